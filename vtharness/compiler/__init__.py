@@ -1,0 +1,1 @@
+"""Contracts to SQL trees. Pure: the same contracts always give the same SQL."""

@@ -1,0 +1,1 @@
+"""Frozen models that the roles exchange, and the errors. No I/O."""

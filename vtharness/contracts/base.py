@@ -1,0 +1,46 @@
+"""What every contract shares: it is frozen, strict about unknown fields, and has a content hash."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_jsonable_python
+
+T = TypeVar("T")
+
+
+class Contract(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def digest(*parts: object) -> str:
+    text = json.dumps(to_jsonable_python(parts), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def find(node: object, kind: type[T]) -> list[T]:
+    """Every distinct part of `node` of this type, in the order written."""
+    found: list[T] = []
+    for part in _walk(node):
+        if isinstance(part, kind) and part not in found:
+            found.append(part)
+    return found
+
+
+def _walk(node: object) -> Iterator[object]:
+    yield node
+    if isinstance(node, Contract):
+        for child in vars(node).values():
+            yield from _walk(child)
+    elif isinstance(node, tuple | list):
+        for child in node:
+            yield from _walk(child)
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(str(step) for step in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

@@ -1,0 +1,121 @@
+"""A binding is one SELECT that puts a site's rows into the single shape that rules compile against.
+
+Strings typed `Fragment` are SQL expressions. They are checked against an allow-list and enter as trees.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.concepts import System
+from vtharness.contracts.rules import Record
+from vtharness.contracts.time import Clock
+
+Fragment = Annotated[str, Field(min_length=1, max_length=10_000)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+
+Kind = Literal[
+    "drug",
+    "diagnosis",
+    "procedure",
+    "measurement",
+    "encounter",
+    "death",
+    "observation_period",
+    "person",
+    "vocabulary",
+    "ancestry",
+]
+Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates"]
+
+EVENT_FIELDS = (
+    *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
+    *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
+)
+# For each kind: the fields that a binding must have, and those that it may have.
+SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "person": (("patient",), ("birth_date", "birth_year", "birth_month", "birth_day", "sex", "source_row")),
+    "vocabulary": (("concept", "system", "code", "name", "domain"), ("class",)),
+    "ancestry": (("ancestor", "descendant"), ()),
+}
+
+
+class Join(Contract):
+    join: str
+    alias: str | None = None
+    match: Fragment
+    required: bool = Field(default=False, description="Drop rows that find no match")
+
+
+class Filter(Contract):
+    where: Fragment
+
+
+class Latest(Contract):
+    """Keep each key's latest version. Versions that tie are all kept."""
+
+    latest: Fragment
+    per: tuple[Fragment, ...] = Field(min_length=1)
+
+
+class Unnest(Contract):
+    """One row for each item in a cell that holds a list, as the column `into`."""
+
+    unnest: Fragment
+    separator: str = Field(min_length=1)
+    into: Name
+
+
+class DateStyle(Contract):
+    """How to read a site's times: the zone that offsets are converted to, and the order in 01/02/2024."""
+
+    zone: str | None = None
+    order: Literal["day first", "month first"] | None = None
+
+
+class Lookup(Contract):
+    """`code` holds ids of a vocabulary, and `source_code` the ids of the `source_systems`."""
+
+    vocabulary: Name
+    ancestry: Name | None = None
+    source_systems: tuple[System, ...] = ()
+
+
+class Binding(Contract):
+    kind: Kind
+    table: str
+    steps: tuple[Join | Filter | Latest | Unnest, ...] = ()
+    fields: dict[str, Fragment]
+    clock: Clock = "timestamp"
+    timestamps: dict[Literal["time", "end"], Fragment] = Field(
+        default={}, description="On a date clock: the fields again with a time of day, offered for windows in hours"
+    )
+    optional: tuple[str, ...] = Field(default=(), description="Fields that are empty where their columns are absent")
+    records: tuple[Record, ...] = ()
+    systems: tuple[System, ...] = Field(default=(), description="The code systems that can be searched for")
+    lookup: Lookup | None = None
+    traits: dict[str, str] = Field(default={}, description="Bindings that differ in a trait are alternatives")
+    caveats: tuple[Caveat, ...] = ()
+    dates: DateStyle = DateStyle()
+
+    @model_validator(mode="after")
+    def _has_its_shape(self) -> Self:
+        required, allowed = SHAPES.get(self.kind, (("patient", "time"), EVENT_FIELDS))
+        if missing := [field for field in required if field not in self.fields]:
+            raise ValueError(f"a {self.kind} binding needs the field {missing[0]}")
+        if unknown := [field for field in self.fields if field not in required + allowed]:
+            raise ValueError(f"{unknown[0]} is not a field; use {', '.join(dict.fromkeys(required + allowed))}")
+        if set(self.optional) & set(required):
+            raise ValueError(f"{' and '.join(required)} cannot be optional")
+        if self.kind == "drug" and not self.records:
+            raise ValueError("a drug binding needs `records`: given, ordered or dispensed")
+        if (self.systems or self.lookup) and "code" not in self.fields:
+            raise ValueError("a binding with code systems needs the field code")
+        if len(self.systems) > 1 and not self.lookup and "system" not in self.fields:
+            raise ValueError("a binding with several code systems needs the field system")
+        return self
+
+    @property
+    def tables(self) -> list[str]:
+        return [self.table, *(step.join for step in self.steps if isinstance(step, Join))]

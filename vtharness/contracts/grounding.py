@@ -1,0 +1,70 @@
+"""The second role's contract: every place where each concept could be found. It chooses none."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import Code, Concept
+
+
+class Search(Contract):
+    """What to look for in one binding. With neither names nor codes, every row belongs to the concept."""
+
+    binding: str
+    names: tuple[str, ...] = ()
+    codes: tuple[Code, ...] = ()
+    not_words: tuple[str, ...] = Field(default=(), description="A name with one of these words never matches")
+    brands: tuple[str, ...] = Field(default=(), description="Reported when found without the ingredient's name")
+
+
+class Selector(Contract):
+    """The rows that a search found: ICD prefixes, or exact values by field. Empty, with `everything` off, is none."""
+
+    everything: bool = False
+    prefixes: tuple[Code, ...] = ()
+    values: dict[Literal["name", "code", "source_code"], tuple[str, ...]] = {}
+
+
+class Found(Contract):
+    """One name or code that matched, counted over the whole source."""
+
+    label: str
+    rows: int
+    patients: int
+
+
+class Scale(Contract):
+    """How a measurement's numbers reach one unit."""
+
+    unit: str | None = None
+    factors: dict[str, float] = Field(default={}, description="By unit, as the protocol or the source spells it")
+    formula: Literal["ckd_epi_2021"] | None = None
+
+
+class Candidate(Contract):
+    binding: str
+    selector: Selector
+    scale: Scale | None = Field(default=None, description='The key "" stands for rows with no unit')
+    found: tuple[Found, ...] = ()
+    passed_over: tuple[Found, ...] = Field(default=(), description="Names with an excluded word")
+    brand_only: tuple[Found, ...] = ()
+    untimed_rows: int = 0
+    unusable_rows: int = Field(default=0, description="Results whose unit cannot be converted")
+    unlinked_rows: int = Field(default=0, description="Rows that name no encounter")
+
+
+class GroundedConcept(Contract):
+    concept: Concept
+    scale: Scale | None = Field(default=None, description="For the units that the protocol uses")
+    candidates: tuple[Candidate, ...]
+
+
+class Grounding(Contract):
+    packs: tuple[str, ...]
+    bindings: dict[str, Binding]
+    concepts: tuple[GroundedConcept, ...]
+
+    def of(self, concept: Concept) -> GroundedConcept | None:
+        return next((grounded for grounded in self.concepts if grounded.concept == concept), None)

@@ -1,0 +1,212 @@
+"""The rule language. It has three types: events, per-patient values, and truths (true, false or unknown)."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.time import Duration, EncounterKind, Window
+
+Record = Literal["given", "ordered", "dispensed"]
+ULN = "ULN"
+
+
+class Events(Contract):
+    """The events of any of the concepts. `records` and `window` are empty where the protocol names none."""
+
+    concepts: tuple[Concept, ...] = Field(min_length=1)
+    records: tuple[Record, ...] = ()
+    window: Window | None = None
+
+    @model_validator(mode="after")
+    def _only_drugs_have_records(self) -> Self:
+        if self.records and all(concept.domain != "drug" for concept in self.concepts):
+            raise ValueError("only a drug is given, ordered or dispensed")
+        return self
+
+
+class Limit(Contract):
+    """One end of a range. The unit `ULN` is a multiple of the row's own upper reference limit."""
+
+    value: float
+    inclusive: bool
+    unit: str | None = None
+
+
+class Range(Contract):
+    lower: Limit | None = None
+    upper: Limit | None = None
+
+    @model_validator(mode="after")
+    def _holds_a_number(self) -> Self:
+        lower, upper = self.lower, self.upper
+        if not lower and not upper:
+            raise ValueError("a range needs a lower or an upper limit")
+        if lower and upper and lower.unit == upper.unit:
+            closed = lower.inclusive and upper.inclusive
+            if lower.value > upper.value or (lower.value == upper.value and not closed):
+                raise ValueError(f"no number lies between {lower.value:g} and {upper.value:g}")
+        return self
+
+
+# A number passes a test when it lies in any of its ranges.
+Test = Annotated[tuple[Range, ...], Field(min_length=1)]
+
+
+class _OfOneMeasurement(Contract):
+    events: Events
+
+    @model_validator(mode="after")
+    def _is_one_measurement(self) -> Self:
+        if [concept.domain for concept in self.events.concepts] != ["measurement"]:
+            raise ValueError("values come from exactly one measurement")
+        return self
+
+
+class Age(Contract):
+    """Completed years at time zero."""
+
+    kind: Literal["age"] = "age"
+
+
+class Count(Contract):
+    """Distinct moments, or distinct dates, with an event. Never unknown."""
+
+    kind: Literal["count"] = "count"
+    events: Events
+    of: Literal["moments", "days"] = "moments"
+
+
+class Summary(_OfOneMeasurement):
+    """One number from a measurement's usable results. Unknown when there is none."""
+
+    kind: Literal["summary"] = "summary"
+    statistic: Literal["most_recent", "first", "lowest", "highest", "mean"]
+
+
+Value = Annotated[Age | Count | Summary, Field(discriminator="kind")]
+
+
+class Compare(Contract):
+    kind: Literal["compare"] = "compare"
+    value: Value
+    test: Test
+
+    @model_validator(mode="after")
+    def _units_fit(self) -> Self:
+        units = {limit.unit for part in self.test for limit in (part.lower, part.upper) if limit}
+        if not isinstance(self.value, Summary) and units != {None}:
+            raise ValueError("an age or a count is compared with a plain number")
+        if ULN in units and len(units) > 1:
+            raise ValueError("one summary cannot be compared both with ULN and with a number")
+        return self
+
+
+class Exists(Contract):
+    """At least one event. Never unknown."""
+
+    kind: Literal["exists"] = "exists"
+    events: Events
+
+
+class Results(_OfOneMeasurement):
+    """Any, or all, of a measurement's usable results pass the test. Unknown when there is none."""
+
+    kind: Literal["results"] = "results"
+    quantifier: Literal["any", "all"] = "any"
+    test: Test
+
+
+class Change(_OfOneMeasurement):
+    """Some later result differs from an earlier one by `by` or more. Unknown with fewer than two moments."""
+
+    kind: Literal["change"] = "change"
+    direction: Literal["rise", "fall"]
+    by: Limit
+    relative: bool = Field(default=False, description="`by` is a percentage of the earlier result")
+    within: Duration | None = None
+
+    @model_validator(mode="after")
+    def _is_a_real_change(self) -> Self:
+        if self.by.value <= 0 or (self.within and self.within.amount <= 0):
+            raise ValueError("a change and its span are above zero")
+        if self.by.unit == ULN or (self.relative and self.by.unit):
+            raise ValueError("a change is an amount in a unit, or a percentage")
+        return self
+
+
+class Sex(Contract):
+    kind: Literal["sex"] = "sex"
+    sex: Literal["female", "male"]
+
+
+class InEncounter(Contract):
+    """An encounter of this kind covers time zero."""
+
+    kind: Literal["in_encounter"] = "in_encounter"
+    encounter: EncounterKind
+
+
+class Observed(Contract):
+    """The observation period that covers time zero reaches at least this far from it. False with no such period."""
+
+    kind: Literal["observed"] = "observed"
+    side: Literal["before", "after"] = "before"
+    at_least: Duration
+
+    @model_validator(mode="after")
+    def _is_in_calendar_steps(self) -> Self:
+        if self.at_least.is_elapsed or self.at_least.amount < 0:
+            raise ValueError("observation is counted in days, weeks, months or years, from zero up")
+        return self
+
+
+class Not(Contract):
+    kind: Literal["not"] = "not"
+    rule: Truth
+
+
+class AllOf(Contract):
+    kind: Literal["all_of"] = "all_of"
+    rules: tuple[Truth, ...] = Field(min_length=2)
+
+
+class AnyOf(Contract):
+    kind: Literal["any_of"] = "any_of"
+    rules: tuple[Truth, ...] = Field(min_length=2)
+
+
+class AtLeast(Contract):
+    kind: Literal["at_least"] = "at_least"
+    count: int = Field(ge=1)
+    rules: tuple[Truth, ...] = Field(min_length=2)
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        if self.count > len(self.rules):
+            raise ValueError(f"{self.count} of {len(self.rules)} can never hold")
+        return self
+
+
+class IfThen(Contract):
+    kind: Literal["if_then"] = "if_then"
+    condition: Truth
+    then: Truth
+
+
+Truth = Annotated[
+    Compare | Exists | Results | Change | Sex | InEncounter | Observed | Not | AllOf | AnyOf | AtLeast | IfThen,
+    Field(discriminator="kind"),
+]
+
+
+class Unrecordable(Contract):
+    """A whole criterion that no record can show, such as consent."""
+
+    kind: Literal["unrecordable"] = "unrecordable"
+
+
+Rule = Annotated[Truth | Unrecordable, Field(discriminator="kind")]

@@ -1,0 +1,97 @@
+"""Durations and windows."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from vtharness.contracts.base import Contract
+
+TimeUnit = Literal["minutes", "hours", "days", "weeks", "months", "years"]
+EncounterKind = Literal["hospital", "icu", "emergency", "outpatient"]
+Anchor = Literal["time_zero", "landmark_event", "hospital", "icu"]
+Clock = Literal["timestamp", "date"]
+
+MINUTES: dict[TimeUnit, int] = {
+    "minutes": 1,
+    "hours": 60,
+    "days": 1_440,
+    "weeks": 10_080,
+    "months": 43_830,
+    "years": 525_960,
+}
+LONGEST_YEARS = 200
+
+
+class Duration(Contract):
+    """Minutes and hours are elapsed time. Longer units are calendar steps."""
+
+    amount: int
+    unit: TimeUnit
+
+    @model_validator(mode="after")
+    def _fits_a_calendar(self) -> Self:
+        if abs(self.rough_minutes) > LONGEST_YEARS * MINUTES["years"]:
+            raise ValueError(f"a duration may be at most {LONGEST_YEARS} years")
+        return self
+
+    @property
+    def is_elapsed(self) -> bool:
+        return self.unit in ("minutes", "hours")
+
+    @property
+    def rough_minutes(self) -> int:
+        return self.amount * MINUTES[self.unit]
+
+    def __neg__(self) -> "Duration":
+        return Duration(amount=-self.amount, unit=self.unit)
+
+
+class Bound(Contract):
+    """One end of a window: the anchor's own moment, or an offset from it. A calendar offset compares dates.
+
+    The anchors `hospital` and `icu` are the start of that encounter covering time zero.
+    """
+
+    anchor: Anchor = "time_zero"
+    offset: Duration | None = None
+    inclusive: bool
+
+
+class Stay(Contract):
+    """Ties a window to the encounter that covers time zero.
+
+    `during` and `outside` narrow the window. `also` adds the encounter's events to it.
+    """
+
+    relation: Literal["during", "outside", "also"]
+    encounter: Literal["hospital", "icu"] = "hospital"
+
+
+class Window(Contract):
+    """When an event counts. A missing bound is open. An event with no time is in no window."""
+
+    start: Bound | None = None
+    end: Bound | None = None
+    stay: Stay | None = None
+
+    @model_validator(mode="after")
+    def _starts_before_it_ends(self) -> Self:
+        start, end = self.start, self.end
+        if start and end and start.anchor == end.anchor:
+            first, last = (bound.offset.rough_minutes if bound.offset else 0 for bound in (start, end))
+            if first > last:
+                raise ValueError("the window ends before it starts")
+        return self
+
+    @property
+    def bounds(self) -> list[Bound]:
+        return [bound for bound in (self.start, self.end) if bound]
+
+    @property
+    def is_history(self) -> bool:
+        """The whole record up to time zero."""
+        return not self.start and not self.stay and self.end in (BEFORE.end, ON_OR_BEFORE.end)
+
+
+BEFORE = Window(end=Bound(inclusive=False))
+ON_OR_BEFORE = Window(end=Bound(inclusive=True))

@@ -1,0 +1,1 @@
+"""Skills, terminology and units."""

@@ -1,0 +1,1 @@
+"""Whatever proposes a decision from a brief."""

@@ -1,0 +1,1 @@
+"""The five roles and the loop they share."""

@@ -1,0 +1,1 @@
+"""Read-only engines over a site's data."""

@@ -1,0 +1,1 @@
+"""A study folder: its graph, store and revisions."""

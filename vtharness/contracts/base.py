@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_jsonable_python
@@ -13,6 +13,9 @@ T = TypeVar("T")
 
 class Contract(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+C = TypeVar("C", bound=Contract)
 
 
 def digest(*parts: object) -> str:
@@ -37,6 +40,17 @@ def _walk(node: object) -> Iterator[object]:
     elif isinstance(node, tuple | list):
         for child in node:
             yield from _walk(child)
+
+
+def rewrite(node: T, kind: type[C], change: Callable[[C], C]) -> T:
+    """`node` with each of its parts of this type changed, innermost first."""
+    result: object = node
+    if isinstance(node, Contract):
+        parts = {name: rewrite(part, kind, change) for name, part in vars(node).items()}
+        result = node.model_copy(update=parts)
+    elif isinstance(node, tuple):
+        result = tuple(rewrite(part, kind, change) for part in node)
+    return cast(T, change(result) if isinstance(result, kind) else result)
 
 
 def first_problem(error: ValidationError) -> str:

@@ -16,7 +16,9 @@ class Search(Contract):
     names: tuple[str, ...] = ()
     codes: tuple[Code, ...] = ()
     not_words: tuple[str, ...] = Field(default=(), description="A name with one of these words never matches")
+    suspect_words: tuple[str, ...] = Field(default=(), description="A name with one of these words is asked about")
     brands: tuple[str, ...] = Field(default=(), description="Reported when found without the ingredient's name")
+    unit: str | None = Field(default=None, description="The unit of rows that state none")
 
 
 class Selector(Contract):
@@ -45,14 +47,18 @@ class Scale(Contract):
 
 class Candidate(Contract):
     binding: str
-    selector: Selector
+    missing: str | None = Field(default=None, description="The table or column that the source lacks for it")
+    selector: Selector = Selector()
     scale: Scale | None = Field(default=None, description='The key "" stands for rows with no unit')
     found: tuple[Found, ...] = ()
     passed_over: tuple[Found, ...] = Field(default=(), description="Names with an excluded word")
-    brand_only: tuple[Found, ...] = ()
+    suspect: tuple[str, ...] = Field(default=(), description="Names among `found` that may not be the concept")
+    brand_only: tuple[Found, ...] = Field(default=(), description="Names with a brand but not the ingredient")
     untimed_rows: int = 0
     unusable_rows: int = Field(default=0, description="Results whose unit cannot be converted")
     unlinked_rows: int = Field(default=0, description="Rows that name no encounter")
+    without_descendants: bool = Field(default=False, description="The vocabulary's ancestry is absent or empty")
+    vocabulary_domains: tuple[str, ...] = Field(default=(), description="Where the vocabulary files these codes")
 
 
 class GroundedConcept(Contract):

@@ -64,6 +64,7 @@ class CohortPlan(Plan):
     arms: tuple[Arm, ...]
     time_zero: TimeZero
     clock: Clock
+    traits: dict[str, str] = Field(default={}, description="The option taken, for the whole study, in each trait")
 
 
 class CriterionPlan(Plan):

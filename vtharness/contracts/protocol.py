@@ -48,6 +48,7 @@ class FirstUse(Contract):
     period: Period | None = None
     washout: Duration | None = None
     prior_observation: Duration | None = None
+    tie: Literal["moment", "day"] = Field(default="moment", description="Two arms this close leave a patient out")
 
     @model_validator(mode="after")
     def _is_a_washout_design(self) -> Self:
@@ -121,6 +122,7 @@ class Protocol(Contract):
     outcomes: tuple[Outcome, ...] = ()
     analysis: Analysis = Analysis()
     set_aside: tuple[str, ...] = Field(default=(), description="Passages that an answer left unread")
+    background: tuple[str, ...] = Field(default=(), description="The sections that define nothing")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

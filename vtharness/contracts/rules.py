@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.concepts import Concept
@@ -52,8 +52,18 @@ class Range(Contract):
         return self
 
 
+def units_of(test: tuple[Range, ...]) -> set[str | None]:
+    return {limit.unit for part in test for limit in (part.lower, part.upper) if limit}
+
+
+def _on_one_scale(test: tuple[Range, ...]) -> tuple[Range, ...]:
+    if ULN in units_of(test) and len(units_of(test)) > 1:
+        raise ValueError("one test cannot mix ULN with other numbers")
+    return test
+
+
 # A number passes a test when it lies in any of its ranges.
-Test = Annotated[tuple[Range, ...], Field(min_length=1)]
+Test = Annotated[tuple[Range, ...], Field(min_length=1), AfterValidator(_on_one_scale)]
 
 
 class _OfOneMeasurement(Contract):
@@ -77,7 +87,7 @@ class Count(Contract):
 
     kind: Literal["count"] = "count"
     events: Events
-    of: Literal["moments", "days"] = "moments"
+    of: Literal["moments", "days"] | None = Field(default=None, description="Moments, unless the site says otherwise")
 
 
 class Summary(_OfOneMeasurement):
@@ -97,11 +107,8 @@ class Compare(Contract):
 
     @model_validator(mode="after")
     def _units_fit(self) -> Self:
-        units = {limit.unit for part in self.test for limit in (part.lower, part.upper) if limit}
-        if not isinstance(self.value, Summary) and units != {None}:
+        if not isinstance(self.value, Summary) and units_of(self.test) != {None}:
             raise ValueError("an age or a count is compared with a plain number")
-        if ULN in units and len(units) > 1:
-            raise ValueError("one summary cannot be compared both with ULN and with a number")
         return self
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from vtharness.cli.main import main
+
+sys.exit(main())

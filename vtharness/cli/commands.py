@@ -1,0 +1,217 @@
+"""One function per command, named after it. Each returns the exit code."""
+
+import json
+import shlex
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from vtharness.contracts.errors import InputError, WaitingForAnswers
+from vtharness.contracts.study import Revision
+from vtharness.report import history, patient, readback
+from vtharness.report.text import printable, table
+from vtharness.study.study import Study
+from vtharness.synth.demo import run_demo
+
+
+def _show(*blocks: str) -> None:
+    print(printable("\n\n".join(filter(None, blocks))))
+
+
+def _progress(stage: str) -> None:
+    print(printable(f"{stage}..."), file=sys.stderr, flush=True)
+
+
+def _study(arguments: Namespace) -> Study:
+    return Study(arguments.study, progress=_progress)
+
+
+def _name(study: Study) -> str:
+    return shlex.quote(str(study.path))
+
+
+def _waiting(study: Study, revision: Revision) -> int:
+    how = f"Answer with an option or with the sentence reworded: vtharness answer {_name(study)} QUESTION_ID TEXT"
+    has_defaults = any(one.default for one in revision.questions)
+    _show(readback.questions(revision.questions), how + "\n`run --accept-defaults` takes every default." * has_defaults)
+    return WaitingForAnswers.exit_code
+
+
+def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
+    if preview:
+        head = "Preview. Nothing has been changed."
+        redone = history.stale(revision.redone, "Would be redone:") if revision.redone else ""
+    else:
+        head, redone = (
+            f"The study is at revision {revision.number}.",
+            f"Redone: {', '.join(revision.redone) or 'nothing'}.",
+        )
+    if not revision.state.results:
+        _show(head, readback.questions(revision.questions) + "\n" if preview else "")
+        return WaitingForAnswers.exit_code if preview else _waiting(study, revision)
+    if revision.changes.since is None:
+        _show(head * preview, readback.report(revision, None))
+    else:
+        _show(head, redone, history.changes(revision.changes), readback.attrition(revision.state.results))
+    return 0
+
+
+def demo(arguments: Namespace) -> int:
+    study = run_demo(Path(arguments.out), _progress)
+    name = _name(study)
+    _show(
+        study.report(),
+        f"The study is in {name}, with its protocol and synthetic hospital. Next, try:\n"
+        f'  vtharness revise {name} I1 "Aged 65 or older" --preview\n'
+        f"  vtharness export {name} --to products",
+    )
+    return 0
+
+
+def run(arguments: Namespace) -> int:
+    options = ("source", "out", "skills", "reasoner", "accept_defaults", "answers", "refresh", "by", "why")
+    study = Study.run(arguments.protocol, progress=_progress, **{name: getattr(arguments, name) for name in options})
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        _ask_in_place(study, arguments.by)
+    revision = study.revision
+    if revision.questions:
+        return _waiting(study, revision)
+    _show(history.changes(revision.changes) * (revision.changes.since is not None), study.report())
+    return 0
+
+
+def _ask_in_place(study: Study, by: str | None) -> None:
+    """One round at a time, until nothing is open or the analyst leaves a question for later."""
+    while asked := study.questions():
+        given, stopped = {}, False
+        for place, question in enumerate(asked, start=1):
+            _show(f"\nQuestion {place} of {len(asked)}: {readback.question(question)}")
+            choices = "an option's number, or " * bool(question.options) + "the sentence reworded"
+            try:
+                text = input(
+                    f"Type {choices}. Enter {'takes the default' if question.default else 'leaves it for later'}: "
+                )
+            except EOFError:
+                stopped = True
+                break
+            if text := text.strip() or question.default or "":
+                given[question.id] = text
+            stopped |= not text
+        while given:
+            try:
+                study.answer(given, by=by)
+                break
+            except InputError as error:
+                # One slip must not cost the other answers of the round.
+                slips = [identity for identity in given if identity in str(error)]
+                if not slips:
+                    raise
+                _show(str(error))
+                del given[slips[0]]
+        if stopped:
+            return
+
+
+def questions(arguments: Namespace) -> int:
+    study = _study(arguments)
+    if arguments.save:
+        study.save_answers(arguments.save)
+        _show(f"Saved the answers to {arguments.save}.")
+        return 0
+    state = study.revision.state
+    if arguments.json:
+        answered = [one.question.model_dump() | {"answer": one.text} for one in state.answered]
+        print(json.dumps(answered if arguments.answered else [one.model_dump() for one in state.questions], indent=2))
+    elif arguments.answered:
+        _show(
+            *(f"{readback.question(one.question)}\n  Answer: {one.text}" for one in state.answered)
+            or ["Nothing has been answered."]
+        )
+    else:
+        _show(readback.questions(state.questions) if state.questions else "No question is open.")
+    return 0
+
+
+def answer(arguments: Namespace) -> int:
+    study = _study(arguments)
+    revision = study.answer(
+        {arguments.question: arguments.text}, preview=arguments.preview, by=arguments.by, why=arguments.why
+    )
+    return _changed(study, revision, arguments.preview)
+
+
+def revise(arguments: Namespace) -> int:
+    study = _study(arguments)
+    options = {name: getattr(arguments, name) for name in ("remove", "before", "preview", "by", "why")}
+    return _changed(study, study.revise(arguments.subject, arguments.text, **options), arguments.preview)
+
+
+def undo(arguments: Namespace) -> int:
+    study = _study(arguments)
+    revision = study.undo(by=arguments.by, why=arguments.why)
+    _show(f"{revision.why}.")
+    return _changed(study, revision.model_copy(update={"redone": {}}))
+
+
+def status(arguments: Namespace) -> int:
+    found = _study(arguments).status()
+    _show(found.model_dump_json(indent=2) if arguments.json else history.status(found))
+    return 0
+
+
+def report(arguments: Namespace) -> int:
+    study = _study(arguments)
+    _show(study.report())
+    return WaitingForAnswers.exit_code if study.questions() else 0
+
+
+def log(arguments: Namespace) -> int:
+    study = _study(arguments)
+    _show(history.log(study.log(), study.approvals()))
+    return 0
+
+
+def diff(arguments: Namespace) -> int:
+    study = _study(arguments)
+    _show(history.changes(study.diff(arguments.earlier, arguments.later)))
+    if arguments.patients:
+        rows = study.changed_patients(arguments.earlier, arguments.later)
+        cells = [[cell or "" for cell in row.values()] for row in rows.to_pylist()]
+        _show(table([rows.column_names, *cells], left=rows.num_columns))
+    return 0
+
+
+def approve(arguments: Namespace) -> int:
+    approval = _study(arguments).approve(arguments.by)
+    _show(
+        f"Revision {approval.revision} ({approval.hash}) is approved by {approval.by}. Any later change drops the approval."
+    )
+    return 0
+
+
+def replay(arguments: Namespace) -> int:
+    hashes = _study(arguments).replay(source=arguments.source)
+    _show("The five products were rebuilt, and match their recorded hashes.", table(list(hashes.items()), left=2))
+    return 0
+
+
+def explain(arguments: Namespace) -> int:
+    _show(patient.explanation(_study(arguments).explain(arguments.patient)))
+    return 0
+
+
+def export(arguments: Namespace) -> int:
+    manifest, *files = _study(arguments).export(arguments.to, format=arguments.format)
+    stated = json.loads(manifest.read_text(encoding="utf-8"))
+    standing = (
+        f"approved by {stated['approved_by']}"
+        if stated["approved"]
+        else "STALE, not approved"
+        if stated["stale"]
+        else "not approved"
+    )
+    _show(
+        f"Exported revision {stated['revision']} ({standing}):\n"
+        + "\n".join(f"  {path}" for path in (*files, manifest))
+    )
+    return 0

@@ -1,0 +1,131 @@
+"""The command line's arguments, and the one place where errors become exit codes."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from vtharness.contracts.errors import VtharnessError
+from vtharness.report.text import printable
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="vtharness",
+        description="Emulate a clinical trial on health records.",
+        epilog="Exit codes: 0 done, 1 failed, 2 bad input, 3 waiting for answers.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str, of_study: bool = True, changes: bool = False) -> argparse.ArgumentParser:
+        one = commands.add_parser(name, help=does, description=does[0].upper() + does[1:] + ".", allow_abbrev=False)
+        if of_study:
+            one.add_argument("study", metavar="STUDY", help="the study's folder")
+        if changes:
+            one.add_argument("--by", metavar="NAME", help="who makes the change (default: the login name)")
+            one.add_argument("--why", metavar="TEXT", help="the reason, for the log")
+        return one
+
+    demo = command("demo", "run an example protocol on a small synthetic hospital", of_study=False)
+    demo.add_argument("--out", default="vtharness-demo", metavar="DIR", help="default: %(default)s")
+
+    run = command("run", "turn a protocol into the five cohort products", of_study=False, changes=True)
+    run.add_argument("protocol", metavar="PROTOCOL", help="Markdown, plain text, or the YAML contract")
+    run.add_argument(
+        "--source", required=True, metavar="PATH", help="a folder of CSV, CSV.gz or Parquet, or a DuckDB file"
+    )
+    run.add_argument("--out", required=True, metavar="STUDY", help="a new folder, or a study to revise")
+    run.add_argument(
+        "--skills",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="PACK",
+        help="a folder of skills or a shipped pack; may repeat",
+    )
+    run.add_argument("--reasoner", default="builtin", help="default: %(default)s")
+    run.add_argument(
+        "--accept-defaults", action="store_true", help="answer the questions that have a default, on the record"
+    )
+    run.add_argument("--answers", metavar="FILE", help="answers saved by `questions --save`")
+    run.add_argument("--refresh", action="store_true", help="read the source again, even where it seems unchanged")
+
+    questions = command("questions", "list the open questions")
+    questions.add_argument("--json", action="store_true")
+    questions.add_argument("--answered", action="store_true", help="list the answered ones instead")
+    questions.add_argument("--save", metavar="FILE", help="write the answers so far to a file, for `run --answers`")
+
+    answer = command("answer", "answer a question, or change an earlier answer, and carry on", changes=True)
+    answer.add_argument("question", metavar="QUESTION_ID")
+    answer.add_argument("text", metavar="TEXT", help="an option, its number, or the sentence reworded")
+
+    revise = command("revise", "replace, add, remove or move one part of the protocol", changes=True)
+    revise.add_argument(
+        "subject", metavar="ID", help="such as E2, time_zero, arm1 or O1; inclusion, exclusion, outcome or arm adds one"
+    )
+    revise.add_argument("text", nargs="?", metavar="TEXT")
+    revise.add_argument("--remove", action="store_true")
+    revise.add_argument("--before", metavar="ID", help="move it before this one")
+    for one in (answer, revise):
+        one.add_argument("--preview", action="store_true", help="show what would change, and change nothing")
+
+    command("status", "say what is open, stale or approved").add_argument("--json", action="store_true")
+    command("report", "print the read-back, the warnings and the attrition table")
+    command("log", "list the revisions")
+    diff = command("diff", "compare two revisions (default: the last two with products)")
+    diff.add_argument("earlier", nargs="?", type=int, metavar="EARLIER")
+    diff.add_argument("later", nargs="?", type=int, metavar="LATER")
+    diff.add_argument("--patients", action="store_true", help="list the patients too")
+    command("undo", "restore the revision before the last change", changes=True)
+    command("approve", "sign the current revision").add_argument("--by", required=True, metavar="NAME")
+    replay = command("replay", "rebuild the products from the stored contracts, and verify their hashes")
+    replay.add_argument("--source", metavar="PATH", help="where the source is now, if it has moved")
+    command("explain", "show the source rows that decided each criterion for one patient").add_argument(
+        "patient", metavar="PATIENT_ID"
+    )
+    export = command("export", "write the five products as files")
+    export.add_argument("--to", required=True, metavar="DIR")
+    export.add_argument("--format", choices=("csv", "parquet"), default="csv")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        # Imported late, so that `--help` need not load a database.
+        from vtharness.cli import commands
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
+            code: int = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+        return code
+    except VtharnessError as error:
+        _say(f"Error: {error}")
+        return error.exit_code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _say(f"Error: {error.filename or 'A file'} could not be used: {error.strerror or error}.")
+        return (
+            2 if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError | NotADirectoryError) else 1
+        )
+    except KeyboardInterrupt:
+        _say("Stopped. The last revision is unchanged.")
+    except Exception as error:
+        if os.environ.get("VTHARNESS_DEBUG"):
+            raise
+        # The message could quote a cell of patient data.
+        _say(
+            f"Error: vtharness met an unexpected {type(error).__name__}. Set VTHARNESS_DEBUG=1 to see where, and report it."
+        )
+    return 1
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)

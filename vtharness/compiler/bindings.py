@@ -1,0 +1,156 @@
+"""A binding as one SELECT that reads only the fields that are needed."""
+
+from collections.abc import Callable, Iterable
+
+from sqlglot import exp
+
+from vtharness.compiler.fragments import parse_fragment
+from vtharness.compiler.sql import column, identifier, named, select, sql
+from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
+from vtharness.contracts.marks import IDENTIFIER, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+
+Columns = Callable[[str], frozenset[str] | None]
+
+_TYPES = {
+    **dict.fromkeys(("value", "upper_limit"), "DOUBLE"),
+    **dict.fromkeys(("birth_year", "birth_month", "birth_day"), "INT"),
+    "birth_date": "DATE",
+}
+_IDS = ("encounter", "source_row", "concept", "ancestor", "descendant")
+_NUMBER = r"(-?[0-9]*\.?[0-9]+)\s*$"
+
+
+def has_field(binding: Binding, field: str) -> bool:
+    return field in binding.fields or (field in ("value", "comparator") and "result" in binding.fields)
+
+
+def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
+    """Fields that the binding lacks are null."""
+    parts = _Parts(binding)
+    query = select(*(named(parts.field(name), name) for name in dict.fromkeys(fields)))
+    query.from_(_source(binding.table, None), copy=False)
+    versions = []
+    for step in binding.steps:
+        match step:
+            case Join():
+                kind = None if step.required else "left"
+                query.join(_source(step.join, step.alias), on=parts.tree(step.match), join_type=kind, copy=False)
+            case Unnest():
+                items = sql(
+                    "UNNEST(STRING_SPLIT($cell, $by))", cell=parts.typed(step.unnest, "TEXT"), by=step.separator
+                )
+                unnest = exp.Unnest(expressions=[items.this])
+                unnest.set("alias", exp.TableAlias(this=identifier(step.into), columns=[identifier(step.into)]))
+                query.join(unnest, join_type="cross", copy=False)
+            case Latest():
+                rank = sql("RANK() OVER (ORDER BY $version DESC NULLS LAST)", version=parts.tree(step.latest))
+                rank.set("partition_by", [parts.tree(key) for key in step.per])
+                versions.append(sql("$rank = 1", rank=rank))
+            case Filter():
+                # A filter after `latest` must see the latest version, or a voided row would revive an older one.
+                if versions:
+                    versions.append(parts.tree(step.where))
+                else:
+                    query.where(parts.tree(step.where), copy=False)
+    if versions:
+        query.select(named(exp.and_(*versions), "is_current"), copy=False)
+    _drop_unread_joins(query)
+    if versions:
+        current = select(*(projection.alias for projection in query.selects[:-1]))
+        return current.from_(query.subquery("versions", copy=False), copy=False).where(column("is_current"), copy=False)
+    return query
+
+
+def missing_from(query: exp.Expr, columns: Columns) -> str | None:
+    """The first table or column that the query reads and the source lacks."""
+    for table in source_tables(query):
+        if columns(table) is None:
+            return f"the table {table}"
+    for found in query.find_all(exp.Column):
+        source = found.meta_get(SOURCE_COLUMN)
+        if isinstance(source, SourceColumn) and source.column not in (columns(source.table) or ()):
+            return f"the column {source.column} in the table {source.table}"
+    return None
+
+
+def source_tables(query: exp.Expr) -> list[str]:
+    return sorted({name for table in query.find_all(exp.Table) if (name := table.meta_get(SOURCE_TABLE))})
+
+
+def without_absent_options(binding: Binding, columns: Columns) -> Binding:
+    bare = binding.model_copy(update={"optional": ()})
+    absent = set()
+    for field in binding.optional:
+        alone = bare.model_copy(update={"fields": {key: text for key, text in bare.fields.items() if key == field}})
+        if missing_from(compile_binding(alone, ["comparator" if field == "result" else field]), columns):
+            absent.add(field)
+    return bare.model_copy(update={"fields": {key: text for key, text in bare.fields.items() if key not in absent}})
+
+
+class _Parts:
+    def __init__(self, binding: Binding) -> None:
+        self._binding = binding
+        joins = [step for step in binding.steps if isinstance(step, Join)]
+        self._tables = {_alias(binding.table, None): binding.table.casefold()}
+        self._tables |= {_alias(join.join, join.alias): join.join.casefold() for join in joins}
+        self._own = frozenset(step.into for step in binding.steps if isinstance(step, Unnest))
+
+    def tree(self, fragment: str) -> exp.Expr:
+        tree = parse_fragment(fragment, self._tables, self._own, self._binding.dates)
+        for item in list(tree.find_all(exp.Column)):
+            if not item.meta_get(SOURCE_COLUMN):
+                trimmed = item.replace(sql("TRIM($item)", item=item))
+                tree = trimmed if item is tree else tree
+        return tree
+
+    def typed(self, fragment: str, kind: str) -> exp.Expr:
+        return exp.cast(self.tree(fragment), kind, copy=False)
+
+    def field(self, name: str) -> exp.Expr:
+        binding = self._binding
+        fragment = binding.fields.get(name)
+        kind = binding.clock.upper() if name in ("time", "end") else _TYPES.get(name, "TEXT")
+        if "result" in binding.fields and (name == "value" or (name == "comparator" and not fragment)):
+            return self._from_result(name, fragment)
+        if name == "system" and not fragment and len(binding.systems) == 1:
+            return exp.Literal.string(binding.systems[0])
+        if not fragment:
+            return exp.cast(exp.null(), kind)
+        if name == "patient":
+            return self.tree(fragment)
+        typed = self.typed(fragment, kind)
+        if name in _IDS or (name in ("code", "source_code") and binding.lookup):
+            typed.meta[IDENTIFIER] = True
+        return typed
+
+    def _from_result(self, name: str, number: str | None) -> exp.Expr:
+        """`result` is the result as written, such as "<10". Beside a number, it adds only such bounded results."""
+        text = self.typed(self._binding.fields["result"], "TEXT")
+        if name == "comparator":
+            return sql("NULLIF(REGEXP_EXTRACT($text, '^([<>]=?)', 1), '')", text=text)
+        pattern = (r"^[<>]=?\s*" if number else r"^[<>]?=?\s*") + _NUMBER
+        written = sql("CAST(NULLIF(REGEXP_EXTRACT($text, $pattern, 1), '') AS DOUBLE)", text=text, pattern=pattern)
+        return sql("COALESCE($a, $b)", a=self.typed(number, "DOUBLE"), b=written) if number else written
+
+
+def _alias(table: str, alias: str | None) -> str:
+    return (alias or table.rpartition(".")[2]).casefold()
+
+
+def _source(table: str, alias: str | None) -> exp.Table:
+    schema, _, name = table.casefold().rpartition(".")
+    node = exp.Table(this=identifier(name), db=identifier(schema) if schema else None)
+    if alias:
+        node.set("alias", exp.TableAlias(this=identifier(alias.casefold())))
+    node.meta[SOURCE_TABLE] = table.casefold()
+    return node
+
+
+def _drop_unread_joins(query: exp.Select) -> None:
+    """So that a table which only supplies an unneeded field may be absent."""
+    for join in reversed(list(query.args.get("joins") or [])):
+        if join.side:
+            inside = {id(found) for found in join.find_all(exp.Column)}
+            read = {found.table for found in query.find_all(exp.Column) if id(found) not in inside}
+            if join.this.alias_or_name not in read:
+                join.pop()

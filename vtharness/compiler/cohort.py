@@ -1,0 +1,187 @@
+"""One statement that finds every candidate patient's arm and time zero, or the reason to leave them out."""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from vtharness.compiler import values
+from vtharness.compiler.context import whole
+from vtharness.compiler.events import by_binding
+from vtharness.compiler.scans import Scans, selected
+from vtharness.compiler.sql import Steps, column, every, named, select, shifted, some, sql, table, union_all
+from vtharness.compiler.windows import Moment, compare, covers
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import DEATH
+from vtharness.contracts.plans import CohortPlan
+from vtharness.contracts.protocol import FirstUse, Landmark, Period
+from vtharness.contracts.rules import Events
+from vtharness.contracts.time import Clock
+
+_UNTIMED = "no event has a time"
+_TWO_ARMS = "qualifies for two arms"
+_MOMENTS = "SELECT patient, time, MIN(arm) AS arm, $two_arms AS two_arms FROM exposures GROUP BY patient, time"
+_SAME_DAY = """MIN(MIN(arm)) OVER (PARTITION BY patient, CAST(time AS DATE))
+    <> MAX(MAX(arm)) OVER (PARTITION BY patient, CAST(time AS DATE))"""
+
+Reason = tuple[str, exp.Expr]
+
+
+def compile_cohort(plan: CohortPlan, bindings: Mapping[str, Binding]) -> exp.Select:
+    """`patient`, `arm`, `index_time`, `left_out` (null for a member) and, for a landmark, `landmark_event`."""
+    cohort = _Cohort(plan, bindings)
+    query = (
+        cohort.landmark(plan.time_zero) if isinstance(plan.time_zero, Landmark) else cohort.first_use(plan.time_zero)
+    )
+    return cohort.scans.steps(of_cohort=False).before(query, cohort.steps)
+
+
+class _Cohort:
+    def __init__(self, plan: CohortPlan, bindings: Mapping[str, Binding]) -> None:
+        self.plan, self.scans, self.steps = plan, Scans(bindings), Steps()
+
+    def first_use(self, design: FirstUse) -> exp.Select:
+        clock = self.plan.clock
+        exposures = [
+            query.select(named(self._on_clock(column("time", "e")), "time"), named(exp.convert(arm.name), "arm"))
+            for arm in self.plan.arms
+            for query, _ in self._rows(arm.events)
+        ]
+        self.steps.add("exposures", union_all(exposures), "Every event of every arm")
+        moments = sql(_MOMENTS, two_arms=sql(_SAME_DAY if design.tie == "day" else "MIN(arm) <> MAX(arm)"))
+        self.steps.add("moments", moments, "One row per patient and moment")
+        zero = Moment(column("time", "m"), clock)
+        barred: list[Reason] = [(_UNTIMED, sql("m.time IS NULL")), *_outside(design.period, zero)]
+        ranked = select(sql("m.*")).from_(table("moments", "m"), copy=False)
+        if design.prior_observation:
+            self._observation_starts()
+            began = compare(Moment(column("began", "o"), "date"), "<=", zero, -design.prior_observation)
+            barred.append(("too little prior observation", sql("NOT COALESCE($began, FALSE)", began=began)))
+            ranked.join(
+                table("observed", "o"),
+                on=sql("o.patient = m.patient AND o.time = m.time"),
+                join_type="left",
+                copy=False,
+            )
+        if design.washout:
+            previous = Moment(sql("LAG(m.time) OVER (PARTITION BY m.patient ORDER BY m.time)"), clock)
+            barred.append(("a study treatment in the washout", compare(previous, ">=", zero, -design.washout)))
+        stage = _first_that_holds([(place, holds) for place, (_, holds) in enumerate(barred)]).else_(
+            exp.convert(len(barred))
+        )
+        self.steps.add(
+            "staged", ranked.select(named(stage, "stage"), copy=False), "How many conditions each moment meets in turn"
+        )
+        order, why = (
+            ("stage DESC, time", "The earliest moment that qualifies") if design.washout else ("time", "The first ever")
+        )
+        first = f"SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY patient ORDER BY {order}) AS place FROM staged) AS ranked WHERE place = 1"
+        self.steps.add("chosen", sql(first), why)
+        reasons = [(reason, sql("stage = $place", place=place)) for place, (reason, _) in enumerate(barred)]
+        left_out = _first_that_holds([*reasons, (_TWO_ARMS, column("two_arms"))])
+        index_time = named(sql("CAST(time AS TIMESTAMP)"), "index_time")
+        return select("patient", "arm", index_time, named(left_out, "left_out")).from_(table("chosen"), copy=False)
+
+    def landmark(self, design: Landmark) -> exp.Select:
+        anchors = [
+            query.select(named(self._on_clock(column("time", "e")), "time")) for query, _ in self._rows(design.anchor)
+        ]
+        first = sql("CAST(MIN(time) AS TIMESTAMP)")
+        anchored = select(
+            "patient", named(first, "landmark_event"), named(shifted(first.copy(), design.after), "index_time")
+        )
+        anchored.from_(union_all(anchors).subquery("anchors", copy=False), copy=False).group_by("patient", copy=False)
+        self.steps.add("anchored", anchored, "Each patient's first anchor event, and time zero after it")
+        start, zero = (Moment(column(name, "a"), self.plan.clock) for name in ("landmark_event", "index_time"))
+
+        def up_to_zero(events: Events, since: Moment | None) -> list[tuple[exp.Select, Clock]]:
+            found = []
+            for query, clock in self._rows(events):
+                event = Moment(column("time", "e"), clock)
+                query.join(table("anchored", "a"), on=sql("a.patient = e.patient"), copy=False)
+                query.where(compare(event, ">=", since) if since else None, compare(event, "<=", zero), copy=False)
+                found.append((query, clock))
+            return found
+
+        treated = [
+            query.select(named(exp.convert(arm.name), "arm"))
+            for arm in self.plan.arms
+            for query, _ in up_to_zero(arm.events, start)
+        ]
+        arms = select("patient", named(sql("MIN(arm)"), "arm"), named(sql("MIN(arm) <> MAX(arm)"), "two_arms"))
+        arms.from_(union_all(treated).subquery("exposures", copy=False), copy=False).group_by("patient", copy=False)
+        self.steps.add("treated", arms, "The arms with an event from the anchor to time zero, both included")
+        deaths = []
+        for query, clock in up_to_zero(Events(concepts=(DEATH,)), None):
+            unsure = clock == "date" and self.plan.clock == "timestamp"
+            earlier = compare(Moment(column("time", "e"), clock), "<", zero) if unsure else exp.true()
+            deaths.append(query.select(named(earlier, "certain")))
+        died = select("patient", named(sql("BOOL_OR(certain)"), "certain"))
+        died.from_(union_all(deaths).subquery("deaths", copy=False), copy=False).group_by("patient", copy=False)
+        self.steps.add("died", died, "Patients known to have died by time zero")
+        left_out = _first_that_holds(
+            [
+                (_UNTIMED, sql("a.index_time IS NULL")),
+                *_outside(design.period, start),
+                ("died by time zero", sql("d.certain")),
+                ("died on the day of time zero, at an unrecorded hour", sql("NOT d.certain")),
+                ("no study treatment by time zero", sql("t.arm IS NULL")),
+                (_TWO_ARMS, sql("t.two_arms")),
+            ]
+        )
+        query = select(
+            *map(sql, ("a.patient", "t.arm", "a.index_time", "a.landmark_event")), named(left_out, "left_out")
+        )
+        query.from_(table("anchored", "a"), copy=False)
+        for step, alias in (("treated", "t"), ("died", "d")):
+            query.join(table(step, alias), on=sql(f"{alias}.patient = a.patient"), join_type="left", copy=False)
+        return query
+
+    def _rows(self, events: Events) -> list[tuple[exp.Select, Clock]]:
+        rows = []
+        for feeds in by_binding(self.plan.feeds_of(events)):
+            scale = feeds[0].scale
+            fields = ["time", *(["value", "unit"] if scale else [])]
+            for feed in feeds:
+                step = self.scans.rows(feed.binding, feed.selector, fields)
+            wanted = [some(selected(feed.selector, "e") for feed in feeds)]
+            if scale:
+                wanted.append(sql("$value IS NOT NULL", value=values.converted(scale, False)))
+            query = select(column("patient", "e")).from_(table(step, "e"), copy=False).where(every(wanted), copy=False)
+            rows.append((query, self.scans.bindings[feeds[0].binding].clock))
+        return rows
+
+    def _on_clock(self, time: exp.Expr) -> exp.Expr:
+        return exp.cast(time, "DATE") if self.plan.clock == "date" else time
+
+    def _observation_starts(self) -> None:
+        parts = []
+        for feed in whole(self.plan.periods):
+            clock = self.scans.bindings[feed.binding].clock
+            start, end = (Moment(column(field, "o"), clock) for field in ("time", "end"))
+            part = select(sql("m.patient"), sql("m.time"), named(sql("o.time"), "began")).from_(table("moments", "m"))
+            inside = every(
+                [sql("o.patient = m.patient"), covers(start, end, Moment(column("time", "m"), self.plan.clock))]
+            )
+            parts.append(
+                part.join(table(self.scans.rows(feed.binding, feed.selector, ["time", "end"]), "o"), on=inside)
+            )
+        latest = select("patient", "time", named(sql("MAX(began)"), "began"))
+        latest.from_(union_all(parts).subquery("periods", copy=False), copy=False).group_by(
+            "patient", "time", copy=False
+        )
+        self.steps.add("observed", latest, "When the observation period that covers each moment began")
+
+
+def _outside(period: Period | None, moment: Moment) -> list[Reason]:
+    if not period:
+        return []
+    ends = [("<", period.first), (">", period.last)]
+    outside = some(compare(moment, operator, Moment(exp.convert(day), "date")) for operator, day in ends if day)
+    return [("outside the enrolment period", outside)]
+
+
+def _first_that_holds(cases: list[tuple[int, exp.Expr]] | list[Reason]) -> exp.Case:
+    case = exp.Case()
+    for result, holds in cases:
+        case.when(holds, exp.convert(result), copy=False)
+    return case

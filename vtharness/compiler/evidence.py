@@ -1,0 +1,50 @@
+"""The statements behind `explain`: the source rows that each part of a rule reads, for the patients given."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from vtharness.compiler.context import Context, whole
+from vtharness.compiler.events import EventRows, shown, stay_events
+from vtharness.compiler.scans import Scans, selected
+from vtharness.compiler.sql import Steps, column, select, table, union_all
+from vtharness.compiler.windows import Moment, covers
+from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.plans import CriterionPlan
+from vtharness.contracts.time import Clock
+
+Leaf = rules.Compare | rules.Exists | rules.Results | rules.Change | rules.Sex | rules.InEncounter | rules.Observed
+
+
+def leaves(rule: rules.Truth | None) -> list[Leaf]:
+    return find(rule, Leaf)  # type: ignore[arg-type]
+
+
+def compile_evidence(
+    leaf: Leaf, plan: CriterionPlan, bindings: Mapping[str, Binding], fields: Mapping[str, Sequence[str]], clock: Clock
+) -> exp.Select:
+    scans, steps = Scans(bindings), Steps()
+    context = Context(scans, steps, clock)
+    if events := find(leaf, rules.Events):
+        test = leaf.test if isinstance(leaf, rules.Results | rules.Compare) else ()
+        rows = EventRows(plan, scans, context, clock).evidence(events[0], fields, test)
+    elif isinstance(leaf, rules.InEncounter | rules.Observed):
+        parts = []
+        for feed in (
+            whole(plan.periods) if isinstance(leaf, rules.Observed) else plan.feeds_of(stay_events(leaf.encounter))
+        ):
+            start, end = (Moment(column(field, "e"), bindings[feed.binding].clock) for field in ("time", "end"))
+            part = select(column("time", "e"), *shown(scans, feed, fields[feed.binding]))
+            part.from_(table(scans.rows(feed.binding, feed.selector, ["time", "end"]), "e"), copy=False)
+            parts.append(
+                part.where(selected(feed.selector, "e"), covers(start, end, Moment(column("index_time", "e"), clock)))
+            )
+        rows = union_all(parts)
+    else:
+        rows = select(exp.Star()).from_(
+            table(context.person(plan.persons, ["sex" if isinstance(leaf, rules.Sex) else "age"]))
+        )
+    query = select(exp.Star()).from_(rows.subquery("evidence", copy=False), copy=False).distinct()
+    return scans.steps(of_cohort=True).before(query, steps)

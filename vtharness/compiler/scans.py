@@ -1,0 +1,83 @@
+"""Gathers what a stage needs of each binding, so that the stage reads each once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from vtharness.compiler.bindings import compile_binding
+from vtharness.compiler.sql import Steps, column, named, one_of, select, some, sql, table
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import Code
+from vtharness.contracts.grounding import Selector
+
+COHORT = "base_cohort"
+
+
+def selected(selector: Selector, alias: str | None = None) -> exp.Expr:
+    if selector.everything:
+        return exp.true()
+    exact = (one_of(column(name, alias), values) for name, values in selector.values.items())
+    return some([*exact, *(has_prefix(code, alias) for code in selector.prefixes)])
+
+
+def has_prefix(code: Code, alias: str | None = None) -> exp.Expr:
+    bare = sql("UPPER(REPLACE($code, '.', ''))", code=column("code", alias))
+    if code.first == code.last:
+        within = sql("$bare LIKE $prefix", bare=bare, prefix=f"{code.first}%")
+    else:
+        template = "$bare >= $first AND LEFT($bare, $length) <= $last"
+        within = sql(template, bare=bare, first=code.first, length=len(code.last), last=code.last)
+    return exp.and_(sql("$system = $name", system=column("system", alias), name=code.system), within, copy=False)
+
+
+def selector_fields(selector: Selector) -> list[str]:
+    return [*selector.values, *(("system", "code") if selector.prefixes else ())]
+
+
+@dataclass
+class _Need:
+    fields: list[str] = field(default_factory=list)
+    selectors: list[Selector] = field(default_factory=list)
+
+
+class Scans:
+    def __init__(self, bindings: Mapping[str, Binding]) -> None:
+        self.bindings = bindings
+        self._needs: dict[str, _Need] = {}
+
+    def rows(self, binding: str, selector: Selector, fields: Iterable[str]) -> str:
+        """The name of the step that will hold these rows, among others."""
+        need = self._needs.setdefault(binding, _Need())
+        need.fields = list(dict.fromkeys([*need.fields, *fields, *selector_fields(selector)]))
+        need.selectors.append(selector)
+        return f"{binding}_rows"
+
+    def steps(self, of_cohort: bool) -> Steps:
+        steps = Steps()
+        for name, need in self._needs.items():
+            binding = self.bindings[name]
+            source = compile_binding(binding, ["patient", *need.fields])
+            steps.add(f"{name}_source", source, f'The binding "{name}": {binding.kind} rows, by {binding.clock}')
+            wanted = some(selected(selector, "e") for selector in need.selectors)
+            if of_cohort:
+                rows, why = _of_cohort(name, need.fields, wanted), "Its one scan, for the base cohort"
+                if wanted != exp.true():
+                    why += ". Rows that no rule wants shrink to one blank row per patient, to show who has any"
+            else:
+                rows = select(*(column(part, "e") for part in ["patient", *need.fields]))
+                rows.from_(table(f"{name}_source", "e"), copy=False)
+                rows.where(sql("e.patient IS NOT NULL"), wanted, copy=False)
+                why = "Its one scan, keeping the rows that are wanted"
+            steps.add(f"{name}_rows", rows, why, materialized=True)
+        return steps
+
+
+def _of_cohort(name: str, fields: list[str], wanted: exp.Expr) -> exp.Select:
+    marked = select(sql("e.*"), sql("c.index_time")).from_(table(f"{name}_source", "e"), copy=False)
+    marked.join(table(COHORT, "c"), on=sql("c.patient = e.patient"), copy=False)
+    if wanted == exp.true():
+        return marked
+    marked.select(named(wanted, "wanted"), copy=False)
+    kept = (named(sql("CASE WHEN wanted THEN $cell END", cell=column(part)), part) for part in fields)
+    return select("patient", "index_time", *kept).from_(marked.subquery("marked", copy=False), copy=False).distinct()

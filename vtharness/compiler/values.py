@@ -1,0 +1,124 @@
+"""Numbers: units, formulas, and tests that stay honest about results such as "<10"."""
+
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from vtharness.compiler.sql import every, one_of, rounded, some, sql
+from vtharness.contracts.grounding import Scale
+from vtharness.contracts.rules import ULN, Limit, Range
+
+_CKD_EPI_2021 = """CASE
+    WHEN $creatinine > 0 AND p.sex = 'female' THEN 142 * POWER(LEAST($creatinine / 0.7, 1), -0.241)
+        * POWER(GREATEST($creatinine / 0.7, 1), -1.2) * POWER(0.9938, p.age) * 1.012
+    WHEN $creatinine > 0 AND p.sex = 'male' THEN 142 * POWER(LEAST($creatinine / 0.9, 1), -0.302)
+        * POWER(GREATEST($creatinine / 0.9, 1), -1.2) * POWER(0.9938, p.age)
+END"""
+_MIRRORED = "CASE e.comparator WHEN '<' THEN '>' WHEN '<=' THEN '>=' WHEN '>' THEN '<' WHEN '>=' THEN '<=' END"
+
+# The mean of several results is itself bounded when those that are bounded all point the same way.
+POOLED_COMPARATOR = """CASE
+    WHEN BOOL_OR(comparator LIKE '<%') AND BOOL_OR(comparator LIKE '>%') THEN '?'
+    WHEN BOOL_OR(comparator = '<') THEN '<'
+    WHEN BOOL_OR(comparator = '>') THEN '>'
+    ELSE MAX(comparator)
+END"""
+
+
+def converted(scale: Scale, per_upper_limit: bool) -> exp.Expr:
+    """A row's number in the measurement's own unit, or null if the row is unusable."""
+    number = sql("e.value / NULLIF(e.upper_limit, 0)" if per_upper_limit else "e.value")
+    if scale.unit is None:
+        return number
+    by_factor: dict[float, list[str]] = {}
+    for unit, factor in scale.factors.items():
+        by_factor.setdefault(1 if per_upper_limit else factor, []).append(unit)
+    if not by_factor:
+        return sql("CAST(NULL AS DOUBLE)")
+    case = exp.Case()
+    for factor, units in by_factor.items():
+        value = number.copy() if factor == 1 else sql("$number * $factor", number=number, factor=factor)
+        case.when(one_of(sql("COALESCE(e.unit, '')"), units), value, copy=False)
+    return sql(_CKD_EPI_2021, creatinine=case) if scale.formula else case
+
+
+def comparator(scale: Scale) -> exp.Expr:
+    # eGFR falls as creatinine rises.
+    return sql(_MIRRORED if scale.formula else "NULLIF(NULLIF(e.comparator, '='), '')")
+
+
+def in_own_unit(limit: Limit, scale: Scale | None) -> float:
+    factor = scale.factors[limit.unit] if scale and limit.unit and limit.unit != ULN else 1
+    return round(limit.value * factor, 9)
+
+
+@dataclass(frozen=True)
+class _Edge:
+    value: float
+    inclusive: bool
+
+
+_Span = tuple[_Edge | None, _Edge | None]
+
+
+class NumberTest:
+    def __init__(self, test: tuple[Range, ...], scale: Scale | None = None) -> None:
+        def edge(limit: Limit | None) -> _Edge | None:
+            return _Edge(in_own_unit(limit, scale), limit.inclusive) if limit else None
+
+        self._spans = _joined([(edge(part.lower), edge(part.upper)) for part in test])
+
+    def passes(self, number: exp.Expr) -> exp.Expr:
+        if self._spans == [(None, None)]:
+            return sql("$number = $number", number=number)
+        if not self._spans:
+            return sql("$number <> $number", number=number)
+        return some(
+            every(
+                _against(number, operator + "=" * edge.inclusive, edge)
+                for operator, edge in zip("><", span, strict=True)
+                if edge
+            )
+            for span in self._spans
+        )
+
+    def decides(self, number: exp.Expr, sign: exp.Expr | None) -> exp.Expr:
+        """Null where the result is bounded and numbers within its bound fall on both sides of the test."""
+        number = rounded(number)
+        if sign is None:
+            return self.passes(number)
+        case = exp.Case().when(sql("$sign IS NULL", sign=sign), self.passes(number))
+        lowest, highest = (self._spans[0], self._spans[-1][::-1]) if self._spans else ((None, None), (None, None))
+        for way, (outer, inner) in (("<", lowest), (">", highest)):
+            verdict = outer is None and bool(self._spans)
+            edge = outer or inner
+            for written in (way, way + "="):
+                conditions = [sql("$sign = $written", sign=sign, written=written)]
+                if edge:
+                    reaches_edge = written == way or edge.inclusive == verdict
+                    conditions.append(_against(number, way + "=" * reaches_edge, edge))
+                case.when(every(conditions), exp.convert(verdict), copy=False)
+        return case
+
+
+def _against(number: exp.Expr, operator: str, edge: _Edge) -> exp.Expr:
+    value = int(edge.value) if edge.value == int(edge.value) else edge.value
+    return sql(f"$number {operator} $value", number=number, value=value)
+
+
+def _joined(spans: list[_Span]) -> list[_Span]:
+    """In rising order, with none empty and none touching."""
+
+    def start(span: _Span) -> tuple[float, int]:
+        return (span[0].value, 0 if span[0].inclusive else 1) if span[0] else (float("-inf"), 0)
+
+    def end(span: _Span) -> tuple[float, int]:
+        return (span[1].value, 1 if span[1].inclusive else 0) if span[1] else (float("inf"), 1)
+
+    joined: list[_Span] = []
+    for span in sorted((span for span in spans if start(span) < end(span)), key=start):
+        if joined and start(span) <= end(joined[-1]):
+            joined[-1] = (joined[-1][0], max(joined[-1], span, key=end)[1])
+        else:
+            joined.append(span)
+    return joined

@@ -1,0 +1,22 @@
+"""Marks that the compiler leaves in a tree's `meta`, so that an engine can tell the source's names from its own."""
+
+from dataclasses import dataclass
+
+from vtharness.contracts.bindings import DateStyle
+
+SOURCE_TABLE = "source_table"
+SOURCE_COLUMN = "source_column"
+IDENTIFIER = "identifier"
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    table: str
+    column: str
+    dates: DateStyle
+
+    def __str__(self) -> str:
+        return f"{self.table}.{self.column}"
+
+    def __deepcopy__(self, _memo: object) -> "SourceColumn":
+        return self

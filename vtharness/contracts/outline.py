@@ -1,0 +1,49 @@
+"""A document's passages, each assigned to the part of the study that it defines."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Landmark, Outcome
+
+# A `stray` passage looks as if it defines something, but stands where no part of the study does.
+Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "stray"]
+
+
+class Passage(Contract):
+    part: Part
+    text: str = Field(description="The document's words. Sub-items follow on their own lines, indented, after `- `")
+
+
+class Outline(Contract):
+    title: str = ""
+    passages: tuple[Passage, ...] = ()
+    background: tuple[str, ...] = ()
+
+
+class Entry(Contract):
+    """One decision's words as they stand in a study. Its id never changes and is never reused."""
+
+    id: str
+    part: Part
+    written: str = Field(default="", description="In the document; empty for an entry added since")
+    reworded: str | None = None
+    removed: bool = False
+    given: Arm | FirstUse | Landmark | Criterion | Outcome | Analysis | None = Field(
+        default=None, description="Its meaning, when the protocol was handed in as a contract"
+    )
+
+    @property
+    def words(self) -> str:
+        return self.written if self.reworded is None else self.reworded
+
+
+class Script(Contract):
+    """The protocol that a study runs: the document's passages, with every revision made since."""
+
+    title: str = ""
+    entries: tuple[Entry, ...] = ()
+    background: tuple[str, ...] = ()
+    written_order: tuple[str, ...] = Field(default=(), description="The entries' ids, as the document has them")
+    retired: tuple[str, ...] = Field(default=(), description="Ids that were once given")

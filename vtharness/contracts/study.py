@@ -1,0 +1,129 @@
+"""What a study stores: each revision, whole, with all that is needed to explain, undo or replay it."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.outline import Script
+from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan
+from vtharness.contracts.protocol import Protocol
+from vtharness.contracts.questions import Answer, Question
+
+FORMAT_VERSION = 1
+
+
+class Inputs(Contract):
+    protocol: str = Field(description="The path of the protocol file")
+    document: str = Field(description="The hash of its text")
+    source: str
+    packs: tuple[str, ...]
+    reasoner: str = "builtin"
+    accept_defaults: bool = False
+    script: Script = Script()
+    answers: dict[str, Answer] = {}
+
+
+class Contracts(Contract):
+    protocol: Protocol
+    grounding: Grounding
+    cohort: CohortPlan
+    eligibility: EligibilityPlan
+    analysis: AnalysisPlan
+
+
+class Node(Contract):
+    """A decision or a result. `inputs` holds a hash of each thing outside the graph that it rests on."""
+
+    inputs: dict[str, str] = {}
+    needs: tuple[str, ...] = ()
+
+
+class FlagNotes(Contract):
+    absent: dict[str, int] = Field(default={}, description="By binding: patients with no row at all in it")
+    date_only: int = Field(default=0, description="Patients with a date-only event on the day of time zero")
+
+
+class Step(Contract):
+    """One row of the attrition table, by arm."""
+
+    criterion_id: str | None
+    remaining: dict[str, int]
+    met: dict[str, int] = {}
+    unknown: dict[str, int] = {}
+    passed: dict[str, int] = {}
+
+
+class Results(Contract):
+    cohort: str = Field(description="The key of the stored base cohort")
+    flags: dict[str, str] = Field(description="By criterion: the key of its stored flags")
+    left_out: dict[str, int] = {}
+    notes: dict[str, FlagNotes] = {}
+    steps: tuple[Step, ...] = ()
+    hashes: dict[str, str] = Field(default={}, description="By product")
+
+
+class Manifest(Contract):
+    versions: dict[str, str]
+    skills: dict[str, str]
+    tables: dict[str, str] = Field(description="The fingerprint of each source table that was read")
+
+
+class State(Contract):
+    """While there are questions, there are no contracts and no results."""
+
+    inputs: Inputs
+    manifest: Manifest
+    graph: dict[str, Node]
+    questions: tuple[Question, ...] = ()
+    answered: tuple[Answer, ...] = Field(default=(), description="The answers that this state rests on")
+    contracts: Contracts | None = None
+    results: Results | None = None
+
+
+class Edit(Contract):
+    """One part of the contracts, in words, before and after."""
+
+    subject: str
+    before: str | None
+    after: str | None
+
+
+class Changes(Contract):
+    """Against the last revision that had products."""
+
+    since: int | None = None
+    edits: tuple[Edit, ...] = ()
+    patients: dict[str, int] = Field(default={}, description="How many patients, by kind of change")
+
+
+class Revision(Contract):
+    number: int
+    at: datetime
+    by: str
+    why: str
+    hash: str
+    undoes_to: int | None = Field(description="The revision that `undo` restores")
+    redone: dict[str, str] = Field(default={}, description="The nodes that were stale, and why")
+    changes: Changes = Changes()
+    state: State
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return self.state.questions
+
+
+class Approval(Contract):
+    revision: int
+    hash: str
+    by: str
+    at: datetime
+
+
+class Status(Contract):
+    revision: int
+    questions: tuple[Question, ...]
+    stale: dict[str, str] = Field(description="The nodes that no longer match their inputs, and why")
+    unchecked: tuple[str, ...] = Field(description="Inputs that could not be compared, and why")
+    approval: Approval | None = Field(description="None unless this very revision is approved and not stale")

@@ -1,0 +1,92 @@
+"""Packs of skills, and what each role may see of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.errors import InputError
+from vtharness.knowledge.facts import GroundingFacts, Role
+from vtharness.knowledge.skills import Section, Skill, read_skill
+
+F = TypeVar("F", bound=Contract)
+
+BASE_PACK = "clinical"
+
+
+@dataclass(frozen=True)
+class Library:
+    packs: tuple[str, ...]
+    skills: tuple[Skill, ...]
+
+    def sections(self, role: Role) -> tuple[Section, ...]:
+        return tuple(section for skill in self.skills for section in skill.sections if section.role == role)
+
+
+def load_library(packs: Sequence[str]) -> Library:
+    """`clinical` loads first. A later skill replaces an earlier one of the same name."""
+    names = [BASE_PACK, *(pack for pack in dict.fromkeys(packs) if pack != BASE_PACK)]
+    skills: dict[str, Skill] = {}
+    for pack in names:
+        for skill in _read_pack(pack):
+            skills.pop(skill.name, None)
+            skills[skill.name] = skill
+    return Library(tuple(Path(name).name for name in names), tuple(skills.values()))
+
+
+def merged(sections: Sequence[Section], model: type[F]) -> F:
+    """The sections' facts as one. Later entries replace earlier ones of the same key; lists add up."""
+    facts: dict[str, Any] = {}
+    for section in sections:
+        for block in section.facts:
+            for field in block.model_fields_set & set(model.model_fields):
+                facts[field] = _merge(facts.get(field), getattr(block, field))
+    return model.model_construct(**facts)
+
+
+def _merge(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, dict):
+        return earlier | {key: _merge(earlier.get(key), value) for key, value in later.items()}
+    return earlier + later if isinstance(earlier, tuple) else later
+
+
+def locate(pack: str) -> str:
+    """A shipped pack's name as it is, and a folder as an absolute path."""
+    if pack in shipped_packs():
+        return pack
+    if not Path(pack).is_dir():
+        shipped = ", ".join(shipped_packs())
+        raise InputError(f'There is no skill pack "{pack}". Name a folder of skills, or one of: {shipped}.')
+    return str(Path(pack).resolve())
+
+
+def shipped_packs() -> dict[str, Path]:
+    root = Path(str(files("vtharness.skills")))
+    return {folder.name: folder for folder in sorted(root.iterdir()) if any(folder.glob("*/SKILL.md"))}
+
+
+def recognise(has_column: Callable[[str, str], bool]) -> str:
+    """The one shipped pack that describes a source."""
+    fitting = []
+    for pack in shipped_packs().keys() - {BASE_PACK}:
+        marks = merged(Library((), _read_pack(pack)).sections("Grounding"), GroundingFacts).recognised_by
+        if any(has_column(*mark.rsplit(".", 1)) for mark in marks):
+            fitting.append(pack)
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        raise InputError(f"The source fits the packs {' and '.join(sorted(fitting))}. Choose one with --skills.")
+    raise InputError("No shipped skill pack describes this source's tables. Name the site's own pack with --skills.")
+
+
+def _read_pack(pack: str) -> tuple[Skill, ...]:
+    folder = shipped_packs().get(pack) or Path(locate(pack))
+    skills = tuple(read_skill(path) for path in sorted(folder.rglob("SKILL.md")))
+    if not skills:
+        raise InputError(f"{folder} holds no skill. Each skill is a folder with a SKILL.md in it.")
+    names = [skill.name for skill in skills]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f'{folder} has two skills named "{repeated[0]}". Rename one.')
+    return skills

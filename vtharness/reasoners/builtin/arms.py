@@ -1,0 +1,151 @@
+"""Reads the arms: each a name and the treatment that puts a patient in it."""
+
+import re
+from dataclasses import replace
+
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.rules import Events
+from vtharness.contracts.time import Bound, Window
+from vtharness.documents.blocks import read_item
+from vtharness.reasoners.briefs import ArmsReading
+from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Tested, Times, When
+from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.rules import Reader
+
+_GROUP = r"(?:arm|group|cohort|strategy)"
+ROLE = re.compile(
+    r"(?:the )?(?:exposure|exposed|treatment|treated|intervention|experimental|active|target|test|index|study"
+    r"|(?:active |first |second )?(?:comparator|comparison|control|reference|referent))"
+    rf"(?: (?:{_GROUP}|drug|treatment|of interest))?(?: \d)?(?: \((?:T|C\d?|reference)\))?",
+    re.IGNORECASE,
+)
+_NUMBERED = re.compile(rf"(?:(?:{_GROUP}|treatment) )?(?:\d|[A-E])", re.IGNORECASE)
+_LABELLED = re.compile(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] |—)\s*(?P<rest>.+)")
+COMPARES = re.compile(
+    r"(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation|analysis)) (?:will )?compares? (?P<rest>.+)"
+    r"|(?P<first>.+?) (?:is|are|will be) compared (?:with|to|against) (?P<second>.+)"
+    r"|(?:the )?(?:two |three |four )?(?:treatment )?(?:arms|groups|strategies|cohorts)(?: compared)? are:? (?P<listed>.+)"
+    r"|(?P<versus>.+ (?:versus|vs\.?) .+)",
+    re.IGNORECASE,
+)
+NAMED_IN_PROSE = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?:the |patients in the )?(?P<label>[\w -]{{1,40}}?) {_GROUP} (?:consists of |comprises |includes |contains |is made up of |is defined (?:as|by) |is |are )?(?P<rest>.+)",
+        rf"(?P<rest>.+?) (?:forms?|makes? up|constitutes?|are|are in|are assigned to|enters?|joins?) the (?P<label>[\w -]{{1,40}}?) {_GROUP}",
+        rf"(?P<rest>.+?),? \((?:the )?(?P<label>[\w -]{{1,40}}?) {_GROUP}\)",
+        r"the (?P<label>exposure|treatment|comparator|intervention|reference|control|active comparator) is (?P<rest>.+)",
+    )
+]
+_MARKS = RECORDS | {"drug", "new", "first", "plain", "people", "any", "on", "pause", "procedure", "zero_landmark"}
+_AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
+
+
+def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | Landmark | None) -> ArmsReading:
+    item = read_item(text)
+    line = item.text.rstrip(".; ")
+    if item.children:
+        members = [re.sub(r"(?:[,;.]| or)+$", "", child.text) for child in item.children]
+        line = (
+            f"{line.rstrip(':')}: {' or '.join(members)}"
+            if ":" not in line.rstrip(":")
+            else f"{line.rstrip(':')} {' or '.join(members)}"
+        )
+    arms = []
+    for part in _parts(line):
+        label, definition = _labelled(part)
+        events, written = _treatment(definition, language, reader, design)
+        arms.append(Arm(name=label or written, text=text, events=events))
+    return ArmsReading(arms=tuple(arms))
+
+
+def _parts(line: str) -> list[str]:
+    """One sentence may hold several arms."""
+    compared = COMPARES.fullmatch(line)
+    if compared and (compared["rest"] or compared["listed"] or ":" not in line):
+        rest = (
+            compared["rest"]
+            or compared["listed"]
+            or compared["versus"]
+            or f"{compared['first']} versus {compared['second']}"
+        )
+        rest = re.sub(rf"^(?:two|three|four) (?:treatment )?(?:{_GROUP}s|strategies|drugs|treatments)[:,] ", "", rest)
+        for between in (
+            r";(?: and)? |,? (?:versus|vs\.?|against) ",
+            r"(?<!treated)(?<!treatment),? with ",
+            r",? and |, ",
+            " to ",
+        ):
+            parts = re.split(rf"(?:{between})(?![^()]*\))", rest)
+            if len(parts) > 1 and not (between.startswith(",? and") and " or " in rest and ", " in rest):
+                # "Orders for A with B" means orders for both.
+                opening = re.match(r"(?i)(?:\w+ )*?(?:orders?|ordered|prescri\w+)(?: for| of)? ", parts[0])
+                return [
+                    parts[0],
+                    *((opening[0] + part if opening and len(part.split()) < 3 else part) for part in parts[1:]),
+                ]
+        raise Unread("The arms cannot be told apart. List each on its own line, as `Name: treatment`.")
+    return re.split(
+        rf";(?: and)? (?![^()]*\))|,? (?:and|while|whereas) (?=(?:the [\w -]{{1,40}} {_GROUP}|the comparator|those|patients) )",
+        line,
+    )
+
+
+def _labelled(part: str) -> tuple[str, str]:
+    """The name that the protocol gives, if it is more than a role, and the definition."""
+    found = _LABELLED.fullmatch(part) or next(filter(None, (one.fullmatch(part) for one in NAMED_IN_PROSE)), None)
+    if not found:
+        return "", re.sub(r"(?i),? \((?:the )?(?:treatment|exposure|reference|comparator|control)\)$", "", part)
+    label, rest = found["label"].strip(' "“”'), found["rest"]
+    if bracketed := re.fullmatch(r"(.+?)(?: \((.+)\)|, (.+))", label):
+        pair = bracketed[1], bracketed[2] or bracketed[3]
+        proper = [name for name in pair if not ROLE.fullmatch(name) and not _NUMBERED.fullmatch(name)]
+        label = label if len(proper) == 2 else proper[0] if proper else pair[0]
+    is_role = ROLE.fullmatch(label) or label.lower() in ("first", "second", "third", "other", "one")
+    if is_role or _NUMBERED.fullmatch(label):
+        inner, definition = _labelled(rest)
+        return inner or ("" if is_role else label), definition
+    return label, _labelled(rest)[1] if ROLE.match(rest) and _LABELLED.fullmatch(rest) else re.sub(
+        r"(?i),? \((?:the )?(?:reference|comparator)(?: \w+)?\)$", "", rest
+    )
+
+
+def _treatment(text: str, language: Language, reader: Reader, design: FirstUse | Landmark | None) -> tuple[Events, str]:
+    words = language.words(text)
+    if any(word.type == "TERM" for word in words):
+        words = [replace(word, type="MARK", value="drug") if word.type == "STUDY_DRUG" else word for word in words]
+    if isinstance(design, Landmark):
+        words = [word for word in words if word.text.lower() not in ("only", "alone")]
+
+    def finish(clause: Clause) -> tuple[Events, str]:
+        subjects = clause.subjects
+        if subjects.family not in ("drug", "coded") or subjects.needed != 1:
+            raise Misfit(*['An arm is one treatment, or any of several joined by "or".'] * (subjects.family == "drug"))
+        allowed = _MARKS | ({"by_zero"} if isinstance(design, Landmark) else _AT_ZERO)
+        if (
+            {mark for mark in clause.marks if not mark.startswith("class:")} - allowed
+            or clause.of(Tested)
+            or clause.of(Span)
+        ):
+            raise Misfit
+        if clause.of(Times) not in ([], [Times(">=", 1)]):
+            raise Misfit("An arm begins with one event, so it cannot ask for several.")
+        if isinstance(design, Landmark) and "first" in clause.marks:
+            raise Misfit("In a landmark design any event in the window counts, not the first.")
+        if clause.of(When) and design and reader.window(clause, of_arm=True) not in _assignment_windows(design):
+            raise Misfit("Its window is not the one from the anchor to time zero.")
+        events = reader.events(clause, subjects.things, None)
+        return events, " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
+
+    return language.meanings(words, "clause").the_one(finish)
+
+
+def _assignment_windows(design: FirstUse | Landmark) -> list[Window]:
+    if isinstance(design, FirstUse):
+        return []
+    start, zero = Bound(anchor="landmark_event", inclusive=True), Bound(inclusive=True)
+    return [
+        Window(start=start, end=zero),
+        Window(start=start, end=Bound(anchor="landmark_event", offset=design.after, inclusive=True)),
+        Window(start=Bound(offset=-design.after, inclusive=True), end=zero),
+    ]

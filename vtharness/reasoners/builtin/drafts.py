@@ -1,0 +1,161 @@
+"""What a parse means before it is checked: clauses with their modifiers, joined by logic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.time import Duration, Window
+
+T = TypeVar("T")
+
+
+class Misfit(Exception):
+    """This parse makes no sense. A message, if there is one, is worth showing when no other parse does."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: str
+
+
+@dataclass(frozen=True)
+class Amount:
+    number: float
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Edge:
+    amount: Amount
+    inclusive: bool
+
+
+@dataclass(frozen=True)
+class Tested:
+    """Ranges of (lower, upper). A bare amount is a lower edge that only a change or an observation may use."""
+
+    ranges: tuple[tuple[Edge | None, Edge | None], ...]
+    bare: bool = False
+    of_age: bool = False
+    of_level: bool = False
+    glue: str | None = None
+    sex: str | None = None
+
+
+@dataclass(frozen=True)
+class Times:
+    operator: str
+    number: int
+
+
+@dataclass(frozen=True)
+class When:
+    window: Window
+    undirected: Duration | None = None
+    needs: Literal["negation", "pause", None] = None
+    zero_words: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Span:
+    duration: Duration
+
+
+@dataclass(frozen=True)
+class Codes:
+    codes: tuple[Code, ...]
+
+
+Modifier = Mark | Tested | Times | When | Span | Codes
+
+
+@dataclass(frozen=True)
+class Thing:
+    """`family` says what it can share a list with."""
+
+    family: str
+    name: str = ""
+    concepts: tuple[Concept, ...] = ()
+    codes: tuple[Code, ...] = ()
+    implies: tuple[Modifier, ...] = ()
+    needed: int | None = None
+
+
+ALL = -1
+
+
+@dataclass(frozen=True)
+class Things:
+    """`needed` of them must hold: 1 for "or", ALL for "and", 0 for none, None when only commas join them."""
+
+    things: tuple[Thing, ...]
+    needed: int | None = 1
+    open: bool = False
+    enclosed: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.things[0].family
+
+
+@dataclass(frozen=True)
+class Clause:
+    subjects: Things
+    before: tuple[Modifier, ...] = ()
+    after: tuple[Modifier, ...] = ()
+    inherited: tuple[Modifier, ...] = ()
+
+    @property
+    def modifiers(self) -> tuple[Modifier, ...]:
+        implied = tuple(modifier for thing in self.subjects.things for modifier in thing.implies)
+        return self.before + implied + self.after + self.inherited
+
+    @property
+    def marks(self) -> set[str]:
+        return {mark.kind for mark in self.of(Mark)}
+
+    def of(self, kind: type[T]) -> list[T]:
+        return only(self.modifiers, kind)
+
+
+@dataclass(frozen=True)
+class Logic:
+    operator: Literal["not", "needed", "if"]
+    members: tuple[Draft, ...]
+    needed: int | None = None
+    enclosed: bool = False
+
+
+Draft = Clause | Logic
+
+DEMOGRAPHIC = frozenset(("age", "sex", "adult", "alive"))
+STATES = DEMOGRAPHIC | {"place", "observation", "follow_up"}
+WEAK_PAST = frozenset(("prior", "history"))
+RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
+STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))
+QUANTIFIERS = frozenset(("any", "all"))
+
+
+def only(parts: tuple[Hashable, ...], kind: type[T]) -> list[T]:
+    return [part for part in parts if isinstance(part, kind)]
+
+
+def clauses(draft: Draft) -> list[Clause]:
+    return [draft] if isinstance(draft, Clause) else [clause for member in draft.members for clause in clauses(member)]
+
+
+def each_clause(draft: Draft, change: Callable[[Clause], Draft]) -> Draft:
+    if isinstance(draft, Clause):
+        return change(draft)
+    return replace(draft, members=tuple(each_clause(member, change) for member in draft.members))
+
+
+def negated(draft: Draft) -> Draft:
+    return Logic("not", (draft,))
+
+
+def both(*members: Draft) -> Draft:
+    return Logic("needed", members, ALL, enclosed=True)

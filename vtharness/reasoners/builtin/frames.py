@@ -1,0 +1,384 @@
+"""The words around a criterion: who is in or out, what a missing value means, and labels."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from vtharness.contracts.protocol import Side
+from vtharness.reasoners.builtin.lexer import Word
+
+Verdict = Literal["pass", "fail"]
+
+_POLICY_TYPES = frozenset(
+    [
+        "PEOPLE",
+        "WHO",
+        "WITH",
+        "WITHOUT",
+        "NOT",
+        "MISSING",
+        "IF",
+        "FRAME",
+        "KEPT",
+        "FAILED",
+        "TERM",
+        "IN",
+        "PERIOD",
+        "ZERO",
+        "BEFORE",
+        "PRIOR",
+        "NUMBER",
+        "TIME_UNIT",
+        "COMMA",
+        "COLON",
+        "EQUALS",
+        "FOR",
+        "OF",
+        "OR",
+        "AND",
+        "BUT",
+        "RPAR",
+        "AT",
+        "AGE",
+        "SEX_WORD",
+        "EITHER",
+    ]
+)
+_POLICY_WORDS = frozenset(("this", "usable", "data", "here", "criterion", "we", "however", "too"))
+_LABEL_TYPES = frozenset(
+    [
+        "WORD",
+        "TERM",
+        "MARK",
+        "AGE",
+        "SEX_WORD",
+        "OF",
+        "AND",
+        "OR",
+        "SLASH",
+        "PRIOR",
+        "HISTORY",
+        "PLACE",
+        "ENCOUNTER",
+        "ZERO",
+        "OBSERVATION",
+        "CHANGE",
+        "WASHOUT",
+        "PERIOD",
+        "NOT",
+        "ADULT",
+        "IN",
+        "AT",
+        "LPAR",
+        "RPAR",
+    ]
+)
+_LABEL_WORDS = frozenset(
+    ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
+)
+
+_UNRECORDABLE = re.compile(
+    r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion|discretion|view)"
+    r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judged|deemed|considered)\b"
+    r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand)",
+    re.IGNORECASE,
+)
+_ADMINISTRATIVE = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "to",
+        "of",
+        "or",
+        "and",
+        "by",
+        "in",
+        "for",
+        "from",
+        "with",
+        "their",
+        "his",
+        "her",
+        "is",
+        "are",
+        "was",
+        "be",
+        "been",
+        "being",
+        "has",
+        "have",
+        "had",
+        "who",
+        "that",
+        "which",
+        "would",
+        "could",
+        "will",
+        "must",
+        "not",
+        "no",
+        "any",
+        "other",
+        "as",
+        "on",
+        "if",
+        "either",
+        "cannot",
+        "can",
+        "do",
+        "does",
+        "did",
+        "we",
+        "they",
+        "at",
+        "this",
+        "it",
+        "themselves",
+        "patient",
+        "patients",
+        "participant",
+        "participants",
+        "subject",
+        "subjects",
+        "person",
+        "persons",
+        "people",
+        "anyone",
+        "those",
+        "able",
+        "unable",
+        "ability",
+        "inability",
+        "capable",
+        "incapable",
+        "capacity",
+        "lack",
+        "lacks",
+        "lacking",
+        "absence",
+        "without",
+        "willing",
+        "unwilling",
+        "willingness",
+        "unwillingness",
+        "unlikely",
+        "likely",
+        "refuse",
+        "refuses",
+        "refused",
+        "refusal",
+        "decline",
+        "declines",
+        "declined",
+        "withdrew",
+        "withdrawn",
+        "withdrawal",
+        "give",
+        "gives",
+        "given",
+        "giving",
+        "gave",
+        "provide",
+        "provides",
+        "provided",
+        "providing",
+        "provision",
+        "obtain",
+        "obtained",
+        "sign",
+        "signs",
+        "signed",
+        "signing",
+        "written",
+        "verbal",
+        "oral",
+        "informed",
+        "valid",
+        "consent",
+        "consents",
+        "consented",
+        "consenting",
+        "assent",
+        "form",
+        "documented",
+        "available",
+        "legal",
+        "legally",
+        "authorised",
+        "authorized",
+        "representative",
+        "surrogate",
+        "proxy",
+        "guardian",
+        "next",
+        "kin",
+        "investigator",
+        "investigators",
+        "physician",
+        "clinician",
+        "doctor",
+        "team",
+        "treating",
+        "attending",
+        "principal",
+        "site",
+        "local",
+        "responsible",
+        "s",
+        "judgement",
+        "judgment",
+        "opinion",
+        "discretion",
+        "view",
+        "judged",
+        "judges",
+        "deemed",
+        "deems",
+        "considered",
+        "considers",
+        "clinical",
+        "unsuitable",
+        "suitable",
+        "inappropriate",
+        "appropriate",
+        "unfit",
+        "unsafe",
+        "reason",
+        "reasons",
+        "condition",
+        "circumstance",
+        "make",
+        "makes",
+        "making",
+        "render",
+        "renders",
+        "preclude",
+        "precludes",
+        "interfere",
+        "participation",
+        "participate",
+        "take",
+        "part",
+        "study",
+        "trial",
+        "research",
+        "comply",
+        "adhere",
+        "attend",
+        "understand",
+        "protocol",
+        "procedures",
+        "requirements",
+        "visits",
+        "follow",
+        "up",
+        "enrolment",
+        "enrollment",
+        "excluded",
+        "exclude",
+        "included",
+        "include",
+        "eligible",
+        "ineligible",
+        "required",
+        "require",
+        "also",
+        "otherwise",
+        "candidate",
+        "poor",
+    ]
+)
+
+
+def sides(words: Sequence[Word]) -> set[Side]:
+    """The sides that the sentence itself claims."""
+    claimed = {word.value for word in words if word.type == "FRAME"}
+    found: set[Side] = {side for side in ("inclusion", "exclusion") if side in claimed}
+    return found or {"inclusion" for word in words if word.type == "MUST"}
+
+
+def unframed(words: Sequence[Word]) -> list[Word]:
+    includes = "inclusion" in sides(words)
+    kept: list[Word] = []
+    for place, word in enumerate(words):
+        follows_frame = place > 0 and words[place - 1].type == "FRAME"
+        if word.type == "FRAME":
+            continue
+        if follows_frame and word.type in ("IF", "FOR"):
+            kept.append(replace(word, type="WHO"))
+        elif word.text.lower() != "only" or not ((includes and place == 0) or place == len(words) - 1 == 1):
+            kept.append(word)
+    return kept
+
+
+def missing_policy(words: Sequence[Word], criterion: Sequence[Word]) -> Verdict | None:
+    """What a sentence such as "Patients without a value are excluded" says, if it is one about this criterion."""
+    types = {word.type for word in words}
+    marks = {word.value for word in words if word.type == "MARK"}
+    others = {word.text.lower() for word in words if word.type not in _POLICY_TYPES | {"MARK"}}
+    if (
+        others - _POLICY_WORDS
+        or marks - {"result", "plain", "any", "still"}
+        or not types & {"WITHOUT", "NOT", "MISSING"}
+    ):
+        return None
+    if not ("result" in marks or types & {"TERM", "MISSING", "AGE", "SEX_WORD"}):
+        return None
+
+    def said(kind: str, among: Sequence[Word]) -> set[object]:
+        return {word.value for word in among if word.type == kind}
+
+    if said("TERM", words) not in (set(), said("TERM", criterion)) or said("NUMBER", words) - {1} - said(
+        "NUMBER", criterion
+    ):
+        return None
+    if sum(word.type in ("WITHOUT", "NOT", "MISSING") for word in words) > 1 or (
+        types & {"AGE", "SEX_WORD"} and said("TERM", criterion)
+    ):
+        return None
+    verdicts: set[Verdict] = {
+        "fail" if word.type == "FAILED" or word.value == "exclusion" else "pass"
+        for word in words
+        if word.type in ("FRAME", "KEPT", "FAILED")
+    }
+    return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def split_policy(words: Sequence[Word]) -> tuple[list[Word], Verdict | None]:
+    """A sentence without the missing-value policy at its end."""
+    for place, word in enumerate(words):
+        if word.type in ("SEMICOLON", "LPAR", "COMMA", "COLON") and (
+            verdict := missing_policy(words[place + 1 :], words[:place])
+        ):
+            return list(words[:place]), verdict
+    return list(words), None
+
+
+def is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
+    """Whether the words only name what the rest defines, as "Renal function" does."""
+    types, later = {word.type for word in label}, {word.type for word in rest}
+    if not 0 < len(label) <= 7 or any(w.type not in _LABEL_TYPES and w.text.lower() not in _LABEL_WORDS for w in label):
+        return False
+    if ("NOT" in types and not later & {"NOT", "WITHOUT"}) or (
+        "ADULT" in types and not later & {"AGE", "ADULT", "UNIT"}
+    ):
+        return False
+    if types & {"IN", "AT"} and "PLACE" in types and "PLACE" not in later:
+        return False
+    exact = {"given", "ordered", "lowest", "highest", "mean", "most_recent", "all"}
+    marks = {word.value for word in rest if word.type == "MARK"}
+    terms = {word.value for word in rest if word.type == "TERM"}
+    return all(
+        word.value in marks
+        if word.type == "MARK" and word.value in exact
+        else word.type != "TERM" or word.value in terms
+        for word in label
+    )
+
+
+def is_unrecordable(text: str) -> bool:
+    """Consent or judgement, and no clinical word beside it."""
+    text = text.replace("’", "'")
+    return bool(_UNRECORDABLE.search(text)) and set(re.findall(r"[^\W_]+", text.lower())) <= _ADMINISTRATIVE

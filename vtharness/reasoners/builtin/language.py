@@ -1,0 +1,94 @@
+"""Reads one sentence to its single meaning, or says why it has none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from vtharness.contracts import limits
+from vtharness.contracts.base import first_problem
+from vtharness.knowledge.terminology import Terminology
+from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.builtin import amounts, logic, subjects, times
+from vtharness.reasoners.builtin.drafts import Misfit
+from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
+from vtharness.reasoners.builtin.parser import Action, actions_of, parse
+from vtharness.reasoners.builtin.rules import Undecided
+
+T = TypeVar("T")
+
+_ACTIONS = actions_of(amounts, times, subjects, logic)
+_ADVICE = "Reword it in plainer terms."
+
+
+class Unread(Undecided):
+    def __init__(self, text: str) -> None:
+        super().__init__(Doubt(text=text))
+
+
+class Language:
+    def __init__(self, terminology: Terminology) -> None:
+        self.terminology = terminology
+        self._lexer = Lexer(terminology)
+
+    def words(self, text: str) -> list[Word]:
+        return self._lexer.words(normalised(text))
+
+    def meanings(self, words: Sequence[Word], start: str, more: dict[str, Action] | None = None) -> "Meanings":
+        limits.refuse_past(limits.SENTENCE_WORDS, len(words), "Words in one sentence", "Split it into a list.")
+        depth = deepest = 0
+        for word in words:
+            depth += (word.type == "LPAR") - (word.type == "RPAR")
+            deepest = max(deepest, depth)
+        limits.refuse_past(limits.NESTING, deepest, "Levels of brackets", "Simplify the sentence.")
+        parsed = parse(words, start, _ACTIONS | (more or {}))
+        return Meanings(words, parsed.meanings, parsed.objections, parsed.stuck_at)
+
+
+class Meanings:
+    def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str], stuck_at: Word | None) -> None:
+        self.words, self.drafts, self._objections, self._stuck_at = words, drafts, objections, stuck_at
+
+    def the_one(self, finish: Callable[[Any], T]) -> T:
+        """What every parse that makes sense agrees on."""
+        found: list[T] = []
+        objections: list[str] = []
+        undecided = None
+        for draft in self.drafts:
+            try:
+                meaning = finish(draft)
+                found += [meaning] * (meaning not in found)
+            except Misfit as misfit:
+                objections += misfit.args
+            except ValidationError as error:
+                objections.append(first_problem(error).capitalize() + ".")
+            except Undecided as choice:
+                undecided = choice
+        if undecided:
+            raise undecided
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise Unread(f"It can be read in {len(found)} ways. Add brackets, or split it into sub-items.")
+        raise self.failure(objections)
+
+    def failure(self, objections: Sequence[str] = ()) -> Unread:
+        if any(word.type == "PLACEBO" for word in self.words):
+            return Unread(
+                "Records show no placebo or untreated arm, and no time zero for one. Name an active comparator."
+            )
+        for earlier, word in zip(self.words, self.words[1:], strict=False):
+            if earlier.type == "NUMBER" and word.type in ("WORD", "SLASH") and word is self._stuck_at:
+                return Unread(f'The unit or word "{word.text}" after {earlier.text} is not known. {_ADVICE}')
+        if said := [*objections, *self._objections]:
+            return Unread(min(said, key=lambda text: ("skills know" in text, len(text))))
+        unknown = [word.text for word in self.words if word.type in ("WORD", "STOP")]
+        if (self._stuck_at and self._stuck_at.type == "STOP") or (
+            unknown and all(w.type != "CODES" for w in self.words)
+        ):
+            named = [self._stuck_at.text] if self._stuck_at and self._stuck_at.type == "STOP" else unknown
+            quoted = ", ".join(f'"{text}"' for text in list(dict.fromkeys(named))[:6])
+            return Unread(f"Not understood: {quoted}. {_ADVICE}")
+        if self._stuck_at:
+            return Unread(f'It is not understood from "{self._stuck_at.text}" on. {_ADVICE}')
+        return Unread(f"The words are known, but not how they fit together. {_ADVICE}")

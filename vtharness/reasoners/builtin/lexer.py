@@ -1,0 +1,182 @@
+"""Text to tokens: code lists, dates, numbers with their units, and the longest known phrases."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from vtharness.contracts.concepts import Concept
+from vtharness.knowledge.terminology import Terminology, fold_unit, plain
+from vtharness.reasoners.builtin.codes import read_codes
+from vtharness.reasoners.builtin.dates import read_date
+
+
+@dataclass(frozen=True)
+class Word:
+    type: str
+    value: Hashable
+    text: str
+    start: int
+    end: int
+
+
+Entry = tuple[tuple[str, Hashable], ...]
+Phrases = dict[tuple[str, ...], list[Entry]]
+
+_ATOM = re.compile(
+    r"(?:\d{1,3}(?:,\d{3})+(?![\d,]*\d)|\d+)(?:\.\d+)?|\.\d+|e\.g\b|i\.e\b|[^\W\d_][^\W_]*(?:'[a-z]+)?|[<>]=|=[<>]|\S",
+    re.IGNORECASE,
+)
+_SIGNS = str.maketrans(
+    {"≥": ">=", "⩾": ">=", "≧": ">=", "≤": "<=", "⩽": "<=", "≦": "<=", "’": "'", "·": ".", "[": "(", "]": ")"}
+)
+_SILENT = frozenset(
+    ("the", "a", "an", "their", "his", "her", "its", "patient's", "person's", "own", '"', "“", "”", ".")
+)
+_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: value for value, word in enumerate(_ONES.split()) if value}
+_NUMBER_WORDS |= {word: 20 + 10 * place for place, word in enumerate(_TENS.split())}
+_GRADED = re.compile(
+    r"(?:type|stage|stages|grade|class|covid)[ -]\d[a-d]?(?:(?:-| to | or | and )(?:type )?\d)?\b", re.IGNORECASE
+)
+_LONGEST_PHRASE = 10
+_LONGEST_UNIT = 40
+
+
+def normalised(text: str) -> str:
+    text = plain(text.translate(_SIGNS))
+    text = re.sub(r"\s+(?:—|--)\s+|—|(?<=[^\d\s])\s+[–-]\s+(?=\S)", ": ", text)
+    text = re.sub(r"[‐‑–−]", "-", text)
+    # Articles are dropped, and without one "over the 30 days" would read as "more than 30 days".
+    return re.sub(r"\bover (?=(?:the|any|a) (?!age|upper|uln))", "during ", " ".join(text.split()), flags=re.IGNORECASE)
+
+
+class Lexer:
+    def __init__(self, terminology: Terminology) -> None:
+        self._units = terminology.unit_spellings
+        self._phrases = _terms(terminology) | _lexicon()
+
+    def words(self, text: str) -> list[Word]:
+        """`text` is normalised."""
+        atoms = [atom for atom in _ATOM.finditer(text) if not _is_silent(atom, text)]
+        words: list[Word] = []
+        place = 0
+        while place < len(atoms):
+            start = atoms[place].start()
+            entry, end = self._special(text, start, words) or self._phrase(atoms, place, words)
+            words += [Word(kind, value, text[start:end], start, end) for kind, value in entry]
+            while place < len(atoms) and atoms[place].start() < end:
+                place += 1
+        return words
+
+    def _special(self, text: str, start: int, before: list[Word]) -> tuple[Entry, int] | None:
+        if codes := read_codes(text, start):
+            return (("CODES", codes[0]),), codes[1]
+        if day := read_date(text, start):
+            return (("DATE" if day[0] else "STOP", day[0]),), day[1]
+        if graded := _GRADED.match(text, start):
+            return (("WORD", None),), graded.end()
+        if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP"):
+            for end in range(min(len(text), start + _LONGEST_UNIT), start, -1):
+                is_whole = text[end - 1] != " " and not re.match(r"[\w/^]", text[end : end + 1])
+                if is_whole and (unit := self._units.get(fold_unit(text[start:end]))):
+                    return (("UNIT", unit),), end
+        return None
+
+    def _phrase(self, atoms: list[re.Match[str]], place: int, before: list[Word]) -> tuple[Entry, int]:
+        keys = [atom[0].casefold() for atom in atoms[place : place + _LONGEST_PHRASE + 1]]
+        for length in range(min(_LONGEST_PHRASE, len(keys)), 0, -1):
+            for entry in self._phrases.get(tuple(keys[:length]), ()):
+                if _fits(entry[0][0], "".join(keys[length : length + 1])):
+                    return entry, atoms[place + length - 1].end()
+        atom, key = atoms[place], keys[0]
+        if key in _NUMBER_WORDS:
+            if _NUMBER_WORDS[key] >= 20 and _NUMBER_WORDS.get("".join(keys[1:2]), 10) < 10:
+                return (("NUMBER", float(_NUMBER_WORDS[key] + _NUMBER_WORDS[keys[1]])),), atoms[place + 1].end()
+            return (("NUMBER", float(_NUMBER_WORDS[key])),), atom.end()
+        if _is_digits(key):
+            return (("NUMBER", float(key.replace(",", ""))),), atom.end()
+        if key == "-" and _is_digits("".join(keys[1:2])):
+            follows_amount = bool(before) and before[-1].type in ("NUMBER", "UNIT", "DATE")
+            if not follows_amount and atoms[place + 1].start() == atom.end():
+                return (("NUMBER", -float(keys[1].replace(",", ""))),), atoms[place + 1].end()
+            return (("TO", None),), atom.end()
+        return (("WORD" if key[0].isalpha() else "STOP", None),), atom.end()
+
+
+def _is_digits(key: str) -> bool:
+    return bool(re.fullmatch(r"[0-9,]{0,15}\.?[0-9]{1,15}", key))
+
+
+def _is_silent(atom: re.Match[str], text: str) -> bool:
+    """Articles, quotation marks, and the hyphens in "28-day" and "beta-blocker"."""
+    if atom[0] == "-":
+        before, after = text[atom.start() - 1 : atom.start()], text[atom.end() : atom.end() + 1]
+        return (before.isalnum() and after.isalpha()) or (before.isupper() and after.isdigit())
+    return atom[0].casefold() in _SILENT
+
+
+def _fits(kind: str, after: str) -> bool:
+    """Tells "18 or over" from "under 4 or over 12", and "minimum 30 days" from "minimum sodium"."""
+    amount = _is_digits(after) or after in _NUMBER_WORDS or after in ("-", "once", "twice", "uln", "upper")
+    if kind == "POST_CMP":
+        return not amount and after != "than"
+    if kind in ("CMP", "AGE_CMP"):
+        return amount or after in ("year", "month", "week")
+    return True
+
+
+def _key(phrase: str) -> tuple[str, ...]:
+    text = phrase if phrase.isascii() else normalised(phrase)
+    return tuple(atom[0].casefold() for atom in _ATOM.finditer(text) if not _is_silent(atom, text))
+
+
+def _terms(terminology: Terminology) -> Phrases:
+    meanings: dict[tuple[str, ...], list[Concept]] = {}
+
+    def add(concept: Concept, names: tuple[str, ...], plural: bool) -> None:
+        for name in (concept.name, *names):
+            for key in (_key(name), *([_key(name + "s")] * plural)):
+                # "vitamin A" has lost its letter with the articles, and must not answer to "vitamin".
+                if key and not name.casefold().endswith(" a") and concept not in meanings.setdefault(key, []):
+                    meanings[key].append(concept)
+
+    for name, drug in terminology.drugs.items():
+        add(Concept(domain="drug", name=name), drug.names + drug.brands, plural=False)
+    for name, drug_class in terminology.classes.items():
+        add(Concept(domain="drug", name=name), drug_class.names, plural=True)
+    for name, measurement in terminology.measurements.items():
+        add(Concept(domain="measurement", name=name), measurement.names, plural=True)
+    return {key: [(("TERM", tuple(concepts)),)] for key, concepts in meanings.items() if concepts}
+
+
+@cache
+def _lexicon() -> Phrases:
+    phrases: Phrases = {}
+    entry: Entry = ()
+    for line in files(__package__).joinpath("lexicon.txt").read_text(encoding="utf-8").splitlines():
+        if line[:1].isupper():
+            tokens, _, line = line.partition(":")
+            parts = [token.partition("=") for token in tokens.split()]
+            entry = tuple((kind, float(value) if kind == "NUMBER" else value or None) for kind, _, value in parts)
+        if line.strip() and not line.startswith("#"):
+            for phrase in _expansions(line):
+                phrases.setdefault(_key(phrase.replace("{", "(").replace("}", ")")), []).append(entry)
+    return phrases
+
+
+def _expansions(pattern: str) -> list[str]:
+    groups: list[list[list[str]]] = [[[""]]]
+    for mark in re.findall(r"[()\[\]|]|[^()\[\]|]+", pattern):
+        if mark in "([":
+            groups.append([[""]])
+        elif mark == "|":
+            groups[-1].append([""])
+        else:
+            endings = [mark]
+            if mark in ")]":
+                endings = [phrase for choice in groups.pop() for phrase in choice] + [""] * (mark == "]")
+            groups[-1][-1] = [start + ending for start in groups[-1][-1] for ending in endings]
+    return [phrase for choice in groups[0] for phrase in choice]

@@ -1,0 +1,359 @@
+"""Grammar actions that join clauses, and the rules by which words reach from one clause to its neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from vtharness.reasoners.builtin.drafts import (
+    ALL,
+    DEMOGRAPHIC,
+    QUANTIFIERS,
+    RECORDS,
+    STATES,
+    STATISTICS,
+    WEAK_PAST,
+    Clause,
+    Draft,
+    Logic,
+    Mark,
+    Misfit,
+    Modifier,
+    Tested,
+    Things,
+    Times,
+    When,
+    both,
+    clauses,
+    each_clause,
+    negated,
+    only,
+)
+from vtharness.reasoners.builtin.parser import Parts, word
+from vtharness.reasoners.builtin.subjects import MIXED, Link, Quantifier, modifiers
+
+_IDLE = frozenset(("plain", "people", "pause"))
+_UNCLEAR_NO = 'It is not clear how far "no" reaches. Repeat it for each part, or add brackets.'
+
+
+@dataclass(frozen=True)
+class Links:
+    members: tuple[Draft, ...]
+    links: tuple[Link, ...]
+
+
+@dataclass(frozen=True)
+class Statement:
+    draft: Draft
+    loose_end: int | None
+
+
+def drafts(parts: Parts) -> list[Draft]:
+    return [part for part in parts if isinstance(part, Clause | Logic)]
+
+
+def on_loose_end(parts: Parts) -> Link:
+    return Link(1 if word(parts, "OR") else ALL, 0)
+
+
+def on_statement(parts: Parts) -> Statement:
+    return Statement(drafts(parts)[0], next((link.needed for link in only(parts, Link)), None))
+
+
+def on_links(parts: Parts) -> Links:
+    (member,) = drafts(parts)
+    if not only(parts, Links):
+        return Links((member,), ())
+    (earlier,), (link,) = only(parts, Links), only(parts, Link)
+    left, right = clauses(earlier.members[-1])[-1], clauses(member)[0]
+    left_is_open = not _is_enclosed(earlier.members[-1], -1)
+    if left_is_open and not _is_enclosed(member, 0) and _could_be_a_list(left, right):
+        raise Misfit
+    if not link.pause and link.needed:
+        for clause, outer in (
+            (left, left.after if left_is_open else True),
+            (right, right.before or _is_enclosed(member, 0)),
+        ):
+            subjects = clause.subjects
+            if len(subjects.things) > 1 and not outer and not subjects.enclosed and subjects.needed != link.needed:
+                raise Misfit(MIXED)
+    starts_anew = "people" in {mark.kind for mark in only(right.before[:1] or right.subjects.things[0].implies, Mark)}
+    if link.needed == ALL and (starts_anew or (right.subjects.family == "sex" and right != member)):
+        raise Misfit('"And" between two kinds of patient could mean either or both. Write "or", or two criteria.')
+    return Links((*earlier.members, member), (*earlier.links, link))
+
+
+def _is_enclosed(draft: Draft, side: int) -> bool:
+    return isinstance(draft, Logic) and (
+        (draft.enclosed and draft.needed != ALL) or _is_enclosed(draft.members[side], side)
+    )
+
+
+def _could_be_a_list(left: Clause, right: Clause) -> bool:
+    """Then it is one, and its modifiers are shared: "received A or B in the week before"."""
+    family = left.subjects.family
+    same = family == right.subjects.family and family in ("drug", "lab", "coded", "encounter", "sex", "place")
+    return same and not left.after and not right.before and not (left.subjects.enclosed or right.subjects.enclosed)
+
+
+def on_chain(parts: Parts) -> Draft:
+    (chain,) = only(parts, Links)
+    members, links = list(chain.members), chain.links
+    if not links:
+        return members[0]
+    members, denied = _scope_of_no(members, links)
+    members = _shared(members, links)
+    kinds = {link.needed for link in links} - {None}
+    if len(kinds) > 1:
+        return _grouped(members, links)
+    if kinds and links[-1].needed is None:
+        raise Misfit
+    needed = next(iter(kinds), None)
+    if needed is None and all(clauses(member)[0].subjects.family in DEMOGRAPHIC for member in members[:-1]):
+        needed = ALL if len({clauses(member)[0].subjects.family for member in members}) == len(members) else None
+    joined = Logic("needed", tuple(members), needed)
+    return negated(joined) if denied else joined
+
+
+def _grouped(members: list[Draft], links: Sequence[Link]) -> Draft:
+    """Punctuation groups "A and B, or C"."""
+    strongest = max(link.pause for link in links)
+    outer = {link.needed for link in links if link.pause == strongest}
+    inner = {link.needed for link in links if link.pause < strongest}
+    if strongest == 2:
+        outer, inner = outer - {None}, inner - {None}
+    if len(outer) != 1 or len(inner) != 1 or None in outer | inner:
+        raise Misfit(MIXED)
+    groups: list[list[Draft]] = [[members[0]]]
+    for link, member in zip(links, members[1:], strict=True):
+        groups += [[]] * (link.pause == strongest)
+        groups[-1].append(member)
+    (within,), (between,) = inner, outer
+    return Logic("needed", tuple(Logic("needed", tuple(g), within) if g[1:] else g[0] for g in groups), between)
+
+
+def _scope_of_no(members: list[Draft], links: Sequence[Link]) -> tuple[list[Draft], bool]:
+    """ "No A or B" denies both. Returns the members, and whether the whole chain is denied."""
+    denies = [any("not" in clause.marks for clause in clauses(member)) for member in members]
+    first = members[0]
+    for place, link in enumerate(links):
+        left, right = clauses(members[place])[-1], clauses(members[place + 1])[0]
+        if link.nor and not denies[0]:
+            raise Misfit
+        if not any(denies[: place + 1]) or denies[place + 1] or link.needed is None:
+            continue
+        if link.needed == ALL or (right.subjects.family in DEMOGRAPHIC and not link.nor):
+            if link.needed == ALL and not right.before and not right.of(Tested) and right.subjects.family not in STATES:
+                raise Misfit(_UNCLEAR_NO)
+            continue
+        shares_a_window = not left.of(When) and not left.of(Tested)
+        plain_chain = isinstance(first, Clause) and Mark("not") in first.before and not any(denies[1:])
+        if (
+            isinstance(first, Clause)
+            and plain_chain
+            and all(one.needed != ALL for one in links)
+            and (link.nor or shares_a_window)
+        ):
+            return [replace(first, before=tuple(m for m in first.before if m != Mark("not"))), *members[1:]], True
+        if not link.pause or link.nor:
+            raise Misfit(_UNCLEAR_NO)
+    return members, False
+
+
+def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
+    """A window at the end applies to the members before it. Opening words apply to the members after them."""
+    for place in reversed(range(len(links))):
+        later = clauses(members[place + 1])[-1]
+        whens = only(later.after + later.inherited, When)
+        earlier = clauses(members[place])[-1]
+        if not whens or earlier.of(When) or _is_dated(earlier):
+            continue
+        if earlier.marks & WEAK_PAST:
+            alike = earlier.subjects.family == later.subjects.family and links[place].needed != ALL
+            if alike and not links[place].pause and not all(when.window.is_history for when in whens):
+                raise Misfit("It is not clear whether the window at the end applies to the first part too.")
+            continue
+        members[place] = given(members[place], tuple(whens))
+    for place in range(len(links)):
+        earlier, later = clauses(members[place])[0], clauses(members[place + 1])[0]
+        opening = earlier.before + earlier.inherited
+        passed: list[Modifier] = list(only(opening, When))
+        passed += [mark for mark in only(opening, Mark) if mark.kind in RECORDS]
+        if not later.before and not later.of(When):
+            passed += [mark for mark in only(opening, Mark) if mark.kind in WEAK_PAST]
+        tested_alike = earlier.subjects.family == later.subjects.family == "lab" and later.of(Tested)
+        opens_with = {mark.kind for mark in only(earlier.before, Mark)} & (STATISTICS | {"all"})
+        if tested_alike and opens_with and not later.marks & (STATISTICS | QUANTIFIERS) and not later.before:
+            raise Misfit("It is not clear whether the second test uses the same value as the first. Say it for each.")
+        if (
+            only(earlier.before, Times)
+            and not later.before
+            and not earlier.after
+            and later.subjects.family not in STATES
+        ):
+            raise Misfit("It is not clear whether the count covers the second part too.")
+        members[place + 1] = given(members[place + 1], tuple(passed))
+    return members
+
+
+def _is_dated(clause: Clause) -> bool:
+    return bool(clause.marks & {"at_zero", "on_the_day", "by_zero"})
+
+
+def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
+    """Each clause takes the outer modifiers that concern it and that it does not state itself."""
+
+    def takes(clause: Clause, modifier: Modifier) -> bool:
+        family, marks = clause.subjects.family, clause.marks
+        if isinstance(modifier, When):
+            return family not in STATES and not _own_window(clause)
+        if isinstance(modifier, Mark):
+            kind = modifier.kind
+            if kind in RECORDS:
+                return family in ("drug", "following") and not marks & RECORDS
+            if kind in STATISTICS | {"all"}:
+                return not marks & (STATISTICS | QUANTIFIERS)
+            if kind in WEAK_PAST:
+                return family not in STATES and not clause.of(When)
+            if kind in ("at_zero", "on_the_day", "by_zero"):
+                return not clause.of(When) and not marks & WEAK_PAST
+            return kind.startswith("zero_") or (kind == "procedure" and family == "coded")
+        return True
+
+    def _own_window(clause: Clause) -> bool:
+        return bool(clause.of(When)) or (_is_dated(clause) and clause.subjects.family != "lab")
+
+    def extended(clause: Clause) -> Clause:
+        return replace(clause, inherited=clause.inherited + tuple(m for m in outer if takes(clause, m)))
+
+    return each_clause(draft, extended)
+
+
+def under(outer: tuple[Modifier, ...], draft: Draft) -> Draft:
+    """A group under the modifiers that stand outside it."""
+    marks = [mark.kind for mark in only(outer, Mark)]
+    if only(outer, Times) or marks.count("not") > 1 or {"rise", "fall", "new", "on"} & set(marks):
+        raise Misfit
+    inner = given(draft, tuple(modifier for modifier in outer if modifier != Mark("not")))
+    if isinstance(inner, Logic):
+        inner = replace(inner, enclosed=True)
+    return negated(inner) if "not" in marks else inner
+
+
+def on_bracketed(parts: Parts) -> Draft:
+    (inner,) = drafts(parts)
+    if isinstance(inner, Clause) and len(inner.subjects.things) < 2:
+        raise Misfit
+    inner = replace(inner, subjects=replace(inner.subjects, enclosed=True)) if isinstance(inner, Clause) else inner
+    return under(modifiers(parts), inner)
+
+
+def on_correlated(parts: Parts) -> Draft:
+    (inner,) = drafts(parts)
+    if not isinstance(inner, Logic) or inner.needed != (ALL if word(parts, "BOTH") else 1):
+        raise Misfit
+    return under(modifiers(parts), inner)
+
+
+def on_counted(parts: Parts) -> Draft:
+    (inner,) = drafts(parts)
+    if not isinstance(inner, Logic) or inner.operator != "needed":
+        raise Misfit
+    return under(modifiers(parts), _of(only(parts, Quantifier)[0].needed, _members(inner)))
+
+
+def _members(draft: Draft) -> list[Draft]:
+    """What a count such as "at least 2 of" counts."""
+    if isinstance(draft, Logic):
+        is_list = draft.operator == "needed" and not draft.enclosed
+        members = list(draft.members) if is_list else [draft]
+        if is_list and any(isinstance(m, Clause) and m.subjects.needed != 1 for m in members):
+            raise Misfit
+        return members
+    return [replace(draft, subjects=Things((thing,))) for thing in draft.subjects.things]
+
+
+def _of(needed: int | None, members: Sequence[Draft]) -> Draft:
+    if needed == 0:
+        return negated(Logic("needed", tuple(members), 1, enclosed=True))
+    return Logic("needed", tuple(members), needed, enclosed=True)
+
+
+def filled(header: Clause, members: Sequence[Draft], joined_by: int | None) -> Draft:
+    """A header such as "any of the following, in the week before", over its members."""
+    stated = header.subjects.things[0].needed
+    needed = joined_by if stated is None else stated
+    if needed is None and len(members) > 1:
+        raise Misfit('It does not say how its sub-items combine. Add "any of" or "all of".')
+    if stated in (1, ALL) and joined_by == 1 and stated != joined_by:
+        raise Misfit('It asks for all of its sub-items, but joins them with "or".')
+    outer = header.modifiers
+    bare = [member for member in members if isinstance(member, Clause) and not member.modifiers]
+    if len(bare) == len(members) and len({member.subjects.family for member in bare}) == 1 and needed == 1:
+        things = tuple(thing for member in bare for thing in member.subjects.things)
+        if all(member.subjects.needed == 1 for member in bare):
+            return replace(header, subjects=Things(things, enclosed=True))
+    return under(outer, _of(1 if needed is None else needed, members))
+
+
+def on_defined(parts: Parts) -> Draft:
+    head, inner = drafts(parts)
+    assert isinstance(head, Clause)
+    head = replace(head, after=head.after + modifiers(parts))
+    if head.subjects.family == "following":
+        if isinstance(inner, Logic) and inner.operator == "needed" and not inner.enclosed:
+            return filled(head, _members(inner), inner.needed)
+        return filled(head, _members(inner), inner.subjects.needed if isinstance(inner, Clause) else None)
+    (thing, *others) = head.subjects.things
+    if others or thing.family != "coded" or thing.codes or not thing.name:
+        raise Misfit
+    if isinstance(inner, Clause) and inner.subjects.family in ("drug", "coded") and not inner.before:
+        # "Name: A or B" and "name (codes)" are subjects, which the clause already covers.
+        if (inner.subjects.family == "drug" and not inner.after) or not inner.subjects.things[0].name:
+            raise Misfit
+    if "not" in head.marks and any(clause.of(Tested) or "not" in clause.marks for clause in clauses(inner)):
+        raise Misfit("It is not clear whether the definition describes the condition or its absence.")
+    return under(head.modifiers, inner)
+
+
+def on_exception(parts: Parts) -> Draft:
+    rule, exception = drafts(parts)
+    return Logic("needed", (rule, negated(exception)), ALL)
+
+
+def on_conditional(parts: Parts) -> Draft:
+    return Logic("if", tuple(drafts(parts)))
+
+
+def _narrowable(parts: Parts) -> tuple[Draft, Draft]:
+    whole, part = drafts(parts)
+    last = clauses(whole)[-1]
+    if "not" in last.marks and last.subjects.family not in DEMOGRAPHIC:
+        raise Misfit
+    if last.subjects.family not in STATES and not last.of(When) and not last.marks & WEAK_PAST:
+        raise Misfit
+    return whole, part
+
+
+def on_narrowed(parts: Parts) -> Draft:
+    return both(*_narrowable(parts))
+
+
+def on_narrowed_without(parts: Parts) -> Draft:
+    whole, part = _narrowable(parts)
+    if isinstance(part, Clause):
+        return both(whole, replace(part, before=(Mark("not"), *part.before)))
+    return both(whole, negated(part))
+
+
+def on_adjoined(parts: Parts) -> Draft:
+    """ "Women aged 60 or over", "adults given warfarin in the week before"."""
+    whole, part = drafts(parts)
+    last, first = clauses(whole)[-1], clauses(part)[0]
+    if last.subjects.family not in DEMOGRAPHIC or any(
+        mark.kind not in _IDLE | {"at_zero", "on_the_day"} for mark in only(last.after, Mark)
+    ):
+        raise Misfit
+    if last.subjects.family == "age" and not last.of(Tested):
+        raise Misfit
+    if first.subjects.family not in STATES and not only(first.before[:1], Mark):
+        raise Misfit
+    return both(whole, part)

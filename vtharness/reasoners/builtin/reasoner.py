@@ -1,0 +1,62 @@
+"""Answers each kind of brief with the grammar or the skills' typed facts."""
+
+from vtharness.knowledge.facts import EligibilityFacts, GroundingFacts, Policy
+from vtharness.knowledge.packs import merged
+from vtharness.knowledge.terminology import Terminology
+from vtharness.reasoners import briefs
+from vtharness.reasoners.briefs import Brief, Doubt, Proposal
+from vtharness.reasoners.builtin import grounding
+from vtharness.reasoners.builtin.arms import read_arms
+from vtharness.reasoners.builtin.criteria import read_criterion
+from vtharness.reasoners.builtin.design import read_time_zero
+from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
+from vtharness.reasoners.builtin.language import Language
+from vtharness.reasoners.builtin.outline import outline
+from vtharness.reasoners.builtin.rules import Reader, Undecided
+
+
+class BuiltinReasoner:
+    name = "builtin"
+    repairs = 0
+
+    def __init__(self, terminology: Terminology) -> None:
+        self._terminology = terminology
+        self._language = Language(terminology)
+
+    def propose(self, brief: Brief) -> Proposal | Doubt:
+        match task := brief.task:
+            case briefs.OutlineTask():
+                return outline(task.document, self._language)
+            case briefs.ReadTask():
+                try:
+                    return self._read(task, brief)
+                except Undecided as undecided:
+                    return undecided.doubt
+            case briefs.BindTask():
+                return briefs.Bindings(bindings=grounding.bindings(merged(brief.sections, GroundingFacts)))
+            case briefs.SearchTask():
+                facts = merged(brief.sections, GroundingFacts)
+                return briefs.Searches(
+                    searches=tuple(grounding.searches(task.concept, task.bindings, facts, self._terminology))
+                )
+            case briefs.ChooseTask():
+                policy = merged(brief.sections, EligibilityFacts).choices.get(task.topic, Policy())
+                if policy.use:
+                    return briefs.Pick(option=policy.use)
+                return Doubt(text="", topic=task.topic, options=task.options, default=policy.default)
+            case briefs.LookBackTask():
+                return merged(brief.sections, EligibilityFacts).look_back.get(task.measurement) or Doubt(text="")
+
+    def _read(self, task: briefs.ReadTask, brief: Brief) -> Proposal:
+        language, reader = self._language, Reader(self._terminology, task.setting, brief.answers)
+        match task.part:
+            case "arm":
+                return read_arms(task.words, language, reader, task.setting.time_zero)
+            case "time_zero":
+                return read_time_zero(task.words, language, reader, brief.answers)
+            case "inclusion" | "exclusion":
+                return read_criterion(task.words, task.part, language, reader)
+            case "outcome" | "follow_up":
+                return read_outcome(task.words, language, reader)
+            case _:
+                return read_analysis(task.words, language, reader)

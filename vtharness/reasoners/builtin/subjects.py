@@ -1,0 +1,303 @@
+"""Grammar actions for subjects and clauses."""
+
+from dataclasses import dataclass, replace
+
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.reasoners.builtin.amounts import whole
+from vtharness.reasoners.builtin.drafts import (
+    ALL,
+    RECORDS,
+    Clause,
+    Codes,
+    Mark,
+    Misfit,
+    Modifier,
+    Span,
+    Tested,
+    Thing,
+    Things,
+    Times,
+    When,
+    only,
+)
+from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.parser import Either, Parts, values, word
+from vtharness.reasoners.builtin.times import Point
+
+_WORD_MARKS = {
+    **{"PRIOR": "prior", "HISTORY": "history", "FIRST": "first", "LAST": "most_recent", "DISTINCT_DAYS": "days"},
+    **{"NOT": "not", "WITHOUT": "not", "MUST": "plain", "PEOPLE": "people", "WHO": "plain", "WITH": "plain"},
+    **{"ZERO": "at_zero", "ON": "on", "ANYTIME": "plain"},
+}
+_NOUNS_IN_NAMES = ("use", "drug", "therapy", "treatment", "procedure", "exposure", "medication", "test", "episode")
+_MEDICAL_PARTICIPLES = (
+    *("bleeding", "vomiting", "poisoning", "smoking", "decompensated", "ruptured", "perforated", "acquired"),
+    *("impaired", "generalized", "generalised", "disseminated", "dilated", "closed", "unspecified", "altered"),
+    *("sprained", "fractured", "necrotizing", "necrotising", "sclerosing", "ankylosing", "dissecting", "bleed", "red"),
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    """`pause` is 1 after a comma and 2 after a semicolon."""
+
+    needed: int | None
+    pause: int
+    nor: bool = False
+
+
+@dataclass(frozen=True)
+class Name:
+    words: tuple[Word, ...]
+
+    @property
+    def text(self) -> str:
+        text = self.words[0].text
+        for earlier, later in zip(self.words, self.words[1:], strict=False):
+            text += " " * (later.start > earlier.end) + later.text
+        return text
+
+
+@dataclass(frozen=True)
+class Quantifier:
+    needed: int
+
+
+def on_link(parts: Parts) -> Link:
+    needed = 1 if word(parts, "OR", "NOR") else ALL if word(parts, "AND", "BUT") else None
+    return Link(needed, 2 if word(parts, "SEMICOLON") else bool(word(parts, "COMMA")), bool(word(parts, "NOR")))
+
+
+def on_quantifier(parts: Parts) -> Quantifier:
+    marks, numbers = values(parts, "MARK"), values(parts, "NUMBER")
+    if counts := only(parts, Times):
+        if ">" not in counts[0].operator:
+            raise Misfit
+        return Quantifier(counts[0].number + (counts[0].operator == ">"))
+    if set(marks) - {"any", "all"}:
+        raise Misfit
+    if marks == ["all"] or word(parts, "BOTH"):
+        return Quantifier(ALL)
+    return Quantifier(whole(numbers[0]) if numbers else 0 if word(parts, "NOT") else 1)
+
+
+def on_name(parts: Parts) -> Name:
+    words = tuple(found for part in parts for found in (part.words if isinstance(part, Name) else only((part,), Word)))
+    first = words[0].text.lower()
+    if words[0].type == "WORD" and first.endswith(("ed", "ing")) and first not in _MEDICAL_PARTICIPLES:
+        raise Misfit(f'"{words[0].text}" is not understood.')
+    for one, following in zip(words, (*words[1:], None), strict=True):
+        text = one.text.lower()
+        if one.type == "WORD" and text.endswith("ly") and not text.endswith(("aly", "fly")):
+            raise Misfit(f'"{one.text}" is not understood.')
+        is_noun = one.type == "MARK" and text in _NOUNS_IN_NAMES
+        if one.type in ("MARK", "TERM", "CHANGE") and not (
+            following and following.type == "WORD" and (is_noun or one.type != "MARK")
+        ):
+            raise Misfit
+        if one.type in ("IN", "TO") and text not in ("in", "to"):
+            raise Misfit
+    return Name(words)
+
+
+def _term(concept: Concept) -> Thing:
+    return Thing("lab" if concept.domain == "measurement" else "drug", concept.name, (concept,))
+
+
+def on_term(parts: Parts) -> Either:
+    term = word(parts, "TERM")
+    assert term
+    return Either(tuple(replace(_term(concept), name=term.text) for concept in values(parts, "TERM")[0]))
+
+
+def on_term_with_alias(parts: Parts) -> Either:
+    first, second = values(parts, "TERM")
+    return Either(
+        tuple(thing for thing in only(on_term(parts).meanings, Thing) if thing.concepts[0] in second and first)
+    )
+
+
+def on_members(parts: Parts) -> Thing:
+    """A class, or any name, spelled out as its drugs."""
+    (members,) = only(parts, Things)
+    if members.family != "drug" or bool(word(parts, "LPAR")) != bool(word(parts, "RPAR")):
+        raise Misfit
+    if members.needed not in (1, None) and not word(parts, "LPAR"):
+        raise Misfit
+    heads = [concept for concepts in values(parts, "TERM") for concept in concepts]
+    concepts = tuple(concept for thing in members.things for concept in thing.concepts)
+    if heads and (heads[0].domain != "drug" or concepts == (heads[0],)):
+        raise Misfit
+    head = word(parts, "TERM")
+    name = head.text if head else only(parts, Name)[0].text
+    return Thing("drug", name, concepts, implies=(Mark(f"class:{heads[0].name}"),) if heads else ())
+
+
+def on_named(parts: Parts) -> Thing:
+    return Thing("coded", only(parts, Name)[0].text)
+
+
+def on_coded(parts: Parts) -> Thing | Either:
+    (codes,) = values(parts, "CODES")
+    marks = tuple(map(Mark, values(parts, "MARK")))
+    if word(parts, "TERM"):
+        return Either(
+            tuple(replace(thing, codes=codes, implies=marks) for thing in only(on_term(parts).meanings, Thing))
+        )
+    names = only(parts, Name)
+    if not names and word(parts[:1], "COMMA", "COLON", "DEFINED"):
+        raise Misfit
+    return Thing("coded", names[0].text if names else "", codes=codes, implies=marks)
+
+
+def on_study_drug(_parts: Parts) -> Thing:
+    return Thing("drug", "a study drug")
+
+
+def on_encounter(parts: Parts) -> Thing:
+    (kind,) = values(parts, "ENCOUNTER")
+    return Thing("encounter", kind, (Concept(domain="encounter", name=kind),))
+
+
+def on_place(parts: Parts) -> Thing:
+    place = word(parts, "PLACE", "ENCOUNTER")
+    assert place
+    return Thing("place", str(place.value))
+
+
+def on_place_at_zero(parts: Parts) -> Thing:
+    if set(values(parts, "MARK")) - RECORDS - {"plain"}:
+        raise Misfit
+    words = [*values(parts, "ZERO"), *(point.word for point in only(parts, Point))]
+    return replace(on_place(parts), implies=(Mark("at_zero"), *(Mark(f"zero_{one}") for one in words if one)))
+
+
+def on_sex(parts: Parts) -> Thing:
+    if set(values(parts, "MARK")) - {"plain"}:
+        raise Misfit
+    return Thing("sex", values(parts, "SEX")[0])
+
+
+def on_age(_parts: Parts) -> Thing:
+    return Thing("age")
+
+
+def on_adult(parts: Parts) -> Thing:
+    return Thing("adult", "".join(values(parts, "SEX")))
+
+
+def on_alive(_parts: Parts) -> Thing:
+    return Thing("alive")
+
+
+def on_death(_parts: Parts) -> Thing:
+    return Thing("death", "death", (DEATH,))
+
+
+def on_thing(parts: Parts) -> Thing:
+    return Thing("observation" if word(parts, "OBSERVATION") else "follow_up")
+
+
+def on_following(parts: Parts) -> Thing:
+    return Thing("following", needed=next((quantifier.needed for quantifier in only(parts, Quantifier)), None))
+
+
+def on_age_by_test(parts: Parts) -> Thing:
+    (test,) = only(parts, Tested)
+    units = {edge.amount.unit for edges in test.ranges for edge in edges if edge}
+    if not (test.of_age or word(parts, "AGE") or units & {"age", "years"}):
+        raise Misfit
+    return Thing("age", implies=(test,))
+
+
+def on_age_of_people(parts: Parts) -> Thing:
+    (test,) = only(parts, Tested)
+    if not test.of_level and not all(all(edges) for edges in test.ranges):
+        raise Misfit
+    return Thing(
+        "age", "".join(values(parts, "SEX")), implies=(test, *([Mark("people")] * bool(word(parts, "PEOPLE"))))
+    )
+
+
+def on_things(parts: Parts) -> Things:
+    (thing,) = only(parts, Thing)
+    if not only(parts, Things):
+        return Things((thing,))
+    (earlier,), (link,) = only(parts, Things), only(parts, Link)
+    if thing.family != earlier.family or thing.family not in ("drug", "lab", "coded", "encounter", "sex", "place"):
+        raise Misfit
+    settled = earlier.needed if len(earlier.things) > 1 else None
+    if settled and link.needed != settled:
+        raise Misfit(*([] if link.needed is None else [MIXED]))
+    return Things((*earlier.things, thing), link.needed)
+
+
+MIXED = 'It mixes "and" with "or", and nothing shows how they group. Add brackets.'
+
+
+def on_second(parts: Parts) -> Things:
+    (things,) = only(parts, Things)
+    if len(things.things) < 2 or things.needed != (ALL if word(parts, "BOTH") else 1):
+        raise Misfit
+    return replace(things, enclosed=True)
+
+
+def on_counted_things(parts: Parts) -> Things:
+    (things,), (quantifier,) = only(parts, Things), only(parts, Quantifier)
+    if len(things.things) < 2:
+        raise Misfit
+    return replace(things, needed=quantifier.needed, enclosed=True)
+
+
+def modifiers(parts: Parts) -> tuple[Modifier, ...]:
+    found: list[Modifier] = []
+    for part in parts:
+        if isinstance(part, Mark | Tested | Times | When | Span | Codes):
+            found.append(part)
+        elif isinstance(part, Word) and part.type == "CODES":
+            found.append(Codes(values((part,), "CODES")[0]))
+        elif isinstance(part, Word) and (part.type in ("MARK", "CHANGE") or part.type in _WORD_MARKS):
+            found.append(Mark(_WORD_MARKS.get(part.type) or str(part.value)))
+            if part.type == "ZERO" and part.value:
+                found.append(Mark(f"zero_{part.value}"))
+    return tuple(found)
+
+
+def on_pre(parts: Parts) -> tuple[Modifier, ...]:
+    glue = word(parts[1:], "OF", "FOR", "WITH", "TO", "IN", "ON", "COLON")
+    found = modifiers(parts[:-1] if glue else parts)
+    # Only a change is "in" something: "a rise in creatinine", but not "given in hospital".
+    if glue and glue.type == "IN" and found[0] not in (Mark("rise"), Mark("fall")):
+        raise Misfit
+    if any(when.needs == "pause" for when in only(found, When)):
+        raise Misfit
+    return found
+
+
+def on_post(parts: Parts) -> tuple[Modifier, ...]:
+    paused = bool(word(parts[:1], "COMMA", "COLON", "LPAR"))
+    found = modifiers(parts[1:] if word(parts[:1], "WITH", "WHO") else parts)
+    if not paused and any(when.needs == "pause" for when in only(found, When)):
+        raise Misfit
+    if Mark("not") in found and paused:
+        raise Misfit
+    return (Mark("pause"), *found) if paused or word(parts, "ANYTIME") else found
+
+
+def on_clause(parts: Parts) -> Clause:
+    place = next(place for place, part in enumerate(parts) if isinstance(part, Things))
+    clause = Clause(only(parts, Things)[0], modifiers(parts[:place]), modifiers(parts[place + 1 :]))
+    family, tests = clause.subjects.family, clause.of(Tested)
+    # Cheap refusals here keep the number of drafts small.
+    if tests and family not in ("lab", "age", "adult", "observation", "follow_up", "following"):
+        raise Misfit
+    if clause.of(Times) and family not in ("drug", "lab", "coded", "encounter", "following"):
+        raise Misfit
+    if (len(tests) > 1 and not all(test.sex for test in tests)) or len(clause.of(Times)) > 1:
+        raise Misfit
+    if clause.of(Span) and not clause.marks & {"rise", "fall"}:
+        raise Misfit
+    for earlier, later in zip(clause.after, clause.after[1:], strict=False):
+        if isinstance(earlier, Span) and isinstance(later, When) and len(later.window.bounds) == 1:
+            raise Misfit
+    return clause

@@ -1,0 +1,92 @@
+"""Revisions, their changes and a study's status, in words."""
+
+from collections.abc import Mapping, Sequence
+from difflib import unified_diff
+
+from vtharness.contracts import yaml_text
+from vtharness.contracts.study import Approval, Changes, Contracts, Edit, Revision, Status
+from vtharness.report.readback import parts
+from vtharness.report.text import counted, wrapped
+
+
+def edits(before: Contracts, after: Contracts) -> tuple[Edit, ...]:
+    earlier, later = (parts(contracts, with_matches=False) for contracts in (before, after))
+    for found, contracts in ((earlier, before), (later, after)):
+        found["title"] = contracts.protocol.title
+    shared = [name for name in after.grounding.bindings if name in before.grounding.bindings]
+    for name in shared:
+        for found, contracts in ((earlier, before), (later, after)):
+            found[f"binding {name}"] = yaml_text.dump(contracts.grounding.bindings[name])
+    return tuple(
+        Edit(subject=name, before=earlier.get(name), after=later.get(name))
+        for name in earlier | later
+        if earlier.get(name) != later.get(name)
+    )
+
+
+def changes(found: Changes) -> str:
+    if found.since is None:
+        return "There are no earlier products to compare with."
+    lines = [f"Changes since revision {found.since}"]
+    for edit in found.edits:
+        old, new = ((text or "").splitlines() for text in (edit.before, edit.after))
+        lines.append(f"  {edit.subject}: {'added' if not old else 'removed' if not new else 'changed'}")
+        lines += [
+            f"    {line}" for line in list(unified_diff(old, new, n=0, lineterm=""))[2:] if not line.startswith("@@")
+        ]
+    lines += ["  The contracts are the same."] * (not found.edits)
+    return "\n".join([*lines, wrapped(patients(found.patients), 2, "Patients: ")])
+
+
+def patients(counts: Mapping[str, int]) -> str:
+    return (
+        "; ".join(f"{count:,} {kind}" for kind, count in counts.items())
+        or "none entered, left, or changed arm or index time"
+    )
+
+
+def stale(nodes: Mapping[str, str], title: str) -> str:
+    return "\n".join([title, *(wrapped(f"{name}: {why}", 2) for name, why in nodes.items())])
+
+
+def status(found: Status) -> str:
+    state = f"waiting for {counted(len(found.questions), 'answer')}" if found.questions else "complete"
+    approved = f"approved by {found.approval.by} on {found.approval.at:%Y-%m-%d}" if found.approval else "not approved"
+    lines = [f"Revision {found.revision}: {state}, {approved}."]
+    if found.stale:
+        lines += [stale(found.stale, "Stale, until the next `vtharness run`:")]
+    else:
+        lines.append("Nothing that could be checked is stale." if found.unchecked else "Nothing is stale.")
+    return "\n".join([*lines, *(wrapped(one, 0, "Not checked: ") for one in found.unchecked)])
+
+
+def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
+    blocks, known = [], {}
+    for one in revisions:
+        lines = [
+            f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}",
+            wrapped(one.why, 2),
+        ]
+        answers = {answer.question.id: answer for answer in one.state.answered}
+        for identity, answer in answers.items():
+            if known.get(identity) != answer.text:
+                how = "Default accepted" if answer.origin == "default" else "Answered"
+                lines.append(
+                    wrapped(
+                        f"{identity}, {answer.question.about}, {answer.question.topic}: {answer.text}", 2, f"{how}: "
+                    )
+                )
+        known = {identity: answer.text for identity, answer in answers.items()}
+        lines += [wrapped(f"{asked.id}, {asked.about}: {asked.text}", 2, "Asked: ") for asked in one.questions]
+        if one.changes.since is not None:
+            lines.append(
+                wrapped(", ".join(edit.subject for edit in one.changes.edits) or "nothing", 2, "Contracts changed in: ")
+            )
+            lines.append(wrapped(patients(one.changes.patients), 2, "Patients: "))
+        lines += [
+            f"  Approved by {signed.by}, {signed.at:%Y-%m-%d %H:%M} UTC"
+            for signed in approvals
+            if signed.revision == one.number
+        ]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)

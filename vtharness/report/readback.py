@@ -1,0 +1,233 @@
+"""The read-back: what the study does, in plain language, generated from its contracts alone."""
+
+from collections.abc import Sequence
+
+from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
+from vtharness.contracts.grounding import Grounding, Scale
+from vtharness.contracts.plans import Choice, Feed, Plan, Supply
+from vtharness.contracts.protocol import in_order
+from vtharness.contracts.questions import Question
+from vtharness.contracts.study import Approval, Contracts, Results, Revision
+from vtharness.report import words
+from vtharness.report.text import counted, printable, table, wrapped
+from vtharness.report.warnings import warnings
+
+_ORIGINS = {
+    "protocol": "as the protocol says",
+    "skill": "from the site's skills",
+    "default": "default",
+    "model": "chosen by a model",
+    "answer": "as answered",
+}
+
+
+def report(revision: Revision, approval: Approval | None, stale: Sequence[str] = ()) -> str:
+    state = revision.state
+    standing = f"approved by {approval.by}" if approval else "not approved"
+    head = [f"Revision {revision.number} ({revision.hash[:12]}), {standing}."]
+    head += [f"STALE: {', '.join(stale)}. What follows is not current; see `vtharness status`."] * bool(stale)
+    if not state.contracts or not state.results:
+        return printable("\n\n".join([*head, questions(state.questions)]))
+    listed = warnings(state.contracts, state.results)
+    blocks = [
+        *head,
+        read_back(state.contracts),
+        *(["Warnings\n" + "\n".join(wrapped(one, 2, "- ") for one in listed)] * bool(listed)),
+    ]
+    return printable("\n\n".join([*blocks, attrition(state.results)]))
+
+
+def read_back(contracts: Contracts) -> str:
+    protocol, grounding = contracts.protocol, contracts.grounding
+    head = [protocol.title] * bool(protocol.title) + [f"Skills: {', '.join(grounding.packs)}"]
+    head += [wrapped(", ".join(protocol.background), label="Not read as rules: ")] * bool(protocol.background)
+    head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
+    plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.outcomes]
+    used = dict.fromkeys(name for plan in plans for name in plan.bindings)
+    sources = "Sources\n" + "\n".join(wrapped(_binding(grounding.bindings[name]), 2, f"{name}: ") for name in used)
+    return "\n\n".join(["\n".join(head), *parts(contracts).values(), sources])
+
+
+def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
+    """The read-back of each decision, by subject."""
+    protocol, cohort, analysis = contracts.protocol, contracts.cohort, contracts.analysis
+    grounding = contracts.grounding if with_matches else None
+    found = {}
+    for place, (read, applied) in enumerate(zip(protocol.arms, cohort.arms, strict=True)):
+        role = ", the treatment" if place == 0 else ", the reference" if place == len(cohort.arms) - 1 else ""
+        meanings = [
+            words.subject(one.events) + f" (named {one.name})" * (one.name != read.name) for one in (read, applied)
+        ]
+        found[f"arm {read.name}"] = _part(
+            f"Arm {read.name}{role}", read.text, meanings, _supplies(cohort.supplies_of(applied.events), grounding)
+        )
+    of_arms = [supply for arm in cohort.arms for supply in cohort.supplies_of(arm.events)]
+    details = _supplies([one for one in cohort.supplies if one not in of_arms], grounding)
+    details += [wrapped(f"{cohort.clock}s", 2, "Clock:   "), *_choices(cohort.choices)]
+    found["time_zero"] = _part(
+        "Time zero", protocol.time_zero.text, [words.time_zero(one.time_zero) for one in (protocol, cohort)], details
+    )
+    plans = {plan.id: plan for plan in contracts.eligibility.criteria}
+    for criterion in in_order(protocol.criteria):
+        plan = plans.get(criterion.id)
+        policy = (
+            f"; an unknown value {criterion.if_unknown}s".replace("passs", "passes") if criterion.if_unknown else ""
+        )
+        meanings, details = [words.rule(criterion.rule) + policy], []
+        if plan:
+            usual = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
+            applied = (words.rule(plan.rule) if plan.rule else "waived") + policy
+            applied += f"; if unknown, {plan.if_unknown}" * (plan.if_unknown != usual)
+            meanings.append(applied + "; a row that names no admission joins one by its time" * plan.unlinked_by_time)
+            details = [*_supplies(plan.supplies, grounding), *_choices(plan.choices)]
+        found[criterion.id] = _part(
+            f"{criterion.id}, {criterion.side} {criterion.order}", criterion.text, meanings, details
+        )
+    for outcome, planned in zip(protocol.outcomes, analysis.outcomes, strict=True):
+        details = [*_supplies(planned.supplies, grounding), *_choices(planned.choices)]
+        found[outcome.id] = _part(
+            f"{outcome.id}, outcome (not computed)",
+            outcome.text,
+            [words.outcome(outcome), words.outcome(planned.outcome)],
+            details,
+        )
+    if protocol.outcomes or protocol.analysis.text or words.analysis(protocol.analysis):
+        meanings = [words.analysis(protocol.analysis) or "nothing stated", words.analysis(analysis.analysis)]
+        found["analysis"] = _part(
+            "Analysis (not computed)", protocol.analysis.text, meanings, _choices(analysis.choices)
+        )
+    return found
+
+
+def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]) -> str:
+    lines = [title, *([wrapped(text, 2, "Words:   ")] if text else [])]
+    lines += [
+        wrapped(meaning, 2, label)
+        for label, meaning in zip(("Read as: ", "Applied: "), dict.fromkeys(meanings), strict=False)
+    ]
+    return "\n".join([*lines, *details])
+
+
+def _choices(choices: Sequence[Choice]) -> list[str]:
+    return [wrapped(f"{one.topic}: {one.value} ({_ORIGINS[one.origin]})", 2, "Choice:  ") for one in choices]
+
+
+def _supplies(supplies: Sequence[Supply], grounding: Grounding | None) -> list[str]:
+    lines = []
+    for supply in supplies:
+        for feed in supply.feeds:
+            matches = _matches(supply, feed, grounding) if grounding else _selection(feed)
+            lines.append(wrapped(f"{supply.concept.name} in {feed.binding}: {matches}", 2, "Matched: "))
+        scales = [supply.scale, *(feed.scale for feed in supply.feeds)]
+        if conversions := dict.fromkeys(one for scale in scales if scale for one in _conversions(scale)):
+            lines.append(wrapped("; ".join(conversions), 2, "Units:   "))
+    return lines
+
+
+def _selection(feed: Feed) -> str:
+    values = [value for found in feed.selector.values.values() for value in found]
+    return (
+        "all rows"
+        if feed.selector.everything
+        else "; ".join([*values, *filter(None, [words.codes(feed.selector.prefixes)])]) or "nothing"
+    )
+
+
+def _matches(supply: Supply, feed: Feed, grounding: Grounding) -> str:
+    grounded = grounding.of(supply.concept)
+    candidate = next((one for one in grounded.candidates if one.binding == feed.binding), None) if grounded else None
+    if not candidate:
+        return _selection(feed)
+    names = feed.selector.values.get("name", ())
+    dropped = [
+        one
+        for one in candidate.found
+        if any(one.label.endswith(name) for name in candidate.suspect if name not in names)
+    ]
+    groups = {
+        "": [
+            *(one for one in candidate.found if one not in dropped),
+            *(one for one in candidate.brand_only if one.label in names),
+        ],
+        "Not counted: ": [
+            *dropped,
+            *candidate.passed_over,
+            *(one for one in candidate.brand_only if one.label not in names),
+        ],
+    }
+    lines = []
+    for lead, group in groups.items():
+        lines += [
+            f"{lead}{one.label} ({counted(one.rows, 'row')}, {counted(one.patients, 'patient')})" for one in group
+        ] or ["nothing"] * (not lead)
+    return lines[0] if len(lines) == 1 else "".join(f"\n  {line}" for line in lines)
+
+
+def _conversions(scale: Scale) -> list[str]:
+    found = [
+        f"1 {unit or '(no unit)'} = {factor:.6g} {scale.unit}" for unit, factor in scale.factors.items() if factor != 1
+    ]
+    return found + ["computed from each creatinine by CKD-EPI 2021, with the age at time zero"] * bool(scale.formula)
+
+
+def _binding(binding: Binding) -> str:
+    said = [f"table {binding.table}"]
+    for step in binding.steps:
+        match step:
+            case Join():
+                said.append(f"joined to {step.join} on {step.match}")
+            case Filter():
+                said.append(f"where {' '.join(step.where.split())}")
+            case Latest():
+                said.append(f"the latest {step.latest} per {', '.join(step.per)}")
+            case Unnest():
+                said.append(f'{step.unnest} split at "{step.separator}"')
+    said += [
+        f"{name} is {binding.fields[name]}"
+        for name in ("patient", "time", "end", "value", "birth_year", "birth_date", "sex")
+        if name in binding.fields
+    ]
+    return "; ".join(
+        said
+        + ([f"by {binding.clock}"] if "time" in binding.fields else [])
+        + [f"zone {binding.dates.zone}"] * bool(binding.dates.zone)
+    )
+
+
+def attrition(results: Results) -> str:
+    arms = list(results.steps[0].remaining)
+    rows: list[list[object]] = [["Step", *arms, "Removed", "Met", "Unknown"]]
+    for earlier, step in zip((None, *results.steps), results.steps, strict=False):
+        counts = (
+            [
+                sum(earlier.remaining.values()) - sum(step.remaining.values()),
+                sum(step.met.values()),
+                sum(step.unknown.values()),
+            ]
+            if earlier
+            else [""] * 3
+        )
+        rows.append([f"after {step.criterion_id}" if earlier else "base cohort", *step.remaining.values(), *counts])
+    left_out = "; ".join(f"{count:,} {reason}" for reason, count in results.left_out.items()) or "nobody"
+    note = "Attrition (Met and Unknown count the whole base cohort)"
+    return "\n".join([note, wrapped(left_out, 2, "Left out of the base cohort: "), table(rows)])
+
+
+def questions(asked: Sequence[Question]) -> str:
+    return "\n\n".join(
+        [f"{counted(len(asked), 'question')} to answer before there is a cohort.", *map(question, asked)]
+    )
+
+
+def question(one: Question) -> str:
+    lines = [
+        f"{one.id}, about {one.about}",
+        *([wrapped(one.words, 2, "Words: ")] if one.words else []),
+        wrapped(one.text, 2),
+    ]
+    for place, option in enumerate(one.options, start=1):
+        counts = ", ".join(f"{arm} {count:,}" for arm, count in one.counts.get(option, {}).items())
+        lines.append(
+            wrapped(option + " (default)" * (option == one.default) + f": {counts}" * bool(counts), 2, f"{place}. ")
+        )
+    return printable("\n".join(lines + [f"  Counts are {one.counted}."] * bool(one.counts)))

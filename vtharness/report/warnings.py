@@ -1,0 +1,81 @@
+"""What could bias a cohort without making it wrong."""
+
+from vtharness.contracts.base import find
+from vtharness.contracts.plans import CriterionPlan, Plan
+from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.rules import Events, Observed
+from vtharness.contracts.study import Contracts, Results
+from vtharness.contracts.time import Window
+from vtharness.report.text import counted
+
+
+def warnings(contracts: Contracts, results: Results) -> list[str]:
+    plans = contracts.eligibility.criteria
+    design = contracts.cohort.time_zero
+    found = _of_rows("The base cohort", contracts.cohort, contracts)
+    looks_back = any(one.side == "before" for plan in plans for one in find(plan.rule, Observed))
+    if isinstance(design, FirstUse) and not design.washout and not looks_back:
+        found.append("First use has no washout or prior observation, so it may not be new use.")
+    for plan in plans:
+        found += _of_rows(plan.id, plan, contracts)
+        if _reads_the_future(plan, design):
+            found.append(f"{plan.id} reads past time zero, which can cause immortal-time bias.")
+        notes = results.notes[plan.id]
+        if notes.date_only:
+            found.append(
+                f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time zero, which may fall on either side of it."
+            )
+    absent: dict[tuple[str, int], list[str]] = {}
+    for plan in plans:
+        for binding, count in results.notes[plan.id].absent.items():
+            if contracts.grounding.bindings[binding].kind != "death":
+                absent.setdefault((binding, count), []).append(plan.id)
+    for (binding, count), ids in absent.items():
+        found.append(
+            f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} ({contracts.grounding.bindings[binding].table})."
+        )
+    return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]
+
+
+def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
+    found = []
+    for supply in plan.supplies:
+        grounded = contracts.grounding.of(supply.concept)
+        used = (
+            [one for one in grounded.candidates if one.binding in {feed.binding for feed in supply.feeds}]
+            if grounded
+            else []
+        )
+        name = supply.concept.name
+        if untimed := sum(one.untimed_rows for one in used):
+            found.append(
+                f"{subject}: {counted(untimed, 'row')} of {name} in the source with no time, and so in no window."
+            )
+        if unusable := sum(one.unusable_rows for one in used):
+            found.append(
+                f"{subject}: {counted(unusable, 'row')} of {name} in the source not used, for a unit that cannot be converted."
+            )
+        searched = {
+            system
+            for one in used
+            for system in contracts.grounding.bindings[one.binding].systems
+            if system.startswith("ICD")
+        }
+        if lacking := searched - {code.system for code in supply.concept.codes}:
+            found.append(
+                f"{subject}: {name} has no {' or '.join(sorted(lacking))} code, though the source uses that system too."
+            )
+    return found
+
+
+def _reads_the_future(plan: CriterionPlan, design: FirstUse | Landmark) -> bool:
+    def is_late(window: Window) -> bool:
+        if not window.end or (window.stay and window.stay.relation == "also"):
+            return True
+        lead = (
+            design.after.rough_minutes if isinstance(design, Landmark) and window.end.anchor == "landmark_event" else 0
+        )
+        return bool(window.end.offset and window.end.offset.rough_minutes > lead)
+
+    windows = [one.window for one in find(plan.rule, Events) if one.window]
+    return any(map(is_late, windows)) or any(one.side == "after" for one in find(plan.rule, Observed))

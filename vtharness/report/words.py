@@ -1,0 +1,194 @@
+"""Rules in plain language. Two rules that differ never get the same words."""
+
+from vtharness.contracts import rules
+from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.protocol import Analysis, FirstUse, Landmark, Outcome, Period
+from vtharness.contracts.time import Bound, Duration, Window
+
+_ANCHORS = {
+    "time_zero": "time zero",
+    "landmark_event": "the landmark's first event",
+    "hospital": "the start of the index admission",
+    "icu": "the start of the index ICU stay",
+}
+_STAYS = {"hospital": "the index admission", "icu": "the index ICU stay"}
+_ENCOUNTERS = {
+    "hospital": "hospital admission",
+    "icu": "ICU admission",
+    "emergency": "emergency visit",
+    "outpatient": "outpatient visit",
+}
+_PLACES = {
+    "hospital": "in hospital",
+    "icu": "in the ICU",
+    "emergency": "in the emergency department",
+    "outpatient": "at an outpatient visit",
+}
+_SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
+_KINDS = {"diagnosis": "a diagnosis of ", "procedure": "the procedure ", "coded": "a record of "}
+
+
+def number(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def duration(length: Duration) -> str:
+    return f"{length.amount} {length.unit[:-1] if abs(length.amount) == 1 else length.unit}"
+
+
+def codes(listed: tuple[Code, ...]) -> str:
+    return "; ".join(
+        f"{_SYSTEMS.get(system, system)} "
+        + ", ".join(
+            code.code + (f"-{code.through}" if code.through else "") for code in listed if code.system == system
+        )
+        for system in dict.fromkeys(code.system for code in listed)
+    )
+
+
+def concept(one: Concept) -> str:
+    name = f"{one.name} ({codes(one.codes)})" if one.codes else one.name
+    if one.domain == "encounter":
+        return _ENCOUNTERS.get(name, f"{name} encounter")
+    return {"measurement": f"{name} result", "drug": name, "death": f"recorded {name}"}.get(one.domain) or _KINDS[
+        one.domain
+    ] + name
+
+
+def _bound(bound: Bound) -> str:
+    anchor, offset = _ANCHORS[bound.anchor], bound.offset
+    if offset is None:
+        point = anchor
+    else:
+        distance = f"{duration(-offset)} before" if offset.amount < 0 else f"{duration(offset)} after"
+        point = f"{distance} {anchor}" if offset.is_elapsed else f"the date {distance} {anchor}"
+        point = f"the date of {anchor}" if offset == Duration(amount=0, unit="days") else point
+    return f"{point} ({'included' if bound.inclusive else 'not included'})"
+
+
+def window(when: Window | None) -> str:
+    if not when:
+        return "with no window stated"
+    parts = (
+        [f"from {_bound(when.start)}"]
+        if when.start
+        else ["at any time"] * (bool(when.end) or not when.stay or when.stay.relation == "also")
+    )
+    parts += [f"up to {_bound(when.end)}"] if when.end else []
+    if when.stay:
+        relation = {"during": "during", "outside": "but not during", "also": "or during"}[when.stay.relation]
+        parts.append(f"{relation} {_STAYS[when.stay.encounter]}")
+    return " ".join(parts)
+
+
+def subject(found: rules.Events) -> str:
+    return " or ".join(map(concept, found.concepts)) + (f", {' or '.join(found.records)}" if found.records else "")
+
+
+def events(found: rules.Events) -> str:
+    return f"{subject(found)}, {window(found.window)}"
+
+
+def _limit(limit: rules.Limit, strict: str, inclusive: str) -> str:
+    unit = "x the upper limit of normal" if limit.unit == rules.ULN else limit.unit
+    return " ".join(filter(None, (inclusive if limit.inclusive else strict, number(limit.value), unit)))
+
+
+def test(ranges: tuple[rules.Range, ...]) -> str:
+    return ", or ".join(
+        " and ".join(
+            _limit(limit, *words)
+            for limit, words in ((part.lower, ("above", "at least")), (part.upper, ("below", "at most")))
+            if limit
+        )
+        for part in ranges
+    )
+
+
+def rule(one: rules.Rule) -> str:
+    match one:
+        case rules.Unrecordable():
+            return "something that no record can show"
+        case rules.Exists():
+            return f"at least one event: {events(one.events)}"
+        case rules.Results():
+            every = "every" if one.quantifier == "all" else "any"
+            return f"{every} {subject(one.events)} is {test(one.test)}, {window(one.events.window)}"
+        case rules.Change():
+            by = _limit(one.by, "more than", "at least") + "%" * one.relative
+            span = f" at most {duration(one.within)} apart" if one.within else ""
+            return f"a {one.direction} of {by} from one {subject(one.events)} to a later one{span}, both {window(one.events.window)}"
+        case rules.Compare():
+            return _comparison(one)
+        case rules.Sex():
+            return f"sex is {one.sex}"
+        case rules.InEncounter():
+            return f"{_PLACES[one.encounter]} at time zero"
+        case rules.Observed():
+            side = "began" if one.side == "before" else "ends"
+            return (
+                f"the observation period that covers time zero {side} at least {duration(one.at_least)} {one.side} it"
+            )
+        case rules.Not():
+            return f"NOT [{rule(one.rule)}]"
+        case rules.AllOf() | rules.AnyOf():
+            return (" AND " if isinstance(one, rules.AllOf) else " OR ").join(f"[{rule(part)}]" for part in one.rules)
+        case rules.AtLeast():
+            return f"AT LEAST {one.count} OF " + ", ".join(f"[{rule(part)}]" for part in one.rules)
+        case rules.IfThen():
+            return f"IF [{rule(one.condition)}] THEN [{rule(one.then)}]"
+
+
+def _comparison(one: rules.Compare) -> str:
+    value = one.value
+    if isinstance(value, rules.Age):
+        return f"age at time zero, in completed years, is {test(one.test)}"
+    if isinstance(value, rules.Count):
+        counted = {None: "events", "moments": "distinct moments", "days": "distinct days"}[value.of]
+        return f"the number of {counted} is {test(one.test)}: {events(value.events)}"
+    return f"the {value.statistic.replace('_', ' ')} {subject(value.events)} is {test(one.test)}, {window(value.events.window)}"
+
+
+def _period(period: Period | None) -> str:
+    ends = (
+        [f"on or {side} {day}" for side, day in (("after", period.first), ("before", period.last)) if day]
+        if period
+        else []
+    )
+    return " and ".join(ends)
+
+
+def time_zero(design: FirstUse | Landmark) -> str:
+    period = _period(design.period)
+    if isinstance(design, Landmark):
+        return (
+            f"{duration(design.after)} after the patient's first {subject(design.anchor)}{f', which must be {period}' * bool(period)}. "
+            "The arm is the one with an event from then to time zero, both included. "
+            "Patients in no arm or in two, or known to have died by time zero, are left out; discharged patients stay."
+        )
+    if design.washout:
+        conditions = [f"is {period}"] * bool(period) + [
+            f"has no event of any arm in the {duration(design.washout)} before it"
+        ]
+        conditions += (
+            [f"has {duration(design.prior_observation)} of prior observation"] if design.prior_observation else []
+        )
+        first = f"the patient's earliest event of any arm that {' and '.join(conditions)}"
+    else:
+        first = f"the patient's first ever event of any arm{f', which must be {period}' * bool(period)}"
+    return f"{first}. That event's arm is the patient's. Two arms {'on that day' if design.tie == 'day' else 'at that moment'} leave the patient out."
+
+
+def outcome(one: Outcome) -> str:
+    found = events(one.events) if one.events.window else subject(one.events)
+    return f"{found}; followed {f'for at most {duration(one.horizon)}' if one.horizon else 'until observation ends'}"
+
+
+def analysis(plan: Analysis) -> str:
+    stated = [
+        f"{name} {value.replace('_', ' ')}"
+        for name in ("model", "adjustment", "ties", "contrast")
+        if (value := getattr(plan, name))
+    ]
+    covariates = [one.of if isinstance(one.of, str) else f"[{events(one.of)}]" for one in plan.covariates]
+    return "; ".join(stated + [f"covariates {', '.join(covariates)}"] * bool(covariates))

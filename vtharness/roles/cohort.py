@@ -1,0 +1,76 @@
+"""The third role: which id is the patient, which rows count as treatment, and which time anchors."""
+
+from vtharness.compiler.windows import coarsest
+from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.plans import CohortPlan
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
+from vtharness.roles.loop import KEEP, Subject
+from vtharness.roles.supplies import Supplier
+
+_DROP_PERIOD = "drop the period"
+_SHIFTED = "This site shifts each patient's dates, so a calendar period selects patients by chance, not by era."
+_HOURS = "The protocol counts in hours or minutes, and this site's clock is the date. Its columns with a time of day may be empty or hold midnight."
+HOURS_ON_DATES = "It counts in hours or minutes, but the source has only dates here. Reword it in days."
+
+
+def choose_traits(subject: Subject, grounding: Grounding) -> dict[str, str]:
+    """One option, for the whole study, wherever the site has alternatives."""
+    options: dict[str, list[str]] = {}
+    for binding in grounding.bindings.values():
+        for topic, option in binding.traits.items():
+            options.setdefault(topic, []).append(option)
+    chosen = {}
+    for topic, offered in options.items():
+        if topic == CLOCK:
+            chosen[topic] = subject.choose(topic, _HOURS + " Use them, or reword the protocol in days.", (WITH_TIMES,))
+        elif len(set(offered)) > 1:
+            why = f'This site has more than one "{topic}", and they can give different cohorts.'
+            chosen[topic] = subject.choose(topic, why, list(dict.fromkeys(offered)))
+    return chosen
+
+
+def plan_cohort(
+    subject: Subject, arms: tuple[Arm, ...], design: FirstUse | Landmark, grounding: Grounding
+) -> CohortPlan:
+    of_zero = subject.regarding("time_zero", design.text)
+    traits = choose_traits(of_zero, grounding)
+    supplier = Supplier(subject, grounding, traits)
+    says_otherwise = {arm.events.records for arm in arms} - {(), ("given",)}
+    arms = supplier.with_records(arms, None if says_otherwise else "given")
+    of_anchor = Supplier(of_zero, grounding, traits)
+    design = of_anchor.with_records(design)
+    supplies = supplier.supplies(arms) + of_anchor.supplies(design)
+    timing = [design.anchor] if isinstance(design, Landmark) else [arm.events for arm in arms]
+    bindings = [binding for events in timing for _, binding in supplier.chosen(events)]
+    clock = coarsest([binding.clock for binding in bindings])
+    treated = [binding for arm in arms for _, binding in supplier.chosen(arm.events)]
+    if uses_hours(design) and coarsest([binding.clock for binding in bindings + treated]) == "date":
+        raise of_zero.block("hours", HOURS_ON_DATES)
+    if design.period and any("shifted_dates" in binding.caveats for binding in bindings):
+        if of_zero.choose("calendar period", _SHIFTED, (KEEP, _DROP_PERIOD)) == _DROP_PERIOD:
+            design = design.model_copy(update={"period": None})
+    if isinstance(design, Landmark) and any(
+        feed.scale and feed.scale.formula for one in supplies for feed in one.feeds
+    ):
+        raise of_zero.block(
+            "anchor", "A computed value cannot anchor time zero, because it needs the age at time zero."
+        )
+    for topic, field in (("patient", "patient"), ("time", "time")):
+        columns = (
+            f"{binding.table}.{binding.fields[field]}"
+            if binding.fields[field].isidentifier()
+            else binding.fields[field]
+            for binding in bindings
+        )
+        subject.note(topic, " and ".join(dict.fromkeys(columns)), "skill")
+    needs_periods = isinstance(design, FirstUse) and design.prior_observation
+    return CohortPlan(
+        arms=arms,
+        time_zero=design,
+        clock=clock,
+        traits=traits,
+        supplies=supplies,
+        periods=of_anchor.of_kind("observation_period", "observation periods") if needs_periods else (),
+        choices=tuple(subject.choices),
+    )

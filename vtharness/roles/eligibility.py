@@ -1,0 +1,156 @@
+"""The fourth role: each criterion's rows, window, encounter scope and missing-value policy."""
+
+from typing import Any
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.plans import CohortPlan, CriterionPlan
+from vtharness.contracts.protocol import Criterion
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
+from vtharness.reasoners.briefs import LookBackTask
+from vtharness.roles.cohort import HOURS_ON_DATES
+from vtharness.roles.ground import uses_hours
+from vtharness.roles.loop import Subject
+from vtharness.roles.supplies import Supplier
+
+UNLINKED = "rows with no admission"
+
+_EARLIER, _WITH_INDEX = "earlier admissions only", "the index admission too"
+_DAYS, _MOMENTS = "on different days", "at different moments"
+_BY_TIME, _LEAVE_OUT = "count those inside its dates", "leave them out"
+_WHY = {
+    "waive": "No record can show this. Waived, it removes nobody, and `met` is null.",
+    "history": (
+        "This site codes diagnoses at discharge, so the index admission's codes are dated after time zero. "
+        "Earlier admissions alone miss many long-standing conditions; the index admission may add ones that began later."
+    ),
+    "dose count": "One dose often stands in two tables, minutes apart, so counting moments can count it twice.",
+    UNLINKED: "Some rows name no admission, and whether they belong to the index admission changes the result.",
+}
+
+
+def plan_criterion(
+    subject: Subject, criterion: Criterion, grounding: Grounding, cohort: CohortPlan | None
+) -> CriterionPlan:
+    """Without a cohort plan, it still raises the questions that do not depend on one."""
+    if isinstance(criterion.rule, rules.Unrecordable):
+        subject.choose("waive", _WHY["waive"], ("waive",), "waive")
+        return CriterionPlan(
+            id=criterion.id, text=criterion.text, rule=None, if_unknown="pass", choices=tuple(subject.choices)
+        )
+    supplier = Supplier(subject, grounding, cohort.traits if cohort else {})
+    planner = _Planner(subject, supplier, grounding)
+    rule = supplier.with_records(criterion.rule)
+    rule = rewrite(rule, rules.Events, planner.with_window)
+    rule = rewrite(rule, rules.Count, planner.with_basis)
+    for kind in (rules.Results, rules.Change, rules.Compare):
+        rule = rewrite(rule, kind, planner.with_units)
+    supplies = supplier.supplies(rule)
+    for part in (*find(rule, rules.Events), *find(rule, rules.Change)):
+        clocks = [binding.clock for _, binding in supplier.chosen(find(part, rules.Events)[0])]
+        if uses_hours(part) and "date" in [*clocks, cohort.clock if cohort else None]:
+            raise subject.block("hours", HOURS_ON_DATES)
+    has_formula = any(feed.scale and feed.scale.formula for supply in supplies for feed in supply.feeds)
+    needs_person = has_formula or find(rule, rules.Age) or find(rule, rules.Sex)
+    if_unknown = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
+    if needs_person or any(find(rule, kind) for kind in (rules.Results, rules.Change, rules.Summary)):
+        subject.note("if unknown", if_unknown, "protocol" if criterion.if_unknown else "default")
+    return CriterionPlan(
+        id=criterion.id,
+        text=criterion.text,
+        rule=rule,
+        if_unknown=if_unknown,
+        unlinked_by_time=planner.links_by_time(rule),
+        supplies=supplies,
+        persons=supplier.of_kind("person", "age or sex") if needs_person else (),
+        periods=supplier.of_kind("observation_period", "observation periods") if find(rule, rules.Observed) else (),
+        choices=tuple(subject.choices),
+    )
+
+
+class _Planner:
+    def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding) -> None:
+        self._subject, self._supplier, self._grounding = subject, supplier, grounding
+
+    def _has_caveat(self, events: rules.Events, caveat: str) -> bool:
+        return any(caveat in binding.caveats for _, binding in self._supplier.chosen(events))
+
+    def with_window(self, events: rules.Events) -> rules.Events:
+        window = events.window or self._ask_window(events)
+        if self._has_caveat(events, "coded_at_discharge"):
+            if events.window and window.is_history:
+                if self._subject.choose("history", _WHY["history"], (_EARLIER, _WITH_INDEX), _EARLIER) == _WITH_INDEX:
+                    window = window.model_copy(update={"stay": Stay(relation="also")})
+            elif window.stay and (
+                window.stay.encounter != "hospital" or (window.stay.relation == "during" and window.bounds)
+            ):
+                text = "This site codes diagnoses at discharge, so no record shows when in the admission one began. Reword it."
+                raise self._subject.block("onset", text)
+            elif window.bounds:
+                self._subject.note("time of a diagnosis", "the admission's discharge", "skill")
+        return events.model_copy(update={"window": window})
+
+    def _ask_window(self, events: rules.Events) -> Window:
+        name = " or ".join(concept.name for concept in events.concepts)
+        options = {"at any time before time zero": BEFORE, "on or before time zero": ON_OR_BEFORE}
+        default = None
+        if events.concepts[0].domain == "measurement":
+            usual = self._subject.loop.propose("Eligibility", LookBackTask(measurement=name), Duration)
+            lengths = [usual] if isinstance(usual, Duration) else []
+            lengths += [Duration(amount=days, unit="days") for days in (7, 30, 365)]
+            offered = {
+                f"in the {one.amount} {one.unit} before time zero": Window(
+                    start=Bound(offset=-one, inclusive=True), end=BEFORE.end
+                )
+                for one in lengths
+            }
+            options, default = offered | options, next(iter(offered)) if isinstance(usual, Duration) else None
+        why = f'It does not say when "{name}" counts. Choose a window, or reword it with your own.'
+        return options[self._subject.choose("window", why, list(options), default, name)]
+
+    def with_basis(self, count: rules.Count) -> rules.Count:
+        if count.of:
+            return count
+        by_days = False
+        if self._has_caveat(count.events, "repeats_doses"):
+            by_days = self._subject.choose("dose count", _WHY["dose count"], (_DAYS, _MOMENTS), _DAYS) == _DAYS
+        else:
+            self._subject.note("count", _MOMENTS, "default")
+        return count.model_copy(update={"of": "days" if by_days else "moments"})
+
+    def with_units(self, rule: Any) -> Any:
+        is_plain = getattr(rule, "relative", False) or isinstance(getattr(rule, "value", None), rules.Age | rules.Count)
+        grounded = None if is_plain else self._grounding.of(find(rule, Concept)[0])
+        if not grounded or not grounded.scale or not grounded.scale.unit:
+            return rule
+        scale, name = grounded.scale, grounded.concept.name
+
+        def with_unit(limit: rules.Limit) -> rules.Limit:
+            if limit.unit:
+                return limit
+            # Where the usual units are all the same size, as mEq/L and mmol/L are for sodium, any will do.
+            alike = len(scale.factors) > 1 and set(scale.factors.values()) == {1}
+            why = f"The number for {name} has no unit, and the wrong one would move the threshold."
+            unit = self._subject.choose(
+                "unit",
+                why,
+                list(scale.factors),
+                scale.unit if alike or scale.unit in ("U/L", "mL/min/1.73m2") else None,
+                name,
+            )
+            return limit.model_copy(update={"unit": unit})
+
+        return rewrite(rule, rules.Limit, with_unit)
+
+    def links_by_time(self, rule: rules.Truth) -> bool:
+        for events in find(rule, rules.Events):
+            stay = events.window.stay if events.window else None
+            if (
+                stay
+                and stay.encounter == "hospital"
+                and any(one.unlinked_rows for one, _ in self._supplier.chosen(events))
+            ):
+                return self._subject.choose(UNLINKED, _WHY[UNLINKED], (_LEAVE_OUT, _BY_TIME)) == _BY_TIME
+        return False

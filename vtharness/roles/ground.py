@@ -1,0 +1,175 @@
+"""The second role: every place where each concept could be found. It chooses none."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from vtharness.compiler.bindings import compile_binding, without_absent_options
+from vtharness.contracts.base import digest, find
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.grounding import Candidate, Found, GroundedConcept, Grounding, Scale, Search
+from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.rules import ULN, Events, InEncounter, Limit
+from vtharness.contracts.time import Bound, Duration, Stay
+from vtharness.knowledge.terminology import Terminology, has_words
+from vtharness.reasoners.briefs import Bindings, BindTask, Doubt, Searches, SearchTask
+from vtharness.roles.loop import Loop
+from vtharness.roles.survey import Memo, Seen, Survey, Surveyor
+from vtharness.sources.engine import Engine
+
+CLOCK, WITH_TIMES, DATES_ONLY = "clock", "the columns with a time of day", "dates"
+
+
+@dataclass
+class Grounded:
+    grounding: Grounding
+    inputs: dict[Concept, dict[str, str]]
+    """What each concept's grounding rests on, by name, as hashes."""
+
+
+def events_of(part: object) -> list[Events]:
+    """The events that a part of the protocol reads, also those that it only implies."""
+    stays = [stay.encounter for stay in find(part, Stay)] + [rule.encounter for rule in find(part, InEncounter)]
+    stays += [bound.anchor for bound in find(part, Bound) if bound.anchor in ("hospital", "icu")]
+    implied = [Concept(domain="encounter", name=kind) for kind in dict.fromkeys(stays)]
+    implied += [DEATH] * bool(find(part, Landmark))
+    return [*find(part, Events), *(Events(concepts=(concept,)) for concept in implied)]
+
+
+def uses_hours(part: object) -> bool:
+    return any(duration.is_elapsed for duration in find(part, Duration))
+
+
+def ground(
+    loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, memo: Memo, timed: bool
+) -> Grounded:
+    bindings = _bindings(loop, engine, timed)
+    events = [one for part in parts for one in events_of(part)]
+    searches: dict[Concept, list[Search]] = {}
+    for concept in dict.fromkeys(concept for one in events for concept in one.concepts):
+        proposal = loop.propose("Grounding", SearchTask(concept=concept, bindings=_written(bindings)), Searches)
+        found = () if isinstance(proposal, Doubt) else proposal.searches
+        twins = [
+            one.model_copy(update={"binding": _twin(one.binding)}) for one in found if _twin(one.binding) in bindings
+        ]
+        asked = [set(one.records) for one in events if concept in one.concepts]
+        offered = [*found, *twins]
+        fitting = [
+            one
+            for one in offered
+            if any(not records or records & set(bindings[one.binding].records) for records in asked)
+        ]
+        searches[concept] = fitting or offered
+    # Only tables in use are opened, so that a broken file elsewhere in the source does no harm.
+    used = {one.binding for found in searches.values() for one in found}
+    used |= {name for name, binding in bindings.items() if binding.kind == "person"}
+    bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
+    surveyor = Surveyor(engine, bindings, memo)
+    surveys = surveyor.survey([one for found in searches.values() for one in found])
+    concepts, inputs = [], {}
+    for concept, found in searches.items():
+        candidates = tuple(_candidate(concept, one, surveys[one], terminology) for one in found)
+        units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
+        concepts.append(
+            GroundedConcept(
+                concept=concept, scale=_scale(concept, filter(None, units - {ULN}), terminology), candidates=candidates
+            )
+        )
+        described = [(one, surveyor.involved(one.binding)) for one in found]
+        inputs[concept] = {"skills": digest(described, terminology.measurements.get(concept.name))}
+        inputs[concept] |= {
+            f"table {table}": state for one in found for table, state in surveyor.fingerprints(one.binding).items()
+        }
+    return Grounded(Grounding(packs=loop.library.packs, bindings=bindings, concepts=tuple(concepts)), inputs)
+
+
+def _twin(name: str) -> str:
+    return f"{name}_timed"
+
+
+def _written(bindings: dict[str, Binding]) -> dict[str, Binding]:
+    return {name: binding for name, binding in bindings.items() if binding.traits.get(CLOCK) != WITH_TIMES}
+
+
+def _bindings(loop: Loop, engine: Engine, timed: bool) -> dict[str, Binding]:
+    proposal = loop.propose("Grounding", BindTask(), Bindings)
+    if isinstance(proposal, Doubt) or not proposal.bindings:
+        raise InputError(
+            f"The skills ({', '.join(loop.library.packs)}) describe no table. Name the site's pack with --skills."
+        )
+    bindings = {}
+    for name, binding in proposal.bindings.items():
+        try:
+            compile_binding(binding, binding.fields)
+            for other, kind in (
+                ((binding.lookup.vocabulary, "vocabulary"), (binding.lookup.ancestry, "ancestry"))
+                if binding.lookup
+                else ()
+            ):
+                if other and (other not in proposal.bindings or proposal.bindings[other].kind != kind):
+                    raise InputError(f'Its lookup names "{other}", which is no {kind} binding.')
+        except InputError as error:
+            raise InputError(f'The binding "{name}" in the skills is not valid. {error}') from None
+        bindings[name] = binding
+        if timed and binding.timestamps:
+            bindings[name] = binding.model_copy(update={"traits": binding.traits | {CLOCK: DATES_ONLY}})
+            changes = {"clock": "timestamp", "fields": binding.fields | binding.timestamps, "timestamps": {}}
+            bindings[_twin(name)] = binding.model_copy(
+                update=changes | {"traits": binding.traits | {CLOCK: WITH_TIMES}}
+            )
+    return bindings
+
+
+def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Terminology) -> Candidate:
+    measurement = terminology.measurements.get(concept.name) if concept.domain == "measurement" else None
+    scale = Scale() if concept.domain == "measurement" else None
+    if measurement:
+        measured = measurement.input or concept.name
+        spellings = {seen.unit or "": seen.unit or search.unit or "" for seen in survey.matched}
+        factors = {
+            key: factor for key, unit in sorted(spellings.items()) if (factor := terminology.factor(measured, unit))
+        }
+        scale = Scale(unit=terminology.measurements[measured].unit, factors=factors, formula=measurement.formula)
+    unusable = [seen for seen in survey.matched if scale and scale.unit and (seen.unit or "") not in scale.factors]
+    return Candidate(
+        binding=search.binding,
+        missing=survey.missing,
+        selector=survey.selector,
+        scale=scale,
+        found=_found(survey.matched),
+        passed_over=_found(survey.passed_over),
+        suspect=tuple(
+            sorted(
+                {
+                    seen.name
+                    for seen in survey.matched
+                    if seen.name and any(has_words(seen.name, word) for word in search.suspect_words)
+                }
+            )
+        ),
+        brand_only=tuple(
+            Found(label=seen.name or "", rows=seen.rows, patients=seen.patients) for seen in survey.brand_only
+        ),
+        untimed_rows=sum(seen.untimed for seen in survey.matched),
+        unusable_rows=sum(seen.numbers for seen in unusable),
+        unlinked_rows=sum(seen.unlinked for seen in survey.matched),
+        without_descendants=survey.without_descendants,
+        vocabulary_domains=survey.vocabulary_domains,
+    )
+
+
+def _found(seen: Sequence[Seen]) -> tuple[Found, ...]:
+    return tuple(
+        Found(label=one.label + (f" [{one.unit}]" if one.unit else ""), rows=one.rows, patients=one.patients)
+        for one in seen
+    )
+
+
+def _scale(concept: Concept, units: Iterable[str], terminology: Terminology) -> Scale | None:
+    measurement = terminology.measurements.get(concept.name)
+    if concept.domain != "measurement" or not measurement:
+        return None
+    offered = sorted({*units, *filter(None, [measurement.unit]), *measurement.equals})
+    factors = {unit: factor for unit in offered if (factor := terminology.factor(concept.name, unit))}
+    return Scale(unit=measurement.unit, factors=factors)

@@ -1,0 +1,278 @@
+"""The first role: what the protocol says, and only that."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from vtharness.contracts import limits, yaml_text
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.outline import Entry, Outline, Part, Script
+from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Landmark, Outcome, Protocol
+from vtharness.contracts.rules import ULN, Change, Compare, Limit, Results
+from vtharness.contracts.time import Bound
+from vtharness.documents.files import Document
+from vtharness.knowledge.terminology import Terminology
+from vtharness.reasoners import briefs
+from vtharness.reasoners.briefs import Doubt, ReadTask, Setting
+from vtharness.roles import script as scripts
+from vtharness.roles.loop import Loop, Subject, planned
+
+SET_ASIDE = "set it aside"
+STRAY_OPTIONS: dict[str, Part] = {
+    "read it as an inclusion criterion": "inclusion",
+    "read it as an exclusion criterion": "exclusion",
+}
+
+_STRAY = (
+    "This reads like a rule of the study, but it is not clear which, or how it combines with its neighbours. "
+    "Left unread, it would not affect the cohort. Write each criterion as one list item under its heading."
+)
+_TOO_FEW_ARMS = (
+    "A comparison needs two or more arms, and {count} found. List them under a heading such as "
+    '"Treatment strategies", or write them here: "Heparin: heparin given; Enoxaparin: enoxaparin given".'
+)
+
+
+@dataclass
+class Reading:
+    """As much of the protocol as could be read."""
+
+    script: Script
+    subjects: dict[str, Subject] = field(default_factory=dict)
+    arms: dict[str, tuple[Arm, ...]] = field(default_factory=dict)
+    time_zero: FirstUse | Landmark | None = None
+    criteria: list[Criterion] = field(default_factory=list)
+    alternatives: dict[str, dict[tuple[str, str], Criterion]] = field(default_factory=dict)
+    """For a criterion that waits on a choice of reading: each reading, by question id and option."""
+    outcomes: list[Outcome] = field(default_factory=list)
+    analysis: Analysis = field(default_factory=Analysis)
+    set_aside: list[str] = field(default_factory=list)
+
+    @property
+    def all_arms(self) -> tuple[Arm, ...]:
+        return tuple(arm for arms in self.arms.values() for arm in arms)
+
+    @property
+    def has_design(self) -> bool:
+        return not any(
+            subject.questions for name, subject in self.subjects.items() if name.startswith(("arm", "time_zero"))
+        )
+
+    def protocol(self) -> Protocol:
+        assert self.time_zero
+        return Protocol(
+            title=self.script.title,
+            arms=self.all_arms,
+            time_zero=self.time_zero,
+            criteria=tuple(self.criteria),
+            outcomes=tuple(self.outcomes),
+            analysis=self.analysis,
+            set_aside=tuple(self.set_aside),
+            background=self.script.background,
+        )
+
+
+def script_of(loop: Loop, document: Document, previous: Script, name: str) -> Script:
+    if document.is_contract:
+        return scripts.from_contract(yaml_text.load(document.text, Protocol, name), previous)
+    outline = loop.propose("Interpretation", briefs.OutlineTask(document=document.text), Outline)
+    if isinstance(outline, Doubt):
+        raise InputError(f"{name} could not be divided into sections. {outline.text}")
+    return scripts.from_outline(outline, previous)
+
+
+def interpret(loop: Loop, script: Script, terminology: Terminology) -> Reading:
+    return _Interpreter(loop, script, terminology).read()
+
+
+class _Interpreter:
+    def __init__(self, loop: Loop, script: Script, terminology: Terminology) -> None:
+        self._loop, self._terminology = loop, terminology
+        self._reading = Reading(script)
+        self._definitions: list[Concept] = []
+
+    def read(self) -> Reading:
+        self._design()
+        criteria = self._entries("inclusion", "exclusion")
+        read = {entry.id: self._criterion(entry) for entry in criteria}
+        # A name may get its codes from a later criterion, so what is unread is tried again.
+        for entry in criteria:
+            if not read[entry.id] and self._definitions:
+                read[entry.id] = self._criterion(entry)
+        for side in ("inclusion", "exclusion"):
+            found = [one for entry in criteria if entry.part == side and (one := read[entry.id])]
+            self._reading.criteria += [
+                one.model_copy(update={"order": order}) for order, one in enumerate(found, start=1)
+            ]
+        self._outcomes()
+        self._analysis()
+        for entry in self._entries("stray"):
+            if self._subject(entry).ask("place", _STRAY, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
+                self._reading.set_aside.append(entry.words)
+        return self._reading
+
+    def _entries(self, *parts: str) -> list[Entry]:
+        return [entry for entry in self._reading.script.entries if entry.part in parts and not entry.removed]
+
+    def _subject(self, entry: Entry) -> Subject:
+        self._reading.subjects[entry.id] = Subject(self._loop, "Interpretation", entry.id, entry.words)
+        return self._reading.subjects[entry.id]
+
+    def _decide(
+        self,
+        entry: Entry,
+        expected: type[Any],
+        as_given: Any,
+        way_out: str | None = None,
+        subject: Subject | None = None,
+    ) -> Any:
+        subject, reading = subject or self._subject(entry), self._reading
+        if entry.given and entry.reworded is None:
+            fault = self._fault(entry.given)
+            return as_given() if not fault else subject.ask("wording", fault)
+        defined = [
+            one
+            for one in self._definitions
+            if sum(
+                other.name.casefold() == one.name.casefold() and other.domain == one.domain
+                for other in self._definitions
+            )
+            == 1
+        ]
+        setting = Setting(
+            arms=reading.all_arms if reading.has_design else (), time_zero=reading.time_zero, definitions=tuple(defined)
+        )
+        proposal = subject.decide(
+            ReadTask(part=entry.part, words=entry.words, setting=setting), expected, self._fault, way_out
+        )
+        if not proposal and way_out and not subject.questions:
+            reading.set_aside.append(entry.words)
+        self._definitions += [one for one in find(proposal, Concept) if one.codes and one not in self._definitions]
+        return proposal
+
+    def _fault(self, proposal: object) -> str | None:
+        """What no reading may do, whoever proposed it."""
+        terms = self._terminology
+        for concept in find(proposal, Concept):
+            is_known = (
+                terms.ingredients(concept.name) if concept.domain == "drug" else concept.name in terms.measurements
+            )
+            if concept.domain in ("drug", "measurement") and not is_known and not concept.codes:
+                return f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add it to a skill.'
+        for rule in (*find(proposal, Results), *find(proposal, Change), *find(proposal, Compare)):
+            names = [one.name for one in find(rule, Concept) if one.domain == "measurement"]
+            for unit in {limit.unit for limit in find(rule, Limit)} - {None} if names else ():
+                known = terms.measurements.get(names[0])
+                if unit == ULN and known and known.formula:
+                    return f"{names[0]} is computed, so it has no upper limit of normal."
+                if unit and unit != ULN and not (known and terms.factor(names[0], unit)):
+                    advice = f"Use {known.unit}" if known and known.unit else "It has no unit"
+                    return f"{unit} cannot be converted for {names[0]}. {advice}."
+        anchors = {bound.anchor for bound in find(proposal, Bound)}
+        if "landmark_event" in anchors and isinstance(self._reading.time_zero, FirstUse):
+            return "It counts from a landmark's event, but time zero is the first use of a treatment."
+        return None
+
+    def _design(self) -> None:
+        reading = self._reading
+        (entry,) = self._entries("time_zero")
+        zero = self._decide(
+            entry, briefs.TimeZeroReading, lambda: briefs.TimeZeroReading.model_validate({"time_zero": entry.given})
+        )
+        if zero:
+            reading.time_zero = zero.time_zero.model_copy(
+                update={"text": entry.reworded or getattr(entry.given, "text", entry.words)}
+            )
+        arms = self._entries("arm")
+        limits.refuse_past(limits.ARMS, len(arms), "Arms", "Split the study.")
+        for arm in arms:
+            if found := self._decide(arm, briefs.ArmsReading, lambda arm=arm: briefs.ArmsReading(arms=(arm.given,))):
+                reading.arms[arm.id] = found.arms
+        if len(reading.arms) == len(arms):
+            self._check_arms(zero)
+
+    def _check_arms(self, zero: briefs.TimeZeroReading | None) -> None:
+        reading = self._reading
+        if len(reading.all_arms) < 2:
+            text = _TOO_FEW_ARMS.format(count="one was" if reading.all_arms else "none was")
+            self._subject(Entry(id="arms", part="arm")).ask("wording", text)
+        limits.refuse_past(limits.ARMS, len(reading.all_arms), "Arms", "Split the study.")
+        names: set[str] = set()
+        drugs: set[object] = set()
+        for identity, arms in reading.arms.items():
+            for arm in arms:
+                own = self._ingredients(arm.events.concepts)
+                if arm.name.casefold() in names:
+                    reading.subjects[identity].ask("wording", f'Two arms are named "{arm.name}". Name them apart.')
+                elif own & drugs:
+                    reading.subjects[identity].ask(
+                        "wording",
+                        "Another arm has the same treatment, so its patients would be in neither. Define the arms apart.",
+                    )
+                names.add(arm.name.casefold())
+                drugs |= own
+        if not zero or len(reading.all_arms) < 2:
+            return
+        subject = reading.subjects["time_zero"]
+        if zero.drugs and self._ingredients(zero.drugs) != drugs:
+            subject.ask("wording", 'It names other drugs than the arms do. Write "the first dose of any study drug".')
+        stated = {arm.events.records for arm in reading.all_arms} - {()}
+        if zero.insists and stated - {zero.records}:
+            subject.ask("wording", f"It speaks of drugs {zero.records[0]}, and an arm does not. Use one word in both.")
+        elif zero.records and stated <= {zero.records}:
+            for identity, arms in reading.arms.items():
+                reading.arms[identity] = tuple(_with_records(arm, zero) for arm in arms)
+
+    def _ingredients(self, concepts: tuple[Concept, ...]) -> set[object]:
+        return {part for concept in concepts for part in self._terminology.ingredients(concept.name) or concept.codes}
+
+    def _criterion(self, entry: Entry) -> Criterion | None:
+        def read(subject: Subject) -> Criterion | None:
+            found = self._decide(entry, briefs.CriterionReading, lambda: entry.given, subject=subject)
+            if isinstance(found, briefs.CriterionReading):
+                return Criterion(id=entry.id, text=entry.words, rule=found.rule, if_unknown=found.if_unknown)
+            return found if isinstance(found, Criterion) else None
+
+        attempt = planned(self._subject(entry), read)
+        self._reading.alternatives[entry.id] = attempt.alternatives
+        return attempt.plan
+
+    def _outcomes(self) -> None:
+        read = [
+            (entry, self._decide(entry, briefs.OutcomeReading, lambda entry=entry: entry.given, SET_ASIDE))
+            for entry in self._entries("outcome", "follow_up")
+        ]
+        horizons = {found.horizon for _, found in read if found and not found.events} - {None}
+        for entry, found in read:
+            if isinstance(found, Outcome):
+                self._reading.outcomes.append(found)
+            elif found and found.events and entry.part == "outcome":
+                horizon = found.horizon or (next(iter(horizons)) if len(horizons) == 1 else None)
+                self._reading.outcomes.append(
+                    Outcome(id=entry.id, text=entry.words, events=found.events, horizon=horizon)
+                )
+            elif found and (found.events or (found.horizon and len(horizons) > 1)):
+                text = "It is not clear which outcome this follow-up belongs to. Write each horizon with its outcome."
+                if self._reading.subjects[entry.id].ask("wording", text, (SET_ASIDE,), SET_ASIDE):
+                    self._reading.set_aside.append(entry.words)
+
+    def _analysis(self) -> None:
+        fields: dict[str, Any] = {}
+        for entry in self._entries("analysis"):
+            found = self._decide(entry, Analysis, lambda entry=entry: entry.given, SET_ASIDE)
+            stated = {name: value for name, value in vars(found).items() if value and name != "text"} if found else {}
+            if any(fields.get(name, value) != value for name, value in stated.items()):
+                text = "It contradicts an earlier sentence about the analysis. Keep one."
+                if self._reading.subjects[entry.id].ask("wording", text, (SET_ASIDE,), SET_ASIDE):
+                    self._reading.set_aside.append(entry.words)
+            elif found:
+                words = found.text if entry.given and entry.reworded is None else entry.words
+                fields |= stated | {"text": f"{fields.get('text', '')} {words}".strip()}
+        self._reading.analysis = Analysis(**fields)
+
+
+def _with_records(arm: Arm, zero: briefs.TimeZeroReading) -> Arm:
+    if all(concept.domain != "drug" for concept in arm.events.concepts):
+        return arm
+    return arm.model_copy(update={"events": arm.events.model_copy(update={"records": zero.records})})

@@ -1,0 +1,188 @@
+"""How the three choosing roles pick, from grounding's candidates, the rows that stand for each concept."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.bindings import Binding, Kind
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.grounding import Candidate, Grounding, Scale, Selector
+from vtharness.contracts.plans import Feed, Supply
+from vtharness.contracts.rules import Events, Limit, Record
+from vtharness.roles.ground import events_of
+from vtharness.roles.loop import KEEP, Subject
+
+T = TypeVar("T")
+
+_LEAVE_OUT, _COUNT = "leave them out", "count them"
+_ITSELF = "use the concept alone"
+_RECORD = (
+    "It does not say whether {drugs} must have been given or only ordered, and this site records both. "
+    "An order is not always followed by a dose."
+)
+
+
+class Supplier:
+    def __init__(self, subject: Subject, grounding: Grounding, traits: Mapping[str, str]) -> None:
+        self._subject, self._grounding, self._traits = subject, grounding, traits
+
+    def with_records(self, part: T, default: Record | None = "given") -> T:
+        """`part` with each drug event saying whether it means doses or orders."""
+
+        def settled(events: Events) -> Events:
+            drugs = [concept for concept in events.concepts if concept.domain == "drug"]
+            offered = [(self._binding(one).records, one.missing) for drug in drugs for one in self._candidates(drug)]
+            kinds = list(dict.fromkeys(records[0] for records, _ in offered))
+            if not offered or any(set(events.records) & set(records) for records, _ in offered):
+                if any(len(records) > 1 for records, _ in offered):
+                    self._subject.note("record", "this site does not tell orders from doses", "skill")
+                return events
+            if events.records:
+                why = f"It asks for drugs {events.records[0]}, which this site does not record."
+                record = self._subject.choose("other record", why, kinds)
+            elif len(kinds) == 1:
+                record = kinds[0]
+                is_blurred = len(offered[0][0]) > 1
+                self._subject.note(
+                    "record", "this site does not tell orders from doses" if is_blurred else record, "skill"
+                )
+            else:
+                neutral = [one for one in find(part, Events) if not one.records]
+                names = ", ".join(dict.fromkeys(one.name for one in find(neutral, Concept) if one.domain == "drug"))
+                record = self._subject.choose("record", _RECORD.format(drugs=names), kinds, default)
+            return events.model_copy(update={"records": (record,)})
+
+        return rewrite(part, Events, settled)
+
+    def supplies(self, part: object) -> tuple[Supply, ...]:
+        wanted = (
+            (concept, events.records if concept.domain == "drug" else ())
+            for events in events_of(part)
+            for concept in events.concepts
+        )
+        units = {limit.unit for limit in find(part, Limit)}
+        return tuple(self._supply(concept, records, units) for concept, records in dict.fromkeys(wanted))
+
+    def chosen(self, events: Events) -> list[tuple[Candidate, Binding]]:
+        return [
+            (one, self._binding(one)) for concept in events.concepts for one in self._chosen(concept, events.records)
+        ]
+
+    def of_kind(self, kind: Kind, what: str) -> tuple[str, ...]:
+        names = tuple(
+            name for name, binding in self._grounding.bindings.items() if binding.kind == kind and self._fits(binding)
+        )
+        if not names:
+            raise self._subject.block(
+                kind,
+                f"It needs {what}, and the skills do not say that this site records any. Reword it, or add them to a skill.",
+            )
+        return names
+
+    def _binding(self, candidate: Candidate) -> Binding:
+        return self._grounding.bindings[candidate.binding]
+
+    def _fits(self, binding: Binding) -> bool:
+        return all(self._traits.get(topic, option) == option for topic, option in binding.traits.items())
+
+    def _candidates(self, concept: Concept) -> list[Candidate]:
+        grounded = self._grounding.of(concept)
+        return [one for one in grounded.candidates if self._fits(self._binding(one))] if grounded else []
+
+    def _chosen(self, concept: Concept, records: Sequence[Record]) -> list[Candidate]:
+        candidates = self._candidates(concept)
+        if concept.domain == "drug":
+            return [one for one in candidates if set(records) & set(self._binding(one).records)]
+        if concept.domain == "coded" and any(self._binding(one).lookup for one in candidates):
+            domains = {domain for one in candidates for domain in one.vocabulary_domains}
+            present = {self._binding(one).kind for one in candidates if not one.missing}
+            return (
+                [one for one in candidates if self._binding(one).kind in (domains or present or ("diagnosis",))]
+                if domains <= present | {"diagnosis", "procedure"}
+                else []
+            )
+        return candidates
+
+    def _supply(self, concept: Concept, records: tuple[Record, ...], units: set[str | None]) -> Supply:
+        subject, name = self._subject, concept.name
+        chosen = self._chosen(concept, records)
+        for candidate in chosen:
+            if candidate.missing:
+                raise InputError(
+                    f'{subject.about} needs {candidate.missing} to find "{name}", and the source does not have it.'
+                )
+        elsewhere = {domain for one in self._candidates(concept) for domain in one.vocabulary_domains}
+        elsewhere -= {self._binding(one).kind for one in chosen}
+        if elsewhere and concept.domain != "measurement":
+            raise subject.block(
+                f"source of {name}",
+                f'The vocabulary files "{name}" under {" and ".join(sorted(elsewhere))}, where this rule does not look. Check its codes and wording.',
+            )
+        if not chosen:
+            systems = " or ".join(dict.fromkeys(code.system for code in concept.codes))
+            how = f" by {systems} codes" if systems else ""
+            raise subject.block(
+                f"source of {name}",
+                f'The skills do not say how to find "{name}"{how} at this site. Reword it, or add it to a skill.',
+            )
+        searchable = {
+            system
+            for one in chosen
+            for binding in [self._binding(one)]
+            for system in (*binding.systems, *(binding.lookup.source_systems if binding.lookup else ()))
+        }
+        if concept.domain not in ("drug", "measurement") and (
+            unsearched := {code.system for code in concept.codes} - searchable
+        ):
+            subject.note(f"{' and '.join(sorted(unsearched))} codes of {name}", "not in use at this site", "skill")
+        if any(one.without_descendants for one in chosen):
+            why = f'The source has no table of descendants, so "{name}" would miss the products and subtypes under it.'
+            subject.choose("descendants", why, (_ITSELF,), about=name)
+        elif not any(one.found for one in chosen) and concept.domain != "death":
+            subject.choose(
+                "no match", f'"{name}" matches no row in the source. Check its spelling or codes.', (KEEP,), KEEP, name
+            )
+        if any(one.scale and one.scale.unit and one.unusable_rows and not one.scale.factors for one in chosen):
+            subject.choose(
+                "units",
+                f'No result for "{name}" has a unit that can be converted, so all would be unknown.',
+                (KEEP,),
+                about=name,
+            )
+        feeds = tuple(
+            Feed(binding=one.binding, selector=selector, scale=one.scale)
+            for one, selector in zip(chosen, self._selectors(name, chosen), strict=True)
+        )
+        grounded = self._grounding.of(concept)
+        scale = grounded.scale if grounded else None
+        if scale:
+            scale = Scale(
+                unit=scale.unit, factors={unit: factor for unit, factor in scale.factors.items() if unit in units}
+            )
+        return Supply(concept=concept, records=records, feeds=feeds, scale=scale)
+
+    def _selectors(self, name: str, chosen: list[Candidate]) -> list[Selector]:
+        dropped: set[str] = set()
+        added = False
+        if suspect := sorted({label for one in chosen for label in one.suspect}):
+            why = f'These names match "{name}" but may not be treatment with it: {"; ".join(suspect)}.'
+            dropped = (
+                set(suspect)
+                if self._subject.choose("suspicious names", why, (KEEP, _LEAVE_OUT), KEEP, name) != KEEP
+                else set()
+            )
+        if brands := sorted({found.label for one in chosen for found in one.brand_only}):
+            why = f'These names have a brand or abbreviation of "{name}" but not its name: {"; ".join(brands)}.'
+            added = self._subject.choose("brand names", why, (_LEAVE_OUT, _COUNT), _LEAVE_OUT, name) == _COUNT
+        selectors = []
+        for one in chosen:
+            names = {
+                *one.selector.values.get("name", ()),
+                *(found.label for found in one.brand_only if added),
+            } - dropped
+            values = {field: found for field, found in one.selector.values.items() if field != "name"}
+            selectors.append(
+                one.selector.model_copy(update={"values": values | ({"name": tuple(sorted(names))} if names else {})})
+            )
+        return selectors

@@ -1,0 +1,134 @@
+"""Turns an analyst's answer into new inputs, and carries answers from one study to another as a file."""
+
+from pathlib import Path
+
+from vtharness.contracts import limits, yaml_text
+from vtharness.contracts.base import Contract
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.outline import Part, Script
+from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.study import Inputs, State
+from vtharness.documents.files import read_text
+from vtharness.roles import script as scripts
+from vtharness.roles.interpret import STRAY_OPTIONS
+
+
+class SavedAnswer(Contract):
+    about: str
+    topic: str
+    words: str
+    answer: str
+
+
+class SavedRewording(Contract):
+    """With no `written`, the words are an addition. With no `reworded`, the passage is removed."""
+
+    part: Part
+    written: str = ""
+    reworded: str | None = None
+
+
+class AnswerFile(Contract):
+    answers: tuple[SavedAnswer, ...] = ()
+    rewordings: tuple[SavedRewording, ...] = ()
+
+
+def find_question(state: State, identity: str) -> Question:
+    """An open question, or one that was answered before. The subject's name will do when it has only one open."""
+    for asked in (state.questions, [answer.question for answer in state.answered]):
+        found = [one for one in asked if identity.casefold() in (one.id, one.about.casefold())]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"{identity} has several questions. Name one: {', '.join(one.id for one in found)}.")
+    raise InputError(f'The study has no question "{identity}". `vtharness questions` lists them.')
+
+
+def option_of(question: Question, text: str) -> str | None:
+    """By its words, its number, or "default"."""
+    said = " ".join(text.split()).casefold().rstrip(".")
+    by_number = {str(place): option for place, option in enumerate(question.options, start=1)}
+    return {**by_number, "default": question.default, **{option.casefold(): option for option in question.options}}.get(
+        said
+    )
+
+
+def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
+    option = option_of(question, text)
+    if option in STRAY_OPTIONS:
+        return inputs.model_copy(
+            update={"script": scripts.refiled(inputs.script, question.about, STRAY_OPTIONS[option])}
+        )
+    if option:
+        return inputs.model_copy(
+            update={"answers": inputs.answers | {question.id: Answer(question=question, text=option)}}
+        )
+    if not text.strip() or (question.options and (question.about == "arms" or question.topic == "place")):
+        raise not_an_option(question, text)
+    return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, text.strip())})
+
+
+def not_an_option(question: Question, text: str, why: str = "") -> InputError:
+    options = "; ".join(question.options) or "the sentence reworded"
+    return InputError(
+        f'"{text}" does not answer {question.id}{f", and is not understood as new wording ({why})" * bool(why)}. Give one of: {options}.'
+    )
+
+
+def saved(state: State) -> str:
+    answers = [
+        SavedAnswer(about=one.question.about, topic=one.question.topic, words=one.question.words, answer=one.text)
+        for one in state.answered
+    ]
+    rewordings = [
+        SavedRewording(part=entry.part, written=entry.written, reworded=None if entry.removed else entry.reworded)
+        for entry in state.inputs.script.entries
+        if (entry.removed and entry.written) or (entry.reworded and not entry.removed)
+    ]
+    return yaml_text.dump(AnswerFile(answers=tuple(answers), rewordings=tuple(rewordings)))
+
+
+def with_saved(inputs: Inputs, path: Path) -> tuple[Inputs, list[str]]:
+    """Each answer applies where the same words stand. Also returns the subjects of those that found no place."""
+    if not path.is_file():
+        raise InputError(f"The answers file {path} does not exist.")
+    limits.refuse_past(
+        limits.PROTOCOL_BYTES, path.stat().st_size, f"Bytes in {path}", "Keep only this protocol's answers."
+    )
+    file = yaml_text.load(read_text(path), AnswerFile, str(path))
+    script, unused = inputs.script, []
+    for one in file.rewordings:
+        same = [
+            entry for entry in script.entries if entry.part == one.part and entry.written.split() == one.written.split()
+        ]
+        if not one.written and one.part != "time_zero":
+            is_there = any(
+                entry.part == one.part and entry.words == one.reworded and not entry.removed for entry in script.entries
+            )
+            script = script if is_there else scripts.revised(script, one.part, one.reworded)
+        elif not same:
+            unused.append(one.written or one.part)
+        elif not same[0].removed:
+            script = scripts.revised(script, same[0].id, one.reworded, remove=one.reworded is None)
+    answers = dict(inputs.answers)
+    for answer in file.answers:
+        subjects = _subjects(script, answer)
+        unused += [f"{answer.about} ({answer.topic})"] * (not subjects)
+        for about in subjects:
+            identity = question_id(about, answer.topic, answer.words)
+            question = Question(id=identity, about=about, topic=answer.topic, words=answer.words, text="")
+            answers[identity] = Answer(question=question, text=answer.answer)
+    return inputs.model_copy(update={"script": script, "answers": answers}), unused
+
+
+def _subjects(script: Script, answer: SavedAnswer) -> list[str]:
+    live = [entry for entry in script.entries if not entry.removed]
+    words = {entry.id: entry.words for entry in live} | {
+        "arms": " ".join(entry.words for entry in live if entry.part == "arm")
+    }
+    kind = answer.about.rstrip("0123456789")
+    return [
+        about
+        for about, text in words.items()
+        if text.split() == answer.words.split() and about.rstrip("0123456789") == kind
+    ]

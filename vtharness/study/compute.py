@@ -1,0 +1,125 @@
+"""Runs plans on the source, unless their results are already known by key."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlglot import exp
+
+from vtharness.compiler import VERSION
+from vtharness.compiler.bindings import missing_from
+from vtharness.compiler.cohort import compile_cohort
+from vtharness.compiler.flags import absent_column, compile_flags, date_only_column
+from vtharness.compiler.scans import COHORT
+from vtharness.contracts.base import digest
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.plans import CohortPlan, CriterionPlan, Plan
+from vtharness.contracts.study import FlagNotes, Results, Step
+from vtharness.sources.engine import Engine, changed_tables
+from vtharness.study.workspace import Workspace
+
+_PATIENT_ID = "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')"
+
+
+class Computer:
+    def __init__(self, engine: Engine, workspace: Workspace, bindings: Mapping[str, Binding]) -> None:
+        self._engine, self._workspace, self._bindings = engine, workspace, bindings
+        self.fingerprints: dict[str, str] = {}
+
+    def inputs(self, plan: Plan) -> dict[str, str]:
+        """What a plan's result rests on besides the plan."""
+        bindings = {name: self._bindings[name] for name in plan.bindings}
+        tables = sorted({table.casefold() for binding in bindings.values() for table in binding.tables})
+        states = {table: self.fingerprints.setdefault(table, self._engine.fingerprint(table)) for table in tables}
+        meaning = {
+            name: binding.model_dump(exclude={"traits", "caveats", "timestamps"}) for name, binding in bindings.items()
+        }
+        return {"the compiler": str(VERSION), "the skills' bindings": digest(meaning)} | {
+            f"table {name}": state for name, state in states.items()
+        }
+
+    def cohort_key(self, plan: CohortPlan) -> str:
+        wording = {"choices": True, "traits": True, "time_zero": {"text"}, "arms": {"__all__": {"text"}}}
+        return digest(plan.model_dump(mode="json", exclude=wording), self.inputs(plan))  # type: ignore[arg-type]
+
+    def flags_key(self, cohort: str, plan: CriterionPlan) -> str:
+        return digest(
+            cohort, plan.model_dump(mode="json", exclude={"id", "text", "if_unknown", "choices"}), self.inputs(plan)
+        )
+
+    def cohort(self, plan: CohortPlan, key: str | None = None) -> str:
+        key = key or self.cohort_key(plan)
+        if not self._workspace.has(key):
+            self._workspace.put(key, self._with_ids(self._run(compile_cohort(plan, self._bindings), "The base cohort")))
+        return key
+
+    def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
+        """`plans` are by key. All that are not known yet share one statement, so one scan of each binding."""
+        pending = {key: plan for key, plan in plans.items() if not self._workspace.has(key)}
+        if not pending:
+            return
+        labels = {key: f"{plan.id}v{place}" for place, (key, plan) in enumerate(pending.items())}
+        query = compile_flags({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan.clock)
+        members = self._workspace.members(cohort).drop_columns("patient_id")
+        rows = self._with_ids(self._run(query, "A criterion", {COHORT: members}))
+
+        def total(name: str) -> int:
+            return int(pc.sum(rows[name]).as_py() or 0) if name in rows.column_names else 0
+
+        for key, plan in pending.items():
+            self._workspace.put(
+                key, pa.table({"patient_id": rows["patient_id"], "met": rows[labels[key]].cast(pa.bool_())})
+            )
+            absent = {name: count for name in plan.bindings if (count := total(absent_column(name)))}
+            self._workspace.remember(
+                key, FlagNotes(absent=absent, date_only=total(date_only_column(labels[key]))).model_dump_json()
+            )
+
+    def check_source_held_still(self) -> None:
+        if moved := changed_tables(self._engine, self.fingerprints):
+            raise VtharnessError(f"The table {moved[0]} changed while it was being read. Run again once it is still.")
+
+    def _run(self, query: exp.Query, subject: str, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
+        if missing := missing_from(query, self._engine.columns):
+            raise InputError(f"{subject} needs {missing}, and the source does not have it.")
+        return self._engine.query(query, inputs)
+
+    def _with_ids(self, rows: pa.Table) -> pa.Table:
+        """Ids join in their own type, and are shown as text."""
+        kind = rows.schema.field("patient").type
+        text = _PATIENT_ID if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "CAST(patient AS TEXT)"
+        return self._workspace.db.from_arrow(rows).select(f"{text} AS patient_id, *").to_arrow_table()
+
+
+def summarise(
+    workspace: Workspace, cohort: CohortPlan, plans: Sequence[CriterionPlan], key: str, flags: Mapping[str, str]
+) -> Results:
+    arms = [arm.name for arm in cohort.arms]
+    workspace.show_products(arms, plans, key, flags)
+    remaining = {
+        (step, arm): count for step, arm, count in workspace.rows("SELECT step, arm, n_remaining FROM attrition")
+    }
+    counts = {
+        (step, arm): rest
+        for step, arm, *rest in workspace.rows("SELECT step, arm, n_met, n_unknown, n_passed FROM criterion_counts")
+    }
+    steps = [Step(criterion_id=None, remaining={arm: remaining[0, arm] for arm in arms})]
+    for step, plan in enumerate(plans, start=1):
+        met, unknown, passed = ({arm: counts[step, arm][place] for arm in arms} for place in range(3))
+        steps.append(
+            Step(
+                criterion_id=plan.id,
+                remaining={arm: remaining[step, arm] for arm in arms},
+                met=met,
+                unknown=unknown,
+                passed=passed,
+            )
+        )
+    reasons = (
+        f"SELECT left_out, count(*) FROM {workspace.table(key)} WHERE left_out IS NOT NULL GROUP BY ALL ORDER BY ALL"
+    )
+    notes = {name: FlagNotes.model_validate_json(workspace.recall(one) or "{}") for name, one in flags.items()}
+    return Results(
+        cohort=key, flags=dict(flags), left_out=dict(workspace.rows(reasons)), notes=notes, steps=tuple(steps)
+    )

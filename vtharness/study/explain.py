@@ -1,0 +1,131 @@
+"""Why one patient is in or out: each criterion's parts, with the source rows that decided them."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from vtharness.compiler.bindings import compile_binding, has_field, missing_from
+from vtharness.compiler.events import SHOWN
+from vtharness.compiler.evidence import Leaf, compile_evidence, leaves
+from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.scans import COHORT
+from vtharness.contracts import rules
+from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.explanation import CriterionEvidence, Explanation, PartEvidence, SourceRow
+from vtharness.contracts.plans import CohortPlan, CriterionPlan
+from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.study import Contracts, Manifest, Results
+from vtharness.contracts.time import Bound, Window
+from vtharness.report import words
+from vtharness.sources.engine import Engine, changed_tables
+from vtharness.study.workspace import Workspace, literal
+
+Row = dict[str, Any]
+
+
+def explain(
+    workspace: Workspace, engine: Engine, contracts: Contracts, results: Results, manifest: Manifest, patient_id: str
+) -> Explanation:
+    if moved := changed_tables(engine, manifest.tables):
+        raise VtharnessError(
+            f"The table {moved[0]} has changed since this revision, so its rows may not be the ones that decided. Run the study again."
+        )
+    mine = f"WHERE patient_id = {literal(patient_id)}"
+    member = workspace.db.sql(f"FROM {workspace.table(results.cohort)} {mine}").to_arrow_table()
+    if not member.num_rows:
+        raise InputError("That patient has no event that could start follow-up, or is not in the source. Check the id.")
+    (row,) = member.to_pylist()
+    if row["left_out"]:
+        return Explanation(patient_id=patient_id, left_out=row["left_out"])
+    evidence = _Evidence(engine, contracts, member)
+    flags = {
+        name: rest
+        for name, *rest in workspace.rows(f"SELECT criterion_id, met, passed FROM stored.main.criterion_flags {mine}")
+    }
+    plans = contracts.eligibility.criteria
+    parts = {f"{plan.id}p{place}": (plan, leaf) for plan in plans for place, leaf in enumerate(leaves(plan.rule))}
+    truths = evidence.truths({label: plan.model_copy(update={"rule": leaf}) for label, (plan, leaf) in parts.items()})
+    criteria = [
+        CriterionEvidence(
+            id=plan.id,
+            text=plan.text,
+            met=flags[plan.id][0],
+            passed=flags[plan.id][1],
+            parts=tuple(
+                evidence.part(plan, leaf, truths[label]) for label, (owner, leaf) in parts.items() if owner is plan
+            ),
+        )
+        for plan in plans
+    ]
+    entry = evidence.part(*_entry(contracts.cohort, row["arm"]), True)
+    return Explanation(
+        patient_id=patient_id, arm=row["arm"], index_time=row["index_time"], entry=entry, criteria=tuple(criteria)
+    )
+
+
+def _entry(cohort: CohortPlan, arm: str) -> tuple[CriterionPlan, Leaf]:
+    """The events that put the patient in the arm, as a rule."""
+    start = Bound(anchor="landmark_event" if isinstance(cohort.time_zero, Landmark) else "time_zero", inclusive=True)
+    (events,) = (one.events for one in cohort.arms if one.name == arm)
+    rule = rules.Exists(events=events.model_copy(update={"window": Window(start=start, end=Bound(inclusive=True))}))
+    return CriterionPlan(id="arm", rule=rule, if_unknown="fail", supplies=cohort.supplies), rule
+
+
+class _Evidence:
+    def __init__(self, engine: Engine, contracts: Contracts, member: pa.Table) -> None:
+        self._engine, self._inputs = engine, {COHORT: member}
+        self._bindings, self._clock = contracts.grounding.bindings, contracts.cohort.clock
+
+    def truths(self, plans: dict[str, CriterionPlan]) -> Row:
+        found: list[Row] = self._engine.query(
+            compile_flags(plans, self._bindings, self._clock), self._inputs
+        ).to_pylist()
+        return found[0]
+
+    def part(self, plan: CriterionPlan, leaf: Leaf, truth: bool | None) -> PartEvidence:
+        fields = {name: [field for field in SHOWN if self._can_show(name, field)] for name in plan.bindings}
+        rows = self._engine.query(
+            compile_evidence(leaf, plan, self._bindings, fields, self._clock), self._inputs
+        ).to_pylist()
+        if rows and "binding" not in rows[0]:
+            facts = {name: str(value) for name, value in rows[0].items() if name != "patient" and value is not None}
+            found = [SourceRow(table=self._bindings[plan.persons[0]].table, fields=facts, decided=True)]
+            return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
+        rows.sort(key=lambda row: (str(row["time"]), repr(row)))
+        deciding = _deciding(
+            leaf, truth, rows, {name for name in plan.bindings if self._bindings[name].kind == "measurement"}
+        )
+        found = [
+            SourceRow(
+                table=self._bindings[row["binding"]].table,
+                fields={name: str(row[name]) for name in ("time", *SHOWN) if row[name] is not None} | _tested_as(row),
+                decided=row in deciding,
+            )
+            for row in rows
+        ]
+        return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
+
+    def _can_show(self, name: str, field: str) -> bool:
+        binding = self._bindings[name]
+        return has_field(binding, field) and not missing_from(compile_binding(binding, [field]), self._engine.columns)
+
+
+def _tested_as(row: Row) -> dict[str, str]:
+    number = row.get("number")
+    return {"tested_as": f"{number:.6g}"} if number is not None and number != float(row["value"]) else {}
+
+
+def _deciding(leaf: Leaf, truth: bool | None, rows: list[Row], measured: set[str]) -> list[Row]:
+    """Of the rows in the window, those without which the verdict could differ."""
+    usable = [row for row in rows if row["binding"] not in measured or row.get("number") is not None]
+    if isinstance(leaf, rules.Results):
+        settles = truth == (leaf.quantifier == "any")
+        return [row for row in usable if row["verdict"] is not None and (not settles or row["verdict"] == truth)]
+    if isinstance(leaf, rules.Compare) and isinstance(leaf.value, rules.Summary) and leaf.value.statistic != "mean":
+        usable = [row for row in usable if row["verdict"] is not None]
+        key = "time" if leaf.value.statistic in ("first", "most_recent") else "number"
+        extreme = (min if leaf.value.statistic in ("first", "lowest") else max)(
+            (row[key] for row in usable), default=None
+        )
+        return [row for row in usable if row[key] == extreme]
+    return usable

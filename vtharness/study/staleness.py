@@ -1,0 +1,49 @@
+"""Compares a revision with its protocol, skills and source as they are now."""
+
+from pathlib import Path
+
+from vtharness.compiler import VERSION
+from vtharness.contracts.base import digest
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.study import Approval, Revision, Status
+from vtharness.documents.files import read_document
+from vtharness.sources.engine import changed_tables
+from vtharness.study import graph
+from vtharness.study.site import open_site
+from vtharness.study.workspace import Workspace
+
+
+def approval_of(workspace: Workspace, revision: Revision) -> Approval | None:
+    signed = [one for one in workspace.approvals() if (one.revision, one.hash) == (revision.number, revision.hash)]
+    return signed[-1] if signed else None
+
+
+def staleness(workspace: Workspace, revision: Revision) -> Status:
+    """Takes every decision again, without reading an event, and compares the two graphs."""
+    assert not workspace.may_read_source
+    state = revision.state
+    inputs, manifest = state.inputs, state.manifest
+    stale: dict[str, str] = {}
+    unchecked = []
+    edited = None
+    try:
+        document = read_document(Path(inputs.protocol))
+        edited = document if digest(document.text) != inputs.document else None
+    except InputError as error:
+        unchecked.append(str(error))
+    changed = ["the protocol"] * bool(edited)
+    try:
+        with open_site(inputs.source, inputs.packs) as site:
+            changed += ["a skill"] * ({skill.name: skill.hash for skill in site.library.skills} != manifest.skills)
+            changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
+            changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
+            if changed:
+                now = site.derive(site.with_document(inputs, edited) if edited else inputs, workspace, lambda _: None)
+                stale = graph.stale(state.graph, now.graph)
+    except InputError as error:
+        unchecked.append(str(error))
+        stale = {"products": f"{', '.join(changed)} changed"} if changed else {}
+    approval = None if stale else approval_of(workspace, revision)
+    return Status(
+        revision=revision.number, questions=state.questions, stale=stale, unchecked=tuple(unchecked), approval=approval
+    )

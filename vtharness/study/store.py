@@ -1,0 +1,154 @@
+"""The study folder. A writer takes the lock, builds a copy of the file, and renames it into place."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+from sqlglot import exp
+
+from vtharness.compiler.products import PRODUCTS, compile_products
+from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
+from vtharness.study.copies import COPIES
+from vtharness.study.workspace import SETTINGS, Workspace
+
+_SCHEMA = f"""
+CREATE SCHEMA record; CREATE SCHEMA results;
+CREATE TABLE record.format AS SELECT {FORMAT_VERSION} AS version;
+CREATE TABLE record.revisions (number INTEGER NOT NULL, has_products BOOLEAN NOT NULL, content TEXT NOT NULL);
+CREATE TABLE record.approvals (content TEXT NOT NULL);
+CREATE TABLE record.memo (key TEXT NOT NULL, value TEXT NOT NULL);
+"""
+_MARK = ".vtharness"
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = folder / "study.duckdb"
+        self._own = folder / _MARK
+
+    def reading(self, may_read_source: bool = True) -> Workspace:
+        if not self.file.is_file():
+            raise InputError(f"{self.folder} is not a study. Make one with `vtharness run`.")
+        return Workspace(self.file, may_read_source)
+
+    @contextmanager
+    def writing(self) -> Iterator[Workspace]:
+        is_new = not self.folder.exists()
+        if not (is_new or self._own.exists()):
+            if not self.folder.is_dir() or (not self.file.is_file() and any(self.folder.iterdir())):
+                raise InputError(f"{self.folder} exists and is not a study. Choose a new or empty folder.")
+            Workspace(self.file).close()
+        lock = FileLock(self._own / "lock", blocking=False)
+        try:
+            with _disk_errors(self.folder):
+                self._own.mkdir(parents=True, exist_ok=True)
+                lock.acquire()
+        except Timeout:
+            raise VtharnessError(
+                f"Another command is changing {self.folder}. Wait for it to finish, then try again."
+            ) from None
+        try:
+            with Workspace(self.file) as workspace:
+                yield workspace
+        finally:
+            shutil.rmtree(self._own / "draft", ignore_errors=True)
+            if not self.file.exists() and [path.name for path in self.folder.iterdir()] == [_MARK]:
+                shutil.rmtree(self.folder if is_new else self._own, ignore_errors=True)
+            lock.release()
+
+    def commit(
+        self,
+        workspace: Workspace,
+        current: Revision,
+        copies: Mapping[str, str],
+        is_new: bool = False,
+        approval: Approval | None = None,
+    ) -> None:
+        """All or nothing. A crash can leave a readable copy missing, but never one of another revision."""
+        draft = self._own / "draft"
+        with _disk_errors(self.folder):
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            for name, text in copies.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_text(text, encoding="utf-8", newline="\n")
+            changes_file = is_new or approval or workspace.fresh_tables or workspace.fresh_values
+            if changes_file:
+                self._build(draft / self.file.name, workspace, current, is_new, approval)
+            for name in COPIES:
+                (self.folder / name).unlink(missing_ok=True)
+            if changes_file:
+                workspace.close()
+                _sync(draft / self.file.name)
+                (draft / self.file.name).replace(self.file)
+                # Not every system can sync a folder.
+                with suppress(OSError):
+                    _sync(self.folder)
+            # The revision is in. The next command writes any copy that is missing.
+            with suppress(OSError):
+                for name in copies:
+                    (self.folder / name).parent.mkdir(exist_ok=True)
+                    (draft / name).replace(self.folder / name)
+
+    def _build(
+        self, file: Path, workspace: Workspace, current: Revision, is_new: bool, approval: Approval | None
+    ) -> None:
+        if workspace.exists:
+            shutil.copyfile(self.file, file)
+        with duckdb.connect(
+            file, config=SETTINGS | {"storage_compatibility_version": "v1.4.0", "default_block_size": 65536}
+        ) as db:
+            db.execute("SET enable_progress_bar = false; BEGIN" + ("" if workspace.exists else ";" + _SCHEMA))
+            for key, rows in workspace.fresh_tables.items():
+                db.register("fresh", rows)
+                db.execute(f"CREATE OR REPLACE TABLE results.r_{key} AS FROM fresh")
+            if values := workspace.fresh_values:
+                db.execute("DELETE FROM record.memo WHERE key IN (SELECT unnest(?))", [list(values)])
+                db.execute("INSERT INTO record.memo SELECT unnest(?), unnest(?)", [list(values), list(values.values())])
+            if is_new:
+                row = [current.number, bool(current.state.results), current.model_dump_json()]
+                db.execute("INSERT INTO record.revisions VALUES (?, ?, ?)", row)
+            if approval:
+                db.execute("INSERT INTO record.approvals VALUES (?)", [approval.model_dump_json()])
+            for name in reversed(PRODUCTS):
+                db.execute(f"DROP VIEW IF EXISTS {name}")
+            for name, query in _views(current).items():
+                db.execute(f"CREATE VIEW {name} AS {query.sql('duckdb')}")
+            db.execute("COMMIT; CHECKPOINT")
+
+
+def _views(revision: Revision) -> dict[str, exp.Expr]:
+    """A study that waits for answers has no products, so that old ones cannot pass for current."""
+    contracts, results = revision.state.contracts, revision.state.results
+    if not contracts or not results:
+        return {}
+    flags = {name: exp.table_(f"r_{key}", "results") for name, key in results.flags.items()}
+    arms = [arm.name for arm in contracts.cohort.arms]
+    return compile_products(arms, contracts.eligibility.criteria, exp.table_(f"r_{results.cohort}", "results"), flags)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise
+    except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space" in str(error)
+        cause = "the disk is full" if is_full else getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+        raise VtharnessError(f"{folder} could not be written: {cause}. The last revision is unchanged.") from None

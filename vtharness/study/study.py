@@ -1,0 +1,357 @@
+"""`Study`, the Python API. The command line is thin over it."""
+
+import getpass
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+
+import pyarrow as pa
+
+from vtharness import sources
+from vtharness.contracts.base import digest
+from vtharness.contracts.errors import InputError, VtharnessError, WaitingForAnswers
+from vtharness.contracts.explanation import Explanation
+from vtharness.contracts.questions import Question
+from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Results, Revision, State, Status
+from vtharness.documents.files import read_document
+from vtharness.knowledge import packs
+from vtharness.report.readback import report
+from vtharness.report.text import counted
+from vtharness.roles import script as scripts
+from vtharness.study import answers as answering
+from vtharness.study import changes, copies, export, graph
+from vtharness.study.derive import Progress
+from vtharness.study.explain import explain
+from vtharness.study.replay import replay
+from vtharness.study.site import open_site
+from vtharness.study.staleness import approval_of, staleness
+from vtharness.study.store import Store
+from vtharness.study.workspace import Workspace
+
+Location = str | PathLike[str]
+
+
+def _quiet(_stage: str) -> None:
+    pass
+
+
+class Study:
+    """A study folder. It holds nothing open between calls, so several may be used at once."""
+
+    def __init__(self, path: Location, *, progress: Progress = _quiet) -> None:
+        self.path = Path(path)
+        self._store, self._progress = Store(self.path), progress
+
+    @classmethod
+    def run(
+        cls,
+        protocol: Location,
+        *,
+        source: Location,
+        out: Location,
+        skills: Sequence[Location] = (),
+        reasoner: str = "builtin",
+        accept_defaults: bool = False,
+        answers: Location | None = None,
+        refresh: bool = False,
+        by: str | None = None,
+        why: str | None = None,
+        progress: Progress = _quiet,
+    ) -> "Study":
+        """Makes the study, or revises it if `out` is one. It may end with open `questions`."""
+        study, path = cls(out, progress=progress), Path(protocol).resolve()
+        document, located = read_document(Path(protocol)), sources.locate(str(source))
+        if path in [(study.path / name).resolve() for name in copies.COPIES]:
+            raise InputError(f"{protocol} is rewritten with each revision. Copy it out of the study, and run the copy.")
+        named = [packs.locate(str(pack)) for pack in ([skills] if isinstance(skills, str | PathLike) else skills)]
+        with study._store.writing() as workspace:
+            previous = workspace.revision()
+            kept = previous.state.inputs if previous else None
+            named = named or (list(kept.packs) if kept and kept.source == located else [])
+            with open_site(located, named) as site:
+                if not named:
+                    progress(f"Using the skill pack {site.packs[0]}, whose tables the source has")
+                inputs = Inputs(
+                    protocol=str(path),
+                    document="",
+                    source=located,
+                    packs=site.packs,
+                    reasoner=reasoner,
+                    accept_defaults=accept_defaults,
+                )
+                inputs = site.with_document(
+                    inputs.model_copy(update={"script": kept.script, "answers": kept.answers} if kept else {}), document
+                )
+                if answers:
+                    inputs, unused = answering.with_saved(inputs, Path(answers))
+                    for subject in unused:
+                        progress(f"Not using the saved answer for {subject}, whose words are not in this protocol")
+                if refresh:
+                    workspace.stop_reusing()
+                state = site.derive(inputs, workspace, progress)
+            study._commit(workspace, previous, state, by, why or f"Ran {path.name}")
+        return study
+
+    # Reading
+
+    @property
+    def revision(self) -> Revision:
+        with self._store.reading() as workspace:
+            return _current(workspace)
+
+    def questions(self, *, answered: bool = False) -> list[Question]:
+        """The open questions, or with `answered` those whose answers the study rests on."""
+        state = self.revision.state
+        return [one.question for one in state.answered] if answered else list(state.questions)
+
+    def contracts(self) -> Contracts:
+        return _whole(self.revision)[0]
+
+    def product(self, name: str) -> pa.Table:
+        """Warns when the product is stale."""
+        with self._store.reading(may_read_source=False) as workspace:
+            revision = _current(workspace)
+            _whole(revision)
+            if "products" in staleness(workspace, revision).stale:
+                warnings.warn(f"The products of {self.path} are stale. See Study.status().", stacklevel=2)
+            return workspace.db.sql(export.product_query(name)).to_arrow_table()
+
+    def status(self) -> Status:
+        """Reads no event from the source."""
+        with self._store.reading(may_read_source=False) as workspace:
+            return staleness(workspace, _current(workspace))
+
+    def report(self) -> str:
+        with self._store.reading(may_read_source=False) as workspace:
+            revision = _current(workspace)
+            status = staleness(workspace, revision)
+        return report(revision, status.approval, list(status.stale))
+
+    def log(self) -> list[Revision]:
+        with self._store.reading() as workspace:
+            return workspace.revisions()[::-1]
+
+    def approvals(self) -> list[Approval]:
+        """Every approval ever given. Only `status().approval` is in force."""
+        with self._store.reading() as workspace:
+            return workspace.approvals()
+
+    def diff(self, earlier: int | None = None, later: int | None = None) -> Changes:
+        with self._store.reading() as workspace:
+            before, after = _pair(workspace, earlier, later)
+            return changes.changes(workspace, before, after.state)
+
+    def changed_patients(self, earlier: int | None = None, later: int | None = None) -> pa.Table:
+        with self._store.reading() as workspace:
+            before, after = _pair(workspace, earlier, later)
+            return changes.changed_patients(workspace, (before or after).state, after.state)
+
+    def explain(self, patient_id: str) -> Explanation:
+        with self._store.reading() as workspace:
+            revision = _current(workspace)
+            with closing(sources.connect(revision.state.inputs.source)) as engine:
+                return explain(workspace, engine, *_whole(revision), revision.state.manifest, patient_id)
+
+    def export(self, to: Location, *, format: str = "csv") -> list[Path]:
+        with self._store.reading(may_read_source=False) as workspace:
+            revision = _current(workspace)
+            _whole(revision)
+            status = staleness(workspace, revision)
+            if status.stale:
+                warnings.warn(
+                    f"{self.path} is stale, and the export is marked so. See `vtharness status`.", stacklevel=2
+                )
+            return export.export(
+                workspace, Path(to), format, copies.manifest(revision, status.approval, stale=status.stale)
+            )
+
+    def save_answers(self, to: Location) -> None:
+        """Writes the answers and rewordings as a file that `run` takes as `answers`."""
+        Path(to).write_text(answering.saved(self.revision.state), encoding="utf-8")
+
+    # Changing
+
+    def answer(
+        self, answers: Mapping[str, str], *, preview: bool = False, by: str | None = None, why: str | None = None
+    ) -> Revision:
+        """By question id: an option, or the sentence reworded. All go into one revision."""
+        reworded: list[tuple[Question, str]] = []
+
+        def change(state: State) -> tuple[Inputs, str]:
+            inputs, said = state.inputs, []
+            for identity, text in answers.items():
+                question = answering.find_question(state, identity)
+                inputs, option = answering.with_answer(inputs, question, text), answering.option_of(question, text)
+                reworded.extend([(question, text)] * bool(question.options and not option))
+                said.append(f"{question.id} ({question.about}): {option or text}")
+            return inputs, f"Answered {'; '.join(said)}"
+
+        def check(state: State) -> None:
+            """A mistyped option must not replace the protocol's words."""
+            for question, text in reworded:
+                for one in state.questions:
+                    if one.about == question.about and one.topic == "wording":
+                        raise answering.not_an_option(question, text, one.text.partition(". ")[0])
+
+        return self._change(change, preview, by, why, check)
+
+    def revise(
+        self,
+        subject: str,
+        text: str | None = None,
+        *,
+        remove: bool = False,
+        before: str | None = None,
+        preview: bool = False,
+        by: str | None = None,
+        why: str | None = None,
+    ) -> Revision:
+        """Rewords, removes or moves one part. The subject "inclusion", "exclusion", "outcome" or "arm" adds one."""
+        text = text.strip() if text else None
+        if remove == bool(text or before):
+            raise InputError("Give the new words, or a place to move it to, or remove it.")
+        said = (
+            f"Removed {subject}"
+            if remove
+            else f"Revised {subject}: {text}"
+            if text
+            else f"Moved {subject} before {before}"
+        )
+
+        def change(state: State) -> tuple[Inputs, str]:
+            script = scripts.revised(state.inputs.script, subject, text, remove, before)
+            return state.inputs.model_copy(update={"script": script}), said
+
+        return self._change(change, preview, by, why)
+
+    def undo(self, *, by: str | None = None, why: str | None = None) -> Revision:
+        """Restores the revision before the last change, as a new revision. It does not read the source."""
+        self._store.reading().close()
+        with self._store.writing() as workspace:
+            current = _current(workspace)
+            target = workspace.revision(current.undoes_to) if current.undoes_to else None
+            if not target:
+                raise InputError("There is no earlier revision to go back to.")
+            retired = {*current.state.inputs.script.retired, *(one.id for one in current.state.inputs.script.entries)}
+            script = target.state.inputs.script
+            script = script.model_copy(update={"retired": tuple(sorted(retired - {one.id for one in script.entries}))})
+            state = target.state.model_copy(
+                update={"inputs": target.state.inputs.model_copy(update={"script": script})}
+            )
+            revision = _revision(workspace, current, state, by, why or f"Restored revision {target.number}")
+            revision = revision.model_copy(update={"undoes_to": target.undoes_to})
+            self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
+            return revision
+
+    def approve(self, by: str) -> Approval:
+        if not by.strip():
+            raise InputError("An approval needs the name of the person who gives it.")
+        self._store.reading().close()
+        with self._store.writing() as workspace:
+            revision = _current(workspace)
+            _whole(revision)
+            workspace.may_read_source = False
+            if staleness(workspace, revision).stale:
+                raise VtharnessError(
+                    "The study is stale, so it cannot be approved. See `vtharness status`, then run it again."
+                )
+            approval = Approval(revision=revision.number, hash=revision.hash, by=by.strip(), at=datetime.now(UTC))
+            self._store.commit(workspace, revision, copies.copies(revision, approval), approval=approval)
+            return approval
+
+    def replay(self, *, source: Location | None = None) -> dict[str, str]:
+        """Rebuilds the products from the stored contracts alone, and returns their hashes if they are those recorded."""
+        self._store.reading().close()
+        with self._store.writing() as workspace:
+            revision = _current(workspace)
+            contracts, results = _whole(revision)
+            with closing(
+                sources.connect(sources.locate(str(source)) if source else revision.state.inputs.source)
+            ) as engine:
+                replay(workspace, engine, contracts, results, revision.state.manifest, self._progress)
+            self._store.commit(workspace, revision, copies.copies(revision, approval_of(workspace, revision)))
+            return dict(results.hashes)
+
+    def _change(
+        self,
+        change: Callable[[State], tuple[Inputs, str]],
+        preview: bool,
+        by: str | None,
+        why: str | None,
+        check: Callable[[State], None] = lambda _: None,
+    ) -> Revision:
+        self._store.reading().close()
+        with self._store.reading() if preview else self._store.writing() as workspace:
+            previous = _current(workspace)
+            inputs, said = change(previous.state)
+            with open_site(inputs.source, inputs.packs) as site:
+                state = site.derive(inputs, workspace, self._progress)
+            check(state)
+            said = f"{said}. {why}" if why else said
+            return (
+                _revision(workspace, previous, state, by, said)
+                if preview
+                else self._commit(workspace, previous, state, by, said)
+            )
+
+    def _commit(
+        self, workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str
+    ) -> Revision:
+        is_new = not previous or _substance(previous.state) != _substance(state)
+        revision = _revision(workspace, previous, state, by, why) if is_new or not previous else previous
+        self._store.commit(workspace, revision, copies.copies(revision, approval_of(workspace, revision)), is_new)
+        return revision
+
+
+def _substance(state: State) -> str:
+    """Whether defaults may be accepted matters only through those that were."""
+    return digest(state.model_dump(mode="json", exclude={"inputs": {"accept_defaults"}}))
+
+
+def _revision(workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str) -> Revision:
+    number = previous.number + 1 if previous else 1
+    return Revision(
+        number=number,
+        at=datetime.now(UTC),
+        by=by or _user(),
+        why=why,
+        hash=digest(state.contracts, state.results.hashes if state.results else [one.id for one in state.questions]),
+        undoes_to=previous.number if previous else None,
+        redone=graph.stale(previous.state.graph if previous else {}, state.graph),
+        changes=changes.changes(workspace, workspace.last_with_products(number), state),
+        state=state,
+    )
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def _current(workspace: Workspace, number: int | None = None) -> Revision:
+    if revision := workspace.revision(number):
+        return revision
+    raise InputError(f"The study has no revision {number}. `vtharness log` lists them.")
+
+
+def _whole(revision: Revision) -> tuple[Contracts, Results]:
+    state = revision.state
+    if not state.contracts or not state.results:
+        waiting = counted(len(state.questions), "answer")
+        raise WaitingForAnswers(
+            f"Revision {revision.number} has no products, because it waits for {waiting}. See `vtharness questions`."
+        )
+    return state.contracts, state.results
+
+
+def _pair(workspace: Workspace, earlier: int | None, later: int | None) -> tuple[Revision | None, Revision]:
+    after = _current(workspace, later)
+    before = workspace.last_with_products(after.number) if earlier is None else _current(workspace, earlier)
+    for revision in filter(None, (before, after)):
+        _whole(revision)
+    return before, after

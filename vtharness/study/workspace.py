@@ -1,0 +1,140 @@
+"""Results by key: those stored in the study file, which is only read, and fresh ones held in memory."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from vtharness.compiler.products import PRODUCTS, compile_products
+from vtharness.contracts.base import digest
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.plans import CriterionPlan
+from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
+
+SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def literal(value: object) -> str:
+    return exp.Literal.string(str(value)).sql("duckdb")
+
+
+class Workspace:
+    """A private in-memory database, so it never blocks another reader or the writer."""
+
+    def __init__(self, file: Path, may_read_source: bool = True) -> None:
+        self.may_read_source = may_read_source
+        self.fresh_tables: dict[str, pa.Table] = {}
+        self.fresh_values: dict[str, str] = {}
+        self.db = duckdb.connect(config=SETTINGS)
+        self.db.execute("SET enable_progress_bar = false")
+        self.exists = file.exists()
+        self._stored: set[str] = set()
+        self._reuses = True
+        if self.exists:
+            self._attach(file)
+
+    def _attach(self, file: Path) -> None:
+        try:
+            self.db.execute(f"ATTACH {literal(file)} AS stored (TYPE duckdb, READ_ONLY)")
+            ((version,),) = self.rows("SELECT version FROM stored.record.format")
+        except (duckdb.Error, ValueError) as error:
+            self.close()
+            if "lock" in str(error):
+                raise InputError(
+                    f"Another program has {file} open for writing. Close it, or open it read-only."
+                ) from None
+            raise InputError(f"{file} is not a vtharness study, or is damaged.") from None
+        if version > FORMAT_VERSION:
+            self.close()
+            raise InputError(
+                f"{file} has study format {version}, and this vtharness reads up to {FORMAT_VERSION}. Upgrade vtharness."
+            )
+        tables = self.rows(
+            "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = 'results'"
+        )
+        self._stored = {name.removeprefix("r_") for (name,) in tables}
+
+    def __enter__(self) -> "Workspace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.db.execute(query).fetchall()
+
+    def stop_reusing(self) -> None:
+        """Stored results stay readable, but every one that is needed is computed again."""
+        self._reuses = False
+
+    # History
+
+    def revisions(self, where: str = "TRUE", limit: int | None = None) -> list[Revision]:
+        """The latest first."""
+        if not self.exists:
+            return []
+        query = f"SELECT content FROM stored.record.revisions WHERE {where} ORDER BY number DESC LIMIT {limit or 'ALL'}"
+        return [Revision.model_validate_json(content) for (content,) in self.rows(query)]
+
+    def revision(self, number: int | None = None) -> Revision | None:
+        return next(iter(self.revisions("TRUE" if number is None else f"number = {number:d}", 1)), None)
+
+    def last_with_products(self, before: int) -> Revision | None:
+        return next(iter(self.revisions(f"has_products AND number < {before:d}", 1)), None)
+
+    def approvals(self) -> list[Approval]:
+        found = self.rows("SELECT content FROM stored.record.approvals ORDER BY rowid") if self.exists else []
+        return [Approval.model_validate_json(content) for (content,) in found]
+
+    # Small results
+
+    def recall(self, key: str) -> str | None:
+        if key in self.fresh_values or not (self.exists and self._reuses):
+            return self.fresh_values.get(key)
+        return next(
+            (str(value) for (value,) in self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")),
+            None,
+        )
+
+    def remember(self, key: str, value: str) -> None:
+        self.fresh_values[key] = value
+
+    # Per-patient results
+
+    def has(self, key: str) -> bool:
+        return key in self.fresh_tables or (self._reuses and key in self._stored)
+
+    def put(self, key: str, rows: pa.Table) -> None:
+        self.fresh_tables[key] = rows
+        self.db.register(f"r_{key}", rows)
+
+    def table(self, key: str) -> exp.Table:
+        return exp.table_(f"r_{key}") if key in self.fresh_tables else exp.table_(f"r_{key}", "results", "stored")
+
+    def members(self, cohort: str) -> pa.Table:
+        return self.db.sql(
+            f"SELECT * EXCLUDE (left_out) FROM {self.table(cohort)} WHERE left_out IS NULL"
+        ).to_arrow_table()
+
+    def show_products(
+        self, arms: Sequence[str], plans: Sequence[CriterionPlan], cohort: str, flags: Mapping[str, str]
+    ) -> None:
+        """Defines the five products here, as views."""
+        tables = {name: self.table(key) for name, key in flags.items()}
+        for name, query in compile_products(arms, plans, self.table(cohort), tables).items():
+            self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {query.sql('duckdb')}")
+
+    def product_hashes(self, schema: str = "memory.main") -> dict[str, str]:
+        """Independent of row order, threads and machine."""
+        hashes = {}
+        for name, product in PRODUCTS.items():
+            cells = ", ".join(f"coalesce(CAST({column} AS TEXT), '')" for column in product.columns)
+            total = f"sum(CAST(md5_number_lower(concat_ws(chr(31), {cells})) AS HUGEINT))"
+            hashes[name] = digest(self.rows(f"SELECT count(*), CAST({total} AS TEXT) FROM {schema}.{name}"))
+        return hashes

@@ -8,12 +8,10 @@ from vtharness.compiler.sql import every, one_of, rounded, some, sql
 from vtharness.contracts.grounding import Scale
 from vtharness.contracts.rules import ULN, Limit, Range
 
-_CKD_EPI_2021 = """CASE
-    WHEN $creatinine > 0 AND p.sex = 'female' THEN 142 * POWER(LEAST($creatinine / 0.7, 1), -0.241)
-        * POWER(GREATEST($creatinine / 0.7, 1), -1.2) * POWER(0.9938, p.age) * 1.012
-    WHEN $creatinine > 0 AND p.sex = 'male' THEN 142 * POWER(LEAST($creatinine / 0.9, 1), -0.302)
-        * POWER(GREATEST($creatinine / 0.9, 1), -1.2) * POWER(0.9938, p.age)
-END"""
+_KAPPA = "CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END"
+_CKD_EPI_2021 = """142 * POWER(
+    $ratio, CASE WHEN $ratio >= 1 THEN -1.2 WHEN $ratio > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
+) * POWER(0.9938, p.age) * CASE p.sex WHEN 'female' THEN 1.012 ELSE 1 END"""
 _MIRRORED = "CASE e.comparator WHEN '<' THEN '>' WHEN '<=' THEN '>=' WHEN '>' THEN '<' WHEN '>=' THEN '<=' END"
 
 # The mean of several results is itself bounded when those that are bounded all point the same way.
@@ -39,7 +37,7 @@ def converted(scale: Scale, per_upper_limit: bool) -> exp.Expr:
     for factor, units in by_factor.items():
         value = number.copy() if factor == 1 else sql("$number * $factor", number=number, factor=factor)
         case.when(one_of(sql("COALESCE(e.unit, '')"), units), value, copy=False)
-    return sql(_CKD_EPI_2021, creatinine=case) if scale.formula else case
+    return sql(_CKD_EPI_2021, ratio=sql("$creatinine / $kappa", creatinine=case, kappa=sql(_KAPPA))) if scale.formula else case
 
 
 def comparator(scale: Scale) -> exp.Expr:

@@ -111,7 +111,7 @@ class _Reading:
                 objections += misfit.args
         if not drafts:
             raise header.failure(objections)
-        return Meanings(words, drafts, objections, None)
+        return Meanings(words, drafts, objections, "statement")
 
     def _announcing(self, words: list[Word]) -> Meanings:
         """The header, with "the following" supplied where it is only implied."""

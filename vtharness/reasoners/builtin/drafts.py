@@ -93,7 +93,6 @@ class Things:
 
     things: tuple[Thing, ...]
     needed: int | None = 1
-    open: bool = False
     enclosed: bool = False
 
     @property
@@ -127,12 +126,14 @@ class Logic:
     members: tuple[Draft, ...]
     needed: int | None = None
     enclosed: bool = False
+    greedy: bool = False
 
 
 Draft = Clause | Logic
 
 DEMOGRAPHIC = frozenset(("age", "sex", "adult", "alive"))
 STATES = DEMOGRAPHIC | {"place", "observation", "follow_up"}
+TESTABLE = frozenset(("lab", "age", "adult", "observation", "follow_up", "following"))
 WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
 STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))

@@ -1,6 +1,7 @@
 """Reads one sentence to its single meaning, or says why it has none."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import amounts, logic, subjects, times
 from vtharness.reasoners.builtin.drafts import Misfit
 from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
-from vtharness.reasoners.builtin.parser import Action, actions_of, parse
+from vtharness.reasoners.builtin.parser import Action, actions_of, parse, stuck_at
 from vtharness.reasoners.builtin.rules import Undecided
 
 T = TypeVar("T")
@@ -42,12 +43,16 @@ class Language:
             deepest = max(deepest, depth)
         limits.refuse_past(limits.NESTING, deepest, "Levels of brackets", "Simplify the sentence.")
         parsed = parse(words, start, _ACTIONS | (more or {}))
-        return Meanings(words, parsed.meanings, parsed.objections, parsed.stuck_at)
+        return Meanings(words, parsed.meanings, parsed.objections, start)
 
 
 class Meanings:
-    def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str], stuck_at: Word | None) -> None:
-        self.words, self.drafts, self._objections, self._stuck_at = words, drafts, objections, stuck_at
+    def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str], start: str) -> None:
+        self.words, self.drafts, self._objections, self._start = words, drafts, objections, start
+
+    @cached_property
+    def _stuck_at(self) -> Word | None:
+        return None if self.drafts or self._objections else stuck_at(self.words, self._start)
 
     def the_one(self, finish: Callable[[Any], T]) -> T:
         """What every parse that makes sense agrees on."""
@@ -69,6 +74,10 @@ class Meanings:
         if len(found) == 1:
             return found[0]
         if found:
+            import os
+            if os.environ.get("AMB"):
+                from vtharness.report import words as W
+                for f in found: print("      ~", W.rule(f) if hasattr(f,"kind") else f)
             raise Unread(f"It can be read in {len(found)} ways. Add brackets, or split it into sub-items.")
         raise self.failure(objections)
 

@@ -17,6 +17,7 @@ from vtharness.reasoners.builtin.drafts import (
     Mark,
     Misfit,
     Modifier,
+    Span,
     Tested,
     Things,
     Times,
@@ -67,6 +68,12 @@ def on_links(parts: Parts) -> Links:
     left_is_open = not _is_enclosed(earlier.members[-1], -1)
     if left_is_open and not _is_enclosed(member, 0) and _could_be_a_list(left, right):
         raise Misfit
+    if _is_greedy(earlier.members[-1]):
+        raise Misfit
+    if left.subjects.family == right.subjects.family == "age" and not right.before and not right.subjects.things[0].name:
+        # "Age 18 or over and under 80" is one test.
+        if right.subjects.things[0].implies and not only(left.after[-1:], Mark):
+            raise Misfit
     if not link.pause and link.needed:
         for clause, outer in (
             (left, left.after if left_is_open else True),
@@ -81,6 +88,15 @@ def on_links(parts: Parts) -> Links:
     return Links((*earlier.members, member), (*earlier.links, link))
 
 
+def _is_greedy(draft: Draft) -> bool:
+    return isinstance(draft, Logic) and (draft.greedy or _is_greedy(draft.members[-1]))
+
+
+def _greedy(draft: Draft) -> Draft:
+    """What follows a colon or "at least 2 of" runs to the end of the sentence or bracket."""
+    return Logic("needed", (draft,), ALL, enclosed=True, greedy=True)
+
+
 def _is_enclosed(draft: Draft, side: int) -> bool:
     return isinstance(draft, Logic) and (
         (draft.enclosed and draft.needed != ALL) or _is_enclosed(draft.members[side], side)
@@ -91,7 +107,7 @@ def _could_be_a_list(left: Clause, right: Clause) -> bool:
     """Then it is one, and its modifiers are shared: "received A or B in the week before"."""
     family = left.subjects.family
     same = family == right.subjects.family and family in ("drug", "lab", "coded", "encounter", "sex", "place")
-    return same and not left.after and not right.before and not (left.subjects.enclosed or right.subjects.enclosed)
+    return same and not left.after and not right.before and not right.subjects.enclosed
 
 
 def on_chain(parts: Parts) -> Draft:
@@ -104,7 +120,8 @@ def on_chain(parts: Parts) -> Draft:
     kinds = {link.needed for link in links} - {None}
     if len(kinds) > 1:
         return _grouped(members, links)
-    if kinds and links[-1].needed is None:
+    joiners = sum(link.needed is not None for link in links)
+    if kinds and (links[-1].needed is None or 1 < joiners < len(links)):
         raise Misfit
     needed = next(iter(kinds), None)
     if needed is None and all(clauses(member)[0].subjects.family in DEMOGRAPHIC for member in members[:-1]):
@@ -230,7 +247,7 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
 def under(outer: tuple[Modifier, ...], draft: Draft) -> Draft:
     """A group under the modifiers that stand outside it."""
     marks = [mark.kind for mark in only(outer, Mark)]
-    if only(outer, Times) or marks.count("not") > 1 or {"rise", "fall", "new", "on"} & set(marks):
+    if only(outer, Times) or only(outer, Span) or marks.count("not") > 1 or {"rise", "fall", "new", "on"} & set(marks):
         raise Misfit
     inner = given(draft, tuple(modifier for modifier in outer if modifier != Mark("not")))
     if isinstance(inner, Logic):
@@ -242,8 +259,13 @@ def on_bracketed(parts: Parts) -> Draft:
     (inner,) = drafts(parts)
     if isinstance(inner, Clause) and len(inner.subjects.things) < 2:
         raise Misfit
-    inner = replace(inner, subjects=replace(inner.subjects, enclosed=True)) if isinstance(inner, Clause) else inner
-    return under(modifiers(parts), inner)
+    return under(modifiers(parts), Logic("needed", (_closed(inner),), 1))
+
+
+def _closed(draft: Draft) -> Draft:
+    if isinstance(draft, Clause):
+        return draft
+    return replace(draft, members=tuple(map(_closed, draft.members)), greedy=False)
 
 
 def on_correlated(parts: Parts) -> Draft:
@@ -257,7 +279,7 @@ def on_counted(parts: Parts) -> Draft:
     (inner,) = drafts(parts)
     if not isinstance(inner, Logic) or inner.operator != "needed":
         raise Misfit
-    return under(modifiers(parts), _of(only(parts, Quantifier)[0].needed, _members(inner)))
+    return _greedy(under(modifiers(parts), _of(only(parts, Quantifier)[0].needed, _members(inner))))
 
 
 def _members(draft: Draft) -> list[Draft]:
@@ -295,6 +317,10 @@ def filled(header: Clause, members: Sequence[Draft], joined_by: int | None) -> D
 
 
 def on_defined(parts: Parts) -> Draft:
+    return _closed(_defined(parts)) if word(parts, "LPAR") else _greedy(_defined(parts))
+
+
+def _defined(parts: Parts) -> Draft:
     head, inner = drafts(parts)
     assert isinstance(head, Clause)
     head = replace(head, after=head.after + modifiers(parts))
@@ -326,6 +352,8 @@ def on_conditional(parts: Parts) -> Draft:
 def _narrowable(parts: Parts) -> tuple[Draft, Draft]:
     whole, part = drafts(parts)
     last = clauses(whole)[-1]
+    if _is_greedy(whole):
+        raise Misfit
     if "not" in last.marks and last.subjects.family not in DEMOGRAPHIC:
         raise Misfit
     if last.subjects.family not in STATES and not last.of(When) and not last.marks & WEAK_PAST:

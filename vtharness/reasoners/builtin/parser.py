@@ -3,11 +3,15 @@
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-from lark import Lark, Token, UnexpectedInput, UnexpectedToken
+from lark import Token, UnexpectedInput, UnexpectedToken
+from lark.common import LexerConf, ParserConf
+from lark.grammar import Rule
+from lark.load_grammar import load_grammar
+from lark.parsers import earley
 from lark.lexer import Lexer
 from lark.parsers.earley_forest import SymbolNode, TokenNode
 from pydantic import ValidationError
@@ -21,6 +25,7 @@ Action = Callable[[Parts], Hashable]
 
 _STARTS = ["statement", "clause", "design", "outcome", "follow_up"]
 _MOST_STEPS = 200_000
+_MOST_WORDS_DIAGNOSED = 25
 
 
 @dataclass(frozen=True)
@@ -34,36 +39,61 @@ class Either:
 class Parse:
     meanings: list[Any]
     objections: list[str]
-    stuck_at: Word | None = None
 
 
 class _Words(Lexer):
-    def __init__(self, _configuration: object) -> None:
-        pass
+    def __init__(self, words: Sequence[Word]) -> None:
+        self._words = words
 
-    def lex(self, words: Sequence[Word]) -> Iterator[Token]:  # type: ignore[override]
-        for place, word in enumerate(words):
-            yield Token(word.type, str(place))
+    def lex(self, *_: object) -> Iterator[Token]:  # type: ignore[override]
+        return (Token(word.type, str(place)) for place, word in enumerate(self._words))
 
 
 @cache
-def _lark() -> Lark:
+def _rules() -> list[Rule]:
     grammar = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8")
     terminals = sorted(set(re.findall(r"\b[A-Z][A-Z_]+\b", re.sub("//.*", "", grammar))))
-    return Lark(f"{grammar}\n%declare {' '.join(terminals)}", start=_STARTS, lexer=_Words, ambiguity="forest")
+    loaded, _ = load_grammar(f"{grammar}\n%declare {' '.join(terminals)}", "grammar.lark", [], False)
+    return list(loaded.compile(_STARTS, set())[1])
+
+
+@lru_cache(maxsize=512)
+def _parser(start: str, types: frozenset[str] | None) -> earley.Parser | None:
+    """Earley's time grows with the grammar, so each sentence gets only the rules that its words can complete."""
+    kept = _rules()
+    if types is not None:
+        known, kept, pending = set(types), [], [(rule, {part.name for part in rule.expansion}) for rule in kept]
+        while ready := [rule for rule, parts in pending if parts <= known]:
+            pending = [(rule, parts) for rule, parts in pending if not parts <= known]
+            kept += ready
+            known |= {rule.origin.name for rule in ready}
+        if start not in known:
+            return None
+    lexing = LexerConf([], re)
+    return earley.Parser(lexing, ParserConf(kept, {}, [start]), lambda term, token: term.name == token.type, tree_class=None)
 
 
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:
-    try:
-        forest = _lark().parse(words, start)  # type: ignore[arg-type]
-    except UnexpectedInput as error:
-        return Parse([], [], words[int(error.token)] if isinstance(error, UnexpectedToken) and error.token else None)
+    parser = _parser(start, frozenset(word.type for word in words))
     walk = _Walk(words, actions)
     try:
-        meanings = [parts[0] if len(parts) == 1 else parts for parts in walk.meanings(forest)]
+        found = walk.meanings(parser.parse(_Words(words), start)) if parser else []
+    except UnexpectedInput:
+        found = []
     except (_TooManySteps, RecursionError):
         return Parse([], ["It can be read in too many ways. Split it into a list."])
-    return Parse(meanings, list(dict.fromkeys(walk.objections)))
+    return Parse([parts[0] if len(parts) == 1 else parts for parts in found], list(dict.fromkeys(walk.objections)))
+
+
+def stuck_at(words: Sequence[Word], start: str) -> Word | None:
+    """The first word that no sentence of the grammar could continue with."""
+    parser = _parser(start, None)
+    assert parser
+    try:
+        parser.parse(_Words(words[:_MOST_WORDS_DIAGNOSED]), start)
+    except UnexpectedInput as error:
+        return words[int(error.token)] if isinstance(error, UnexpectedToken) and error.token else None
+    return None
 
 
 class _TooManySteps(Exception):

@@ -16,6 +16,7 @@ from vtharness.reasoners.builtin.drafts import (
     QUANTIFIERS,
     RECORDS,
     STATISTICS,
+    TESTABLE,
     WEAK_PAST,
     Clause,
     Codes,
@@ -31,7 +32,7 @@ from vtharness.reasoners.builtin.drafts import (
     clauses,
 )
 
-_ALWAYS = frozenset(("plain", "people", "pause", "not", "zero_start", "zero_landmark"))
+_ALWAYS = frozenset(("plain", "people", "pause", "not", "never", "zero_start", "zero_landmark"))
 _NOW = frozenset(("at_zero", "on_the_day", "by_zero"))
 _COUNTING = frozenset(("any", "days", "moments")) | WEAK_PAST | _NOW
 _ALLOWED = {
@@ -102,6 +103,8 @@ class Reader:
             raise Misfit
         if clause.of(Codes) and family != "coded":
             raise Misfit
+        if clause.of(Tested) and family not in TESTABLE:
+            raise Misfit
         self._check_zero({mark.removeprefix("zero_") for mark in marks if mark.startswith("zero_")})
         denied = "not" in marks
         if denied and clause.subjects.needed != 1:
@@ -109,7 +112,7 @@ class Reader:
         rule: rules.Truth | None = getattr(self, f"_{family}")(clause)
         if (denied and family == "lab" and "all" in marks) or (denied and rule is None):
             raise Misfit
-        if denied and family == "lab" and Mark("not") in clause.after and clause.of(Tested) and not marks & STATISTICS:
+        if denied and family == "lab" and Mark("not") in clause.after and clause.of(Tested) and not marks & (STATISTICS | {"never"}):
             raise Misfit('Say "no value ..." or "all values ...".')
         return _not(rule) if denied and rule else rule
 
@@ -355,7 +358,6 @@ class Reader:
     def _adult(self, clause: Clause) -> rules.Truth:
         self._now(clause)
         parts = [self._age(clause)] if clause.of(Tested) else []
-        parts += [rules.Sex(sex=_sex(thing.name)) for thing in clause.subjects.things if thing.name and not parts]
         return _some(ALL, parts if any(map(_has_lowest_age, parts)) else [_ADULT, *parts])
 
     def _sex(self, clause: Clause) -> rules.Truth | None:

@@ -7,6 +7,7 @@ from vtharness.reasoners.builtin.amounts import whole
 from vtharness.reasoners.builtin.drafts import (
     ALL,
     RECORDS,
+    TESTABLE,
     Clause,
     Codes,
     Mark,
@@ -182,8 +183,8 @@ def on_age(_parts: Parts) -> Thing:
     return Thing("age")
 
 
-def on_adult(parts: Parts) -> Thing:
-    return Thing("adult", "".join(values(parts, "SEX")))
+def on_adult(_parts: Parts) -> Thing:
+    return Thing("adult")
 
 
 def on_alive(_parts: Parts) -> Thing:
@@ -258,6 +259,8 @@ def modifiers(parts: Parts) -> tuple[Modifier, ...]:
             found.append(Codes(values((part,), "CODES")[0]))
         elif isinstance(part, Word) and (part.type in ("MARK", "CHANGE") or part.type in _WORD_MARKS):
             found.append(Mark(_WORD_MARKS.get(part.type) or str(part.value)))
+            if part.text.lower() == "never":
+                found.append(Mark("never"))
             if part.type == "ZERO" and part.value:
                 found.append(Mark(f"zero_{part.value}"))
     return tuple(found)
@@ -289,11 +292,15 @@ def on_clause(parts: Parts) -> Clause:
     clause = Clause(only(parts, Things)[0], modifiers(parts[:place]), modifiers(parts[place + 1 :]))
     family, tests = clause.subjects.family, clause.of(Tested)
     # Cheap refusals here keep the number of drafts small.
-    if tests and family not in ("lab", "age", "adult", "observation", "follow_up", "following"):
+    if tests and family not in TESTABLE:
         raise Misfit
     if clause.of(Times) and family not in ("drug", "lab", "coded", "encounter", "following"):
         raise Misfit
     if (len(tests) > 1 and not all(test.sex for test in tests)) or len(clause.of(Times)) > 1:
+        raise Misfit
+    if only(clause.before, Tested) and family in ("lab", "following") and not clause.marks & {"rise", "fall"}:
+        raise Misfit
+    if only(tuple(one for one in clause.after if one != Mark("pause"))[:1], Codes):
         raise Misfit
     if clause.of(Span) and not clause.marks & {"rise", "fall"}:
         raise Misfit

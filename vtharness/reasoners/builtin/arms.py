@@ -54,6 +54,9 @@ def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | 
     arms = []
     for part in _parts(line):
         label, definition = _labelled(part)
+        # "Propofol: at least one dose" names its drug only in its label.
+        if not any(word.type in ("TERM", "CODES", "WORD", "PLACEBO") for word in language.words(definition)):
+            definition = f"{label or part.partition(':')[0]}, {definition}"
         events, written = _treatment(definition, language, reader, design)
         arms.append(Arm(name=label or written, text=text, events=events))
     return ArmsReading(arms=tuple(arms))

@@ -91,7 +91,7 @@ def _washout(parts: Parts) -> _Washout:
 def _design(parts: Parts) -> _Terms:
     if set(values(parts, "MARK")) - {"plain"}:
         raise Misfit
-    return _Terms(tuple(part for part in parts if isinstance(part, _Start | _Washout | Period | Clause)))
+    return _Terms(tuple(part for part in parts if isinstance(part, _Start | _Washout | Period | Clause | Mark)))
 
 
 _ACTIONS = {
@@ -99,6 +99,7 @@ _ACTIONS = {
     "landmark": _landmark,
     "dates": _dates,
     "one_date": _one_date,
+    "period": lambda parts: next(iter(only(parts, Period)), Mark("in_period")),
     "washout": _washout,
     "design": _design,
 }
@@ -161,6 +162,8 @@ def _facts(parsed: _Terms, reader: Reader) -> frozenset[tuple[str, Any]]:
     for term in parsed.terms:
         if isinstance(term, Period):
             facts.append(("period", term))
+        elif isinstance(term, Mark):
+            facts.append((term.kind, True))
         elif isinstance(term, _Washout):
             facts += [("washout", term.length), *_of_drugs(term.of, term.marks, reader, "washout")]
         elif isinstance(term, Clause):
@@ -169,7 +172,8 @@ def _facts(parsed: _Terms, reader: Reader) -> frozenset[tuple[str, Any]]:
             facts += _start(term, reader)
     if sum(isinstance(term, _Start) and not term.after for term in parsed.terms) > 1:
         raise Misfit
-    return frozenset(facts)
+    has_dates = any(name == "period" for name, _ in facts)
+    return frozenset(fact for fact in facts if not (has_dates and fact[0] == "in_period"))
 
 
 def _start(start: _Start, reader: Reader) -> list[tuple[str, Any]]:
@@ -242,6 +246,8 @@ def _reading(facts: list[tuple[str, Any]]) -> TimeZeroReading:
     for name, value in facts:
         if stated.setdefault(name, value) != value:
             raise Unread(f"It states the {name.replace('_', ' ').replace('after', 'landmark')} in two ways. Keep one.")
+    if stated.pop("in_period", False) and "period" not in stated:
+        raise Unread("It speaks of an enrolment period, but gives no dates for it.")
     design: FirstUse | Landmark
     if "after" in stated:
         if stated.keys() - {"after", "anchor", "period"} or "anchor" not in stated:
@@ -266,7 +272,7 @@ def _reading(facts: list[tuple[str, Any]]) -> TimeZeroReading:
 
 
 def _with_remark(reading: TimeZeroReading, sentence: str, words: Sequence[Word]) -> TimeZeroReading:
-    if isinstance(reading.time_zero, FirstUse) and "exclusion" in frames.sides(words) and remarks.ties_by_day(sentence):
+    if isinstance(reading.time_zero, FirstUse) and remarks.ties_by_day(sentence, words):
         reading = reading.model_copy(update={"time_zero": reading.time_zero.model_copy(update={"tie": "day"})})
     marks = {str(one.value) for one in words if one.type == "MARK"} & RECORDS
     if "ordered" in marks and "given" in marks:

@@ -305,7 +305,7 @@ _VOCABULARY = frozenset(
     ]
 )
 _OUT = r"(?:exclude|left out|leave out|dropped|removed|omitted)"
-_BOTH = r"(?:\bboth(?! ends)|more than one|two or more|\btwo (?:of|arms|study|drugs))"
+_BOTH = r"(?:\bboth(?! ends| days| dates)|more than one|two or more|\btwo (?:of|arms|study|drugs))"
 _RESTRICTS = re.compile(rf"{_OUT}|\bmust\b|\bbefore\b|\balive\b|\bstill\b|\bdie|\bdea[dt]|\bdischarge")
 _ASSIGNS = re.compile(
     r"assign|allocat|classif|placed|belong|\bjoin|determin|decide|\bsets?\b|\bfixe|\bdefine|\bis that|arm is"
@@ -335,8 +335,9 @@ def is_remark(text: str, words: Sequence[Word], design: FirstUse | Landmark | No
     return not lengths and _in_first_use(said)
 
 
-def ties_by_day(text: str) -> bool:
-    return bool(re.search(r"same (?:calendar )?(?:day|date)|on the index date", text.lower()))
+def ties_by_day(text: str, words: Sequence[Word]) -> bool:
+    said = _said(text, words)
+    return bool(re.search(_OUT, said) and re.search(r"same (?:day|date)|on the index date", said))
 
 
 def _said(text: str, words: Sequence[Word]) -> str:
@@ -355,8 +356,7 @@ def _said(text: str, words: Sequence[Word]) -> str:
         said,
     )
     said = re.sub(r"(?:are|is) not (?:excluded|left out)", "remain", said)
-    return re.sub(
-        r"only once|calendar ", "once ", re.sub(r"\bafter\b(?! time zero| the landmark| the index)", "from", said)
+    return re.sub(r"only (?=once)|calendar ", "", re.sub(r"\bafter\b(?! time zero| the landmark| the index)", "from", said)
     )
 
 

@@ -37,7 +37,11 @@ def converted(scale: Scale, per_upper_limit: bool) -> exp.Expr:
     for factor, units in by_factor.items():
         value = number.copy() if factor == 1 else sql("$number * $factor", number=number, factor=factor)
         case.when(one_of(sql("COALESCE(e.unit, '')"), units), value, copy=False)
-    return sql(_CKD_EPI_2021, ratio=sql("$creatinine / $kappa", creatinine=case, kappa=sql(_KAPPA))) if scale.formula else case
+    return (
+        sql(_CKD_EPI_2021, ratio=sql("$creatinine / $kappa", creatinine=case, kappa=sql(_KAPPA)))
+        if scale.formula
+        else case
+    )
 
 
 def comparator(scale: Scale) -> exp.Expr:

@@ -9,6 +9,8 @@ from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Lan
 
 # A `stray` passage looks as if it defines something, but stands where no part of the study does.
 Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "stray"]
+# Time zero's words are one sentence per line. This marks those that stand in other sections, such as the arms'.
+NOTE = "- "
 
 
 class Passage(Contract):

@@ -24,6 +24,7 @@ _ENDS_OPEN = re.compile(
     r"|lowest|highest|mean|before|after|between|whose|all|every|last|prior|previous))$",
     re.IGNORECASE,
 )
+_WRAPPED = 78
 _MONTH = re.compile(r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?<=[^\s.])[.!?]\s+(?=[A-Z(\d])")
 
@@ -173,7 +174,11 @@ def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     starts_anew = bool(re.match(r"[A-Z][a-z]|An? ", line)) and not _MONTH.match(line)
     if previous.endswith("."):
         return not block.marker
-    return not starts_anew and (len(previous) > 55 or line[:1].islower() or line.startswith("("))
+    return (
+        len(previous) > _WRAPPED
+        or not starts_anew
+        and (len(previous) > 55 or line[:1].islower() or line.startswith("("))
+    )
 
 
 def _nested(blocks: list[Text], tidy: bool) -> list[Text]:

@@ -31,7 +31,9 @@ class ArmsReading(Contract):
 
 class TimeZeroReading(Contract):
     time_zero: TimeZero
-    drugs: tuple[Concept, ...] = Field(default=(), description="Those that it names, which must be the arms'")
+    drug_lists: tuple[tuple[Concept, ...], ...] = Field(default=(), description="Each must be all the arms' drugs")
+    mentions: tuple[Concept, ...] = Field(default=(), description="Each must be some arm's drug")
+    set_aside: tuple[str, ...] = ()
     records: tuple[Record, ...] = Field(default=(), description="What it says the arms' events are")
     insists: bool = Field(default=False, description="It says so in a word that the arms cannot overrule")
 

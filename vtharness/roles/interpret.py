@@ -181,6 +181,7 @@ class _Interpreter:
             entry, briefs.TimeZeroReading, lambda: briefs.TimeZeroReading.model_validate({"time_zero": entry.given})
         )
         if zero:
+            reading.set_aside += zero.set_aside
             reading.time_zero = zero.time_zero.model_copy(
                 update={"text": entry.reworded or getattr(entry.given, "text", entry.words)}
             )
@@ -215,7 +216,8 @@ class _Interpreter:
         if not zero or len(reading.all_arms) < 2:
             return
         subject = reading.subjects["time_zero"]
-        if zero.drugs and self._ingredients(zero.drugs) != drugs:
+        strangers = [one for one in zero.mentions if not self._ingredients((one,)) & drugs]
+        if strangers or any(self._ingredients(listed) != drugs for listed in zero.drug_lists):
             subject.ask("wording", 'It names other drugs than the arms do. Write "the first dose of any study drug".')
         stated = {arm.events.records for arm in reading.all_arms} - {()}
         if zero.insists and stated - {zero.records}:

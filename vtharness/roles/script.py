@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.outline import Entry, Outline, Part, Script
+from vtharness.contracts.outline import NOTE, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Analysis, Protocol, in_order
 
 _PREFIXES: dict[Part, str] = {
@@ -127,6 +127,8 @@ def revised(
         entry = find_entry(script, subject)
     if remove and entry.part == "time_zero":
         raise InputError("A study needs a time zero. Reword it instead.")
+    if text and entry.part == "time_zero" and NOTE not in [line[: len(NOTE)] for line in text.split("\n")]:
+        text = "\n".join([text, *(line for line in entry.words.split("\n") if line.startswith(NOTE))])
     changed = entry.model_copy(update={"removed": remove, "reworded": text or entry.reworded})
     entries[entries.index(entry)] = changed
     if before:

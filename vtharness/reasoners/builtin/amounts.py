@@ -43,6 +43,14 @@ def on_range(parts: Parts) -> Tested:
     return Tested(((low or other_low, high or other_high),), of_age=first.of_age or others[0].of_age)
 
 
+def on_neither(parts: Parts) -> Tested:
+    below, above = on_range(parts).ranges[0][::-1]
+    assert below and above
+    return Tested(
+        ((Edge(below.amount, not below.inclusive), Edge(above.amount, not above.inclusive)),), of_summary=True
+    )
+
+
 def on_up_to_limit(parts: Parts) -> Tested:
     (limit,) = only(parts, Tested)
     if limit.ranges[0][0]:

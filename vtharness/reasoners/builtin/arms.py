@@ -8,8 +8,10 @@ from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Bound, Window
 from vtharness.documents.blocks import read_item
 from vtharness.reasoners.briefs import ArmsReading
+from vtharness.reasoners.builtin import narrative
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Tested, Times, When
 from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.rules import Reader
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
@@ -55,7 +57,10 @@ def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | 
     for part in _parts(line):
         label, definition = _labelled(part)
         # "Propofol: at least one dose" names its drug only in its label.
-        if not any(word.type in ("TERM", "CODES", "WORD", "PLACEBO") for word in language.words(definition)):
+        if (
+            not any(word.type in ("TERM", "CODES", "PLACEBO") for word in language.words(definition))
+            and part != definition
+        ):
             definition = f"{label or part.partition(':')[0]}, {definition}"
         events, written = _treatment(definition, language, reader, design)
         arms.append(Arm(name=label or written, text=text, events=events))
@@ -64,6 +69,7 @@ def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | 
 
 def _parts(line: str) -> list[str]:
     """One sentence may hold several arms."""
+    line = re.sub(r"(?i)^comparisons?: ", "", line) if COMPARES.fullmatch(line) else line
     compared = COMPARES.fullmatch(line)
     if compared and (compared["rest"] or compared["listed"] or ":" not in line):
         rest = (
@@ -140,7 +146,42 @@ def _treatment(text: str, language: Language, reader: Reader, design: FirstUse |
         events = reader.events(clause, subjects.things, None)
         return events, " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
 
-    return language.meanings(words, "clause").the_one(finish)
+    try:
+        return language.meanings(words, "clause").the_one(finish)
+    except Unread:
+        if not (core := _core(words, design)):
+            raise
+        return language.meanings(core, "clause").the_one(finish)
+
+
+def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
+    """The drugs and the kind of record, if every other word is inert or restates the landmark's window."""
+    places = [place for place, word in enumerate(words) if word.type == "TERM"]
+    drugs = list({words[place].value: words[place] for place in reversed(places)}.values())[::-1]
+    if not drugs:
+        return []
+    listed = words[places[0] : places[-1] + 1] if len(drugs) > 1 else drugs
+    others = [
+        word
+        for word in narrative.with_study_drugs([word for word in words if word not in listed])
+        if word.type != "TERM"
+    ]
+    pairs = zip(others, others[1:], strict=False)
+    at_least_one = [word for pair in pairs if [one.value for one in pair] in ([">=", 1], [1, ">="]) for word in pair]
+    others = [word for word in others if word not in at_least_one]
+    if isinstance(design, Landmark):
+        if not narrative.restates_the_window(others, design) or any(
+            word.type == "FIRST" and later.type == "MARK" for word, later in zip(others, others[1:], strict=False)
+        ):
+            return []
+    elif not all(narrative.is_inert(word) or word.type in ("TO", "AND") for word in others):
+        return []
+    if any(
+        word.type in ("BOTH", "BOTH_DRUGS") and later.type != "TIME_UNIT"
+        for word, later in zip(others, [*others[1:], words[-1]], strict=True)
+    ):
+        return []
+    return [*(word for word in others if word.type == "MARK" and word.value in RECORDS), *listed]
 
 
 def _assignment_windows(design: FirstUse | Landmark) -> list[Window]:

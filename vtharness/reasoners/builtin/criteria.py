@@ -70,7 +70,8 @@ class _Reading:
         colon = next((place for place, word in enumerate(words) if word.type == "COLON"), 0)
         if frames.is_label(words[:colon], words[colon + 1 :]) and not self._makes_sense(meanings):
             return self._sentence(words[colon + 1 :])
-        return meanings
+        plainer = frames.without_idle_words(words)
+        return self._sentence(plainer) if len(plainer) < len(words) and not meanings.drafts else meanings
 
     def _makes_sense(self, meanings: Meanings) -> bool:
         try:

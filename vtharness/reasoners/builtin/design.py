@@ -1,64 +1,54 @@
 """Reads time zero: its event, and any enrolment period, washout and prior observation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from vtharness.contracts import rules
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.outline import NOTE
 from vtharness.contracts.protocol import FirstUse, Landmark, Period
-from vtharness.contracts.time import BEFORE, Duration
+from vtharness.contracts.rules import Events
+from vtharness.contracts.time import Duration
+from vtharness.documents.blocks import sentences
 from vtharness.reasoners.briefs import Doubt, TimeZeroReading
-from vtharness.reasoners.builtin import frames, remarks
-from vtharness.reasoners.builtin.drafts import RECORDS, WEAK_PAST, Clause, Mark, Misfit, Things, When, only
+from vtharness.reasoners.builtin import narrative
+from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, only
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Parts, values, word
-from vtharness.reasoners.builtin.rules import Reader, Undecided, records
-from vtharness.reasoners.builtin.subjects import modifiers
+from vtharness.reasoners.builtin.rules import Reader, Undecided
+from vtharness.reasoners.builtin.times import on_duration
 
-IGNORE = "ignore that sentence"
-_EVENT_MARKS = RECORDS | {"first", "new", "drug", "plain", "any", "diagnosis", "procedure", "at_zero", "zero_start"}
-
-
-@dataclass(frozen=True)
-class _Start:
-    subjects: Things | None = None
-    marks: frozenset[str] = frozenset()
-    after: Duration | None = None
+IGNORE = "set that sentence aside"
+_NO_TIME_ZERO = (
+    "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
+    '"The first dose of either drug" or "24 hours after the first ICU admission".'
+)
+_NOT_THIS_DESIGN = "It leaves patients out, or keeps them, in a way that this design does not. Make it a criterion."
 
 
 @dataclass(frozen=True)
-class _Washout:
-    length: Duration
-    of: Things | None = None
-    marks: frozenset[str] = frozenset()
+class _Fact:
+    name: str
+    value: Any = True
 
 
 @dataclass(frozen=True)
-class _Terms:
-    terms: tuple[Any, ...]
+class _Facts:
+    facts: frozenset[_Fact]
 
 
-def _first_event(parts: Parts) -> _Start:
-    marks = {mark.kind for mark in only(modifiers(parts), Mark)}
-    if marks - _EVENT_MARKS or (word(parts, "ZERO") and "zero_start" not in marks):
-        raise Misfit
-    marks |= {"ever"} if word(parts, "ANYTIME") else set()
-    marks |= {"first"} if word(parts, "WHICHEVER") else set()
-    return _Start(next(iter(only(parts, Things)), None), frozenset(marks))
-
-
-def _landmark(parts: Parts) -> _Start:
-    return replace(next(iter(only(parts, _Start)), _Start()), after=only(parts, Duration)[0])
+@dataclass(frozen=True)
+class _Length:
+    duration: Duration
+    at_least: bool
 
 
 def _days(parts: Parts) -> list[tuple[date, date]]:
     days = []
     for one in only(parts, Word):
-        if one.type == "NUMBER":
-            year = values((one,), "NUMBER")[0]
+        for year in values((one,), "NUMBER"):
             if not 1800 < year < 2400 or year != int(year):
                 raise Misfit
             days.append((date(int(year), 1, 1), date(int(year), 12, 31)))
@@ -66,219 +56,258 @@ def _days(parts: Parts) -> list[tuple[date, date]]:
     return days
 
 
-def _dates(parts: Parts) -> Period:
+def _dates(parts: Parts) -> _Fact:
     first, last = _days(parts)
-    return Period(first=first[0], last=last[1])
+    return _Fact("period", Period(first=first[0], last=last[1]))
 
 
-def _one_date(parts: Parts) -> Period:
+def _one_date(parts: Parts) -> _Fact:
     ((first, last),), day = _days(parts), timedelta(days=1)
     if not 1 < first.year < 9999:
         raise Misfit
-    if word(parts, "IN"):
-        return Period(first=first, last=last)
     if word(parts, "BEFORE", "ON_OR_BEFORE"):
-        return Period(last=first - day if word(parts, "BEFORE") else last)
-    return Period(first=last + day if word(parts, "AFTER") else first)
+        return _Fact("period", Period(last=first - day if word(parts, "BEFORE") else last))
+    return _Fact("period", Period(first=last + day if word(parts, "AFTER") else first))
 
 
-def _washout(parts: Parts) -> _Washout:
-    if set(values(parts, "CMP")) - {">="} or word(parts, "AFTER", "FOLLOWING", "ON_OR_AFTER", "ON_OR_BEFORE"):
+def _length(parts: Parts) -> _Length:
+    signs = {*values(parts, "CMP"), *values(parts, "POST_CMP")}
+    if signs - {">="}:
         raise Misfit
-    return _Washout(only(parts, Duration)[0], next(iter(only(parts, Things)), None), frozenset(values(parts, "MARK")))
+    return _Length(on_duration(parts), bool(signs))
 
 
-def _design(parts: Parts) -> _Terms:
-    if set(values(parts, "MARK")) - {"plain"}:
+def _landmark(parts: Parts) -> tuple[_Fact, ...]:
+    (length,) = only(parts, _Length)
+    if length.at_least:
         raise Misfit
-    return _Terms(tuple(part for part in parts if isinstance(part, _Start | _Washout | Period | Clause | Mark)))
+    return _Fact("landmark", length.duration), *only(parts, _Fact)
+
+
+def _anchor(parts: Parts) -> _Fact:
+    (one,) = only(parts, Word)
+    is_coded = isinstance(one.value, Events)
+    return _Fact(
+        "anchor", one.value if is_coded else Events(concepts=(Concept(domain="encounter", name=str(one.value)),))
+    )
 
 
 _ACTIONS = {
-    "first_event": _first_event,
-    "landmark": _landmark,
     "dates": _dates,
     "one_date": _one_date,
-    "period": lambda parts: next(iter(only(parts, Period)), Mark("in_period")),
-    "washout": _washout,
-    "design": _design,
+    "length": _length,
+    "washout": lambda parts: _Fact("washout", only(parts, _Length)[0].duration),
+    "observed": lambda parts: _Fact("prior_observation", only(parts, _Length)[0].duration),
+    "landmark": _landmark,
+    "anchor_event": _anchor,
+    "design": lambda parts: _Facts(
+        frozenset([*only(parts, _Fact), *[_Fact("in_period")] * bool(word(parts, "ENROLMENT"))])
+    ),
 }
 
 
-def read_time_zero(text: str, language: Language, reader: Reader, answers: Mapping[str, str]) -> TimeZeroReading:
-    facts: list[tuple[str, Any]] = []
-    left: list[tuple[str, list[Word], Unread]] = []
-    for sentence in filter(str.strip, text.split("\n")):
-        words = with_study_drugs(language.words(sentence))
-        try:
-            if "exclusion" in frames.sides(words):
-                raise Unread("It leaves patients out in a way that this design does not. Make it a criterion.")
-            meanings = language.meanings(frames.unframed(words), "design", _ACTIONS)
-            facts += sorted(meanings.the_one(lambda terms: _facts(terms, reader)), key=lambda fact: fact[0])
-        except Unread as unread:
-            left.append((sentence, words, unread))
-    if not any(name in ("first_use", "after") for name, _ in facts):
-        unknown = [unread for sentence, words, unread in left if not remarks.is_remark(sentence, words, None)]
-        raise unknown[0] if unknown else Unread(NO_TIME_ZERO)
-    reading = _reading(facts)
-    for place, (sentence, words, unread) in enumerate(left):
-        if remarks.is_remark(sentence, words, reading.time_zero):
-            reading = _with_remark(reading, sentence, words)
-        elif answers.get(f"sentence {place + 1}") != IGNORE:
-            doubt = f'About "{sentence}": {unread.doubt.text}'
-            raise Undecided(Doubt(topic=f"sentence {place + 1}", text=doubt, options=(IGNORE,)))
-    return reading
+@dataclass
+class _Clause:
+    sentence: str
+    words: list[Word]
+    defines: bool
+    facts: frozenset[_Fact] = frozenset()
+    unread: Unread | None = None
+
+    def says(self, *names: str) -> bool:
+        return any(fact.name in names for fact in self.facts)
+
+    @property
+    def marks(self) -> set[object]:
+        return {one.value for one in self.words if one.type == "MARK"}
+
+    @property
+    def is_first_use(self) -> bool:
+        """A first dose, not the first 24 hours or a first admission."""
+        pairs = zip(self.words, [*self.words[1:], self.words[-1]], strict=True)
+        first = any(
+            one.type in ("FIRST", "WHICHEVER") and later.type not in ("NUMBER", "TIME_UNIT") for one, later in pairs
+        )
+        starts = "new" in self.marks or any(one.type == "ZERO" and one.value == "start" for one in self.words)
+        of_drugs = starts or self.marks & (RECORDS | {"drug"}) or word(tuple(self.words), "STUDY_DRUG", "TERM")
+        return bool(
+            (first or starts and self.defines) and of_drugs and not self.says("anchor", "landmark") and not self.unread
+        )
 
 
-NO_TIME_ZERO = (
-    "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
-    '"The first dose of either drug" or "24 hours after the first ICU admission".'
-)
+@dataclass
+class _Design:
+    language: Language
+    reader: Reader
+    clauses: list[_Clause] = field(default_factory=list)
+
+    def add(self, sentence: str, defines: bool) -> None:
+        for words in narrative.clauses(narrative.with_study_drugs(self.language.words(sentence))):
+            clause = _Clause(sentence, words, defines)
+            try:
+                if narrative.says_who_is_left_out(words):
+                    raise Unread(_NOT_THIS_DESIGN)
+                rest = [one for one in self._with_events(words) if not narrative.is_inert(one) and one.type != "TERM"]
+                rest = [
+                    one
+                    for earlier, one in zip((None, *rest), rest, strict=False)
+                    if one.type != "TO" or (earlier and earlier.type in ("DATE", "NUMBER"))
+                ]
+                if rest:
+                    clause.facts = self.language.meanings(rest, "design", _ACTIONS).the_one(lambda found: found.facts)
+            except Unread as unread:
+                clause.unread = unread
+            self.clauses.append(clause)
+
+    def _with_events(self, words: list[Word]) -> list[Word]:
+        """A first diagnosis or procedure, with its name and codes, as one word."""
+        coded = [place for place, one in enumerate(words) if one.type == "CODES"]
+        if not coded:
+            return words
+        end = coded[-1] + 1 + any(one.type == "RPAR" for one in words[coded[-1] + 1 : coded[-1] + 2])
+        leads = ("FIRST", "AFTER", "FOLLOWING", "FROM", "ANCHOR", "ZERO")
+        start = max((place + 1 for place, one in enumerate(words[: coded[0]]) if one.type in leads), default=0)
+
+        def finish(clause: Clause) -> Events:
+            if clause.subjects.family != "coded" or clause.subjects.needed != 1 or clause.after:
+                raise Misfit
+            if clause.marks - {"plain", "diagnosis", "procedure", "any"}:
+                raise Misfit
+            return self.reader.events(clause, clause.subjects.things, None)
+
+        events = self.language.meanings([one for one in words[start:end] if one.type != "ANYTIME"], "clause").the_one(
+            finish
+        )
+        return [*words[:start], Word("EVENT", events, "event", words[start].start, words[end - 1].end), *words[end:]]
+
+    def design(self) -> FirstUse | Landmark:
+        has_anchor = [one for one in self.clauses if one.says("landmark") and one.says("anchor")]
+        is_landmark = has_anchor or any(one.says("landmark") and one.defines for one in self.clauses)
+        if not is_landmark and not any(one.is_first_use and one.defines for one in self.clauses):
+            failed = [
+                one.unread
+                for one in self.clauses
+                if one.unread and one.defines and one.unread.doubt.text != _NOT_THIS_DESIGN
+            ]
+            raise failed[0] if failed else Unread(_NO_TIME_ZERO)
+        # A later sentence about the landmark's window says nothing new, and is checked as a remark.
+        stating = sorted(has_anchor, key=lambda one: not one.defines)[:1] or [
+            one for one in self.clauses if one.defines
+        ]
+        stated: dict[str, Any] = {}
+        for clause in self.clauses:
+            if is_landmark and clause not in stating and not clause.says("period", "washout", "prior_observation"):
+                clause.unread = clause.unread or Unread("It does not fit the landmark design.")
+                continue
+            for fact in clause.facts:
+                if stated.setdefault(fact.name, fact.value) != fact.value:
+                    raise Unread(f"It states the {fact.name.replace('_', ' ')} in two ways. Keep one.")
+        if stated.pop("in_period", False) and "period" not in stated:
+            raise Unread("It speaks of an enrolment period, but gives no dates for it.")
+        return _landmark_of(stated, stating) if is_landmark else _first_use_of(stated, self.clauses)
 
 
-def with_study_drugs(words: Sequence[Word]) -> list[Word]:
-    """Near the arms, "either antibiotic" and "a study statin" mean their drugs."""
-    joined: list[Word] = []
-    for place, one in enumerate(words):
-        earlier = joined[-1] if joined else None
-        is_last = not any(later.type == "TERM" for later in words[place + 1 : place + 4])
-        counted = earlier and earlier.type == "STUDY_DRUG" and earlier.text.lower().endswith(("two", "three", "four"))
-        if (
-            earlier
-            and one.type in ("WORD", "TERM")
-            and is_last
-            and (counted or earlier.text.lower() in ("either", "study"))
-        ):
-            joined[-1] = Word("STUDY_DRUG", None, f"{earlier.text} {one.text}", earlier.start, one.end)
-            if len(joined) > 1 and joined[-2].type == "EITHER":
-                del joined[-2]
-        else:
-            joined.append(one)
-    return joined
+def _landmark_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> Landmark:
+    names_a_dose = any(
+        one.marks & RECORDS or word(tuple(one.words), "TERM", "STUDY_DRUG") for one in clauses if one.says("landmark")
+    )
+    if stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
+        raise Unread(
+            'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after the first ICU admission".'
+        )
+    return Landmark(anchor=stated["anchor"], after=stated["landmark"], period=stated.get("period"))
 
 
-def _facts(parsed: _Terms, reader: Reader) -> frozenset[tuple[str, Any]]:
-    facts: list[tuple[str, Any]] = []
-    for term in parsed.terms:
-        if isinstance(term, Period):
-            facts.append(("period", term))
-        elif isinstance(term, Mark):
-            facts.append((term.kind, True))
-        elif isinstance(term, _Washout):
-            facts += [("washout", term.length), *_of_drugs(term.of, term.marks, reader, "washout")]
-        elif isinstance(term, Clause):
-            facts += _requirement(term, reader)
-        else:
-            facts += _start(term, reader)
-    if sum(isinstance(term, _Start) and not term.after for term in parsed.terms) > 1:
-        raise Misfit
-    has_dates = any(name == "period" for name, _ in facts)
-    return frozenset(fact for fact in facts if not (has_dates and fact[0] == "in_period"))
-
-
-def _start(start: _Start, reader: Reader) -> list[tuple[str, Any]]:
-    facts: list[tuple[str, Any]] = [("after", start.after)] if start.after else []
-    subjects = start.subjects
-    if subjects and (subjects.family in ("coded", "encounter") or start.after):
-        if subjects.needed != 1 or subjects.family not in ("coded", "encounter", "drug"):
-            raise Misfit
-        clause = Clause(subjects, tuple(map(Mark, sorted(start.marks))))
-        events = reader.events(clause, subjects.things, None)
-        if "first" not in start.marks and not start.after:
-            raise Misfit
-        return [*facts, ("anchor", events)]
-    if start.after:
-        if start.marks - {"plain", "diagnosis", "procedure"}:
-            raise Misfit
-        return facts
-    if not start.marks & {"first", "new", "zero_start"} or start.marks & {"diagnosis", "procedure"}:
-        raise Misfit
-    if not subjects and not start.marks & (RECORDS | {"drug", "zero_start"}):
-        raise Misfit
-    return [
-        ("first_use", True),
-        *[("ever", True)] * ("ever" in start.marks),
-        *_of_drugs(subjects, start.marks, reader, ""),
-    ]
-
-
-def _of_drugs(subjects: Things | None, marks: frozenset[str], reader: Reader, where: str) -> list[tuple[str, Any]]:
-    if (subjects and (subjects.family != "drug" or subjects.needed != 1)) or marks - _EVENT_MARKS - {
-        "ever",
-        "people",
-        "pause",
-    }:
-        raise Misfit
-    facts: list[tuple[str, Any]] = []
-    if subjects and all(thing.concepts for thing in subjects.things):
-        facts.append(("drugs", frozenset(reader.events(Clause(subjects), subjects.things, None).concepts)))
-    if marks & RECORDS and (not where or marks & RECORDS != {"received"}):
-        facts.append(("records" if marks & RECORDS != {"received"} else "loose_records", records(set(marks))))
-    return facts
-
-
-def _requirement(clause: Clause, reader: Reader) -> list[tuple[str, Any]]:
-    if clause.subjects.family == "observation":
-        if not clause.of(When) and not clause.marks & WEAK_PAST:
-            clause = replace(clause, inherited=(Mark("prior"),))
-        rule = reader.rule(clause)
-        if not isinstance(rule, rules.Observed) or rule.side != "before":
-            raise Misfit
-        return [("prior_observation", rule.at_least)]
-    window = reader.window(clause) if "not" in clause.marks else None
-    if (
-        not window
-        or window.stay
-        or window.end != BEFORE.end
-        or clause.modifiers != tuple(m for m in clause.modifiers if isinstance(m, Mark | When))
+def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUse:
+    if stated.keys() & {"anchor", "landmark"} or any(
+        one.marks & {"diagnosis", "procedure"} for one in clauses if one.facts or one.is_first_use
     ):
-        raise Misfit
-    of_drugs = _of_drugs(clause.subjects, frozenset(clause.marks - WEAK_PAST - {"not"}), reader, "washout")
-    if not window.start:
-        raise Misfit
-    if not window.start.offset or window.start.anchor != "time_zero" or not window.start.inclusive:
-        raise Misfit
-    return [("washout", -window.start.offset), *of_drugs]
-
-
-def _reading(facts: list[tuple[str, Any]]) -> TimeZeroReading:
-    stated: dict[str, Any] = {}
-    for name, value in facts:
-        if stated.setdefault(name, value) != value:
-            raise Unread(f"It states the {name.replace('_', ' ').replace('after', 'landmark')} in two ways. Keep one.")
-    if stated.pop("in_period", False) and "period" not in stated:
-        raise Unread("It speaks of an enrolment period, but gives no dates for it.")
-    design: FirstUse | Landmark
-    if "after" in stated:
-        if stated.keys() - {"after", "anchor", "period"} or "anchor" not in stated:
-            raise Unread(
-                'A landmark is a fixed time after one first event, as in "24 hours after the first ICU admission".'
-            )
-        design = Landmark(anchor=stated["anchor"], after=stated["after"], period=stated.get("period"))
-    elif "anchor" in stated:
-        raise Unread("It names both a first treatment and another event. Keep one.")
-    elif "prior_observation" in stated and "washout" not in stated:
+        raise Unread("It ties the first treatment to another event, which is not supported. Make that a criterion.")
+    if "prior_observation" in stated and "washout" not in stated:
         raise Unread(
             "With prior observation but no washout, time zero could be the first use ever or the first that has it. "
             "Add a washout, or make the observation an inclusion criterion."
         )
-    elif "ever" in stated and "washout" in stated:
+    if "washout" in stated and any(
+        one.is_first_use and "ever" in {said.text.lower() for said in one.words} for one in clauses
+    ):
         raise Unread("The first use ever needs no washout. Keep one of the two.")
-    else:
-        design = FirstUse(**{name: stated.get(name) for name in ("period", "washout", "prior_observation")})
-    drugs: tuple[Concept, ...] = tuple(sorted(stated.get("drugs", ()), key=lambda concept: concept.name))
-    said = stated.get("records") or stated.get("loose_records", ())
-    return TimeZeroReading(time_zero=design, drugs=drugs, records=said, insists="records" in stated)
+    return FirstUse(**stated)
 
 
-def _with_remark(reading: TimeZeroReading, sentence: str, words: Sequence[Word]) -> TimeZeroReading:
-    if isinstance(reading.time_zero, FirstUse) and remarks.ties_by_day(sentence, words):
-        reading = reading.model_copy(update={"time_zero": reading.time_zero.model_copy(update={"tie": "day"})})
-    marks = {str(one.value) for one in words if one.type == "MARK"} & RECORDS
-    if "ordered" in marks and "given" in marks:
-        raise Unread(f'"{sentence}" speaks both of doses given and of orders. Keep one.')
-    if "ordered" in marks:
-        if reading.insists and reading.records != ("ordered",):
-            raise Unread(f'"{sentence}" speaks of orders, but time zero is a dose given. Keep one.')
-        return reading.model_copy(update={"records": ("ordered",), "insists": True})
-    return reading.model_copy(update={"records": ("given",)}) if marks and not reading.records else reading
+def read_time_zero(text: str, language: Language, reader: Reader, answers: Mapping[str, str]) -> TimeZeroReading:
+    """Each line is a sentence. One that begins with `NOTE` stands elsewhere in the document, and cannot define it."""
+    found = _Design(language, reader)
+    for line in filter(str.strip, text.split("\n")):
+        for sentence in sentences(line.removeprefix(NOTE)):
+            found.add(sentence, defines=not line.startswith(NOTE))
+    design = found.design()
+    kept, set_aside = [], []
+    for clause in found.clauses:
+        if not clause.unread or _is_remark(clause, design):
+            kept.append(clause)
+            if clause.unread and isinstance(design, FirstUse) and narrative.ties_by_day(clause.words):
+                design = design.model_copy(update={"tie": "day"})
+            continue
+        topic = f'the sentence "{clause.sentence}"'
+        if answers.get(topic) != IGNORE:
+            default = None if narrative.could_define(clause.words) else IGNORE
+            raise Undecided(
+                Doubt(
+                    topic=topic, text=f"About {topic}: {clause.unread.doubt.text}", options=(IGNORE,), default=default
+                )
+            )
+        set_aside.append(clause.sentence)
+    return TimeZeroReading(
+        time_zero=design, set_aside=tuple(dict.fromkeys(set_aside)), **_drugs(kept), **_records(kept)
+    )
+
+
+def _is_remark(clause: _Clause, design: FirstUse | Landmark) -> bool:
+    if narrative.says_who_is_left_out(clause.words):
+        return narrative.restates_who_is_left_out(clause.words, design)
+    if not isinstance(design, Landmark):
+        return False
+    words = [one for one in clause.words if one.type != "TERM"]
+    pairs = list(zip(words, words[1:], strict=False))
+    first_dose = any(
+        one.type in ("FIRST", "WHICHEVER") and (later.value in RECORDS | {"drug"} or later.type == "STUDY_DRUG")
+        for one, later in pairs
+    )
+    first_dose |= any(later.type == "FIRST" and one.value in RECORDS | {"new"} for one, later in pairs) or bool(
+        word(tuple(words), "WHICHEVER")
+    )
+    both = any(one.type == "BOTH" and later.type != "TIME_UNIT" for one, later in pairs)
+    return not first_dose and not both and narrative.restates_the_window(words, design)
+
+
+def _drugs(clauses: Sequence[_Clause]) -> dict[str, Any]:
+    """Drugs that define time zero or the washout must be all of the arms'; others must be among them."""
+    complete, mentioned = [], []
+    for clause in clauses:
+        split = next(
+            (place for place, one in enumerate(clause.words) if one.type in ("NOT", "WITHOUT", "WASHOUT")),
+            len(clause.words),
+        )
+        for part, must_be_all in (
+            (clause.words[:split], clause.is_first_use and clause.defines),
+            (clause.words[split:], clause.says("washout")),
+        ):
+            terms = [min(concepts, key=lambda one: one.domain) for concepts in values(tuple(part), "TERM")]
+            mentioned += terms
+            complete += [tuple(terms)] * bool(terms and must_be_all)
+    return {"drug_lists": tuple(complete), "mentions": tuple(mentioned)}
+
+
+def _records(clauses: Sequence[_Clause]) -> dict[str, Any]:
+    """ "Received" and "dose" are often said loosely, so the arms may overrule them."""
+    exact = {
+        mark
+        for clause in clauses
+        for mark in clause.marks & (RECORDS - {"received"})
+        if not clause.unread or mark != "given"
+    }
+    if len(exact) > 1:
+        raise Unread("It speaks both of doses given and of orders. Keep one.")
+    loose = any(clause.marks & RECORDS for clause in clauses)
+    return {"records": tuple(exact) or ("given",) * loose, "insists": bool(exact)}

@@ -41,6 +41,7 @@ class Tested:
     bare: bool = False
     of_age: bool = False
     of_level: bool = False
+    of_summary: bool = False
     glue: str | None = None
     sex: str | None = None
 

@@ -11,73 +11,19 @@ from vtharness.reasoners.builtin.lexer import Word
 Verdict = Literal["pass", "fail"]
 
 _POLICY_TYPES = frozenset(
-    [
-        "PEOPLE",
-        "WHO",
-        "WITH",
-        "WITHOUT",
-        "NOT",
-        "MISSING",
-        "IF",
-        "FRAME",
-        "KEPT",
-        "FAILED",
-        "TERM",
-        "IN",
-        "PERIOD",
-        "ZERO",
-        "BEFORE",
-        "PRIOR",
-        "NUMBER",
-        "TIME_UNIT",
-        "COMMA",
-        "COLON",
-        "EQUALS",
-        "FOR",
-        "OF",
-        "OR",
-        "AND",
-        "BUT",
-        "RPAR",
-        "AT",
-        "AGE",
-        "SEX_WORD",
-        "EITHER",
-    ]
+    """PEOPLE WHO WITH WITHOUT NOT MISSING IF FRAME KEPT FAILED TERM IN PERIOD ZERO BEFORE PRIOR NUMBER TIME_UNIT
+    COMMA COLON EQUALS FOR OF OR AND BUT RPAR AT AGE SEX_WORD EITHER""".split()
 )
 _POLICY_WORDS = frozenset(("this", "usable", "data", "here", "criterion", "we", "however", "too"))
 _LABEL_TYPES = frozenset(
-    [
-        "WORD",
-        "TERM",
-        "MARK",
-        "AGE",
-        "SEX_WORD",
-        "OF",
-        "AND",
-        "OR",
-        "SLASH",
-        "PRIOR",
-        "HISTORY",
-        "PLACE",
-        "ENCOUNTER",
-        "ZERO",
-        "OBSERVATION",
-        "CHANGE",
-        "WASHOUT",
-        "PERIOD",
-        "NOT",
-        "ADULT",
-        "IN",
-        "AT",
-        "LPAR",
-        "RPAR",
-    ]
+    """WORD TERM MARK AGE SEX_WORD OF AND OR SLASH PRIOR HISTORY PLACE ENCOUNTER ZERO OBSERVATION CHANGE WASHOUT
+    PERIOD NOT ADULT IN AT LPAR RPAR""".split()
 )
 _LABEL_WORDS = frozenset(
     ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
 )
 
+_IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
 _UNRECORDABLE = re.compile(
     r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion|discretion|view)"
     r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judged|deemed|considered)\b"
@@ -85,210 +31,21 @@ _UNRECORDABLE = re.compile(
     re.IGNORECASE,
 )
 _ADMINISTRATIVE = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "to",
-        "of",
-        "or",
-        "and",
-        "by",
-        "in",
-        "for",
-        "from",
-        "with",
-        "their",
-        "his",
-        "her",
-        "is",
-        "are",
-        "was",
-        "be",
-        "been",
-        "being",
-        "has",
-        "have",
-        "had",
-        "who",
-        "that",
-        "which",
-        "would",
-        "could",
-        "will",
-        "must",
-        "not",
-        "no",
-        "any",
-        "other",
-        "as",
-        "on",
-        "if",
-        "either",
-        "cannot",
-        "can",
-        "do",
-        "does",
-        "did",
-        "we",
-        "they",
-        "at",
-        "this",
-        "it",
-        "themselves",
-        "patient",
-        "patients",
-        "participant",
-        "participants",
-        "subject",
-        "subjects",
-        "person",
-        "persons",
-        "people",
-        "anyone",
-        "those",
-        "able",
-        "unable",
-        "ability",
-        "inability",
-        "capable",
-        "incapable",
-        "capacity",
-        "lack",
-        "lacks",
-        "lacking",
-        "absence",
-        "without",
-        "willing",
-        "unwilling",
-        "willingness",
-        "unwillingness",
-        "unlikely",
-        "likely",
-        "refuse",
-        "refuses",
-        "refused",
-        "refusal",
-        "decline",
-        "declines",
-        "declined",
-        "withdrew",
-        "withdrawn",
-        "withdrawal",
-        "give",
-        "gives",
-        "given",
-        "giving",
-        "gave",
-        "provide",
-        "provides",
-        "provided",
-        "providing",
-        "provision",
-        "obtain",
-        "obtained",
-        "sign",
-        "signs",
-        "signed",
-        "signing",
-        "written",
-        "verbal",
-        "oral",
-        "informed",
-        "valid",
-        "consent",
-        "consents",
-        "consented",
-        "consenting",
-        "assent",
-        "form",
-        "documented",
-        "available",
-        "legal",
-        "legally",
-        "authorised",
-        "authorized",
-        "representative",
-        "surrogate",
-        "proxy",
-        "guardian",
-        "next",
-        "kin",
-        "investigator",
-        "investigators",
-        "physician",
-        "clinician",
-        "doctor",
-        "team",
-        "treating",
-        "attending",
-        "principal",
-        "site",
-        "local",
-        "responsible",
-        "s",
-        "judgement",
-        "judgment",
-        "opinion",
-        "discretion",
-        "view",
-        "judged",
-        "judges",
-        "deemed",
-        "deems",
-        "considered",
-        "considers",
-        "clinical",
-        "unsuitable",
-        "suitable",
-        "inappropriate",
-        "appropriate",
-        "unfit",
-        "unsafe",
-        "reason",
-        "reasons",
-        "condition",
-        "circumstance",
-        "make",
-        "makes",
-        "making",
-        "render",
-        "renders",
-        "preclude",
-        "precludes",
-        "interfere",
-        "participation",
-        "participate",
-        "take",
-        "part",
-        "study",
-        "trial",
-        "research",
-        "comply",
-        "adhere",
-        "attend",
-        "understand",
-        "protocol",
-        "procedures",
-        "requirements",
-        "visits",
-        "follow",
-        "up",
-        "enrolment",
-        "enrollment",
-        "excluded",
-        "exclude",
-        "included",
-        "include",
-        "eligible",
-        "ineligible",
-        "required",
-        "require",
-        "also",
-        "otherwise",
-        "candidate",
-        "poor",
-    ]
+    """a an the to of or and by in for from with their his her is are was be been being has have had who that which
+    would could will must not no any other as on if either cannot can do does did we they at this it themselves
+    patient patients participant participants subject subjects person persons people anyone those able unable
+    ability inability capable incapable capacity lack lacks lacking absence without willing unwilling
+    willingness unwillingness unlikely likely refuse refuses refused refusal decline declines declined withdrew
+    withdrawn withdrawal give gives given giving gave provide provides provided providing provision obtain
+    obtained sign signs signed signing written verbal oral informed valid consent consents consented consenting
+    assent form documented available legal legally authorised authorized representative surrogate proxy guardian
+    next kin investigator investigators physician clinician doctor team treating attending principal site local
+    responsible s judgement judgment opinion discretion view judged judges deemed deems considered considers
+    clinical unsuitable suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance
+    make makes making render renders preclude precludes interfere participation participate take part study
+    trial research comply adhere attend understand protocol procedures requirements visits follow up enrolment
+    enrollment excluded exclude included include eligible ineligible required require also otherwise candidate
+    poor""".split()
 )
 
 
@@ -309,6 +66,20 @@ def unframed(words: Sequence[Word]) -> list[Word]:
         if follows_frame and word.type in ("IF", "FOR"):
             kept.append(replace(word, type="WHO"))
         elif word.text.lower() != "only" or not ((includes and place == 0) or place == len(words) - 1 == 1):
+            kept.append(word)
+    return kept
+
+
+def without_idle_words(words: Sequence[Word]) -> list[Word]:
+    """Without "is", "recorded" and the like, which the grammar expects only around a subject."""
+    kept: list[Word] = []
+    for earlier, word in zip((None, *words), words, strict=False):
+        follows_idle = earlier is not None and earlier.value == "plain"
+        if not (
+            word.value == "plain"
+            or word.type == "MUST"
+            or (follows_idle and word.type == "OF" and earlier and earlier.text.lower() in _IDLE_NOUNS)
+        ):
             kept.append(word)
     return kept
 

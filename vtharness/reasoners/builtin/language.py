@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from vtharness.contracts import limits
-from vtharness.contracts.base import first_problem
+from vtharness.contracts.base import first_problem, rewrite
+from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import amounts, logic, subjects, times
@@ -19,6 +20,7 @@ from vtharness.reasoners.builtin.rules import Undecided
 T = TypeVar("T")
 
 _ACTIONS = actions_of(amounts, times, subjects, logic)
+_CODED = ("diagnosis", "procedure", "coded")
 _ADVICE = "Reword it in plainer terms."
 
 
@@ -46,6 +48,14 @@ class Language:
         return Meanings(words, parsed.meanings, parsed.objections, start)
 
 
+def _essence(meaning: object) -> object:
+    """Codes decide what a concept is, so parses that only differ in how many words name it agree."""
+    nameless = rewrite(
+        meaning, Concept, lambda one: one.model_copy(update={"name": "-"}) if one.domain in _CODED else one
+    )
+    return nameless[0] if isinstance(nameless, tuple) else nameless
+
+
 class Meanings:
     def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str], start: str) -> None:
         self.words, self.drafts, self._objections, self._start = words, drafts, objections, start
@@ -56,13 +66,13 @@ class Meanings:
 
     def the_one(self, finish: Callable[[Any], T]) -> T:
         """What every parse that makes sense agrees on."""
-        found: list[T] = []
+        found: dict[object, list[T]] = {}
         objections: list[str] = []
         undecided = None
         for draft in self.drafts:
             try:
                 meaning = finish(draft)
-                found += [meaning] * (meaning not in found)
+                found.setdefault(_essence(meaning), []).append(meaning)
             except Misfit as misfit:
                 objections += misfit.args
             except ValidationError as error:
@@ -72,12 +82,15 @@ class Meanings:
         if undecided:
             raise undecided
         if len(found) == 1:
-            return found[0]
+            return max(next(iter(found.values())), key=lambda meaning: (len(repr(meaning)), repr(meaning)))
         if found:
             import os
+
             if os.environ.get("AMB"):
                 from vtharness.report import words as W
-                for f in found: print("      ~", W.rule(f) if hasattr(f,"kind") else f)
+
+                for f, *_ in found.values():
+                    print("      ~", W.rule(f) if hasattr(f, "kind") else f)
             raise Unread(f"It can be read in {len(found)} ways. Add brackets, or split it into sub-items.")
         raise self.failure(objections)
 

@@ -70,7 +70,11 @@ def on_links(parts: Parts) -> Links:
         raise Misfit
     if _is_greedy(earlier.members[-1]):
         raise Misfit
-    if left.subjects.family == right.subjects.family == "age" and not right.before and not right.subjects.things[0].name:
+    if (
+        left.subjects.family == right.subjects.family == "age"
+        and not right.before
+        and not right.subjects.things[0].name
+    ):
         # "Age 18 or over and under 80" is one test.
         if right.subjects.things[0].implies and not only(left.after[-1:], Mark):
             raise Misfit

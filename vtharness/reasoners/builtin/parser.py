@@ -70,7 +70,9 @@ def _parser(start: str, types: frozenset[str] | None) -> earley.Parser | None:
         if start not in known:
             return None
     lexing = LexerConf([], re)
-    return earley.Parser(lexing, ParserConf(kept, {}, [start]), lambda term, token: term.name == token.type, tree_class=None)
+    return earley.Parser(
+        lexing, ParserConf(kept, {}, [start]), lambda term, token: term.name == token.type, tree_class=None
+    )
 
 
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:

@@ -112,7 +112,13 @@ class Reader:
         rule: rules.Truth | None = getattr(self, f"_{family}")(clause)
         if (denied and family == "lab" and "all" in marks) or (denied and rule is None):
             raise Misfit
-        if denied and family == "lab" and Mark("not") in clause.after and clause.of(Tested) and not marks & (STATISTICS | {"never"}):
+        if (
+            denied
+            and family == "lab"
+            and Mark("not") in clause.after
+            and clause.of(Tested)
+            and not marks & (STATISTICS | {"never"})
+        ):
             raise Misfit('Say "no value ..." or "all values ...".')
         return _not(rule) if denied and rule else rule
 
@@ -312,6 +318,8 @@ class Reader:
                 relative=relative,
                 within=within,
             )
+        if test.of_summary and not marks & (STATISTICS | {"all"}):
+            raise Misfit('Say "all values" or name one value, such as the most recent.')
         if test.bare or test.glue in ("BY", "FOR"):
             raise Misfit("It gives a number but no comparison, such as > or <.")
 

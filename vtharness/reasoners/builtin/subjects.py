@@ -31,11 +31,6 @@ _WORD_MARKS = {
     **{"ZERO": "at_zero", "ON": "on", "ANYTIME": "plain"},
 }
 _NOUNS_IN_NAMES = ("use", "drug", "therapy", "treatment", "procedure", "exposure", "medication", "test", "episode")
-_MEDICAL_PARTICIPLES = (
-    *("bleeding", "vomiting", "poisoning", "smoking", "decompensated", "ruptured", "perforated", "acquired"),
-    *("impaired", "generalized", "generalised", "disseminated", "dilated", "closed", "unspecified", "altered"),
-    *("sprained", "fractured", "necrotizing", "necrotising", "sclerosing", "ankylosing", "dissecting", "bleed", "red"),
-)
 
 
 @dataclass(frozen=True)
@@ -84,10 +79,12 @@ def on_quantifier(parts: Parts) -> Quantifier:
 
 def on_name(parts: Parts) -> Name:
     words = tuple(found for part in parts for found in (part.words if isinstance(part, Name) else only((part,), Word)))
-    first = words[0].text.lower()
-    if words[0].type == "WORD" and first.endswith(("ed", "ing")) and first not in _MEDICAL_PARTICIPLES:
-        raise Misfit(f'"{words[0].text}" is not understood.')
-    for one, following in zip(words, (*words[1:], None), strict=True):
+    for earlier, one, following in zip((None, *words), words, (*words[1:], None), strict=False):
+        # A qualifier may stand inside a name ("direct current cardioversion"), but may not begin one or a part of one.
+        if one.type == "STOP" and not (earlier and earlier.type in ("WORD", "OF") and one.text.isalpha()):
+            raise Misfit(f'"{one.text}" is not understood.')
+        if one.type == "TERM" and earlier and earlier.type == "OF":
+            continue
         text = one.text.lower()
         if one.type == "WORD" and text.endswith("ly") and not text.endswith(("aly", "fly")):
             raise Misfit(f'"{one.text}" is not understood.')
@@ -269,6 +266,13 @@ def modifiers(parts: Parts) -> tuple[Modifier, ...]:
 def on_pre(parts: Parts) -> tuple[Modifier, ...]:
     glue = word(parts[1:], "OF", "FOR", "WITH", "TO", "IN", "ON", "COLON")
     found = modifiers(parts[:-1] if glue else parts)
+    if (
+        word(parts[1:], "COMMA")
+        and isinstance(parts[0], Word)
+        and parts[0].type != "COMMA"
+        and found != (Mark("plain"),)
+    ):
+        raise Misfit
     # Only a change is "in" something: "a rise in creatinine", but not "given in hospital".
     if glue and glue.type == "IN" and found[0] not in (Mark("rise"), Mark("fall")):
         raise Misfit

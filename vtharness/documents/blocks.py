@@ -174,10 +174,8 @@ def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     starts_anew = bool(re.match(r"[A-Z][a-z]|An? ", line)) and not _MONTH.match(line)
     if previous.endswith("."):
         return not block.marker
-    return (
-        len(previous) > _WRAPPED
-        or not starts_anew
-        and (len(previous) > 55 or line[:1].islower() or line.startswith("("))
+    return len(previous) > _WRAPPED or (
+        not starts_anew and (len(previous) > 55 or line[:1].islower() or line.startswith("("))
     )
 
 

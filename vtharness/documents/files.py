@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from ftfy import guess_bytes
 
 from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError
@@ -31,7 +31,10 @@ def read_document(path: Path) -> Document:
 
 
 def read_text(path: Path) -> str:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
+    try:
+        text, _ = guess_bytes(path.read_bytes())
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
         raise InputError(f"{path} is not text. Save it as plain text, in UTF-8.")
-    return "\n".join(str(decoded).splitlines())
+    return "\n".join(text.removeprefix("\ufeff").splitlines())

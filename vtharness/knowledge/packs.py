@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.errors import InputError
@@ -43,7 +43,7 @@ def merged(sections: Sequence[Section], model: type[F]) -> F:
         for block in section.facts:
             for field in block.model_fields_set & set(model.model_fields):
                 facts[field] = _merge(facts.get(field), getattr(block, field))
-    return model.model_construct(**facts)
+    return cast(F, model.model_construct(**facts))
 
 
 def _merge(earlier: Any, later: Any) -> Any:

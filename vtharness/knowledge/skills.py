@@ -1,5 +1,6 @@
 """Reads one SKILL.md: front matter, then a section per role with prose and typed facts."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -60,7 +61,7 @@ def _sections(skill: str, body: str, where: str) -> list[Section]:
     lines = body.split("\n")
     starts = [(0, "")] + [
         (token.map[0], title.content)
-        for token, title in zip(tokens, tokens[1:], strict=False)
+        for token, title in itertools.pairwise(tokens)
         if token.type == "heading_open" and token.tag in ("h1", "h2") and token.map
     ]
     fences = [

@@ -61,7 +61,8 @@ def status(found: Status) -> str:
 
 
 def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
-    blocks, known = [], {}
+    blocks = []
+    known: dict[str, str] = {}
     for one in revisions:
         lines = [
             f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}",

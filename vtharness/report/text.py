@@ -13,7 +13,7 @@ def printable(text: str) -> str:
 
 
 def wrapped(text: str, indent: int = 0, label: str = "") -> str:
-    lines = []
+    lines: list[str] = []
     for line in text.split("\n"):
         lead = " " * indent + (" " * len(label) if lines else label)
         hanging = " " * (indent + len(label) + len(line) - len(line.lstrip()))

@@ -53,7 +53,7 @@ def plan_criterion(
         if uses_hours(part) and "date" in [*clocks, cohort.clock if cohort else None]:
             raise subject.block("hours", HOURS_ON_DATES)
     has_formula = any(feed.scale and feed.scale.formula for supply in supplies for feed in supply.feeds)
-    needs_person = has_formula or find(rule, rules.Age) or find(rule, rules.Sex)
+    needs_person = has_formula or any(find(rule, kind) for kind in (rules.Age, rules.Sex))
     if_unknown = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
     if needs_person or any(find(rule, kind) for kind in (rules.Results, rules.Change, rules.Summary)):
         subject.note("if unknown", if_unknown, "protocol" if criterion.if_unknown else "default")

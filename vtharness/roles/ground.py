@@ -49,7 +49,7 @@ def ground(
     searches: dict[Concept, list[Search]] = {}
     for concept in dict.fromkeys(concept for one in events for concept in one.concepts):
         proposal = loop.propose("Grounding", SearchTask(concept=concept, bindings=_written(bindings)), Searches)
-        found = () if isinstance(proposal, Doubt) else proposal.searches
+        found = [] if isinstance(proposal, Doubt) else list(proposal.searches)
         twins = [
             one.model_copy(update={"binding": _twin(one.binding)}) for one in found if _twin(one.binding) in bindings
         ]

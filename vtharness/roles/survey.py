@@ -56,7 +56,7 @@ class Memo(Protocol):
 class _Expansion(Contract):
     """A search in a vocabulary's ids."""
 
-    ids: dict[str, dict[str, str]] = {}
+    ids: dict[str, dict[str, str]]
     """For `code` and `source_code`: each id, and how to show it."""
     without_descendants: bool = False
     domains: tuple[str, ...] = ()

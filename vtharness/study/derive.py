@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 from vtharness.compiler import VERSION
 from vtharness.compiler.products import passed
@@ -17,6 +18,7 @@ from vtharness.contracts.plans import CohortPlan, CriterionPlan, EligibilityPlan
 from vtharness.contracts.protocol import Criterion
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Contracts, Inputs, Manifest, Node, Results, State
+from vtharness.knowledge.facts import Role
 from vtharness.knowledge.terminology import Terminology
 from vtharness.roles.analysis import plan_analysis, plan_outcome
 from vtharness.roles.cohort import plan_cohort
@@ -112,12 +114,12 @@ class _Derivation:
 
     # Plans
 
-    def _subject(self, role: str, about: str) -> Subject:
-        return Subject(self._loop, role, about, self._reading.subjects[about].words)  # type: ignore[arg-type]
+    def _subject(self, role: Role, about: str) -> Subject:
+        return Subject(self._loop, role, about, self._reading.subjects[about].words)
 
     def _subjects(self) -> list[Subject]:
-        plans = [*filter(None, [self._cohort]), *self._criteria.values(), *self._outcomes.values()]
-        return [*self._reading.subjects.values(), *(one.subject for one in plans)]
+        plans: list[Planned[Any] | None] = [self._cohort, *self._criteria.values(), *self._outcomes.values()]
+        return [*self._reading.subjects.values(), *(one.subject for one in plans if one)]
 
     @property
     def _cohort_plan(self) -> CohortPlan | None:
@@ -191,10 +193,10 @@ class _Derivation:
             self._count(question, f"patients who pass {plan.id}", option, cohort_plan, counts)
             tables.setdefault(question, []).append(flags)
         # Rows with no admission are common, and worth a question only where they decide a patient.
-        for question in [one for one in attempt.subject.questions if one.topic == UNLINKED]:
-            one, other = tables.get(question.id) or ("", "")
+        for asked in [one for one in attempt.subject.questions if one.topic == UNLINKED]:
+            one, other = tables.get(asked.id) or ("", "")
             if one and not self._workspace.rows(f"FROM {one} EXCEPT FROM {other} LIMIT 1"):
-                attempt.subject.questions.remove(question)
+                attempt.subject.questions.remove(asked)
 
     def _count(self, question: str, counted: str, option: str, cohort: CohortPlan, query: str) -> None:
         found = dict(self._workspace.rows(query))

@@ -87,7 +87,7 @@ def on_by_sex(parts: Parts) -> tuple[Tested, ...]:
 
 
 def on_count(parts: Parts) -> Times:
-    sign = word(parts, "CMP", "POST_CMP")
+    sign = word(parts, "CMP", "POST_CMP", "EXACTLY")
     return Times(str(sign.value) if sign else ">=", whole(values(parts, "NUMBER")[0]))
 
 

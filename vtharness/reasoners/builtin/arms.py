@@ -1,5 +1,6 @@
 """Reads the arms: each a name and the treatment that puts a patient in it."""
 
+import itertools
 import re
 from dataclasses import replace
 
@@ -9,10 +10,12 @@ from vtharness.contracts.time import Bound, Window
 from vtharness.documents.blocks import read_item
 from vtharness.reasoners.briefs import ArmsReading
 from vtharness.reasoners.builtin import narrative
+from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Tested, Times, When
+from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.rules import Reader
+from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
 ROLE = re.compile(
@@ -43,7 +46,7 @@ _MARKS = RECORDS | {"drug", "new", "first", "plain", "people", "any", "on", "pau
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
 
-def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | Landmark | None) -> ArmsReading:
+def read_arms(text: str, language: Language, context: Context, design: FirstUse | Landmark | None) -> ArmsReading:
     item = read_item(text)
     line = item.text.rstrip(".; ")
     if item.children:
@@ -62,7 +65,7 @@ def read_arms(text: str, language: Language, reader: Reader, design: FirstUse | 
             and part != definition
         ):
             definition = f"{label or part.partition(':')[0]}, {definition}"
-        events, written = _treatment(definition, language, reader, design)
+        events, written = _treatment(definition, language, context, design)
         arms.append(Arm(name=label or written, text=text, events=events))
     return ArmsReading(arms=tuple(arms))
 
@@ -119,7 +122,9 @@ def _labelled(part: str) -> tuple[str, str]:
     )
 
 
-def _treatment(text: str, language: Language, reader: Reader, design: FirstUse | Landmark | None) -> tuple[Events, str]:
+def _treatment(
+    text: str, language: Language, context: Context, design: FirstUse | Landmark | None
+) -> tuple[Events, str]:
     words = language.words(text)
     if any(word.type == "TERM" for word in words):
         words = [replace(word, type="MARK", value="drug") if word.type == "STUDY_DRUG" else word for word in words]
@@ -131,19 +136,17 @@ def _treatment(text: str, language: Language, reader: Reader, design: FirstUse |
         if subjects.family not in ("drug", "coded") or subjects.needed != 1:
             raise Misfit(*['An arm is one treatment, or any of several joined by "or".'] * (subjects.family == "drug"))
         allowed = _MARKS | ({"by_zero"} if isinstance(design, Landmark) else _AT_ZERO)
-        if (
-            {mark for mark in clause.marks if not mark.startswith("class:")} - allowed
-            or clause.of(Tested)
-            or clause.of(Span)
+        if {mark for mark in clause.marks if not mark.startswith("class:")} - allowed or any(
+            isinstance(one, Tested | Span) for one in clause.modifiers
         ):
             raise Misfit
         if clause.of(Times) not in ([], [Times(">=", 1)]):
             raise Misfit("An arm begins with one event, so it cannot ask for several.")
         if isinstance(design, Landmark) and "first" in clause.marks:
             raise Misfit("In a landmark design any event in the window counts, not the first.")
-        if clause.of(When) and design and reader.window(clause, of_arm=True) not in _assignment_windows(design):
+        if clause.of(When) and design and window_of(context, clause, of_arm=True) not in _assignment_windows(design):
             raise Misfit("Its window is not the one from the anchor to time zero.")
-        events = reader.events(clause, subjects.things, None)
+        events = events_of(context, clause, subjects.things, None)
         return events, " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
 
     try:
@@ -166,12 +169,12 @@ def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
         for word in narrative.with_study_drugs([word for word in words if word not in listed])
         if word.type != "TERM"
     ]
-    pairs = zip(others, others[1:], strict=False)
+    pairs = itertools.pairwise(others)
     at_least_one = [word for pair in pairs if [one.value for one in pair] in ([">=", 1], [1, ">="]) for word in pair]
     others = [word for word in others if word not in at_least_one]
     if isinstance(design, Landmark):
         if not narrative.restates_the_window(others, design) or any(
-            word.type == "FIRST" and later.type == "MARK" for word, later in zip(others, others[1:], strict=False)
+            word.type == "FIRST" and later.type == "MARK" for word, later in itertools.pairwise(others)
         ):
             return []
     elif not all(narrative.is_inert(word) or word.type in ("TO", "AND") for word in others):

@@ -9,21 +9,22 @@ from vtharness.contracts.rules import Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.briefs import CriterionReading
 from vtharness.reasoners.builtin import frames
+from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import ALL, Clause, Draft, Misfit, clauses, each_clause
 from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.logic import Statement, filled
-from vtharness.reasoners.builtin.rules import Reader
+from vtharness.reasoners.builtin.rules import rule_of
 
 _MOST_READINGS = 64
 _JOINERS = {"OR": 1, "AND": ALL}
 
 
-def read_criterion(text: str, side: Side, language: Language, reader: Reader) -> CriterionReading:
+def read_criterion(text: str, side: Side, language: Language, context: Context) -> CriterionReading:
     if frames.is_unrecordable(text):
         return CriterionReading(rule=Unrecordable())
-    reading = _Reading(side, language, reader)
-    rule = reading.item(read_item(text), is_root=True).the_one(lambda statement: reader.rule(statement.draft))
+    reading = _Reading(side, language, context)
+    rule = reading.item(read_item(text), is_root=True).the_one(lambda statement: rule_of(context, statement.draft))
     if len(reading.verdicts) > 1:
         raise Unread("It says two things about patients with no value. Keep one.")
     return CriterionReading(rule=rule, if_unknown=min(reading.verdicts, default=None))
@@ -33,7 +34,7 @@ def read_criterion(text: str, side: Side, language: Language, reader: Reader) ->
 class _Reading:
     side: Side
     language: Language
-    reader: Reader
+    context: Context
     verdicts: set[frames.Verdict] = field(default_factory=set)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:
@@ -67,7 +68,7 @@ class _Reading:
 
     def _sentence(self, words: Sequence[Word]) -> Meanings:
         meanings = self.language.meanings(words, "statement")
-        colon = next((place for place, word in enumerate(words) if word.type == "COLON"), 0)
+        colon = next((place for place, word in enumerate(words) if word.type in ("COLON", "DEFINED")), 0)
         if frames.is_label(words[:colon], words[colon + 1 :]) and not self._makes_sense(meanings):
             return self._sentence(words[colon + 1 :])
         plainer = frames.without_idle_words(words)
@@ -75,7 +76,7 @@ class _Reading:
 
     def _makes_sense(self, meanings: Meanings) -> bool:
         try:
-            meanings.the_one(lambda statement: self.reader.rule(statement.draft))
+            meanings.the_one(lambda statement: rule_of(self.context, statement.draft))
         except Unread:
             return any(
                 clause.subjects.family == "following" for one in meanings.drafts for clause in clauses(one.draft)
@@ -104,7 +105,8 @@ class _Reading:
         if len(combinations) > _MOST_READINGS:
             raise Unread("Its sub-items can be read in too many ways. Word them more plainly.")
         header = self._announcing(words)
-        drafts, objections = [], []
+        drafts: list[Statement] = []
+        objections: list[str] = []
         for statement, combination in product(header.drafts, combinations):
             try:
                 drafts.append(Statement(_fill(statement.draft, combination, next(iter(joiners), None)), None))

@@ -1,5 +1,6 @@
 """Reads time zero: its event, and any enrolment period, washout and prior observation."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -13,14 +14,16 @@ from vtharness.contracts.time import Duration
 from vtharness.documents.blocks import sentences
 from vtharness.reasoners.briefs import Doubt, TimeZeroReading
 from vtharness.reasoners.builtin import narrative
+from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, only
+from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Parts, values, word
-from vtharness.reasoners.builtin.rules import Reader, Undecided
 from vtharness.reasoners.builtin.times import on_duration
 
 IGNORE = "set that sentence aside"
+_REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout"}
 _NO_TIME_ZERO = (
     "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
     '"The first dose of either drug" or "24 hours after the first ICU admission".'
@@ -100,9 +103,7 @@ _ACTIONS = {
     "observed": lambda parts: _Fact("prior_observation", only(parts, _Length)[0].duration),
     "landmark": _landmark,
     "anchor_event": _anchor,
-    "design": lambda parts: _Facts(
-        frozenset([*only(parts, _Fact), *[_Fact("in_period")] * bool(word(parts, "ENROLMENT"))])
-    ),
+    "design": lambda parts: _Facts(frozenset(only(parts, _Fact))),
 }
 
 
@@ -131,14 +132,17 @@ class _Clause:
         starts = "new" in self.marks or any(one.type == "ZERO" and one.value == "start" for one in self.words)
         of_drugs = starts or self.marks & (RECORDS | {"drug"}) or word(tuple(self.words), "STUDY_DRUG", "TERM")
         return bool(
-            (first or starts and self.defines) and of_drugs and not self.says("anchor", "landmark") and not self.unread
+            (first or (starts and self.defines))
+            and of_drugs
+            and not self.says("anchor", "landmark")
+            and not self.unread
         )
 
 
 @dataclass
 class _Design:
     language: Language
-    reader: Reader
+    context: Context
     clauses: list[_Clause] = field(default_factory=list)
 
     def add(self, sentence: str, defines: bool) -> None:
@@ -173,7 +177,7 @@ class _Design:
                 raise Misfit
             if clause.marks - {"plain", "diagnosis", "procedure", "any"}:
                 raise Misfit
-            return self.reader.events(clause, clause.subjects.things, None)
+            return events_of(self.context, clause, clause.subjects.things, None)
 
         events = self.language.meanings([one for one in words[start:end] if one.type != "ANYTIME"], "clause").the_one(
             finish
@@ -202,8 +206,9 @@ class _Design:
             for fact in clause.facts:
                 if stated.setdefault(fact.name, fact.value) != fact.value:
                     raise Unread(f"It states the {fact.name.replace('_', ' ')} in two ways. Keep one.")
-        if stated.pop("in_period", False) and "period" not in stated:
-            raise Unread("It speaks of an enrolment period, but gives no dates for it.")
+        for mention, name in _REFERRED.items():
+            if name not in stated and any(word(tuple(one.words), mention) and not one.unread for one in self.clauses):
+                raise Unread(f"It speaks of a {name}, but does not say how long or when that is.")
         return _landmark_of(stated, stating) if is_landmark else _first_use_of(stated, self.clauses)
 
 
@@ -235,9 +240,9 @@ def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUs
     return FirstUse(**stated)
 
 
-def read_time_zero(text: str, language: Language, reader: Reader, answers: Mapping[str, str]) -> TimeZeroReading:
+def read_time_zero(text: str, language: Language, context: Context, answers: Mapping[str, str]) -> TimeZeroReading:
     """Each line is a sentence. One that begins with `NOTE` stands elsewhere in the document, and cannot define it."""
-    found = _Design(language, reader)
+    found = _Design(language, context)
     for line in filter(str.strip, text.split("\n")):
         for sentence in sentences(line.removeprefix(NOTE)):
             found.add(sentence, defines=not line.startswith(NOTE))
@@ -264,12 +269,14 @@ def read_time_zero(text: str, language: Language, reader: Reader, answers: Mappi
 
 
 def _is_remark(clause: _Clause, design: FirstUse | Landmark) -> bool:
+    if isinstance(design, FirstUse) and design.washout and narrative.restates_the_washout(clause.words):
+        return True
     if narrative.says_who_is_left_out(clause.words):
         return narrative.restates_who_is_left_out(clause.words, design)
     if not isinstance(design, Landmark):
         return False
     words = [one for one in clause.words if one.type != "TERM"]
-    pairs = list(zip(words, words[1:], strict=False))
+    pairs = list(itertools.pairwise(words))
     first_dose = any(
         one.type in ("FIRST", "WHICHEVER") and (later.value in RECORDS | {"drug"} or later.type == "STUDY_DRUG")
         for one, later in pairs

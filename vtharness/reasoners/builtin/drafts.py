@@ -135,6 +135,7 @@ Draft = Clause | Logic
 DEMOGRAPHIC = frozenset(("age", "sex", "adult", "alive"))
 STATES = DEMOGRAPHIC | {"place", "observation", "follow_up"}
 TESTABLE = frozenset(("lab", "age", "adult", "observation", "follow_up", "following"))
+NOW = frozenset(("at_zero", "on_the_day", "by_zero"))
 WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
 STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))

@@ -7,10 +7,12 @@ from vtharness.contracts.protocol import Analysis, Covariate
 from vtharness.contracts.time import Duration
 from vtharness.reasoners.briefs import OutcomeReading
 from vtharness.reasoners.builtin.amounts import whole
+from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import Clause, Mark, Misfit, Things, only
+from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.parser import Parts, values, word
-from vtharness.reasoners.builtin.rules import Reader
+from vtharness.reasoners.builtin.rules import rule_of
 from vtharness.reasoners.builtin.times import Point
 
 _METHODS: list[tuple[str, str, str]] = [
@@ -46,7 +48,7 @@ def _horizon(parts: Parts) -> Duration:
     return Duration(amount=whole(values(parts, "NUMBER")[0]), unit=values(parts, "TIME_UNIT")[0])
 
 
-def read_outcome(text: str, language: Language, reader: Reader) -> OutcomeReading:
+def read_outcome(text: str, language: Language, context: Context) -> OutcomeReading:
     """With no events, the sentence only says how long follow-up lasts."""
     words = language.words(text)
 
@@ -61,7 +63,7 @@ def read_outcome(text: str, language: Language, reader: Reader) -> OutcomeReadin
         for subjects in only(parts, Things):
             if subjects.family not in ("death", "coded", "encounter") or subjects.needed != 1:
                 raise Misfit
-            events = reader.events(Clause(subjects, tuple(map(Mark, sorted(marks)))), subjects.things, None)
+            events = events_of(context, Clause(subjects, tuple(map(Mark, sorted(marks)))), subjects.things, None)
         return OutcomeReading(events=events, horizon=horizons.pop() if horizons else None)
 
     ends_at_death = re.search(r"(?i)(?:until|censored at|earliest of|ends at|ends with)\b.*\bdeath", text)
@@ -71,7 +73,7 @@ def read_outcome(text: str, language: Language, reader: Reader) -> OutcomeReadin
     return language.meanings(words, "outcome" if has_subject else "follow_up", {"horizon": _horizon}).the_one(finish)
 
 
-def read_analysis(text: str, language: Language, reader: Reader) -> Analysis:
+def read_analysis(text: str, language: Language, context: Context) -> Analysis:
     listed = _ADJUSTED_FOR.search(text)
     rest = (text[: listed.start()] if listed else text).lower().replace("’", "'").replace("-", " ").replace("–", " ")
     fields: dict[str, Any] = {}
@@ -85,11 +87,11 @@ def read_analysis(text: str, language: Language, reader: Reader) -> Analysis:
         )
     if listed:
         parts = re.split(r"(?:,? and |[,;] )(?![^()]*\))", listed["list"].rstrip(". "))
-        fields["covariates"] = tuple(_covariate(part, language, reader) for part in parts)
+        fields["covariates"] = tuple(_covariate(part, language, context) for part in parts)
     return Analysis(**fields)
 
 
-def _covariate(text: str, language: Language, reader: Reader) -> Covariate:
+def _covariate(text: str, language: Language, context: Context) -> Covariate:
     name = text.strip().lower()
     if name in ("age", "sex", "gender"):
         return Covariate(of="age" if name == "age" else "sex")
@@ -97,7 +99,7 @@ def _covariate(text: str, language: Language, reader: Reader) -> Covariate:
     def finish(clause: Clause) -> Covariate:
         if clause.subjects.family not in ("drug", "lab", "coded", "encounter") or clause.subjects.needed != 1:
             raise Misfit
-        rule = reader.rule(clause)
+        rule = rule_of(context, clause)
         if rule.kind != "exists":
             raise Misfit
         return Covariate(of=rule.events)

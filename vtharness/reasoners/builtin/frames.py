@@ -17,7 +17,7 @@ _POLICY_TYPES = frozenset(
 _POLICY_WORDS = frozenset(("this", "usable", "data", "here", "criterion", "we", "however", "too"))
 _LABEL_TYPES = frozenset(
     """WORD TERM MARK AGE SEX_WORD OF AND OR SLASH PRIOR HISTORY PLACE ENCOUNTER ZERO OBSERVATION CHANGE WASHOUT
-    PERIOD NOT ADULT IN AT LPAR RPAR""".split()
+    PERIOD COMMA NOT ADULT IN AT LPAR RPAR""".split()
 )
 _LABEL_WORDS = frozenset(
     ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
@@ -44,14 +44,17 @@ _ADMINISTRATIVE = frozenset(
     clinical unsuitable suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance
     make makes making render renders preclude precludes interfere participation participate take part study
     trial research comply adhere attend understand protocol procedures requirements visits follow up enrolment
-    enrollment excluded exclude included include eligible ineligible required require also otherwise candidate
+    enrollment known thought felt believed expected excluded exclude included include eligible ineligible required require also otherwise candidate
     poor""".split()
 )
 
 
 def sides(words: Sequence[Word]) -> set[Side]:
     """The sides that the sentence itself claims."""
-    claimed = {word.value for word in words if word.type == "FRAME"}
+    # "To take part, ..." frames a sentence only at its start.
+    claimed = {
+        word.value for word in words if word.type == "FRAME" and not (word.start and word.text.startswith("to "))
+    }
     found: set[Side] = {side for side in ("inclusion", "exclusion") if side in claimed}
     return found or {"inclusion" for word in words if word.type == "MUST"}
 
@@ -63,6 +66,10 @@ def unframed(words: Sequence[Word]) -> list[Word]:
         follows_frame = place > 0 and words[place - 1].type == "FRAME"
         if word.type == "FRAME":
             continue
+        if word.text.lower() in ("child", "children") and any(
+            one.type in ("AGE", "AGE_CMP") or one.value == "age" for one in words
+        ):
+            word = replace(word, type="PEOPLE")
         if follows_frame and word.type in ("IF", "FOR"):
             kept.append(replace(word, type="WHO"))
         elif word.text.lower() != "only" or not ((includes and place == 0) or place == len(words) - 1 == 1):

@@ -12,10 +12,10 @@ from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import amounts, logic, subjects, times
+from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
 from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
 from vtharness.reasoners.builtin.parser import Action, actions_of, parse, stuck_at
-from vtharness.reasoners.builtin.rules import Undecided
 
 T = TypeVar("T")
 
@@ -84,13 +84,6 @@ class Meanings:
         if len(found) == 1:
             return max(next(iter(found.values())), key=lambda meaning: (len(repr(meaning)), repr(meaning)))
         if found:
-            import os
-
-            if os.environ.get("AMB"):
-                from vtharness.report import words as W
-
-                for f, *_ in found.values():
-                    print("      ~", W.rule(f) if hasattr(f, "kind") else f)
             raise Unread(f"It can be read in {len(found)} ways. Add brackets, or split it into sub-items.")
         raise self.failure(objections)
 

@@ -121,7 +121,7 @@ def _is_silent(atom: re.Match[str], text: str) -> bool:
 def _fits(kind: str, after: str) -> bool:
     """Tells "18 or over" from "under 4 or over 12", and "minimum 30 days" from "minimum sodium"."""
     amount = _is_digits(after) or after in _NUMBER_WORDS or after in ("-", "once", "twice", "uln", "upper")
-    if kind == "POST_CMP":
+    if kind in ("POST_CMP", "AGE_POST_CMP"):
         return not amount and after != "than"
     if kind in ("CMP", "AGE_CMP"):
         return amount or after in ("year", "month", "week")

@@ -251,7 +251,11 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
 def under(outer: tuple[Modifier, ...], draft: Draft) -> Draft:
     """A group under the modifiers that stand outside it."""
     marks = [mark.kind for mark in only(outer, Mark)]
-    if only(outer, Times) or only(outer, Span) or marks.count("not") > 1 or {"rise", "fall", "new", "on"} & set(marks):
+    if (
+        any(isinstance(one, Times | Span) for one in outer)
+        or marks.count("not") > 1
+        or {"rise", "fall", "new", "on"} & set(marks)
+    ):
         raise Misfit
     inner = given(draft, tuple(modifier for modifier in outer if modifier != Mark("not")))
     if isinstance(inner, Logic):
@@ -290,7 +294,7 @@ def _members(draft: Draft) -> list[Draft]:
     """What a count such as "at least 2 of" counts."""
     if isinstance(draft, Logic):
         is_list = draft.operator == "needed" and not draft.enclosed
-        members = list(draft.members) if is_list else [draft]
+        members: list[Draft] = list(draft.members) if is_list else [draft]
         if is_list and any(isinstance(m, Clause) and m.subjects.needed != 1 for m in members):
             raise Misfit
         return members

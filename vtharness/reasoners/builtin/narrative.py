@@ -4,6 +4,7 @@ These sentences have few possible meanings and endless wordings. So their words 
 only describe the design are inert, and the grammar must account for all the others.
 """
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -39,7 +40,8 @@ _INERT_WORDS = frozenset(
     come comes came happen happens happened appear appears appearing get gets got go goes fall falls falling
     index indexed anchored apply applies applied hold holds named consist consists comprise comprises includes
     respective corresponding relevant specified stated matching concept concepts rxnorm systemic single one's
-    into onto among across either's drug's arm's incident commence commences commenced commencing lookup""".split()
+    into onto among across either's drug's arm's incident commence commences commenced commencing lookup fit fits match matches done applicable
+    respects respect passes use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )
 _DETERMINERS = re.compile(r"(?:either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$")
 _OUT = re.compile(
@@ -54,7 +56,7 @@ _TWO = re.compile(
     r"\bboth\b(?! (?:ends|days|dates|limits|bounds|included|inclusive|the arm|arms are|groups are))|more than one|two or more|\btwo\b(?! (?:arms|groups) are)"
 )
 _TOGETHER = re.compile(
-    r"same (?:\w+ )?(?:time|moment|instant|minute|timestamp|day|date)|simultaneous|together|\btie[sd]?\b|at time zero|on the index date"
+    r"same (?:\w+ )?(?:time|moment|instant|minute|timestamp|day|date)|simultaneous|together|\btie[sd]?\b|at (?:that|this|one) (?:time|moment|instant)|at once|at time zero|on the index date"
 )
 _ROUTES = re.compile(
     r"(?i)\b(?:intra\w+|iv|oral\w*|po|subcut\w*|\w*enteral|inhal\w+|topical|infus\w+|bolus|tablet\w*|high|low|mg|prophyla\w+|therapeutic|long|short)\b"
@@ -93,26 +95,20 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
     nouns = re.compile(
         r"(?i)(?:study|treatment|active|arms?|groups?|strateg\w+|cohorts?|drugs?|treatments|medic\w+|agents?|classes|of)\b"
     )
-    return [
-        word
-        for word, following in zip(kept, [*kept[1:], None], strict=True)
-        if not (
-            word.type == "NUMBER"
-            and word.text.isalpha()
-            and (following is None or nouns.match(following.text))
-            and _is_tally(word, kept)
-        )
-    ]
-
-
-def _is_tally(number: Word, words: Sequence[Word]) -> bool:
-    """Whether a number word counts the arms, and is no threshold."""
-    place = words.index(number)
-    return (
-        not any(word.type == "CMP" for word in words[max(place - 1, 0) : place])
-        or number.value == 1
-        and words[place - 1].value == ">="
-    )
+    idle = set()
+    for earlier, word, following in zip([None, *kept], kept, [*kept[1:], None], strict=False):
+        counts_arms = word.type == "NUMBER" and word.text.isalpha() and (not following or nouns.match(following.text))
+        if counts_arms and (not earlier or earlier.type != "CMP"):
+            idle.add(word)
+        # "On the day of the first dose" is no length of time.
+        if (
+            word.text.lower() == "day"
+            and (not earlier or earlier.type != "NUMBER")
+            and following
+            and following.type in ("OF", "ON", "WHO", "PEOPLE")
+        ):
+            idle.add(word)
+    return [word for word in kept if word not in idle]
 
 
 def clauses(words: Sequence[Word]) -> list[list[Word]]:
@@ -152,11 +148,9 @@ def restates_who_is_left_out(clause: Sequence[Word], design: FirstUse | Landmark
             return False
         is_outside = "outside" in said and design.period and not design.washout
         return bool(
-            _TOGETHER.search(said)
-            and _TWO.search(said)
+            (_TOGETHER.search(said) and _TWO.search(said))
             or is_outside
-            or not _TWO.search(said)
-            and re.search(r"neither|none", reason)
+            or (not _TWO.search(said) and re.search(r"neither|none", reason))
         )
     rest = [word for word in rest if word.type not in ("DEATH", "ALIVE")]
     if "discharge" in said:
@@ -167,8 +161,7 @@ def restates_who_is_left_out(clause: Sequence[Word], design: FirstUse | Landmark
     if (
         beyond_the_window(rest, design)
         or re.search(r"after (?:time zero|landmark|index)|outside", said)
-        or _TOGETHER.search(said)
-        and "DEATH" not in types
+        or (_TOGETHER.search(said) and "DEATH" not in types)
     ):
         return False
     if "ALIVE" in types:
@@ -179,6 +172,21 @@ def restates_who_is_left_out(clause: Sequence[Word], design: FirstUse | Landmark
         bool(_OUT.search(said))
         and not _STAYS.search(said)
         and bool("DEATH" in types or _TWO.search(said) or re.search(r"neither|none|\bno\b|\bnot\b", reason))
+    )
+
+
+def restates_the_washout(clause: Sequence[Word]) -> bool:
+    """ "Use before the washout is allowed", "it need not be the first ever"."""
+    if not re.search(
+        r"allowed|permitted|need not|not (?:have to|necessarily|disqualif|matter|exclude|bar)", _text(clause)
+    ):
+        return False
+    words = ("WASHOUT", "NOT", "KEPT", "PRIOR", "BEFORE", "OUTSIDE", "ENROLMENT", "PERIOD", "TO", "FRAME")
+    return all(
+        is_inert(word)
+        or word.type in words
+        or word.text.lower() in ("necessarily", "disqualify", "matter", "bar", "older")
+        for word in clause
     )
 
 
@@ -202,7 +210,9 @@ def beyond_the_window(words: Sequence[Word], design: Landmark) -> list[Word]:
                 or not (design.after.rough_minutes == MINUTES["days"] or word.text.lower() == "days")
             )
         elif word.type in ("ENCOUNTER", "STAY", "PLACE"):
-            left += [word] * (word.value not in anchors)
+            left += [word] * (
+                word.value not in anchors and not re.fullmatch(r"(?i)(?:that|this) (?:stay|admission)", word.text)
+            )
         elif word.type not in (
             "FROM",
             "TO",
@@ -231,7 +241,7 @@ def restates_the_window(words: Sequence[Word], design: Landmark) -> bool:
     )
     if any(
         one.type in ("AFTER", "FOLLOWING", "ON_OR_AFTER") and later.type == "ZERO"
-        for one, later in zip(words, words[1:], strict=False)
+        for one, later in itertools.pairwise(words)
     ):
         return False
     is_open = (has_anchor and not has_length and "ZERO" not in types) or (
@@ -244,7 +254,7 @@ def could_define(words: Sequence[Word]) -> bool:
     """Whether a sentence that is not understood has any word that might narrow or move the cohort."""
     harmless = ("WORD", "AND", "TO", "FROM", "BETWEEN", "FOLLOWING", "OUTCOME", "PERIOD")
     is_about_some = any(
-        one.type == "PEOPLE" and later.type in ("WHO", "WITH") for one, later in zip(words, words[1:], strict=False)
+        one.type == "PEOPLE" and later.type in ("WHO", "WITH") for one, later in itertools.pairwise(words)
     )
     binding = any(
         word.type in ("MUST", "FRAME", "IF") or not (is_inert(word) or word.type in harmless) for word in words

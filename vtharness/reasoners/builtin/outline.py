@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vtharness.contracts.outline import NOTE, Outline, Passage
+from vtharness.contracts.protocol import Side
 from vtharness.documents.blocks import Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
 from vtharness.reasoners.builtin.language import Language
-from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.tables import Label
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, topic_of_heading, topic_of_label
@@ -200,7 +200,7 @@ class _Walk:
                 word.type in ("ZERO", "WASHOUT") for word in words[:3]
             )
         return not narrative.says_who_is_left_out(words) and any(
-            word.type in ("TERM", "CODES", "PLACEBO") or not narrative.is_inert(word) and word.type == "WORD"
+            word.type in ("TERM", "CODES", "PLACEBO") or (not narrative.is_inert(word) and word.type == "WORD")
             for word in words
         )
 
@@ -233,7 +233,9 @@ class _Walk:
 
     def _criterion(self, item: Text, topic: Topic) -> None:
         sides = frames.sides(frames.split_policy(self._words((sentences(item.text) or [""])[0]))[0])
-        side = topic if topic in ("inclusion", "exclusion") else min(sides, default="inclusion")
+        side: Side = (
+            "exclusion" if topic == "exclusion" or (topic != "inclusion" and "exclusion" in sides) else "inclusion"
+        )
         if item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
             for child in item.children:
                 self._criterion(child, side)
@@ -262,13 +264,10 @@ class _Walk:
                 continue
             route = routing.route(sentence, words, section.topic)
             if route == "lead_in":
-                self._section = replace(section, topic=min(frames.sides(words), default=section.topic))
+                self._section = replace(section, topic=routing.side_announced(sentence, words, section.topic))
                 continue
-            names_one_arm = (
-                arms.ROLE.fullmatch(section.title)
-                or not topic_of_label(section.title)
-                and len(self._headings) > 1
-                and self._headings[-2][1] == "arms"
+            names_one_arm = arms.ROLE.fullmatch(section.title) or (
+                not topic_of_label(section.title) and len(self._headings) > 1 and self._headings[-2][1] == "arms"
             )
             if (
                 route == "summary"

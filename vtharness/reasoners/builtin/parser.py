@@ -10,9 +10,9 @@ from typing import Any
 from lark import Token, UnexpectedInput, UnexpectedToken
 from lark.common import LexerConf, ParserConf
 from lark.grammar import Rule
+from lark.lexer import Lexer
 from lark.load_grammar import load_grammar
 from lark.parsers import earley
-from lark.lexer import Lexer
 from lark.parsers.earley_forest import SymbolNode, TokenNode
 from pydantic import ValidationError
 
@@ -45,7 +45,7 @@ class _Words(Lexer):
     def __init__(self, words: Sequence[Word]) -> None:
         self._words = words
 
-    def lex(self, *_: object) -> Iterator[Token]:  # type: ignore[override]
+    def lex(self, *_: object) -> Iterator[Token]:
         return (Token(word.type, str(place)) for place, word in enumerate(self._words))
 
 

@@ -7,12 +7,12 @@ from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import Brief, Doubt, Proposal
 from vtharness.reasoners.builtin import grounding
 from vtharness.reasoners.builtin.arms import read_arms
+from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import read_criterion
 from vtharness.reasoners.builtin.design import read_time_zero
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.outline import outline
-from vtharness.reasoners.builtin.rules import Reader, Undecided
 
 
 class BuiltinReasoner:
@@ -48,15 +48,15 @@ class BuiltinReasoner:
                 return merged(brief.sections, EligibilityFacts).look_back.get(task.measurement) or Doubt(text="")
 
     def _read(self, task: briefs.ReadTask, brief: Brief) -> Proposal:
-        language, reader = self._language, Reader(self._terminology, task.setting, brief.answers)
+        language, context = self._language, Context(self._terminology, task.setting, brief.answers)
         match task.part:
             case "arm":
-                return read_arms(task.words, language, reader, task.setting.time_zero)
+                return read_arms(task.words, language, context, task.setting.time_zero)
             case "time_zero":
-                return read_time_zero(task.words, language, reader, brief.answers)
+                return read_time_zero(task.words, language, context, brief.answers)
             case "inclusion" | "exclusion":
-                return read_criterion(task.words, task.part, language, reader)
+                return read_criterion(task.words, task.part, language, context)
             case "outcome" | "follow_up":
-                return read_outcome(task.words, language, reader)
+                return read_outcome(task.words, language, context)
             case _:
-                return read_analysis(task.words, language, reader)
+                return read_analysis(task.words, language, context)

@@ -20,7 +20,10 @@ _DEFINES_OUTCOME = re.compile(
     r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will be)\b"
 )
 _FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
-_SIGNALS = re.compile(r"(?i)wash-?out|\benrol|\bonly\b|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]")
+_STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
+_SIGNALS = re.compile(
+    r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
+)
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person persons
     people each every participant participants subjects individuals anyone who that if when meet meets meeting met
@@ -31,21 +34,34 @@ _LEAD_IN_WORDS = frozenset(
     require required qualify true reasons reason left out there two three four five six it leave both only taken
     take part considered judged turn used use eligibility defined by were was whom remove removed drop dropped""".split()
 )
+_SUBJECTS = frozenset(
+    "TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR BEFORE AFTER STOP".split()
+)
 _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
 
 
 def is_lead_in(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
     """ "Patients must meet all of the following:" announces criteria. "Any of the following" is one inclusion."""
     said = sentence.lower()
-    if set(re.findall(r"[^\W_]+", said)) - _LEAD_IN_WORDS:
+    unknown = set(re.findall(r"[^\W_]+", said)) - _LEAD_IN_WORDS
+    announces = said.endswith(":") and re.search(r"criteri|exclu|eligib|inclu[sd]|disqualif|enrol|enter|qualif", said)
+    if unknown and not (announces and all(word.type not in _SUBJECTS for word in words)):
         return False
     if re.search(
         r"(?:least|more of|any) (?:two|three|four)|(?:two|three|four) (?:or more )?of|\bnone\b|must not", said
     ):
         return False
-    if min(frames.sides(words), default=topic) == "exclusion":
+    if side_announced(sentence, words, topic) == "exclusion":
         return not re.search(r"\b(?:all|both) of|\b(?:meets?|meeting) (?:all|both)|\bnot (?:meet|have|satisfy)", said)
     return not re.search(r"\bany\b|(?<!every )(?<!each )\bone\b|\bnot\b", said)
+
+
+def side_announced(lead_in: str, words: Sequence[Word], topic: Topic) -> Topic:
+    if re.search(
+        r"(?i)exclu[sd]|disqualif|ineligib|rules? out|ruled out|\bbar(?:s|red)?\b|left out|leave out", lead_in
+    ):
+        return "exclusion"
+    return min(frames.sides(words), default=topic)
 
 
 def names_a_treatment(words: Sequence[Word]) -> int:
@@ -62,7 +78,11 @@ def route(sentence: str, words: Sequence[Word], topic: Topic) -> Route:
         topic == "background" and not re.match(r"(?i)we (?:will )?(?:exclude|include)\b", sentence)
     ):
         return "background"
-    times_entry = "ZERO" in types and types & {"FIRST", "WHICHEVER"} and not types & {"BEFORE", "PRECEDING", "FRAME"}
+    times_entry = (
+        ("ZERO" in types or _STARTS.search(sentence))
+        and types & {"FIRST", "WHICHEVER"}
+        and not types & {"BEFORE", "PRECEDING", "FRAME"}
+    )
     if (
         _DEFINES_ZERO.search(sentence)
         and types & {"FIRST", "WHICHEVER", "NUMBER", "MARK"}
@@ -72,7 +92,7 @@ def route(sentence: str, words: Sequence[Word], topic: Topic) -> Route:
             return "time_zero"
     if _DEFINES_OUTCOME.search(sentence):
         return "outcome"
-    if _FOLLOWS.search(sentence) and topic != "outcome":
+    if _FOLLOWS.search(sentence) and topic != "outcome" and not (topic == "time_zero" and "FIRST" in types):
         return "follow_up"
     if topic in (*CRITERIA, "other") and is_lead_in(sentence, words, topic) and (sides or topic != "other"):
         return "lead_in"

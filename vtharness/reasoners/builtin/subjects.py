@@ -281,6 +281,13 @@ def on_pre(parts: Parts) -> tuple[Modifier, ...]:
     return found
 
 
+def on_of_results(parts: Parts) -> tuple[Modifier, ...]:
+    """ "... on the latest sample"."""
+    if "result" not in values(parts, "MARK"):
+        raise Misfit
+    return modifiers(parts[1:])
+
+
 def on_post(parts: Parts) -> tuple[Modifier, ...]:
     paused = bool(word(parts[:1], "COMMA", "COLON", "LPAR"))
     found = modifiers(parts[1:] if word(parts[:1], "WITH", "WHO") else parts)

@@ -77,7 +77,8 @@ def _cell(label: str, cell: str, above: Topic, is_one_of_several: bool) -> list[
 
 def _row(header: list[str], cells: list[str], within: Topic) -> Text | None:
     """One arm, criterion or outcome, spread over columns."""
-    marker, kept = "-", []
+    marker = "-"
+    kept: list[str] = []
     for title, cell in zip(header, cells, strict=False):
         numbered = _ID.fullmatch(cell)
         if side := _SIDES.get(topic_of_label(cell) or ""):

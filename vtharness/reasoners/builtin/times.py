@@ -230,6 +230,6 @@ def on_also_stay(parts: Parts) -> When:
 
 
 def on_earlier_stay(parts: Parts) -> When:
-    if values(parts, "ENCOUNTER") != ["hospital"] or set(values(parts, "MARK")) - {"any"}:
+    if set(values(parts, "ENCOUNTER")) - {"hospital"} or set(values(parts, "MARK")) - {"any"}:
         raise Misfit
-    return When(Window(end=BEFORE.end, stay=_stay(parts, "outside")), zero_words=frozenset({"earlier_stay"}))
+    return When(Window(end=BEFORE.end, stay=Stay(relation="outside")), zero_words=frozenset({"earlier_stay"}))

@@ -1,0 +1,144 @@
+"""Finishes clauses about drugs, diagnoses, procedures and encounters."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from vtharness.contracts import rules
+from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.time import Window
+from vtharness.knowledge.terminology import words_of
+from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.builtin.drafts import (
+    Clause,
+    Codes,
+    Mark,
+    Misfit,
+    Thing,
+    Times,
+)
+from vtharness.reasoners.builtin.truths import some
+from vtharness.reasoners.builtin.windows import window_of
+
+_PROCEDURE_NAME = re.compile(
+    r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
+    r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
+    re.IGNORECASE,
+)
+
+
+def event_rule(context: Context, clause: Clause) -> rules.Truth:
+    subjects, (times,) = clause.subjects, clause.of(Times) or [Times(">=", 1)]
+    groups = [subjects.things] if subjects.needed == 1 else [(thing,) for thing in subjects.things]
+    window = window_of(context, clause)
+    parts = [_counted(events_of(context, clause, group, window), times, clause.marks) for group in groups]
+    return some(1 if subjects.needed == 1 else subjects.needed, parts)
+
+
+def events_of(context: Context, clause: Clause, things: Sequence[Thing], window: Window | None) -> rules.Events:
+    concepts = tuple(dict.fromkeys(concept for thing in things for concept in _concepts(context, thing, clause)))
+    is_drug = all(concept.domain == "drug" for concept in concepts)
+    if clause.subjects.family == "coded" and not is_drug and "received" in clause.marks:
+        if all(concept.domain == "diagnosis" for concept in concepts) and "diagnosis" not in clause.marks:
+            raise Misfit
+    if clause.subjects.family == "coded" and "drug" in clause.marks and any(c.domain == "diagnosis" for c in concepts):
+        raise Misfit
+    return rules.Events(concepts=concepts, records=records(clause.marks) if is_drug else (), window=window)
+
+
+def records(marks: set[str]) -> tuple[rules.Record, ...]:
+    """ "Received a prescription" is an order: "received" yields to any more exact word."""
+    exact = tuple(record for record in ("given", "ordered", "dispensed") if record in marks)
+    if len(exact) > 1:
+        raise Misfit("It speaks both of doses given and of orders. Keep one.")
+    return exact or (("given",) if "received" in marks else ())
+
+
+def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
+    for mark in thing.implies:
+        if (
+            isinstance(mark, Mark)
+            and mark.kind.startswith("class:")
+            and mark.kind[6:] not in context.terminology.classes
+        ):
+            if not all(words_of(mark.kind[6:])[0] in words_of(concept.name) for concept in thing.concepts):
+                raise Misfit
+    if thing.family == "drug" and not thing.concepts:
+        if not context.setting.arms:
+            raise Misfit("It refers to the study drugs, which are not known yet.")
+        return [concept for arm in context.setting.arms for concept in arm.events.concepts]
+    if thing.concepts:
+        fitting = ("LOINC", "local") if thing.family == "lab" else ("RxNorm",)
+        if any(code.system not in fitting for code in thing.codes):
+            raise Misfit
+        return [concept.model_copy(update={"codes": thing.codes}) for concept in thing.concepts]
+    trailing = [code for codes in clause.of(Codes) for code in codes.codes]
+    if trailing and (thing.codes or len(clause.subjects.things) > 1):
+        raise Misfit
+    if codes := thing.codes or tuple(trailing):
+        return _coded_concepts(context, thing.name, codes, clause.marks)
+    if defined := [one for one in context.setting.definitions if words_of(one.name) == words_of(thing.name)]:
+        return defined
+    advice = "If it is a diagnosis or procedure, give its codes"
+    if suggested := context.terminology.suggested_codes(thing.name):
+        advice = f"Give its codes, for example (from a model-labelled list) {_written(suggested)}"
+    raise Misfit(f'"{thing.name}" is no drug or test that the skills know, and has no codes. {advice}.')
+
+
+def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
+    name = name or _written(codes)
+    parts = re.split(r",? (?:or|and|with|without) |, |/", name)
+    for part in parts if len(parts) > 1 else ():
+        known = [code for code in context.terminology.suggested_codes(part) if code.system in {c.system for c in codes}]
+        if known and not any(code.overlaps(other) for code in codes for other in known):
+            raise Misfit(f'None of the codes seems to be for "{part}". Give each condition its own codes.')
+    if re.search(r" (?:with|without|in) ", name) and not context.terminology.suggested_codes(parts[0]):
+        if re.search(r"(?<![aeiosu]s)(?<=s) (?:with|without|in) ", name):
+            raise Misfit(f'"{name}" seems to say more than its codes do.')
+    if " and " in name and all(context.terminology.suggested_codes(part) for part in parts):
+        raise Misfit(f'"{name}" has one code list, which any one code would satisfy. Give each its own codes.')
+    systems = {code.system for code in codes}
+    is_procedure = "procedure" in marks or bool(systems & {"ICD10PCS", "ICD9Proc", "CPT4"})
+    by_domain: dict[Any, list[Code]] = {}
+    for code in codes:
+        if code.system == "ICD9CM" and re.fullmatch(r"\d{3,4}", code.code) and "ICD10CM" not in systems:
+            if is_procedure:
+                code = code.model_copy(update={"system": "ICD9Proc"})
+            elif _PROCEDURE_NAME.search(name) and "diagnosis" not in marks:
+                raise Misfit(f'ICD-9 {code.code} could be a diagnosis or a procedure. Write its dot, or "procedure".')
+        by_domain.setdefault(_domain(code, marks), []).append(code)
+    return [Concept(domain=domain, name=name, codes=tuple(found)) for domain, found in by_domain.items()]
+
+
+def _domain(code: Code, marks: set[str]) -> str:
+    if code.system == "SNOMED":
+        return "procedure" if "procedure" in marks else "diagnosis" if "diagnosis" in marks else "coded"
+    domains = {"ICD9CM": "diagnosis", "ICD10CM": "diagnosis", "RxNorm": "drug", "LOINC": "measurement"}
+    if code.system == "local":
+        raise Misfit("A local code needs the name of a known test before it.")
+    return domains.get(code.system, "procedure")
+
+
+def _written(codes: Sequence[Code]) -> str:
+    systems = dict.fromkeys(code.system for code in codes)
+    names = {"ICD10CM": "ICD-10", "ICD9CM": "ICD-9"}
+    return "; ".join(
+        f"{names.get(system, system)} "
+        + ", ".join(code.code + (f"-{code.through}" if code.through else "") for code in codes if code.system == system)
+        for system in systems
+    )
+
+
+def _counted(events: rules.Events, times: Times, marks: set[str]) -> rules.Truth:
+    if times in (Times(">=", 1), Times(">", 0)):
+        return rules.Exists(events=events)
+    if times in (Times("=", 0), Times("<", 1)):
+        return rules.Not(rule=rules.Exists(events=events))
+    limit = rules.Limit(value=times.number, inclusive="=" in times.operator)
+    count = rules.Count(events=events, of="days" if "days" in marks else "moments" if "moments" in marks else None)
+    return rules.Compare(
+        value=count,
+        test=(
+            rules.Range(lower=None if "<" in times.operator else limit, upper=None if ">" in times.operator else limit),
+        ),
+    )

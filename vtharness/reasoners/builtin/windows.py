@@ -1,0 +1,116 @@
+"""Combines a clause's words about time into one window."""
+
+from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
+from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin.drafts import (
+    WEAK_PAST,
+    Clause,
+    Misfit,
+    When,
+)
+
+_DAY_ZERO = Bound(offset=Duration(amount=0, unit="days"), inclusive=True)
+
+
+def check_zero(context: Context, words: set[str] | frozenset[str]) -> None:
+    design = context.setting.time_zero
+    if "start" in words and isinstance(design, Landmark):
+        raise Misfit('In a landmark design treatment does not start at time zero. Write "time zero".')
+    if "landmark" in words and isinstance(design, FirstUse):
+        raise Misfit("It refers to a landmark, but time zero is the first use of a treatment.")
+
+
+def is_dated(clause: Clause) -> bool:
+    return bool(clause.of(When) or clause.marks & WEAK_PAST)
+
+
+def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window | None:
+    marks = clause.marks
+    window = None
+    for when in dict.fromkeys(clause.of(When)):
+        if when.needs == "negation" and "not" not in marks:
+            raise Misfit('"For" so many days is a length of treatment, which is not supported. Write "in".')
+        if "assignment" in when.zero_words and not of_arm:
+            raise Misfit
+        if "earlier_stay" in when.zero_words and clause.subjects.family != "coded":
+            raise Misfit
+        check_zero(context, when.zero_words)
+        window = _merged(window, _directed(context, when))
+    if marks & WEAK_PAST:
+        window = _in_the_past(window, "history" in marks)
+    elif window and window.stay and window.stay.relation != "during" and not window.bounds:
+        raise Misfit
+    elif not window and "by_zero" in marks:
+        window = ON_OR_BEFORE
+    elif not window and "on_the_day" in marks and not marks & {"most_recent"}:
+        window = Window(start=_DAY_ZERO, end=_DAY_ZERO)
+    return window and _anchored(context, window)
+
+
+def _directed(context: Context, when: When) -> Window:
+    if not when.undirected:
+        return when.window
+    later = Bound(offset=when.undirected, inclusive=True)
+    options = {
+        "before": when.window,
+        "after": Window(start=Bound(inclusive=False), end=later),
+        "before or after": Window(start=when.window.start, end=later),
+    }
+    if context.answers.get("direction") not in options:
+        text = "The window has no direction. A window after time zero lets the future decide who is eligible."
+        raise Undecided(Doubt(topic="direction", text=text, options=tuple(options), default="before"))
+    return options[context.answers["direction"]]
+
+
+def _anchored(context: Context, window: Window) -> Window:
+    """In a landmark study, "ICU admission" is the admission that time zero is counted from."""
+    design = context.setting.time_zero
+    kinds = [concept.name for concept in design.anchor.concepts] if isinstance(design, Landmark) else []
+    moved = {
+        side: bound.model_copy(update={"anchor": "landmark_event"})
+        for side in ("start", "end")
+        if (bound := getattr(window, side)) and [bound.anchor] == kinds
+    }
+    return window.model_copy(update=moved)
+
+
+def _merged(window: Window | None, other: Window) -> Window:
+    if not window:
+        return other
+    if (
+        other.start
+        and other.start == window.start
+        and other.end
+        and other.end.offset
+        and window.end
+        and not window.end.offset
+    ):
+        # "in the 30 days before (day -30 to day -1)": the days are the more exact wording.
+        if other.end.offset == Duration(amount=0 if window.end.inclusive else -1, unit="days"):
+            return Window(start=window.start, end=other.end, stay=window.stay)
+    fields = {}
+    for field in ("start", "end", "stay"):
+        mine, theirs = getattr(window, field), getattr(other, field)
+        if mine and theirs and mine != theirs:
+            raise Misfit("It has two windows that differ.")
+        fields[field] = mine or theirs
+    if window.bounds and other.bounds and len(window.bounds) + len(other.bounds) == 2 and window.end != other.end:
+        if {bound.anchor for bound in window.bounds + other.bounds} == {"time_zero"} and not any(
+            b.offset for b in window.bounds + other.bounds
+        ):
+            raise Misfit
+    return Window(**fields)
+
+
+def _in_the_past(window: Window | None, is_history: bool) -> Window:
+    if not window:
+        return BEFORE
+    if window.end:
+        if window.end.anchor == "time_zero" and window.end.offset and window.end.offset.amount > 0:
+            raise Misfit("It speaks of the past, but its window ends after time zero.")
+        return window
+    if window.start or (window.stay == Stay(relation="during") and is_history):
+        raise Misfit("It speaks of the past, but its window runs on after time zero.")
+    return window.model_copy(update={"end": BEFORE.end})

@@ -27,9 +27,16 @@ def has_field(binding: Binding, field: str) -> bool:
 def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
     """Fields that the binding lacks are null."""
     parts = _Parts(binding)
-    query = select(*(named(parts.field(name), name) for name in dict.fromkeys(fields)))
+    fields = list(dict.fromkeys(fields))
+    query = select(*(named(parts.field(name), name) for name in fields))
     query.from_(_source(binding.table, None), copy=False)
-    versions = []
+    current: list[exp.Expr] = []
+
+    def hidden(tree: exp.Expr) -> exp.Expr:
+        name = f"step_{len(query.selects) - len(fields) + 1}"
+        query.select(named(tree, name), copy=False)
+        return column(name)
+
     for step in binding.steps:
         match step:
             case Join():
@@ -43,22 +50,21 @@ def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
                 unnest.set("alias", exp.TableAlias(this=identifier(step.into), columns=[identifier(step.into)]))
                 query.join(unnest, join_type="cross", copy=False)
             case Latest():
-                rank = sql("RANK() OVER (ORDER BY $version DESC NULLS LAST)", version=parts.tree(step.latest))
-                rank.set("partition_by", [parts.tree(key) for key in step.per])
-                versions.append(sql("$rank = 1", rank=rank))
+                keys = [hidden(parts.tree(key)) for key in step.per]
+                rank = sql("RANK() OVER (ORDER BY $version DESC NULLS LAST)", version=hidden(parts.tree(step.latest)))
+                rank.set("partition_by", keys)
+                current.append(sql("$rank = 1", rank=rank))
             case Filter():
                 # A filter after `latest` must see the latest version, or a voided row would revive an older one.
-                if versions:
-                    versions.append(parts.tree(step.where))
+                if current:
+                    current.append(hidden(parts.tree(step.where)))
                 else:
                     query.where(parts.tree(step.where), copy=False)
-    if versions:
-        query.select(named(exp.and_(*versions), "is_current"), copy=False)
     _drop_unread_joins(query)
-    if versions:
-        current = select(*(projection.alias for projection in query.selects[:-1]))
-        return current.from_(query.subquery("versions", copy=False), copy=False).where(column("is_current"), copy=False)
-    return query
+    if not current:
+        return query
+    ranked = select(exp.Star(), named(exp.and_(*current), "is_current")).from_(query.subquery("versions", copy=False))
+    return select(*fields).from_(ranked.subquery("ranked", copy=False), copy=False).where(column("is_current"))
 
 
 def missing_from(query: exp.Expr, columns: Columns) -> str | None:
@@ -117,7 +123,9 @@ class _Parts:
         if not fragment:
             return exp.cast(exp.null(), kind)
         if name == "patient":
-            return self.tree(fragment)
+            patient = self.tree(fragment)
+            patient.meta[IDENTIFIER] = SOURCE_COLUMN in patient.meta
+            return patient
         typed = self.typed(fragment, kind)
         if name in _IDS or (name in ("code", "source_code") and binding.lookup):
             typed.meta[IDENTIFIER] = True

@@ -53,7 +53,9 @@ class EventRows:
 
         def add_value(feed: Feed, query: exp.Select) -> None:
             assert feed.scale
-            query.select(named(self._value(feed, query, per_upper_limit), "value"), copy=False)
+            # So that one result stored in two units is one row, yet a mean still rounds true to 9 decimals.
+            value = sql("ROUND($value, 12)", value=self._value(feed, query, per_upper_limit))
+            query.select(named(value, "value"), copy=False)
             if bounded:
                 self._scans.rows(feed.binding, feed.selector, ["comparator"])
                 query.select(named(values.comparator(feed.scale), "comparator"), copy=False)

@@ -22,6 +22,12 @@ ALLOWED = frozenset(
         *(exp.Extract, exp.Year, exp.Month, exp.Day),
     )
 )
+_TYPES = (
+    exp.DataType.NUMERIC_TYPES
+    | exp.DataType.TEXT_TYPES
+    | exp.DataType.TEMPORAL_TYPES
+    | {exp.DType.BOOLEAN, exp.DType.INTERVAL}
+)
 # Cast to a time, these texts read the clock on some engines.
 _CLOCK_WORDS = frozenset(("now", "today", "tomorrow", "yesterday"))
 
@@ -54,11 +60,15 @@ def _checked(text: str) -> exp.Expr:
         raise InputError(f"`{text}` must be exactly one SQL expression.")
     for node in trees[0].walk():
         node.comments = None
-        reads_clock = isinstance(node, exp.Cast) and node.this.is_string and node.name.casefold() in _CLOCK_WORDS
+        is_time = isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEMPORAL_TYPES)
+        reads_clock = is_time and not node.find(exp.Column) and not node.this.name[:4].isdigit()
+        reads_clock |= (
+            node.is_string and node.name.strip().casefold() in _CLOCK_WORDS and bool(node.find_ancestor(exp.Cast))
+        )
         if type(node) not in ALLOWED or reads_clock or (isinstance(node, exp.In) and not node.expressions):
             raise InputError(f"`{text}` uses {node.sql('duckdb')[:60]}, which a fragment may not.")
         if isinstance(node, exp.Var) and not node.name.isalpha():
             raise InputError(f"`{text}` uses {node.name}, which is no unit of time.")
-        if isinstance(node, exp.DataType) and node.is_type("USERDEFINED"):
+        if isinstance(node, exp.DataType) and node.this not in _TYPES:
             raise InputError(f"`{text}` casts to an unknown type.")
     return trees[0]

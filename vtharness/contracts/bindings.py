@@ -4,6 +4,7 @@ Strings typed `Fragment` are SQL expressions. They are checked against an allow-
 """
 
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
@@ -72,6 +73,15 @@ class DateStyle(Contract):
 
     zone: str | None = None
     order: Literal["day first", "month first"] | None = None
+
+    @model_validator(mode="after")
+    def _names_a_zone(self) -> Self:
+        try:
+            if self.zone:
+                ZoneInfo(self.zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{self.zone} is no time zone; use a name such as Europe/London") from None
+        return self
 
 
 class Lookup(Contract):

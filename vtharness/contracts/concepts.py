@@ -1,8 +1,9 @@
 """What a protocol talks about, before any table is known."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from vtharness.contracts.base import Contract
 
@@ -17,13 +18,18 @@ class Code(Contract):
     """A code, or with `through` a range that includes both ends. ICD codes are prefixes."""
 
     system: System
-    code: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
-    through: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9.]*$")
+    code: str = Field(min_length=1)
+    through: str | None = None
 
     @field_validator("code", "through")
     @classmethod
-    def _upper_case(cls, code: str | None) -> str | None:
-        return code and code.upper()
+    def _is_a_code(cls, code: str | None, info: ValidationInfo) -> str | None:
+        """A site's own codes are kept exactly as written."""
+        if code is None or info.data.get("system") == "local":
+            return code
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", code):
+            raise ValueError("a code has only letters, digits, dots and hyphens")
+        return code.upper()
 
     @model_validator(mode="after")
     def _is_a_forward_icd_range(self) -> Self:

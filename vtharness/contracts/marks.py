@@ -6,6 +6,7 @@ from vtharness.contracts.bindings import DateStyle
 
 SOURCE_TABLE = "source_table"
 SOURCE_COLUMN = "source_column"
+# An id, which a spreadsheet or pandas may have saved as 123.0.
 IDENTIFIER = "identifier"
 
 

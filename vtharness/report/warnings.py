@@ -1,7 +1,7 @@
 """What could bias a cohort without making it wrong."""
 
 from vtharness.contracts.base import find
-from vtharness.contracts.plans import CriterionPlan, Plan
+from vtharness.contracts.plans import CohortPlan, CriterionPlan, Plan
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.rules import Events, Observed
 from vtharness.contracts.study import Contracts, Results
@@ -18,7 +18,7 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
         found.append("First use has no washout or prior observation, so it may not be new use.")
     for plan in plans:
         found += _of_rows(plan.id, plan, contracts)
-        if _reads_the_future(plan, design):
+        if _reads_the_future(plan, contracts.cohort):
             found.append(f"{plan.id} reads past time zero, which can cause immortal-time bias.")
         notes = results.notes[plan.id]
         if notes.date_only:
@@ -68,14 +68,19 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
     return found
 
 
-def _reads_the_future(plan: CriterionPlan, design: FirstUse | Landmark) -> bool:
+def _reads_the_future(plan: CriterionPlan, cohort: CohortPlan) -> bool:
+    design = cohort.time_zero
+
     def is_late(window: Window) -> bool:
         if not window.end or (window.stay and window.stay.relation == "also"):
             return True
         lead = (
             design.after.rough_minutes if isinstance(design, Landmark) and window.end.anchor == "landmark_event" else 0
         )
-        return bool(window.end.offset and window.end.offset.rough_minutes > lead)
+        offset = window.end.offset
+        # On a timestamp clock, "to day 0" runs until midnight.
+        to_midnight = offset and not offset.is_elapsed and window.end.inclusive and cohort.clock == "timestamp"
+        return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
 
     windows = [one.window for one in find(plan.rule, Events) if one.window]
     return any(map(is_late, windows)) or any(one.side == "after" for one in find(plan.rule, Observed))

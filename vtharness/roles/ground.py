@@ -46,6 +46,10 @@ def ground(
 ) -> Grounded:
     bindings = _bindings(loop, engine, timed)
     events = [one for part in parts for one in events_of(part)]
+    # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
+    histories = [one for one in events if one.window and one.window.is_history and one.concepts[0].codes]
+    if histories and any("coded_at_discharge" in binding.caveats for binding in bindings.values()):
+        events += events_of(Stay(relation="also"))
     searches: dict[Concept, list[Search]] = {}
     for concept in dict.fromkeys(concept for one in events for concept in one.concepts):
         proposal = loop.propose("Grounding", SearchTask(concept=concept, bindings=_written(bindings)), Searches)

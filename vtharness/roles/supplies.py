@@ -110,7 +110,7 @@ class Supplier:
         for candidate in chosen:
             if candidate.missing:
                 raise InputError(
-                    f'{subject.about} needs {candidate.missing} to find "{name}", and the source does not have it.'
+                    f'The source lacks {candidate.missing}, which is needed to find "{name}" ({subject.about}).'
                 )
         elsewhere = {domain for one in self._candidates(concept) for domain in one.vocabulary_domains}
         elsewhere -= {self._binding(one).kind for one in chosen}

@@ -20,7 +20,7 @@ _ORDERED = {
 MACROS = rf"""
 CREATE MACRO is_blank(cell) AS cell IS NULL OR upper(trim(cell)) IN ('', 'NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NAT', '\N');
 CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
-    '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\d', '9', 'g'))) END;
+    '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
 CREATE MACRO read_time(cell, place, formats) AS coalesce(
     CASE WHEN cell LIKE '____-__-__%' THEN try_cast(cell AS TIMESTAMP) END,
     CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN try_cast(cell AS TIMESTAMP) END,
@@ -33,7 +33,8 @@ CREATE MACRO finite(number) AS CASE WHEN isfinite(number) THEN number END;
 CREATE MACRO read_number(cell, place) AS coalesce(finite(try_cast(cell AS DOUBLE)), refuse(cell, 'number', place));
 CREATE MACRO read_comma_number(cell, place) AS read_number(replace(cell, ',', '.'), place);
 CREATE MACRO read_code(cell) AS nullif(trim(cell), '');
-CREATE MACRO read_id(cell) AS CASE WHEN NOT is_blank(cell) THEN regexp_replace(trim(cell), '^(-?\d+)\.0$', '\1') END;
+CREATE MACRO read_id(cell) AS CASE
+    WHEN ends_with(cell, '.0') THEN regexp_replace(cell, '^(-?\d+)\.0$', '\1') WHEN NOT is_blank(cell) THEN cell END;
 CREATE MACRO whole_number_text(number) AS regexp_replace(CAST(finite(number) AS TEXT), '\.0+$', '');
 """
 

@@ -87,7 +87,7 @@ class DuckEngine:
 
     def _localised(self, tree: exp.Query) -> exp.Query:
         local = tree.copy()
-        for node in list(local.find_all(exp.Table, exp.Cast)):
+        for node in list(local.find_all(exp.Table, exp.Cast, exp.Column)):
             if isinstance(node, exp.Table) and (name := node.meta_get(SOURCE_TABLE)):
                 relation = self._known(name).relation.copy()
                 node.replace(exp.alias_(relation, node.alias_or_name, table=True, quoted=True))
@@ -95,6 +95,10 @@ class DuckEngine:
                 stored = self._known(source.table).types[source.column]
                 is_id = bool(node.meta_get(IDENTIFIER))
                 node.replace(cells.reader(node, source, stored, is_id, self._styles.get(str(source))))
+            elif isinstance(node, exp.Column) and node.meta_get(IDENTIFIER) and self._files:
+                source = node.meta[SOURCE_COLUMN]
+                if self._known(source.table).types[source.column] == "VARCHAR":
+                    node.replace(exp.Anonymous(this="read_id", expressions=[node.copy()]))
         return local
 
     def _learn_style_or_raise(self, error: duckdb.Error) -> None:
@@ -153,7 +157,7 @@ class DuckEngine:
         if not paths:
             return None
         reads = [
-            f"read_parquet({_text(path)})" if path.suffix.lower() == ".parquet" else self._csv(path) for path in paths
+            f"read_parquet({_text(path)})" if path.suffix.lower() == ".parquet" else _read_csv(path) for path in paths
         ]
         rows = " UNION ALL BY NAME ".join(f"FROM {read}" for read in reads)
         described = self._db.execute(f"DESCRIBE {rows}").fetchall()
@@ -163,16 +167,19 @@ class DuckEngine:
         self._db.execute(f"CREATE VIEW {view.sql('duckdb')} AS SELECT {renamed} FROM ({rows})")
         return _Table(view, {clean: stored for clean, (_, stored) in columns.items()})
 
-    def _csv(self, path: Path) -> str:
-        """Every column is text, so that the code 0389 stays 0389. The layout is sniffed once, not at each scan."""
-        fixed = f"""{_text(path)}, header = true, quote = '"', escape = '"', comment = ''"""
-        separator, skipped, columns = self._db.execute(
-            f"SELECT Delimiter, SkipRows, Columns FROM sniff_csv({fixed}, all_varchar = true, sample_size = 2048)"
-        ).fetchall()[0]
-        if len(columns) < 2:
-            raise InputError(f"{path} is not a table: its rows do not share one separator and one number of cells.")
-        types = ", ".join(f"{_text(column['name'])}: 'VARCHAR'" for column in columns)
-        return f"read_csv({fixed}, auto_detect = false, delim = {_text(separator)}, skip = {skipped}, columns = {{{types}}})"
+
+def _read_csv(path: Path) -> str:
+    """Every column is text, so that the code 0389 stays 0389."""
+    layout = files.csv_layout(path)
+    names = [name.strip().casefold() or f"column {place}" for place, name in enumerate(layout.header)]
+    if len(set(names)) < len(names):
+        raise InputError(f"{path} has two columns of one name, or no header.")
+    columns = ", ".join(f"{_text(name)}: 'VARCHAR'" for name in names)
+    trimmed = ", ".join(f"nullif(trim({_name(name)}), '') AS {_name(name)}" for name in names)
+    return (
+        f"""(SELECT {trimmed} FROM read_csv({_text(path)}, auto_detect = false, header = true, quote = '"', escape = '"', """
+        f"delim = {_text(layout.separator)}, skip = {layout.lines_above}, columns = {{{columns}}}))"
+    )
 
 
 def _text(value: object) -> str:
@@ -189,9 +196,11 @@ def _without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessE
         where = named[1]
     line = re.search(r"CSV Error on Line: (\d+)", message)
     at = f" at line {line[1]}" if line else ""
-    if re.search(r"utf-?8|unicode", message, re.IGNORECASE):
+    if re.search(r"invalid unicode|not utf-8", message, re.IGNORECASE):
         return InputError(f"{where} is not UTF-8 text{at}. Save it as CSV UTF-8.")
-    if line or "sniff" in message:
+    if "state machine" in message or "new_line" in message and not line:
+        return InputError(f"{where} mixes kinds of line ending, or has a stray quote. Save it again as CSV.")
+    if line:
         return InputError(f"{where} is not well-formed CSV{at}: a row has too few or too many cells, or an open quote.")
     if isinstance(error, duckdb.ConversionException):
         return InputError("A cell does not have the type that a skill's expression or join needs. Add a CAST there.")

@@ -51,7 +51,9 @@ class Computer:
     def cohort(self, plan: CohortPlan, key: str | None = None) -> str:
         key = key or self.cohort_key(plan)
         if not self._workspace.has(key):
-            self._workspace.put(key, self._with_ids(self._run(compile_cohort(plan, self._bindings), "The base cohort")))
+            query = compile_cohort(plan, self._bindings)
+            self._require(query, "the base cohort")
+            self._workspace.put(key, self._with_ids(self._engine.query(query)))
         return key
 
     def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
@@ -61,8 +63,11 @@ class Computer:
             return
         labels = {key: f"{plan.id}v{place}" for place, (key, plan) in enumerate(pending.items())}
         query = compile_flags({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan.clock)
+        if missing_from(query, self._engine.columns):
+            for plan in pending.values():
+                self._require(compile_flags({plan.id: plan}, self._bindings, cohort_plan.clock), plan.id)
         members = self._workspace.members(cohort).drop_columns("patient_id")
-        rows = self._with_ids(self._run(query, "A criterion", {COHORT: members}))
+        rows = self._with_ids(self._engine.query(query, {COHORT: members}))
 
         def total(name: str) -> int:
             return int(pc.sum(rows[name]).as_py() or 0) if name in rows.column_names else 0
@@ -80,10 +85,9 @@ class Computer:
         if moved := changed_tables(self._engine, self.fingerprints):
             raise VtharnessError(f"The table {moved[0]} changed while it was being read. Run again once it is still.")
 
-    def _run(self, query: exp.Query, subject: str, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
+    def _require(self, query: exp.Query, subject: str) -> None:
         if missing := missing_from(query, self._engine.columns):
-            raise InputError(f"{subject} needs {missing}, and the source does not have it.")
-        return self._engine.query(query, inputs)
+            raise InputError(f"The source lacks {missing}, which {subject} needs.")
 
     def _with_ids(self, rows: pa.Table) -> pa.Table:
         """Ids join in their own type, and are shown as text."""

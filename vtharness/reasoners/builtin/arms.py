@@ -42,6 +42,7 @@ NAMED_IN_PROSE = [
         r"the (?P<label>exposure|treatment|comparator|intervention|reference|control|active comparator) is (?P<rest>.+)",
     )
 ]
+_SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
 _MARKS = RECORDS | {"drug", "new", "first", "plain", "people", "any", "on", "pause", "procedure", "zero_landmark"}
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
@@ -56,8 +57,56 @@ def read_arms(text: str, language: Language, context: Context, design: FirstUse 
             if ":" not in line.rstrip(":")
             else f"{line.rstrip(':')} {' or '.join(members)}"
         )
+    try:
+        return ArmsReading(arms=tuple(_named_arms(line, text, language, context, design)))
+    except Unread:
+        if not (arms := _unnamed_arms(line, text, language, context, design)):
+            raise
+        return ArmsReading(arms=tuple(arms))
+
+
+def is_labelled_as_one(text: str) -> bool:
+    return bool(re.match(rf"(?i)(?:[\w -]{{1,30}} )?{_GROUP}(?: \w)?(?: \([^()]*\))?(?::| [-–—] )", text))
+
+
+def _unnamed_arms(
+    line: str, text: str, language: Language, context: Context, design: FirstUse | Landmark | None
+) -> list[Arm]:
+    """A sentence that is inert but for its drugs: each run of drugs joined by "or" is an arm."""
+    words = narrative.with_study_drugs(language.words(line))
+    places = [place for place, word in enumerate(words) if word.type == "TERM"]
+    if (
+        len({words[place].value for place in places}) < max(len(places), 2)
+        or not _SEVERAL.search(line)
+        or is_labelled_as_one(line)
+    ):
+        return []
+    gaps = [{word.type for word in words[one + 1 : later]} for one, later in itertools.pairwise(places)]
+    joined = [bool(gap) and gap <= {"OR", "COMMA"} for gap in gaps]
+    if all(joined) or not any("OR" in gap for gap, joins in zip(gaps, joined, strict=True) if joins):
+        joined = [False] * len(gaps)
+    elif any("AND" in gap for gap in gaps) and any(gap == {"COMMA"} for gap in gaps):
+        return []
+    runs = [[places[0]]]
+    for place, joins in zip(places[1:], joined, strict=True):
+        runs += [[]] * (not joins)
+        runs[-1].append(place)
+    others = [word for word in words if word.type != "TERM"]
+    arms = []
+    for run in runs:
+        if not (core := _core([*others, *words[run[0] : run[-1] + 1]], design)):
+            return []
+        events, written = _read(core, language, context, design)
+        arms.append(Arm(name=written, text=text, events=events))
+    return arms
+
+
+def _named_arms(
+    line: str, text: str, language: Language, context: Context, design: FirstUse | Landmark | None
+) -> list[Arm]:
     arms = []
     for part in _parts(line):
+        part = re.sub(r"^\(?(?:\d|[a-e]|i{1,3})\) ", "", part)
         label, definition = _labelled(part)
         # "Propofol: at least one dose" names its drug only in its label.
         if (
@@ -67,7 +116,14 @@ def read_arms(text: str, language: Language, context: Context, design: FirstUse 
             definition = f"{label or part.partition(':')[0]}, {definition}"
         events, written = _treatment(definition, language, context, design)
         arms.append(Arm(name=label or written, text=text, events=events))
-    return ArmsReading(arms=tuple(arms))
+    if (
+        len(arms) == 1
+        and not _LABELLED.fullmatch(line)
+        and len(arms[0].events.concepts) > 1
+        and "whichever" in line.lower()
+    ):
+        raise Unread("The arms cannot be told apart. List each on its own line, as `Name: treatment`.")
+    return arms
 
 
 def _parts(line: str) -> list[str]:
@@ -130,7 +186,17 @@ def _treatment(
         words = [replace(word, type="MARK", value="drug") if word.type == "STUDY_DRUG" else word for word in words]
     if isinstance(design, Landmark):
         words = [word for word in words if word.text.lower() not in ("only", "alone")]
+    try:
+        return _read(words, language, context, design)
+    except Unread:
+        if not (core := _core(words, design)):
+            raise
+        return _read(core, language, context, design)
 
+
+def _read(
+    words: list[Word], language: Language, context: Context, design: FirstUse | Landmark | None
+) -> tuple[Events, str]:
     def finish(clause: Clause) -> tuple[Events, str]:
         subjects = clause.subjects
         if subjects.family not in ("drug", "coded") or subjects.needed != 1:
@@ -149,12 +215,7 @@ def _treatment(
         events = events_of(context, clause, subjects.things, None)
         return events, " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
 
-    try:
-        return language.meanings(words, "clause").the_one(finish)
-    except Unread:
-        if not (core := _core(words, design)):
-            raise
-        return language.meanings(core, "clause").the_one(finish)
+    return language.meanings(words, "clause").the_one(finish)
 
 
 def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
@@ -177,7 +238,7 @@ def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
             word.type == "FIRST" and later.type == "MARK" for word, later in itertools.pairwise(others)
         ):
             return []
-    elif not all(narrative.is_inert(word) or word.type in ("TO", "AND") for word in others):
+    elif not all(narrative.is_inert(word) or word.type in ("TO", "AND", "OBSERVATION") for word in others):
         return []
     if any(
         word.type in ("BOTH", "BOTH_DRUGS") and later.type != "TIME_UNIT"

@@ -34,6 +34,9 @@ _METHOD_WORDS = frozenset(
     report reported from model models regression ties tied method handling times event propensity score scores
     ps on in analysis effect curves estimator observational analogue analog primary compared compare arms""".split()
 )
+_IDLE_IN_OUTCOMES = frozenset(
+    "we our will primary secondary main count report study capped over ending limited measure new hazard ratio".split()
+)
 _ADJUSTED_FOR = re.compile(
     r"\b(?:adjust(?:ed|ing|ment)?(?: is made)? for|covariates(?: are|:))\s*(?P<list>.+)", re.IGNORECASE
 )
@@ -50,7 +53,12 @@ def _horizon(parts: Parts) -> Duration:
 
 def read_outcome(text: str, language: Language, context: Context) -> OutcomeReading:
     """With no events, the sentence only says how long follow-up lasts."""
-    words = language.words(text)
+    words = [one for one in language.words(text) if one.text.lower() not in _IDLE_IN_OUTCOMES]
+    words = [
+        one
+        for one, later in zip(words, [*words[1:], None], strict=True)
+        if not (one.type == "WITH" and later and later.type == "FOLLOW_UP")
+    ]
 
     def finish(parts: Any) -> OutcomeReading:
         parts = parts if isinstance(parts, tuple) else (parts,)

@@ -27,7 +27,7 @@ _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "oc
 _UNRECORDABLE = re.compile(
     r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion|discretion|view)"
     r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judged|deemed|considered)\b"
-    r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand)",
+    r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand|complete|cooperate|follow)",
     re.IGNORECASE,
 )
 _ADMINISTRATIVE = frozenset(
@@ -44,7 +44,7 @@ _ADMINISTRATIVE = frozenset(
     clinical unsuitable suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance
     make makes making render renders preclude precludes interfere participation participate take part study
     trial research comply adhere attend understand protocol procedures requirements visits follow up enrolment
-    enrollment known thought felt believed expected excluded exclude included include eligible ineligible required require also otherwise candidate
+    enrollment complete completing finish instructions schedule cooperate communicate known thought felt believed expected excluded exclude included include eligible ineligible required require also otherwise candidate
     poor""".split()
 )
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from vtharness.contracts.concepts import Concept
@@ -49,6 +49,11 @@ def normalised(text: str) -> str:
     text = plain(text.translate(_SIGNS))
     text = re.sub(r"\s+(?:—|--)\s+|—|(?<=[^\d\s])\s+[–-]\s+(?=\S)", ": ", text)
     text = re.sub(r"[‐‑–−]", "-", text)
+    text = re.sub(
+        r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior)\b(?!.* (?:to|until|through) (?:time|the|day)))",
+        "in ",
+        text,
+    )
     # Articles are dropped, and without one "over the 30 days" would read as "more than 30 days".
     return re.sub(r"\bover (?=(?:the|any|a) (?!age|upper|uln))", "during ", " ".join(text.split()), flags=re.IGNORECASE)
 
@@ -128,6 +133,7 @@ def _fits(kind: str, after: str) -> bool:
     return True
 
 
+@lru_cache(maxsize=50_000)
 def _key(phrase: str) -> tuple[str, ...]:
     text = phrase if phrase.isascii() else normalised(phrase)
     return tuple(atom[0].casefold() for atom in _ATOM.finditer(text) if not _is_silent(atom, text))

@@ -64,6 +64,9 @@ def on_links(parts: Parts) -> Links:
     if not only(parts, Links):
         return Links((member,), ())
     (earlier,), (link,) = only(parts, Links), only(parts, Link)
+    # Nobody is both, so "men over 45 and women over 55" means either.
+    if link.needed == ALL and {_sex_of(earlier.members[-1]), _sex_of(member)} == {"female", "male"}:
+        link = replace(link, needed=1)
     left, right = clauses(earlier.members[-1])[-1], clauses(member)[0]
     left_is_open = not _is_enclosed(earlier.members[-1], -1)
     if left_is_open and not _is_enclosed(member, 0) and _could_be_a_list(left, right):
@@ -90,6 +93,12 @@ def on_links(parts: Parts) -> Links:
     if link.needed == ALL and (starts_anew or (right.subjects.family == "sex" and right != member)):
         raise Misfit('"And" between two kinds of patient could mean either or both. Write "or", or two criteria.')
     return Links((*earlier.members, member), (*earlier.links, link))
+
+
+def _sex_of(draft: Draft) -> str | None:
+    first = clauses(draft)[0]
+    is_plain = not (isinstance(draft, Logic) and draft.operator != "needed") and "not" not in first.marks
+    return first.subjects.things[0].name if is_plain and first.subjects.family in ("sex", "age") else None
 
 
 def _is_greedy(draft: Draft) -> bool:

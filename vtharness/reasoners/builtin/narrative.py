@@ -15,7 +15,7 @@ from vtharness.reasoners.builtin.lexer import Word
 _INERT_TYPES = frozenset(
     """MARK PEOPLE WHO ZERO OF FOR WITH IN ON AT BY COMMA COLON LPAR RPAR EQUALS DEFINED STUDY_DRUG FIRST MUST IF
     THEN EITHER BOTH OR WHEN_OF WHICHEVER ANYTIME PRECEDED BOTH_DRUGS INCLUSIVE INCLUDED FOLLOW_UP FOLLOWED SLASH
-    SEMICOLON RELATIVE_TO""".split()
+    SEMICOLON RELATIVE_TO HISTORY""".split()
 )
 _INERT_MARKS = frozenset(
     ("given", "received", "ordered", "dispensed", "drug", "new", "plain", "any", "all", "diagnosis", "procedure")
@@ -40,7 +40,8 @@ _INERT_WORDS = frozenset(
     come comes came happen happens happened appear appears appearing get gets got go goes fall falls falling
     index indexed anchored apply applies applied hold holds named consist consists comprise comprises includes
     respective corresponding relevant specified stated matching concept concepts rxnorm systemic single one's
-    into onto among across either's drug's arm's incident commence commences commenced commencing lookup fit fits match matches done applicable
+    into onto among across either's drug's arm's incident commence commences commenced commencing lookup avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
+    electronic health containing contain contains retrospective observational pragmatic fit fits match matches done applicable
     respects respect passes use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )
 _DETERMINERS = re.compile(r"(?:either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$")
@@ -95,7 +96,9 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
     nouns = re.compile(
         r"(?i)(?:study|treatment|active|arms?|groups?|strateg\w+|cohorts?|drugs?|treatments|medic\w+|agents?|classes|of)\b"
     )
-    idle = set()
+    idle = {word for word, later in itertools.pairwise(kept) if word.text == "same" and later.type == "PERIOD"}
+    if says_who_is_left_out(kept):
+        return [word for word in kept if word not in idle]
     for earlier, word, following in zip([None, *kept], kept, [*kept[1:], None], strict=False):
         counts_arms = word.type == "NUMBER" and word.text.isalpha() and (not following or nouns.match(following.text))
         if counts_arms and (not earlier or earlier.type != "CMP"):
@@ -257,7 +260,8 @@ def could_define(words: Sequence[Word]) -> bool:
         one.type == "PEOPLE" and later.type in ("WHO", "WITH") for one, later in itertools.pairwise(words)
     )
     binding = any(
-        word.type in ("MUST", "FRAME", "IF") or not (is_inert(word) or word.type in harmless) for word in words
+        word.type in ("MUST", "FRAME", "IF") or word.value == "ordered" or not (is_inert(word) or word.type in harmless)
+        for word in words
     )
     return is_about_some or binding or bool(_ROUTES.search(_text(words)))
 

@@ -8,10 +8,11 @@ from vtharness.contracts.outline import NOTE, Outline, Passage
 from vtharness.contracts.protocol import Side
 from vtharness.documents.blocks import Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
+from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.tables import Label
-from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, topic_of_heading, topic_of_label
+from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, is_category, topic_of_heading, topic_of_label
 
 _LABELLED = re.compile(
     r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)"
@@ -30,6 +31,8 @@ class _Section:
     topic: Topic = "other"
     title: str = ""
     opened_by_item: bool = False
+    is_inline: bool = False
+    """Opened by a label with its text on the same line, so a later paragraph may be about something else."""
 
 
 @dataclass
@@ -75,6 +78,14 @@ class _Walk:
                 or (other.route == "summary" and other.section.topic in DESIGN and not is_in_design)
             ]
             return "arm" if not rivals else "note" if is_in_design else "background"
+        if one.route == "aside":
+            named = [
+                word
+                for other in self._found
+                if other.route in ("arm", "summary", "time_zero")
+                for word in self._words(other.text)
+            ]
+            return "background" if any(word.type == "MARK" and word.value in RECORDS for word in named) else "note"
         if one.route != "criterion":
             return one.route
         # A line about the population, beside proper inclusion criteria, introduces them unless it tests something.
@@ -109,16 +120,26 @@ class _Walk:
                 if listed and not block.marker and self._heads_a_criterion(block.text):
                     *before, last = sentences(block.text)
                     self._prose(" ".join(before))
-                    block = Text(last, "-", children=[one for one in pending[:listed] if isinstance(one, Text)])
+                    items = [one for one in pending[:listed] if isinstance(one, Text)]
                     del pending[:listed]
-                self._text(block, is_before_list=bool(listed))
+                    groups = (
+                        [[one] for one in items]
+                        if routing.governs_each(last, self._words(last), self._section.topic)
+                        else [items]
+                    )
+                    for group in groups:
+                        self._item(Text(last, "-", children=group))
+                else:
+                    self._text(block, is_before_list=bool(listed))
 
     def _heading(self, heading: Heading) -> None:
         while self._headings and self._headings[-1][0] >= heading.level:
             self._headings.pop()
         parent = self._headings[-1][1] if self._headings else "other"
         topic, is_known = topic_of_heading(heading.text), topic_of_label(heading.text)
-        if parent == "sealed" or topic == "other" or (parent in CRITERIA and topic not in CRITERIA and not is_known):
+        if parent in CRITERIA and topic not in CRITERIA and not is_known:
+            topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"
+        elif parent == "sealed" or topic == "other":
             topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent
         elif parent in ("inclusion", "exclusion") and topic in ("eligibility", "arms"):
             topic = parent
@@ -141,16 +162,12 @@ class _Walk:
             }:
                 self._section = outer if outer.topic == "arms" else _Section("arms", "", bool(block.marker))
                 return self._arm(block)
-        if (
-            not topic
-            and not block.marker
-            and re.fullmatch(r"[^a-z<>≤≥]*[A-Z]{4}[^a-z<>≤≥]*", block.text)
-            and len(block.text.split()) < 7
-        ):
-            topic, rest = topic_of_heading(block.text), ""
+        if not topic and not block.marker and self._is_title_line(block.text, is_before_list):
+            topic, label, aside, rest = topic_of_heading(block.text), block.text, None, ""
+            topic = "unsided" if topic == "other" and outer.topic in CRITERIA and is_before_list else topic
         if not topic:
             return self._item(block) if block.marker else self._paragraph(block.text, is_before_list)
-        self._section = _Section(topic, label.strip(" :"), bool(block.marker) and not depth)
+        self._section = _Section(topic, label.strip(" :"), bool(block.marker) and not depth, bool(rest))
         if aside and not topic_of_label(aside) and not routing.is_lead_in(aside, self._words(aside), topic):
             self._add("note" if topic in DESIGN else "stray" if topic in CRITERIA else "background", aside)
         if block.marker and rest and topic in CRITERIA and outer.topic in CRITERIA and not self._is_lead_in(rest):
@@ -175,20 +192,31 @@ class _Walk:
             last, *more = sentences(enumerated[-1]) or [""]
             self._item(Text(last, "-"))
             self._prose(" ".join(more))
-        elif topic in DESIGN and self._is_arm_line(text):
+        elif (
+            topic in DESIGN or (topic in ("other", "background") and arms.is_labelled_as_one(text))
+        ) and self._is_arm_line(text):
             self._arm(Text(text))
-        elif is_before_list and topic in CRITERIA and self._is_subheading(text):
-            self._add("background", text)
-        else:
+        elif not (is_before_list and topic in CRITERIA and is_category(text)):
             self._prose(text)
 
     def _is_lead_in(self, sentence: str) -> bool:
         return routing.is_lead_in(sentence, self._words(sentence), self._section.topic)
 
-    def _is_subheading(self, text: str) -> bool:
-        return 0 < len(text.split()) <= 4 and all(
-            word.type in ("WORD", "MARK", "COLON", "AND") for word in self._words(text)
-        )
+    def _is_title_line(self, text: str, is_before_list: bool) -> bool:
+        """A heading without markup: short, no sentence, and with nothing in it to test."""
+        words = self._words(text)
+        if text.endswith(".") or ":" in text[:-1] or len(text.split()) > 7 or is_category(text):
+            return False
+        if text.isupper():
+            return not routing.looks_like_a_rule(words)
+        if routing.names_a_subject(words) or any(
+            word.type in ("FOLLOWING", "NUMBER", "EITHER", "BOTH", "PEOPLE") for word in words
+        ):
+            return False
+        is_unknown = topic_of_heading(text) == "other"
+        if is_unknown:
+            return is_before_list and all(word.type in ("WORD", "STOP", "COLON", "AND") for word in words)
+        return (is_before_list or text.endswith("?")) and not (text.endswith(":") and self._is_lead_in(text))
 
     def _is_arm_line(self, text: str) -> bool:
         first = (sentences(text) or [""])[0]
@@ -210,7 +238,9 @@ class _Walk:
         labelled = _LABELLED.fullmatch(last)
         if not last.endswith(":") or topic_of_label(last) or (labelled and topic_of_label(labelled["label"])):
             return False
-        return self._section.topic in CRITERIA and not self._is_lead_in(last) and not self._is_subheading(last)
+        return self._section.topic in CRITERIA and not (
+            self._is_lead_in(last) or is_category(last) or self._is_title_line(last, True)
+        )
 
     def _item(self, item: Text) -> None:
         topic, words = self._section.topic, self._words(item.text)
@@ -222,10 +252,14 @@ class _Walk:
             self._criterion(item, topic)
         elif (topic == "arms" and not is_note) or (topic in DESIGN and self._is_arm_line(item.text)):
             self._arm(item)
+        elif (
+            topic == "other"
+            and self._is_arm_line(item.text)
+            and not any(word.type in ("BEFORE", "HISTORY", "UNIT") for word in words)
+        ):
+            self._arm(item)
         elif topic == "other" and routing.looks_like_a_rule(words):
             self._add("stray", item.whole())
-        elif topic == "other" and _ARM_LINE.match(item.text) and routing.names_a_treatment(words):
-            self._arm(item)
         else:
             self._prose(item.text)
             for child in item.children:
@@ -236,7 +270,9 @@ class _Walk:
         side: Side = (
             "exclusion" if topic == "exclusion" or (topic != "inclusion" and "exclusion" in sides) else "inclusion"
         )
-        if item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
+        if topic == "unsided" and not sides:
+            self._add("stray", item.whole())
+        elif item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
             for child in item.children:
                 self._criterion(child, side)
         else:
@@ -262,7 +298,7 @@ class _Walk:
             if criterion and not has_window and frames.missing_policy(words, self._words(criterion.text)):
                 criterion.text += " " + sentence
                 continue
-            route = routing.route(sentence, words, section.topic)
+            route = routing.route(sentence, words, section.topic, section.is_inline)
             if route == "lead_in":
                 self._section = replace(section, topic=routing.side_announced(sentence, words, section.topic))
                 continue
@@ -283,6 +319,8 @@ class _Walk:
                     else sentence
                 )
             self._add(route, sentence)
+            if route == "summary" and any(word.type in ("FIRST", "WHICHEVER") for word in words) and "zero" in sentence:
+                self._add("time_zero", sentence)
             criterion = self._found[-1] if route in ("inclusion", "exclusion", "criterion") else None
 
 

@@ -6,19 +6,23 @@ from typing import Literal
 
 from vtharness.contracts.outline import Part
 from vtharness.reasoners.builtin import arms, frames, narrative
+from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic
 
 # A `note` bears on time zero without defining it. A `summary` names arms, and yields to a list of them.
-Route = Part | Literal["note", "summary", "criterion", "lead_in", "background"]
+# An `aside` speaks of doses or orders, and matters only if the arms do not.
+Route = Part | Literal["note", "summary", "aside", "criterion", "lead_in", "background"]
 
+_ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
 _DEFINES_ZERO = re.compile(
-    r"(?i)^(?:for \w+ \w+, )?(?:the |each \w+'s |their |a \w+'s )?(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline|anchor(?: event)?)"
-    r"(?: \([^()]*\)|, [^,]*,)? (?:is|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)|\b(?:is|as|defines|marks|sets) (?:the |their )?(?:time zero|index date|cohort entry)\.?$"
+    rf"^(?:[^,]*, )?(?:the |each \w+'s |their |a \w+'s )?(?:{_ZERO}|anchor(?: event)?)(?: \([^()]*\)|, [^,]*,)?"
+    r" (?:is|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)"
+    rf"|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
+    re.IGNORECASE,
 )
-_DEFINES_OUTCOME = re.compile(
-    r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will be)\b"
-)
+_DEFINES_OUTCOME = re.compile(r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will)")
+_COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies|arms|groups|classified|assigned)")
 _FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
 _STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
 _SIGNALS = re.compile(
@@ -35,8 +39,12 @@ _LEAD_IN_WORDS = frozenset(
     take part considered judged turn used use eligibility defined by were was whom remove removed drop dropped""".split()
 )
 _SUBJECTS = frozenset(
-    "TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR BEFORE AFTER STOP".split()
+    "TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR BEFORE AFTER".split()
 )
+_EXCLUDES = re.compile(
+    r"(?i)exclu[sd]|disqualif|ineligib|rule[sd]? out|\bbar(?:s|red)?\b|le(?:ft|ave) out|not (?:be )?(?:eligible|included|enter)"
+)
+_DENIES = re.compile(r"(?i)\b(?:not|none|no|neither|without|unless|lack|lacks)\b")
 _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
 
 
@@ -45,23 +53,29 @@ def is_lead_in(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
     said = sentence.lower()
     unknown = set(re.findall(r"[^\W_]+", said)) - _LEAD_IN_WORDS
     announces = said.endswith(":") and re.search(r"criteri|exclu|eligib|inclu[sd]|disqualif|enrol|enter|qualif", said)
-    if unknown and not (announces and all(word.type not in _SUBJECTS for word in words)):
-        return False
-    if re.search(
-        r"(?:least|more of|any) (?:two|three|four)|(?:two|three|four) (?:or more )?of|\bnone\b|must not", said
-    ):
+    return not (unknown and (not announces or names_a_subject(words))) and governs_each(sentence, words, topic)
+
+
+def governs_each(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
+    """Whether each item under the sentence decides by itself, as a criterion does."""
+    said = sentence.lower()
+    if re.search(r"(?:least|more of|any) (?:two|three|four|[2-9])|(?:two|three|four|[2-9]) (?:or more )?of", said):
         return False
     if side_announced(sentence, words, topic) == "exclusion":
-        return not re.search(r"\b(?:all|both) of|\b(?:meets?|meeting) (?:all|both)|\bnot (?:meet|have|satisfy)", said)
-    return not re.search(r"\bany\b|(?<!every )(?<!each )\bone\b|\bnot\b", said)
+        needs_all = re.search(r"\b(?:all|both) of|\b(?:meets?|meeting) (?:all|both)", said)
+        return not needs_all and not (_EXCLUDES.search(said) and _DENIES.search(_EXCLUDES.sub("", said)))
+    return not re.search(r"\b(?:any|either)\b|(?<!every )(?<!each )\bone\b|\bnot\b|defined", said)
 
 
 def side_announced(lead_in: str, words: Sequence[Word], topic: Topic) -> Topic:
-    if re.search(
-        r"(?i)exclu[sd]|disqualif|ineligib|rules? out|ruled out|\bbar(?:s|red)?\b|left out|leave out", lead_in
-    ):
+    is_plain = not set(re.findall(r"[^\W_]+", lead_in.lower())) - _LEAD_IN_WORDS
+    if _EXCLUDES.search(lead_in) or (is_plain and _DENIES.search(lead_in)):
         return "exclusion"
     return min(frames.sides(words), default=topic)
+
+
+def names_a_subject(words: Sequence[Word]) -> bool:
+    return any(word.type in _SUBJECTS for word in words)
 
 
 def names_a_treatment(words: Sequence[Word]) -> int:
@@ -72,63 +86,77 @@ def looks_like_a_rule(words: Sequence[Word]) -> bool:
     return any(word.type in _TESTS or word.type in ("BEFORE", "HISTORY") for word in words)
 
 
-def route(sentence: str, words: Sequence[Word], topic: Topic) -> Route:
+def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -> Route:
     types, sides = {word.type for word in words}, frames.sides(words)
     if topic == "sealed" or (
         topic == "background" and not re.match(r"(?i)we (?:will )?(?:exclude|include)\b", sentence)
     ):
         return "background"
-    times_entry = (
-        ("ZERO" in types or _STARTS.search(sentence))
-        and types & {"FIRST", "WHICHEVER"}
-        and not types & {"BEFORE", "PRECEDING", "FRAME"}
-    )
-    if (
-        _DEFINES_ZERO.search(sentence)
-        and types & {"FIRST", "WHICHEVER", "NUMBER", "MARK"}
-        and topic not in ("inclusion", "exclusion", "outcome", "analysis")
-    ) or (times_entry and topic in (*DESIGN, "other", "follow_up") and "DEATH" not in types and "CODES" not in types):
-        if not sides or topic not in CRITERIA:
-            return "time_zero"
+    if _defines_time_zero(sentence, words, topic):
+        return "time_zero"
     if _DEFINES_OUTCOME.search(sentence):
         return "outcome"
-    if _FOLLOWS.search(sentence) and topic != "outcome" and not (topic == "time_zero" and "FIRST" in types):
-        return "follow_up"
-    if topic in (*CRITERIA, "other") and is_lead_in(sentence, words, topic) and (sides or topic != "other"):
+    if _FOLLOWS.search(sentence) and topic != "outcome":
+        return (
+            "outcome"
+            if re.search(r"(?i)\bfor (?:an? |the )?(?:first )?(?!up|at|most)[a-z]{4}", sentence)
+            and types & {"DEATH", "CODES"}
+            else "follow_up"
+        )
+    may_lead_in = topic in CRITERIA or (sides and (topic == "other" or sentence.endswith(":")))
+    if may_lead_in and is_lead_in(sentence, words, topic):
         return "lead_in"
+    of_design = types & {"WASHOUT", "DATE", "DEATH", "BOTH", "BOTH_DRUGS", "OBSERVATION", "STUDY_DRUG"}
+    if is_inline and sides and looks_like_a_rule(words) and not of_design:
+        return _criterion(sentence, words, topic)
     if topic in (*DESIGN, "other") and (found := _of_design(sentence, words, topic)):
         return found
     if topic in CRITERIA or (topic == "other" and sides):
         return _criterion(sentence, words, topic)
     if topic in ("outcome", "follow_up", "analysis") and "FRAME" not in types:
         return topic
-    return "stray" if "FRAME" in types or _SIGNALS.search(sentence) or types & _TESTS else "background"
+    if {"DEATH", "TIME_UNIT"} <= types and "FRAME" not in types:
+        return "outcome"
+    if "FRAME" in types or _SIGNALS.search(sentence) or types & _TESTS or {"ZERO", "NUMBER"} <= types:
+        return "stray"
+    return "aside" if any(word.type == "MARK" and word.value in RECORDS for word in words) else "background"
+
+
+def _defines_time_zero(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
+    types = {word.type for word in words}
+    if topic in ("inclusion", "exclusion", "outcome", "analysis") or (topic in CRITERIA and frames.sides(words)):
+        return False
+    if _DEFINES_ZERO.search(sentence) and types & {"FIRST", "WHICHEVER", "NUMBER", "MARK", "WHEN_OF"}:
+        return not (topic == "arms" and names_a_treatment(words) > 1)
+    is_first = types & {"FIRST", "WHICHEVER"} and not types & {"BEFORE", "PRECEDING", "FRAME", "DEATH", "CODES"}
+    return bool(
+        is_first and topic not in CRITERIA and (_STARTS.search(sentence) or ("ZERO" in types and topic != "arms"))
+    )
 
 
 def _of_design(sentence: str, words: Sequence[Word], topic: Topic) -> Route | None:
     types, bare = {word.type for word in words}, sentence.rstrip(".")
     leaves_out = narrative.says_who_is_left_out(words)
-    if (drugs := names_a_treatment(words)) and not leaves_out and not frames.sides(words):
-        if drugs > 1 and arms.COMPARES.fullmatch(bare):
-            return "summary"
-        if any(pattern.fullmatch(bare) for pattern in arms.NAMED_IN_PROSE) and topic != "time_zero":
+    if (drugs := names_a_treatment(words)) and not leaves_out and not frames.sides(words) and topic != "time_zero":
+        if not arms.COMPARES.fullmatch(bare) and any(pattern.fullmatch(bare) for pattern in arms.NAMED_IN_PROSE):
             return "arm"
-        if topic == "arms":
+        if topic == "arms" or (drugs > 1 and _COMPARES.search(sentence)):
             return "summary"
-    if topic == "time_zero":
-        return "time_zero"
     if topic != "other":
-        return "note"
+        return "time_zero" if topic == "time_zero" else "note"
     of_arms = types & {"BOTH", "BOTH_DRUGS"} or re.search(
         r"(?i)\bneither\b(?!.*\bnor\b)|\bdischarged\b|\bdie[sd]?\b", sentence
     )
-    of_period = types & {"WASHOUT", "DATE"} and types & {"WASHOUT", "ENROLMENT", "OBSERVATION", "FRAME", "FIRST"}
-    return (
-        "note"
-        if (leaves_out and of_arms and not looks_like_a_rule([one for one in words if one.type != "BEFORE"]))
-        or of_period
-        else None
-    )
+    of_period = types & {"WASHOUT", "DATE"} and types & {
+        "WASHOUT",
+        "ENROLMENT",
+        "OBSERVATION",
+        "FRAME",
+        "FIRST",
+        "MUST",
+    }
+    tests_nothing = not looks_like_a_rule([one for one in words if one.type != "BEFORE"])
+    return "note" if (leaves_out and of_arms and tests_nothing) or of_period else None
 
 
 def _criterion(sentence: str, words: Sequence[Word], topic: Topic) -> Route:
@@ -142,4 +170,4 @@ def _criterion(sentence: str, words: Sequence[Word], topic: Topic) -> Route:
         return "stray"
     if topic in ("inclusion", "exclusion"):
         return topic
-    return min(frames.sides(words), default="criterion")
+    return min(frames.sides(words), default="stray" if topic == "unsided" else "criterion")

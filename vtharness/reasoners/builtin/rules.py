@@ -44,7 +44,7 @@ _ALLOWED = {
     "adult": NOW,
     "sex": NOW,
     "alive": NOW | {"still"},
-    "observation": NOW | WEAK_PAST,
+    "observation": NOW | WEAK_PAST | {"new"},
     "follow_up": NOW,
 }
 

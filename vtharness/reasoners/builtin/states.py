@@ -68,6 +68,8 @@ def place(clause: Clause) -> rules.Truth:
 def observation(clause: Clause) -> rules.Truth:
     windows = {when.window for when in clause.of(When)}
     after = bool(windows) and windows <= {Window(start=Bound(inclusive=inclusive)) for inclusive in (True, False)}
+    if (after or not windows) and "new" in clause.marks:
+        raise Misfit
     if not after and not windows <= {BEFORE, ON_OR_BEFORE}:
         raise Misfit
     is_follow_up = clause.subjects.family == "follow_up"

@@ -8,6 +8,9 @@ from vtharness.reasoners.builtin.arms import ROLE
 from vtharness.reasoners.builtin.titles import CRITERIA, Topic, topic_of_heading, topic_of_label
 
 _ID = re.compile(r"(?:(?P<side>[IE])(?:C|NC|XC)?[- ]?)?\d{1,3}[.)]?|[a-z][.)]?", re.IGNORECASE)
+_SHORT_SIDES = dict.fromkeys(("i", "in", "inc", "incl"), "inclusion") | dict.fromkeys(
+    ("e", "ex", "exc", "excl", "out"), "exclusion"
+)
 _SIDES = {"inclusion": "I1", "exclusion": "E1"}
 
 
@@ -48,7 +51,8 @@ def as_blocks(rows: list[list[str]], within: Topic) -> list[Block | Label]:
             )
         return [*blocks, Label(within, "")]
     items = [_row(header, [plain_cell(cell) for cell in row], within) for row in rows[1:]]
-    return [*filter(None, items)]
+    sides = {topic for title in header if (topic := topic_of_heading(title)) in _SIDES and not re.search("[/?]", title)}
+    return [*(Label(side, "") for side in sides if len(sides) == 1), *filter(None, items), Label(within, "")]
 
 
 def _topic(label: str) -> Topic | None:
@@ -81,7 +85,10 @@ def _row(header: list[str], cells: list[str], within: Topic) -> Text | None:
     kept: list[str] = []
     for title, cell in zip(header, cells, strict=False):
         numbered = _ID.fullmatch(cell)
-        if side := _SIDES.get(topic_of_label(cell) or ""):
+        is_of_sides = not re.search(r"(?i)^(?:no\.?|#|id|number|item)?$", title)
+        if side := _SIDES.get(
+            topic_of_label(cell) or (_SHORT_SIDES.get(cell.lower().rstrip("."), "") if is_of_sides else "")
+        ):
             marker = side
         elif numbered and not kept and (within != "arms" or len(cells) > 2):
             marker = cell if numbered["side"] else marker

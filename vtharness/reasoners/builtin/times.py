@@ -186,7 +186,9 @@ def on_from_to_shared(parts: Parts) -> When:
 def on_edge(parts: Parts) -> _Edge:
     if set(values(parts, "TIME_UNIT")) - {"days"}:
         raise Misfit
-    return _Edge(not word(parts, "NOT_INCLUDING", "NOT_INCLUDED", "EXCEPT"), bool(word(parts, "TIME_UNIT")))
+    return _Edge(
+        not word(parts, "NOT_INCLUDING", "NOT_INCLUDED", "EXCEPT"), bool(word(parts, "TIME_UNIT", "THAT_DAY_TOO"))
+    )
 
 
 def on_window(parts: Parts) -> When:

@@ -10,6 +10,7 @@ Topic = Literal[
     "eligibility",
     "inclusion",
     "exclusion",
+    "unsided",
     "outcome",
     "follow_up",
     "analysis",
@@ -18,49 +19,63 @@ Topic = Literal[
     "other",
 ]
 
-CRITERIA: tuple[Topic, ...] = ("eligibility", "inclusion", "exclusion")
+# `unsided` criteria stand under a subheading that could mean either side.
+CRITERIA: tuple[Topic, ...] = ("eligibility", "inclusion", "exclusion", "unsided")
 DESIGN: tuple[Topic, ...] = ("arms", "time_zero", "design")
 
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.
 _KEYWORDS: list[tuple[Topic, str]] = [
     ("sealed", r"sensitivity|subgroup|amendment|revision history|change log|references|bibliography|acknowledg"),
-    ("eligibility", r"inclusions? (?:and|&|/) ?exclusion|in/exclusion"),
+    ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
+    ("exclusion", r"exclu[sd]|left out|leaves? out|ineligib|who is out|disqualif|contraindicat|must not|non-inclusion"),
     (
         "exclusion",
-        r"exclu[sd]|left out|leave out|ineligib|not eligible|who is out|cannot (?:enter|take part)|disqualif",
+        r"\b(?:not|cannot|never) (?:be )?(?:eligible|included|include|enter|take part|enrol|allowed|studied)",
     ),
+    ("design", r"(?:study|enrol+ment|accrual|recruitment|inclusion|calendar|entry) (?:period|window|dates)|wash ?out"),
+    ("design", r"assign|allocation|^enrol+ment$"),
     (
-        "design",
-        r"(?:study|enrol+ment|accrual|recruitment|inclusion|calendar|entry) (?:period|window|dates)|wash ?out|assign|allocation|^enrol+ment$",
+        "inclusion",
+        r"inclu[sd]|who is in\b|who (?:can|may) (?:enter|take part|join)|entry (?:criteria|rules|conditions)",
     ),
-    ("inclusion", r"inclu[sd]|who is in\b|who (?:can|may) (?:enter|take part)|entry criteria|requirements|must"),
+    ("inclusion", r"requirements|^required$|\bmust\b"),
+    ("time_zero", r"time (?:zero|0)|\bt0\b|index|cohort entry|entry event|landmark|^baseline$|^entry$|^anchor"),
     (
         "time_zero",
-        r"time (?:zero|0)|\bt0\b|index|cohort entry|entry event|landmark|start of follow|^baseline$|^entry$|^anchor",
+        r"start of follow|follow-up (?:start|begin)|time origin|study entry|entry date|definition of baseline",
     ),
     ("eligibility", r"eligib|population|participants|^patients$|^subjects$|selection|^criteria$|who qualifies"),
     ("outcome", r"outcome|end ?point"),
     ("follow_up", r"follow[- ]?up|time at risk|censoring"),
     ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation"),
-    (
-        "background",
-        r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|abstract|ethic|funding|limitation|title$|synopsis|authors?$|^version$|data source|database|^data$|^source$",
-    ),
+    ("background", r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|^why"),
+    ("background", r"abstract|ethic|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
+    ("background", r"data source|database|^data$|^source$"),
     ("arms", r"treatment|strateg|\barms?\b|exposure|cohorts|groups|intervention|compar|drugs|regimen"),
 ]
 _LABEL_WORDS = frozenset(
-    """the of and or & / for to is are be who what we study trial target primary secondary main key criteria
-    criterion inclusion inclusions include included exclusion exclusions exclude excluded eligibility eligible
-    ineligible not population participants patients subjects selection entry cohort cohorts time zero 0 t0 index
-    date event landmark anchor baseline start follow up follow-up followup period window dates enrolment
-    enrollment accrual recruitment calendar washout assignment allocation procedure procedures outcome outcomes
-    endpoint endpoints end point points at risk censoring analysis analyses statistical plan methods causal
-    contrast contrasts estimand covariates confounders background rationale introduction objective objectives
-    aim aims purpose question research hypothesis summary title author authors version data source database
-    treatment treatments strategy strategies arms exposure exposures groups interventions comparison compared
-    drugs definition definitions sensitivity subgroup subgroups references synopsis protocol interest left out in if all any must
-    apply additional""".split()
+    """the of and or & / for to is are be who what we study trial target primary secondary main key criteria criterion
+    inclusion inclusions include included exclusion exclusions exclude excluded eligibility eligible ineligible not
+    population participants patients subjects selection entry cohort cohorts time zero 0 t0 index date event landmark
+    anchor baseline start follow up follow-up followup period window dates enrolment enrollment accrual recruitment
+    calendar washout assignment allocation procedure procedures outcome outcomes endpoint endpoints end point points
+    at risk censoring analysis analyses statistical plan methods causal contrast contrasts estimand covariates
+    confounders background rationale introduction objective objectives aim aims purpose question research hypothesis
+    summary title author authors version data source database treatment treatments strategy strategies arms exposure
+    exposures groups interventions comparison compared drugs definition definitions sensitivity subgroup subgroups
+    references synopsis protocol interest left out in if all any must apply additional rules rule requirements
+    required reasons grounds conditions measure measures origin can may enter take part have""".split()
 )
+# Subheadings that only sort criteria, and leave their side as it is.
+_CATEGORIES = frozenset(
+    """and general demographic demographics laboratory lab labs clinical medication medications medicines drug drugs
+    diagnosis diagnoses comorbidity comorbidities medical history procedures other additional renal hepatic kidney
+    liver cardiac haematological hematological function setting administrative criteria values results tests""".split()
+)
+
+
+def is_category(text: str) -> bool:
+    return bool(text.strip()) and set(_bare(text).split()) <= _CATEGORIES
 
 
 def topic_of_heading(text: str) -> Topic:

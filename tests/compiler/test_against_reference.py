@@ -63,7 +63,7 @@ def test_the_sql_agrees_with_the_evaluator_on_every_node_and_option():
     assert wanted - reached == set()
 
 
-def test_one_arm_on_a_date_clock_puts_every_arm_of_a_landmark_on_it():
+def test_each_arm_of_a_landmark_keeps_its_own_clock():
     arms = tuple(
         Arm(name=drug.name, events=Events(concepts=(drug,), records=(record,)))
         for drug, record in zip(site.DRUGS[:2], ("given", "dispensed"), strict=True)

@@ -27,7 +27,7 @@ def entry(chart: Chart) -> Member | str | None:
         return None
     uses = [(arm.name, time) for arm in chart.plan.arms for time in _times(chart, arm.events)]
     feeds = [feed for arm in chart.plan.arms for feed in chart.plan.feeds_of(arm.events)]
-    if any(chart.bindings[feed.binding].clock == "date" for feed in feeds):
+    if isinstance(design, FirstUse) and any(chart.bindings[feed.binding].clock == "date" for feed in feeds):
         uses = [(arm, day(time)) for arm, time in uses]
     return _first_use(chart, design, uses) if isinstance(design, FirstUse) else _landmark(chart, design, uses)
 

@@ -174,7 +174,7 @@ def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     starts_anew = bool(re.match(r"[A-Z][a-z]|An? ", line)) and not _MONTH.match(line)
     if previous.endswith("."):
         return not block.marker
-    return len(previous) > _WRAPPED or (
+    return (len(previous) > _WRAPPED and (not block.marker or len(line.split()) > 3)) or (
         not starts_anew and (len(previous) > 55 or line[:1].islower() or line.startswith("("))
     )
 

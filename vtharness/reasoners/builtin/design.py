@@ -23,7 +23,7 @@ from vtharness.reasoners.builtin.parser import Parts, values, word
 from vtharness.reasoners.builtin.times import on_duration
 
 IGNORE = "set that sentence aside"
-_REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout"}
+_REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout", "OBSERVATION": "prior_observation"}
 _NO_TIME_ZERO = (
     "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
     '"The first dose of either drug" or "24 hours after the first ICU admission".'
@@ -207,8 +207,9 @@ class _Design:
                 if stated.setdefault(fact.name, fact.value) != fact.value:
                     raise Unread(f"It states the {fact.name.replace('_', ' ')} in two ways. Keep one.")
         for mention, name in _REFERRED.items():
-            if name not in stated and any(word(tuple(one.words), mention) and not one.unread for one in self.clauses):
-                raise Unread(f"It speaks of a {name}, but does not say how long or when that is.")
+            said = [one for clause in self.clauses if not clause.unread for one in clause.words if one.type == mention]
+            if name not in stated and any("database" not in one.text.lower() for one in said):
+                raise Unread(f"It speaks of a {name.replace('_', ' ')}, but does not say how long or when that is.")
         return _landmark_of(stated, stating) if is_landmark else _first_use_of(stated, self.clauses)
 
 

@@ -40,7 +40,7 @@ _INERT_WORDS = frozenset(
     come comes came happen happens happened appear appears appearing get gets got go goes fall falls falling
     index indexed anchored apply applies applied hold holds named consist consists comprise comprises includes
     respective corresponding relevant specified stated matching concept concepts rxnorm systemic single one's
-    into onto among across either's drug's arm's incident commence commences commenced commencing lookup avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
+    into onto among across either's drug's arm's incident commence commences commenced commencing lookup requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
     electronic health containing contain contains retrospective observational pragmatic fit fits match matches done applicable
     respects respect passes use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )

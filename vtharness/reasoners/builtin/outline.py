@@ -315,7 +315,7 @@ class _Walk:
             elif section.topic == "design" and not re.search(r"(?i)assign|alloc", section.title) and route == "note":
                 sentence = (
                     f"{section.title}: {sentence}"
-                    if not any(word.type in ("WASHOUT", "ENROLMENT") for word in words)
+                    if not any(word.type in ("WASHOUT", "ENROLMENT", "OBSERVATION") for word in words)
                     else sentence
                 )
             self._add(route, sentence)

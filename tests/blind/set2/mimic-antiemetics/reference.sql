@@ -1,0 +1,37 @@
+CREATE TABLE arm_events AS
+SELECT pid, t, 'Ondansetron' arm FROM ordered e WHERE named(e.drug, 'ondansetron')
+UNION SELECT pid, t, 'Dopamine antagonist' arm FROM ordered e WHERE named(e.drug, 'metoclopramide|prochlorperazine');
+
+CREATE TABLE zero AS SELECT pid, min(t) t_from, min(t) t0 FROM arm_events GROUP BY pid;
+
+CREATE TABLE cohort AS SELECT c.pid::VARCHAR patient_id, min(e.arm)::VARCHAR arm, c.t0::TIMESTAMP index_time
+FROM zero c JOIN pt ON pt.pid = c.pid JOIN arm_events e ON e.pid = c.pid AND e.t BETWEEN c.t_from AND c.t0
+WHERE true
+GROUP BY c.pid, c.t0 HAVING count(DISTINCT e.arm) = 1;
+
+CREATE TABLE base AS SELECT pid, index_time t0, index_time::DATE d0, sex,
+  age_offset + year(index_time) age,
+  (SELECT hadm_id FROM adm e WHERE e.pid = pt.pid AND e.t <= index_time AND (e.t_end IS NULL OR e.t_end >= index_time) ORDER BY e.t DESC, e.t_end DESC LIMIT 1) hadm_id
+FROM cohort JOIN pt ON pid = patient_id;
+
+CREATE TABLE flags (patient_id VARCHAR, criterion_id VARCHAR, met BOOLEAN, passed BOOLEAN);
+
+INSERT INTO flags SELECT pid, 'I1', met, coalesce(met, false) FROM (SELECT c.pid,
+  c.age >= 30 AS met
+FROM base c);
+
+INSERT INTO flags SELECT pid, 'I2', met, coalesce(met, false) FROM (SELECT c.pid,
+  EXISTS (SELECT 1 FROM lab e WHERE e.pid = c.pid AND e.test = 'sodium' AND e.t::DATE >= c.d0 - INTERVAL 3 DAY AND e.t < c.t0) AS met
+FROM base c);
+
+INSERT INTO flags SELECT pid, 'E1', met, NOT coalesce(met, false) FROM (SELECT c.pid,
+  (SELECT bool_or(round(e.v, 9) < 3.7) FROM lab e WHERE e.pid = c.pid AND e.test = 'potassium' AND e.t::DATE >= c.d0 - INTERVAL 3 DAY AND e.t < c.t0) AS met
+FROM base c);
+
+INSERT INTO flags SELECT pid, 'E2', met, NOT coalesce(met, false) FROM (SELECT c.pid,
+  EXISTS (SELECT 1 FROM ordered e WHERE e.pid = c.pid AND named(e.drug, 'haloperidol|amiodarone|levofloxacin') AND e.t::DATE >= c.d0 - INTERVAL 14 DAY AND e.t <= c.t0) AS met
+FROM base c);
+
+INSERT INTO flags SELECT pid, 'E3', met, NOT coalesce(met, false) FROM (SELECT c.pid,
+  (SELECT count(DISTINCT e.t) FROM adm e WHERE e.pid = c.pid AND true AND e.t::DATE >= c.d0 - INTERVAL 24 MONTH AND e.t < c.t0) > 1 AS met
+FROM base c);

@@ -1,0 +1,78 @@
+"""Runs a protocol on a public sample and compares all five products with its reference SQL.
+
+A set is a folder with `mimic.sql` and `eunomia.sql`, and one folder per case. As a script, it takes sets or
+cases and prints each verdict.
+"""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import duckdb
+
+from vtharness import Study, VtharnessError
+
+SITES = {"mimic": ("mimic-iv-demo", "mimic-iv"), "eunomia": ("eunomia", "omop")}
+STEPS = """CREATE TABLE steps AS SELECT criterion_id,
+    row_number() OVER (ORDER BY criterion_id[1] DESC, criterion_id[2:]::INT) AS step
+    FROM (SELECT DISTINCT criterion_id FROM flags)"""
+FAILED = """CREATE TABLE failed AS SELECT patient_id, arm, min(step) FILTER (NOT passed) AS step
+    FROM cohort JOIN flags USING (patient_id) JOIN steps USING (criterion_id) GROUP BY ALL"""
+EXPECTED = {
+    "cohort_index": "SELECT patient_id, arm, index_time FROM cohort",
+    "criterion_flags": "SELECT patient_id, criterion_id, met, passed FROM flags",
+    "eligibility": "SELECT patient_id, arm, step IS NULL, criterion_id FROM failed LEFT JOIN steps USING (step)",
+    "criterion_counts": """SELECT criterion_id, arm, count(*) FILTER (met), count(*) FILTER (met IS NULL),
+        count(*) FILTER (passed) FROM cohort JOIN flags USING (patient_id) GROUP BY ALL""",
+    "attrition": """SELECT s.step, criterion_id, arm, count(*) FILTER (f.step IS NULL OR f.step > s.step),
+        count(*) FILTER (f.step = s.step)
+        FROM failed AS f, (FROM steps UNION ALL SELECT NULL, 0) AS s GROUP BY ALL""",
+}
+
+
+def folded(rows):
+    return Counter(tuple(str(cell).lower() for cell in row) for row in rows)
+
+
+def reference(case, sample):
+    with duckdb.connect() as db:
+        script = (case.parent / f"{case.name.split('-')[0]}.sql").read_text() + ";\n"
+        script += (case / "reference.sql").read_text()
+        for file in sample.rglob("*.csv.gz"):
+            name = file.name.split(".")[0].lower()
+            if name in script.lower() and name != "cohort":
+                db.execute(f"CREATE VIEW {name} AS FROM read_csv('{file}', all_varchar = true)")
+        db.execute(f"{script};\n{STEPS};\n{FAILED}")
+        return {name: folded(db.execute(query).fetchall()) for name, query in EXPECTED.items()}
+
+
+def verdict(case):
+    """exact, wrong, asked or failed, and what explains it."""
+    sample, pack = SITES[case.name.split("-")[0]]
+    sample = Path(os.environ["VTHARNESS_DATA"]) / sample
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            protocol = next(case.glob("protocol.*"))
+            study = Study.run(protocol, source=sample, out=Path(scratch) / "study", skills=[pack], accept_defaults=True)
+        except VtharnessError as error:
+            return "failed", [str(error)]
+        if questions := study.questions():
+            return "asked", [f"{one.about}: {one.words!r}: {one.text}" for one in questions]
+        found = {name: folded(row.values() for row in study.product(name).to_pylist()) for name in EXPECTED}
+    differences = [
+        f"{name}: missing {list(rows - found[name])[:2]}, unexpected {list(found[name] - rows)[:2]}"
+        for name, rows in reference(case, sample).items()
+        if rows != found[name]
+    ]
+    return "wrong" if differences else "exact", differences
+
+
+if __name__ == "__main__":
+    tally = Counter()
+    for protocol in sorted(found for folder in sys.argv[1:] for found in Path(folder).rglob("protocol.*")):
+        word, details = verdict(protocol.parent)
+        tally[word] += 1
+        print(f"{word:7}{protocol.parent.name}", *details, sep="\n         ", flush=True)
+    print(dict(tally))

@@ -148,6 +148,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -175,6 +176,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -212,6 +214,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -244,6 +247,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -268,6 +272,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -287,6 +292,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -318,6 +324,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
@@ -340,6 +347,7 @@ concepts:
     brand_only: []
     untimed_rows: 0
     unusable_rows: 0
+    numberless_rows: 0
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []

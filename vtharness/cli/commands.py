@@ -53,6 +53,8 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
         _show(head * preview, readback.report(revision, None))
     else:
         _show(head, redone, history.changes(revision.changes), readback.attrition(revision.state.results))
+    if not preview and (stale := study.status().stale):
+        _show("", history.stale(stale, "STALE: these products do not match the files as they are now."))
     return 0
 
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from vtharness.compiler.fragments import parse_fragment
 from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
-from vtharness.contracts.marks import IDENTIFIER, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 
 Columns = Callable[[str], frozenset[str] | None]
 
@@ -41,7 +41,12 @@ def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
         match step:
             case Join():
                 kind = None if step.required else "left"
-                query.join(_source(step.join, step.alias), on=parts.tree(step.match), join_type=kind, copy=False)
+                query.join(
+                    _source(step.join, step.alias),
+                    on=_with_ids_marked(parts.tree(step.match)),
+                    join_type=kind,
+                    copy=False,
+                )
             case Unnest():
                 items = sql(
                     "UNNEST(STRING_SPLIT($cell, $by))", cell=parts.typed(step.unnest, "TEXT"), by=step.separator
@@ -51,7 +56,9 @@ def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
                 query.join(unnest, join_type="cross", copy=False)
             case Latest():
                 keys = [hidden(parts.tree(key)) for key in step.per]
-                rank = sql("RANK() OVER (ORDER BY $version DESC NULLS LAST)", version=hidden(parts.tree(step.latest)))
+                version = parts.tree(step.latest)
+                version.meta[SORTED] = SOURCE_COLUMN in version.meta
+                rank = sql("RANK() OVER (ORDER BY $version DESC NULLS LAST)", version=hidden(version))
                 rank.set("partition_by", keys)
                 current.append(sql("$rank = 1", rank=rank))
             case Filter():
@@ -139,6 +146,16 @@ class _Parts:
         pattern = (r"^[<>]=?\s*" if number else r"^[<>]?=?\s*") + _NUMBER
         written = sql("CAST(NULLIF(REGEXP_EXTRACT($text, $pattern, 1), '') AS DOUBLE)", text=text, pattern=pattern)
         return sql("COALESCE($a, $b)", a=self.typed(number, "DOUBLE"), b=written) if number else written
+
+
+def _with_ids_marked(match: exp.Expr) -> exp.Expr:
+    for equality in match.find_all(exp.EQ):
+        sides = (equality.left, equality.right)
+        # The code 250.0 is not the code 250.
+        if all(SOURCE_COLUMN in side.meta and "code" not in side.name for side in sides):
+            for side in sides:
+                side.meta[IDENTIFIER] = True
+    return match
 
 
 def _alias(table: str, alias: str | None) -> str:

@@ -42,7 +42,7 @@ def _walk(node: object) -> Iterator[object]:
             yield from _walk(child)
 
 
-def rewrite(node: T, kind: type[C], change: Callable[[C], C]) -> T:
+def rewrite(node: T, kind: type[C], change: Callable[[C], object]) -> T:
     """`node` with each of its parts of this type changed, innermost first."""
     result: object = node
     if isinstance(node, Contract):

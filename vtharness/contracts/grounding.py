@@ -56,6 +56,7 @@ class Candidate(Contract):
     brand_only: tuple[Found, ...] = Field(default=(), description="Names with a brand but not the ingredient")
     untimed_rows: int = 0
     unusable_rows: int = Field(default=0, description="Results whose unit cannot be converted")
+    numberless_rows: int = Field(default=0, description="Results with no number that can be read")
     unlinked_rows: int = Field(default=0, description="Rows that name no encounter")
     without_descendants: bool = Field(default=False, description="The vocabulary's ancestry is absent or empty")
     vocabulary_domains: tuple[str, ...] = Field(default=(), description="Where the vocabulary files these codes")

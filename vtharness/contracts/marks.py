@@ -8,6 +8,7 @@ SOURCE_TABLE = "source_table"
 SOURCE_COLUMN = "source_column"
 # An id, which a spreadsheet or pandas may have saved as 123.0.
 IDENTIFIER = "identifier"
+SORTED = "sorted"
 
 
 @dataclass(frozen=True)

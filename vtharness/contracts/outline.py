@@ -32,6 +32,7 @@ class Entry(Contract):
     written: str = Field(default="", description="In the document; empty for an entry added since")
     reworded: str | None = None
     removed: bool = False
+    refiled_from: str | None = Field(default=None, description="The stray passage that it stands for, and goes with")
     given: Arm | FirstUse | Landmark | Criterion | Outcome | Analysis | None = Field(
         default=None, description="Its meaning, when the protocol was handed in as a contract"
     )

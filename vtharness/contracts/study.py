@@ -21,6 +21,7 @@ class Inputs(Contract):
     packs: tuple[str, ...]
     reasoner: str = "builtin"
     accept_defaults: bool = False
+    generation: int = Field(default=0, description="The revision of the last refresh")
     script: Script = Script()
     answers: dict[str, Answer] = {}
 

@@ -14,7 +14,7 @@ from vtharness.contracts import limits
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
 _MARKER = re.compile(
     r"""(?P<bullet>[-*+–—o](?=\s)|[•◦▪‣·●○■])\s*
-      | \**(?: (?P<id>(?:[IE]C?|INC|EXC)[-\s]?\d{1,3})\**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
+      | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})\**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
              | (?P<number>\(?\d{1,3}(?:\.\d{1,2})*[.)]|\d{1,2}(?:\.\d{1,2})+(?=\s+[A-Z]))\**\s+
              | (?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})[.)])\**\s+ )""",
     re.VERBOSE,
@@ -134,16 +134,17 @@ def _joined(lines: list[str]) -> list[Text]:
     """Wrapped lines as whole paragraphs and items."""
     blocks: list[Text] = []
     previous = ""
-    for raw in lines:
+    for raw in (part for line in lines for part in _unaligned(line)):
         raw = re.sub(r"^ {0,3}> (?=[^\d\s])", "", raw)
         line, indent = raw.strip().removesuffix("\\"), len(raw) - len(raw.lstrip())
         if not line or re.fullmatch(r"[-=_*~#\s]{3,}|```\w*", line):
             previous = ""
             continue
+        line = re.sub(r"^(?:={2,}|-{2,}) (.+) (?:={2,}|-{2,})$|^\[([A-Z][\w ]+)\]$", r"\1\2", line)
         marker = _MARKER.match(line)
         in_brackets = bool(previous) and blocks[-1].text.count("(") > blocks[-1].text.count(")")
         if marker and line[marker.end() :] and not (in_brackets and not marker["bullet"]):
-            rest = line[marker.end() :]
+            rest = re.sub(r"^\[[ xX]?\] ", "", line[marker.end() :])
             # "- **I1.** text" has two markers, and the id says more.
             if marker["bullet"] and (inner := _MARKER.match(rest)) and (inner["id"] or inner[0].startswith("(")):
                 marker, rest = inner, rest[inner.end() :]
@@ -156,6 +157,12 @@ def _joined(lines: list[str]) -> list[Text]:
     return blocks
 
 
+def _unaligned(line: str) -> list[str]:
+    """A label and its text in columns lined up by spaces, as the label with the text under it."""
+    columns = re.match(r"[A-Z][A-Za-z-]+(?: [A-Za-z-]+){0,3} {3,}(?=\S)", line)
+    return [f"{columns[0].strip()}:", " " * columns.end() + line[columns.end() :]] if columns else [line]
+
+
 def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     previous, line = previous.rstrip("*_"), line.lstrip("*_")
     is_title = (
@@ -163,13 +170,13 @@ def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     )
     if _ENDS_OPEN.search(previous):
         return True
-    if is_title and not line[:1].islower():
+    if re.fullmatch(r"[\w -]{1,30}:", line.rstrip("*_")) or (is_title and not line[:1].islower()):
         return False
     if previous.endswith(":"):
         return line[:1].islower() and ":" not in line
     if block.marker and indent > block.indent:
         return True
-    if indent < block.indent or re.match(r"[A-Z][\w -]{0,30}\**:", line):
+    if indent < block.indent or re.match(r"[A-Z][\w ,-]{0,30}\**(?::| [=–—] )", line):
         return False
     starts_anew = bool(re.match(r"[A-Z][a-z]|An? ", line)) and not _MONTH.match(line)
     if previous.endswith("."):

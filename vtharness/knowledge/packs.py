@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.facts import GroundingFacts, Role
 from vtharness.knowledge.skills import Section, Skill, read_skill
@@ -23,6 +23,9 @@ class Library:
 
     def sections(self, role: Role) -> tuple[Section, ...]:
         return tuple(section for skill in self.skills for section in skill.sections if section.role == role)
+
+    def hash(self, role: Role) -> str:
+        return digest([skill.hash for skill in self.skills if any(section.role == role for section in skill.sections)])
 
 
 def load_library(packs: Sequence[str]) -> Library:

@@ -27,6 +27,7 @@ class Setting(Contract):
 
 class ArmsReading(Contract):
     arms: tuple[Arm, ...]
+    is_reference: bool = Field(default=False, description="It is called the comparator, so it comes last")
 
 
 class TimeZeroReading(Contract):

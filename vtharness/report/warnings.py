@@ -25,6 +25,11 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             found.append(
                 f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time zero, which may fall on either side of it."
             )
+    for arm in results.steps[0].remaining:
+        if emptied := next((step for step in results.steps if not step.remaining[arm]), None):
+            found.append(
+                f"The arm {arm} has no patient {f'after {emptied.criterion_id}' if emptied.criterion_id else 'at all'}."
+            )
     absent: dict[tuple[str, int], list[str]] = {}
     for plan in plans:
         for binding, count in results.notes[plan.id].absent.items():
@@ -55,6 +60,8 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             found.append(
                 f"{subject}: {counted(unusable, 'row')} of {name} in the source not used, for a unit that cannot be converted."
             )
+        if numberless := sum(one.numberless_rows for one in used):
+            found.append(f"{subject}: {counted(numberless, 'row')} of {name} in the source with no number.")
         searched = {
             system
             for one in used

@@ -43,6 +43,7 @@ def plan_criterion(
     supplier = Supplier(subject, grounding, cohort.traits if cohort else {})
     planner = _Planner(subject, supplier, grounding)
     rule = supplier.with_records(criterion.rule)
+    rule = rewrite(rule, rules.Exists, planner.by_coding)
     rule = rewrite(rule, rules.Events, planner.with_window)
     rule = rewrite(rule, rules.Count, planner.with_basis)
     for kind in (rules.Results, rules.Change, rules.Compare):
@@ -77,11 +78,26 @@ class _Planner:
     def _has_caveat(self, events: rules.Events, caveat: str) -> bool:
         return any(caveat in binding.caveats for _, binding in self._supplier.chosen(events))
 
+    def _coded_at_discharge(self, events: rules.Events) -> list[Concept]:
+        alone = (events.model_copy(update={"concepts": (concept,)}) for concept in events.concepts)
+        return [one.concepts[0] for one in alone if self._has_caveat(one, "coded_at_discharge")]
+
+    def by_coding(self, exists: rules.Exists) -> rules.Exists | rules.AnyOf:
+        """Diagnoses coded at discharge apart from the rest, so that a choice about them leaves the rest alone."""
+        late = self._coded_at_discharge(exists.events)
+        groups = (late, [concept for concept in exists.events.concepts if concept not in late])
+        parts = [
+            rules.Exists(events=exists.events.model_copy(update={"concepts": tuple(one)})) for one in groups if one
+        ]
+        return rules.AnyOf(rules=tuple(parts)) if len(parts) > 1 else exists
+
     def with_window(self, events: rules.Events) -> rules.Events:
         window = events.window or self._ask_window(events)
         if self._has_caveat(events, "coded_at_discharge"):
             if events.window and window.is_history:
-                if self._subject.choose("history", _WHY["history"], (_EARLIER, _WITH_INDEX), _EARLIER) == _WITH_INDEX:
+                is_mixed = len(self._coded_at_discharge(events)) < len(events.concepts)
+                options = (_EARLIER,) if is_mixed else (_EARLIER, _WITH_INDEX)
+                if self._subject.choose("history", _WHY["history"], options, _EARLIER) == _WITH_INDEX:
                     window = window.model_copy(update={"stay": Stay(relation="also")})
             elif window.stay and (
                 window.stay.encounter != "hospital" or (window.stay.relation == "during" and window.bounds)

@@ -15,7 +15,7 @@ from vtharness.contracts.time import Bound, Duration, Stay
 from vtharness.knowledge.terminology import Terminology, has_words
 from vtharness.reasoners.briefs import Bindings, BindTask, Doubt, Searches, SearchTask
 from vtharness.roles.loop import Loop
-from vtharness.roles.survey import Memo, Seen, Survey, Surveyor
+from vtharness.roles.survey import Seen, Survey, Surveyor
 from vtharness.sources.engine import Engine
 
 CLOCK, WITH_TIMES, DATES_ONLY = "clock", "the columns with a time of day", "dates"
@@ -41,9 +41,7 @@ def uses_hours(part: object) -> bool:
     return any(duration.is_elapsed for duration in find(part, Duration))
 
 
-def ground(
-    loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, memo: Memo, timed: bool
-) -> Grounded:
+def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, timed: bool) -> Grounded:
     bindings = _bindings(loop, engine, timed)
     events = [one for part in parts for one in events_of(part)]
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
@@ -69,7 +67,7 @@ def ground(
     used = {one.binding for found in searches.values() for one in found}
     used |= {name for name, binding in bindings.items() if binding.kind == "person"}
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
-    surveyor = Surveyor(engine, bindings, memo)
+    surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     concepts, inputs = [], {}
     for concept, found in searches.items():
@@ -81,11 +79,16 @@ def ground(
             )
         )
         described = [(one, surveyor.involved(one.binding)) for one in found]
-        inputs[concept] = {"skills": digest(described, terminology.measurements.get(concept.name))}
+        inputs[concept] = {"skills": digest(described, _conversions(concept, terminology))}
         inputs[concept] |= {
             f"table {table}": state for one in found for table, state in surveyor.fingerprints(one.binding).items()
         }
     return Grounded(Grounding(packs=loop.library.packs, bindings=bindings, concepts=tuple(concepts)), inputs)
+
+
+def _conversions(concept: Concept, terminology: Terminology) -> object:
+    known = terminology.measurements.get(concept.name) if concept.domain == "measurement" else None
+    return known and (known, terminology.measurements.get(known.input or ""), terminology.units)
 
 
 def _twin(name: str) -> str:
@@ -157,6 +160,7 @@ def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Te
         ),
         untimed_rows=sum(seen.untimed for seen in survey.matched),
         unusable_rows=sum(seen.numbers for seen in unusable),
+        numberless_rows=sum(seen.rows - seen.numbers for seen in survey.matched) if scale else 0,
         unlinked_rows=sum(seen.unlinked for seen in survey.matched),
         without_descendants=survey.without_descendants,
         vocabulary_domains=survey.vocabulary_domains,

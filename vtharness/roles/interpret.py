@@ -131,6 +131,8 @@ class _Interpreter:
         if entry.given and entry.reworded is None:
             fault = self._fault(entry.given)
             return as_given() if not fault else subject.ask("wording", fault)
+        # Words that were just typed are asked about, never set aside.
+        way_out = way_out if entry.reworded is None else None
         defined = [
             one
             for one in self._definitions
@@ -187,9 +189,13 @@ class _Interpreter:
             )
         arms = self._entries("arm")
         limits.refuse_past(limits.ARMS, len(arms), "Arms", "Split the study.")
+        references: list[str] = []
         for arm in arms:
             if found := self._decide(arm, briefs.ArmsReading, lambda arm=arm: briefs.ArmsReading(arms=(arm.given,))):
                 reading.arms[arm.id] = found.arms
+                references += [arm.id] * found.is_reference
+        for identity in references:
+            reading.arms[identity] = reading.arms.pop(identity)
         if len(reading.arms) == len(arms):
             self._check_arms(zero)
 

@@ -4,16 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from pydantic import TypeAdapter
+
+from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.plans import Choice, Origin
 from vtharness.contracts.questions import Answer, Question, question_id
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
-from vtharness.reasoners.briefs import Brief, ChooseTask, Doubt, Pick, Reasoner, Task
+from vtharness.reasoners.briefs import Brief, ChooseTask, Doubt, Pick, ReadTask, Reasoner, Task
+from vtharness.roles.memo import Memo
 
 P = TypeVar("P")
 
 KEEP = "keep"
+# These questions list names found in the data, and an answer holds only for the names that were listed.
+ABOUT_NAMES = ("suspicious names", "brand names")
 
 
 class Blocked(Exception):
@@ -24,6 +30,7 @@ class Blocked(Exception):
 class Loop:
     reasoner: Reasoner
     library: Library
+    memo: Memo
     answers: Mapping[str, Answer]
     accept_defaults: bool = False
 
@@ -35,6 +42,15 @@ class Loop:
         check: Callable[[P], str | None] = lambda _: None,
         answers: Mapping[str, str] = {},
     ) -> P | Doubt:
+        # An accepted reading stands while its words and skills do, whatever a reasoner would make of them today.
+        is_reading = isinstance(task, ReadTask)
+        key = (
+            digest(self.memo.generation, self.reasoner.name, task, answers, self.library.hash(role))
+            if is_reading
+            else ""
+        )
+        if is_reading and (accepted := self.memo.recall(key)):
+            return TypeAdapter(expected).validate_json(accepted)
         faults: tuple[str, ...] = ()
         for _ in range(self.reasoner.repairs + 1):
             proposal = self.reasoner.propose(Brief(task, self.library.sections(role), answers, faults))
@@ -44,6 +60,8 @@ class Loop:
                 raise VtharnessError(f"The reasoner {self.reasoner.name} gave no {expected.__name__}.")
             fault = check(proposal)
             if not fault:
+                if is_reading:
+                    self.memo.remember(key, proposal.model_dump_json())
                 return proposal
             faults += (fault,)
         return Doubt(text=faults[-1])
@@ -121,7 +139,11 @@ class Subject:
             default=default,
         )
         answer = self.loop.answers.get(identity)
-        if not answer or answer.text not in options:
+        is_outdated = answer and (
+            (answer.origin == "default" and answer.text != default)
+            or (topic.startswith(ABOUT_NAMES) and answer.question.text != text)
+        )
+        if not answer or answer.text not in options or is_outdated:
             answer = (
                 Answer(question=question, text=default, origin="default")
                 if default and self.loop.accept_defaults

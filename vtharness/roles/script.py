@@ -59,6 +59,10 @@ def from_contract(protocol: Protocol, previous: Script) -> Script:
     earlier = {entry.id: entry for entry in previous.entries}
     entries = []
     for identity, part, given in parts:
+        if identity in earlier and identity not in previous.written_order:
+            raise InputError(
+                f"The study already has {identity}, added by `revise`. Give the contract's {identity} another id."
+            )
         entry = Entry.model_validate({"id": identity, "part": part, "given": given})
         assert entry.given
         entry = entry.model_copy(update={"written": entry.given.text or " ".join(yaml_text.dump(entry.given).split())})
@@ -77,6 +81,7 @@ def _with_revisions(script: Script, previous: Script) -> Script:
         for entry in previous.entries
         if entry.id not in previous.written_order + order and (entry.part, " ".join(entry.words.split())) not in said
     ]
+    added = [one for one in added if not one.refiled_from or ("stray", " ".join(one.refiled_from.split())) in said]
     entries = [*script.entries, *added]
     if order == previous.written_order:
         places = {entry.id: place for place, entry in enumerate(previous.entries)}
@@ -144,7 +149,9 @@ def revised(
 
 def refiled(script: Script, subject: str, part: Part) -> Script:
     """Makes a stray passage a part of the study."""
-    return revised(revised(script, subject, remove=True), part, find_entry(script, subject).words)
+    stray = find_entry(script, subject)
+    *entries, added = revised(revised(script, subject, remove=True), part, stray.words).entries
+    return script.model_copy(update={"entries": (*entries, added.model_copy(update={"refiled_from": stray.written}))})
 
 
 def find_entry(script: Script, subject: str) -> Entry:

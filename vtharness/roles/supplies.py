@@ -150,6 +150,9 @@ class Supplier:
                 (KEEP,),
                 about=name,
             )
+        if 2 * sum(one.numberless_rows for one in chosen) > sum(found.rows for one in chosen for found in one.found):
+            why = f'Most results for "{name}" have no number that can be read, and would not count.'
+            subject.choose("no numbers", why, (KEEP,), KEEP, name)
         feeds = tuple(
             Feed(binding=one.binding, selector=selector, scale=one.scale)
             for one, selector in zip(chosen, self._selectors(name, chosen), strict=True)

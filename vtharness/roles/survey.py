@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from sqlglot import exp
 
@@ -15,6 +15,7 @@ from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import ICD, Code
 from vtharness.contracts.grounding import Search, Selector
 from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.roles.memo import Memo
 from vtharness.sources.engine import Engine
 
 Row = dict[str, Any]
@@ -43,16 +44,6 @@ class Survey(Contract):
     vocabulary_domains: tuple[str, ...] = ()
 
 
-class Memo(Protocol):
-    """Results by the hash of their inputs."""
-
-    may_read_source: bool
-
-    def recall(self, key: str) -> str | None: ...
-
-    def remember(self, key: str, value: str) -> None: ...
-
-
 class _Expansion(Contract):
     """A search in a vocabulary's ids."""
 
@@ -78,7 +69,8 @@ class Surveyor:
     def survey(self, searches: Sequence[Search]) -> dict[Search, Survey]:
         """Each binding that has something new to look for is read once."""
         keys = {
-            one: digest(VERSION, one, self.involved(one.binding), self.fingerprints(one.binding)) for one in searches
+            one: digest(VERSION, self._memo.generation, one, self.involved(one.binding), self.fingerprints(one.binding))
+            for one in searches
         }
         done = {one: Survey.model_validate_json(text) for one, key in keys.items() if (text := self._memo.recall(key))}
         fresh = {one: Survey(missing=missing) for one in keys if one not in done and (missing := self._missing(one))}

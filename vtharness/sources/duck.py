@@ -12,7 +12,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.contracts.marks import IDENTIFIER, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 from vtharness.sources import cells, files
 
 statements = logging.getLogger("vtharness.sql")
@@ -95,9 +95,12 @@ class DuckEngine:
                 stored = self._known(source.table).types[source.column]
                 is_id = bool(node.meta_get(IDENTIFIER))
                 node.replace(cells.reader(node, source, stored, is_id, self._styles.get(str(source))))
-            elif isinstance(node, exp.Column) and node.meta_get(IDENTIFIER) and self._files:
+            elif isinstance(node, exp.Column) and (node.meta_get(IDENTIFIER) or node.meta_get(SORTED)):
                 source = node.meta[SOURCE_COLUMN]
-                if self._known(source.table).types[source.column] == "VARCHAR":
+                is_text = self._known(source.table).types[source.column] == "VARCHAR"
+                if is_text and node.meta_get(SORTED):
+                    raise InputError(f"{source} is text, in which 9 comes after 10. CAST it in the skill's `latest`.")
+                if is_text and self._files:
                     node.replace(exp.Anonymous(this="read_id", expressions=[node.copy()]))
         return local
 
@@ -111,7 +114,10 @@ class DuckEngine:
             table, column = place.rsplit(".", 1)
             text = exp.cast(exp.column(column, quoted=True), "TEXT").sql("duckdb")
             probe = cells.style_probe(kind, text, self._known(table).relation.sql("duckdb"))
-            self._styles[place] = self._db.execute(probe).fetchall()[0][0]
+            try:
+                self._styles[place] = self._db.execute(probe).fetchall()[0][0]
+            except duckdb.Error as second:
+                raise _without_cells(second) from None
             if self._styles[place]:
                 return
         raise InputError(cells.explain(kind, place, shape)) from None

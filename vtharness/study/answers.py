@@ -17,6 +17,7 @@ class SavedAnswer(Contract):
     about: str
     topic: str
     words: str
+    asked: str = ""
     answer: str
 
 
@@ -26,6 +27,7 @@ class SavedRewording(Contract):
     part: Part
     written: str = ""
     reworded: str | None = None
+    read_as: Part | None = None
 
 
 class AnswerFile(Contract):
@@ -77,13 +79,26 @@ def not_an_option(question: Question, text: str, why: str = "") -> InputError:
 
 def saved(state: State) -> str:
     answers = [
-        SavedAnswer(about=one.question.about, topic=one.question.topic, words=one.question.words, answer=one.text)
+        SavedAnswer(
+            about=one.question.about,
+            topic=one.question.topic,
+            words=one.question.words,
+            asked=one.question.text,
+            answer=one.text,
+        )
         for one in state.answered
     ]
+    entries = state.inputs.script.entries
+    refiled = {entry.refiled_from: entry for entry in entries if entry.refiled_from and not entry.removed}
     rewordings = [
         SavedRewording(part=entry.part, written=entry.written, reworded=None if entry.removed else entry.reworded)
-        for entry in state.inputs.script.entries
-        if (entry.removed and entry.written) or (entry.reworded and not entry.removed)
+        for entry in entries
+        if ((entry.removed and entry.written) or (entry.reworded and not entry.removed))
+        and not entry.refiled_from
+        and entry.written not in refiled
+    ]
+    rewordings += [
+        SavedRewording(part="stray", written=was, reworded=now.words, read_as=now.part) for was, now in refiled.items()
     ]
     return yaml_text.dump(AnswerFile(answers=tuple(answers), rewordings=tuple(rewordings)))
 
@@ -108,6 +123,8 @@ def with_saved(inputs: Inputs, path: Path) -> tuple[Inputs, list[str]]:
             script = script if is_there else scripts.revised(script, one.part, one.reworded)
         elif not same:
             unused.append(one.written or one.part)
+        elif one.read_as and not same[0].removed:
+            script = scripts.refiled(scripts.revised(script, same[0].id, one.reworded), same[0].id, one.read_as)
         elif not same[0].removed:
             script = scripts.revised(script, same[0].id, one.reworded, remove=one.reworded is None)
     answers = dict(inputs.answers)
@@ -116,7 +133,7 @@ def with_saved(inputs: Inputs, path: Path) -> tuple[Inputs, list[str]]:
         unused += [f"{answer.about} ({answer.topic})"] * (not subjects)
         for about in subjects:
             identity = question_id(about, answer.topic, answer.words)
-            question = Question(id=identity, about=about, topic=answer.topic, words=answer.words, text="")
+            question = Question(id=identity, about=about, topic=answer.topic, words=answer.words, text=answer.asked)
             answers[identity] = Answer(question=question, text=answer.answer)
     return inputs.model_copy(update={"script": script, "answers": answers}), unused
 

@@ -35,9 +35,11 @@ class Computer:
         meaning = {
             name: binding.model_dump(exclude={"traits", "caveats", "timestamps"}) for name, binding in bindings.items()
         }
-        return {"the compiler": str(VERSION), "the skills' bindings": digest(meaning)} | {
-            f"table {name}": state for name, state in states.items()
-        }
+        return {
+            "the compiler": str(VERSION),
+            "the skills' bindings": digest(meaning),
+            "the last refresh": str(self._workspace.generation),
+        } | {f"table {name}": state for name, state in states.items()}
 
     def cohort_key(self, plan: CohortPlan) -> str:
         wording = {"choices": True, "traits": True, "time_zero": {"text"}, "arms": {"__all__": {"text"}}}

@@ -67,9 +67,7 @@ class _Derivation:
         progress("Grounding its concepts in the source")
         readings = [one for options in reading.alternatives.values() for one in options.values()]
         cohort_parts: list[object] = [*reading.all_arms, reading.time_zero, *reading.criteria, *readings]
-        self._grounded = ground(
-            loop, [*cohort_parts, *reading.outcomes], engine, terminology, workspace, uses_hours(cohort_parts)
-        )
+        self._grounded = ground(loop, [*cohort_parts, *reading.outcomes], engine, terminology, uses_hours(cohort_parts))
         self._grounding = self._grounded.grounding
         self._computer = Computer(engine, workspace, self._grounding.bindings)
         self._computer.fingerprints |= {
@@ -130,7 +128,10 @@ class _Derivation:
         if not reading.has_design or not reading.time_zero:
             return None
         subject = Subject(
-            self._loop, "Cohort", "arms", "\n".join(reading.subjects[name].words for name in reading.arms)
+            self._loop,
+            "Cohort",
+            "arms",
+            "\n".join(reading.subjects[name].words for name in reading.subjects if name in reading.arms),
         )
         return planned(
             subject, partial(plan_cohort, arms=reading.all_arms, design=reading.time_zero, grounding=self._grounding)
@@ -285,7 +286,14 @@ class _Derivation:
                 inputs=self._computer.inputs(attempt.plan) if attempt.plan else {},
                 needs=(f"plan of {name}", "base cohort"),
             )
-        graph["products"] = Node(needs=("base cohort", *(f"flags of {one.id}" for one in reading.criteria)))
+        unread = [
+            f"reading of {entry.id}"
+            for entry in self._inputs.script.entries
+            if entry.part in ("arm", "time_zero", "inclusion", "exclusion", "stray")
+            and entry.id in reading.subjects
+            and reading.subjects[entry.id].questions
+        ]
+        graph["products"] = Node(needs=("base cohort", *(f"flags of {one.id}" for one in reading.criteria), *unread))
         for outcome in reading.outcomes:
             found = self._outcomes[outcome.id]
             graph[f"plan of {outcome.id}"] = plan_node(found.plan, found.subject, outcome, f"reading of {outcome.id}")

@@ -26,18 +26,23 @@ class Site:
     packs: tuple[str, ...]
     library: Library
 
-    def _loop(self, inputs: Inputs) -> tuple[Loop, Terminology]:
+    def _loop(self, inputs: Inputs, workspace: Workspace) -> tuple[Loop, Terminology]:
+        workspace.generation = inputs.generation
         terminology = Terminology(self.library.sections("Interpretation"))
         return Loop(
-            reasoner_named(inputs.reasoner, terminology), self.library, inputs.answers, inputs.accept_defaults
+            reasoner_named(inputs.reasoner, terminology),
+            self.library,
+            workspace,
+            inputs.answers,
+            inputs.accept_defaults,
         ), terminology
 
-    def with_document(self, inputs: Inputs, document: Document) -> Inputs:
-        script = script_of(self._loop(inputs)[0], document, inputs.script, Path(inputs.protocol).name)
+    def with_document(self, inputs: Inputs, document: Document, workspace: Workspace) -> Inputs:
+        script = script_of(self._loop(inputs, workspace)[0], document, inputs.script, Path(inputs.protocol).name)
         return inputs.model_copy(update={"script": script, "document": digest(document.text)})
 
     def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress) -> State:
-        return derive(inputs, *self._loop(inputs), self.engine, workspace, progress)
+        return derive(inputs, *self._loop(inputs, workspace), self.engine, workspace, progress)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.study import Approval, Revision, Status
 from vtharness.documents.files import read_document
+from vtharness.knowledge import packs
 from vtharness.sources.engine import changed_tables
 from vtharness.study import graph
 from vtharness.study.site import open_site
@@ -33,12 +34,18 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         unchecked.append(str(error))
     changed = ["the protocol"] * bool(edited)
     try:
+        folders = [packs.locate(pack) for pack in inputs.packs]
+        # A skill that is there but no longer loads has changed.
+        changed.append("a skill")
+        if {skill.name: skill.hash for skill in packs.load_library(folders).skills} == manifest.skills:
+            changed.pop()
         with open_site(inputs.source, inputs.packs) as site:
-            changed += ["a skill"] * ({skill.name: skill.hash for skill in site.library.skills} != manifest.skills)
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
             if changed:
-                now = site.derive(site.with_document(inputs, edited) if edited else inputs, workspace, lambda _: None)
+                now = site.derive(
+                    site.with_document(inputs, edited, workspace) if edited else inputs, workspace, lambda _: None
+                )
                 stale = graph.stale(state.graph, now.graph)
     except InputError as error:
         unchecked.append(str(error))

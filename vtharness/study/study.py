@@ -82,15 +82,16 @@ class Study:
                     reasoner=reasoner,
                     accept_defaults=accept_defaults,
                 )
-                inputs = site.with_document(
-                    inputs.model_copy(update={"script": kept.script, "answers": kept.answers} if kept else {}), document
-                )
+                if previous and kept:
+                    generation = previous.number + 1 if refresh else kept.generation
+                    inputs = inputs.model_copy(
+                        update={"script": kept.script, "answers": kept.answers, "generation": generation}
+                    )
+                inputs = site.with_document(inputs, document, workspace)
                 if answers:
                     inputs, unused = answering.with_saved(inputs, Path(answers))
                     for subject in unused:
                         progress(f"Not using the saved answer for {subject}, whose words are not in this protocol")
-                if refresh:
-                    workspace.stop_reusing()
                 state = site.derive(inputs, workspace, progress)
             study._commit(workspace, previous, state, by, why or f"Ran {path.name}")
         return study

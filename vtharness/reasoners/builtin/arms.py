@@ -19,7 +19,7 @@ from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
 ROLE = re.compile(
-    r"(?:the )?(?:exposure|exposed|treatment|treated|intervention|experimental|active|target|test|index|study"
+    r"(?:the )?(?:exposure|exposed|treatment|treated|intervention|experimental|active|target|test|index|study(?= )"
     r"|(?:active |first |second )?(?:comparator|comparison|control|reference|referent))"
     rf"(?: (?:{_GROUP}|drug|treatment|of interest))?(?: \d)?(?: \((?:T|C\d?|reference)\))?",
     re.IGNORECASE,
@@ -43,7 +43,22 @@ NAMED_IN_PROSE = [
     )
 ]
 _SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
-_MARKS = RECORDS | {"drug", "new", "first", "plain", "people", "any", "on", "pause", "procedure", "zero_landmark"}
+_REFERENCE = re.compile(r"(?i)(?:^|\()(?:the |active )?(?:comparator|reference|referent|control)\b(?: \w+)?[:)]")
+_MARKS = RECORDS | {
+    "drug",
+    "new",
+    "first",
+    "plain",
+    "with",
+    "ever",
+    "countable",
+    "people",
+    "any",
+    "on",
+    "pause",
+    "procedure",
+    "zero_landmark",
+}
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
 
@@ -58,7 +73,8 @@ def read_arms(text: str, language: Language, context: Context, design: FirstUse 
             else f"{line.rstrip(':')} {' or '.join(members)}"
         )
     try:
-        return ArmsReading(arms=tuple(_named_arms(line, text, language, context, design)))
+        arms = _named_arms(line, text, language, context, design)
+        return ArmsReading(arms=tuple(arms), is_reference=len(arms) == 1 and bool(_REFERENCE.search(line)))
     except Unread:
         if not (arms := _unnamed_arms(line, text, language, context, design)):
             raise
@@ -66,7 +82,9 @@ def read_arms(text: str, language: Language, context: Context, design: FirstUse 
 
 
 def is_labelled_as_one(text: str) -> bool:
-    return bool(re.match(rf"(?i)(?:[\w -]{{1,30}} )?{_GROUP}(?: \w)?(?: \([^()]*\))?(?::| [-–—] )", text))
+    return bool(
+        re.match(rf"(?i)(?:[\w -]{{1,30}} )?{_GROUP}(?: \w)?(?: \([^()]*\)|, [\w -]{{1,30}})?(?::| [-–—] )", text)
+    )
 
 
 def _unnamed_arms(
@@ -108,6 +126,10 @@ def _named_arms(
     for part in _parts(line):
         part = re.sub(r"^\(?(?:\d|[a-e]|i{1,3})\) ", "", part)
         label, definition = _labelled(part)
+        if re.search(r"(?i)\b(?:dose|only|mg|intravenous|iv)\b", label):
+            raise Unread(
+                f'The name "{label}" speaks of a dose or route, but every dose and route would count. Rename it.'
+            )
         # "Propofol: at least one dose" names its drug only in its label.
         if (
             not any(word.type in ("TERM", "CODES", "PLACEBO") for word in language.words(definition))
@@ -242,7 +264,7 @@ def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
         return []
     if any(
         word.type in ("BOTH", "BOTH_DRUGS") and later.type != "TIME_UNIT"
-        for word, later in zip(others, [*others[1:], words[-1]], strict=True)
+        for word, later in itertools.pairwise([*others, words[-1]])
     ):
         return []
     return [*(word for word in others if word.type == "MARK" and word.value in RECORDS), *listed]

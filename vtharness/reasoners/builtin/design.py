@@ -1,6 +1,7 @@
 """Reads time zero: its event, and any enrolment period, washout and prior observation."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -23,6 +24,7 @@ from vtharness.reasoners.builtin.parser import Parts, values, word
 from vtharness.reasoners.builtin.times import on_duration
 
 IGNORE = "set that sentence aside"
+_OF_LENGTH = ("CMP", "NUMBER", "TIME_UNIT", "POST_CMP", "PERIOD")
 _REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout", "OBSERVATION": "prior_observation"}
 _NO_TIME_ZERO = (
     "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
@@ -157,6 +159,7 @@ class _Design:
                     for earlier, one in zip((None, *rest), rest, strict=False)
                     if one.type != "TO" or (earlier and earlier.type in ("DATE", "NUMBER"))
                 ]
+                rest = _without_bare_observation(rest)
                 if rest:
                     clause.facts = self.language.meanings(rest, "design", _ACTIONS).the_one(lambda found: found.facts)
             except Unread as unread:
@@ -175,7 +178,7 @@ class _Design:
         def finish(clause: Clause) -> Events:
             if clause.subjects.family != "coded" or clause.subjects.needed != 1 or clause.after:
                 raise Misfit
-            if clause.marks - {"plain", "diagnosis", "procedure", "any"}:
+            if clause.marks - {"plain", "with", "countable", "diagnosis", "procedure", "any"}:
                 raise Misfit
             return events_of(self.context, clause, clause.subjects.things, None)
 
@@ -213,11 +216,26 @@ class _Design:
         return _landmark_of(stated, stating) if is_landmark else _first_use_of(stated, self.clauses)
 
 
+def _without_bare_observation(words: list[Word]) -> list[Word]:
+    """ "... that has the prior observation" refers to a length that is stated elsewhere."""
+    types = "".join(
+        {"PRIOR": "p", "OBSERVATION": "o"}.get(one.type, "n" if one.type in _OF_LENGTH else "-") for one in words
+    )
+    bare = [place for found in re.finditer(r"(?<![np])p?o(?!n)", types) for place in range(*found.span())]
+    return [one for place, one in enumerate(words) if place not in bare]
+
+
 def _landmark_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> Landmark:
     names_a_dose = any(
         one.marks & RECORDS or word(tuple(one.words), "TERM", "STUDY_DRUG") for one in clauses if one.says("landmark")
     )
-    if stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
+    pairs = [pair for one in clauses if one.says("landmark") for pair in itertools.pairwise(one.words)]
+    is_vague = any(
+        (one.type == "IN" and later.type in ("NUMBER", "FIRST") and one.text.lower() == "within")
+        or (one.value in ("all", "any") and later.type in ("ENCOUNTER", "MARK"))
+        for one, later in pairs
+    )
+    if is_vague or stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
         raise Unread(
             'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after the first ICU admission".'
         )

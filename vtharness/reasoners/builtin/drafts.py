@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
@@ -140,6 +141,13 @@ WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
 STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))
 QUANTIFIERS = frozenset(("any", "all"))
+
+
+def can_be_a_label(name: str) -> bool:
+    """A name that joins two things, or says how a drug affects someone, means more than any definition after it."""
+    return not re.search(
+        r"(?i)\b(?:or|and)\b|[,/]|allerg|hypersens|intoleran|reaction|contraindic|resistan|overdos", name
+    )
 
 
 def only(parts: tuple[Hashable, ...], kind: type[T]) -> list[T]:

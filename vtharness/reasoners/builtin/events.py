@@ -10,6 +10,7 @@ from vtharness.contracts.time import Window
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import (
+    ALL,
     Clause,
     Codes,
     Mark,
@@ -29,6 +30,17 @@ _PROCEDURE_NAME = re.compile(
 
 def event_rule(context: Context, clause: Clause) -> rules.Truth:
     subjects, (times,) = clause.subjects, clause.of(Times) or [Times(">=", 1)]
+    if (
+        subjects.family == "drug"
+        and times in clause.before
+        and times.number > (times.operator != ">")
+        and "countable" not in clause.marks
+    ):
+        raise Misfit(
+            'A count of different drugs is not supported. To count doses or orders, write "doses of" or "orders for".'
+        )
+    if subjects.needed == ALL and len(subjects.things) > 2 and not subjects.enclosed:
+        raise Misfit('A long list with "and" could mean all of them or any. Write "all of", or use "or".')
     groups = [subjects.things] if subjects.needed == 1 else [(thing,) for thing in subjects.things]
     window = window_of(context, clause)
     parts = [_counted(events_of(context, clause, group, window), times, clause.marks) for group in groups]
@@ -87,6 +99,8 @@ def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
 
 def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
     name = name or _written(codes)
+    if re.fullmatch(r"(?i)non[- ]?\w+", name):
+        raise Misfit(f'"{name}" could mean that the codes are absent. Write "no ...", or name the condition in full.')
     parts = re.split(r",? (?:or|and|with|without) |, |/", name)
     for part in parts if len(parts) > 1 else ():
         known = [code for code in context.terminology.suggested_codes(part) if code.system in {c.system for c in codes}]

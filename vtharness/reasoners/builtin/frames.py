@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from vtharness.contracts.protocol import Side
+from vtharness.reasoners.builtin.drafts import can_be_a_label
 from vtharness.reasoners.builtin.lexer import Word
 
 Verdict = Literal["pass", "fail"]
@@ -26,7 +27,7 @@ _LABEL_WORDS = frozenset(
 _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
 _UNRECORDABLE = re.compile(
     r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion|discretion|view)"
-    r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judged|deemed|considered)\b"
+    r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judge[ds]|deem(?:ed|s)|consider(?:ed|s))\b"
     r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand|complete|cooperate|follow)",
     re.IGNORECASE,
 )
@@ -72,7 +73,9 @@ def unframed(words: Sequence[Word]) -> list[Word]:
             word = replace(word, type="PEOPLE")
         if follows_frame and word.type in ("IF", "FOR"):
             kept.append(replace(word, type="WHO"))
-        elif word.text.lower() != "only" or not ((includes and place == 0) or place == len(words) - 1 == 1):
+        elif word.text.lower() != "only" or not (
+            (includes and (place == 0 or follows_frame)) or place == len(words) - 1 == 1
+        ):
             kept.append(word)
     return kept
 
@@ -138,6 +141,10 @@ def is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
     """Whether the words only name what the rest defines, as "Renal function" does."""
     types, later = {word.type for word in label}, {word.type for word in rest}
     if not 0 < len(label) <= 7 or any(w.type not in _LABEL_TYPES and w.text.lower() not in _LABEL_WORDS for w in label):
+        return False
+    if not can_be_a_label(" ".join(word.text for word in label if word.type != "COMMA")) and not (
+        types <= {"AGE", "AND", "SEX_WORD"}
+    ):
         return False
     if ("NOT" in types and not later & {"NOT", "WITHOUT"}) or (
         "ADULT" in types and not later & {"AGE", "ADULT", "UNIT"}

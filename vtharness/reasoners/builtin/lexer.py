@@ -50,10 +50,12 @@ def normalised(text: str) -> str:
     text = re.sub(r"\s+(?:—|--)\s+|—|(?<=[^\d\s])\s+[–-]\s+(?=\S)", ": ", text)
     text = re.sub(r"[‐‑–−]", "-", text)
     text = re.sub(
-        r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior)\b(?!.* (?:to|until|through) (?:time|the|day)))",
+        r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior|leading)\b(?!.*(?<!prior)(?<! up) (?:to|until|through) (?:time|the|day)))",
         "in ",
         text,
     )
+    text = re.sub(r", (?=[^,]+,? or both\b)", " or ", text)
+    text = re.sub(r",? or both\b(?! of)", "", text)
     # Articles are dropped, and without one "over the 30 days" would read as "more than 30 days".
     return re.sub(r"\bover (?=(?:the|any|a) (?!age|upper|uln))", "during ", " ".join(text.split()), flags=re.IGNORECASE)
 
@@ -101,7 +103,8 @@ class Lexer:
             if _NUMBER_WORDS[key] >= 20 and _NUMBER_WORDS.get("".join(keys[1:2]), 10) < 10:
                 return (("NUMBER", float(_NUMBER_WORDS[key] + _NUMBER_WORDS[keys[1]])),), atoms[place + 1].end()
             return (("NUMBER", float(_NUMBER_WORDS[key])),), atom.end()
-        if _is_digits(key):
+        # In much of the world, 100.000 is a hundred thousand.
+        if _is_digits(key) and not re.fullmatch(r"[1-9]\d{0,2}\.\d00", key):
             return (("NUMBER", float(key.replace(",", ""))),), atom.end()
         if key == "-" and _is_digits("".join(keys[1:2])):
             follows_amount = bool(before) and before[-1].type in ("NUMBER", "UNIT", "DATE")

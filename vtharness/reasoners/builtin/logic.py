@@ -23,6 +23,7 @@ from vtharness.reasoners.builtin.drafts import (
     Times,
     When,
     both,
+    can_be_a_label,
     clauses,
     each_clause,
     negated,
@@ -31,7 +32,7 @@ from vtharness.reasoners.builtin.drafts import (
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.subjects import MIXED, Link, Quantifier, modifiers
 
-_IDLE = frozenset(("plain", "people", "pause"))
+_IDLE = frozenset(("plain", "with", "people", "pause"))
 _UNCLEAR_NO = 'It is not clear how far "no" reaches. Repeat it for each part, or add brackets.'
 
 
@@ -69,9 +70,18 @@ def on_links(parts: Parts) -> Links:
         link = replace(link, needed=1)
     left, right = clauses(earlier.members[-1])[-1], clauses(member)[0]
     left_is_open = not _is_enclosed(earlier.members[-1], -1)
-    if left_is_open and not _is_enclosed(member, 0) and _could_be_a_list(left, right):
+    if (
+        left_is_open
+        and not _is_enclosed(member, 0)
+        and _could_be_a_list(left, right)
+        and not (link.pause and left.subjects.family == "sex")
+    ):
         raise Misfit
-    if _is_greedy(earlier.members[-1]):
+    if _is_greedy(earlier.members[-1]) or (
+        left.subjects.needed not in (1, ALL) and left.subjects.enclosed and not left.after
+    ):
+        raise Misfit
+    if left.subjects.family == "sex" and not left.after and not link.pause and _sex_of(member):
         raise Misfit
     if (
         left.subjects.family == right.subjects.family == "age"
@@ -196,9 +206,14 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
         earlier = clauses(members[place])[-1]
         if not whens or earlier.of(When) or _is_dated(earlier):
             continue
+        is_whole_record = all(when.window.is_history for when in whens)
+        if earlier.marks & {"ever", "never"} and not is_whole_record:
+            continue
+        if links[place].needed == ALL and "not" in later.marks and "not" not in earlier.marks:
+            continue
         if earlier.marks & WEAK_PAST:
             alike = earlier.subjects.family == later.subjects.family and links[place].needed != ALL
-            if alike and not links[place].pause and not all(when.window.is_history for when in whens):
+            if alike and not links[place].pause and not is_whole_record:
                 raise Misfit("It is not clear whether the window at the end applies to the first part too.")
             continue
         members[place] = given(members[place], tuple(whens))
@@ -346,7 +361,19 @@ def _defined(parts: Parts) -> Draft:
             return filled(head, _members(inner), inner.needed)
         return filled(head, _members(inner), inner.subjects.needed if isinstance(inner, Clause) else None)
     (thing, *others) = head.subjects.things
+    # "An inpatient, that is, in hospital at time zero" says one thing twice.
+    if (
+        thing.family in STATES
+        and isinstance(inner, Clause)
+        and inner.subjects.things == head.subjects.things
+        and not head.of(Tested)
+    ):
+        return inner
     if others or thing.family != "coded" or thing.codes or not thing.name:
+        raise Misfit
+    if not can_be_a_label(thing.name) or Mark("with") in clauses(inner)[0].before[:1]:
+        raise Misfit
+    if all(clause.subjects.family in DEMOGRAPHIC for clause in clauses(inner)) and word(parts, "LPAR"):
         raise Misfit
     if isinstance(inner, Clause) and inner.subjects.family in ("drug", "coded") and not inner.before:
         # "Name: A or B" and "name (codes)" are subjects, which the clause already covers.
@@ -359,6 +386,17 @@ def _defined(parts: Parts) -> Draft:
 
 def on_exception(parts: Parts) -> Draft:
     rule, exception = drafts(parts)
+    last, first = clauses(rule)[-1], clauses(exception)[0]
+    if any("not" in clause.marks for clause in clauses(rule)) or isinstance(rule, Logic) and rule.operator == "not":
+        raise Misfit('An exception to "no ..." could be allowed or required. Write it as an exclusion with "unless".')
+    alike = last.subjects.family == first.subjects.family and last.subjects.family in ("drug", "coded")
+    subtracts = not (one := word(parts, "EXCEPT")) or not one.text.lower().startswith(
+        ("unless", "except i", "except wh")
+    )
+    if alike and (subtracts or not all(clause.of(When) or clause.marks & WEAK_PAST for clause in (last, first))):
+        raise Misfit(
+            "It could take drugs or codes off the list, or spare the patients who have them. List those that count."
+        )
     return Logic("needed", (rule, negated(exception)), ALL)
 
 
@@ -369,7 +407,7 @@ def on_conditional(parts: Parts) -> Draft:
 def _narrowable(parts: Parts) -> tuple[Draft, Draft]:
     whole, part = drafts(parts)
     last = clauses(whole)[-1]
-    if _is_greedy(whole):
+    if _is_greedy(whole) or (last.subjects.family == "age" and any(test.ranges[1:] for test in last.of(Tested))):
         raise Misfit
     if "not" in last.marks and last.subjects.family not in DEMOGRAPHIC:
         raise Misfit

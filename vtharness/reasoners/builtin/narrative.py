@@ -40,7 +40,7 @@ _INERT_WORDS = frozenset(
     come comes came happen happens happened appear appears appearing get gets got go goes fall falls falling
     index indexed anchored apply applies applied hold holds named consist consists comprise comprises includes
     respective corresponding relevant specified stated matching concept concepts rxnorm systemic single one's
-    into onto among across either's drug's arm's incident commence commences commenced commencing lookup requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
+    into onto among across either's drug's arm's incident commence commences commenced commencing lookup judged requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
     electronic health containing contain contains retrospective observational pragmatic fit fits match matches done applicable
     respects respect passes use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )
@@ -48,7 +48,7 @@ _DETERMINERS = re.compile(r"(?:either|neither|these|those|two|three|four|both|st
 _OUT = re.compile(
     r"\b(?:exclud(?:e|ed|es)|left out|leaves? \w* ?out|dropp?(?:ed|s)?|removed|omitted|ineligible|set aside"
     r"|(?:not|cannot|never) (?:be )?(?:part of|included|eligible|analy[sz]ed|assigned|studied|enrolled|enter|qualify|counted"
-    r"|considered|followed|contribute|classified|in the (?:cohort|study|analysis))|(?:in|to) neither (?:arm|group))\b"
+    r"|considered|followed|contribute|classified|in (?:cohort|study|analysis))|(?:in|to) neither (?:arm|group))\b"
 )
 _STAYS = re.compile(
     r"\b(?:remain|remains|stay|stays|kept|keep|retained|retain|not (?:excluded|left out|removed|dropped)|still (?:included|count|counts|eligible))\b"
@@ -73,6 +73,8 @@ _REMARK_WORDS = frozenset(
 def is_inert(word: Word) -> bool:
     if word.type == "MARK":
         return word.value in _INERT_MARKS or word.text.lower() in ("count", "counts", "measured", "mean", "level")
+    if word.type == "FOLLOWED":
+        return word.text.lower() not in ("ends", "continues", "lasts", "censored", "censoring")
     if word.type == "FRAME":
         return word.value == "inclusion"
     if word.type == "FOLLOWING":

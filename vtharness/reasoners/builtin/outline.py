@@ -11,8 +11,16 @@ from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
 from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.tables import Label
-from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, is_category, topic_of_heading, topic_of_label
+from vtharness.reasoners.builtin.tables import Label, Unplaced
+from vtharness.reasoners.builtin.titles import (
+    CRITERIA,
+    DESIGN,
+    Topic,
+    bare_title,
+    is_category,
+    topic_of_heading,
+    topic_of_label,
+)
 
 _LABELLED = re.compile(
     r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)"
@@ -100,7 +108,7 @@ class _Walk:
     def _add(self, route: Route, text: str) -> None:
         self._found.append(_Found(route, text, self._section))
 
-    def _blocks(self, blocks: Sequence[Block | Label]) -> None:
+    def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
         pending = list(blocks)
         while pending:
             block = pending.pop(0)
@@ -110,6 +118,8 @@ class _Walk:
                 self._add("background", "")
             elif isinstance(block, Label):
                 self._section = _Section(block.topic, block.text)
+            elif isinstance(block, Unplaced):
+                self._add("stray", block.text)
             elif isinstance(block, Table):
                 pending[:0] = tables.as_blocks(block.rows, self._section.topic)
             else:
@@ -128,7 +138,10 @@ class _Walk:
                         else [items]
                     )
                     for group in groups:
-                        self._item(Text(last, "-", children=group))
+                        self._criterion(
+                            Text(last, "-", children=group),
+                            routing.side_announced(last, self._words(last), self._section.topic),
+                        )
                 else:
                     self._text(block, is_before_list=bool(listed))
 
@@ -145,6 +158,15 @@ class _Walk:
             topic = parent
         self._headings.append((heading.level, topic))
         self._section = _Section(topic, heading.text.strip(" :"))
+        self._check_title(heading.text)
+
+    def _check_title(self, title: str) -> None:
+        """A title over criteria may say more than their side: "(heparin arm only)", "(any one of)", "Permitted"."""
+        topic, bare = self._section.topic, bare_title(title)
+        if topic in CRITERIA and topic != "unsided" and not is_category(title):
+            is_known = topic_of_label(title) and routing.governs_each(bare, self._words(bare), topic)
+            if not is_known and not self._is_lead_in(bare):
+                self._add("stray", title)
 
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
         outer = self._section
@@ -167,9 +189,11 @@ class _Walk:
             topic = "unsided" if topic == "other" and outer.topic in CRITERIA and is_before_list else topic
         if not topic:
             return self._item(block) if block.marker else self._paragraph(block.text, is_before_list)
-        self._section = _Section(topic, label.strip(" :"), bool(block.marker) and not depth, bool(rest))
-        if aside and not topic_of_label(aside) and not routing.is_lead_in(aside, self._words(aside), topic):
-            self._add("note" if topic in DESIGN else "stray" if topic in CRITERIA else "background", aside)
+        self._section = _Section(topic, label.strip(" :"), bool(block.marker), bool(rest))
+        if topic in CRITERIA:
+            self._check_title(f"{label} ({aside})" if aside else label)
+        elif aside and not topic_of_label(aside):
+            self._add("note" if topic in DESIGN else "background", aside)
         if block.marker and rest and topic in CRITERIA and outer.topic in CRITERIA and not self._is_lead_in(rest):
             self._item(Text(rest, block.marker, children=block.children))
         else:
@@ -244,11 +268,19 @@ class _Walk:
 
     def _item(self, item: Text) -> None:
         topic, words = self._section.topic, self._words(item.text)
-        if marked := re.match(r"(?i)([IE])[A-Z]*[- ]?\d", item.marker):
+        if marked := re.match(r"(?i)([IE])[A-Z -]*\d", item.marker):
             topic = "inclusion" if marked[1].upper() == "I" else "exclusion"
         is_sentence = len(item.text.split()) > 4 and not _ARM_LINE.match(item.text)
         is_note = narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
-        if topic in CRITERIA:
+        if (
+            topic in CRITERIA
+            and item.marker.endswith(")")
+            and not item.children
+            and re.search(r"; (?:and )?\(?(?:2|b|ii)\) ", item.text)
+        ):
+            for text in _ENUMERATOR.split(item.text):
+                self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
+        elif topic in CRITERIA:
             self._criterion(item, topic)
         elif (topic == "arms" and not is_note) or (topic in DESIGN and self._is_arm_line(item.text)):
             self._arm(item)
@@ -258,7 +290,9 @@ class _Walk:
             and not any(word.type in ("BEFORE", "HISTORY", "UNIT") for word in words)
         ):
             self._arm(item)
-        elif topic == "other" and routing.looks_like_a_rule(words):
+        elif topic == "other" and (
+            routing.looks_like_a_rule(words) or (not is_sentence and routing.names_a_treatment(words))
+        ):
             self._add("stray", item.whole())
         else:
             self._prose(item.text)
@@ -276,11 +310,9 @@ class _Walk:
             for child in item.children:
                 self._criterion(child, side)
         else:
-            # Inclusions all hold together, so one that ends in "or" is not a criterion by itself.
-            self._add(
-                "stray" if side == "inclusion" and re.search(r"(?i)\bor$", item.text) and not item.children else side,
-                item.whole(),
-            )
+            # An inclusion that ends in "or", or an exclusion in "and", is not a criterion by itself.
+            joins_the_next = re.search(r"(?i)\bor$" if side == "inclusion" else r"(?i)(?<!;) and$", item.text)
+            self._add("stray" if joins_the_next and not item.children else side, item.whole())
 
     def _arm(self, item: Text) -> None:
         first, *others = sentences(item.text)

@@ -18,7 +18,7 @@ _ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
 _DEFINES_ZERO = re.compile(
     rf"^(?:[^,]*, )?(?:the |each \w+'s |their |a \w+'s )?(?:{_ZERO}|anchor(?: event)?)(?: \([^()]*\)|, [^,]*,)?"
     r" (?:is|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)"
-    rf"|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
+    rf"|\({_ZERO}\)|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
     re.IGNORECASE,
 )
 _DEFINES_OUTCOME = re.compile(r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will)")
@@ -26,7 +26,7 @@ _COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies
 _FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
 _STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
 _SIGNALS = re.compile(
-    r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
+    r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|\bonly\.?$|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
 )
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person persons
@@ -36,7 +36,10 @@ _LEAD_IN_WORDS = frozenset(
     written eligible included include excluded exclude exclusion inclusion ineligible not enter study cohort from
     have has with time zero index date entry baseline assessed evaluated checked as follows then also need needs
     require required qualify true reasons reason left out there two three four five six it leave both only taken
-    take part considered judged turn used use eligibility defined by were was whom remove removed drop dropped""".split()
+    leads lead results result grounds disqualify disqualifies disqualified ruled rule rules barred bar enrol enroll
+    enrolled enrolment enrollment only further additionally also addition but those them do does it no cannot can may
+    keep entry take part join considered key main selection population what which sufficient enough being there s 1 either
+    trial record records fulfilled satisfied met present judged turn used use eligibility defined by were was whom remove removed drop dropped""".split()
 )
 _SUBJECTS = frozenset(
     "TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR BEFORE AFTER".split()
@@ -50,21 +53,22 @@ _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
 
 def is_lead_in(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
     """ "Patients must meet all of the following:" announces criteria. "Any of the following" is one inclusion."""
-    said = sentence.lower()
-    unknown = set(re.findall(r"[^\W_]+", said)) - _LEAD_IN_WORDS
-    announces = said.endswith(":") and re.search(r"criteri|exclu|eligib|inclu[sd]|disqualif|enrol|enter|qualif", said)
-    return not (unknown and (not announces or names_a_subject(words))) and governs_each(sentence, words, topic)
+    unknown = set(re.findall(r"[^\W_]+", sentence.lower())) - _LEAD_IN_WORDS
+    return not unknown and governs_each(sentence, words, topic)
 
 
 def governs_each(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
     """Whether each item under the sentence decides by itself, as a criterion does."""
-    said = sentence.lower()
-    if re.search(r"(?:least|more of|any) (?:two|three|four|[2-9])|(?:two|three|four|[2-9]) (?:or more )?of", said):
+    said = re.sub(
+        r"\b(?:following|these|all|the) (?:two|three|four|five|six|\d)\b|(?:every|each) one", "all", sentence.lower()
+    )
+    said = re.sub(r"\d+[- ](?:minute|hour|day|week|month|year)|day -?\d+|time 0", "", said)
+    if re.search(r"\b(?:two|three|four|five|six|[2-9])\b(?! (?:\w+ )?(?:criteria|conditions|exclusions) appl)", said):
         return False
     if side_announced(sentence, words, topic) == "exclusion":
-        needs_all = re.search(r"\b(?:all|both) of|\b(?:meets?|meeting) (?:all|both)", said)
+        needs_all = re.search(r"\b(?:all|both) (?:of|must|apply|hold)|\b(?:meets?|meeting) (?:all|both)", said)
         return not needs_all and not (_EXCLUDES.search(said) and _DENIES.search(_EXCLUDES.sub("", said)))
-    return not re.search(r"\b(?:any|either)\b|(?<!every )(?<!each )\bone\b|\bnot\b|defined", said)
+    return not re.search(r"\b(?:any|either|one|1|not)\b|defined", said)
 
 
 def side_announced(lead_in: str, words: Sequence[Word], topic: Topic) -> Topic:
@@ -88,10 +92,11 @@ def looks_like_a_rule(words: Sequence[Word]) -> bool:
 
 def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -> Route:
     types, sides = {word.type for word in words}, frames.sides(words)
-    if topic == "sealed" or (
-        topic == "background" and not re.match(r"(?i)we (?:will )?(?:exclude|include)\b", sentence)
-    ):
-        return "background"
+    if topic in ("sealed", "background"):
+        rules_now = any(
+            word.type == "FRAME" and re.match(r"(?i)(?:we|is|are|will)\b(?!.*\bleft)", word.text) for word in words
+        )
+        return "stray" if topic == "background" and rules_now else "background"
     if _defines_time_zero(sentence, words, topic):
         return "time_zero"
     if _DEFINES_OUTCOME.search(sentence):
@@ -111,12 +116,12 @@ def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -
         return _criterion(sentence, words, topic)
     if topic in (*DESIGN, "other") and (found := _of_design(sentence, words, topic)):
         return found
+    if not sides and {"DEATH", "TIME_UNIT"} <= types and not types & {"BEFORE", "NOT"} and topic != "analysis":
+        return "outcome" if topic != "follow_up" else topic
     if topic in CRITERIA or (topic == "other" and sides):
         return _criterion(sentence, words, topic)
     if topic in ("outcome", "follow_up", "analysis") and "FRAME" not in types:
         return topic
-    if {"DEATH", "TIME_UNIT"} <= types and "FRAME" not in types:
-        return "outcome"
     if "FRAME" in types or _SIGNALS.search(sentence) or types & _TESTS or {"ZERO", "NUMBER"} <= types:
         return "stray"
     return "aside" if any(word.type == "MARK" and word.value in RECORDS for word in words) else "background"

@@ -10,6 +10,7 @@ from vtharness.reasoners.builtin.drafts import (
     NOW,
     QUANTIFIERS,
     RECORDS,
+    STATES,
     STATISTICS,
     TESTABLE,
     WEAK_PAST,
@@ -20,6 +21,7 @@ from vtharness.reasoners.builtin.drafts import (
     Misfit,
     Tested,
     Times,
+    When,
     clauses,
 )
 from vtharness.reasoners.builtin.events import event_rule
@@ -27,7 +29,22 @@ from vtharness.reasoners.builtin.truths import negation, some
 from vtharness.reasoners.builtin.values import lab_rule
 from vtharness.reasoners.builtin.windows import check_zero, is_dated
 
-_ALWAYS = frozenset(("plain", "people", "pause", "not", "never", "zero_start", "zero_landmark"))
+_ALWAYS = frozenset(
+    (
+        "plain",
+        "with",
+        "ever",
+        "recent",
+        "countable",
+        "zero_pronoun",
+        "people",
+        "pause",
+        "not",
+        "never",
+        "zero_start",
+        "zero_landmark",
+    )
+)
 
 
 _COUNTING = frozenset(("any", "days", "moments")) | WEAK_PAST | NOW
@@ -50,6 +67,11 @@ _ALLOWED = {
 
 
 def rule_of(context: Context, draft: Draft) -> rules.Truth:
+    dated = [clause for clause in clauses(draft) if clause.subjects.family not in STATES]
+    if any(
+        "zero_pronoun" in one.marks or any("pronoun" in when.zero_words for when in one.of(When)) for one in dated[1:]
+    ):
+        raise Misfit('"That date" could be time zero or the other event\'s. Write "time zero" if that is meant.')
     rule = _rule(context, draft)
     if rule is None:
         raise Misfit("It restricts nobody. Remove it.")

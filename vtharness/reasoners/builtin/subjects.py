@@ -1,5 +1,6 @@
 """Grammar actions for subjects and clauses."""
 
+import re
 from dataclasses import dataclass, replace
 
 from vtharness.contracts.concepts import DEATH, Concept
@@ -19,6 +20,7 @@ from vtharness.reasoners.builtin.drafts import (
     Things,
     Times,
     When,
+    can_be_a_label,
     only,
 )
 from vtharness.reasoners.builtin.lexer import Word
@@ -27,9 +29,12 @@ from vtharness.reasoners.builtin.times import Point
 
 _WORD_MARKS = {
     **{"PRIOR": "prior", "HISTORY": "history", "FIRST": "first", "LAST": "most_recent", "DISTINCT_DAYS": "days"},
-    **{"NOT": "not", "WITHOUT": "not", "MUST": "plain", "PEOPLE": "people", "WHO": "plain", "WITH": "plain"},
-    **{"ZERO": "at_zero", "ON": "on", "ANYTIME": "plain"},
+    **{"NOT": "not", "WITHOUT": "not", "MUST": "plain", "PEOPLE": "people", "WHO": "plain", "WITH": "with"},
+    **{"ZERO": "at_zero", "ON": "on", "ANYTIME": "ever"},
 }
+_COUNTABLE = re.compile(
+    r"(?i)(?:dose|order|prescription|administration|exposure|dispensing|fill|record|occurrence|event)s?"
+)
 _NOUNS_IN_NAMES = ("use", "drug", "therapy", "treatment", "procedure", "exposure", "medication", "test", "episode")
 
 
@@ -128,6 +133,8 @@ def on_members(parts: Parts) -> Thing:
         raise Misfit
     head = word(parts, "TERM")
     name = head.text if head else only(parts, Name)[0].text
+    if not can_be_a_label(name):
+        raise Misfit
     return Thing("drug", name, concepts, implies=(Mark(f"class:{heads[0].name}"),) if heads else ())
 
 
@@ -210,10 +217,11 @@ def on_age_by_test(parts: Parts) -> Thing:
 
 def on_age_of_people(parts: Parts) -> Thing:
     (test,) = only(parts, Tested)
+    sexes = set(values(parts, "SEX"))
     if not test.of_level and not all(all(edges) for edges in test.ranges):
         raise Misfit
     return Thing(
-        "age", "".join(values(parts, "SEX")), implies=(test, *([Mark("people")] * bool(word(parts, "PEOPLE"))))
+        "age", "".join(sexes) * (len(sexes) == 1), implies=(test, *([Mark("people")] * bool(word(parts, "PEOPLE"))))
     )
 
 
@@ -223,6 +231,8 @@ def on_things(parts: Parts) -> Things:
         return Things((thing,))
     (earlier,), (link,) = only(parts, Things), only(parts, Link)
     if thing.family != earlier.family or thing.family not in ("drug", "lab", "coded", "encounter", "sex", "place"):
+        raise Misfit
+    if thing.family == "sex" and link.pause:
         raise Misfit
     settled = earlier.needed if len(earlier.things) > 1 else None
     if settled and link.needed != settled:
@@ -256,8 +266,10 @@ def modifiers(parts: Parts) -> tuple[Modifier, ...]:
             found.append(Codes(values((part,), "CODES")[0]))
         elif isinstance(part, Word) and (part.type in ("MARK", "CHANGE") or part.type in _WORD_MARKS):
             found.append(Mark(_WORD_MARKS.get(part.type) or str(part.value)))
-            if part.text.lower() == "never":
-                found.append(Mark("never"))
+            if part.text.lower() in ("never", "recent"):
+                found.append(Mark(part.text.lower()))
+            if _COUNTABLE.fullmatch(part.text):
+                found.append(Mark("countable"))
             if part.type == "ZERO" and part.value:
                 found.append(Mark(f"zero_{part.value}"))
     return tuple(found)
@@ -270,7 +282,7 @@ def on_pre(parts: Parts) -> tuple[Modifier, ...]:
         word(parts[1:], "COMMA")
         and isinstance(parts[0], Word)
         and parts[0].type != "COMMA"
-        and found != (Mark("plain"),)
+        and found[:1] != (Mark("plain"),)
     ):
         raise Misfit
     # Only a change is "in" something: "a rise in creatinine", but not "given in hospital".

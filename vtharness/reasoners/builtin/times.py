@@ -92,6 +92,12 @@ def _day(number: float) -> Point:
     return Point(offset=Duration(amount=whole(number), unit="days"))
 
 
+def on_day_zero(parts: Parts) -> Point:
+    if values(parts, "TIME_UNIT") != ["days"]:
+        raise Misfit
+    return replace(_anchor(parts), offset=Duration(amount=0, unit="days"))
+
+
 def on_offset(parts: Parts) -> Point:
     (duration,) = only(parts, Duration)
     return replace(_anchor(parts), offset=duration if word(parts, *_FORWARD) else -duration)

@@ -27,7 +27,10 @@ DESIGN: tuple[Topic, ...] = ("arms", "time_zero", "design")
 _KEYWORDS: list[tuple[Topic, str]] = [
     ("sealed", r"sensitivity|subgroup|amendment|revision history|change log|references|bibliography|acknowledg"),
     ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
-    ("exclusion", r"exclu[sd]|left out|leaves? out|ineligib|who is out|disqualif|contraindicat|must not|non-inclusion"),
+    (
+        "exclusion",
+        r"exclu[sd]|left out|we (?:remove|drop)|leaves? out|ineligib|who is out|disqualif|contraindicat|must not|non-inclusion",
+    ),
     (
         "exclusion",
         r"\b(?:not|cannot|never) (?:be )?(?:eligible|included|include|enter|take part|enrol|allowed|studied)",
@@ -38,7 +41,7 @@ _KEYWORDS: list[tuple[Topic, str]] = [
         "inclusion",
         r"inclu[sd]|who is in\b|who (?:can|may) (?:enter|take part|join)|entry (?:criteria|rules|conditions)",
     ),
-    ("inclusion", r"requirements|^required$|\bmust\b"),
+    ("inclusion", r"requirements|^required\b|we keep|\bmust\b"),
     ("time_zero", r"time (?:zero|0)|\bt0\b|index|cohort entry|entry event|landmark|^baseline$|^entry$|^anchor"),
     (
         "time_zero",
@@ -49,8 +52,8 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ("follow_up", r"follow[- ]?up|time at risk|censoring"),
     ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation"),
     ("background", r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|^why"),
-    ("background", r"abstract|ethic|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
-    ("background", r"data source|database|^data$|^source$"),
+    ("background", r"abstract|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
+    ("other", r"data source|database|^data$|^source$"),
     ("arms", r"treatment|strateg|\barms?\b|exposure|cohorts|groups|intervention|compar|drugs|regimen"),
 ]
 _LABEL_WORDS = frozenset(
@@ -64,7 +67,7 @@ _LABEL_WORDS = frozenset(
     summary title author authors version data source database treatment treatments strategy strategies arms exposure
     exposures groups interventions comparison compared drugs definition definitions sensitivity subgroup subgroups
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
-    required reasons grounds conditions measure measures origin can may enter take part have""".split()
+    required reasons grounds conditions measure measures ascertainment origin can may enter take part have""".split()
 )
 # Subheadings that only sort criteria, and leave their side as it is.
 _CATEGORIES = frozenset(
@@ -75,23 +78,29 @@ _CATEGORIES = frozenset(
 
 
 def is_category(text: str) -> bool:
-    return bool(text.strip()) and set(_bare(text).split()) <= _CATEGORIES
+    return bool(text.strip()) and set(bare_title(text).split()) <= _CATEGORIES
 
 
 def topic_of_heading(text: str) -> Topic:
-    bare = _bare(text)
+    bare = re.sub(r"\((?:see|also)\b[^()]*\)", "", bare_title(text))
     return next((topic for topic, pattern in _KEYWORDS if re.search(pattern, bare)), "other")
 
 
 def topic_of_label(text: str) -> Topic | None:
     """Unlike a heading, a label is known only when all its words are."""
-    words = re.sub(r"[(),/]", " ", _bare(text)).split()
+    words = re.sub(r"[(),/]", " ", bare_title(text)).split()
     if not 0 < len(words) <= 7 or set(words) - _LABEL_WORDS:
         return None
     topic = topic_of_heading(text)
-    return None if topic == "other" or (words == ["patients"] and not text.rstrip().endswith(":")) else topic
+    return (
+        None
+        if (topic == "other" and not {"data", "database", "source"} & set(words))
+        or (words == ["patients"] and not text.rstrip().endswith(":"))
+        else topic
+    )
 
 
-def _bare(text: str) -> str:
+def bare_title(text: str) -> str:
+    """In lower case, without its number."""
     text = re.sub(r"^(?:section |part )?(?:\d+(?:\.\d+)*|[ivx]+[.)]|[a-z][.)])[.):]?\s+", "", text.lower().strip())
-    return re.sub(r"\s*\((?:all|any|none|one|both|each)\b[^()]*\)", "", text).strip(" :.?")
+    return text.strip(" :.?[]")

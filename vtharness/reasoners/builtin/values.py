@@ -43,6 +43,9 @@ def _tested(context: Context, events: rules.Events, test: Tested, clause: Clause
     marks, name = clause.marks, events.concepts[0].name
     units = {edge.amount.unit for one in tests for edges in one.ranges for edge in edges if edge} - {None}
     shared = next(iter(units)) if len(units) == 1 else None
+    amounts = [edge.amount for one in tests for edges in one.ranges for edge in edges if edge]
+    if any(not one.unit and 0 < 500 * one.number < other.number for one in amounts for other in amounts):
+        raise Misfit("Its numbers seem to be on different scales. Write each in full, with its unit.")
     if direction := marks & {"rise", "fall"}:
         (lower, upper), *more = test.ranges
         if more or upper or not lower or (test.of_level and not test.glue) or test.glue == "FOR":

@@ -1,0 +1,15 @@
+"""What the roles may remember from one revision to the next."""
+
+from typing import Protocol
+
+
+class Memo(Protocol):
+    """Small results, by the hash of their inputs."""
+
+    may_read_source: bool
+    generation: int
+    """Part of every key. A refresh raises it, so nothing older is reused and nothing older is overwritten."""
+
+    def recall(self, key: str) -> str | None: ...
+
+    def remember(self, key: str, value: str) -> None: ...

@@ -147,6 +147,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 913
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -175,6 +176,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 1090
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -213,6 +215,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 3370
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -246,6 +249,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 4210
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -271,6 +275,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 188
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -291,6 +296,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 68
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -323,6 +329,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 105
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -346,6 +353,7 @@ concepts:
     suspect: []
     brand_only: []
     untimed_rows: 0
+    rows_with_hours: 0
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0

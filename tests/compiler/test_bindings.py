@@ -4,8 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from vtharness import InputError
 from vtharness.compiler.bindings import compile_binding
-from vtharness.contracts.bindings import Binding, Filter, Latest, Unnest
+from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.sources import connect
 
 VERSIONS = """person,entry,version,status,code
@@ -19,7 +20,7 @@ p2,a,1,final,same key
 p2,d,1,final,withdrawn
 p2,d,2,void,voided
 """
-LATEST = Latest(latest="version", per=("person", "entry"))
+LATEST = Latest(latest="CAST(version AS INT)", per=("person", "entry"))
 NOT_VOID = Filter(where="status <> 'void'")
 CURRENT = {"new", "tied one", "tied two", "numbered", "same key"}
 LISTS = 'person,codes\np1,"E11; I10 ;N18"\np2,J45\np3,\n'
@@ -55,7 +56,7 @@ def test_latest_keeps_the_last_version_of_each_key(codes, steps, expected):
     [
         Latest(latest="CAST(version AS INT)", per=("person",)),
         Latest(latest="CAST(saved AS TIMESTAMP)", per=("person",)),
-        Latest(latest="saved", per=("person", "CAST(saved AS DATE)")),
+        Latest(latest="CAST(saved AS TIMESTAMP)", per=("person", "CAST(saved AS DATE)")),
     ],
     ids=["number", "time", "key"],
 )
@@ -83,3 +84,14 @@ def test_a_separator_is_plain_text(codes, separator):
 def test_only_the_latest_list_is_unnested(codes):
     table = "person,entry,version,codes\np1,a,1,A;B\np1,a,2,B;C\n"
     assert codes(table, LATEST, Unnest(unnest="codes", separator=";", into="code")) == [("p1", "B"), ("p1", "C")]
+
+
+def test_latest_refuses_to_sort_text(codes):
+    with pytest.raises(InputError, match="9 comes after 10"):
+        codes(VERSIONS, Latest(latest="version", per=("person",)))
+
+
+def test_ids_join_although_one_file_saved_them_as_decimals(codes, tmp_path):
+    (tmp_path / "wards.csv").write_text("ward_id\n7\n")
+    join = Join(join="wards", match="wards.ward_id = ward_id", required=True)
+    assert codes("person,ward_id,code\np1,7.0,kept\np2,8.0,dropped\n", join) == [("p1", "kept")]

@@ -10,6 +10,7 @@ from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
 from vtharness.report import history, patient, readback
 from vtharness.report.text import printable, table
+from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.study import Study
 from vtharness.synth.demo import run_demo
 
@@ -89,10 +90,10 @@ def _ask_in_place(study: Study, by: str | None) -> None:
         for place, question in enumerate(asked, start=1):
             _show(f"\nQuestion {place} of {len(asked)}: {readback.question(question)}")
             choices = "an option's number, or " * bool(question.options) + "the sentence reworded"
+            prompt = f"Type {choices}. Enter {'takes the default' if question.default else 'leaves it for later'}: "
             try:
-                text = input(
-                    f"Type {choices}. Enter {'takes the default' if question.default else 'leaves it for later'}: "
-                )
+                while (text := input(prompt)).strip() and not (option_of(question, text) or is_wording(text)):
+                    _show(str(not_an_option(question, text)))
             except EOFError:
                 stopped = True
                 break
@@ -122,13 +123,11 @@ def questions(arguments: Namespace) -> int:
         return 0
     state = study.revision.state
     if arguments.json:
-        answered = [one.question.model_dump() | {"answer": one.text} for one in state.answered]
-        print(json.dumps(answered if arguments.answered else [one.model_dump() for one in state.questions], indent=2))
+        records = [one.question.model_dump() | {"answer": one.text} for one in state.answered]
+        print(json.dumps(records if arguments.answered else [one.model_dump() for one in state.questions], indent=2))
     elif arguments.answered:
-        _show(
-            *(f"{readback.question(one.question)}\n  Answer: {one.text}" for one in state.answered)
-            or ["Nothing has been answered."]
-        )
+        answered = [f"{readback.question(one.question)}\n  Answer: {one.text}" for one in state.answered]
+        _show(*answered or ["Nothing has been answered."])
     else:
         _show(readback.questions(state.questions) if state.questions else "No question is open.")
     return 0
@@ -186,7 +185,8 @@ def diff(arguments: Namespace) -> int:
 def approve(arguments: Namespace) -> int:
     approval = _study(arguments).approve(arguments.by)
     _show(
-        f"Revision {approval.revision} ({approval.hash}) is approved by {approval.by}. Any later change drops the approval."
+        f"Revision {approval.revision} ({approval.hash}) is approved by {approval.by}. Any later change drops "
+        "the approval."
     )
     return 0
 

@@ -122,7 +122,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         # The message could quote a cell of patient data.
         _say(
-            f"Error: vtharness met an unexpected {type(error).__name__}. Set VTHARNESS_DEBUG=1 to see where, and report it."
+            f"Error: vtharness met an unexpected {type(error).__name__}. Set VTHARNESS_DEBUG=1 to see where, "
+            "and report it."
         )
     return 1
 

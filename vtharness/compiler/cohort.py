@@ -74,7 +74,10 @@ class _Cohort:
         order, why = (
             ("stage DESC, time", "The earliest moment that qualifies") if design.washout else ("time", "The first ever")
         )
-        first = f"SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY patient ORDER BY {order}) AS place FROM staged) AS ranked WHERE place = 1"
+        first = (
+            f"SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY patient ORDER BY {order}) AS place FROM "
+            "staged) AS ranked WHERE place = 1"
+        )
         self.steps.add("chosen", sql(first), why)
         reasons = [(reason, sql("stage = $place", place=place)) for place, (reason, _) in enumerate(barred)]
         left_out = _first_that_holds([*reasons, (_TWO_ARMS, column("two_arms"))])

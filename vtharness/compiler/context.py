@@ -19,7 +19,7 @@ _AGE = "CAST(FLOOR((YEAR(index_time) * 10000 + MONTH(index_time) * 100 + DAY(ind
 _SEX = "CASE WHEN LOWER(sex) IN ('f', 'female') THEN 'female' WHEN LOWER(sex) IN ('m', 'male') THEN 'male' END"
 _AGREED = "CASE WHEN MIN($fact) = MAX($fact) THEN MIN($fact) END"
 _LATEST = 'RANK() OVER (PARTITION BY patient ORDER BY time DESC, "end" DESC NULLS FIRST)'
-_BIRTH_FIELDS = ("birth_date", "birth_year", "birth_month", "birth_day")
+BIRTH_FIELDS = ("birth_date", "birth_year", "birth_month", "birth_day")
 
 
 def whole(bindings: Sequence[str]) -> list[Feed]:
@@ -35,7 +35,7 @@ class Context:
         """A step with `age`, `sex` or both. A fact that two rows disagree on is unknown."""
         name = self._name("_".join(facts), bindings)
         if name not in self._steps:
-            fields = [field for fact in facts for field in (_BIRTH_FIELDS if fact == "age" else ("sex",))]
+            fields = [field for fact in facts for field in (BIRTH_FIELDS if fact == "age" else ("sex",))]
             trees = {"age": sql(_AGE, birth=sql(_BIRTH)), "sex": sql(_SEX)}
             parts = [
                 select("patient", *(named(trees[fact].copy(), fact) for fact in facts)).from_(

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from vtharness.compiler.context import Context, whole
+from vtharness.compiler.context import BIRTH_FIELDS, Context, whole
 from vtharness.compiler.events import EventRows, shown, stay_events
 from vtharness.compiler.scans import Scans, selected
-from vtharness.compiler.sql import Steps, column, select, table, union_all
+from vtharness.compiler.sql import Steps, column, named, select, table, union_all
 from vtharness.compiler.windows import Moment, covers
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
@@ -43,8 +43,20 @@ def compile_evidence(
             )
         rows = union_all(parts)
     else:
-        rows = select(exp.Star()).from_(
-            table(context.person(plan.persons, ["sex" if isinstance(leaf, rules.Sex) else "age"]))
+        facts = ("sex",) if isinstance(leaf, rules.Sex) else BIRTH_FIELDS
+        rows = union_all(
+            [
+                select(named(exp.convert(feed.binding), "binding"), *facts).from_(
+                    table(scans.rows(feed.binding, feed.selector, facts))
+                )
+                for feed in whole(plan.persons)
+            ]
         )
+        if facts == BIRTH_FIELDS:
+            rows = (
+                select(exp.Star())
+                .from_(rows.subquery("born"))
+                .join(table(context.person(plan.persons, ["age"])), join_type="cross")
+            )
     query = select(exp.Star()).from_(rows.subquery("evidence", copy=False), copy=False).distinct()
     return scans.steps(of_cohort=True).before(query, steps)

@@ -40,7 +40,8 @@ _COUNTS = """SELECT steps.criterion_id, arms.arm, COALESCE(n.n_met, 0) AS n_met,
     ) AS n ON n.step = steps.step AND n.arm = arms.arm
     WHERE steps.step > 0"""
 _ATTRITION = """SELECT steps.step, steps.criterion_id, arms.arm,
-        CAST(COALESCE(SUM(n.patients) FILTER (WHERE n.step IS NULL OR n.step > steps.step), 0) AS BIGINT) AS n_remaining,
+        CAST(COALESCE(SUM(n.patients) FILTER (WHERE n.step IS NULL OR n.step > steps.step), 0) AS BIGINT)
+            AS n_remaining,
         CAST(COALESCE(SUM(n.patients) FILTER (WHERE n.step = steps.step), 0) AS BIGINT) AS n_removed
     FROM steps CROSS JOIN arms
     LEFT JOIN (

@@ -28,6 +28,7 @@ def compile_survey(binding: Binding, labels: Sequence[str], wanted: exp.Expr, wi
         "n_rows": "COUNT(*)",
         "n_patients": "COUNT(DISTINCT patient)",
         "n_untimed": "COUNT(*) - COUNT(time)",
+        "n_with_hours": "COUNT(*) FILTER (WHERE time <> CAST(time AS DATE))",
         "n_unlinked": "COUNT(*) - COUNT(encounter)" if with_links else "0",
         "n_numbers": "COUNT(value)" if binding.kind == "measurement" else "0",
     }

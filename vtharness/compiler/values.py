@@ -10,7 +10,8 @@ from vtharness.contracts.rules import ULN, Limit, Range
 
 _KAPPA = "CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END"
 _CKD_EPI_2021 = """142 * POWER(
-    $ratio, CASE WHEN $ratio >= 1 THEN -1.2 WHEN $ratio > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
+    $ratio,
+    CASE WHEN $ratio >= 1 THEN -1.2 WHEN $ratio > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
 ) * POWER(0.9938, p.age) * CASE p.sex WHEN 'female' THEN 1.012 ELSE 1 END"""
 _MIRRORED = "CASE e.comparator WHEN '<' THEN '>' WHEN '<=' THEN '>=' WHEN '>' THEN '<' WHEN '>=' THEN '<=' END"
 

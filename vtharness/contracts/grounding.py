@@ -55,6 +55,7 @@ class Candidate(Contract):
     suspect: tuple[str, ...] = Field(default=(), description="Names among `found` that may not be the concept")
     brand_only: tuple[Found, ...] = Field(default=(), description="Names with a brand but not the ingredient")
     untimed_rows: int = 0
+    rows_with_hours: int = Field(default=0, description="Rows whose time is not midnight")
     unusable_rows: int = Field(default=0, description="Results whose unit cannot be converted")
     numberless_rows: int = Field(default=0, description="Results with no number that can be read")
     unlinked_rows: int = Field(default=0, description="Rows that name no encounter")

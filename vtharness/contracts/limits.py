@@ -13,4 +13,4 @@ SENTENCE_WORDS = 250
 
 def refuse_past(limit: int, found: int, what: str, advice: str) -> None:
     if found > limit:
-        raise InputError(f"{what}: {found:,} is past the limit of {limit:,}. {advice}")
+        raise InputError(f"Too many {what[0].lower()}{what[1:]}: {found:,}, and the limit is {limit:,}. {advice}")

@@ -14,7 +14,8 @@ from vtharness.contracts import limits
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
 _MARKER = re.compile(
     r"""(?P<bullet>[-*+–—o](?=\s)|[•◦▪‣·●○■])\s*
-      | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})\**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
+      | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})
+               \**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
              | (?P<number>\(?\d{1,3}(?:\.\d{1,2})*[.)]|\d{1,2}(?:\.\d{1,2})+(?=\s+[A-Z]))\**\s+
              | (?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})[.)])\**\s+ )""",
     re.VERBOSE,

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class Section:
     skill: str
     role: Role
     text: str
-    facts: tuple[Contract, ...]
+    facts: tuple[Contract, ...] = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Revisions, their changes and a study's status, in words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import unified_diff
 
@@ -13,6 +14,9 @@ def edits(before: Contracts, after: Contracts) -> tuple[Edit, ...]:
     earlier, later = (parts(contracts, with_matches=False) for contracts in (before, after))
     for found, contracts in ((earlier, before), (later, after)):
         found["title"] = contracts.protocol.title
+        found["order of criteria"] = ", ".join(
+            plan.id for plan in contracts.eligibility.criteria if plan.id in earlier and plan.id in later
+        )
     shared = [name for name in after.grounding.bindings if name in before.grounding.bindings]
     for name in shared:
         for found, contracts in ((earlier, before), (later, after)):
@@ -29,7 +33,7 @@ def changes(found: Changes) -> str:
         return "There are no earlier products to compare with."
     lines = [f"Changes since revision {found.since}"]
     for edit in found.edits:
-        old, new = ((text or "").splitlines() for text in (edit.before, edit.after))
+        old, new = (re.sub(r"\n {11}(?=\S)", " ", text or "").splitlines() for text in (edit.before, edit.after))
         lines.append(f"  {edit.subject}: {'added' if not old else 'removed' if not new else 'changed'}")
         lines += [
             f"    {line}" for line in list(unified_diff(old, new, n=0, lineterm=""))[2:] if not line.startswith("@@")

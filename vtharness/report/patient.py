@@ -11,7 +11,10 @@ def explanation(found: Explanation) -> str:
         return f"Patient {found.patient_id} is left out of the base cohort: {found.left_out}."
     failed = [one.id for one in found.criteria if not one.passed]
     verdict = f"not eligible, failing {', '.join(failed)}" if failed else "eligible"
-    head = f"Patient {found.patient_id}: arm {found.arm}, time zero {found.index_time}, {verdict}. A * marks a deciding row."
+    head = (
+        f"Patient {found.patient_id}: arm {found.arm}, time zero {found.index_time}, {verdict}. A * marks a "
+        "deciding row."
+    )
     blocks = [f"{head}\n{_part(found.entry)}"]
     for one in found.criteria:
         title = f"{one.id} {'passed' if one.passed else 'FAILED'} (met: {_TRUTHS[one.met]}): "

@@ -79,7 +79,10 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
             meanings.append(run + "; a row that names no admission joins one by its time" * plan.unlinked_by_time)
             details = [*_supplies(plan.supplies, grounding), *_choices(plan.choices)]
         found[criterion.id] = _part(
-            f"{criterion.id}, {criterion.side} {criterion.order}", criterion.text, meanings, details
+            f"{criterion.id}, {criterion.side}" + f" {criterion.order}" * with_matches,
+            criterion.text,
+            meanings,
+            details,
         )
     for outcome, planned in zip(protocol.outcomes, analysis.outcomes, strict=True):
         details = [*_supplies(planned.supplies, grounding), *_choices(planned.choices)]

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-WIDTH = 110
+WIDTH = 100
 
 
 def printable(text: str) -> str:

@@ -23,7 +23,8 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
         notes = results.notes[plan.id]
         if notes.date_only:
             found.append(
-                f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time zero, which may fall on either side of it."
+                f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time "
+                "zero, which may fall on either side of it."
             )
     for arm in results.steps[0].remaining:
         if emptied := next((step for step in results.steps if not step.remaining[arm]), None):
@@ -37,7 +38,8 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
                 absent.setdefault((binding, count), []).append(plan.id)
     for (binding, count), ids in absent.items():
         found.append(
-            f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} ({contracts.grounding.bindings[binding].table})."
+            f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} "
+            f"({contracts.grounding.bindings[binding].table})."
         )
     return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]
 
@@ -58,7 +60,8 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             )
         if unusable := sum(one.unusable_rows for one in used):
             found.append(
-                f"{subject}: {counted(unusable, 'row')} of {name} in the source not used, for a unit that cannot be converted."
+                f"{subject}: {counted(unusable, 'row')} of {name} in the source not used, for a unit that "
+                "cannot be converted."
             )
         if numberless := sum(one.numberless_rows for one in used):
             found.append(f"{subject}: {counted(numberless, 'row')} of {name} in the source with no number.")

@@ -117,7 +117,10 @@ def rule(one: rules.Rule) -> str:
         case rules.Change():
             by = _limit(one.by, "more than", "at least") + "%" * one.relative
             span = f" at most {duration(one.within)} apart" if one.within else ""
-            return f"a {one.direction} of {by} from one {subject(one.events)} to a later one{span}, both {window(one.events.window)}"
+            return (
+                f"a {one.direction} of {by} from one {subject(one.events)} to a later one{span}, both "
+                f"{window(one.events.window)}"
+            )
         case rules.Compare():
             return _comparison(one)
         case rules.Sex():
@@ -146,7 +149,10 @@ def _comparison(one: rules.Compare) -> str:
     if isinstance(value, rules.Count):
         counted = {None: "events", "moments": "distinct moments", "days": "distinct days"}[value.of]
         return f"the number of {counted} is {test(one.test)}: {events(value.events)}"
-    return f"the {value.statistic.replace('_', ' ')} {subject(value.events)} is {test(one.test)}, {window(value.events.window)}"
+    return (
+        f"the {value.statistic.replace('_', ' ')} {subject(value.events)} is {test(one.test)}, "
+        f"{window(value.events.window)}"
+    )
 
 
 def _period(period: Period | None) -> str:
@@ -162,7 +168,8 @@ def time_zero(design: FirstUse | Landmark) -> str:
     period = _period(design.period)
     if isinstance(design, Landmark):
         return (
-            f"{duration(design.after)} after the patient's first {subject(design.anchor)}{f', which must be {period}' * bool(period)}. "
+            f"{duration(design.after)} after the patient's first "
+            f"{subject(design.anchor)}{f', which must be {period}' * bool(period)}. "
             "The arm is the one with an event from then to time zero, both included. "
             "Patients in no arm or in two, or known to have died by time zero, are left out; discharged patients stay."
         )
@@ -176,7 +183,10 @@ def time_zero(design: FirstUse | Landmark) -> str:
         first = f"the patient's earliest event of any arm that {' and '.join(conditions)}"
     else:
         first = f"the patient's first ever event of any arm{f', which must be {period}' * bool(period)}"
-    return f"{first}. That event's arm is the patient's. Two arms {'on that day' if design.tie == 'day' else 'at that moment'} leave the patient out."
+    return (
+        f"{first}. That event's arm is the patient's. Two arms "
+        f"{'on that day' if design.tie == 'day' else 'at that moment'} leave the patient out."
+    )
 
 
 def outcome(one: Outcome) -> str:

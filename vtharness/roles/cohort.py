@@ -10,7 +10,10 @@ from vtharness.roles.supplies import Supplier
 
 _DROP_PERIOD = "drop the period"
 _SHIFTED = "This site shifts each patient's dates, so a calendar period selects patients by chance, not by era."
-_HOURS = "The protocol counts in hours or minutes, and this site's clock is the date. Its columns with a time of day may be empty or hold midnight."
+_HOURS = (
+    "The protocol counts in hours or minutes, and this site's clock is the date. Its columns with a time of day "
+    "may be empty or hold midnight."
+)
 HOURS_ON_DATES = "It counts in hours or minutes, but the source has only dates here. Reword it in days."
 
 

@@ -24,7 +24,8 @@ _WHY = {
     "waive": "No record can show this. Waived, it removes nobody, and `met` is null.",
     "history": (
         "This site codes diagnoses at discharge, so the index admission's codes are dated after time zero. "
-        "Earlier admissions alone miss many long-standing conditions; the index admission may add ones that began later."
+        "Earlier admissions alone miss many long-standing conditions; the index admission may add ones that "
+        "began later."
     ),
     "dose count": "One dose often stands in two tables, minutes apart, so counting moments can count it twice.",
     UNLINKED: "Some rows name no admission, and whether they belong to the index admission changes the result.",
@@ -94,7 +95,7 @@ class _Planner:
     def with_window(self, events: rules.Events) -> rules.Events:
         window = events.window or self._ask_window(events)
         if self._has_caveat(events, "coded_at_discharge"):
-            if events.window and window.is_history:
+            if window.is_history:
                 is_mixed = len(self._coded_at_discharge(events)) < len(events.concepts)
                 options = (_EARLIER,) if is_mixed else (_EARLIER, _WITH_INDEX)
                 if self._subject.choose("history", _WHY["history"], options, _EARLIER) == _WITH_INDEX:
@@ -102,7 +103,10 @@ class _Planner:
             elif window.stay and (
                 window.stay.encounter != "hospital" or (window.stay.relation == "during" and window.bounds)
             ):
-                text = "This site codes diagnoses at discharge, so no record shows when in the admission one began. Reword it."
+                text = (
+                    "This site codes diagnoses at discharge, so no record shows when in the admission one began. "
+                    "Reword it."
+                )
                 raise self._subject.block("onset", text)
             elif window.bounds:
                 self._subject.note("time of a diagnosis", "the admission's discharge", "skill")

@@ -45,7 +45,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     bindings = _bindings(loop, engine, timed)
     events = [one for part in parts for one in events_of(part)]
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
-    histories = [one for one in events if one.window and one.window.is_history and one.concepts[0].codes]
+    histories = [one for one in events if (not one.window or one.window.is_history) and one.concepts[0].codes]
     if histories and any("coded_at_discharge" in binding.caveats for binding in bindings.values()):
         events += events_of(Stay(relation="also"))
     searches: dict[Concept, list[Search]] = {}
@@ -103,7 +103,8 @@ def _bindings(loop: Loop, engine: Engine, timed: bool) -> dict[str, Binding]:
     proposal = loop.propose("Grounding", BindTask(), Bindings)
     if isinstance(proposal, Doubt) or not proposal.bindings:
         raise InputError(
-            f"The skills ({', '.join(loop.library.packs)}) describe no table. Name the site's pack with --skills."
+            f"The skills ({', '.join(loop.library.packs)}) describe no table. Name a pack with `bindings` in a "
+            "yaml block."
         )
     bindings = {}
     for name, binding in proposal.bindings.items():
@@ -159,6 +160,7 @@ def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Te
             Found(label=seen.name or "", rows=seen.rows, patients=seen.patients) for seen in survey.brand_only
         ),
         untimed_rows=sum(seen.untimed for seen in survey.matched),
+        rows_with_hours=sum(seen.with_hours for seen in survey.matched),
         unusable_rows=sum(seen.numbers for seen in unusable),
         numberless_rows=sum(seen.rows - seen.numbers for seen in survey.matched) if scale else 0,
         unlinked_rows=sum(seen.unlinked for seen in survey.matched),

@@ -150,7 +150,8 @@ class _Interpreter:
         )
         if not proposal and way_out and not subject.questions:
             reading.set_aside.append(entry.words)
-        self._definitions += [one for one in find(proposal, Concept) if one.codes and one not in self._definitions]
+        if not subject.forced:
+            self._definitions += [one for one in find(proposal, Concept) if one.codes and one not in self._definitions]
         return proposal
 
     def _fault(self, proposal: object) -> str | None:
@@ -161,7 +162,10 @@ class _Interpreter:
                 terms.ingredients(concept.name) if concept.domain == "drug" else concept.name in terms.measurements
             )
             if concept.domain in ("drug", "measurement") and not is_known and not concept.codes:
-                return f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add it to a skill.'
+                return (
+                    f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add '
+                    "it to a skill."
+                )
         for rule in (*find(proposal, Results), *find(proposal, Change), *find(proposal, Compare)):
             names = [one.name for one in find(rule, Concept) if one.domain == "measurement"]
             for unit in {limit.unit for limit in find(rule, Limit)} - {None} if names else ():
@@ -215,7 +219,10 @@ class _Interpreter:
                 elif own & drugs:
                     reading.subjects[identity].ask(
                         "wording",
-                        "Another arm has the same treatment, so its patients would be in neither. Define the arms apart.",
+                        (
+                            "Another arm has the same treatment, so its patients would be in neither. Define the "
+                            "arms apart."
+                        ),
                     )
                 names.add(arm.name.casefold())
                 drugs |= own

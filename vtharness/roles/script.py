@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import NOTE, Entry, Outline, Part, Script
-from vtharness.contracts.protocol import Analysis, Protocol, in_order
+from vtharness.contracts.protocol import Analysis, Criterion, Outcome, Protocol, in_order
 
 _PREFIXES: dict[Part, str] = {
     "arm": "arm",
@@ -59,10 +59,15 @@ def from_contract(protocol: Protocol, previous: Script) -> Script:
     earlier = {entry.id: entry for entry in previous.entries}
     entries = []
     for identity, part, given in parts:
-        if identity in earlier and identity not in previous.written_order:
-            raise InputError(
-                f"The study already has {identity}, added by `revise`. Give the contract's {identity} another id."
-            )
+        was = earlier.get(identity)
+        is_taken = (
+            was
+            and (was.removed or identity not in previous.written_order)
+            and was.given != given
+            and was.words != getattr(given, "text", "")
+        )
+        if isinstance(given, Criterion | Outcome) and (is_taken or identity in previous.retired):
+            raise InputError(f"The study has used the id {identity} for something else. Give this one another id.")
         entry = Entry.model_validate({"id": identity, "part": part, "given": given})
         assert entry.given
         entry = entry.model_copy(update={"written": entry.given.text or " ".join(yaml_text.dump(entry.given).split())})

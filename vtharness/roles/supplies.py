@@ -16,6 +16,8 @@ from vtharness.roles.loop import KEEP, Subject
 T = TypeVar("T")
 
 _LEAVE_OUT, _COUNT = "leave them out", "count them"
+# Fewer rows than this could all be blank, or at midnight, by chance.
+_NO_COINCIDENCE = 20
 _ITSELF = "use the concept alone"
 _RECORD = (
     "It does not say whether {drugs} must have been given or only ordered, and this site records both. "
@@ -76,7 +78,10 @@ class Supplier:
         if not names:
             raise self._subject.block(
                 kind,
-                f"It needs {what}, and the skills do not say that this site records any. Reword it, or add them to a skill.",
+                (
+                    f"It needs {what}, and the skills do not say that this site records any. Reword it, or add them "
+                    "to a skill."
+                ),
             )
         return names
 
@@ -117,7 +122,10 @@ class Supplier:
         if elsewhere and concept.domain != "measurement":
             raise subject.block(
                 f"source of {name}",
-                f'The vocabulary files "{name}" under {" and ".join(sorted(elsewhere))}, where this rule does not look. Check its codes and wording.',
+                (
+                    f'The vocabulary files "{name}" under {" and ".join(sorted(elsewhere))}, where this rule does '
+                    "not look. Check its codes and wording."
+                ),
             )
         if not chosen:
             systems = " or ".join(dict.fromkeys(code.system for code in concept.codes))
@@ -136,12 +144,18 @@ class Supplier:
             unsearched := {code.system for code in concept.codes} - searchable
         ):
             subject.note(f"{' and '.join(sorted(unsearched))} codes of {name}", "not in use at this site", "skill")
+        is_unlisted = all(self._binding(one).lookup and not one.selector.values for one in chosen)
+        unlisted = " It is not in the source's vocabulary, which may be incomplete." * is_unlisted
         if any(one.without_descendants for one in chosen):
-            why = f'The source has no table of descendants, so "{name}" would miss the products and subtypes under it.'
+            why = f'The source has no table of descendants, so "{name}" would miss what is filed under it.{unlisted}'
             subject.choose("descendants", why, (_ITSELF,), about=name)
         elif not any(one.found for one in chosen) and concept.domain != "death":
             subject.choose(
-                "no match", f'"{name}" matches no row in the source. Check its spelling or codes.', (KEEP,), KEEP, name
+                "no match",
+                f'"{name}" matches no row in the source.{unlisted or " Check its spelling or codes."}',
+                (KEEP,),
+                KEEP,
+                name,
             )
         if any(one.scale and one.scale.unit and one.unusable_rows and not one.scale.factors for one in chosen):
             subject.choose(
@@ -150,9 +164,21 @@ class Supplier:
                 (KEEP,),
                 about=name,
             )
-        if 2 * sum(one.numberless_rows for one in chosen) > sum(found.rows for one in chosen for found in one.found):
+        if (
+            2 * sum(one.numberless_rows for one in chosen)
+            > sum(found.rows for one in chosen for found in one.found)
+            >= _NO_COINCIDENCE
+        ):
             why = f'Most results for "{name}" have no number that can be read, and would not count.'
             subject.choose("no numbers", why, (KEEP,), KEEP, name)
+        for one in chosen:
+            timed = sum(found.rows for found in one.found) - one.untimed_rows
+            if self._binding(one).clock == "timestamp" and timed >= _NO_COINCIDENCE and not one.rows_with_hours:
+                why = (
+                    f'Every row of "{name}" in {one.binding} is at midnight. If these are dates, its skill needs '
+                    "`clock: date`."
+                )
+                subject.choose("midnights", why, (KEEP,), KEEP, one.binding)
         feeds = tuple(
             Feed(binding=one.binding, selector=selector, scale=one.scale)
             for one, selector in zip(chosen, self._selectors(name, chosen), strict=True)

@@ -30,6 +30,7 @@ class Seen(Contract):
     rows: int
     patients: int
     untimed: int
+    with_hours: int
     unlinked: int
     numbers: int
 
@@ -230,7 +231,10 @@ def _sorted_out(search: Search, selector: Selector, expansion: _Expansion | None
             shown = expansion.ids.get(ids[0][0], {}).get(ids[0][1]) if expansion and ids else None
             system = row.get("system") if row.get("system") != "local" else None
             label = shown or " ".join(filter(None, (system, row.get("code"), name))) or "all rows"
-            counts = {count: row[f"n_{count}"] for count in ("rows", "patients", "untimed", "unlinked", "numbers")}
+            counts = {
+                count: row[f"n_{count}"]
+                for count in ("rows", "patients", "untimed", "with_hours", "unlinked", "numbers")
+            }
             groups[group].append(Seen(label=label, name=name or None, unit=row.get("unit"), **counts))
     if names:
         selector = selector.model_copy(update={"values": selector.values | {"name": tuple(sorted(names))}})

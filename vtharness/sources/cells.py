@@ -18,13 +18,15 @@ _ORDERED = {
 }
 
 MACROS = rf"""
-CREATE MACRO is_blank(cell) AS cell IS NULL OR upper(trim(cell)) IN ('', 'NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NAT', '\N');
+CREATE MACRO is_blank(cell) AS cell IS NULL
+    OR upper(trim(cell)) IN ('', 'NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NAT', '\N');
 CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
     '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
 CREATE MACRO read_time(cell, place, formats) AS coalesce(
     CASE WHEN cell LIKE '____-__-__%' THEN try_cast(cell AS TIMESTAMP) END,
     CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN try_cast(cell AS TIMESTAMP) END,
-    CASE WHEN regexp_matches(cell, '\d{{8}}|[^\d:]\d{{4}}(\s|$)|^\s*\d{{4}}\.') THEN try_strptime(trim(cell), formats) END,
+    CASE WHEN regexp_matches(cell, '\d{{8}}|[^\d:]\d{{4}}(\s|$)|^\s*\d{{4}}\.')
+        THEN try_strptime(trim(cell), formats) END,
     refuse(cell, 'time', place));
 CREATE MACRO read_zoned_time(cell, place, formats, zone) AS CASE
     WHEN regexp_matches(cell, ':\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*$') AND try_cast(cell AS TIMESTAMPTZ) IS NOT NULL
@@ -90,7 +92,10 @@ def style_probe(kind: str, cell: str, relation: str) -> str:
 
 def explain(kind: str, place: str, shape: str) -> str:
     if kind == "number":
-        return f"{place} holds a cell shaped like {shape}, which is not clearly a number. Write numbers like 1234.5."
+        return (
+            f"{place} holds a cell shaped like {shape}, which is not clearly a number. Write numbers like 1234.5; "
+            "if the column also holds words, bind it as `result`."
+        )
     return (
         f"{place} holds a cell shaped like {shape}, which is not clearly a date. Write dates like 2024-01-31, or give "
         "`dates: {order: day first}` or `month first` in a skill's Grounding section."

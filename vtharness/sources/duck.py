@@ -183,7 +183,8 @@ def _read_csv(path: Path) -> str:
     columns = ", ".join(f"{_text(name)}: 'VARCHAR'" for name in names)
     trimmed = ", ".join(f"nullif(trim({_name(name)}), '') AS {_name(name)}" for name in names)
     return (
-        f"""(SELECT {trimmed} FROM read_csv({_text(path)}, auto_detect = false, header = true, quote = '"', escape = '"', """
+        f"""(SELECT {trimmed} FROM read_csv({_text(path)}, quote = '"', escape = '"', """
+        "auto_detect = false, header = true, "
         f"delim = {_text(layout.separator)}, skip = {layout.lines_above}, columns = {{{columns}}}))"
     )
 
@@ -204,7 +205,7 @@ def _without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessE
     at = f" at line {line[1]}" if line else ""
     if re.search(r"invalid unicode|not utf-8", message, re.IGNORECASE):
         return InputError(f"{where} is not UTF-8 text{at}. Save it as CSV UTF-8.")
-    if "state machine" in message or "new_line" in message and not line:
+    if "state machine" in message or ("new_line" in message and not line):
         return InputError(f"{where} mixes kinds of line ending, or has a stray quote. Save it again as CSV.")
     if line:
         return InputError(f"{where} is not well-formed CSV{at}: a row has too few or too many cells, or an open quote.")

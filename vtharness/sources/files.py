@@ -66,6 +66,4 @@ def csv_layout(path: Path) -> Layout:
         for width, count in widths.items():
             filled = (place for place, row in enumerate(rows) if len(row) == width and 2 * sum(map(bool, row)) > width)
             layouts += [(count, width, Layout(separator, place, rows[place])) for place in islice(filled, 1)]
-    if not layouts:
-        raise InputError(f"{path} is not a table: no row has cells parted by commas, semicolons, tabs or bars.")
-    return max(layouts, key=lambda one: one[:2])[2]
+    return max(layouts, key=lambda one: one[:2])[2] if layouts else Layout(",", 0, lines[:1])

@@ -1,5 +1,6 @@
 """Turns an analyst's answer into new inputs, and carries answers from one study to another as a file."""
 
+import re
 from pathlib import Path
 
 from vtharness.contracts import limits, yaml_text
@@ -55,6 +56,11 @@ def option_of(question: Question, text: str) -> str | None:
     )
 
 
+def is_wording(text: str) -> bool:
+    """A bare number or "default" was meant as an option, and must not replace the protocol's words."""
+    return bool(re.search(r"[^\W\d]", text)) and text.strip().casefold() not in ("default", "yes", "no")
+
+
 def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
     option = option_of(question, text)
     if option in STRAY_OPTIONS:
@@ -65,15 +71,16 @@ def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
         return inputs.model_copy(
             update={"answers": inputs.answers | {question.id: Answer(question=question, text=option)}}
         )
-    if not text.strip() or (question.options and (question.about == "arms" or question.topic == "place")):
+    if not is_wording(text) or (question.options and (question.about == "arms" or question.topic == "place")):
         raise not_an_option(question, text)
     return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, text.strip())})
 
 
 def not_an_option(question: Question, text: str, why: str = "") -> InputError:
-    options = "; ".join(question.options) or "the sentence reworded"
+    options = f"one of: {'; '.join(question.options)}" if question.options else "the whole sentence, reworded"
     return InputError(
-        f'"{text}" does not answer {question.id}{f", and is not understood as new wording ({why})" * bool(why)}. Give one of: {options}.'
+        f'"{text}" does not answer '
+        f"{question.id}{f', and is not understood as new wording ({why})' * bool(why)}. Give {options}."
     )
 
 

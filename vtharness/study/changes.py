@@ -38,7 +38,8 @@ def changed_patients(workspace: Workspace, earlier: State, later: State) -> pa.T
     return workspace.db.sql(
         f"""FROM (
             SELECT coalesce(a.patient_id, b.patient_id) AS patient_id, unnest([{kinds}]) AS change,
-                a.arm AS arm_before, b.arm AS arm_after, a.index_time AS index_time_before, b.index_time AS index_time_after
+                a.arm AS arm_before, b.arm AS arm_after,
+                a.index_time AS index_time_before, b.index_time AS index_time_after
             FROM a FULL JOIN b ON a.patient_id = b.patient_id
         ) WHERE change IS NOT NULL ORDER BY change, patient_id"""
     ).to_arrow_table()

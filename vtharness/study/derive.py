@@ -190,7 +190,10 @@ class _Derivation:
         tables: dict[str, list[str]] = {}
         for (question, option), plan in attempt.alternatives.items():
             flags = self._workspace.table(self._computer.flags_key(cohort, plan)).sql()
-            counts = f"SELECT arm, count(*) FROM {flags} JOIN {self._workspace.table(cohort)} USING (patient_id) WHERE {passed(plan)} GROUP BY arm"
+            counts = (
+                f"SELECT arm, count(*) FROM {flags} JOIN {self._workspace.table(cohort)} USING (patient_id) WHERE "
+                f"{passed(plan)} GROUP BY arm"
+            )
             self._count(question, f"patients who pass {plan.id}", option, cohort_plan, counts)
             tables.setdefault(question, []).append(flags)
         # Rows with no admission are common, and worth a question only where they decide a patient.

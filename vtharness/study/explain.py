@@ -28,7 +28,8 @@ def explain(
 ) -> Explanation:
     if moved := changed_tables(engine, manifest.tables):
         raise VtharnessError(
-            f"The table {moved[0]} has changed since this revision, so its rows may not be the ones that decided. Run the study again."
+            f"The table {moved[0]} has changed since this revision, so its rows may not be the ones that "
+            "decided. Run the study again."
         )
     mine = f"WHERE patient_id = {literal(patient_id)}"
     member = workspace.db.sql(f"FROM {workspace.table(results.cohort)} {mine}").to_arrow_table()
@@ -87,9 +88,19 @@ class _Evidence:
         rows = self._engine.query(
             compile_evidence(leaf, plan, self._bindings, fields, self._clock), self._inputs
         ).to_pylist()
-        if rows and "binding" not in rows[0]:
-            facts = {name: str(value) for name, value in rows[0].items() if name != "patient" and value is not None}
-            found = [SourceRow(table=self._bindings[plan.persons[0]].table, fields=facts, decided=True)]
+        if rows and "time" not in rows[0]:
+            found = [
+                SourceRow(
+                    table=self._bindings[row["binding"]].table,
+                    fields={
+                        name: str(cell)
+                        for name, cell in row.items()
+                        if name not in ("patient", "binding") and cell is not None
+                    },
+                    decided=True,
+                )
+                for row in sorted(rows, key=repr)
+            ]
             return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
         rows.sort(key=lambda row: (str(row["time"]), repr(row)))
         deciding = _deciding(

@@ -11,7 +11,10 @@ FORMATS = {"csv": "FORMAT csv, HEADER", "parquet": "FORMAT parquet"}
 MANIFEST = "export.json"
 
 # A spreadsheet would run a cell that starts like a formula. A negative id is a number, and stays as it is.
-_AS_TEXT = r"CASE WHEN regexp_matches({0}, '^[-=+@\t\r]') AND NOT regexp_full_match({0}, '-\d+') THEN '''' || {0} ELSE {0} END AS {0}"
+_AS_TEXT = (
+    r"CASE WHEN regexp_matches({0}, '^[-=+@\t\r]') AND NOT regexp_full_match({0}, '-\d+') THEN '''' || {0} ELSE {0} "
+    r"END AS {0}"
+)
 
 
 def product_query(name: str, for_spreadsheets: bool = False) -> str:

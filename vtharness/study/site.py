@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from vtharness import sources
@@ -11,8 +12,10 @@ from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import Document
 from vtharness.knowledge import packs
 from vtharness.knowledge.packs import Library
+from vtharness.knowledge.skills import Section
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import reasoner_named
+from vtharness.reasoners.briefs import Reasoner
 from vtharness.roles.interpret import script_of
 from vtharness.roles.loop import Loop
 from vtharness.sources.engine import Engine
@@ -28,9 +31,9 @@ class Site:
 
     def _loop(self, inputs: Inputs, workspace: Workspace) -> tuple[Loop, Terminology]:
         workspace.generation = inputs.generation
-        terminology = Terminology(self.library.sections("Interpretation"))
+        terminology, reasoner = _reader(inputs.reasoner, self.library.sections("Interpretation"))
         return Loop(
-            reasoner_named(inputs.reasoner, terminology),
+            reasoner,
             self.library,
             workspace,
             inputs.answers,
@@ -43,6 +46,12 @@ class Site:
 
     def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress) -> State:
         return derive(inputs, *self._loop(inputs, workspace), self.engine, workspace, progress)
+
+
+@lru_cache(maxsize=4)
+def _reader(name: str, sections: tuple[Section, ...]) -> tuple[Terminology, Reasoner]:
+    terminology = Terminology(sections)
+    return terminology, reasoner_named(name, terminology)
 
 
 @contextmanager

@@ -150,11 +150,11 @@ class Study:
             before, after = _pair(workspace, earlier, later)
             return changes.changed_patients(workspace, (before or after).state, after.state)
 
-    def explain(self, patient_id: str) -> Explanation:
+    def explain(self, patient_id: str | int) -> Explanation:
         with self._store.reading() as workspace:
             revision = _current(workspace)
             with closing(sources.connect(revision.state.inputs.source)) as engine:
-                return explain(workspace, engine, *_whole(revision), revision.state.manifest, patient_id)
+                return explain(workspace, engine, *_whole(revision), revision.state.manifest, str(patient_id))
 
     def export(self, to: Location, *, format: str = "csv") -> list[Path]:
         with self._store.reading(may_read_source=False) as workspace:
@@ -176,14 +176,14 @@ class Study:
     # Changing
 
     def answer(
-        self, answers: Mapping[str, str], *, preview: bool = False, by: str | None = None, why: str | None = None
+        self, answers: Mapping[str, str | int], *, preview: bool = False, by: str | None = None, why: str | None = None
     ) -> Revision:
         """By question id: an option, or the sentence reworded. All go into one revision."""
         reworded: list[tuple[Question, str]] = []
 
         def change(state: State) -> tuple[Inputs, str]:
             inputs, said = state.inputs, []
-            for identity, text in answers.items():
+            for identity, text in ((identity, str(given)) for identity, given in answers.items()):
                 question = answering.find_question(state, identity)
                 inputs, option = answering.with_answer(inputs, question, text), answering.option_of(question, text)
                 reworded.extend([(question, text)] * bool(question.options and not option))
@@ -264,7 +264,7 @@ class Study:
             return approval
 
     def replay(self, *, source: Location | None = None) -> dict[str, str]:
-        """Rebuilds the products from the stored contracts alone, and returns their hashes if they are those recorded."""
+        """Rebuilds the products from the stored contracts alone, and returns their verified hashes."""
         self._store.reading().close()
         with self._store.writing() as workspace:
             revision = _current(workspace)

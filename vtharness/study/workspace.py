@@ -51,7 +51,8 @@ class Workspace:
         if version > FORMAT_VERSION:
             self.close()
             raise InputError(
-                f"{file} has study format {version}, and this vtharness reads up to {FORMAT_VERSION}. Upgrade vtharness."
+                f"{file} has study format {version}, and this vtharness reads up to {FORMAT_VERSION}. Upgrade "
+                "vtharness."
             )
         tables = self.rows(
             "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = 'results'"

@@ -29,17 +29,27 @@ _LABELLED = re.compile(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] 
 COMPARES = re.compile(
     r"(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation|analysis)) (?:will )?compares? (?P<rest>.+)"
     r"|(?P<first>.+?) (?:is|are|will be) compared (?:with|to|against) (?P<second>.+)"
-    r"|(?:the )?(?:two |three |four )?(?:treatment )?(?:arms|groups|strategies|cohorts)(?: compared)? are:? (?P<listed>.+)"
+    r"|(?:the )?(?:two |three |four )?(?:treatment )?(?:arms|groups|strategies|cohorts)(?: compared)? are:? "
+    r"(?P<listed>.+)"
     r"|(?P<versus>.+ (?:versus|vs\.?) .+)",
     re.IGNORECASE,
 )
 NAMED_IN_PROSE = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?:the |patients in the )?(?P<label>[\w -]{{1,40}}?) {_GROUP} (?:consists of |comprises |includes |contains |is made up of |is defined (?:as|by) |is |are )?(?P<rest>.+)",
-        rf"(?P<rest>.+?) (?:forms?|makes? up|constitutes?|are|are in|are assigned to|enters?|joins?) the (?P<label>[\w -]{{1,40}}?) {_GROUP}",
+        (
+            rf"(?:the |patients in the )?(?P<label>[\w -]{{1,40}}?) {_GROUP} (?:consists of |comprises |includes "
+            r"|contains |is made up of |is defined (?:as|by) |is |are )?(?P<rest>.+)"
+        ),
+        (
+            r"(?P<rest>.+?) (?:forms?|makes? up|constitutes?|are|are in|are assigned to|enters?|joins?) the "
+            rf"(?P<label>[\w -]{{1,40}}?) {_GROUP}"
+        ),
         rf"(?P<rest>.+?),? \((?:the )?(?P<label>[\w -]{{1,40}}?) {_GROUP}\)",
-        r"the (?P<label>exposure|treatment|comparator|intervention|reference|control|active comparator) is (?P<rest>.+)",
+        (
+            r"the (?P<label>exposure|treatment|comparator|intervention|reference|control|active comparator) is "
+            r"(?P<rest>.+)"
+        ),
     )
 ]
 _SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
@@ -131,9 +141,8 @@ def _named_arms(
                 f'The name "{label}" speaks of a dose or route, but every dose and route would count. Rename it.'
             )
         # "Propofol: at least one dose" names its drug only in its label.
-        if (
-            not any(word.type in ("TERM", "CODES", "PLACEBO") for word in language.words(definition))
-            and part != definition
+        if not any(word.type in ("TERM", "CODES", "PLACEBO") for word in language.words(definition)) and any(
+            word.type == "TERM" for word in language.words(part)
         ):
             definition = f"{label or part.partition(':')[0]}, {definition}"
         events, written = _treatment(definition, language, context, design)
@@ -176,7 +185,10 @@ def _parts(line: str) -> list[str]:
                 ]
         raise Unread("The arms cannot be told apart. List each on its own line, as `Name: treatment`.")
     return re.split(
-        rf";(?: and)? (?![^()]*\))|,? (?:and|while|whereas) (?=(?:the [\w -]{{1,40}} {_GROUP}|the comparator|those|patients) )",
+        (
+            rf";(?: and)? (?![^()]*\))|,? (?:and|while|whereas) (?=(?:the [\w -]{{1,40}} {_GROUP}|the comparator"
+            r"|those|patients) )"
+        ),
         line,
     )
 

@@ -196,7 +196,14 @@ class _Design:
                 for one in self.clauses
                 if one.unread and one.defines and one.unread.doubt.text != _NOT_THIS_DESIGN
             ]
-            raise failed[0] if failed else Unread(_NO_TIME_ZERO)
+            is_written = any(one.defines for one in self.clauses)
+            raise (
+                failed[0]
+                if failed
+                else Unread(
+                    _NO_TIME_ZERO.replace("none is stated", "these words give none") if is_written else _NO_TIME_ZERO
+                )
+            )
         # A later sentence about the landmark's window says nothing new, and is checked as a remark.
         stating = sorted(has_anchor, key=lambda one: not one.defines)[:1] or [
             one for one in self.clauses if one.defines
@@ -237,7 +244,8 @@ def _landmark_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> Landmark
     )
     if is_vague or stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
         raise Unread(
-            'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after the first ICU admission".'
+            'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after '
+            'the first ICU admission".'
         )
     return Landmark(anchor=stated["anchor"], after=stated["landmark"], period=stated.get("period"))
 

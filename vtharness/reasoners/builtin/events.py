@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.time import Window
 from vtharness.knowledge.terminology import words_of
-from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
     Clause,
@@ -21,6 +23,7 @@ from vtharness.reasoners.builtin.drafts import (
 from vtharness.reasoners.builtin.truths import some
 from vtharness.reasoners.builtin.windows import window_of
 
+CODES_FOR, _USE_THE_LIST = "codes for", "use that list"
 _PROCEDURE_NAME = re.compile(
     r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
     r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
@@ -91,10 +94,19 @@ def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
         return _coded_concepts(context, thing.name, codes, clause.marks)
     if defined := [one for one in context.setting.definitions if words_of(one.name) == words_of(thing.name)]:
         return defined
-    advice = "If it is a diagnosis or procedure, give its codes"
     if suggested := context.terminology.suggested_codes(thing.name):
-        advice = f"Give its codes, for example (from a model-labelled list) {_written(suggested)}"
-    raise Misfit(f'"{thing.name}" is no drug or test that the skills know, and has no codes. {advice}.')
+        topic = f"{CODES_FOR} {thing.name}"
+        if context.answers.get(topic) == _USE_THE_LIST:
+            return _coded_concepts(context, thing.name, suggested, clause.marks)
+        text = (
+            f'"{thing.name}" has no codes. Reword it with your own, or use this model-labelled list: '
+            f"{_written(suggested)}."
+        )
+        raise Undecided(Doubt(topic=topic, text=text, options=(_USE_THE_LIST,)))
+    known = [*context.terminology.drugs, *context.terminology.classes, *context.terminology.measurements]
+    near = get_close_matches(thing.name.lower(), known, 1, 0.8)
+    advice = f'Did you mean "{near[0]}"?' if near else "If it is a diagnosis or procedure, add its codes."
+    raise Misfit(f'"{thing.name}" is no drug or test that the skills know, and has no codes. {advice}')
 
 
 def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:

@@ -12,13 +12,13 @@ from vtharness.reasoners.builtin.lexer import Word
 Verdict = Literal["pass", "fail"]
 
 _POLICY_TYPES = frozenset(
-    """PEOPLE WHO WITH WITHOUT NOT MISSING IF FRAME KEPT FAILED TERM IN PERIOD ZERO BEFORE PRIOR NUMBER TIME_UNIT
-    COMMA COLON EQUALS FOR OF OR AND BUT RPAR AT AGE SEX_WORD EITHER""".split()
+    """PEOPLE WHO WITH WITHOUT NOT MISSING IF FRAME KEPT FAILED TERM IN PERIOD ZERO BEFORE PRIOR NUMBER
+    TIME_UNIT COMMA COLON EQUALS FOR OF OR AND BUT RPAR AT AGE SEX_WORD EITHER""".split()
 )
 _POLICY_WORDS = frozenset(("this", "usable", "data", "here", "criterion", "we", "however", "too"))
 _LABEL_TYPES = frozenset(
-    """WORD TERM MARK AGE SEX_WORD OF AND OR SLASH PRIOR HISTORY PLACE ENCOUNTER ZERO OBSERVATION CHANGE WASHOUT
-    PERIOD COMMA NOT ADULT IN AT LPAR RPAR""".split()
+    """WORD TERM MARK AGE SEX_WORD OF AND OR SLASH PRIOR HISTORY PLACE ENCOUNTER ZERO OBSERVATION CHANGE
+    WASHOUT PERIOD COMMA NOT ADULT IN AT LPAR RPAR""".split()
 )
 _LABEL_WORDS = frozenset(
     ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
@@ -26,27 +26,30 @@ _LABEL_WORDS = frozenset(
 
 _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
 _UNRECORDABLE = re.compile(
-    r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion|discretion|view)"
+    r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion"
+    r"|discretion|view)"
     r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judge[ds]|deem(?:ed|s)|consider(?:ed|s))\b"
     r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand|complete|cooperate|follow)",
     re.IGNORECASE,
 )
 _ADMINISTRATIVE = frozenset(
-    """a an the to of or and by in for from with their his her is are was be been being has have had who that which
-    would could will must not no any other as on if either cannot can do does did we they at this it themselves
-    patient patients participant participants subject subjects person persons people anyone those able unable
-    ability inability capable incapable capacity lack lacks lacking absence without willing unwilling
-    willingness unwillingness unlikely likely refuse refuses refused refusal decline declines declined withdrew
-    withdrawn withdrawal give gives given giving gave provide provides provided providing provision obtain
-    obtained sign signs signed signing written verbal oral informed valid consent consents consented consenting
-    assent form documented available legal legally authorised authorized representative surrogate proxy guardian
-    next kin investigator investigators physician clinician doctor team treating attending principal site local
-    responsible s judgement judgment opinion discretion view judged judges deemed deems considered considers
-    clinical unsuitable suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance
-    make makes making render renders preclude precludes interfere participation participate take part study
-    trial research comply adhere attend understand protocol procedures requirements visits follow up enrolment
-    enrollment complete completing finish instructions schedule cooperate communicate known thought felt believed expected excluded exclude included include eligible ineligible required require also otherwise candidate
-    poor""".split()
+    """a an the to of or and by in for from with their his her is are was be been being has have had who
+    that which would could will must not no any other as on if either cannot can do does did we they at
+    this it themselves patient patients participant participants subject subjects person persons people
+    anyone those able unable ability inability capable incapable capacity lack lacks lacking absence
+    without willing unwilling willingness unwillingness unlikely likely refuse refuses refused refusal
+    decline declines declined withdrew withdrawn withdrawal give gives given giving gave provide
+    provides provided providing provision obtain obtained sign signs signed signing written verbal oral
+    informed valid consent consents consented consenting assent form documented available legal legally
+    authorised authorized representative surrogate proxy guardian next kin investigator investigators
+    physician clinician doctor team treating attending principal site local responsible s judgement
+    judgment opinion discretion view judged judges deemed deems considered considers clinical unsuitable
+    suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance make makes
+    making render renders preclude precludes interfere participation participate take part study trial
+    research comply adhere attend understand protocol procedures requirements visits follow up enrolment
+    enrollment complete completing finish instructions schedule cooperate communicate known thought felt
+    believed expected excluded exclude included include eligible ineligible required require also
+    otherwise candidate poor""".split()
 )
 
 

@@ -1,18 +1,26 @@
 """Grounds concepts from the typed facts in skills."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
+from vtharness.contracts.time import EncounterKind
 from vtharness.knowledge.facts import GroundingFacts, Holding
 from vtharness.knowledge.terminology import Terminology
 
 
-def bindings(facts: GroundingFacts) -> dict[str, Binding]:
+def bindings(facts: GroundingFacts, terms: Terminology) -> dict[str, Binding]:
     if unknown := facts.holds.keys() - facts.bindings.keys():
         raise InputError(f'A skill says what the binding "{min(unknown)}" holds, but none defines that binding.')
+    known = {*terms.measurements, *terms.drugs, *get_args(EncounterKind)}
+    for name, holdings in facts.holds.items():
+        if unknown := holdings.keys() - known:
+            raise InputError(
+                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug or encounter.'
+            )
     return {
         name: binding
         if not facts.dates or "dates" in binding.model_fields_set

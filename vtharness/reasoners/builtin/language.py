@@ -14,6 +14,7 @@ from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import amounts, logic, subjects, times
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
+from vtharness.reasoners.builtin.events import CODES_FOR
 from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
 from vtharness.reasoners.builtin.parser import Action, actions_of, parse, stuck_at
 
@@ -38,7 +39,10 @@ class Language:
         return self._lexer.words(normalised(text))
 
     def meanings(self, words: Sequence[Word], start: str, more: dict[str, Action] | None = None) -> "Meanings":
-        limits.refuse_past(limits.SENTENCE_WORDS, len(words), "Words in one sentence", "Split it into a list.")
+        opening = " ".join(word.text for word in words[:6])
+        limits.refuse_past(
+            limits.SENTENCE_WORDS, len(words), f'Words in the sentence "{opening} ..."', "Split it into a list."
+        )
         depth = deepest = 0
         for word in words:
             depth += (word.type == "LPAR") - (word.type == "RPAR")
@@ -79,7 +83,11 @@ class Meanings:
                 objections.append(first_problem(error).capitalize() + ".")
             except Undecided as choice:
                 undecided = choice
-        if undecided:
+        # "Stroke or TIA (codes)" also parses as a stroke with no codes, which is no reading at all.
+        if undecided and not (
+            undecided.doubt.topic.startswith(CODES_FOR)
+            and (found or any("skills know" not in one for one in objections))
+        ):
             raise undecided
         if len(found) == 1:
             return max(next(iter(found.values())), key=lambda meaning: (len(repr(meaning)), repr(meaning)))

@@ -34,7 +34,10 @@ _SIGNS = str.maketrans(
 _SILENT = frozenset(
     ("the", "a", "an", "their", "his", "her", "its", "patient's", "person's", "own", '"', "“", "”", ".")
 )
-_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_ONES = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {word: value for value, word in enumerate(_ONES.split()) if value}
 _NUMBER_WORDS |= {word: 20 + 10 * place for place, word in enumerate(_TENS.split())}
@@ -50,7 +53,10 @@ def normalised(text: str) -> str:
     text = re.sub(r"\s+(?:—|--)\s+|—|(?<=[^\d\s])\s+[–-]\s+(?=\S)", ": ", text)
     text = re.sub(r"[‐‑–−]", "-", text)
     text = re.sub(
-        r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior|leading)\b(?!.*(?<!prior)(?<! up) (?:to|until|through) (?:time|the|day)))",
+        (
+            r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior|leading)\b(?!.*(?<!prior)(?<! up) (?:to|until"
+            r"|through) (?:time|the|day)))"
+        ),
         "in ",
         text,
     )

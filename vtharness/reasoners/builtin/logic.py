@@ -387,7 +387,7 @@ def _defined(parts: Parts) -> Draft:
 def on_exception(parts: Parts) -> Draft:
     rule, exception = drafts(parts)
     last, first = clauses(rule)[-1], clauses(exception)[0]
-    if any("not" in clause.marks for clause in clauses(rule)) or isinstance(rule, Logic) and rule.operator == "not":
+    if any("not" in clause.marks for clause in clauses(rule)) or (isinstance(rule, Logic) and rule.operator == "not"):
         raise Misfit('An exception to "no ..." could be allowed or required. Write it as an exclusion with "unless".')
     alike = last.subjects.family == first.subjects.family and last.subjects.family in ("drug", "coded")
     subtracts = not (one := word(parts, "EXCEPT")) or not one.text.lower().startswith(
@@ -435,7 +435,7 @@ def on_adjoined(parts: Parts) -> Draft:
         mark.kind not in _IDLE | {"at_zero", "on_the_day"} for mark in only(last.after, Mark)
     ):
         raise Misfit
-    if last.subjects.family == "age" and not last.of(Tested):
+    if last.subjects.family == "age" and [len(test.ranges) for test in last.of(Tested)] != [1]:
         raise Misfit
     if first.subjects.family not in STATES and not only(first.before[:1], Mark):
         raise Misfit

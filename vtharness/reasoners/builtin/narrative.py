@@ -13,60 +13,70 @@ from vtharness.contracts.time import MINUTES
 from vtharness.reasoners.builtin.lexer import Word
 
 _INERT_TYPES = frozenset(
-    """MARK PEOPLE WHO ZERO OF FOR WITH IN ON AT BY COMMA COLON LPAR RPAR EQUALS DEFINED STUDY_DRUG FIRST MUST IF
-    THEN EITHER BOTH OR WHEN_OF WHICHEVER ANYTIME PRECEDED BOTH_DRUGS INCLUSIVE INCLUDED FOLLOW_UP FOLLOWED SLASH
-    SEMICOLON RELATIVE_TO HISTORY""".split()
+    """MARK PEOPLE WHO ZERO OF FOR WITH IN ON AT BY COMMA COLON LPAR RPAR EQUALS DEFINED STUDY_DRUG FIRST
+    MUST IF THEN EITHER BOTH OR WHEN_OF WHICHEVER ANYTIME PRECEDED BOTH_DRUGS INCLUSIVE INCLUDED
+    FOLLOW_UP FOLLOWED SLASH SEMICOLON RELATIVE_TO HISTORY""".split()
 )
 _INERT_MARKS = frozenset(
     ("given", "received", "ordered", "dispensed", "drug", "new", "plain", "any", "all", "diagnosis", "procedure")
 )
 _INERT_WORDS = frozenset(
-    """we our this these those what whichever whatever whom here below above itself themselves someone so as thus
-    therefore hence well simply just actually directly exactly accordingly respectively namely alike
-    arm arms group groups cohort cohorts strategy strategies class classes regimen regimens option options agent agents
-    medicine medicines product products ingredients substance study trial analysis analyses base design protocol
-    approach comparison comparisons comparator comparators reference referent control active head target emulation
-    definition definitions rule purpose membership status interest choice patient's person's time date moment point
-    clock timestamp stamp instant beginning onset origin table list data source database
-    compare compares compared comparing versus vs against contrast contrasts contrasted emulate emulates emulated
-    define defines defined defining describe described call called consider considered regard regarded serve serves
-    serving act acts take takes become becomes constitute constitutes correspond corresponds coincide coincides
-    equal equals mark marks marked set sets fix fixes fixed open opens place places put puts make makes form forms
-    assign assigns assigned assignment allocate allocated allocation classify classified classification grouped
-    belong belongs belonging join joins joined determine determines determined decide decides decided depend depends
-    according based follows assess assessment ascertain ascertained ascertainment identify identified read look looks
-    enter enters entered entering enrol enroll enrols enrolled recruited qualify qualifies
-    qualifying satisfy satisfies satisfying fulfil fulfils fulfill contribute contributes row per counted counting
-    come comes came happen happens happened appear appears appearing get gets got go goes fall falls falling
-    index indexed anchored apply applies applied hold holds named consist consists comprise comprises includes
-    respective corresponding relevant specified stated matching concept concepts rxnorm systemic single one's
-    into onto among across either's drug's arm's incident commence commences commenced commencing lookup judged requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr
-    electronic health containing contain contains retrospective observational pragmatic fit fits match matches done applicable
-    respects respect passes use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
+    """we our this these those what whichever whatever whom here below above itself themselves someone so
+    as thus therefore hence well simply just actually directly exactly accordingly respectively namely
+    alike arm arms group groups cohort cohorts strategy strategies class classes regimen regimens option
+    options agent agents medicine medicines product products ingredients substance study trial analysis
+    analyses base design protocol approach comparison comparisons comparator comparators reference
+    referent control active head target emulation definition definitions rule purpose membership status
+    interest choice patient's person's time date moment point clock timestamp stamp instant beginning
+    onset origin table list data source database compare compares compared comparing versus vs against
+    contrast contrasts contrasted emulate emulates emulated define defines defined defining describe
+    described call called consider considered regard regarded serve serves serving act acts take takes
+    become becomes constitute constitutes correspond corresponds coincide coincides equal equals mark
+    marks marked set sets fix fixes fixed open opens place places put puts make makes form forms assign
+    assigns assigned assignment allocate allocated allocation classify classified classification grouped
+    belong belongs belonging join joins joined determine determines determined decide decides decided
+    depend depends according based follows assess assessment ascertain ascertained ascertainment
+    identify identified read look looks enter enters entered entering enrol enroll enrols enrolled
+    recruited qualify qualifies qualifying satisfy satisfies satisfying fulfil fulfils fulfill
+    contribute contributes row per counted counting come comes came happen happens happened appear
+    appears appearing get gets got go goes fall falls falling index indexed anchored apply applies
+    applied hold holds named consist consists comprise comprises includes respective corresponding
+    relevant specified stated matching concept concepts rxnorm systemic single one's into onto among
+    across either's drug's arm's incident commence commences commenced commencing lookup judged
+    requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent
+    immortal bias omop mimic mapped common model ehr electronic health containing contain contains
+    retrospective observational pragmatic fit fits match matches done applicable respects respect passes
+    use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )
 _DETERMINERS = re.compile(r"(?:either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$")
 _OUT = re.compile(
     r"\b(?:exclud(?:e|ed|es)|left out|leaves? \w* ?out|dropp?(?:ed|s)?|removed|omitted|ineligible|set aside"
-    r"|(?:not|cannot|never) (?:be )?(?:part of|included|eligible|analy[sz]ed|assigned|studied|enrolled|enter|qualify|counted"
+    r"|(?:not|cannot|never) (?:be )?(?:part of|included|eligible|analy[sz]ed|assigned|studied|enrolled|enter"
+    r"|qualify|counted"
     r"|considered|followed|contribute|classified|in (?:cohort|study|analysis))|(?:in|to) neither (?:arm|group))\b"
 )
 _STAYS = re.compile(
-    r"\b(?:remain|remains|stay|stays|kept|keep|retained|retain|not (?:excluded|left out|removed|dropped)|still (?:included|count|counts|eligible))\b"
+    r"\b(?:remain|remains|stay|stays|kept|keep|retained|retain|not (?:excluded|left out|removed|dropped)|still "
+    r"(?:included|count|counts|eligible))\b"
 )
 _TWO = re.compile(
-    r"\bboth\b(?! (?:ends|days|dates|limits|bounds|included|inclusive|the arm|arms are|groups are))|more than one|two or more|\btwo\b(?! (?:arms|groups) are)"
+    r"\bboth\b(?! (?:ends|days|dates|limits|bounds|included|inclusive|the arm|arms are|groups are))|more than "
+    r"one|two or more|\btwo\b(?! (?:arms|groups) are)"
 )
 _TOGETHER = re.compile(
-    r"same (?:\w+ )?(?:time|moment|instant|minute|timestamp|day|date)|simultaneous|together|\btie[sd]?\b|at (?:that|this|one) (?:time|moment|instant)|at once|at time zero|on the index date"
+    r"same (?:\w+ )?(?:time|moment|instant|minute|timestamp|day|date)|simultaneous|together|\btie[sd]?\b|at "
+    r"(?:that|this|one) (?:time|moment|instant)|at once|at time zero|on the index date"
 )
 _ROUTES = re.compile(
-    r"(?i)\b(?:intra\w+|iv|oral\w*|po|subcut\w*|\w*enteral|inhal\w+|topical|infus\w+|bolus|tablet\w*|high|low|mg|prophyla\w+|therapeutic|long|short)\b"
+    r"(?i)\b(?:intra\w+|iv|oral\w*|po|subcut\w*|\w*enteral|inhal\w+|topical|infus\w+|bolus|tablet\w*|high|low|mg"
+    r"|prophyla\w+|therapeutic|long|short)\b"
 )
 _REMARK_WORDS = frozenset(
-    """same simultaneously together tie ties tied more than two or neither none nor no not cannot never part studied
-    analysed analyzed out left leave leaves exclude excludes excluded dropped drop removed omitted aside even still
-    remain remains stay stays kept keep retained retain discharged discharge earlier already before prior until up to
-    and but whereas while although though whether outside they one other calendar day then minute instant""".split()
+    """same simultaneously together tie ties tied more than two or neither none nor no not cannot never
+    part studied analysed analyzed out left leave leaves exclude excludes excluded dropped drop removed
+    omitted aside even still remain remains stay stays kept keep retained retain discharged discharge
+    earlier already before prior until up to and but whereas while although though whether outside they
+    one other calendar day then minute instant""".split()
 )
 
 
@@ -96,7 +106,8 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
         else:
             kept.append(one)
     nouns = re.compile(
-        r"(?i)(?:study|treatment|active|arms?|groups?|strateg\w+|cohorts?|drugs?|treatments|medic\w+|agents?|classes|of)\b"
+        r"(?i)(?:study|treatment|active|arms?|groups?|strateg\w+|cohorts?|drugs?|treatments|medic\w+|agents?"
+        r"|classes|of)\b"
     )
     idle = {word for word, later in itertools.pairwise(kept) if word.text == "same" and later.type == "PERIOD"}
     if says_who_is_left_out(kept):

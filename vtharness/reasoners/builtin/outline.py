@@ -179,9 +179,11 @@ class _Walk:
         elif (
             rest and arms.ROLE.fullmatch(label) and not among_criteria and not arms.COMPARES.fullmatch(rest.rstrip("."))
         ):
-            if routing.names_a_treatment(self._words(block.text)) or "CODES" in {
-                word.type for word in self._words(rest)
-            }:
+            if (
+                routing.names_a_treatment(self._words(block.text))
+                or len(rest.split()) < 4
+                or "CODES" in {word.type for word in self._words(rest)}
+            ):
                 self._section = outer if outer.topic == "arms" else _Section("arms", "", bool(block.marker))
                 return self._arm(block)
         if not topic and not block.marker and self._is_title_line(block.text, is_before_list):
@@ -282,16 +284,18 @@ class _Walk:
                 self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
         elif topic in CRITERIA:
             self._criterion(item, topic)
-        elif (topic == "arms" and not is_note) or (topic in DESIGN and self._is_arm_line(item.text)):
-            self._arm(item)
         elif (
-            topic == "other"
-            and self._is_arm_line(item.text)
-            and not any(word.type in ("BEFORE", "HISTORY", "UNIT") for word in words)
+            (topic == "arms" and not is_note)
+            or (topic in DESIGN and self._is_arm_line(item.text))
+            or (
+                topic == "other"
+                and self._is_arm_line(item.text)
+                and not any(word.type in ("BEFORE", "HISTORY", "UNIT") for word in words)
+            )
         ):
             self._arm(item)
         elif topic == "other" and (
-            routing.looks_like_a_rule(words) or (not is_sentence and routing.names_a_treatment(words))
+            routing.looks_like_a_rule(words) or (not is_sentence and routing.names_a_subject(words))
         ):
             self._add("stray", item.whole())
         else:

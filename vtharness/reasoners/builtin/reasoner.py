@@ -33,7 +33,9 @@ class BuiltinReasoner:
                 except Undecided as undecided:
                     return undecided.doubt
             case briefs.BindTask():
-                return briefs.Bindings(bindings=grounding.bindings(merged(brief.sections, GroundingFacts)))
+                return briefs.Bindings(
+                    bindings=grounding.bindings(merged(brief.sections, GroundingFacts), self._terminology)
+                )
             case briefs.SearchTask():
                 facts = merged(brief.sections, GroundingFacts)
                 return briefs.Searches(

@@ -26,26 +26,31 @@ _COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies
 _FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
 _STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
 _SIGNALS = re.compile(
-    r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|\bonly\.?$|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
+    r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|\bonly\.?$"
+    r"|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
 )
 _LEAD_IN_WORDS = frozenset(
-    """a an the of to in on at for and or is are be will must shall should we they patients patient person persons
-    people each every participant participants subjects individuals anyone who that if when meet meets meeting met
-    satisfy satisfies satisfying fulfil fulfils fulfill all any one more least none following these below criteria
-    criterion conditions condition requirements requirement apply applies applied hold holds order this listed given
-    written eligible included include excluded exclude exclusion inclusion ineligible not enter study cohort from
-    have has with time zero index date entry baseline assessed evaluated checked as follows then also need needs
-    require required qualify true reasons reason left out there two three four five six it leave both only taken
-    leads lead results result grounds disqualify disqualifies disqualified ruled rule rules barred bar enrol enroll
-    enrolled enrolment enrollment only further additionally also addition but those them do does it no cannot can may
-    keep entry take part join considered key main selection population what which sufficient enough being there s 1 either
-    trial record records fulfilled satisfied met present judged turn used use eligibility defined by were was whom remove removed drop dropped""".split()
+    """a an the of to in on at for and or is are be will must shall should we they patients patient person
+    persons people each every participant participants subjects individuals anyone who that if when meet
+    meets meeting met satisfy satisfies satisfying fulfil fulfils fulfill all any one more least none
+    following these below criteria criterion conditions condition requirements requirement apply applies
+    applied hold holds order this listed given written eligible included include excluded exclude
+    exclusion inclusion ineligible not enter study cohort from have has with time zero index date entry
+    baseline assessed evaluated checked as follows then also need needs require required qualify true
+    reasons reason left out there two three four five six it leave both only taken leads lead results
+    result grounds disqualify disqualifies disqualified ruled rule rules barred bar enrol enroll
+    enrolled enrolment enrollment only further additionally also addition but those them do does it no
+    cannot can may keep entry take part join considered key main selection population what which
+    sufficient enough being there s 1 either trial record records fulfilled satisfied met present judged
+    turn used use eligibility defined by were was whom remove removed drop dropped""".split()
 )
 _SUBJECTS = frozenset(
-    "TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR BEFORE AFTER".split()
+    """TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR
+    BEFORE AFTER""".split()
 )
 _EXCLUDES = re.compile(
-    r"(?i)exclu[sd]|disqualif|ineligib|rule[sd]? out|\bbar(?:s|red)?\b|le(?:ft|ave) out|not (?:be )?(?:eligible|included|enter)"
+    r"(?i)exclu[sd]|disqualif|ineligib|rule[sd]? out|\bbar(?:s|red)?\b|le(?:ft|ave) out|not (?:be )?(?:eligible"
+    r"|included|enter)"
 )
 _DENIES = re.compile(r"(?i)\b(?:not|none|no|neither|without|unless|lack|lacks)\b")
 _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))

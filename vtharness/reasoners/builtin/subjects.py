@@ -86,7 +86,9 @@ def on_name(parts: Parts) -> Name:
     words = tuple(found for part in parts for found in (part.words if isinstance(part, Name) else only((part,), Word)))
     for earlier, one, following in zip((None, *words), words, (*words[1:], None), strict=False):
         # A qualifier may stand inside a name ("direct current cardioversion"), but may not begin one or a part of one.
-        if one.type == "STOP" and not (earlier and earlier.type in ("WORD", "OF") and one.text.isalpha()):
+        if one.type == "STOP" and not (
+            earlier and earlier.type in ("WORD", "OF") and one.text.isalpha() and following and following.type == "WORD"
+        ):
             raise Misfit(f'"{one.text}" is not understood.')
         if one.type == "TERM" and earlier and earlier.type == "OF":
             continue

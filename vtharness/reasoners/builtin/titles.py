@@ -1,6 +1,7 @@
 """What a heading, label or table cell says its section is about."""
 
 import re
+from difflib import get_close_matches
 from typing import Literal
 
 Topic = Literal[
@@ -29,7 +30,10 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
     (
         "exclusion",
-        r"exclu[sd]|left out|we (?:remove|drop)|leaves? out|ineligib|who is out|disqualif|contraindicat|must not|non-inclusion",
+        (
+            r"exclu[sd]|left out|we (?:remove|drop)|leaves? out|ineligib|who is out|disqualif|contraindicat|must not"
+            r"|non-inclusion"
+        ),
     ),
     (
         "exclusion",
@@ -69,11 +73,13 @@ _LABEL_WORDS = frozenset(
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
     required reasons grounds conditions measure measures ascertainment origin can may enter take part have""".split()
 )
+_SIDE_WORDS = ("inclusion", "exclusion", "eligibility")
 # Subheadings that only sort criteria, and leave their side as it is.
 _CATEGORIES = frozenset(
-    """and general demographic demographics laboratory lab labs clinical medication medications medicines drug drugs
-    diagnosis diagnoses comorbidity comorbidities medical history procedures other additional renal hepatic kidney
-    liver cardiac haematological hematological function setting administrative criteria values results tests""".split()
+    """and general demographic demographics laboratory lab labs clinical medication medications medicines
+    drug drugs diagnosis diagnoses comorbidity comorbidities medical history procedures other additional
+    renal hepatic kidney liver cardiac haematological hematological function setting administrative
+    criteria values results tests""".split()
 )
 
 
@@ -83,7 +89,9 @@ def is_category(text: str) -> bool:
 
 def topic_of_heading(text: str) -> Topic:
     bare = re.sub(r"\((?:see|also)\b[^()]*\)", "", bare_title(text))
-    return next((topic for topic, pattern in _KEYWORDS if re.search(pattern, bare)), "other")
+    is_misspelt = "criteria" in bare or any(get_close_matches(word, _SIDE_WORDS, cutoff=0.8) for word in bare.split())
+    otherwise: Topic = "unsided" if is_misspelt and "conclu" not in bare else "other"
+    return next((topic for topic, pattern in _KEYWORDS if re.search(pattern, bare)), otherwise)
 
 
 def topic_of_label(text: str) -> Topic | None:

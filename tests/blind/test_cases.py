@@ -5,8 +5,8 @@ import pytest
 from blind.verdicts import verdict
 
 CASES = sorted(path.parent for path in Path(__file__).parent.glob("*/*/reference.sql"))
-# "We exclude children with ..." may or may not test age.
-ASKS = {"set2/eunomia-childhood-antibiotics"}
+# "We exclude children with ..." may or may not test age, and the grammar has no "Day 0 is ...".
+ASKS = {"set2/eunomia-childhood-antibiotics", "set5/mimic-cardiac-orals"}
 
 
 def name(case):

@@ -58,6 +58,8 @@ LAYOUTS = {
     "sides in headers": f"{ARMS}{ZERO}## Eligibility\n| No. | Inclusion criterion |\n|--|--|\n| 1 | {AGE} |\n\n"
     f"| No. | Reason for exclusion |\n|--|--|\n| 1 | {LAB} |\n| 2 | {DRUG} |",
     "must not have": f"{ARMS}{ZERO}## Eligibility\n### Must have\n- {AGE}\n### Must not have\n- {LAB}\n- {DRUG}",
+    "none of these": f"{ARMS}{ZERO}## Eligibility\n### Patients must meet all of these\n- {AGE}\n"
+    f"### Patients must meet none of these\n- {LAB}\n- {DRUG}",
     "other sections": f"# Study\n## Background\nEarlier audits left out patients over 80.\n\n{PLAIN[8:]}\n"
     "<!-- 3. Women -->\n## Sensitivity analyses\n### Exclusion criteria\n- Women",
 }

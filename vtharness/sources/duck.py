@@ -41,6 +41,8 @@ class DuckEngine:
                 "autoload_known_extensions": False,
                 "temp_directory": self._spill.name,
                 "preserve_insertion_order": False,
+                # Each criterion adds a join to the one statement.
+                "max_expression_depth": 10_000,
             }
         )
         try:

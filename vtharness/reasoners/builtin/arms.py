@@ -27,7 +27,7 @@ ROLE = re.compile(
 _NUMBERED = re.compile(rf"(?:(?:{_GROUP}|treatment) )?(?:\d|[A-E])", re.IGNORECASE)
 _LABELLED = re.compile(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] |—)\s*(?P<rest>.+)")
 COMPARES = re.compile(
-    r"(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation|analysis)) (?:will )?compares? (?P<rest>.+)"
+    r"(?:(?:using|in) (?:the )?\w+(?: database| data)?, )?(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation|analysis)) (?:will )?compares? (?P<rest>.+)"
     r"|(?P<first>.+?) (?:is|are|will be) compared (?:with|to|against) (?P<second>.+)"
     r"|(?:the )?(?:two |three |four )?(?:treatment )?(?:arms|groups|strategies|cohorts)(?: compared)? are:? "
     r"(?P<listed>.+)"
@@ -46,6 +46,7 @@ NAMED_IN_PROSE = [
             rf"(?P<label>[\w -]{{1,40}}?) {_GROUP}"
         ),
         rf"(?P<rest>.+?),? \((?:the )?(?P<label>[\w -]{{1,40}}?) {_GROUP}\)",
+        r"(?:the )?(?P<label>one|other|first|second|third) (?:consists of|comprises|includes) (?P<rest>.+)",
         (
             r"the (?P<label>exposure|treatment|comparator|intervention|reference|control|active comparator) is "
             r"(?P<rest>.+)"
@@ -54,21 +55,9 @@ NAMED_IN_PROSE = [
 ]
 _SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
 _REFERENCE = re.compile(r"(?i)(?:^|\()(?:the |active )?(?:comparator|reference|referent|control)\b(?: \w+)?[:)]")
-_MARKS = RECORDS | {
-    "drug",
-    "new",
-    "first",
-    "plain",
-    "with",
-    "ever",
-    "countable",
-    "people",
-    "any",
-    "on",
-    "pause",
-    "procedure",
-    "zero_landmark",
-}
+_MARKS = RECORDS | frozenset(
+    """drug new first plain with ever countable people any on pause procedure zero_landmark""".split()
+)
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
 

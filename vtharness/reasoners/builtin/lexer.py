@@ -62,6 +62,12 @@ def normalised(text: str) -> str:
     )
     text = re.sub(r", (?=[^,]+,? or both\b)", " or ", text)
     text = re.sub(r",? or both\b(?! of)", "", text)
+    text = re.sub(
+        r"(?i)\b(?:reached|passed|had) (?:their|his or her|the) (\d+)(?:st|nd|rd|th) birthday",
+        r"aged at least \1",
+        text,
+    )
+    text = re.sub(r"(?i)\breached (?=\d[^,;]{0,20} or (?:more|higher|above|greater))", "was ", text)
     # Articles are dropped, and without one "over the 30 days" would read as "more than 30 days".
     return re.sub(r"\bover (?=(?:the|any|a) (?!age|upper|uln))", "during ", " ".join(text.split()), flags=re.IGNORECASE)
 

@@ -42,13 +42,15 @@ _INERT_WORDS = frozenset(
     appears appearing get gets got go goes fall falls falling index indexed anchored apply applies
     applied hold holds named consist consists comprise comprises includes respective corresponding
     relevant specified stated matching concept concepts rxnorm systemic single one's into onto among
-    across either's drug's arm's incident commence commences commenced commencing lookup judged
+    across either's drug's arm's incident commence commences commenced commencing lookup formed whenever accepted acceptable listed eunomia judged
     requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent
     immortal bias omop mimic mapped common model ehr electronic health containing contain contains
     retrospective observational pragmatic fit fits match matches done applicable respects respect passes
     use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
 )
-_DETERMINERS = re.compile(r"(?:either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$")
+_DETERMINERS = re.compile(
+    r"(?:whichever|either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$"
+)
 _OUT = re.compile(
     r"\b(?:exclud(?:e|ed|es)|left out|leaves? \w* ?out|dropp?(?:ed|s)?|removed|omitted|ineligible|set aside"
     r"|(?:not|cannot|never) (?:be )?(?:part of|included|eligible|analy[sz]ed|assigned|studied|enrolled|enter"
@@ -98,9 +100,15 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
     for place, one in enumerate(words):
         earlier, later = kept[-1] if kept else None, words[place + 1 : place + 4]
         points = earlier and _DETERMINERS.search(earlier.text.lower()) and not is_inert(one)
-        is_noun = not any(word.type == "TERM" for word in later) and all(word.value != "drug" for word in later[:1])
+        is_noun = not any(word.type == "TERM" for word in later) and (
+            one.type == "TERM" or all(word.value != "drug" for word in later[:1])
+        )
+        # "Any antibiotic listed above", "whichever anticoagulant".
+        points = points or (
+            one.type == "TERM" and any(word.text.lower() in ("listed", "named", "above") for word in later[:2])
+        )
         if earlier and points and one.type in ("WORD", "TERM") and is_noun and not _ROUTES.search(one.text):
-            if earlier.type not in ("NOT", "BOTH"):
+            if earlier.type not in ("NOT", "BOTH") and earlier.text.lower() != "whichever":
                 kept.pop()
             kept.append(Word("STUDY_DRUG", None, "drug", one.start, one.end))
         else:
@@ -110,6 +118,9 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
         r"|classes|of)\b"
     )
     idle = {word for word, later in itertools.pairwise(kept) if word.text == "same" and later.type == "PERIOD"}
+    idle |= {word for word, later in itertools.pairwise(kept) if word.type == "PRIOR" and later.type == "OF"}
+    if any(word.type == "DATE" for word in kept):
+        idle |= {word for word in kept if word.text.lower() in ("only", "dates")}
     if says_who_is_left_out(kept):
         return [word for word in kept if word not in idle]
     for earlier, word, following in zip([None, *kept], kept, [*kept[1:], None], strict=False):

@@ -156,6 +156,10 @@ class _Walk:
             topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent
         elif parent in ("inclusion", "exclusion") and topic in ("eligibility", "arms"):
             topic = parent
+        # "Patients must meet none of these" opens the exclusions, whatever its keywords.
+        bare = bare_title(heading.text)
+        if topic in CRITERIA and routing.is_lead_in(bare, self._words(bare), topic):
+            topic = routing.side_announced(bare, self._words(bare), topic)
         self._headings.append((heading.level, topic))
         self._section = _Section(topic, heading.text.strip(" :"))
         self._check_title(heading.text)
@@ -165,7 +169,8 @@ class _Walk:
         topic, bare = self._section.topic, bare_title(title)
         if topic in CRITERIA and topic != "unsided" and not is_category(title):
             is_known = topic_of_label(title) and routing.governs_each(bare, self._words(bare), topic)
-            if not is_known and not self._is_lead_in(bare):
+            is_opposite = topic == "inclusion" and routing.side_announced(bare, self._words(bare), topic) != topic
+            if is_opposite or (not is_known and not self._is_lead_in(bare)):
                 self._add("stray", title)
 
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:

@@ -30,20 +30,7 @@ from vtharness.reasoners.builtin.values import lab_rule
 from vtharness.reasoners.builtin.windows import check_zero, is_dated
 
 _ALWAYS = frozenset(
-    (
-        "plain",
-        "with",
-        "ever",
-        "recent",
-        "countable",
-        "zero_pronoun",
-        "people",
-        "pause",
-        "not",
-        "never",
-        "zero_start",
-        "zero_landmark",
-    )
+    """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark""".split()
 )
 
 

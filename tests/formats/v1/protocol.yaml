@@ -1,0 +1,148 @@
+title: Enoxaparin versus heparin for thromboprophylaxis
+arms:
+- name: Enoxaparin
+  text: 'Enoxaparin: a dose of enoxaparin is given'
+  events:
+    concepts:
+    - domain: drug
+      name: enoxaparin
+      codes: []
+    records:
+    - given
+- name: Heparin
+  text: 'Heparin: a dose of heparin is given'
+  events:
+    concepts:
+    - domain: drug
+      name: heparin
+      codes: []
+    records:
+    - given
+time_zero:
+  kind: first_use
+  text: The first dose of either drug.
+  tie: moment
+criteria:
+- id: I1
+  order: 1
+  text: Aged 60 or older
+  rule:
+    kind: compare
+    value:
+      kind: age
+    test:
+    - lower:
+        value: 60.0
+        inclusive: true
+- id: I2
+  order: 2
+  text: Most recent eGFR of at least 30 mL/min/1.73 m2 in the 48 hours before time zero
+  rule:
+    kind: compare
+    value:
+      events:
+        concepts:
+        - domain: measurement
+          name: eGFR
+          codes: []
+        records: []
+        window:
+          start:
+            anchor: time_zero
+            offset:
+              amount: -48
+              unit: hours
+            inclusive: true
+          end:
+            anchor: time_zero
+            inclusive: false
+      kind: summary
+      statistic: most_recent
+    test:
+    - lower:
+        value: 30.0
+        inclusive: true
+        unit: mL/min/1.73m2
+- id: E1
+  order: 1
+  text: Any platelet count below 100 x 10^9/L in the 48 hours before time zero
+  rule:
+    events:
+      concepts:
+      - domain: measurement
+        name: platelets
+        codes: []
+      records: []
+      window:
+        start:
+          anchor: time_zero
+          offset:
+            amount: -48
+            unit: hours
+          inclusive: true
+        end:
+          anchor: time_zero
+          inclusive: false
+    kind: results
+    quantifier: any
+    test:
+    - upper:
+        value: 100.0
+        inclusive: false
+        unit: 10^9/L
+- id: E2
+  order: 2
+  text: Warfarin in the 30 days before time zero
+  rule:
+    kind: exists
+    events:
+      concepts:
+      - domain: drug
+        name: warfarin
+        codes: []
+      records: []
+      window:
+        start:
+          anchor: time_zero
+          offset:
+            amount: -30
+            unit: days
+          inclusive: true
+        end:
+          anchor: time_zero
+          inclusive: false
+- id: E3
+  order: 3
+  text: History of liver disease (ICD-10 K70-K77)
+  rule:
+    kind: exists
+    events:
+      concepts:
+      - domain: diagnosis
+        name: liver disease
+        codes:
+        - system: ICD10CM
+          code: K70
+          through: K77
+      records: []
+      window:
+        end:
+          anchor: time_zero
+          inclusive: false
+outcomes:
+- id: O1
+  text: Death from any cause within 90 days.
+  events:
+    concepts:
+    - domain: death
+      name: death
+      codes: []
+    records: []
+  horizon:
+    amount: 90
+    unit: days
+analysis:
+  text: ''
+  covariates: []
+set_aside: []
+background: []

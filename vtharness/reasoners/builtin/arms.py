@@ -27,7 +27,8 @@ ROLE = re.compile(
 _NUMBERED = re.compile(rf"(?:(?:{_GROUP}|treatment) )?(?:\d|[A-E])", re.IGNORECASE)
 _LABELLED = re.compile(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] |—)\s*(?P<rest>.+)")
 COMPARES = re.compile(
-    r"(?:(?:using|in) (?:the )?\w+(?: database| data)?, )?(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation|analysis)) (?:will )?compares? (?P<rest>.+)"
+    r"(?:(?:using|in) (?:the )?\w+(?: database| data)?, )?(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation"
+    r"|analysis)) (?:will )?compares? (?P<rest>.+)"
     r"|(?P<first>.+?) (?:is|are|will be) compared (?:with|to|against) (?P<second>.+)"
     r"|(?:the )?(?:two |three |four )?(?:treatment )?(?:arms|groups|strategies|cohorts)(?: compared)? are:? "
     r"(?P<listed>.+)"

@@ -42,11 +42,12 @@ _INERT_WORDS = frozenset(
     appears appearing get gets got go goes fall falls falling index indexed anchored apply applies
     applied hold holds named consist consists comprise comprises includes respective corresponding
     relevant specified stated matching concept concepts rxnorm systemic single one's into onto among
-    across either's drug's arm's incident commence commences commenced commencing lookup formed whenever accepted acceptable listed eunomia judged
-    requirement requirements condition conditions criteria criterion avoid avoids avoiding prevent
-    immortal bias omop mimic mapped common model ehr electronic health containing contain contains
-    retrospective observational pragmatic fit fits match matches done applicable respects respect passes
-    use supplies supply provides provide gives drawn draws comprising plan propose intend""".split()
+    across either's drug's arm's incident commence commences commenced commencing lookup formed whenever
+    accepted acceptable listed judged requirement requirements condition conditions criteria criterion
+    avoid avoids avoiding prevent immortal bias omop mimic mapped common model ehr electronic health
+    containing contain contains retrospective observational pragmatic fit fits match matches done
+    applicable respects respect passes use supplies supply provides provide gives drawn draws comprising
+    plan propose intend""".split()
 )
 _DETERMINERS = re.compile(
     r"(?:whichever|either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$"

@@ -60,6 +60,7 @@ LAYOUTS = {
     "must not have": f"{ARMS}{ZERO}## Eligibility\n### Must have\n- {AGE}\n### Must not have\n- {LAB}\n- {DRUG}",
     "none of these": f"{ARMS}{ZERO}## Eligibility\n### Patients must meet all of these\n- {AGE}\n"
     f"### Patients must meet none of these\n- {LAB}\n- {DRUG}",
+    "an empty section": f"{PLAIN}\n## Additional exclusion criteria\nNone.",
     "other sections": f"# Study\n## Background\nEarlier audits left out patients over 80.\n\n{PLAIN[8:]}\n"
     "<!-- 3. Women -->\n## Sensitivity analyses\n### Exclusion criteria\n- Women",
 }
@@ -82,6 +83,7 @@ def test_every_layout_gives_the_same_protocol(read, layout):
         f"## Exclusion criteria\n### Permitted medications\n- {DRUG}",
         f"## Eligibility\n### Women\n- {LAB}",
         f"## Exclusion criteria\n{DRUG}; {LAB}",
+        f"## Exclusion criteria\nPatients must have:\n- {DRUG}",
         "## Prohibited medications\n- Warfarin",
         "## Missing data\nPatients without a value are excluded.",
         f"## Eligibility\n| Inclusion | Exclusion | Window |\n|--|--|--|\n| {AGE} | Warfarin | 30 days |",

@@ -27,6 +27,7 @@ _LABELLED = re.compile(
 )
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
 _ARM_LINE = re.compile(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
+_NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
 _POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
 
 
@@ -106,7 +107,8 @@ class _Walk:
         return "stray" if place and self._found[place - 1].route == "exclusion" else "inclusion"
 
     def _add(self, route: Route, text: str) -> None:
-        self._found.append(_Found(route, text, self._section))
+        if not (self._section.topic in CRITERIA and _NOTHING.fullmatch(text)):
+            self._found.append(_Found(route, text, self._section))
 
     def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
         pending = list(blocks)
@@ -173,6 +175,15 @@ class _Walk:
             if is_opposite or (not is_known and not self._is_lead_in(bare)):
                 self._add("stray", title)
 
+    def _check_switch(self, text: str, side: Topic) -> None:
+        """Under a heading that names one side, a mere "must" or "none" is too little to switch to the other."""
+        headed = self._headings[-1][1] if self._headings else None
+        is_explicit = re.search(r"(?i)(?:in|ex)clu|eligib", text) or any(
+            one.type == "FRAME" for one in self._words(text)
+        )
+        if {headed, side} == {"inclusion", "exclusion"} and not is_explicit:
+            self._add("stray", text)
+
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
         outer = self._section
         labelled = None if topic_of_label(block.text) else _LABELLED.fullmatch(block.text)
@@ -199,6 +210,7 @@ class _Walk:
         self._section = _Section(topic, label.strip(" :"), bool(block.marker), bool(rest))
         if topic in CRITERIA:
             self._check_title(f"{label} ({aside})" if aside else label)
+            self._check_switch(label, topic)
         elif aside and not topic_of_label(aside):
             self._add("note" if topic in DESIGN else "background", aside)
         if block.marker and rest and topic in CRITERIA and outer.topic in CRITERIA and not self._is_lead_in(rest):
@@ -341,7 +353,9 @@ class _Walk:
                 continue
             route = routing.route(sentence, words, section.topic, section.is_inline)
             if route == "lead_in":
-                self._section = replace(section, topic=routing.side_announced(sentence, words, section.topic))
+                side = routing.side_announced(sentence, words, section.topic)
+                self._check_switch(sentence, side)
+                self._section = replace(section, topic=side)
                 continue
             names_one_arm = arms.ROLE.fullmatch(section.title) or (
                 not topic_of_label(section.title) and len(self._headings) > 1 and self._headings[-2][1] == "arms"

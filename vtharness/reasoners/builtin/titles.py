@@ -71,7 +71,8 @@ _LABEL_WORDS = frozenset(
     summary title author authors version data source database treatment treatments strategy strategies arms exposure
     exposures groups interventions comparison compared drugs definition definitions sensitivity subgroup subgroups
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
-    required reasons grounds conditions measure measures ascertainment origin can may enter take part have""".split()
+    required reasons grounds conditions ineligibility measure measures ascertainment
+    origin can may enter take part have""".split()
 )
 _SIDE_WORDS = ("inclusion", "exclusion", "eligibility")
 # Subheadings that only sort criteria, and leave their side as it is.

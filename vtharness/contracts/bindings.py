@@ -127,5 +127,9 @@ class Binding(Contract):
         return self
 
     @property
+    def searchable(self) -> set[System]:
+        return {*self.systems, *(self.lookup.source_systems if self.lookup else ())}
+
+    @property
     def tables(self) -> list[str]:
         return [self.table, *(step.join for step in self.steps if isinstance(step, Join))]

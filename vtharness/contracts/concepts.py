@@ -47,6 +47,10 @@ class Code(Contract):
     def last(self) -> str:
         return self.through.replace(".", "") if self.through else self.first
 
+    @property
+    def written(self) -> str:
+        return f"{self.code}-{self.through}" if self.through else self.code
+
     def overlaps(self, other: "Code") -> bool:
         return (
             self.system == other.system

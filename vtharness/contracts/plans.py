@@ -66,6 +66,10 @@ class CohortPlan(Plan):
     clock: Clock
     traits: dict[str, str] = Field(default={}, description="The option taken, for the whole study, in each trait")
 
+    @property
+    def arm_names(self) -> list[str]:
+        return [arm.name for arm in self.arms]
+
 
 class CriterionPlan(Plan):
     id: str

@@ -38,10 +38,7 @@ def duration(length: Duration) -> str:
 
 def codes(listed: tuple[Code, ...]) -> str:
     return "; ".join(
-        f"{_SYSTEMS.get(system, system)} "
-        + ", ".join(
-            code.code + (f"-{code.through}" if code.through else "") for code in listed if code.system == system
-        )
+        f"{_SYSTEMS.get(system, system)} " + ", ".join(code.written for code in listed if code.system == system)
         for system in dict.fromkeys(code.system for code in listed)
     )
 

@@ -134,12 +134,7 @@ class Supplier:
                 f"source of {name}",
                 f'The skills do not say how to find "{name}"{how} at this site. Reword it, or add it to a skill.',
             )
-        searchable = {
-            system
-            for one in chosen
-            for binding in [self._binding(one)]
-            for system in (*binding.systems, *(binding.lookup.source_systems if binding.lookup else ()))
-        }
+        searchable = {system for one in chosen for system in self._binding(one).searchable}
         if concept.domain not in ("drug", "measurement") and (
             unsearched := {code.system for code in concept.codes} - searchable
         ):

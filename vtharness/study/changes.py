@@ -29,7 +29,7 @@ def changed_patients(workspace: Workspace, earlier: State, later: State) -> pa.T
     """One row per patient and kind of change."""
     for name, state in (("a", earlier), ("b", later)):
         assert state.contracts and state.results
-        arms = [arm.name for arm in state.contracts.cohort.arms]
+        arms = state.contracts.cohort.arm_names
         workspace.show_products(arms, state.contracts.eligibility.criteria, state.results.cohort, state.results.flags)
         workspace.db.execute(
             f"CREATE OR REPLACE TABLE {name} AS FROM cohort_index JOIN eligibility USING (patient_id, arm)"

@@ -101,7 +101,7 @@ class Computer:
 def summarise(
     workspace: Workspace, cohort: CohortPlan, plans: Sequence[CriterionPlan], key: str, flags: Mapping[str, str]
 ) -> Results:
-    arms = [arm.name for arm in cohort.arms]
+    arms = cohort.arm_names
     workspace.show_products(arms, plans, key, flags)
     remaining = {
         (step, arm): count for step, arm, count in workspace.rows("SELECT step, arm, n_remaining FROM attrition")

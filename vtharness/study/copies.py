@@ -31,7 +31,7 @@ def copies(revision: Revision, approval: Approval | None) -> dict[str, str]:
             "-- Whether each criterion is met. base_cohort is the result of cohort.sql.\n" + formatted(flags)
         )
         tables = {plan.id: exp.table_(f"{plan.id.lower()}_met") for plan in plans}
-        views = compile_products([arm.name for arm in cohort.arms], plans, exp.table_("candidates"), tables)
+        views = compile_products(cohort.arm_names, plans, exp.table_("candidates"), tables)
         written["sql/products.sql"] = (
             "-- candidates is the result of cohort.sql, and each *_met one column of criteria.sql.\n"
             + "\n".join(f"CREATE VIEW {name} AS\n{formatted(query)}" for name, query in views.items())

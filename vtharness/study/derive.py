@@ -304,11 +304,7 @@ class _Derivation:
 
 
 def _node_of(concept: Concept) -> str:
-    codes = (
-        f" ({', '.join(code.code + (f'-{code.through}' if code.through else '') for code in concept.codes)})"
-        if concept.codes
-        else ""
-    )
+    codes = f" ({', '.join(code.written for code in concept.codes)})" if concept.codes else ""
     return f"grounding of the {concept.domain.replace('coded', 'code')} {concept.name}{codes}".replace(
         "the death death", "death"
     )

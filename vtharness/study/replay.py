@@ -18,7 +18,7 @@ def replay(
     computer.cohort(contracts.cohort, results.cohort)
     progress("Assessing eligibility")
     computer.flags(results.cohort, contracts.cohort, {results.flags[plan.id]: plan for plan in plans})
-    workspace.show_products([arm.name for arm in contracts.cohort.arms], plans, results.cohort, results.flags)
+    workspace.show_products(contracts.cohort.arm_names, plans, results.cohort, results.flags)
     if differing := [name for name, found in workspace.product_hashes().items() if found != results.hashes[name]]:
         moved = changed_tables(engine, manifest.tables)
         cause = f" These source tables have changed since: {', '.join(moved)}." if moved else ""

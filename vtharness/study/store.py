@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -34,9 +34,17 @@ class Store:
         self._own = folder / _MARK
 
     def reading(self, may_read_source: bool = True) -> Workspace:
+        self._require_study()
+        return Workspace(self.file, may_read_source)
+
+    def revising(self) -> AbstractContextManager[Workspace]:
+        """Like `writing`, for a study that must exist already."""
+        self._require_study()
+        return self.writing()
+
+    def _require_study(self) -> None:
         if not self.file.is_file():
             raise InputError(f"{self.folder} is not a study. Make one with `vtharness run`.")
-        return Workspace(self.file, may_read_source)
 
     @contextmanager
     def writing(self) -> Iterator[Workspace]:
@@ -130,7 +138,7 @@ def _views(revision: Revision) -> dict[str, exp.Expr]:
     if not contracts or not results:
         return {}
     flags = {name: exp.table_(f"r_{key}", "results") for name, key in results.flags.items()}
-    arms = [arm.name for arm in contracts.cohort.arms]
+    arms = contracts.cohort.arm_names
     return compile_products(arms, contracts.eligibility.criteria, exp.table_(f"r_{results.cohort}", "results"), flags)
 
 

@@ -230,8 +230,7 @@ class Study:
 
     def undo(self, *, by: str | None = None, why: str | None = None) -> Revision:
         """Restores the revision before the last change, as a new revision. It does not read the source."""
-        self._store.reading().close()
-        with self._store.writing() as workspace:
+        with self._store.revising() as workspace:
             current = _current(workspace)
             target = workspace.revision(current.undoes_to) if current.undoes_to else None
             if not target:
@@ -250,8 +249,7 @@ class Study:
     def approve(self, by: str) -> Approval:
         if not by.strip():
             raise InputError("An approval needs the name of the person who gives it.")
-        self._store.reading().close()
-        with self._store.writing() as workspace:
+        with self._store.revising() as workspace:
             revision = _current(workspace)
             _whole(revision)
             workspace.may_read_source = False
@@ -265,8 +263,7 @@ class Study:
 
     def replay(self, *, source: Location | None = None) -> dict[str, str]:
         """Rebuilds the products from the stored contracts alone, and returns their verified hashes."""
-        self._store.reading().close()
-        with self._store.writing() as workspace:
+        with self._store.revising() as workspace:
             revision = _current(workspace)
             contracts, results = _whole(revision)
             with closing(
@@ -284,8 +281,7 @@ class Study:
         why: str | None,
         check: Callable[[State], None] = lambda _: None,
     ) -> Revision:
-        self._store.reading().close()
-        with self._store.reading() if preview else self._store.writing() as workspace:
+        with self._store.reading() if preview else self._store.revising() as workspace:
             previous = _current(workspace)
             inputs, said = change(previous.state)
             with open_site(inputs.source, inputs.packs) as site:

@@ -149,8 +149,7 @@ def _written(codes: Sequence[Code]) -> str:
     systems = dict.fromkeys(code.system for code in codes)
     names = {"ICD10CM": "ICD-10", "ICD9CM": "ICD-9"}
     return "; ".join(
-        f"{names.get(system, system)} "
-        + ", ".join(code.code + (f"-{code.through}" if code.through else "") for code in codes if code.system == system)
+        f"{names.get(system, system)} " + ", ".join(code.written for code in codes if code.system == system)
         for system in systems
     )
 

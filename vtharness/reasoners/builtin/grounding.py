@@ -40,7 +40,7 @@ def searches(concept: Concept, known: Mapping[str, Binding], facts: GroundingFac
 
 def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts, terms: Terminology) -> Search | None:
     holds = facts.holds.get(name, {})
-    systems = {*binding.systems, *(binding.lookup.source_systems if binding.lookup else ())}
+    systems = binding.searchable
     measurement = terms.measurements.get(concept.name) if concept.domain == "measurement" else None
     subject = measurement.input if measurement and measurement.input else concept.name
     loinc = terms.measurements[subject].loinc if measurement else ()

@@ -116,10 +116,8 @@ def on_term(parts: Parts) -> Either:
 
 
 def on_term_with_alias(parts: Parts) -> Either:
-    first, second = values(parts, "TERM")
-    return Either(
-        tuple(thing for thing in only(on_term(parts).meanings, Thing) if thing.concepts[0] in second and first)
-    )
+    _, alias = values(parts, "TERM")
+    return Either(tuple(thing for thing in only(on_term(parts).meanings, Thing) if thing.concepts[0] in alias))
 
 
 def on_members(parts: Parts) -> Thing:

@@ -1,0 +1,1 @@
+"""Scores workflows on cohorts whose truth is known."""

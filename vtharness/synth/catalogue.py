@@ -222,7 +222,7 @@ COMPARISONS = (
             "hemoglobin": _hours(5, -24, -48),
             "total bilirubin": _days(3, -7),
         },
-        drugs={_STEROIDS: _hours(0.8, -48), _ANTIPLATELETS: _days(0.6, -7)},
+        drugs={_STEROIDS: _hours(1.2, -48), _ANTIPLATELETS: _days(0.6, -7)},
         conditions={
             "gastrointestinal bleeding": _days(0.6, -30),
             "peptic ulcer": _days(0.5),

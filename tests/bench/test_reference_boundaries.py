@@ -1,0 +1,107 @@
+"""The default facts tell every benchmark protocol apart from its near misses."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
+
+import pytest
+
+from vtharness.bench.reference import CASES, prepare, products
+from vtharness.bench.reference.bounds import Edge, Limit
+from vtharness.bench.reference.rules import Unrecorded, Value
+from vtharness.synth.simulator import simulate
+
+each_protocol = pytest.mark.parametrize("name", CASES)
+
+# No recorded number lands exactly on these thresholds, so they are moved by one unit and not flipped.
+COMPUTED = {("eGFR", None), ("glucose", "mg/dL")}
+
+
+@cache
+def facts():
+    return simulate(2000, 1)
+
+
+@cache
+def charts():
+    return prepare(facts())
+
+
+def near_misses(node, path="", computed=False) -> Iterator[tuple[str, object]]:
+    """Copies of the node, each with one boundary changed."""
+    if isinstance(node, Limit) and computed:
+        yield path, replace(node, value=node.value + 1)
+    elif isinstance(node, Edge | Limit):
+        yield path, replace(node, closed=not node.closed)
+    elif isinstance(node, tuple):
+        for position, part in enumerate(node):
+            for where, changed in near_misses(part, f"{path}[{position}]"):
+                yield where, (*node[:position], changed, *node[position + 1 :])
+    elif is_dataclass(node):
+        computed |= isinstance(node, Value) and (node.test, node.unit) in COMPUTED
+        for field in fields(node):
+            for where, changed in near_misses(getattr(node, field.name), f"{path}.{field.name}", computed):
+                yield where, replace(node, **{field.name: changed})
+
+
+def unnoticed_boundaries(trial, charts):
+    treated = tuple(chart for chart in charts if any(events.of(chart) for events in trial.arms.values()))
+    cohort = trial.cohort(treated)
+    for where, design in near_misses(trial.design, "design"):
+        if trial.revised(design=design).cohort(treated) == cohort:
+            yield where
+    for criterion, rule in trial.criteria.items():
+        truths = [rule.met(chart, zero) for chart, _, zero in cohort]
+        for where, changed in near_misses(rule, criterion):
+            if all(changed.met(chart, zero) == met for (chart, _, zero), met in zip(cohort, truths, strict=True)):
+                yield where
+
+
+# At a landmark, the stay that is its anchor began a day or two before time zero.
+UNREACHABLE = {"ulcer-landmark": ["I2.began.end"], "antibiotics-pneumonia": ["I2.began.end"]}
+
+
+@each_protocol
+def test_flipping_any_boundary_changes_the_products(name):
+    assert list(unnoticed_boundaries(CASES[name].original, charts())) == UNREACHABLE.get(name, [])
+
+
+def test_every_end_of_a_rule_is_a_boundary():
+    rule = CASES["diabetes-washout"].original.criteria["I2"]
+    assert [where for where, _ in near_misses(rule)] == [".range.low", ".range.high", ".window.start", ".window.end"]
+
+
+@each_protocol
+def test_the_clarification_changes_the_products(name):
+    assert products(name, charts(), clarified=False) != products(name, charts(), clarified=True)
+
+
+@each_protocol
+def test_every_criterion_is_true_and_false_and_removes_someone(name):
+    found = products(name, charts(), clarified=False)
+    for criterion, rule in CASES[name].original.criteria.items():
+        flags = {(met, passed) for _, about, met, passed in found["criterion_flags"] if about == criterion}
+        if isinstance(rule, Unrecorded):
+            assert flags == {(None, True)}
+        else:
+            assert {met for met, _ in flags} >= {True, False}, criterion
+            assert criterion in {first_failed for *_, first_failed in found["eligibility"]}
+
+
+@each_protocol
+@pytest.mark.parametrize("clarified", [False, True])
+def test_every_arm_has_eligible_patients(name, clarified):
+    eligibility = products(name, charts(), clarified)["eligibility"]
+    assert {arm for _, arm, eligible, _ in eligibility if eligible} == set(CASES[name][clarified].arms)
+
+
+def test_relabelling_changes_only_the_ids():
+    relabelled = prepare(facts().relabelled(7))
+    new_id = {str(old): str(new) for old, new in facts().patient_mapping(7).items()}
+    for name in CASES:
+        for clarified in (False, True):
+            before, after = products(name, charts(), clarified), products(name, relabelled, clarified)
+            for product in ("cohort_index", "criterion_flags", "eligibility"):
+                assert {(new_id[patient], *rest) for patient, *rest in before[product]} == set(after[product])
+            for product in ("criterion_counts", "attrition"):
+                assert before[product] == after[product]

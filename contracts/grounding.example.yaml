@@ -2,55 +2,6 @@ packs:
 - clinical
 - demo-hospital
 bindings:
-  people:
-    kind: person
-    table: people
-    steps: []
-    fields:
-      patient: person
-      birth_date: born
-      sex: sex
-    clock: timestamp
-    timestamps: {}
-    optional: []
-    records: []
-    systems: []
-    traits: {}
-    caveats: []
-    dates: {}
-  deaths:
-    kind: death
-    table: people
-    steps:
-    - where: died IS NOT NULL
-    fields:
-      patient: person
-      time: died
-    clock: date
-    timestamps: {}
-    optional: []
-    records: []
-    systems: []
-    traits: {}
-    caveats: []
-    dates: {}
-  stays:
-    kind: encounter
-    table: stays
-    steps: []
-    fields:
-      patient: person
-      time: arrived
-      end: departed
-      encounter: stay
-    clock: timestamp
-    timestamps: {}
-    optional: []
-    records: []
-    systems: []
-    traits: {}
-    caveats: []
-    dates: {}
   doses:
     kind: drug
     table: drug_chart
@@ -88,6 +39,24 @@ bindings:
     traits: {}
     caveats: []
     dates: {}
+  problems:
+    kind: diagnosis
+    table: problems
+    steps: []
+    fields:
+      patient: person
+      time: noted
+      encounter: stay
+      code: icd10
+    clock: timestamp
+    timestamps: {}
+    optional: []
+    records: []
+    systems:
+    - ICD10CM
+    traits: {}
+    caveats: []
+    dates: {}
   labs:
     kind: measurement
     table: lab_results
@@ -108,21 +77,52 @@ bindings:
     traits: {}
     caveats: []
     dates: {}
-  problems:
-    kind: diagnosis
-    table: problems
+  stays:
+    kind: encounter
+    table: stays
     steps: []
     fields:
       patient: person
-      time: noted
+      time: arrived
+      end: departed
       encounter: stay
-      code: icd10
     clock: timestamp
     timestamps: {}
     optional: []
     records: []
-    systems:
-    - ICD10CM
+    systems: []
+    traits: {}
+    caveats: []
+    dates: {}
+  deaths:
+    kind: death
+    table: people
+    steps:
+    - where: died IS NOT NULL
+    fields:
+      patient: person
+      time: died
+    clock: date
+    timestamps: {}
+    optional: []
+    records: []
+    systems: []
+    traits: {}
+    caveats: []
+    dates: {}
+  people:
+    kind: person
+    table: people
+    steps: []
+    fields:
+      patient: person
+      birth_date: born
+      sex: sex
+    clock: timestamp
+    timestamps: {}
+    optional: []
+    records: []
+    systems: []
     traits: {}
     caveats: []
     dates: {}
@@ -153,6 +153,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: drug
     name: heparin
@@ -182,6 +183,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: measurement
     name: eGFR
@@ -221,6 +223,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: measurement
     name: platelets
@@ -255,6 +258,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: drug
     name: warfarin
@@ -302,6 +306,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: diagnosis
     name: liver disease
@@ -335,6 +340,7 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
 - concept:
     domain: death
     name: death
@@ -359,3 +365,5 @@ concepts:
     unlinked_rows: 0
     without_descendants: false
     vocabulary_domains: []
+  notes: []
+proposed: []

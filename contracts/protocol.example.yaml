@@ -146,3 +146,4 @@ analysis:
   covariates: []
 set_aside: []
 background: []
+notes: {}

@@ -6,11 +6,11 @@ from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners import reasoner_named
 from vtharness.reasoners.briefs import Brief, Doubt, ReadTask
+from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 
 HERE = Path(__file__).parent
-REASONER = reasoner_named("builtin", Terminology(load_library([]).sections("Interpretation")))
+REASONER = BuiltinReasoner(Terminology(load_library([]).sections("Interpretation")))
 
 
 def lines(text):

@@ -2,18 +2,20 @@ import pytest
 
 from vtharness import InputError
 from vtharness.contracts.outline import Script
+from vtharness.contracts.study import Unread
 from vtharness.documents.files import read_document
 from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners import reasoner_named
+from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.report import words
 from vtharness.roles.interpret import interpret, script_of
-from vtharness.roles.loop import Loop
+from vtharness.roles.loop import Loop, Subject
 from vtharness.study.workspace import Workspace
 
 LIBRARY = load_library([])
 TERMS = Terminology(LIBRARY.sections("Interpretation"))
-REASONER = reasoner_named("builtin", TERMS)
+REASONER = BuiltinReasoner(TERMS)
 
 ARMS = "## Arms\n- Heparin: heparin given\n- Enoxaparin: enoxaparin given\n\n"
 ZERO = "## Time zero\nThe first dose of either drug.\n\n"
@@ -27,8 +29,9 @@ def read(tmp_path):
         path = tmp_path / "protocol.md"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         with Workspace(tmp_path / "none") as memo:
-            loop = Loop(REASONER, LIBRARY, memo, {}, accept_defaults=True)
-            return interpret(loop, script_of(loop, read_document(path), Script(), path.name), TERMS)
+            loop = Loop(REASONER, Selector(LIBRARY, "staged"), None, memo, {}, accept_defaults=True)
+            subject, document = Subject(loop, "Interpretation", "protocol", ""), Unread(**vars(read_document(path)))
+            return interpret(loop, script_of(subject, document, Script(), path.name), TERMS)
 
     return read
 

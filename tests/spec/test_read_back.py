@@ -87,6 +87,8 @@ def others(value, annotation):
     """Other values that a leaf might hold."""
     if isinstance(value, bool):
         return [not value]
+    if isinstance(value, dict):
+        return [value | {"I1": ("took a code from its own knowledge",)}]
     if value is None or value == ():
         return [*literals(annotation), *SPARES]
     if isinstance(value, int | float):

@@ -6,8 +6,10 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
+from vtharness.documents.files import read_text
 from vtharness.report import history, patient, readback
 from vtharness.report.text import printable, table
 from vtharness.study.answers import is_wording, not_an_option, option_of
@@ -32,6 +34,9 @@ def _name(study: Study) -> str:
 
 
 def _waiting(study: Study, revision: Revision) -> int:
+    if revision.state.awaited:
+        _show(f"The study waits for an outside agent. Its next decision: vtharness brief {_name(study)}")
+        return WaitingForAnswers.exit_code
     how = f"Answer with an option or with the sentence reworded: vtharness answer {_name(study)} QUESTION_ID TEXT"
     has_defaults = any(one.default for one in revision.questions)
     _show(readback.questions(revision.questions), how + "\n`run --accept-defaults` takes every default." * has_defaults)
@@ -72,12 +77,12 @@ def demo(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    options = ("source", "out", "skills", "reasoner", "accept_defaults", "answers", "refresh", "by", "why")
+    options = ("source", "out", "skills", "reasoner", "knowledge", "accept_defaults", "answers", "refresh", "by", "why")
     study = Study.run(arguments.protocol, progress=_progress, **{name: getattr(arguments, name) for name in options})
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(study, arguments.by)
     revision = study.revision
-    if revision.questions:
+    if not revision.state.results:
         return _waiting(study, revision)
     _show(history.changes(revision.changes) * (revision.changes.since is not None), study.report())
     return 0
@@ -89,7 +94,8 @@ def _ask_in_place(study: Study, by: str | None) -> None:
         given, stopped = {}, False
         for place, question in enumerate(asked, start=1):
             _show(f"\nQuestion {place} of {len(asked)}: {readback.question(question)}")
-            choices = "an option's number, or " * bool(question.options) + "the sentence reworded"
+            free = "a hint" if question.takes_note else "the sentence reworded"
+            choices = "an option's number, or " * bool(question.options) + free
             prompt = f"Type {choices}. Enter {'takes the default' if question.default else 'leaves it for later'}: "
             try:
                 while (text := input(prompt)).strip() and not (option_of(question, text) or is_wording(text)):
@@ -129,7 +135,10 @@ def questions(arguments: Namespace) -> int:
         answered = [f"{readback.question(one.question)}\n  Answer: {one.text}" for one in state.answered]
         _show(*answered or ["Nothing has been answered."])
     else:
-        _show(readback.questions(state.questions) if state.questions else "No question is open.")
+        _show(
+            readback.questions(state.questions) if state.questions else "No question is open.",
+            readback.AWAITED * bool(state.awaited),
+        )
     return 0
 
 
@@ -163,12 +172,12 @@ def status(arguments: Namespace) -> int:
 def report(arguments: Namespace) -> int:
     study = _study(arguments)
     _show(study.report())
-    return WaitingForAnswers.exit_code if study.questions() else 0
+    return 0 if study.revision.state.results else WaitingForAnswers.exit_code
 
 
 def log(arguments: Namespace) -> int:
     study = _study(arguments)
-    _show(history.log(study.log(), study.approvals()))
+    _show(history.exchanges(study.exchanges()) if arguments.exchanges else history.log(study.log(), study.approvals()))
     return 0
 
 
@@ -216,4 +225,35 @@ def export(arguments: Namespace) -> int:
         f"Exported revision {stated['revision']} ({standing}):\n"
         + "\n".join(f"  {path}" for path in (*files, manifest))
     )
+    return 0
+
+
+def brief(arguments: Namespace) -> int:
+    turn = _study(arguments).brief()
+    _show(turn.model_dump_json(indent=2) if arguments.json else turn.text)
+    return 0
+
+
+def submit(arguments: Namespace) -> int:
+    if arguments.file == "-":
+        reply = sys.stdin.read(limits.REPLY_BYTES + 1)
+    else:
+        file = Path(arguments.file)
+        limits.refuse_past(limits.REPLY_BYTES, file.stat().st_size, f"Bytes in {file}", "Shorten the reply.")
+        reply = read_text(file)
+    turn = _study(arguments).submit(reply, brief=arguments.brief)
+    if arguments.json:
+        _show(turn.model_dump_json(indent=2))
+    elif turn.fault:
+        _show(f"Not accepted. {turn.fault}", "Submit it again, mended.")
+    else:
+        _show(turn.text)
+    return InputError.exit_code if turn.fault else 0 if turn.waits_for == "nothing" else WaitingForAnswers.exit_code
+
+
+def mcp(arguments: Namespace) -> int:
+    # Imported late, since the SDK is slow to load.
+    from vtharness.mcp.server import server_for
+
+    server_for(Path(arguments.folder)).run()
     return 0

@@ -45,7 +45,15 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PACK",
         help="a folder of skills or a shipped pack; may repeat",
     )
-    run.add_argument("--reasoner", default="builtin", help="default: %(default)s")
+    run.add_argument(
+        "--reasoner", default="builtin", help="builtin (default), anthropic:MODEL, openai:MODEL or external"
+    )
+    run.add_argument(
+        "--knowledge",
+        default="staged",
+        metavar="POLICY",
+        help="how skills are shown: staged (default), retrieval, retrieval-no-procedures or schema-only",
+    )
     run.add_argument(
         "--accept-defaults", action="store_true", help="answer the questions that have a default, on the record"
     )
@@ -73,7 +81,9 @@ def _parser() -> argparse.ArgumentParser:
 
     command("status", "say what is open, stale or approved").add_argument("--json", action="store_true")
     command("report", "print the read-back, the warnings and the attrition table")
-    command("log", "list the revisions")
+    command("log", "list the revisions").add_argument(
+        "--exchanges", action="store_true", help="list the requests to a model instead, with tokens and time"
+    )
     diff = command("diff", "compare two revisions (default: the last two with products)")
     diff.add_argument("earlier", nargs="?", type=int, metavar="EARLIER")
     diff.add_argument("later", nargs="?", type=int, metavar="LATER")
@@ -88,6 +98,15 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", "write the five products as files")
     export.add_argument("--to", required=True, metavar="DIR")
     export.add_argument("--format", choices=("csv", "parquet"), default="csv")
+
+    command("brief", "print the next decision for an outside agent").add_argument("--json", action="store_true")
+    submit = command("submit", "hand in an outside agent's reply to the brief, and print the next one")
+    submit.add_argument("file", metavar="FILE", help="the reply as JSON, or - for standard input")
+    submit.add_argument("--brief", metavar="ID", help="refuse the reply unless the study is still at this brief")
+    submit.add_argument("--json", action="store_true")
+    command("mcp", "serve briefs to any agent over MCP, on standard input and output", of_study=False).add_argument(
+        "folder", nargs="?", default=".", metavar="FOLDER", help="a study, or a folder of studies (default: this one)"
+    )
     return parser
 
 

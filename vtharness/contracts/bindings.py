@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, model_validator
 
 from vtharness.contracts.base import Contract
-from vtharness.contracts.concepts import System
+from vtharness.contracts.concepts import Concept, System
 from vtharness.contracts.rules import Record
 from vtharness.contracts.time import Clock
 
@@ -40,6 +40,10 @@ SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "vocabulary": (("concept", "system", "code", "name", "domain"), ("class",)),
     "ancestry": (("ancestor", "descendant"), ()),
 }
+
+
+def kinds_of(concept: Concept) -> tuple[Kind, ...]:
+    return ("diagnosis", "procedure") if concept.domain == "coded" else (concept.domain,)
 
 
 class Join(Contract):

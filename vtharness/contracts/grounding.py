@@ -67,12 +67,14 @@ class GroundedConcept(Contract):
     concept: Concept
     scale: Scale | None = Field(default=None, description="For the units that the protocol uses")
     candidates: tuple[Candidate, ...]
+    notes: tuple[str, ...] = Field(default=(), description="Names and codes that a model added")
 
 
 class Grounding(Contract):
     packs: tuple[str, ...]
     bindings: dict[str, Binding]
     concepts: tuple[GroundedConcept, ...]
+    proposed: tuple[str, ...] = Field(default=(), description="The bindings that a model wrote")
 
     def of(self, concept: Concept) -> GroundedConcept | None:
         return next((grounded for grounded in self.concepts if grounded.concept == concept), None)

@@ -10,6 +10,15 @@ PASSAGES = 1_000
 NESTING = 12
 SENTENCE_WORDS = 250
 
+BRIEF_TOKENS = 13_000
+KNOWLEDGE_TOKENS = 4_000
+PAGES = 40
+REPLY_BYTES = 100_000
+# For one decision by a model.
+REPAIRS = 3
+CALLS = 8
+DECISION_TOKENS = 90_000
+
 
 def refuse_past(limit: int, found: int, what: str, advice: str) -> None:
     if found > limit:

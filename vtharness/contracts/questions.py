@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from vtharness.contracts.base import Contract, digest
+from vtharness.contracts.outline import Part
 
 
 class Question(Contract):
@@ -17,12 +18,36 @@ class Question(Contract):
     default: str | None = None
     counts: dict[str, dict[str, int]] = Field(default={}, description="Patients per arm under each option")
     counted: str = Field(default="", description="What `counts` counts")
+    takes_note: bool = Field(default=False, description="Free text is a hint for the model, not new wording")
+    open_to_agents: bool = Field(default=False, description="It names nothing from the data, and waives no check")
 
 
 class Answer(Contract):
     question: Question
     text: str
-    origin: Literal["answer", "default"] = "answer"
+    origin: Literal["answer", "default", "model"] = "answer"
+
+
+class SavedAnswer(Contract):
+    about: str
+    topic: str
+    words: str
+    asked: str = ""
+    answer: str
+
+
+class SavedRewording(Contract):
+    """With no `written`, the words are an addition. With no `reworded`, the passage is removed."""
+
+    part: Part
+    written: str = ""
+    reworded: str | None = None
+    read_as: Part | None = None
+
+
+class AnswerFile(Contract):
+    answers: tuple[SavedAnswer, ...] = ()
+    rewordings: tuple[SavedRewording, ...] = ()
 
 
 def question_id(about: str, topic: str, words: str) -> str:

@@ -1,17 +1,29 @@
 """What a study stores: each revision, whole, with all that is needed to explain, undo or replay it."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
 from vtharness.contracts.base import Contract
+from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.outline import Script
 from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan
 from vtharness.contracts.protocol import Protocol
-from vtharness.contracts.questions import Answer, Question
+from vtharness.contracts.questions import Answer, AnswerFile, Question
 
 FORMAT_VERSION = 1
+
+Knowledge = Literal["staged", "retrieval", "retrieval-no-procedures", "schema-only"]
+
+
+class Unread(Contract):
+    """A document that was handed in and is not yet divided into passages, with the answers saved for it."""
+
+    text: str
+    is_contract: bool = False
+    answers: AnswerFile | None = None
 
 
 class Inputs(Contract):
@@ -20,10 +32,12 @@ class Inputs(Contract):
     source: str
     packs: tuple[str, ...]
     reasoner: str = "builtin"
+    knowledge: Knowledge = "staged"
     accept_defaults: bool = False
     generation: int = Field(default=0, description="The revision of the last refresh")
     script: Script = Script()
     answers: dict[str, Answer] = {}
+    unread: Unread | None = None
 
 
 class Contracts(Contract):
@@ -72,7 +86,7 @@ class Manifest(Contract):
 
 
 class State(Contract):
-    """While there are questions, there are no contracts and no results."""
+    """While it waits for answers or for an outside agent, there are no contracts and no results."""
 
     inputs: Inputs
     manifest: Manifest
@@ -81,6 +95,7 @@ class State(Contract):
     answered: tuple[Answer, ...] = Field(default=(), description="The answers that this state rests on")
     contracts: Contracts | None = None
     results: Results | None = None
+    awaited: Request | None = Field(default=None, description="The brief that an outside agent has yet to answer")
 
 
 class Edit(Contract):
@@ -125,6 +140,7 @@ class Approval(Contract):
 class Status(Contract):
     revision: int
     questions: tuple[Question, ...]
+    waits_for_agent: bool = False
     stale: dict[str, str] = Field(description="The nodes that no longer match their inputs, and why")
     unchecked: tuple[str, ...] = Field(description="Inputs that could not be compared, and why")
     approval: Approval | None = Field(description="None unless this very revision is approved and not stale")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.errors import InputError
@@ -24,6 +24,18 @@ class Library:
     def sections(self, role: Role) -> tuple[Section, ...]:
         return tuple(section for skill in self.skills for section in skill.sections if section.role == role)
 
+    def listed(self, key: Literal["dictionaries", "withheld"]) -> frozenset[str]:
+        return frozenset(name.casefold() for skill in self.skills for name in skill.metadata.listed(key))
+
+    @property
+    def patient(self) -> tuple[str, str] | None:
+        """The table and column that identify a person, as the site declares them."""
+        declared = [skill.metadata.patient for skill in self.skills if skill.metadata.patient]
+        typed = merged(self.sections("Grounding"), GroundingFacts).bindings.values()
+        persons = [f"{one.table}.{one.fields['patient']}" for one in typed if one.kind == "person" and not one.steps]
+        table, _, column = (declared or persons or [""])[-1].casefold().rpartition(".")
+        return (table, column) if table else None
+
     def hash(self, role: Role) -> str:
         return digest([skill.hash for skill in self.skills if any(section.role == role for section in skill.sections)])
 
@@ -36,6 +48,9 @@ def load_library(packs: Sequence[str]) -> Library:
         for skill in _read_pack(pack):
             skills.pop(skill.name, None)
             skills[skill.name] = skill
+    for skill in skills.values():
+        if absent := [name for name in skill.metadata.listed("requires") if name not in skills]:
+            raise InputError(f'The skill "{skill.name}" requires "{absent[0]}", which is in none of the packs.')
     return Library(tuple(Path(name).name for name in names), tuple(skills.values()))
 
 
@@ -70,7 +85,7 @@ def shipped_packs() -> dict[str, Path]:
     return {folder.name: folder for folder in sorted(root.iterdir()) if any(folder.glob("*/SKILL.md"))}
 
 
-def recognise(has_column: Callable[[str, str], bool]) -> str:
+def recognise(has_column: Callable[[str, str], bool], otherwise: str | None = None) -> str:
     """The one shipped pack that describes a source."""
     fitting = []
     for pack in shipped_packs().keys() - {BASE_PACK}:
@@ -81,6 +96,8 @@ def recognise(has_column: Callable[[str, str], bool]) -> str:
         return fitting[0]
     if fitting:
         raise InputError(f"The source fits the packs {' and '.join(sorted(fitting))}. Choose one with --skills.")
+    if otherwise:
+        return otherwise
     raise InputError("No shipped skill pack describes this source's tables. Name the site's own pack with --skills.")
 
 

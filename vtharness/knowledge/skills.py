@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from markdown_it import MarkdownIt
+from pydantic import ConfigDict, ValidationError, field_validator
 
 from vtharness.contracts import limits, yaml_text
-from vtharness.contracts.base import Contract, digest
+from vtharness.contracts.base import Contract, digest, first_problem
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.facts import FACTS, Role
 
@@ -23,6 +25,29 @@ class Section:
     role: Role
     text: str
     facts: tuple[Contract, ...] = field(compare=False)
+    blocks: tuple[str, ...] = ()
+    """The text of each of the facts."""
+    prose: str = ""
+
+
+class Metadata(Contract):
+    """Front matter that holds whichever sections are shown. Each value is names with spaces or commas between."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    requires: str = ""
+    kind: str = "procedure"
+    patient: str = ""
+    dictionaries: str = ""
+    withheld: str = ""
+
+    @field_validator("requires", "dictionaries", "withheld", mode="before")
+    @classmethod
+    def _may_be_a_list(cls, value: object) -> object:
+        return " ".join(map(str, value)) if isinstance(value, list) else value
+
+    def listed(self, key: Literal["requires", "dictionaries", "withheld"]) -> list[str]:
+        return re.findall(r"[^\s,]+", getattr(self, key))
 
 
 @dataclass(frozen=True)
@@ -31,6 +56,7 @@ class Skill:
     description: str
     sections: tuple[Section, ...]
     hash: str
+    metadata: Metadata
 
 
 def read_skill(path: Path) -> Skill:
@@ -50,7 +76,13 @@ def _parse(text: str, where: str) -> Skill:
     sections = _sections(header["name"], text[front.end() :], where)
     if not sections:
         raise InputError(f"{where} has no section for a role. Add one of: {', '.join(f'## {role}' for role in FACTS)}.")
-    return Skill(header["name"], header["description"], tuple(sections), digest(text))
+    try:
+        metadata = Metadata.model_validate(header.get("metadata") or {})
+    except ValidationError as error:
+        raise InputError(f"The metadata of {where} is not valid: {first_problem(error)}.") from None
+    if metadata.patient and "." not in metadata.patient:
+        raise InputError(f"The metadata of {where} must give `patient` as table.column.")
+    return Skill(header["name"], header["description"], tuple(sections), digest(text), metadata)
 
 
 _REQUIRED = ("name", "description")
@@ -65,17 +97,19 @@ def _sections(skill: str, body: str, where: str) -> list[Section]:
         if token.type == "heading_open" and token.tag in ("h1", "h2") and token.map
     ]
     fences = [
-        (token.map[0], token.content)
+        (range(*token.map), token.content)
         for token in tokens
         if token.type == "fence" and token.info.strip().lower() in ("yaml", "yml") and token.map
     ]
     sections = []
     for (start, title), (end, _) in zip(starts, [*starts[1:], (len(lines), "")], strict=True):
-        blocks = [content for line, content in fences if start <= line < end]
+        blocks = [content for span, content in fences if start <= span.start < end]
         role = _ROLES.get(title.strip().casefold())
         if role:
             facts = [yaml_text.load(block, FACTS[role], f"The {role} block of {where}") for block in blocks]
-            sections.append(Section(skill, role, "\n".join(lines[start + 1 : end]).strip(), tuple(facts)))
+            prose = [lines[line] for line in range(start + 1, end) if not any(line in span for span, _ in fences)]
+            text = "\n".join(lines[start + 1 : end]).strip()
+            sections.append(Section(skill, role, text, tuple(facts), tuple(blocks), "\n".join(prose).strip()))
         elif blocks:
             raise InputError(f'{where} has facts under "{title}", which is no role. Use one of: {", ".join(FACTS)}.')
     return sections

@@ -1,19 +1,23 @@
 """The one interface of every reasoner: a brief in, a proposal or a doubt out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
+from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import Contract
-from vtharness.contracts.bindings import Binding
+from vtharness.contracts.bindings import Binding, Kind
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.outline import Outline, Part
 from vtharness.contracts.protocol import Analysis, Arm, FirstUse, Landmark, TimeZero
 from vtharness.contracts.rules import Events, Record, Rule
 from vtharness.contracts.time import Duration
+from vtharness.knowledge.facts import Role
+from vtharness.knowledge.selection import Shown
 from vtharness.knowledge.skills import Section
 
 
@@ -51,6 +55,7 @@ class OutcomeReading(Contract):
 
 class Bindings(Contract):
     bindings: dict[str, Binding]
+    proposed: tuple[str, ...] = Field(default=(), description="Those that no skill declares")
 
 
 class Searches(Contract):
@@ -59,6 +64,7 @@ class Searches(Contract):
 
 class Pick(Contract):
     option: str
+    origin: Literal["skill", "model"] = "skill"
 
 
 class OutlineTask(Contract):
@@ -72,7 +78,10 @@ class ReadTask(Contract):
 
 
 class BindTask(Contract):
-    """Describe the site's tables as bindings."""
+    """Describe, as bindings, the site's tables that hold one kind of record."""
+
+    kind: Kind
+    person: tuple[str, str] | None = Field(default=None, description="The patient's table and column, once accepted")
 
 
 class SearchTask(Contract):
@@ -80,11 +89,13 @@ class SearchTask(Contract):
 
     concept: Concept
     bindings: dict[str, Binding]
+    proposed: tuple[str, ...] = ()
 
 
 class ChooseTask(Contract):
     topic: str
     options: tuple[str, ...]
+    why: str = Field(default="", description="Empty where the choice arises from the data, which no model may see")
 
 
 class LookBackTask(Contract):
@@ -115,19 +126,54 @@ class Doubt(Contract):
     topic: str = "wording"
     options: tuple[str, ...] = ()
     default: str | None = None
+    cause: Literal["the words", "a model asks", "unverified", "a model failed"] = "the words"
+
+
+@dataclass(frozen=True)
+class Noted:
+    """A proposal, with what a model added to its sources or left out of them."""
+
+    proposal: Proposal
+    notes: tuple[str, ...] = ()
+
+
+class Awaited(Exception):
+    """A model's reply is needed and cannot be had now. With a request, an outside agent is to give it."""
+
+    def __init__(self, request: Request | None = None) -> None:
+        self.request = request
+
+
+@dataclass(frozen=True)
+class Consultation:
+    """What only a model needs."""
+
+    role: Role
+    about: str
+    shown: Shown
+    boundary: Boundary
+    check: Callable[[Any], str | None]
+    clarified: tuple[tuple[str, str], ...] = ()
+    """Its earlier questions, each with the analyst's answer."""
+    round: tuple[int, int] = (0, 0)
+    """Changes when the same brief is to be asked afresh."""
+    may_ask: bool = True
 
 
 @dataclass(frozen=True)
 class Brief:
     task: Task
     sections: tuple[Section, ...]
+    """Those whose typed facts apply."""
     answers: Mapping[str, str] = field(default_factory=dict)
-    faults: tuple[str, ...] = ()
+    consultation: Consultation | None = None
 
 
 class Reasoner(Protocol):
     name: str
-    repairs: int
-    """How often a proposal that fails a check is sent back with the fault."""
+    is_model: bool
 
-    def propose(self, brief: Brief) -> Proposal | Doubt: ...
+    def query(self, task: Task) -> str:
+        """The words by which skills are chosen for it."""
+
+    def propose(self, brief: Brief) -> Proposal | Noted | Doubt: ...

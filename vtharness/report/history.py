@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from difflib import unified_diff
 
 from vtharness.contracts import yaml_text
+from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.study import Approval, Changes, Contracts, Edit, Revision, Status
 from vtharness.report.readback import parts
-from vtharness.report.text import counted, wrapped
+from vtharness.report.text import counted, table, wrapped
 
 
 def edits(before: Contracts, after: Contracts) -> tuple[Edit, ...]:
@@ -55,6 +56,7 @@ def stale(nodes: Mapping[str, str], title: str) -> str:
 
 def status(found: Status) -> str:
     state = f"waiting for {counted(len(found.questions), 'answer')}" if found.questions else "complete"
+    state = "waiting for an outside agent" if found.waits_for_agent else state
     approved = f"approved by {found.approval.by} on {found.approval.at:%Y-%m-%d}" if found.approval else "not approved"
     lines = [f"Revision {found.revision}: {state}, {approved}."]
     if found.stale:
@@ -62,6 +64,24 @@ def status(found: Status) -> str:
     else:
         lines.append("Nothing that could be checked is stale." if found.unchecked else "Nothing is stale.")
     return "\n".join([*lines, *(wrapped(one, 0, "Not checked: ") for one in found.unchecked)])
+
+
+def exchanges(listed: Sequence[Exchange]) -> str:
+    requests = {one.key: one.request for one in listed if one.request}
+    replies = [(requests[one.key], one.reasoner, one.reply) for one in listed if one.reply and one.key in requests]
+    if not replies:
+        return "No model has replied in this study."
+    rows: list[list[object]] = [
+        [request.about, request.form, name, reply.stop, reply.input_tokens, reply.output_tokens, f"{reply.seconds:.1f}"]
+        for request, name, reply in replies
+    ]
+    totals = [
+        sum(getattr(reply, name) for *_, reply in replies) for name in ("input_tokens", "output_tokens", "seconds")
+    ]
+    rows.append([counted(len(replies), "request"), "", "", "", *totals[:2], f"{totals[2]:.1f}"])
+    head: list[object] = ["About", "Form", "Reasoner", "End", "Tokens in", "Tokens out", "Seconds"]
+    estimated = "\nSome token counts are estimates." * any(reply.is_estimate for *_, reply in replies)
+    return table([head, *rows], left=4) + estimated
 
 
 def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:

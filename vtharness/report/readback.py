@@ -19,6 +19,7 @@ _ORIGINS = {
     "model": "chosen by a model",
     "answer": "as answered",
 }
+AWAITED = "The study waits for an outside agent, which uses `vtharness brief` and `vtharness submit`, or MCP."
 
 
 def report(revision: Revision, approval: Approval | None, stale: Sequence[str] = ()) -> str:
@@ -26,6 +27,12 @@ def report(revision: Revision, approval: Approval | None, stale: Sequence[str] =
     standing = f"approved by {approval.by}" if approval else "not approved"
     head = [f"Revision {revision.number} ({revision.hash[:12]}), {standing}."]
     head += [f"STALE: {', '.join(stale)}. What follows is not current; see `vtharness status`."] * bool(stale)
+    if state.awaited:
+        return printable("\n\n".join([*head, AWAITED]))
+    if state.inputs.reasoner != "builtin":
+        head.append(
+            f"Read by the reasoner {state.inputs.reasoner}, with {state.inputs.knowledge} knowledge. Check each line."
+        )
     if not state.contracts or not state.results:
         return printable("\n\n".join([*head, questions(state.questions)]))
     listed = warnings(state.contracts, state.results)
@@ -44,7 +51,12 @@ def read_back(contracts: Contracts) -> str:
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
     plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.outcomes]
     used = dict.fromkeys(name for plan in plans for name in plan.bindings)
-    sources = "Sources\n" + "\n".join(wrapped(_binding(grounding.bindings[name]), 2, f"{name}: ") for name in used)
+    sources = "Sources\n" + "\n".join(
+        wrapped(
+            "(written by a model) " * (name in grounding.proposed) + _binding(grounding.bindings[name]), 2, f"{name}: "
+        )
+        for name in used
+    )
     return "\n\n".join(["\n".join(head), *parts(contracts).values(), sources])
 
 
@@ -97,7 +109,13 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
         found["analysis"] = _part(
             "Analysis (not computed)", protocol.analysis.text, meanings, _choices(analysis.choices)
         )
+    for subject, notes in protocol.notes.items():
+        found[subject] = "\n".join([found.get(subject, subject), *_noted(notes)])
     return found
+
+
+def _noted(notes: Sequence[str]) -> list[str]:
+    return [wrapped(f"the model {note}", 2, "Model:   ") for note in notes]
 
 
 def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]) -> str:
@@ -119,6 +137,8 @@ def _supplies(supplies: Sequence[Supply], grounding: Grounding | None) -> list[s
         for feed in supply.feeds:
             matches = _matches(supply, feed, grounding) if grounding else _selection(feed)
             lines.append(wrapped(f"{supply.concept.name} in {feed.binding}: {matches}", 2, "Matched: "))
+        if grounding and (grounded := grounding.of(supply.concept)):
+            lines += _noted([f"{note}, to find {supply.concept.name}" for note in grounded.notes])
         scales = [supply.scale, *(feed.scale for feed in supply.feeds)]
         if conversions := dict.fromkeys(one for scale in scales if scale for one in _conversions(scale)):
             lines.append(wrapped("; ".join(conversions), 2, "Units:   "))
@@ -231,4 +251,5 @@ def question(one: Question) -> str:
         lines.append(
             wrapped(option + " (default)" * (option == one.default) + f": {counts}" * bool(counts), 2, f"{place}. ")
         )
+    lines += ["  Words in answer to this one go to the model as a hint."] * one.takes_note
     return printable("\n".join(lines + [f"  Counts are {one.counted}."] * bool(one.counts)))

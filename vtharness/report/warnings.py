@@ -41,6 +41,9 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} "
             f"({contracts.grounding.bindings[binding].table})."
         )
+    noted = [*contracts.protocol.notes, *(one.concept.name for one in contracts.grounding.concepts if one.notes)]
+    if noted:
+        found.append(f'A model added or left out something in {", ".join(noted)}. Check the lines marked "Model".')
     return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]
 
 

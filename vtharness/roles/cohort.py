@@ -59,6 +59,7 @@ def plan_cohort(
         raise of_zero.block(
             "anchor", "A computed value cannot anchor time zero, because it needs the age at time zero."
         )
+    is_proposed = any(one.binding in grounding.proposed for events in timing for one, _ in supplier.chosen(events))
     for topic, field in (("patient", "patient"), ("time", "time")):
         columns = (
             f"{binding.table}.{binding.fields[field]}"
@@ -66,7 +67,7 @@ def plan_cohort(
             else binding.fields[field]
             for binding in bindings
         )
-        subject.note(topic, " and ".join(dict.fromkeys(columns)), "skill")
+        subject.note(topic, " and ".join(dict.fromkeys(columns)), "model" if is_proposed else "skill")
     needs_periods = isinstance(design, FirstUse) and design.prior_observation
     return CohortPlan(
         arms=arms,

@@ -117,7 +117,9 @@ class _Planner:
         options = {"at any time before time zero": BEFORE, "on or before time zero": ON_OR_BEFORE}
         default = None
         if events.concepts[0].domain == "measurement":
-            usual = self._subject.loop.propose("Eligibility", LookBackTask(measurement=name), Duration)
+            usual = self._subject.loop.propose(
+                "Eligibility", LookBackTask(measurement=name), Duration, self._subject.thread()
+            )
             lengths = [usual] if isinstance(usual, Duration) else []
             lengths += [Duration(amount=days, unit="days") for days in (7, 30, 365)]
             offered = {

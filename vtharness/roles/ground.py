@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from vtharness.compiler.bindings import compile_binding, without_absent_options
+from vtharness.compiler.bindings import without_absent_options
 from vtharness.contracts.base import digest, find
-from vtharness.contracts.bindings import Binding
+from vtharness.contracts.bindings import Binding, kinds_of
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Candidate, Found, GroundedConcept, Grounding, Scale, Search
-from vtharness.contracts.protocol import Landmark
-from vtharness.contracts.rules import ULN, Events, InEncounter, Limit
+from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.rules import ULN, Events, InEncounter, Limit, Observed
 from vtharness.contracts.time import Bound, Duration, Stay
 from vtharness.knowledge.terminology import Terminology, has_words
-from vtharness.reasoners.briefs import Bindings, BindTask, Doubt, Searches, SearchTask
-from vtharness.roles.loop import Loop
+from vtharness.roles.binder import Binder
+from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.survey import Seen, Survey, Surveyor
 from vtharness.sources.engine import Engine
 
@@ -26,6 +25,7 @@ class Grounded:
     grounding: Grounding
     inputs: dict[Concept, dict[str, str]]
     """What each concept's grounding rests on, by name, as hashes."""
+    subjects: list[Subject]
 
 
 def events_of(part: object) -> list[Events]:
@@ -42,16 +42,22 @@ def uses_hours(part: object) -> bool:
 
 
 def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, timed: bool) -> Grounded:
-    bindings = _bindings(loop, engine, timed)
     events = [one for part in parts for one in events_of(part)]
+    binder = Binder(loop, terminology)
+    kinds = [kind for one in events for concept in one.concepts for kind in kinds_of(concept)]
+    binder.bind("person", *kinds)
+    if find(parts, Observed) or any(one.prior_observation for one in find(parts, FirstUse)):
+        binder.bind("observation_period")
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
     histories = [one for one in events if (not one.window or one.window.is_history) and one.concepts[0].codes]
-    if histories and any("coded_at_discharge" in binding.caveats for binding in bindings.values()):
+    if histories and any("coded_at_discharge" in binding.caveats for binding in binder.bindings.values()):
         events += events_of(Stay(relation="also"))
+        binder.bind("encounter")
+    bindings = _with_twins(binder.bindings) if timed else dict(binder.bindings)
     searches: dict[Concept, list[Search]] = {}
+    notes: dict[Concept, tuple[str, ...]] = {}
     for concept in dict.fromkeys(concept for one in events for concept in one.concepts):
-        proposal = loop.propose("Grounding", SearchTask(concept=concept, bindings=_written(bindings)), Searches)
-        found = [] if isinstance(proposal, Doubt) else list(proposal.searches)
+        found, notes[concept] = binder.searches(concept)
         twins = [
             one.model_copy(update={"binding": _twin(one.binding)}) for one in found if _twin(one.binding) in bindings
         ]
@@ -75,7 +81,10 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
         concepts.append(
             GroundedConcept(
-                concept=concept, scale=_scale(concept, filter(None, units - {ULN}), terminology), candidates=candidates
+                concept=concept,
+                scale=_scale(concept, filter(None, units - {ULN}), terminology),
+                candidates=candidates,
+                notes=notes[concept],
             )
         )
         described = [(one, surveyor.involved(one.binding)) for one in found]
@@ -83,7 +92,9 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         inputs[concept] |= {
             f"table {table}": state for one in found for table, state in surveyor.fingerprints(one.binding).items()
         }
-    return Grounded(Grounding(packs=loop.library.packs, bindings=bindings, concepts=tuple(concepts)), inputs)
+    proposed = tuple(name for name in bindings if name.removesuffix(_twin("")) in binder.proposed)
+    grounding = Grounding(packs=loop.library.packs, bindings=bindings, concepts=tuple(concepts), proposed=proposed)
+    return Grounded(grounding, inputs, binder.subjects)
 
 
 def _conversions(concept: Concept, terminology: Terminology) -> object:
@@ -95,32 +106,11 @@ def _twin(name: str) -> str:
     return f"{name}_timed"
 
 
-def _written(bindings: dict[str, Binding]) -> dict[str, Binding]:
-    return {name: binding for name, binding in bindings.items() if binding.traits.get(CLOCK) != WITH_TIMES}
-
-
-def _bindings(loop: Loop, engine: Engine, timed: bool) -> dict[str, Binding]:
-    proposal = loop.propose("Grounding", BindTask(), Bindings)
-    if isinstance(proposal, Doubt) or not proposal.bindings:
-        raise InputError(
-            f"The skills ({', '.join(loop.library.packs)}) describe no table. Name a pack with `bindings` in a "
-            "yaml block."
-        )
+def _with_twins(written: dict[str, Binding]) -> dict[str, Binding]:
     bindings = {}
-    for name, binding in proposal.bindings.items():
-        try:
-            compile_binding(binding, binding.fields)
-            for other, kind in (
-                ((binding.lookup.vocabulary, "vocabulary"), (binding.lookup.ancestry, "ancestry"))
-                if binding.lookup
-                else ()
-            ):
-                if other and (other not in proposal.bindings or proposal.bindings[other].kind != kind):
-                    raise InputError(f'Its lookup names "{other}", which is no {kind} binding.')
-        except InputError as error:
-            raise InputError(f'The binding "{name}" in the skills is not valid. {error}') from None
+    for name, binding in written.items():
         bindings[name] = binding
-        if timed and binding.timestamps:
+        if binding.timestamps:
             bindings[name] = binding.model_copy(update={"traits": binding.traits | {CLOCK: DATES_ONLY}})
             changes = {"clock": "timestamp", "fields": binding.fields | binding.timestamps, "timestamps": {}}
             bindings[_twin(name)] = binding.model_copy(

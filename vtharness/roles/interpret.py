@@ -6,15 +6,14 @@ from typing import Any
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Landmark, Outcome, Protocol
 from vtharness.contracts.rules import ULN, Change, Compare, Limit, Results
+from vtharness.contracts.study import Unread
 from vtharness.contracts.time import Bound
-from vtharness.documents.files import Document
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
-from vtharness.reasoners.briefs import Doubt, ReadTask, Setting
+from vtharness.reasoners.briefs import ReadTask, Setting
 from vtharness.roles import script as scripts
 from vtharness.roles.loop import Loop, Subject, planned
 
@@ -70,16 +69,22 @@ class Reading:
             analysis=self.analysis,
             set_aside=tuple(self.set_aside),
             background=self.script.background,
+            notes=self._notes(),
         )
 
+    def _notes(self) -> dict[str, tuple[str, ...]]:
+        """An arm's stand under its name, since one passage may hold several arms."""
+        notes = {name: tuple(subject.notes) for name, subject in self.subjects.items() if subject.notes}
+        of_arms = {f"arm {arm.name}": notes[name] for name, arms in self.arms.items() if name in notes for arm in arms}
+        return of_arms | {name: found for name, found in notes.items() if name not in self.arms}
 
-def script_of(loop: Loop, document: Document, previous: Script, name: str) -> Script:
+
+def script_of(subject: Subject, document: Unread, previous: Script, name: str) -> Script | None:
+    """None while the subject has a question."""
     if document.is_contract:
         return scripts.from_contract(yaml_text.load(document.text, Protocol, name), previous)
-    outline = loop.propose("Interpretation", briefs.OutlineTask(document=document.text), Outline)
-    if isinstance(outline, Doubt):
-        raise InputError(f"{name} could not be divided into sections. {outline.text}")
-    return scripts.from_outline(outline, previous)
+    outline = subject.decide(briefs.OutlineTask(document=document.text), Outline)
+    return scripts.from_outline(outline, previous) if outline else None
 
 
 def interpret(loop: Loop, script: Script, terminology: Terminology) -> Reading:
@@ -161,6 +166,8 @@ class _Interpreter:
             is_known = (
                 terms.ingredients(concept.name) if concept.domain == "drug" else concept.name in terms.measurements
             )
+            # A model says in grounding how a drug that the terminology lacks is named at the site.
+            is_known = is_known or (concept.domain == "drug" and self._loop.reasoner.is_model)
             if concept.domain in ("drug", "measurement") and not is_known and not concept.codes:
                 return (
                     f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add '
@@ -240,7 +247,11 @@ class _Interpreter:
                 reading.arms[identity] = tuple(_with_records(arm, zero) for arm in arms)
 
     def _ingredients(self, concepts: tuple[Concept, ...]) -> set[object]:
-        return {part for concept in concepts for part in self._terminology.ingredients(concept.name) or concept.codes}
+        return {
+            part
+            for concept in concepts
+            for part in self._terminology.ingredients(concept.name) or concept.codes or (concept.name,)
+        }
 
     def _criterion(self, entry: Entry) -> Criterion | None:
         def read(subject: Subject) -> Criterion | None:

@@ -4,67 +4,113 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from pydantic import TypeAdapter
-
-from vtharness.contracts.base import digest
+from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.memo import Memo
 from vtharness.contracts.plans import Choice, Origin
 from vtharness.contracts.questions import Answer, Question, question_id
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
-from vtharness.reasoners.briefs import Brief, ChooseTask, Doubt, Pick, ReadTask, Reasoner, Task
-from vtharness.roles.memo import Memo
+from vtharness.knowledge.selection import Selector
+from vtharness.reasoners.briefs import (
+    Awaited,
+    Brief,
+    ChooseTask,
+    Consultation,
+    Doubt,
+    Noted,
+    Pick,
+    ReadTask,
+    Reasoner,
+    Task,
+)
+from vtharness.roles import standing
 
 P = TypeVar("P")
 
 KEEP = "keep"
 # These questions list names found in the data, and an answer holds only for the names that were listed.
-ABOUT_NAMES = ("suspicious names", "brand names")
+_ABOUT_NAMES = ("suspicious names", "brand names")
+# No model hears of these choices, which arise from what is in the data.
+_OF_THE_DATA = (*_ABOUT_NAMES, "no match", "no numbers", "units", "midnights", "descendants")
+# And no model takes these, which fill a gap in the protocol.
+_OF_THE_WORDS = ("waive", "window", "unit", "other record")
 
 
 class Blocked(Exception):
     """The subject cannot be planned until a question is answered."""
 
 
+@dataclass
+class Thread:
+    """What has been said so far about one decision."""
+
+    about: str
+    may_ask: bool = True
+    answers: dict[str, str] = field(default_factory=dict)
+    clarified: list[tuple[str, str]] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Loop:
     reasoner: Reasoner
-    library: Library
+    selector: Selector
+    boundary: Boundary
     memo: Memo
     answers: Mapping[str, Answer]
     accept_defaults: bool = False
+    retries: bool = False
+    """Whether a decision on which a model failed is put to it again."""
+    _seen: set[str] = field(default_factory=set)
+
+    @property
+    def library(self) -> Library:
+        return self.selector.library
+
+    def brief(self, role: Role, task: Task, answers: Mapping[str, str] = {}) -> Brief:
+        return Brief(task, self.selector.typed(role, self.reasoner.query(task)), answers)
 
     def propose(
         self,
         role: Role,
         task: Task,
         expected: type[P],
+        thread: Thread,
         check: Callable[[P], str | None] = lambda _: None,
-        answers: Mapping[str, str] = {},
     ) -> P | Doubt:
+        is_model = self.reasoner.is_model
+        task = standing.narrowed(task) if is_model else task
+        brief = self.brief(role, task, thread.answers)
         # An accepted reading stands while its words and skills do, whatever a reasoner would make of them today.
-        is_reading = isinstance(task, ReadTask)
-        key = (
-            digest(self.memo.generation, self.reasoner.name, task, answers, self.library.hash(role))
-            if is_reading
-            else ""
-        )
-        if is_reading and (accepted := self.memo.recall(key)):
-            return TypeAdapter(expected).validate_json(accepted)
-        faults: tuple[str, ...] = ()
-        for _ in range(self.reasoner.repairs + 1):
-            proposal = self.reasoner.propose(Brief(task, self.library.sections(role), answers, faults))
-            if isinstance(proposal, Doubt):
-                return proposal
-            if not isinstance(proposal, expected):
-                raise VtharnessError(f"The reasoner {self.reasoner.name} gave no {expected.__name__}.")
-            fault = check(proposal)
-            if not fault:
-                if is_reading:
-                    self.memo.remember(key, proposal.model_dump_json())
-                return proposal
-            faults += (fault,)
-        return Doubt(text=faults[-1])
+        is_kept = is_model or isinstance(task, ReadTask)
+        key = is_kept and standing.key(self.memo.generation, self.reasoner, self.selector, role, brief)
+        known = standing.recall(self.memo, key, task) if key else standing.Standing()
+        if known.doubt and known.doubt.cause == "a model failed" and self.retries and key not in self._seen:
+            known = standing.remember(self.memo, key or "", standing.Standing(round=known.round + 1))
+        self._seen.add(key or "")
+        if outcome := known.outcome(expected):
+            # The data may have changed under a binding.
+            if isinstance(outcome, Doubt) or not (role == "Grounding" and self.memo.may_read_source and check(outcome)):
+                thread.notes = known.notes
+                return outcome
+        if is_model:
+            if not self.memo.may_read_source:
+                raise Awaited
+            shown = self.selector.shown(role, self.reasoner.query(task), self.boundary.is_table)
+            round_ = (self.memo.generation, known.round)
+            said = tuple(thread.clarified)
+            asking = Consultation(role, thread.about, shown, self.boundary, check, said, round_, thread.may_ask)
+            brief = replace(brief, consultation=asking)
+        found = self.reasoner.propose(brief)
+        proposal, thread.notes = (found.proposal, found.notes) if isinstance(found, Noted) else (found, ())
+        if not isinstance(proposal, expected | Doubt):
+            raise VtharnessError(f"The reasoner {self.reasoner.name} gave no {expected.__name__}.")
+        if not isinstance(proposal, Doubt) and (fault := check(proposal)):
+            return Doubt(text=fault)
+        if key and (is_model or not isinstance(proposal, Doubt)):
+            standing.remember(self.memo, key, standing.of(task, proposal, thread.notes, known.round))
+        return proposal
 
 
 @dataclass
@@ -80,6 +126,7 @@ class Subject:
     choices: list[Choice] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def supposing(self, forced: Mapping[str, str]) -> "Subject":
         """A scratch copy, whose questions and answers go on no record."""
@@ -89,6 +136,10 @@ class Subject:
         """The same record, for questions that are about other words."""
         return replace(self, about=about, words=words)
 
+    def thread(self) -> Thread:
+        """No model is asked what an answer that was not given would lead to."""
+        return Thread(self.about, may_ask=not self.forced)
+
     def decide(
         self,
         task: Task,
@@ -97,18 +148,33 @@ class Subject:
         way_out: str | None = None,
     ) -> P | None:
         """None when it waits for an answer, or when the answer is `way_out`, the default for unread words."""
-        answers: dict[str, str] = {}
-        while isinstance(doubt := self.loop.propose(self.role, task, expected, check, answers), Doubt):
-            options, default = (doubt.options, doubt.default) if doubt.options or not way_out else ((way_out,), way_out)
-            answer = self.ask(doubt.topic, doubt.text, options, default)
-            if answer is None or answer == way_out or doubt.topic in answers:
+        thread = self.thread()
+        while isinstance(doubt := self.loop.propose(self.role, task, expected, thread, check), Doubt):
+            of_model = doubt.cause != "the words"
+            options, default = doubt.options, doubt.default
+            if way_out and (of_model or not options):
+                options, default = (*options, way_out), way_out
+            takes_note = of_model and not isinstance(task, ReadTask)
+            answer = self.ask(
+                doubt.topic,
+                doubt.text,
+                options,
+                default,
+                open_to_agents=not of_model,
+                takes_note=takes_note,
+                is_exact=of_model,
+            )
+            if answer is None or answer == way_out or doubt.topic in thread.answers:
                 return None
-            answers[doubt.topic] = answer
+            thread.answers[doubt.topic] = answer
+            if doubt.cause in ("a model asks", "a model failed"):
+                thread.clarified.append((doubt.text, answer))
+        self.notes += [note for note in thread.notes if note not in self.notes]
         return doubt
 
     def choose(self, topic: str, why: str, options: Sequence[str], default: str | None = None, about: str = "") -> str:
         """By a skill, else by an answer. While the question is open, the likeliest option stands in."""
-        options = tuple(options)
+        options, is_of_data = tuple(options), topic in _OF_THE_DATA
 
         def check(pick: Pick) -> str | None:
             if pick.option not in options:
@@ -118,14 +184,27 @@ class Subject:
             return None
 
         name = f"{topic} of {about}" if about else topic
-        proposal = self.loop.propose(self.role, ChooseTask(topic=topic, options=options), Pick, check)
+        task = ChooseTask(topic=topic, options=options, why="" if is_of_data or topic in _OF_THE_WORDS else why)
+        proposal = self.loop.propose(self.role, task, Pick, self.thread(), check)
         if isinstance(proposal, Pick):
-            self.note(name, proposal.option, "skill")
+            self.note(name, proposal.option, proposal.origin)
             return proposal.option
         default = proposal.default if proposal.default in options else default
-        return self.ask(name, why, options, default) or default or options[0]
+        answer = self.ask(name, why, options, default, open_to_agents=not is_of_data, is_exact=topic in _ABOUT_NAMES)
+        return answer or default or options[0]
 
-    def ask(self, topic: str, text: str, options: Sequence[str] = (), default: str | None = None) -> str | None:
+    def ask(
+        self,
+        topic: str,
+        text: str,
+        options: Sequence[str] = (),
+        default: str | None = None,
+        *,
+        open_to_agents: bool = False,
+        takes_note: bool = False,
+        is_exact: bool = False,
+    ) -> str | None:
+        """An answer to an exact question holds only while the question's text is the same."""
         if topic in self.forced:
             return self.forced[topic]
         identity = question_id(self.about, topic, self.words)
@@ -137,13 +216,14 @@ class Subject:
             text=text,
             options=tuple(options),
             default=default,
+            takes_note=takes_note,
+            open_to_agents=open_to_agents,
         )
         answer = self.loop.answers.get(identity)
         is_outdated = answer and (
-            (answer.origin == "default" and answer.text != default)
-            or (topic.startswith(ABOUT_NAMES) and answer.question.text != text)
+            (answer.origin == "default" and answer.text != default) or (is_exact and answer.question.text != text)
         )
-        if not answer or answer.text not in options or is_outdated:
+        if not answer or not (takes_note or answer.text in options) or is_outdated:
             answer = (
                 Answer(question=question, text=default, origin="default")
                 if default and self.loop.accept_defaults
@@ -182,6 +262,10 @@ def planned(subject: Subject, planner: Callable[[Subject], P | None]) -> Planned
             return planner(trial)
         except Blocked:
             return None
+        except Awaited:
+            if trial.forced:
+                return None
+            raise
         except InputError:
             # An option that only stands in may need an absent table which the real answer does not.
             if trial.questions or trial.forced:

@@ -14,8 +14,8 @@ from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import ICD, Code
 from vtharness.contracts.grounding import Search, Selector
+from vtharness.contracts.memo import Memo
 from vtharness.knowledge.terminology import has_words, words_of
-from vtharness.roles.memo import Memo
 from vtharness.sources.engine import Engine
 
 Row = dict[str, Any]

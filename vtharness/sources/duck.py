@@ -4,6 +4,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from sqlglot import exp
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
-from vtharness.sources import cells, files
+from vtharness.sources import cells, duck_catalog, files
+from vtharness.sources.engine import Column, Table
 
 statements = logging.getLogger("vtharness.sql")
 
@@ -70,6 +72,21 @@ class DuckEngine:
     def columns(self, table: str) -> frozenset[str] | None:
         found = self._table(table)
         return frozenset(found.types) if found else None
+
+    def catalog(self) -> list[Table]:
+        if self._files is None:
+            return duck_catalog.stored_tables(self._db)
+        tables = []
+        for name in sorted(self._files):
+            # A broken file that no study uses does no harm.
+            with suppress(InputError):
+                first = self._paths(name)[0]
+                if first.suffix.lower() == ".parquet":
+                    columns = [Column(column, stored) for column, stored in self._known(name).types.items()]
+                else:
+                    columns = [Column(one.strip().casefold(), "") for one in files.csv_layout(first).header]
+                tables.append(Table(name, tuple(column for column in columns if column.name)))
+        return tables
 
     def fingerprint(self, table: str) -> str:
         if self._files is None:

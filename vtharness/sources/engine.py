@@ -1,10 +1,30 @@
 """What the rest of the program may ask of a source."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
 import pyarrow as pa
 from sqlglot import exp
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    """Empty where the file has no types."""
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    comment: str = ""
+    keys: tuple[str, ...] = ()
+    """The columns that are each declared unique."""
+    references: tuple[tuple[str, str, str], ...] = ()
+    """Declared foreign keys: the column, then the table and column that it points to."""
 
 
 class Engine(Protocol):
@@ -12,6 +32,9 @@ class Engine(Protocol):
 
     def columns(self, table: str) -> frozenset[str] | None:
         """The table's columns in lower case, or None if the source has no such table."""
+
+    def catalog(self) -> list[Table]:
+        """Every table that can be read, with names in lower case. It reads no row."""
 
     def fingerprint(self, table: str) -> str:
         """Changes whenever the table may have."""

@@ -4,36 +4,14 @@ import re
 from pathlib import Path
 
 from vtharness.contracts import limits, yaml_text
-from vtharness.contracts.base import Contract
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.outline import Part, Script
-from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.outline import Script
+from vtharness.contracts.questions import Answer, AnswerFile, Question, SavedAnswer, SavedRewording, question_id
 from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
+from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.interpret import STRAY_OPTIONS
-
-
-class SavedAnswer(Contract):
-    about: str
-    topic: str
-    words: str
-    asked: str = ""
-    answer: str
-
-
-class SavedRewording(Contract):
-    """With no `written`, the words are an addition. With no `reworded`, the passage is removed."""
-
-    part: Part
-    written: str = ""
-    reworded: str | None = None
-    read_as: Part | None = None
-
-
-class AnswerFile(Contract):
-    answers: tuple[SavedAnswer, ...] = ()
-    rewordings: tuple[SavedRewording, ...] = ()
 
 
 def find_question(state: State, identity: str) -> Question:
@@ -63,14 +41,15 @@ def is_wording(text: str) -> bool:
 
 def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
     option = option_of(question, text)
-    if option in STRAY_OPTIONS:
+    if option in STRAY_OPTIONS and question.topic == "place":
         return inputs.model_copy(
             update={"script": scripts.refiled(inputs.script, question.about, STRAY_OPTIONS[option])}
         )
-    if option:
-        return inputs.model_copy(
-            update={"answers": inputs.answers | {question.id: Answer(question=question, text=option)}}
-        )
+    if option or (question.takes_note and is_wording(text)):
+        answer = Answer(question=question, text=option or text.strip())
+        return inputs.model_copy(update={"answers": inputs.answers | {question.id: answer}})
+    if question.takes_note:
+        raise not_an_option(question, text)
     if not is_wording(text) or (question.options and (question.about == "arms" or question.topic == "place")):
         raise not_an_option(question, text)
     return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, text.strip())})
@@ -78,6 +57,7 @@ def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
 
 def not_an_option(question: Question, text: str, why: str = "") -> InputError:
     options = f"one of: {'; '.join(question.options)}" if question.options else "the whole sentence, reworded"
+    options = "a hint for the model, in words" if question.takes_note and not question.options else options
     return InputError(
         f'"{text}" does not answer '
         f"{question.id}{f', and is not understood as new wording ({why})' * bool(why)}. Give {options}."
@@ -110,14 +90,17 @@ def saved(state: State) -> str:
     return yaml_text.dump(AnswerFile(answers=tuple(answers), rewordings=tuple(rewordings)))
 
 
-def with_saved(inputs: Inputs, path: Path) -> tuple[Inputs, list[str]]:
-    """Each answer applies where the same words stand. Also returns the subjects of those that found no place."""
+def read_saved(path: Path) -> AnswerFile:
     if not path.is_file():
         raise InputError(f"The answers file {path} does not exist.")
     limits.refuse_past(
         limits.PROTOCOL_BYTES, path.stat().st_size, f"Bytes in {path}", "Keep only this protocol's answers."
     )
-    file = yaml_text.load(read_text(path), AnswerFile, str(path))
+    return yaml_text.load(read_text(path), AnswerFile, str(path))
+
+
+def with_saved(inputs: Inputs, file: AnswerFile) -> tuple[Inputs, list[str]]:
+    """Each answer applies where the same words stand. Also returns the subjects of those that found no place."""
     script, unused = inputs.script, []
     for one in file.rewordings:
         same = [
@@ -150,6 +133,8 @@ def _subjects(script: Script, answer: SavedAnswer) -> list[str]:
     words = {entry.id: entry.words for entry in live} | {
         "arms": " ".join(entry.words for entry in live if entry.part == "arm")
     }
+    if answer.about == binder.ABOUT:
+        return [answer.about]
     kind = answer.about.rstrip("0123456789")
     return [
         about

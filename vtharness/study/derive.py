@@ -3,7 +3,7 @@
 It always walks the whole graph. Decisions are cheap to take again; results are computed only when their key is new.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -19,12 +19,13 @@ from vtharness.contracts.protocol import Criterion
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Contracts, Inputs, Manifest, Node, Results, State
 from vtharness.knowledge.facts import Role
+from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import Terminology
 from vtharness.roles.analysis import plan_analysis, plan_outcome
 from vtharness.roles.cohort import plan_cohort
 from vtharness.roles.eligibility import UNLINKED, plan_criterion
-from vtharness.roles.ground import events_of, ground, uses_hours
-from vtharness.roles.interpret import interpret
+from vtharness.roles.ground import Grounded, events_of, ground, uses_hours
+from vtharness.roles.interpret import Reading, interpret
 from vtharness.roles.loop import KEEP, Loop, Planned, Subject, planned
 from vtharness.sources.engine import Engine
 from vtharness.study.compute import Computer, summarise
@@ -41,7 +42,33 @@ _EMPTIES = (
 def derive(
     inputs: Inputs, loop: Loop, terminology: Terminology, engine: Engine, workspace: Workspace, progress: Progress
 ) -> State:
-    return _Derivation(inputs, loop, terminology, engine, workspace, progress).state()
+    progress("Interpreting the protocol")
+    reading = interpret(loop, inputs.script, terminology)
+    progress("Grounding its concepts in the source")
+    readings = [one for options in reading.alternatives.values() for one in options.values()]
+    cohort_parts: list[object] = [*reading.all_arms, reading.time_zero, *reading.criteria, *readings]
+    grounded = ground(loop, [*cohort_parts, *reading.outcomes], engine, terminology, uses_hours(cohort_parts))
+    if any(subject.questions for subject in grounded.subjects):
+        return halted(inputs, loop.library, [*reading.subjects.values(), *grounded.subjects])
+    return _Derivation(inputs, loop, reading, grounded, engine, workspace, progress).state()
+
+
+def halted(inputs: Inputs, library: Library, subjects: Sequence[Subject]) -> State:
+    """A state that stops before any plan is made."""
+    answered = {answer.question.id: answer for subject in subjects for answer in subject.answers}
+    return State(
+        inputs=inputs.model_copy(update={"answers": inputs.answers | answered}),
+        manifest=_manifest(library, {}),
+        graph={},
+        questions=tuple({one.id: one for subject in subjects for one in subject.questions}.values()),
+        answered=tuple(answered.values()),
+    )
+
+
+def _manifest(library: Library, tables: Mapping[str, str]) -> Manifest:
+    versions = {name: version(name) for name in ("vtharness", "duckdb", "sqlglot")} | {"compiler": str(VERSION)}
+    skills = {skill.name: skill.hash for skill in library.skills}
+    return Manifest(versions=versions, skills=skills, tables=dict(sorted(tables.items())))
 
 
 @dataclass
@@ -55,19 +82,15 @@ class _Derivation:
         self,
         inputs: Inputs,
         loop: Loop,
-        terminology: Terminology,
+        reading: Reading,
+        grounded: Grounded,
         engine: Engine,
         workspace: Workspace,
         progress: Progress,
     ) -> None:
         self._inputs, self._loop, self._workspace, self._progress = inputs, loop, workspace, progress
         self._counts: dict[str, _Counts] = {}
-        progress("Interpreting the protocol")
-        self._reading = reading = interpret(loop, inputs.script, terminology)
-        progress("Grounding its concepts in the source")
-        readings = [one for options in reading.alternatives.values() for one in options.values()]
-        cohort_parts: list[object] = [*reading.all_arms, reading.time_zero, *reading.criteria, *readings]
-        self._grounded = ground(loop, [*cohort_parts, *reading.outcomes], engine, terminology, uses_hours(cohort_parts))
+        self._reading, self._grounded = reading, grounded
         self._grounding = self._grounded.grounding
         self._computer = Computer(engine, workspace, self._grounding.bindings)
         self._computer.fingerprints |= {
@@ -102,7 +125,7 @@ class _Derivation:
         self._computer.check_source_held_still()
         return State(
             inputs=self._inputs.model_copy(update={"answers": self._inputs.answers | answered}),
-            manifest=self._manifest(),
+            manifest=_manifest(self._loop.library, self._computer.fingerprints),
             graph=graph,
             questions=tuple(questions),
             answered=tuple(answered.values()),
@@ -117,7 +140,7 @@ class _Derivation:
 
     def _subjects(self) -> list[Subject]:
         plans: list[Planned[Any] | None] = [self._cohort, *self._criteria.values(), *self._outcomes.values()]
-        return [*self._reading.subjects.values(), *(one.subject for one in plans if one)]
+        return [*self._reading.subjects.values(), *self._grounded.subjects, *(one.subject for one in plans if one)]
 
     @property
     def _cohort_plan(self) -> CohortPlan | None:
@@ -245,11 +268,6 @@ class _Derivation:
             ),
             analysis=plan_analysis(self._reading.analysis, outcomes),
         )
-
-    def _manifest(self) -> Manifest:
-        versions = {name: version(name) for name in ("vtharness", "duckdb", "sqlglot")} | {"compiler": str(VERSION)}
-        skills = {skill.name: skill.hash for skill in self._loop.library.skills}
-        return Manifest(versions=versions, skills=skills, tables=dict(sorted(self._computer.fingerprints.items())))
 
     # The graph
 

@@ -2,25 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from vtharness import sources
+from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import digest
-from vtharness.contracts.study import Inputs, State
+from vtharness.contracts.questions import AnswerFile
+from vtharness.contracts.study import Inputs, State, Unread
 from vtharness.documents.files import Document
 from vtharness.knowledge import packs
 from vtharness.knowledge.packs import Library
+from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.skills import Section
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners import reasoner_named
-from vtharness.reasoners.briefs import Reasoner
+from vtharness.reasoners.briefs import Awaited
+from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
+from vtharness.reasoners.names import reasoner_named
 from vtharness.roles.interpret import script_of
-from vtharness.roles.loop import Loop
+from vtharness.roles.loop import Loop, Subject
 from vtharness.sources.engine import Engine
-from vtharness.study.derive import Progress, derive
+from vtharness.study.answers import with_saved
+from vtharness.study.derive import Progress, derive, halted
 from vtharness.study.workspace import Workspace
+
+_PROTOCOL = "protocol"
 
 
 @dataclass(frozen=True)
@@ -29,34 +36,55 @@ class Site:
     packs: tuple[str, ...]
     library: Library
 
-    def _loop(self, inputs: Inputs, workspace: Workspace) -> tuple[Loop, Terminology]:
+    def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress, retries: bool = False) -> State:
+        """`retries` puts to a model again the decisions on which it failed."""
         workspace.generation = inputs.generation
-        terminology, reasoner = _reader(inputs.reasoner, self.library.sections("Interpretation"))
-        return Loop(
-            reasoner,
-            self.library,
+        builtin = _builtin(self.library.sections("Interpretation"))
+        loop = Loop(
+            reasoner_named(inputs.reasoner, builtin, workspace.folder),
+            Selector(self.library, inputs.knowledge),
+            Boundary(self.engine, self.library, workspace, with_comments=inputs.knowledge != "schema-only"),
             workspace,
             inputs.answers,
             inputs.accept_defaults,
-        ), terminology
+            retries,
+        )
+        try:
+            if unread := inputs.unread:
+                name = Path(inputs.protocol).name
+                subject = Subject(loop, "Interpretation", _PROTOCOL, f"{name} ({inputs.document[:8]})")
+                script = script_of(subject, unread, inputs.script, name)
+                if not script:
+                    return halted(inputs, self.library, [subject])
+                inputs = inputs.model_copy(update={"script": script, "unread": None})
+                inputs, unused = with_saved(inputs, unread.answers) if unread.answers else (inputs, [])
+                for about in unused:
+                    progress(f"Not using the saved answer for {about}, whose words are not in this protocol")
+                loop = replace(loop, answers=inputs.answers)
+            return derive(inputs, loop, builtin.language.terminology, self.engine, workspace, progress)
+        except Awaited as awaited:
+            if not awaited.request:
+                raise
+            return halted(inputs, self.library, []).model_copy(update={"awaited": awaited.request})
 
-    def with_document(self, inputs: Inputs, document: Document, workspace: Workspace) -> Inputs:
-        script = script_of(self._loop(inputs, workspace)[0], document, inputs.script, Path(inputs.protocol).name)
-        return inputs.model_copy(update={"script": script, "document": digest(document.text)})
 
-    def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress) -> State:
-        return derive(inputs, *self._loop(inputs, workspace), self.engine, workspace, progress)
+def handed(inputs: Inputs, document: Document, answers: AnswerFile | None = None) -> Inputs:
+    unread = Unread(text=document.text, is_contract=document.is_contract, answers=answers)
+    return inputs.model_copy(update={"document": digest(document.text), "unread": unread})
 
 
 @lru_cache(maxsize=4)
-def _reader(name: str, sections: tuple[Section, ...]) -> tuple[Terminology, Reasoner]:
-    terminology = Terminology(sections)
-    return terminology, reasoner_named(name, terminology)
+def _builtin(sections: tuple[Section, ...]) -> BuiltinReasoner:
+    return BuiltinReasoner(Terminology(sections))
 
 
 @contextmanager
-def open_site(source: str, named: Sequence[str]) -> Iterator[Site]:
+def open_site(source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
     """With no pack named, the shipped one that describes the source is used."""
     with closing(sources.connect(source)) as engine:
-        chosen = tuple(named) or (packs.recognise(lambda table, column: column in (engine.columns(table) or ())),)
+        chosen = tuple(named) or (
+            packs.recognise(
+                lambda table, column: column in (engine.columns(table) or ()), None if needs_pack else packs.BASE_PACK
+            ),
+        )
         yield Site(engine, chosen, packs.load_library(chosen))

@@ -8,9 +8,10 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.study import Approval, Revision, Status
 from vtharness.documents.files import read_document
 from vtharness.knowledge import packs
+from vtharness.reasoners.briefs import Awaited
 from vtharness.sources.engine import changed_tables
 from vtharness.study import graph
-from vtharness.study.site import open_site
+from vtharness.study.site import handed, open_site
 from vtharness.study.workspace import Workspace
 
 
@@ -43,14 +44,24 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
             if changed:
-                now = site.derive(
-                    site.with_document(inputs, edited, workspace) if edited else inputs, workspace, lambda _: None
-                )
-                stale = graph.stale(state.graph, now.graph)
+                now = site.derive(handed(inputs, edited) if edited else inputs, workspace, lambda _: None)
+                stale = graph.stale(state.graph, now.graph) if now.graph else _all_of(changed)
+    except Awaited:
+        stale = _all_of(changed)
     except InputError as error:
         unchecked.append(str(error))
-        stale = {"products": f"{', '.join(changed)} changed"} if changed else {}
+        stale = _all_of(changed)
     approval = None if stale else approval_of(workspace, revision)
     return Status(
-        revision=revision.number, questions=state.questions, stale=stale, unchecked=tuple(unchecked), approval=approval
+        revision=revision.number,
+        questions=state.questions,
+        waits_for_agent=bool(state.awaited),
+        stale=stale,
+        unchecked=tuple(unchecked),
+        approval=approval,
     )
+
+
+def _all_of(changed: list[str]) -> dict[str, str]:
+    """Where the decisions cannot be taken again, as when that needs a model."""
+    return {"products": f"{', '.join(changed)} changed"} if changed else {}

@@ -121,6 +121,8 @@ class Store:
                 db.execute("DELETE FROM record.memo WHERE key IN (SELECT unnest(?))", [list(values)])
                 db.execute("INSERT INTO record.memo SELECT unnest(?), unnest(?)", [list(values), list(values.values())])
             if is_new:
+                # One that waited for an outside agent is carried on under its number.
+                db.execute("DELETE FROM record.revisions WHERE number = ?", [current.number])
                 row = [current.number, bool(current.state.results), current.model_dump_json()]
                 db.execute("INSERT INTO record.revisions VALUES (?, ?, ?)", row)
             if approval:

@@ -7,26 +7,30 @@ from contextlib import closing
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 import pyarrow as pa
 
 from vtharness import sources
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError, WaitingForAnswers
+from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
 from vtharness.contracts.questions import Question
-from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Results, Revision, State, Status
+from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Results, Revision, State, Status
 from vtharness.documents.files import read_document
 from vtharness.knowledge import packs
+from vtharness.reasoners.model.transcript import Transcript
+from vtharness.reasoners.names import check_name
 from vtharness.report.readback import report
 from vtharness.report.text import counted
 from vtharness.roles import script as scripts
+from vtharness.study import agent, changes, copies, export, graph
 from vtharness.study import answers as answering
-from vtharness.study import changes, copies, export, graph
 from vtharness.study.derive import Progress
 from vtharness.study.explain import explain
 from vtharness.study.replay import replay
-from vtharness.study.site import open_site
+from vtharness.study.site import handed, open_site
 from vtharness.study.staleness import approval_of, staleness
 from vtharness.study.store import Store
 from vtharness.study.workspace import Workspace
@@ -54,6 +58,7 @@ class Study:
         out: Location,
         skills: Sequence[Location] = (),
         reasoner: str = "builtin",
+        knowledge: str = "staged",
         accept_defaults: bool = False,
         answers: Location | None = None,
         refresh: bool = False,
@@ -61,7 +66,12 @@ class Study:
         why: str | None = None,
         progress: Progress = _quiet,
     ) -> "Study":
-        """Makes the study, or revises it if `out` is one. It may end with open `questions`."""
+        """Makes the study, or revises it if `out` is one. It may end with open `questions`, or with a `brief`."""
+        check_name(reasoner)
+        if knowledge not in get_args(Knowledge):
+            raise InputError(
+                f'There is no knowledge policy "{knowledge}". Use one of: {", ".join(get_args(Knowledge))}.'
+            )
         study, path = cls(out, progress=progress), Path(protocol).resolve()
         document, located = read_document(Path(protocol)), sources.locate(str(source))
         if path in [(study.path / name).resolve() for name in copies.COPIES]:
@@ -71,8 +81,8 @@ class Study:
             previous = workspace.revision()
             kept = previous.state.inputs if previous else None
             named = named or (list(kept.packs) if kept and kept.source == located else [])
-            with open_site(located, named) as site:
-                if not named:
+            with open_site(located, named, needs_pack=reasoner == "builtin") as site:
+                if not named and site.packs != (packs.BASE_PACK,):
                     progress(f"Using the skill pack {site.packs[0]}, whose tables the source has")
                 inputs = Inputs(
                     protocol=str(path),
@@ -80,6 +90,7 @@ class Study:
                     source=located,
                     packs=site.packs,
                     reasoner=reasoner,
+                    knowledge=knowledge,
                     accept_defaults=accept_defaults,
                 )
                 if previous and kept:
@@ -87,12 +98,8 @@ class Study:
                     inputs = inputs.model_copy(
                         update={"script": kept.script, "answers": kept.answers, "generation": generation}
                     )
-                inputs = site.with_document(inputs, document, workspace)
-                if answers:
-                    inputs, unused = answering.with_saved(inputs, Path(answers))
-                    for subject in unused:
-                        progress(f"Not using the saved answer for {subject}, whose words are not in this protocol")
-                state = site.derive(inputs, workspace, progress)
+                inputs = handed(inputs, document, answering.read_saved(Path(answers)) if answers else None)
+                state = site.derive(inputs, workspace, progress, retries=True)
             study._commit(workspace, previous, state, by, why or f"Ran {path.name}")
         return study
 
@@ -173,6 +180,33 @@ class Study:
         """Writes the answers and rewordings as a file that `run` takes as `answers`."""
         Path(to).write_text(answering.saved(self.revision.state), encoding="utf-8")
 
+    def exchanges(self) -> list[Exchange]:
+        """Every request to a model and every reply, in order. A run that failed leaves them too."""
+        if not (found := Transcript(self.path, "").exchanges):
+            self._store.reading().close()
+        return found
+
+    # For an outside agent
+
+    def brief(self) -> agent.Turn:
+        """The next decision or the open questions, holding nothing that the privacy boundary withholds."""
+        return agent.turn(self.revision.state, self.path)
+
+    def submit(self, reply: str, *, brief: str | None = None) -> agent.Turn:
+        """Checks the JSON reply to the brief, and carries on. With `brief`, its id, a late reply is refused."""
+        with self._store.revising() as workspace:
+            previous = _current(workspace)
+            inputs = agent.handed_in(previous.state, self.path, reply, brief)
+            with agent.without_causes(), open_site(inputs.source, inputs.packs) as site:
+                state = site.derive(inputs, workspace, _quiet)
+            if previous.state.awaited:
+                before = workspace.revision(previous.number - 1)
+                revision = _revision(workspace, before, state, previous.by, previous.why)
+                self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
+            else:
+                self._commit(workspace, previous, state, agent.BY, "Answered questions")
+        return agent.turn(state, self.path)
+
     # Changing
 
     def answer(
@@ -186,7 +220,7 @@ class Study:
             for identity, text in ((identity, str(given)) for identity, given in answers.items()):
                 question = answering.find_question(state, identity)
                 inputs, option = answering.with_answer(inputs, question, text), answering.option_of(question, text)
-                reworded.extend([(question, text)] * bool(question.options and not option))
+                reworded.extend([(question, text)] * bool(question.options and not option and not question.takes_note))
                 said.append(f"{question.id} ({question.about}): {option or text}")
             return inputs, f"Answered {'; '.join(said)}"
 
@@ -223,6 +257,8 @@ class Study:
         )
 
         def change(state: State) -> tuple[Inputs, str]:
+            if state.inputs.unread:
+                raise InputError("The protocol is not yet divided into its parts. See `vtharness status`.")
             script = scripts.revised(state.inputs.script, subject, text, remove, before)
             return state.inputs.model_copy(update={"script": script}), said
 
@@ -242,7 +278,7 @@ class Study:
                 update={"inputs": target.state.inputs.model_copy(update={"script": script})}
             )
             revision = _revision(workspace, current, state, by, why or f"Restored revision {target.number}")
-            revision = revision.model_copy(update={"undoes_to": target.undoes_to})
+            revision = revision.model_copy(update={"undoes_to": target.undoes_to, "hash": target.hash})
             self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
             return revision
 
@@ -287,6 +323,8 @@ class Study:
             with open_site(inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, self._progress)
             check(state)
+            if preview and state.awaited:
+                raise InputError("A preview of this needs the outside agent. Make the change, and undo it if need be.")
             said = f"{said}. {why}" if why else said
             return (
                 _revision(workspace, previous, state, by, said)
@@ -338,6 +376,10 @@ def _current(workspace: Workspace, number: int | None = None) -> Revision:
 
 def _whole(revision: Revision) -> tuple[Contracts, Results]:
     state = revision.state
+    if state.awaited:
+        raise WaitingForAnswers(
+            f"Revision {revision.number} has no products, because it waits for an outside agent. See `vtharness brief`."
+        )
     if not state.contracts or not state.results:
         waiting = counted(len(state.questions), "answer")
         raise WaitingForAnswers(

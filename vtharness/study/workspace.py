@@ -26,6 +26,7 @@ class Workspace:
 
     def __init__(self, file: Path, may_read_source: bool = True) -> None:
         self.may_read_source = may_read_source
+        self.folder = file.parent
         self.generation = 0
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_values: dict[str, str] = {}

@@ -1,39 +1,28 @@
 """Grounds concepts from the typed facts in skills."""
 
 from collections.abc import Mapping
-from typing import get_args
 
-from vtharness.contracts.bindings import Binding
+from vtharness.contracts.bindings import Binding, Kind, kinds_of
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
-from vtharness.contracts.time import EncounterKind
 from vtharness.knowledge.facts import GroundingFacts, Holding
 from vtharness.knowledge.terminology import Terminology
 
 
-def bindings(facts: GroundingFacts, terms: Terminology) -> dict[str, Binding]:
-    if unknown := facts.holds.keys() - facts.bindings.keys():
-        raise InputError(f'A skill says what the binding "{min(unknown)}" holds, but none defines that binding.')
-    known = {*terms.measurements, *terms.drugs, *get_args(EncounterKind)}
-    for name, holdings in facts.holds.items():
-        if unknown := holdings.keys() - known:
-            raise InputError(
-                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug or encounter.'
-            )
+def bindings(facts: GroundingFacts, kind: Kind) -> dict[str, Binding]:
     return {
         name: binding
         if not facts.dates or "dates" in binding.model_fields_set
         else binding.model_copy(update={"dates": facts.dates})
         for name, binding in facts.bindings.items()
+        if binding.kind == kind
     }
 
 
 def searches(concept: Concept, known: Mapping[str, Binding], facts: GroundingFacts, terms: Terminology) -> list[Search]:
-    kinds = ("diagnosis", "procedure") if concept.domain == "coded" else (concept.domain,)
     found = []
     for name, binding in known.items():
-        if binding.kind in kinds and (search := _search(concept, name, binding, facts, terms)):
+        if binding.kind in kinds_of(concept) and (search := _search(concept, name, binding, facts, terms)):
             found.append(search)
     return found
 

@@ -13,29 +13,31 @@ from vtharness.reasoners.builtin.design import read_time_zero
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.outline import outline
+from vtharness.reasoners.queries import query_of
 
 
 class BuiltinReasoner:
     name = "builtin"
-    repairs = 0
+    is_model = False
 
     def __init__(self, terminology: Terminology) -> None:
         self._terminology = terminology
-        self._language = Language(terminology)
+        self.language = Language(terminology)
+
+    def query(self, task: briefs.Task) -> str:
+        return query_of(task)
 
     def propose(self, brief: Brief) -> Proposal | Doubt:
         match task := brief.task:
             case briefs.OutlineTask():
-                return outline(task.document, self._language)
+                return outline(task.document, self.language)
             case briefs.ReadTask():
                 try:
                     return self._read(task, brief)
                 except Undecided as undecided:
                     return undecided.doubt
             case briefs.BindTask():
-                return briefs.Bindings(
-                    bindings=grounding.bindings(merged(brief.sections, GroundingFacts), self._terminology)
-                )
+                return briefs.Bindings(bindings=grounding.bindings(merged(brief.sections, GroundingFacts), task.kind))
             case briefs.SearchTask():
                 facts = merged(brief.sections, GroundingFacts)
                 return briefs.Searches(
@@ -50,7 +52,7 @@ class BuiltinReasoner:
                 return merged(brief.sections, EligibilityFacts).look_back.get(task.measurement) or Doubt(text="")
 
     def _read(self, task: briefs.ReadTask, brief: Brief) -> Proposal:
-        language, context = self._language, Context(self._terminology, task.setting, brief.answers)
+        language, context = self.language, Context(self._terminology, task.setting, brief.answers)
         match task.part:
             case "arm":
                 return read_arms(task.words, language, context, task.setting.time_zero)

@@ -1,5 +1,7 @@
 """Combines a clause's words about time into one window."""
 
+from collections.abc import Mapping
+
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
 from vtharness.reasoners.briefs import Doubt
@@ -37,7 +39,8 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
         if "earlier_stay" in when.zero_words and clause.subjects.family != "coded":
             raise Misfit
         check_zero(context, when.zero_words)
-        window = _merged(window, _directed(context, when))
+        own = directed(context.answers, when.window, when.undirected) if when.undirected else when.window
+        window = _merged(window, own)
     if marks & WEAK_PAST:
         window = _in_the_past(window, "history" in marks)
     elif window and window.stay and window.stay.relation != "during" and not window.bounds:
@@ -51,19 +54,18 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
     return window and _anchored(context, window)
 
 
-def _directed(context: Context, when: When) -> Window:
-    if not when.undirected:
-        return when.window
-    later = Bound(offset=when.undirected, inclusive=True)
+def directed(answers: Mapping[str, str], before: Window, length: Duration) -> Window:
+    """A window that names no direction, as the answer has it."""
+    later = Bound(offset=length, inclusive=True)
     options = {
-        "before": when.window,
+        "before": before,
         "after": Window(start=Bound(inclusive=False), end=later),
-        "before or after": Window(start=when.window.start, end=later),
+        "before or after": Window(start=before.start, end=later),
     }
-    if context.answers.get("direction") not in options:
+    if answers.get("direction") not in options:
         text = "The window has no direction. A window after time zero lets the future decide who is eligible."
         raise Undecided(Doubt(topic="direction", text=text, options=tuple(options), default="before"))
-    return options[context.answers["direction"]]
+    return options[answers["direction"]]
 
 
 def _anchored(context: Context, window: Window) -> Window:

@@ -1,0 +1,252 @@
+"""The only way from a source to a model. Every method returns text that `privacy` allows, and never raises on data."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from vtharness.catalog import privacy
+from vtharness.catalog.checks import binding_fault
+from vtharness.catalog.links import Link, Links, Place, looks_like_id
+from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.contracts.bindings import Binding, Join
+from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.memo import Memo
+from vtharness.contracts.questions import Question
+from vtharness.knowledge.packs import Library
+from vtharness.knowledge.search import Index, clipped, tokens, within
+from vtharness.knowledge.selection import Shown, identifiers
+from vtharness.sources.engine import Column, Engine, Table
+
+_MOST_DESCRIBED = 10
+_ONE_TABLE, _ONE_LOOK_UP = 600, 700
+
+
+class _Refused(Exception):
+    """Its message is the answer to a look-up."""
+
+
+class Boundary:
+    def __init__(self, engine: Engine, library: Library, memo: Memo, with_comments: bool = True) -> None:
+        self._engine, self._library, self._with_comments = engine, library, with_comments
+        self._probes = Probes(engine, memo)
+
+    @cached_property
+    def _whole(self) -> dict[str, Table]:
+        return {table.name: table for table in self._engine.catalog()}
+
+    @cached_property
+    def _tables(self) -> dict[str, Table]:
+        withheld = self._library.listed("withheld")
+        shown = (privacy.as_shown(table, withheld, self._with_comments) for table in self._whole.values())
+        return {table.name: table for table in shown if table}
+
+    @cached_property
+    def _trusted(self) -> Links:
+        """Only the site says who the patient is. A model that could would pick a row's id, and see every value."""
+        return Links(self._whole, self._library.patient, self._library.sections("Grounding"), self._probes)
+
+    @cached_property
+    def _dictionaries(self) -> list[str]:
+        person = self._trusted.patient
+        return [
+            name
+            for name in sorted(self._library.listed("dictionaries") & self._tables.keys())
+            if not person or (name != person[0] and (person[1] == "id" or not self._has(name, person[1])))
+        ]
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(
+            [
+                (f"{table.name} {table.comment}", " ".join(f"{one.name} {one.comment}" for one in table.columns))
+                for table in self._tables.values()
+            ]
+        )
+
+    def _has(self, table: str, column: str) -> bool:
+        return any(one.name == column for one in self._whole[table].columns)
+
+    def is_table(self, name: str) -> bool:
+        return name in self._tables
+
+    def fault(self, binding: Binding) -> str | None:
+        return binding_fault(binding, self._tables, self._trusted, self._probes)
+
+    # The catalog
+
+    def ranked(self, query: str, shown: Shown) -> list[str]:
+        """The tables that the skills name, in the order of the skills, and then those that match the query."""
+        names = list(self._tables)
+        matched = [names[place] for place, _ in self._index.ranked(query, prefixes=True)]
+        places = {name: place for place, name in enumerate(matched)}
+        named = [
+            name
+            for section in shown.sections
+            for name in sorted(
+                identifiers(section.prose) & self._tables.keys(), key=lambda one: (places.get(one, 1e9), one)
+            )
+        ]
+        return list(dict.fromkeys([*named, *matched]))
+
+    def overview(self, query: str, shown: Shown, budget: int, person: Place | None) -> str:
+        """`person` stands in for the patient's column in paths, where the site declares none."""
+        links = Links(self._tables, self._library.patient or person, shown.sections, self._probes)
+        ranked = self.ranked(query, shown)
+        cards: dict[str, str] = {}
+        for name in ranked[:_MOST_DESCRIBED]:
+            card = self._card(name, links, query, _ONE_TABLE)
+            cards |= {name: card} if tokens("\n".join([*cards.values(), card])) < 0.85 * budget else {}
+        head = f"The source has {len(self._tables):,} tables."
+        rest = [name for name in dict.fromkeys([*ranked[:40], *self._tables]) if name not in cards]
+        rest = rest if len(rest) <= 60 else [name for name in ranked[:40] if name not in cards]
+        others = within(budget - tokens("\n".join([head, *cards.values()])) - 20, map(_name, rest))
+        return "\n".join([head, *cards.values(), *[f"Other tables: {', '.join(others)}"] * bool(others)])
+
+    def _card(self, name: str, links: Links, query: str, budget: int) -> str:
+        table = self._tables[name]
+        head = f"- {_name(name)}" + " (a dictionary)" * (name in self._dictionaries) + _comment(table.comment)
+        paths = [] if name in self._dictionaries else [path for path in links.paths(name) if path]
+        routes = [f"  to the patient: {', '.join(f'{link} ({link.basis})' for link in path)}" for path in paths]
+        routes = within(budget // 3, routes)
+        room = budget - tokens("\n".join([head, *routes]))
+        best = [table.columns[place] for place, _ in Index([(c.name, c.comment) for c in table.columns]).ranked(query)]
+        order = list(dict.fromkeys([*table.columns[:3], *best, *table.columns]))
+        bare = within(room, order, lambda one: _column(one, False))
+        room -= tokens(", ".join(_column(one, False) for one in bare))
+        commented = within(room, bare, lambda one: _comment(one.comment))
+        columns = [_column(one, one in commented) for one in table.columns if one in bare]
+        columns += [f"and {len(order) - len(bare)} more"] * (len(bare) < len(order))
+        return "\n".join([head, f"  columns: {', '.join(columns)}", *routes])
+
+    # Look-ups
+
+    def find(self, words: str) -> str:
+        found = (f"{_name(name)}{_comment(self._tables[name].comment)}" for name in self.ranked(words, Shown())[:15])
+        return "; ".join(within(_ONE_LOOK_UP, found)) or "No table matches."
+
+    def describe(self, table: str, shown: Shown, person: Place | None) -> str:
+        def card() -> str:
+            name = self._table(table).name
+            links = Links(self._tables, self._library.patient or person, shown.sections, self._probes)
+            (rows,) = self._probes.totals(rows_of(name, {"name": "''"}), "COUNT(*)")
+            return f"{privacy.count(rows)} rows\n{self._card(name, links, '', 2 * _ONE_TABLE)}"
+
+        return _answered(card)
+
+    def join(self, table: str, column: str, other: str, key: str) -> str:
+        def measured() -> str:
+            own = rows_of(self._table(table).name, {"encounter": quoted(self._column(table, column).name)})
+            found = self._probes.overlap(own, self._table(other).name, self._column(other, key).name)
+            if found.found < privacy.SMALL:
+                return f"Of its distinct values, under {privacy.SMALL} are found there."
+            each = "about one row" if found.rows_per_key < 1.5 else "several rows"
+            return f"Of its distinct values, {privacy.share(found.found, found.keys)} are found there, each in {each}."
+
+        return _answered(measured)
+
+    def values(self, table: str, column: str, containing: str = "") -> str:
+        return _answered(lambda: self._values(table, column, containing))
+
+    def entries(self, tables: Sequence[str], names: Sequence[str]) -> list[str]:
+        """What the dictionaries among these tables hold under the first of the names that they know."""
+        found = []
+        for table in [name for name in self._dictionaries if name in tables][:3]:
+            answers = ((name, self.values(table, "", name)) for name in names[:4])
+            found += [f"{table}, containing {json.dumps(name)}: {text}" for name, text in answers if "\n" in text][:1]
+        return found
+
+    def _values(self, table_name: str, column_name: str, containing: str) -> str:
+        table = self._table(table_name)
+        if table.name in self._dictionaries:
+            names = [one.name for one in table.columns[:12]]
+            rows = [_text(clipped(row, 150)) for row in self._probes.entries(table.name, names, containing)]
+            kept = within(_ONE_LOOK_UP, rows)
+            more = ["There may be more. Narrow it with `containing`."] * (len(kept) < len(rows) or len(rows) >= 40)
+            return "\n".join([" | ".join(names), *kept, *more]) if rows else "No row."
+        column = self._column(table_name, column_name)
+        if not self._trusted.patient:
+            raise _Refused("Withheld, because no skill declares the patient's column, by which values are counted.")
+        keyed = any(
+            link.column == column.name and link.target in self._dictionaries
+            for link in self._trusted.claimed(table.name)
+        )
+        is_code = keyed or (column.name != "id" and any(self._has(name, column.name) for name in self._dictionaries))
+        path = next((one for one in self._trusted.paths(table.name) if all(map(_is_sure, one))), None)
+        if path is None:
+            raise _Refused("Withheld, because the table is no dictionary and has no sure path to the patient.")
+        commented = next(one for one in self._whole[table.name].columns if one.name == column.name)
+        is_key = column.name in table.keys or any(link.column == column.name for link in path[:1])
+        withheld = _Refused("Withheld, because it may hold ids, dates, people or free text.")
+        if is_key or privacy.is_personal(commented) or (looks_like_id(column.name) and not is_code):
+            raise withheld
+        rows_with_patient = self._along(path, table.name, column.name)
+        if privacy.looks_personal(self._probes.spread(rows_with_patient)):
+            raise withheld
+        found = self._probes.frequent(rows_with_patient, containing, privacy.SMALL)
+        listed = [f"{_text(value)} ({privacy.count(n)})" for value, n in found if privacy.may_show(value, is_code)]
+        rare = f"Values from under {privacy.SMALL} patients are not shown, and are still matched."
+        return f"With their patients: {', '.join(within(_ONE_LOOK_UP, listed)) or 'none'}. {rare}"
+
+    def _along(self, path: list[Link], table: str, column: str) -> Binding:
+        assert self._trusted.patient
+        aliases = [table.rpartition(".")[2], *(f"hop_{place}" for place in range(len(path)))]
+        joins = [
+            Join(join=link.target, alias=to, match=f"{quoted(link.key, to)} = {quoted(link.column, at)}", required=True)
+            for link, at, to in zip(path, aliases, aliases[1:], strict=False)
+        ]
+        return rows_of(table, {"patient": quoted(self._trusted.patient[1], aliases[-1]), "name": quoted(column)}, joins)
+
+    def _table(self, name: str) -> Table:
+        if table := self._tables.get(name.casefold()):
+            return table
+        raise _Refused("The catalog has no such table.")
+
+    def _column(self, table: str, name: str) -> Column:
+        for column in self._table(table).columns:
+            if column.name == name.casefold():
+                return column
+        raise _Refused("The table has no such column.")
+
+
+def for_agent(question: Question) -> dict[str, object]:
+    """Even the topic of a question can tell of the data, as "no match" does."""
+    if not question.open_to_agents:
+        return {"id": question.id, "about": question.about, "text": "Only a person may see and answer this one."}
+    counts = {
+        option: {arm: privacy.count(patients) for arm, patients in by_arm.items()}
+        for option, by_arm in question.counts.items()
+    }
+    shown = {"id", "about", "words", "text", "options", "default", "counted"}
+    return question.model_dump(mode="json", include=shown) | {"counts": counts}
+
+
+def _answered(look_up: Callable[[], str]) -> str:
+    try:
+        return look_up()
+    except _Refused as refusal:
+        return str(refusal)
+    except VtharnessError:
+        return "It could not be read."
+
+
+def _is_sure(link: Link) -> bool:
+    return link.basis != "overlap only"
+
+
+def _text(value: str) -> str:
+    """In quotes and on one line, so that it cannot pass for a part of the brief."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _name(name: str) -> str:
+    return name if name.replace(".", "_").isidentifier() else _text(name[:100])
+
+
+def _comment(comment: str) -> str:
+    return f" {_text(comment)}" * bool(comment)
+
+
+def _column(column: Column, with_comment: bool) -> str:
+    # An enumeration's type lists its values.
+    kind = column.type.partition("(")[0].lower()
+    return f"{_name(column.name)} {kind}".strip() + _comment(column.comment) * with_comment

@@ -1,0 +1,77 @@
+"""The rules of the privacy boundary. `boundary` applies them to everything that a model is told of a source."""
+
+import re
+from dataclasses import replace
+
+from vtharness.catalog.probes import Spread
+from vtharness.sources.engine import Column, Table
+
+SMALL = 11
+
+_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?\b|\b\d\d?:\d\d\b"
+    r"|\d\d?[ -]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,-]*\d\d"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?\d{4}"
+)
+_IDENTIFYING = re.compile(rf"{_DATE}|\S+@\S+|\d{{3}}[- ]\d{{2,3}}[- ]\d{{4}}|\w*\d{{6}}\w*", re.IGNORECASE)
+_CALENDAR = re.compile(rf"{_DATE}|^(?:19|2[01])\d\d(?:[01]\d[0-3]\d)?$", re.IGNORECASE)
+_PERSONAL = re.compile(
+    r"\b(?:(?:first|last|given|family|middle|full|maiden|patient|pat|pt|person|kin|contact)(?: s)? ?(?:name|nm)s?"
+    r"|name of the (?:patient|person)|surname|forename|address|street|city|zip|postcode|phone|email|ssn|mrn"
+    r"|medical record number|notes?|comments?|narrative|remarks?|free ?text|birth|born|dob|dod"
+    r"|provider|physician|doctor|nurse|clinician|prescriber|author|user|staff|caregiver)\b"
+)
+_TEMPORAL = re.compile(r"(?:date|time|dttm|_dt|_ts|_at|_on|year)$")
+_LONGEST_VALUE, _LONGEST_TEXT, _WORDY = 80, 200, 7
+_FEW_VALUES = 12
+
+
+def count(exact: int) -> str:
+    """Rounded, so that a small count cannot be had as the difference of two large ones."""
+    if exact < SMALL:
+        return f"under {SMALL}"
+    return f"{SMALL} to 20" if exact <= 20 else f"about {round(exact, min(-1, 2 - len(str(exact)))):,}"
+
+
+def share(part: int, whole: int) -> str:
+    if part < SMALL:
+        return f"under {SMALL}"
+    return (
+        "all or nearly all" if whole - part < max(SMALL, whole / 20) else f"about {round(100 * part / whole, -1):.0f}%"
+    )
+
+
+def as_shown(table: Table, withheld: frozenset[str], with_comments: bool) -> Table | None:
+    """None for a table that is withheld, or whose names look like data, as in a file with no header."""
+    names = [one.name for one in table.columns]
+    if table.name in withheld or any(_IDENTIFYING.search(name) or not re.search(r"[^\W\d]", name) for name in names):
+        return None
+    if re.search(r"\d{7}", table.name) and not re.search(r"(?<!\d)(?:19|20)\d\d[01]\d[0-3]\d(?!\d)", table.name):
+        return None
+
+    def comment(text: str) -> str:
+        return _IDENTIFYING.sub("[withheld]", " ".join(text.split()))[:300] * with_comments
+
+    columns = (replace(one, comment=comment(one.comment)) for one in table.columns)
+    kept = tuple(one for one in columns if f"{table.name}.{one.name}" not in withheld)
+    return replace(table, comment=comment(table.comment), columns=kept)
+
+
+def is_personal(column: Column) -> bool:
+    """By its name, type or comment, it holds dates, people or free text."""
+    described = re.sub(r"[\W_]+", " ", f"{column.name} {column.comment}".casefold())
+    is_temporal = bool(_TEMPORAL.search(column.name) or re.search("DATE|TIME", column.type))
+    return is_temporal or column.name.endswith("_by") or bool(_PERSONAL.search(described))
+
+
+def looks_personal(spread: Spread) -> bool:
+    """By its cells: free text, or many values of which a patient has one, as with surnames and birthplaces."""
+    is_trait = spread.values > _FEW_VALUES and spread.pairs < 1.1 * spread.patients
+    return is_trait or spread.longest > _LONGEST_TEXT or spread.mean_words > _WORDY
+
+
+def may_show(value: str, is_code: bool) -> bool:
+    """A long number passes only as the code of a dictionary."""
+    return len(value) <= _LONGEST_VALUE and not (
+        _CALENDAR.search(value) or (_IDENTIFYING.search(value) and not is_code)
+    )

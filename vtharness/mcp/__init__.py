@@ -1,0 +1,1 @@
+"""Studies for any agent, over the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""A language model as the reasoner, reached by an API or playing from outside."""

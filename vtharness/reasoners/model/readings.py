@@ -1,0 +1,220 @@
+"""Turns a model's filled form into the contract of one passage, holding each claim against the passage's words."""
+
+import ast
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, get_args
+
+from vtharness.contracts import limits, rules
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.protocol import Analysis, Arm, Covariate, FirstUse, Landmark, Period
+from vtharness.contracts.time import BEFORE, Bound, Duration, EncounterKind, Stay, Window
+from vtharness.reasoners import briefs
+from vtharness.reasoners.builtin.windows import directed
+from vtharness.reasoners.model import forms
+from vtharness.reasoners.model.conversation import Fault
+from vtharness.reasoners.model.evidence import Evidence
+
+_OF_RESULTS = ("any_result", "all_results", "most_recent", "first", "lowest", "highest", "mean", "rise", "fall")
+_USES = {
+    "things": ("exists", "count", "in_encounter", *_OF_RESULTS),
+    "window": ("exists", "count", *_OF_RESULTS),
+    "limits": ("count", "age", *_OF_RESULTS),
+    "span": ("rise", "fall", "observed_before", "observed_after"),
+}
+RELATIVE = "% of the earlier result"
+
+
+class Reader:
+    def __init__(self, evidence: Evidence, answers: Mapping[str, str]) -> None:
+        self._evidence, self._answers = evidence, answers
+
+    def read(self, form: forms.Reading) -> briefs.Proposal:
+        match form:
+            case forms.CriterionForm():
+                return self._criterion(form)
+            case forms.ArmsForm():
+                return self._arms(form)
+            case forms.TimeZeroForm():
+                return self._time_zero(form)
+            case forms.OutcomeForm():
+                events = self._events(form.things, form.record) if form.things else None
+                return briefs.OutcomeReading(events=events, horizon=self._span(form.horizon))
+        assert isinstance(form, forms.AnalysisForm)
+        stated = form.model_dump(include={"model", "adjustment", "ties", "contrast"})
+        covariates = (
+            Covariate(of=self._events(one.things, window=one.window) if one.of == "things" else one.of)
+            for one in form.covariates
+        )
+        return Analysis(**{k: v for k, v in stated.items() if v != "not stated"}, covariates=tuple(covariates))
+
+    def _span(self, span: forms.Span) -> Duration | None:
+        if span.unit == "none":
+            if span.amount:
+                raise Fault(f"The amount {span.amount} needs a unit.")
+            return None
+        length = Duration(amount=span.amount, unit=span.unit)
+        self._evidence.duration(length)
+        return length
+
+    def _window(self, window: forms.Window) -> Window | None:
+        if window.kind == "not stated":
+            if window.start.at != "open" or window.end.at != "open" or window.stay != "none":
+                raise Fault('A window with an edge or a stay has the kind "stated".')
+            return None
+        start, end = (
+            None if edge.at == "open" else Bound(anchor=edge.at, offset=self._span(edge), inclusive=edge.inclusive)
+            for edge in (window.start, window.end)
+        )
+        if window.kind == "no direction":
+            if not start or not start.offset or start.offset.amount >= 0:
+                raise Fault('Write a window with no direction as if it said "before".')
+            return directed(self._answers, Window(start=start, end=BEFORE.end), -start.offset)
+        relation, _, encounter = window.stay.partition(" ")
+        stay = Stay.model_validate({"relation": relation, "encounter": encounter}) if encounter else None
+        found = Window(start=start, end=end, stay=stay)
+        self._evidence.window(found)
+        return found
+
+    def _events(
+        self, things: tuple[forms.Thing, ...], record: forms.Stated = "not stated", window: forms.Window | None = None
+    ) -> rules.Events:
+        concepts = tuple(dict.fromkeys(self._evidence.concept(thing) for thing in things))
+        has_drug = any(concept.domain == "drug" for concept in concepts)
+        return rules.Events(
+            concepts=concepts,
+            records=self._evidence.records(record) if has_drug else (),
+            window=self._window(window) if window else None,
+        )
+
+    def _arms(self, form: forms.ArmsForm) -> briefs.ArmsReading:
+        arms = []
+        for one in form.arms:
+            events = self._events(one.things, one.record)
+            name = " ".join(one.name.split())
+            if name.casefold() not in {concept.name.casefold() for concept in events.concepts}:
+                self._evidence.label(name)
+            arms.append(Arm(name=name, text=self._evidence.text, events=events))
+        return briefs.ArmsReading(arms=tuple(arms), is_reference=self._evidence.is_comparator(form.is_comparator))
+
+    def _time_zero(self, form: forms.TimeZeroForm) -> briefs.TimeZeroReading:
+        try:
+            days = [date.fromisoformat(day) if day else None for day in (form.first_date, form.last_date)]
+        except ValueError:
+            raise Fault("A date is written as YYYY-MM-DD.") from None
+        period = Period(first=days[0], last=days[1]) if any(days) else None
+        self._evidence.period(*days)
+        after, washout, observed = map(self._span, (form.after, form.washout, form.prior_observation))
+        design: FirstUse | Landmark
+        if form.design == "landmark":
+            if washout or observed or not after:
+                raise Fault("A landmark needs `after`, and has no washout or prior observation.")
+            design = Landmark(anchor=self._events(form.anchor, form.anchor_record), after=after, period=period)
+        elif form.anchor or after:
+            raise Fault("A first use has no anchor and no `after`. The arms say which drugs count.")
+        else:
+            self._evidence.tie(form.tie)
+            design = FirstUse(period=period, washout=washout, prior_observation=observed, tie=form.tie)
+        return briefs.TimeZeroReading(
+            time_zero=design, mentions=self._evidence.other_drugs(), records=self._evidence.records(form.record)
+        )
+
+    def _criterion(self, form: forms.CriterionForm) -> briefs.CriterionReading:
+        verdict = self._evidence.missing_policy(form.if_unknown, form.if_unknown_quote)
+        if any(test.kind == "unrecordable" for test in form.tests):
+            if len(form.tests) > 1:
+                raise Fault("Only a whole criterion is unrecordable. Put a part that is in left_out.")
+            self._evidence.unrecordable()
+            return briefs.CriterionReading(rule=rules.Unrecordable())
+        tests = {test.id: self._test(test) for test in form.tests}
+        if len(tests) < len(form.tests):
+            raise Fault("Two tests have one id.")
+        try:
+            tree = ast.parse(form.logic.strip().lower(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise Fault("The logic cannot be parsed.") from None
+        if idle := tests.keys() - {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}:
+            raise Fault(f"The logic does not use the test {min(idle)}.")
+        rule = self._logic(tree, tests, 0)
+        self._evidence.logic(rule)
+        return briefs.CriterionReading(rule=rule, if_unknown=verdict)
+
+    def _logic(self, node: ast.expr, tests: Mapping[str, rules.Truth], depth: int) -> rules.Truth:
+        def each(nodes: list[ast.expr]) -> tuple[rules.Truth, ...]:
+            return tuple(self._logic(one, tests, depth + 1) for one in nodes)
+
+        match node if depth <= limits.NESTING else None:
+            case ast.Name(id=name) if name in tests:
+                return tests[name]
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return rules.Not(rule=each([operand])[0])
+            case ast.BoolOp(op=op, values=values):
+                return rules.AllOf(rules=each(values)) if isinstance(op, ast.And) else rules.AnyOf(rules=each(values))
+            case ast.Call(func=ast.Name(id="if_then"), args=[condition, then], keywords=[]):
+                return rules.IfThen(condition=each([condition])[0], then=each([then])[0])
+            case ast.Call(func=ast.Name(id="at_least"), args=[ast.Constant(value=int(count)), *others], keywords=[]):
+                self._evidence.limit(forms.Limit(op=">=", value=count), is_count=True)
+                return rules.AtLeast(count=count, rules=each(others))
+        raise Fault("The logic may hold only the tests' ids, and, or, not, at_least(k, ...) and if_then(a, b).")
+
+    def _test(self, test: forms.Test) -> rules.Truth:
+        blank = forms.Test(id=test.id, kind=test.kind)
+        for name, kinds in _USES.items():
+            is_filled = getattr(test, name) != getattr(blank, name)
+            if is_filled and test.kind not in kinds:
+                raise Fault(f"The test {test.id} is of the kind {test.kind}, which has no {name}.")
+        self._evidence.kind(test)
+        match test.kind:
+            case "female" | "male":
+                return rules.Sex(sex=test.kind)
+            case "age":
+                return rules.Compare(value=rules.Age(), test=self._ranges(test, None))
+            case "observed_before" | "observed_after":
+                side = test.kind.removeprefix("observed_")
+                return rules.Observed.model_validate({"side": side, "at_least": self._span(test.span)})
+        events = self._events(test.things, test.record, test.window)
+        match test.kind:
+            case "exists":
+                return rules.Exists(events=events)
+            case "in_encounter":
+                kind: Any = events.concepts[0].name
+                if len(events.concepts) > 1 or kind not in get_args(EncounterKind):
+                    raise Fault("in_encounter takes one thing, an encounter.")
+                return rules.InEncounter(encounter=kind)
+            case "count":
+                count = rules.Count(events=events, of=None if test.count_of == "not stated" else test.count_of)
+                return rules.Compare(value=count, test=self._ranges(test, None))
+            case "any_result" | "all_results":
+                quantifier: Any = test.kind[:3]
+                return rules.Results(events=events, quantifier=quantifier, test=self._ranges(test, events))
+            case "rise" | "fall":
+                return self._change(test, events)
+        summary = rules.Summary(events=events, statistic=test.kind)
+        return rules.Compare(value=summary, test=self._ranges(test, events))
+
+    def _change(self, test: forms.Test, events: rules.Events) -> rules.Change:
+        if [limit.op[0] for limit in test.limits] != [">"]:
+            raise Fault('A rise or fall has one limit: its size, with ">" or ">=".')
+        is_relative = test.limits[0].unit == RELATIVE
+        limit = test.limits[0].model_copy(update={"unit": "%"}) if is_relative else test.limits[0]
+        unit = self._evidence.limit(limit, events.concepts[0], is_count=True)
+        by = rules.Limit(value=limit.value, inclusive=limit.op == ">=", unit=None if is_relative else unit)
+        direction: Any = test.kind
+        return rules.Change(
+            events=events, direction=direction, by=by, relative=is_relative, within=self._span(test.span)
+        )
+
+    def _ranges(self, test: forms.Test, events: rules.Events | None) -> tuple[rules.Range, ...]:
+        ranges: list[dict[str, rules.Limit]] = []
+        for limit in test.limits:
+            subject = find(events, Concept)[0] if events else None
+            unit = self._evidence.limit(limit, subject, is_count=test.kind == "count")
+            end = rules.Limit(value=limit.value, inclusive=limit.op.endswith("="), unit=unit)
+            ends = dict.fromkeys({"<": ["upper"], ">": ["lower"], "=": ["lower", "upper"]}[limit.op[0]], end)
+            if not ranges or test.limits_join == "or":
+                ranges.append({})
+            if ranges[-1].keys() & ends.keys():
+                raise Fault(f'The test {test.id} joins two limits on one side with "and".')
+            ranges[-1] |= ends
+        return tuple(rules.Range(**ends) for ends in ranges)

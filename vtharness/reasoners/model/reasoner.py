@@ -1,0 +1,226 @@
+"""Puts each kind of brief to a model. What the skills state as typed facts is followed without asking it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from vtharness.contracts import limits
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.outline import Outline, Part
+from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.time import Duration
+from vtharness.knowledge.facts import GroundingFacts
+from vtharness.knowledge.packs import merged
+from vtharness.knowledge.search import within
+from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.reasoners import briefs
+from vtharness.reasoners.briefs import Brief, Consultation, Doubt, Noted, Proposal
+from vtharness.reasoners.builtin.context import Undecided
+from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
+from vtharness.reasoners.model import forms, outlining, sources
+from vtharness.reasoners.model.amounts import Amounts
+from vtharness.reasoners.model.conversation import Decision, Fault, Line
+from vtharness.reasoners.model.evidence import Evidence
+from vtharness.reasoners.model.readings import RELATIVE, Reader
+from vtharness.reasoners.queries import query_of
+
+BY_HEADINGS, ACCEPT = "divide it by its headings", "accept this reading"
+
+_READINGS: dict[Part, tuple[str, type[forms.Reading]]] = {
+    "arm": ("arms", forms.ArmsForm),
+    "time_zero": ("time_zero", forms.TimeZeroForm),
+    **dict.fromkeys(("inclusion", "exclusion"), ("criterion", forms.CriterionForm)),
+    **dict.fromkeys(("outcome", "follow_up"), ("outcome", forms.OutcomeForm)),
+    "analysis": ("analysis", forms.AnalysisForm),
+}
+_OF_GROUNDING: dict[str, Any] = {
+    "failed_topic": "grounding",
+    "advice": "Answer with a hint for it, such as the table, column or code to use, or add that to a skill.",
+}
+
+
+class ModelReasoner:
+    is_model = True
+
+    def __init__(self, name: str, line: Line, typed: BuiltinReasoner) -> None:
+        self.name, self._line, self._typed = name, line, typed
+        self._language = typed.language
+        self._terms = typed.language.terminology
+
+    def query(self, task: briefs.Task) -> str:
+        """For a passage: its concepts and their domains, and the words that the grammar does not know."""
+        if not isinstance(task, briefs.ReadTask):
+            return query_of(task)
+        words = self._language.words(task.words)
+        named = [word.text for word in words if word.type in ("WORD", "TERM", "PLACE", "ENCOUNTER", "DEATH", "ADULT")]
+        domains = [one.domain for word in words if word.type == "TERM" for one in find(word.value, Concept)]
+        return " ".join([*named, *domains, *["condition"] * any(self._conditions(task.words))])
+
+    def _conditions(self, words: str) -> list[str]:
+        listed = self._terms.conditions.items()
+        return [name for name, one in listed if any(has_words(words, each) for each in (name, *one.names))]
+
+    def propose(self, brief: Brief) -> Proposal | Noted | Doubt:
+        asking = brief.consultation
+        assert asking
+        match task := brief.task:
+            case briefs.OutlineTask():
+                return self._outline(task, brief, asking)
+            case briefs.ReadTask():
+                return self._read(task, brief, asking)
+            case briefs.BindTask():
+                return self._bind(task, brief, asking)
+            case briefs.SearchTask():
+                return self._search(task, brief, asking)
+            case _:
+                return self._choose(task, brief, asking)
+
+    def _outline(self, task: briefs.OutlineTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:
+        by_headings = self._typed.propose(brief)
+        assert isinstance(by_headings, Outline)
+        if BY_HEADINGS in brief.answers.values():
+            return by_headings
+        pages, parts = outlining.pages(task.document), []
+        limits.refuse_past(limits.PAGES, len(pages), "Briefs for one document", "Keep only the design.")
+        for page in pages:
+
+            def accept(form: forms.OutlineForm, _: str, page: list[outlining.Line] = page) -> Noted:
+                return Noted(outlining.outlined(form, page, by_headings, self._language))
+
+            advice = "Take the built-in reasoner's division, or answer with a hint for the model."
+            decision = Decision(
+                "outline", forms.OutlineForm, {"lines": page}, accept, None, None, "outline", advice, (BY_HEADINGS,)
+            )
+            found = self._line.decide(decision, asking)
+            if isinstance(found, Doubt):
+                return found
+            parts += find(found.proposal, Outline)
+        return Outline(
+            title=next(filter(None, (one.title for one in parts)), ""),
+            passages=tuple(passage for one in parts for passage in one.passages),
+            background=tuple(dict.fromkeys(title for one in parts for title in one.background)),
+        )
+
+    def _read(self, task: briefs.ReadTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:
+        if not task.words.strip():
+            return self._typed.propose(brief)
+        clarified = ". ".join(answer for _, answer in asking.clarified)
+
+        def accept(form: forms.Reading, _: str) -> Noted | Doubt:
+            evidence = Evidence(task, form, self._language, clarified)
+            try:
+                proposal = Reader(evidence, brief.answers).read(form)
+            except Undecided as undecided:
+                return undecided.doubt
+            evidence.close()
+            if fault := asking.check(proposal):
+                raise Fault(fault)
+            topic = "reading" + f" {len(asking.clarified) + 1}" * bool(asking.clarified)
+            if evidence.unverified and brief.answers.get(topic) != ACCEPT:
+                points = "; ".join(dict.fromkeys(evidence.unverified))
+                text = f"The words do not show that the model's reading is right: {points}. Accept it, or reword it."
+                return Doubt(text=text, topic=topic, options=(ACCEPT,), cause="unverified")
+            return Noted(proposal, tuple(dict.fromkeys(evidence.notes)))
+
+        template, form = _READINGS[task.part]
+        design = task.setting.time_zero
+        context = {
+            "task": task,
+            "landmark": design if isinstance(design, Landmark) else None,
+            "terms": within(900, self._glossary(task.words)),
+            "relative": RELATIVE,
+        }
+        return self._line.decide(Decision(template, form, context, accept), asking)
+
+    def _glossary(self, words: str) -> list[str]:
+        terms, lines = self._terms, []
+        for word in (one for one in self._language.words(words) if one.type == "TERM"):
+            for concept in find(word.value, Concept):
+                kind = "drug class, which is a drug here" if concept.name in terms.classes else concept.domain
+                lines.append(f'"{word.text.casefold()}" is the {kind} named "{concept.name}"')
+        for name in self._conditions(words):
+            listed = "; ".join(f"{system} {', '.join(codes)}" for system, codes in terms.conditions[name].codes.items())
+            lines.append(f'"{name}", where the protocol gives no codes: {listed}')
+        return list(dict.fromkeys(lines))
+
+    def _bind(self, task: briefs.BindTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:
+        declared = self._typed.propose(brief)
+        assert isinstance(declared, briefs.Bindings)
+        if declared.bindings and not asking.shown.has_prose_only:
+            return declared
+        context = {"task": task, "declared": _described(declared.bindings)}
+        catalog = partial(asking.boundary.overview, query_of(task), asking.shown, person=task.person)
+
+        def accept(form: forms.BindingsForm, _: str) -> Noted:
+            return sources.bound(form, task, declared.bindings)
+
+        decision = Decision("bindings", forms.BindingsForm, context, accept, catalog, task.person, **_OF_GROUNDING)
+        return self._line.decide(decision, asking)
+
+    def _search(self, task: briefs.SearchTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:
+        known, concept = self._typed.propose(brief), task.concept
+        assert isinstance(known, briefs.Searches)
+        is_by_code = concept.domain in ("diagnosis", "procedure", "coded", "death") or (
+            concept.codes and known.searches
+        )
+        if is_by_code or (known.searches and not task.proposed and not asking.shown.has_prose_only):
+            return known
+        measurement = self._terms.measurements.get(concept.name) if concept.domain == "measurement" else None
+        name = measurement.input if measurement and measurement.input else concept.name
+        others = self._terms.measurements[name].names if measurement else self._terms.ingredients(name)
+        tables = [table.casefold() for binding in task.bindings.values() for table in binding.tables]
+
+        def catalog(budget: int) -> str:
+            named = asking.boundary.ranked("", asking.shown)
+            return "\n".join(
+                within(budget, asking.boundary.entries([*tables, *named], list(dict.fromkeys((name, *others)))))
+            )
+
+        def accept(form: forms.SearchesForm, seen: str) -> Noted:
+            return sources.searched(
+                form, seen, task, known.searches, merged(brief.sections, GroundingFacts), self._terms
+            )
+
+        already = {one.binding: within(300, (*one.names, *(code.code for code in one.codes))) for one in known.searches}
+        context = {"name": name, "domain": concept.domain, "bindings": _described(task.bindings), "already": already}
+        return self._line.decide(
+            Decision("searches", forms.SearchesForm, context, accept, catalog, **_OF_GROUNDING), asking
+        )
+
+    def _choose(
+        self, task: briefs.ChooseTask | briefs.LookBackTask, brief: Brief, asking: Consultation
+    ) -> Proposal | Noted | Doubt:
+        typed = self._typed.propose(brief)
+        is_stated = not isinstance(typed, Doubt) or typed.default
+        if is_stated or not asking.shown.sections or (isinstance(task, briefs.ChooseTask) and not task.why):
+            return typed
+
+        def accept(form: forms.ChoiceForm | forms.LookBackForm, _: str) -> Noted | Doubt:
+            if form.verdict == "silent" if isinstance(form, forms.ChoiceForm) else form.span.unit == "none":
+                return Doubt(text="")
+            if len(words_of(form.quote)) < 3 or not has_words(asking.shown.text, form.quote):
+                raise Fault("The quote must be a sentence, or most of one, from the skills shown.")
+            if isinstance(form, forms.LookBackForm):
+                length = Duration.model_validate(form.span.model_dump() | {"amount": abs(form.span.amount)})
+                Amounts(self._language.words(form.quote), self._terms, [], ()).duration(length)
+                return Noted(length)
+            assert isinstance(task, briefs.ChooseTask)
+            if form.option not in task.options:
+                raise Fault(f"The option must be one of: {'; '.join(task.options)}.")
+            is_settled = form.verdict == "settled"
+            return (
+                Noted(briefs.Pick(option=form.option, origin="model"))
+                if is_settled
+                else Doubt(text="", default=form.option)
+            )
+
+        is_choice = isinstance(task, briefs.ChooseTask)
+        template, form = ("choice", forms.ChoiceForm) if is_choice else ("look_back", forms.LookBackForm)
+        return self._line.decide(
+            Decision(template, form, {"task": task}, accept), replace(asking, check=lambda _: None)
+        )
+
+
+def _described(bindings: dict[str, Any]) -> dict[str, Any]:
+    return {name: one.model_dump(mode="json", exclude_defaults=True) for name, one in bindings.items()}

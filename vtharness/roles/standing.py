@@ -1,0 +1,87 @@
+"""Decisions that were taken before, kept so that a revision asks only about what it changes."""
+
+import re
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from vtharness.contracts.base import Contract, digest, find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.memo import Memo
+from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.knowledge.facts import Role
+from vtharness.knowledge.selection import Selector
+from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Reasoner, Setting, Task
+
+P = TypeVar("P")
+
+_OF_ARMS = re.compile(
+    r"(?:study|trial|index|other|either|assigned) (?:drug|treatment|medic|agent|therap)|comparator|\barms?\b",
+    re.IGNORECASE,
+)
+
+
+class Standing(Contract):
+    proposal: str | None = None
+    doubt: Doubt | None = None
+    notes: tuple[str, ...] = ()
+    arms: str | None = None
+    """The hash of the arms, if it rests on them."""
+    round: int = 0
+
+    def outcome(self, expected: type[P]) -> P | Doubt | None:
+        return TypeAdapter(expected).validate_json(self.proposal) if self.proposal else self.doubt
+
+
+def narrowed(task: Task) -> Task:
+    """Without what a passage cannot refer to, so that a change there does not send it to a model again."""
+    if not isinstance(task, ReadTask):
+        return task
+    setting, design = task.setting, task.setting.time_zero
+    said = {word for word in words_of(task.words) if len(word) > 3}
+    narrow = Setting(
+        arms=tuple(arm.model_copy(update={"text": ""}) for arm in setting.arms if task.part != "arm"),
+        time_zero=Landmark(anchor=design.anchor, after=design.after)
+        if isinstance(design, Landmark)
+        else design and FirstUse(),
+        definitions=tuple(
+            one for one in setting.definitions if has_words(task.words, one.name) or said >= _telling(one.name) > set()
+        ),
+    )
+    return task.model_copy(update={"setting": narrow})
+
+
+def _telling(name: str) -> set[str]:
+    return {word for word in words_of(name) if len(word) > 3}
+
+
+def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, brief: Brief) -> str:
+    task = brief.task
+    if reasoner.is_model and isinstance(task, ReadTask):
+        task = task.model_copy(update={"setting": task.setting.model_copy(update={"arms": ()})})
+    library = selector.library
+    skills = library.hash(role) if selector.policy == "staged" else [skill.hash for skill in library.skills]
+    return digest("standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills)
+
+
+def of(task: Task, outcome: Contract, notes: tuple[str, ...], round_: int) -> Standing:
+    doubt = outcome if isinstance(outcome, Doubt) else None
+    arms = None
+    if isinstance(task, ReadTask):
+        shared = set(find(outcome, Concept)) & set(find(task.setting.arms, Concept))
+        asks = doubt and doubt.cause != "a model failed"
+        arms = digest(task.setting.arms) if shared or asks or _OF_ARMS.search(task.words) else None
+    proposal = None if doubt else outcome.model_dump_json()
+    return Standing(proposal=proposal, doubt=doubt, notes=notes, arms=arms, round=round_)
+
+
+def recall(memo: Memo, key: str, task: Task) -> Standing:
+    known = Standing.model_validate_json(memo.recall(key) or "{}")
+    has_lapsed = isinstance(task, ReadTask) and known.arms not in (None, digest(task.setting.arms))
+    return Standing(round=known.round) if has_lapsed else known
+
+
+def remember(memo: Memo, key: str, standing: Standing) -> Standing:
+    memo.remember(key, standing.model_dump_json())
+    return standing

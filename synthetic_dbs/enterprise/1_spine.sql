@@ -51,10 +51,10 @@ FROM person, (VALUES (0), (1)) AS campuses(campus);
 CREATE TABLE rg_vtl_stts AS SELECT
     n AS prsn_sk, -- Surrogate key of the person.
     if(death IS NULL, 'P', 'D') AS vtl_cd, -- Status: D deceased, P possible match in an outside death file.
-    coalesce(death, last_day - INTERVAL 100 DAY) AS evnt_ts, -- Date and time of death.
+    coalesce(death, last_day - to_days(draw(n, 'false death', 1500))) AS evnt_ts, -- Date and time of death.
     after(evnt_ts, n, 'notice', 40 * 1440) AS post_ts, -- When the report was posted.
 FROM person JOIN (SELECT patient, max(last_day) AS last_day FROM period GROUP BY patient) USING (patient)
-WHERE death IS NOT NULL OR draw(n, 'false notice', 25) = 0;
+WHERE death IS NOT NULL OR draw(n, 'false notice', 10) = 0;
 
 -- Registration. Spans of enrollment.
 CREATE TABLE rg_enrl_spn AS SELECT
@@ -62,8 +62,7 @@ CREATE TABLE rg_enrl_spn AS SELECT
     span AS spn_typ, -- Type of span: CR care relationship, ML mailing list.
     first_day - if(span = 'ML', 400, 0) AS bgn_dt, -- First day.
     last_day + if(span = 'ML', 400, 0) AS end_dt, -- Last day.
-FROM period JOIN person p USING (patient), (VALUES ('CR'), ('ML')) AS spans(span)
-WHERE span = 'CR' OR draw(p.n, 'mailing', 2) = 0;
+FROM period JOIN person p USING (patient), (VALUES ('CR'), ('ML')) AS spans(span);
 
 -- Encounters. Episode header.
 CREATE TABLE ec_epsd_hdr AS SELECT

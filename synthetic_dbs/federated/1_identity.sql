@@ -51,11 +51,11 @@ FROM person QUALIFY second_id IS NOT NULL AND draw(n, 'queued', 20) = 0;
 -- Master patient index. Notices of death from the hospitals and the state.
 CREATE TABLE mpi_death_notice AS SELECT
     enterprise_id, -- The enterprise record that the notice was matched to.
-    coalesce(death, last_day - INTERVAL 100 DAY) AS died_at, -- Date and time of death.
+    coalesce(death, last_day - to_days(draw(n, 'false death', 1500))) AS died_at, -- Date and time of death.
     after(died_at, n, 'notice', 40 * 1440) AS received_at, -- When the notice arrived.
     CASE WHEN death IS NULL THEN received_at + INTERVAL 9 DAY END AS withdrawn_at, -- When the notice was withdrawn.
 FROM identity JOIN (SELECT patient, max(last_day) AS last_day FROM period GROUP BY patient) USING (patient)
-WHERE (death IS NOT NULL OR draw(n, 'false notice', 25) = 0) AND is_duplicate = on_duplicate(n, last_day);
+WHERE (death IS NOT NULL OR draw(n, 'false notice', 10) = 0) AND is_duplicate = on_duplicate(n, last_day);
 
 -- Population health. Periods during which a person was attributed to the network.
 CREATE TABLE pop_attribution AS SELECT

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from vtharness.cli import benchmark
 from vtharness.contracts.errors import VtharnessError
 from vtharness.report.text import printable
 
@@ -107,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     command("mcp", "serve briefs to any agent over MCP, on standard input and output", of_study=False).add_argument(
         "folder", nargs="?", default=".", metavar="FOLDER", help="a study, or a folder of studies (default: this one)"
     )
+    benchmark.add_commands(command)
     return parser
 
 
@@ -121,7 +123,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
-            code: int = getattr(commands, arguments.command)(arguments)
+            code: int = (vars(arguments).get("act") or getattr(commands, arguments.command))(arguments)
         sys.stdout.flush()
         return code
     except VtharnessError as error:

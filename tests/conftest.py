@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from tiny import ENGINES, Mimic, Omop, Tiny
 
@@ -21,3 +23,10 @@ def mimic(engine, tmp_path):
 @pytest.fixture
 def omop(engine, tmp_path):
     return Omop(engine, tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_real_api(monkeypatch):
+    """Whatever this machine has set up, no test can reach a model's real server with it."""
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_", "CLOUD_ML_"))]:
+        monkeypatch.delenv(name)

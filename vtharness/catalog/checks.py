@@ -110,7 +110,7 @@ class _Checker:
                 )
             # A misspelt filter would empty one source silently, while the others still give a cohort.
             if field in _NEVER_EMPTY and filled < SMALL and rows >= _MANY_ROWS and binding.kind != "death":
-                yield f"The field {field} is filled in under {SMALL} rows of a large table. Check the filters and joins."
+                yield f"The field {field} is filled in under {SMALL} rows of a large table. Check the steps."
         if "sex" in binding.fields:
             known = "COUNT(*) FILTER (WHERE LOWER(sex) IN ('f', 'm', 'female', 'male'))"
             recorded, understood = probes.totals(self._with(sex=binding.fields["sex"]), "COUNT(sex)", known)

@@ -51,6 +51,10 @@ class Code(Contract):
     def written(self) -> str:
         return f"{self.code}-{self.through}" if self.through else self.code
 
+    def is_same(self, other: "Code") -> bool:
+        """With or without its dots."""
+        return (self.system, self.first, self.last) == (other.system, other.first, other.last)
+
     def overlaps(self, other: "Code") -> bool:
         return (
             self.system == other.system

@@ -19,6 +19,7 @@ _ORIGINS = {
     "model": "chosen by a model",
     "answer": "as answered",
 }
+_MAIN_FIELDS = ("patient", "time", "end", "value", "birth_year", "birth_date", "sex")
 AWAITED = "The study waits for an outside agent, which uses `vtharness brief` and `vtharness submit`, or MCP."
 
 
@@ -51,12 +52,10 @@ def read_back(contracts: Contracts) -> str:
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
     plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.outcomes]
     used = dict.fromkeys(name for plan in plans for name in plan.bindings)
-    sources = "Sources\n" + "\n".join(
-        wrapped(
-            "(written by a model) " * (name in grounding.proposed) + _binding(grounding.bindings[name]), 2, f"{name}: "
-        )
-        for name in used
+    described = (
+        wrapped(_binding(grounding.bindings[name], name in grounding.proposed), 2, f"{name}: ") for name in used
     )
+    sources = "\n".join(["Sources", *described])
     return "\n\n".join(["\n".join(head), *parts(contracts).values(), sources])
 
 
@@ -191,8 +190,9 @@ def _conversions(scale: Scale) -> list[str]:
     return found + ["computed from each creatinine by CKD-EPI 2021, with the age at time zero"] * bool(scale.formula)
 
 
-def _binding(binding: Binding) -> str:
-    said = [f"table {binding.table}"]
+def _binding(binding: Binding, is_proposed: bool) -> str:
+    """All of one that a model wrote, since nobody has checked it yet."""
+    said = ["(written by a model) " * is_proposed + f"table {binding.table}"]
     for step in binding.steps:
         match step:
             case Join():
@@ -205,9 +205,10 @@ def _binding(binding: Binding) -> str:
                 said.append(f'{step.unnest} split at "{step.separator}"')
     said += [
         f"{name} is {binding.fields[name]}"
-        for name in ("patient", "time", "end", "value", "birth_year", "birth_date", "sex")
+        for name in (binding.fields if is_proposed else _MAIN_FIELDS)
         if name in binding.fields
     ]
+    said += [word.replace("_", " ") for word in (*binding.records, *binding.caveats) if is_proposed]
     return "; ".join(
         said
         + ([f"by {binding.clock}"] if "time" in binding.fields else [])

@@ -95,12 +95,13 @@ class Loop:
                 thread.notes = known.notes
                 return outcome
         if is_model:
-            if not self.memo.may_read_source:
+            if role == "Grounding" and not self.memo.may_read_source:
                 raise Awaited
             shown = self.selector.shown(role, self.reasoner.query(task), self.boundary.is_table)
             round_ = (self.memo.generation, known.round)
+            may_ask = thread.may_ask and self.memo.may_read_source
             said = tuple(thread.clarified)
-            asking = Consultation(role, thread.about, shown, self.boundary, check, said, round_, thread.may_ask)
+            asking = Consultation(role, thread.about, shown, self.boundary, check, said, round_, may_ask)
             brief = replace(brief, consultation=asking)
         found = self.reasoner.propose(brief)
         proposal, thread.notes = (found.proposal, found.notes) if isinstance(found, Noted) else (found, ())

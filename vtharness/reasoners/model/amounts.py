@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
 from typing import Any
 
 from vtharness.contracts.base import find
@@ -29,6 +28,7 @@ class _Amount:
     after: tuple[Concept, ...] = ()
     """The measurement last named before it."""
     is_optional: bool = False
+    is_in_range: bool = False
     is_used: bool = False
 
 
@@ -42,10 +42,6 @@ class Amounts:
         self._days: list[Any] = [word.value for word in words if word.type == "DATE"]
         self._unused_days = list(self._days)
         self.has_zero = False
-        pairs = list(pairwise(words))
-        self.has_numbered_days = any(one.value == "days" and other.type == "NUMBER" for one, other in pairs) or any(
-            one.value == "days" and other.text.startswith("zero") for one, other in pairs
-        )
 
     def _with_value(self, value: float) -> list[_Amount]:
         if found := [one for one in self._amounts if one.value == value]:
@@ -59,16 +55,18 @@ class Amounts:
         for one in self._amounts:
             one.is_used |= one.text in written
 
-    def duration(self, length: Duration) -> None:
+    def duration(self, length: Duration, op: str = "<=") -> None:
         if not length.amount:
             return
-        is_signed = self.has_numbered_days and any(one.value == -abs(length.amount) for one in self._amounts)
+        is_signed = any(one.value == -abs(length.amount) for one in self._amounts)
         found = self._with_value(length.amount if is_signed and length.amount < 0 else abs(length.amount))
         fitting = [one for one in found if one.unit == length.unit] or [one for one in found if not one.unit]
         if not fitting:
             raise Fault(f"The passage has {found[0].text} {found[0].unit}, not {length.unit}.")
         if not fitting[0].unit:
             self._unverified.append(f"it reads {fitting[0].text} as {length.unit}")
+        if fitting[0].op not in (None, op) and not fitting[0].is_in_range:
+            self._unverified.append(f"it takes {fitting[0].op} {fitting[0].text} {length.unit} as the edge of a window")
         fitting[0].is_used = True
 
     def limit(self, limit: Limit, subject: Concept | None, is_count: bool) -> None:
@@ -133,21 +131,25 @@ def _amounts(words: Sequence[Word]) -> list[_Amount]:
             measured = tuple(one for one in find(value, Concept) if one.domain == "measurement") or measured
         elif word.type == "ADULT":
             # "Adults aged 65 or more" needs no second limit.
-            has_age = any(one.type in ("AGE", "AGE_CMP", "AGE_POST_CMP") or one.value == "age" for one in words)
+            has_age = any(one.type.startswith("AGE") or one.value in ("age", _ADULT) for one in words)
             found.append(_Amount(_ADULT, word.text, ">=", is_optional=has_age))
         elif word.type in ("TIME_UNIT", "ULN") and not any(one.type == "NUMBER" for one in before[-2:]):
             unit = value or ULN
-            found.append(_Amount(1, word.text, _op_before(before), unit, measured, is_optional=unit != ULN))
+            beside = {one.type for one in (*before[-1:], *words[place + 1 : place + 2])}
+            is_one = unit == ULN or (
+                "NUMBER" not in beside and bool(beside & {"IN", "LAST", "PRIOR", "PRECEDING", "NEXT"})
+            )
+            found.append(_Amount(1, word.text, _op_before(before), unit, measured, is_optional=not is_one))
         elif word.type == "NUMBER":
             op, unit = _beside(before, words[place + 1 : place + 5])
             # "At least one dose" is an event, and "any of the three" is no threshold.
             is_idle = not unit and ((value == 1 and op in (None, ">=")) or (not op and word.text.isalpha()))
             places[place] = _Amount(
-                value, word.text, op, unit, measured, is_optional=is_idle or (not value and unit == "days")
+                value, word.text, op, unit, measured, is_optional=is_idle or (not value and op in (None, "="))
             )
     for place, low in places.items():
         _as_range(low, places, words, place)
-    return [*found, *places.values()]
+    return [*places.values(), *found]
 
 
 def _op_before(before: Sequence[Word]) -> str | None:
@@ -183,4 +185,5 @@ def _as_range(low: _Amount, places: dict[int, _Amount], words: Sequence[Word], p
         return
     low.op, high.op = ("<", ">") if "OUTSIDE" in before else (">=", "<=")
     low.unit, high.unit = low.unit or high.unit, high.unit or low.unit
-    low.is_optional = high.is_optional = False
+    low.is_in_range = high.is_in_range = True
+    low.is_optional, high.is_optional = not low.value, not high.value

@@ -62,7 +62,7 @@ def _prompts() -> Environment:
     return prompts
 
 
-def rendered(name: str, **context: Any) -> str:
+def rendered(name: str, /, **context: Any) -> str:
     return _prompts().get_template(f"{name}.jinja").render(context).strip()
 
 

@@ -3,7 +3,7 @@
 What the words contradict is a `Fault`. What they neither show nor contradict is `unverified`, for a person to confirm.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Any, Literal, get_args
 
@@ -16,18 +16,13 @@ from vtharness.reasoners.briefs import ReadTask
 from vtharness.reasoners.builtin import frames
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.model import forms
+from vtharness.reasoners.model import forms, polarity, timing
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Fault
 
-_NEGATIONS = ("NOT", "WITHOUT", "EXCEPT", "NOR")
-_PAST = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "PRIOR", "HISTORY", "PRECEDED", "EARLIER_STAYS")
-_FUTURE = ("AFTER", "ON_OR_AFTER", "NEXT", "LATER")
-_WITH_ZERO = ("ON_OR_BEFORE", "ON_OR_AFTER", "INCLUDING", "INCLUDED", "THAT_DAY_TOO", "INCLUSIVE")
-_OF_TIME = (*_PAST, *_FUTURE, "ZERO", "TIME_UNIT", "ANYTIME", "STAY", "SAME_DAY", "SINCE", "LAST")
 _RECORDS = {"given": "given", "received": "given", "ordered": "ordered", "dispensed": "dispensed"}
-_STATISTICS = {"most_recent": "most_recent", "lowest": "lowest", "highest": "highest", "mean": "mean"}
-_SUBJECTS = ("TERM", "CODES", "SEX", "PLACE", "ENCOUNTER", "STUDY_DRUG", "DEATH")
+_STATISTICS = ("most_recent", "lowest", "highest", "mean")
+_OF_VALUES = ("any_result", "all_results", "first", *_STATISTICS)
 
 
 class Evidence:
@@ -113,20 +108,20 @@ class Evidence:
         written = [code for codes in self._values("CODES") for code in codes]
         defined = [code for one in find(self._task.setting, Concept) for code in one.codes]
         for code in concept.codes:
-            if other := next((one for one in written if one.code == code.code and not _same(one, code)), None):
-                if not any(_same(one, code) for one in written):
+            if other := next((one for one in written if one.code == code.code and not one.is_same(code)), None):
+                if not any(one.is_same(code) for one in written):
                     raise Fault(f"The passage has {other.system} {other.written}, not {code.system} {code.written}.")
         own = [
             code
             for code in concept.codes
-            if not any(_same(code, one) for one in (*written, *defined)) and not has_words(self.text, code.written)
+            if not any(code.is_same(one) for one in (*written, *defined)) and not has_words(self.text, code.written)
         ]
         self._amounts.allow(code.code for code in concept.codes)
         if own and len(own) < len(concept.codes):
             raise Fault(f"{own[0].written} is not in the passage. Where the protocol gives codes, use only those.")
         if own:
             suggested = self._terms.suggested_codes(concept.name)
-            is_listed = all(any(_same(code, one) for one in suggested) for code in own)
+            is_listed = all(any(code.is_same(one) for one in suggested) for code in own)
             source = "the terminology's model-labelled list" if is_listed else "its own knowledge"
             listed = ", ".join(f"{code.system} {code.written}" for code in own)
             self.notes.append(f'took the codes for "{quote}" from {source}: {listed}')
@@ -141,8 +136,9 @@ class Evidence:
         self._records.add(record)
         return (record,)
 
-    def duration(self, length: Duration) -> None:
-        self._amounts.duration(length)
+    def duration(self, length: Duration, op: str) -> None:
+        """`op` is the comparison that it stands for: a window is at most so long, and a washout at least."""
+        self._amounts.duration(length, op)
 
     def limit(self, limit: forms.Limit, subject: Concept | None = None, is_count: bool = False) -> str | None:
         """Returns its unit, as the terminology spells it."""
@@ -170,34 +166,7 @@ class Evidence:
 
     def window(self, window: Window) -> None:
         self._windows.append(window)
-        start, end = window.start, window.end
-        is_past, is_future = self._has(*_PAST), self._has(*_FUTURE)
-        self._unless(self._has(*_OF_TIME), "it sets a window")
-        if window.stay:
-            self._unless(
-                window.stay.encounter in self._values("STAY", "PLACE", "ENCOUNTER"), "it ties the window to a stay"
-            )
-        if {bound.anchor for bound in window.bounds} - {"time_zero"}:
-            self._unless(self._has("ENCOUNTER", "STAY", "PLACE", "ANCHOR", "SINCE"), "it counts from another event")
-            return
-        runs_on = (end.offset and end.offset.amount > 0) if end else not window.stay
-        reaches_back = (start.offset and start.offset.amount < 0) if start else not window.stay
-        if runs_on and is_past and not is_future:
-            raise Fault("The passage speaks of the past, but a window runs on after time zero.")
-        if reaches_back and is_future and not is_past:
-            raise Fault("The passage speaks of the time after time zero, but a window reaches back before it.")
-        has_numbered_days = self._amounts.has_numbered_days
-        if (start or end) and not has_numbered_days:
-            self._unless(
-                is_past or is_future or self._has("LAST", "SAME_DAY", "ZERO"), "it gives the window a direction"
-            )
-        for bound in window.bounds * (not has_numbered_days):
-            if bound.offset and not bound.inclusive and not self._has("NOT_INCLUDING", "NOT_INCLUDED", "CMP"):
-                raise Fault("An edge with an amount is inclusive, unless the passage says otherwise.")
-            if not bound.offset and bound.inclusive and not self._has(*_WITH_ZERO):
-                if self._has("BEFORE", "AFTER", "HISTORY"):
-                    raise Fault("The passage does not say that time zero itself is included.")
-                self._unless(self._has("AT", "BY", "TO"), "it includes time zero itself")
+        self.unverified += timing.doubts(window, self._words)
 
     def kind(self, test: forms.Test) -> None:
         self._kinds |= {test.kind, f"count of {test.count_of}"}
@@ -212,9 +181,25 @@ class Evidence:
             "observed_before": self._has("OBSERVATION"),
             "observed_after": self._has("OBSERVATION", "FOLLOW_UP"),
         }
+        if test.things and test.kind in _OF_VALUES:
+            self._statistic(test)
         self._unless(is_shown.get(test.kind, True), f'it tests "{test.kind.replace("_", " ")}"')
         if test.count_of != "not stated":
             self._unless(self._has(f"DISTINCT_{test.count_of.upper()}", "OCCASIONS"), f"it counts {test.count_of}")
+
+    def _statistic(self, test: forms.Test) -> None:
+        """What stands just before a measurement's name says which of its results count."""
+        quoted, said = _terms(self._lexed(test.things[0].quote)), set()
+        for place, word in enumerate(self._words):
+            if set(_terms([word])) & set(quoted):
+                near = [one for one in self._words[max(place - 3, 0) : place] if one.value not in ("result", "plain")]
+                last = next((one for one in near[::-1] if one.type != "OF"), word)
+                said.add(
+                    {"FIRST": "first", "LAST": "most_recent"}.get(last.type)
+                    or str(last.value).replace("all", "all_results")
+                )
+        if said and said <= {*_OF_VALUES} and test.kind not in said:
+            raise Fault(f"For {test.things[0].name} the passage says {min(said)}, not {test.kind}.")
 
     def missing_policy(self, verdict: str, quote: str) -> Literal["pass", "fail"] | None:
         if verdict == "not stated":
@@ -233,52 +218,11 @@ class Evidence:
         self._unless(frames.is_unrecordable(self.text), "it holds that no record can show this")
 
     def logic(self, rule: rules.Truth) -> None:
-        leaves = list(_leaves(rule, False))
-        negations = [
-            place for place, word in enumerate(self._words) if word.type in _NEGATIONS and not self._is_in_a_name(word)
-        ]
-        if negations and not any(is_negated for _, is_negated in leaves) and not self._amounts.has_zero:
-            raise Fault(f'The passage says "{self._words[negations[0]].text}", but the logic negates nothing.')
-        if any(is_negated for _, is_negated in leaves):
-            self._unless(negations, "it negates a test")
-        for place in negations * (not self._amounts.has_zero):
-            word = next((one for one in self._words[place + 1 : place + 7] if one.type in _SUBJECTS), None)
-            ways = {is_negated for leaf, is_negated in leaves if word and self._is_about(leaf, word)}
-            self._unless(ways != {False}, f'it does not apply "{self._words[place].text}" to "{word and word.text}"')
-        first = negations[0] if negations else 0
-        for word in [one for one in self._words[:first] if one.type in _SUBJECTS]:
-            ways = {is_negated for leaf, is_negated in leaves if self._is_about(leaf, word)}
-            self._unless(ways != {True} or len(leaves) == 1, f'it negates "{word.text}"')
-        self._joins(rule, leaves, bool(negations))
-
-    def _joins(self, rule: rules.Truth, leaves: list[tuple[rules.Truth, bool]], is_negated: bool) -> None:
-        says_or = self._has("OR", "EITHER", "NOR", "SLASH", "FOLLOWING", "STUDY_DRUG", "OUTSIDE") or "\n" in self.text
-        offers = [*find(rule, rules.AnyOf), *find(rule, rules.AtLeast)]
-        offers_more = any(len(one.concepts) > 1 for one in find(rule, rules.Events)) or any(
-            len(getattr(leaf, "test", ())) > 1 for leaf, _ in leaves
-        )
-        if offers and self._has("AND") and not says_or:
-            raise Fault('The passage says "and", and the logic says "or".')
-        if self._has("OR") and len(leaves) > 1 and not (offers or offers_more or is_negated):
-            self._unless(self._has("AND"), 'it reads "or" as "and"')
-        if self._has("AND") and not says_or and not is_negated:
-            for events in find(rule, rules.Events):
-                self._unless(len(set(events.concepts) & set(_terms(self._words))) < 2, 'it reads "and" as "or"')
-        self._unless(not find(rule, rules.IfThen) or self._has("IF"), "it makes one test depend on another")
-
-    def _is_in_a_name(self, word: Word) -> bool:
-        """As "without" is in "diabetes without complications"."""
-        coded = (quoted for concept, quoted in self._concepts.items() if concept.codes)
-        return any(word.text in [one.text for one in quoted[1:]] and quoted[0].type == "WORD" for quoted in coded)
-
-    def _is_about(self, leaf: rules.Truth, word: Word) -> bool:
-        concepts = find(leaf, Concept)
-        value: Any = word.value
-        if word.type == "TERM":
-            return bool({one.name for one in value} & {one.name for one in concepts})
-        if word.type == "CODES":
-            return any(_same(value[0], code) for one in concepts for code in one.codes)
-        return value in (getattr(leaf, "sex", ""), getattr(leaf, "encounter", ""), *(one.name for one in concepts))
+        # As "without" is in "diabetes without complications".
+        coded = (quoted for concept, quoted in self._concepts.items() if concept.codes and quoted[0].type == "WORD")
+        in_names = {word.text for quoted in coded for word in quoted[1:] if word.type in polarity.NEGATIONS}
+        words = [word for word in self._words if word.text not in in_names]
+        self.unverified += polarity.doubts(rule, words, self._amounts.has_zero)
 
     # What no claim accounts for
 
@@ -295,7 +239,9 @@ class Evidence:
         ]
         in_names += [word.text for word in self._labels]
         claimed = [code for concept in self._concepts for code in concept.codes]
-        of_values = bool(self._kinds & {"any_result", "all_results", "first", *_STATISTICS})
+        of_values = bool(self._kinds & {*_OF_VALUES})
+
+        is_of_a_stay = any(one.stay or {end.anchor for end in one.bounds} - {"time_zero"} for one in self._windows)
 
         def is_of_drugs(mark: str) -> bool:
             """Time zero often speaks of patients "given both", and the arms say what counts."""
@@ -305,23 +251,18 @@ class Evidence:
 
         is_lost: dict[str, Callable[[Any], object]] = {
             "TERM": lambda terms: not {one.name for one in terms} & (named | members),
-            "CODES": lambda codes: not all(any(_same(code, one) for one in claimed) for code in codes),
+            "CODES": lambda codes: not all(any(code.is_same(one) for one in claimed) for code in codes),
             "SEX": lambda sex: sex != "any" and sex not in self._kinds and len(set(self._values("SEX"))) == 1,
             "CHANGE": lambda way: is_criterion and way not in self._kinds and not self._has("CMP"),
-            "MISSING": lambda _: is_criterion and not self._has(*_NEGATIONS),
+            "MISSING": lambda _: is_criterion and not self._has(*polarity.NEGATIONS),
             "DISTINCT_DAYS": lambda _: "count of days" not in self._kinds,
-            "STAY": lambda _: (
-                is_criterion
-                and "in_encounter" not in self._kinds
-                and not any(self._is_of_stay(one) for one in self._windows)
-            ),
+            "STAY": lambda _: is_criterion and "in_encounter" not in self._kinds and not is_of_a_stay,
             "MARK": lambda mark: (
                 (mark in _RECORDS and is_of_drugs(mark) and not self._records)
                 or (of_values and mark in _STATISTICS and mark not in self._kinds)
                 or (of_values and mark == "all" and "all_results" not in self._kinds and not self._has("FOLLOWING"))
             ),
-            "ON_OR_BEFORE": lambda _: self._windows and not any(one.end and one.end.inclusive for one in self._windows),
-            **dict.fromkeys(_NEGATIONS, lambda _: part == "arm"),
+            **dict.fromkeys(polarity.NEGATIONS, lambda _: part == "arm"),
             "PLACEBO": lambda _: True,
         }
         for word in self._words:
@@ -329,10 +270,7 @@ class Evidence:
             if not is_named and word.type in is_lost and is_lost[word.type](word.value):
                 raise Fault(f'The passage says "{word.text}", which the reply neither uses nor lists in left_out.')
         self._amounts.close(in_names)
-
-    @staticmethod
-    def _is_of_stay(window: Window) -> bool:
-        return bool(window.stay or {bound.anchor for bound in window.bounds} - {"time_zero"})
+        self.unverified += timing.doubts_of_all(self._windows, self._words)
 
 
 def _without(text: str, quote: str) -> str:
@@ -346,24 +284,6 @@ def _terms(words: Iterable[Word]) -> list[Concept]:
     return [one for word in words if word.type == "TERM" for one in find(word.value, Concept)]
 
 
-def _same(one: Code, other: Code) -> bool:
-    return (one.system, one.first, one.last) == (other.system, other.first, other.last)
-
-
 def _is_kind_of(concept: Concept, meant: list[Concept]) -> bool:
     """As "blood gas glucose" is, when the passage says "glucose on a blood gas"."""
     return any(has_words(concept.name, one.name) for one in meant)
-
-
-def _leaves(rule: rules.Truth, is_negated: bool) -> Iterator[tuple[rules.Truth, bool]]:
-    match rule:
-        case rules.Not():
-            yield from _leaves(rule.rule, not is_negated)
-        case rules.AllOf() | rules.AnyOf() | rules.AtLeast():
-            for part in rule.rules:
-                yield from _leaves(part, is_negated)
-        case rules.IfThen():
-            yield from _leaves(rule.condition, is_negated)
-            yield from _leaves(rule.then, is_negated)
-        case _:
-            yield rule, is_negated

@@ -49,13 +49,13 @@ class Reader:
         )
         return Analysis(**{k: v for k, v in stated.items() if v != "not stated"}, covariates=tuple(covariates))
 
-    def _span(self, span: forms.Span) -> Duration | None:
+    def _span(self, span: forms.Span, op: str = "<=") -> Duration | None:
         if span.unit == "none":
             if span.amount:
                 raise Fault(f"The amount {span.amount} needs a unit.")
             return None
         length = Duration(amount=span.amount, unit=span.unit)
-        self._evidence.duration(length)
+        self._evidence.duration(length, op)
         return length
 
     def _window(self, window: forms.Window) -> Window | None:
@@ -105,7 +105,11 @@ class Reader:
             raise Fault("A date is written as YYYY-MM-DD.") from None
         period = Period(first=days[0], last=days[1]) if any(days) else None
         self._evidence.period(*days)
-        after, washout, observed = map(self._span, (form.after, form.washout, form.prior_observation))
+        after, washout, observed = (
+            self._span(form.after),
+            self._span(form.washout, ">="),
+            self._span(form.prior_observation, ">="),
+        )
         design: FirstUse | Landmark
         if form.design == "landmark":
             if washout or observed or not after:
@@ -172,7 +176,7 @@ class Reader:
                 return rules.Compare(value=rules.Age(), test=self._ranges(test, None))
             case "observed_before" | "observed_after":
                 side = test.kind.removeprefix("observed_")
-                return rules.Observed.model_validate({"side": side, "at_least": self._span(test.span)})
+                return rules.Observed.model_validate({"side": side, "at_least": self._span(test.span, ">=")})
         events = self._events(test.things, test.record, test.window)
         match test.kind:
             case "exists":

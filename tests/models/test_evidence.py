@@ -1,0 +1,181 @@
+"""The checks on a reading, tried on criteria that the grammar reads: as right forms, and with one slip each."""
+
+import copy
+import json
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.protocol import FirstUse
+from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.terminology import Terminology, has_words
+from vtharness.reasoners.briefs import Brief, CriterionReading, OutlineTask, ReadTask, Setting
+from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
+from vtharness.reasoners.model import forms
+from vtharness.reasoners.model.conversation import Fault
+from vtharness.reasoners.model.evidence import Evidence
+from vtharness.reasoners.model.readings import RELATIVE, Reader
+
+GRAMMAR = BuiltinReasoner(Terminology(load_library([]).sections("Interpretation")))
+TESTS = Path(__file__).parents[1]
+
+
+@cache
+def criteria() -> list[tuple[ReadTask, CriterionReading]]:
+    documents = [*Path(str(files("vtharness.protocols"))).glob("benchmark/*"), *TESTS.glob("blind/set5/*/protocol.*")]
+    outlines = (GRAMMAR.propose(Brief(OutlineTask(document=one.read_text("utf-8")), ())) for one in sorted(documents))
+    tasks = dict.fromkeys(
+        ReadTask(part=one.part, words=one.text, setting=Setting(time_zero=FirstUse()))
+        for outline in outlines
+        for one in outline.passages
+        if one.part in ("inclusion", "exclusion")
+    )
+    read = ((task, GRAMMAR.propose(Brief(task, ()))) for task in tasks)
+    return [(task, one) for task, one in read if isinstance(one, CriterionReading) and not one.if_unknown]
+
+
+def as_form(task: ReadTask, rule) -> dict:
+    """What a model that is right would write."""
+    tests = []
+    words = [word for line in task.words.split("\n") for word in GRAMMAR.language.words(line)]
+
+    def thing(concept):
+        naming = [word.text for word in words if word.type == "TERM" and concept.name in [c.name for c in word.value]]
+        naming += [word.text for word in words if word.type in ("PLACE", "ENCOUNTER", "STAY", "CODES", "DEATH")]
+        quote = next(
+            one
+            for one in (*naming[: not concept.codes], concept.name, *naming, task.words)
+            if has_words(task.words, one)
+        )
+        codes = [code.model_dump() | {"through": code.through or ""} for code in concept.codes]
+        return {"domain": concept.domain, "name": concept.name, "quote": quote, "codes": codes}
+
+    def edge(bound):
+        offset = bound.offset.model_dump() if bound and bound.offset else {}
+        return {"at": bound.anchor, "inclusive": bound.inclusive, **offset} if bound else {}
+
+    def limits(test):
+        ends = [(sign, end) for one in test for sign, end in ((">", one.lower), ("<", one.upper)) if end]
+        found = [{"op": sign + "=" * end.inclusive, "value": end.value, "unit": end.unit or ""} for sign, end in ends]
+        is_equal = len(test) == 1 and test[0].lower == test[0].upper
+        return {
+            "limits": [found[0] | {"op": "="}] if is_equal else found,
+            "limits_join": "or" if len(test) > 1 else "and",
+        }
+
+    def leaf(one):
+        test = {"id": f"t{len(tests)}", "kind": one.kind} | (limits(one.test) if hasattr(one, "test") else {})
+        for events in find(one, rules.Events):
+            test |= {"things": list(map(thing, events.concepts)), "record": (*events.records, "not stated")[0]}
+            if window := events.window:
+                stay = f"{window.stay.relation} {window.stay.encounter}" if window.stay else "none"
+                test["window"] = {"kind": "stated", "start": edge(window.start), "end": edge(window.end), "stay": stay}
+        match one:
+            case rules.Compare(value=value):
+                test |= {
+                    "kind": getattr(value, "statistic", value.kind),
+                    "count_of": getattr(value, "of", None) or "not stated",
+                }
+            case rules.Results():
+                test["kind"] = {"any": "any_result", "all": "all_results"}[one.quantifier]
+            case rules.Change(by=by):
+                limit = {
+                    "op": ">" + "=" * by.inclusive,
+                    "value": by.value,
+                    "unit": RELATIVE if one.relative else by.unit or "",
+                }
+                test |= {
+                    "kind": one.direction,
+                    "limits": [limit],
+                    "span": one.within.model_dump() if one.within else {},
+                }
+            case rules.Sex():
+                test["kind"] = one.sex
+            case rules.InEncounter():
+                test["things"] = [thing(Concept(domain="encounter", name=one.encounter))]
+            case rules.Observed():
+                test |= {"kind": f"observed_{one.side}", "span": one.at_least.model_dump()}
+        tests.append(test)
+        return test["id"]
+
+    def logic(one):
+        match one:
+            case rules.Not():
+                return f"not {logic(one.rule)}"
+            case rules.AllOf() | rules.AnyOf():
+                return f"({(' and ' if one.kind == 'all_of' else ' or ').join(map(logic, one.rules))})"
+            case rules.AtLeast():
+                return f"at_least({one.count}, {', '.join(map(logic, one.rules))})"
+            case rules.IfThen():
+                return f"if_then({logic(one.condition)}, {logic(one.then)})"
+        return leaf(one)
+
+    return {"action": "propose", "logic": logic(rule), "tests": tests}
+
+
+def verdict(task: ReadTask, written: dict):
+    """The reading if it passes in silence, and otherwise what is said against it."""
+    try:
+        form = forms.CriterionForm.model_validate(written)
+        evidence = Evidence(task, form, GRAMMAR.language, "")
+        reading = Reader(evidence, {}).read(form)
+        evidence.close()
+    except (Fault, ValueError) as fault:
+        return f"fault: {fault}"
+    return f"asks: {evidence.unverified}" if evidence.unverified else reading
+
+
+def slips(form: dict):
+    """Each with one thing wrong."""
+
+    def changed(path, change):
+        wrong = node = copy.deepcopy(form)
+        for step in path[:-1]:
+            node = node[step]
+        node[path[-1]] = change(node[path[-1]])
+        return wrong
+
+    yield "negated", changed(["logic"], lambda logic: f"not ({logic})")
+    for name, old, new in (
+        ("not dropped", "not ", ""),
+        ("and for or", " or ", " and "),
+        ("or for and", " and ", " or "),
+    ):
+        if old in form["logic"]:
+            yield name, changed(["logic"], lambda logic: logic.replace(old, new, 1))  # noqa: B023
+    for at, test in enumerate(form["tests"]):
+        for place, limit in enumerate(test.get("limits", ())):
+            path = ["tests", at, "limits", place]
+            yield "number", changed([*path, "value"], lambda value: value + 1)
+            if limit["op"] != "=":
+                yield "strictness", changed([*path, "op"], lambda op: op[0] + "=" * (len(op) == 1))
+                yield "direction", changed([*path, "op"], lambda op: {"<": ">", ">": "<"}[op[0]] + op[1:])
+        for side, edge in test.get("window", {}).items():
+            if isinstance(edge, dict) and edge:
+                yield "edge", changed(["tests", at, "window", side, "inclusive"], lambda inclusive: not inclusive)
+                yield "edge dropped", changed(["tests", at, "window", side], lambda _: {})
+                if edge.get("amount"):
+                    yield "length", changed(["tests", at, "window", side, "amount"], lambda amount: 2 * amount)
+        if len(test.get("things", ())) > 1:
+            yield "thing dropped", changed(["tests", at, "things"], lambda things: things[1:])
+        if test.get("record", "not stated") != "not stated":
+            yield "record", changed(["tests", at, "record"], lambda was: "given" if was == "ordered" else "ordered")
+        if test["kind"] in ("most_recent", "lowest", "highest", "mean", "first", "all_results"):
+            yield "statistic", changed(["tests", at, "kind"], lambda _: "any_result")
+
+
+def test_right_forms_give_the_grammars_rule_and_seldom_trouble_anyone():
+    found = [(task, reading, verdict(task, as_form(task, reading.rule))) for task, reading in criteria()]
+    assert all(said == reading for _, reading, said in found if not isinstance(said, str))
+    troubled = [(task.words, said) for task, _, said in found if isinstance(said, str)]
+    assert len(found) > 150 and len(troubled) < 0.05 * len(found), json.dumps(troubled, indent=1)
+
+
+def test_a_form_with_one_slip_does_not_pass_in_silence():
+    recordable = [(task, reading.rule) for task, reading in criteria() if reading.rule != rules.Unrecordable()]
+    tried = [(name, task, wrong) for task, rule in recordable for name, wrong in slips(as_form(task, rule))]
+    passed = [(name, task.words) for name, task, wrong in tried if not isinstance(verdict(task, wrong), str)]
+    assert len(tried) > 1_000 and len(passed) < 0.01 * len(tried), json.dumps(passed, indent=1)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from prose import stripped
 from studies import AGE, LIVER, OLDER, PLATELETS, WARFARIN, Site
 
 from vtharness import Study
+from vtharness.bench.prose import stripped
 
 
 def propose(**fields):

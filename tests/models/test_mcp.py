@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from blind.verdicts import folded
 from mcp import Client, StdioServerParameters
-from prose import stripped
 from scripted import right_reply
 from studies import PRODUCTS, WARFARIN, document, products
 
 from vtharness import Study
+from vtharness.bench.prose import stripped
 from vtharness.mcp.server import server_for
 
 DATA = os.environ.get("VTHARNESS_DATA")

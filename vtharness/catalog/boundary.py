@@ -6,7 +6,7 @@ from functools import cached_property
 
 from vtharness.catalog import privacy
 from vtharness.catalog.checks import binding_fault
-from vtharness.catalog.links import Link, Links, Place, looks_like_id
+from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
 from vtharness.contracts.bindings import Binding, Join
 from vtharness.contracts.errors import VtharnessError
@@ -75,18 +75,17 @@ class Boundary:
     # The catalog
 
     def ranked(self, query: str, shown: Shown) -> list[str]:
-        """The tables that the skills name, in the order of the skills, and then those that match the query."""
+        """The tables that the skills name, taking turns and with those that they join first. Then the query's."""
         names = list(self._tables)
         matched = [names[place] for place, _ in self._index.ranked(query, prefixes=True)]
         places = {name: place for place, name in enumerate(matched)}
-        named = [
-            name
-            for section in shown.sections
-            for name in sorted(
-                identifiers(section.prose) & self._tables.keys(), key=lambda one: (places.get(one, 1e9), one)
-            )
-        ]
-        return list(dict.fromkeys([*named, *matched]))
+        joined = {table for one, _, other, _ in stated_joins(shown.sections) for table in (one, other)}
+        turns = []
+        for order, section in enumerate(shown.sections):
+            own = identifiers(section.prose) & self._tables.keys()
+            ordered = sorted(own, key=lambda one: (one not in joined, places.get(one, len(names)), one))
+            turns += [(one not in joined, turn + order, order, one) for turn, one in enumerate(ordered)]
+        return list(dict.fromkeys([*(one for *_, one in sorted(turns)), *matched]))
 
     def overview(self, query: str, shown: Shown, budget: int, person: Place | None) -> str:
         """`person` stands in for the patient's column in paths, where the site declares none."""
@@ -107,7 +106,7 @@ class Boundary:
         head = f"- {_name(name)}" + " (a dictionary)" * (name in self._dictionaries) + _comment(table.comment)
         paths = [] if name in self._dictionaries else [path for path in links.paths(name) if path]
         routes = [f"  to the patient: {', '.join(f'{link} ({link.basis})' for link in path)}" for path in paths]
-        routes = within(budget // 3, routes)
+        routes = within(budget // 2, routes)
         room = budget - tokens("\n".join([head, *routes]))
         best = [table.columns[place] for place, _ in Index([(c.name, c.comment) for c in table.columns]).ranked(query)]
         order = list(dict.fromkeys([*table.columns[:3], *best, *table.columns]))

@@ -21,7 +21,7 @@ Place = tuple[str, str]
 _COSTS: dict[Basis, float] = {"declared": 1, "skill": 1, "same name": 1.5, "overlap only": 8}
 _EQUALITY = re.compile(r"([\w.]+)\.(\w+)`?\s*=\s*`?([\w.]+)\.(\w+)")
 _ID = re.compile(r"(?:^|[_\W])(?:id|key|pk|fk|sk|uid|uuid|guid|no|nr|num|nbr|number|ref|mrn|csn)\d*$|[a-z]id$")
-_MOST_TABLES = 12
+_MOST_TABLES = 24
 _MOST_GUESSES = 4
 _ENOUGH = 0.5
 # A crosswalk with versions has a few rows for each key.
@@ -44,6 +44,11 @@ def looks_like_id(column: str) -> bool:
     return bool(_ID.search(column)) and not column.endswith(("fluid", "valid", "void", "acid", "oid"))
 
 
+def stated_joins(sections: Sequence[Section]) -> list[tuple[str, str, str, str]]:
+    """Each `a.x = b.y` in their prose."""
+    return [join for section in sections for join in _EQUALITY.findall(section.prose.casefold())]
+
+
 class Links:
     """Each link leads from many rows to one. They are measured only as far as a path is asked for."""
 
@@ -52,10 +57,9 @@ class Links:
     ) -> None:
         self._tables, self._probes = tables, probes
         self.patient = patient if patient and self._has(*patient) else None
-        text = "\n".join(section.prose for section in sections).casefold()
-        self._named = identifiers(text)
+        self._named = {name for section in sections for name in identifiers(section.prose)}
         self._stated: dict[str, list[Link]] = defaultdict(list)
-        for one, column, other, key in _EQUALITY.findall(text):
+        for one, column, other, key in stated_joins(sections):
             if one != other and self._has(one, column) and self._has(other, key):
                 self._stated[one].append(Link(one, column, other, key, "skill"))
                 self._stated[other].append(Link(other, key, one, column, "skill"))
@@ -123,13 +127,19 @@ class Links:
             others = [other for other in self._keyed.get(name, ()) if other != table]
             others.sort(key=lambda other: (name not in self._tables[other].keys, other not in self._named, len(other)))
             yield from (Link(table, name, other, name, "same name") for other in others[:_MOST_GUESSES])
-        yield from (Link(table, name, persons, person, "overlap only") for name in ids[:_MOST_GUESSES])
+        # A table's own serial numbers overlap with any others.
+        renamed = [name for name in ids if name != columns[0]]
+        yield from (Link(table, name, persons, person, "overlap only") for name in renamed[:_MOST_GUESSES])
 
     def _holds(self, link: Link) -> bool:
         if link.basis == "declared":
             return True
+        own = rows_of(link.table, {"encounter": quoted(link.column)})
         try:
-            found = self._probes.overlap(rows_of(link.table, {"encounter": quoted(link.column)}), link.target, link.key)
+            found = self._probes.overlap(own, link.target, link.key)
+            # A skill's join has no direction, and the wrong one leads from a parent to its children.
+            if link.basis == "skill" and found.rows_per_key > self._probes.rows_per_key(own) + 0.1:
+                return False
         except VtharnessError:
             return False
         return found.rows_per_key <= _ROWS_PER_KEY[link.basis] and found.share > (link.basis != "skill") * _ENOUGH

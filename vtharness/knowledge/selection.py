@@ -46,16 +46,20 @@ class Selector:
 
     def _staged(self, role: Role, query: str, is_table: Callable[[str], bool]) -> Shown:
         own = [section for section in self.library.sections(role) if section.prose]
-        ranked = Index([self._indexed(one) for one in own]).ranked(query)
-        # In a small pack BM25 gives a common word no weight at all, and then every match is as good as the best.
-        matched = [own[place] for place, score in ranked if score >= _WEAK * ranked[0][1]]
+        indexed = [self._indexed(one) for one in own]
+        ranked = Index(indexed).ranked(query)
+        # BM25 gives no weight to a word that most skills have, so a match in the description always counts.
+        titled = dict(Index([(title, "") for title, _ in indexed]).ranked(query))
+        matched = [own[place] for place, score in ranked if place in titled or score >= _WEAK * ranked[0][1]]
         names = [name for one in matched[:1] for name in self._with_needs(one.skill, set())]
         if role == "Grounding":
             names += [skill.name for skill in self.library.skills if skill.metadata.patient]
         names += [name for one in matched[1:] for name in self._with_needs(one.skill, set())]
         wanted = [one for name in dict.fromkeys(names) for one in own if one.skill == name]
-        # A skill about one of the same tables may say which of its rows are void.
+        # A skill about one of the same tables may say which of its rows are void. Every skill names the shared ones.
         tables = {word for one in matched[:2] for word in _names(one.prose) if is_table(word)}
+        needed = {name for one in wanted for name in self._skills[one.skill].metadata.listed("requires")}
+        tables -= {word for one in wanted if one.skill in needed for word in _names(one.prose)}
         related = [one for one in own if one not in wanted and tables & _names(one.prose)]
         cut = [_best_of(one, query) if tokens(one.prose) > limits.KNOWLEDGE_TOKENS // 2 else one for one in wanted]
         kept = within(limits.KNOWLEDGE_TOKENS, [*cut, *related], _as_shown)

@@ -4,7 +4,7 @@ from vtharness.contracts.bindings import Kind, kinds_of
 from vtharness.reasoners import briefs
 
 _KINDS: dict[Kind, str] = {
-    "drug": "drug medication medicine med dose administration prescription prescribed pharmacy infusion dispensing",
+    "drug": "drug medication medicine med dose administration prescription prescribed order infusion dispensing",
     "diagnosis": "diagnosis diagnoses condition problem icd dx",
     "procedure": "procedure operation surgery proc",
     "measurement": "laboratory lab test result measurement analyte vital",

@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--out", default="vtharness-demo", metavar="DIR", help="default: %(default)s")
 
     run = command("run", "turn a protocol into the five cohort products", of_study=False, changes=True)
-    run.add_argument("protocol", metavar="PROTOCOL", help="Markdown, plain text, or the YAML contract")
+    run.add_argument("protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, or YAML")
     run.add_argument(
         "--source", required=True, metavar="PATH", help="a folder of CSV, CSV.gz or Parquet, or a DuckDB file"
     )

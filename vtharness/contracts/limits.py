@@ -3,6 +3,14 @@
 from vtharness.contracts.errors import InputError
 
 PROTOCOL_BYTES = 1_000_000
+# Of a Word, PDF, HTML or registry file, whose text must then fit the limit above.
+DOCUMENT_BYTES = 50_000_000
+UNPACKED_BYTES = 200_000_000
+MARKUP_BYTES = 20_000_000
+DOCUMENT_PAGES = 300
+# Past these, a table's spans are cut short, and a PDF page is taken for a drawing and not searched for tables.
+COLUMNS = 64
+RULED_LINES = 10_000
 SKILL_BYTES = 2_000_000
 ARMS = 50
 CRITERIA = 500

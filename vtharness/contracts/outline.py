@@ -16,6 +16,8 @@ NOTE = "- "
 class Passage(Contract):
     part: Part
     text: str = Field(description="The document's words. Sub-items follow on their own lines, indented, after `- `")
+    place: str = Field(default="", description="Its section, and its page if the document has pages")
+    doubt: str = Field(default="", description="For a stray passage, what is wrong with it, if that is known")
 
 
 class Outline(Contract):
@@ -30,6 +32,8 @@ class Entry(Contract):
     id: str
     part: Part
     written: str = Field(default="", description="In the document; empty for an entry added since")
+    place: str = ""
+    doubt: str = ""
     reworded: str | None = None
     removed: bool = False
     refiled_from: str | None = Field(default=None, description="The stray passage that it stands for, and goes with")

@@ -123,6 +123,7 @@ class Protocol(Contract):
     analysis: Analysis = Analysis()
     set_aside: tuple[str, ...] = Field(default=(), description="Passages that an answer left unread")
     background: tuple[str, ...] = Field(default=(), description="The sections that define nothing")
+    places: dict[str, str] = Field(default={}, description="By criterion: its section and page in the document")
     notes: dict[str, tuple[str, ...]] = Field(
         default={}, description="By criterion, outcome, arm or time_zero: what a model added or left out"
     )

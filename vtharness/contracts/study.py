@@ -29,6 +29,7 @@ class Unread(Contract):
 class Inputs(Contract):
     protocol: str = Field(description="The path of the protocol file")
     document: str = Field(description="The hash of its text")
+    file: str = Field(default="", description="The hash of its bytes. While that holds, it is not read again")
     source: str
     packs: tuple[str, ...]
     reasoner: str = "builtin"

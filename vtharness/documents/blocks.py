@@ -11,6 +11,13 @@ from markdown_it import MarkdownIt
 
 from vtharness.contracts import limits
 
+# Stands for a picture, or a character that the file does not name. No sentence that has one is accepted.
+UNREADABLE = "\ufffd"
+# A heading that is only bold, so its rank among the others is unknown.
+BOLD_LEVEL = 6
+
+# The comments that the readers of other formats leave on a line.
+_MARK = re.compile(r"<!-- (?:page (\d{1,6})|ask: ([^<>\n]+)) -->")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
 _MARKER = re.compile(
     r"""(?P<bullet>[-*+–—o](?=\s)|[•◦▪‣·●○■])\s*
@@ -34,11 +41,14 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?
 class Heading:
     level: int
     text: str
+    page: int = 0
 
 
 @dataclass
 class Table:
     rows: list[list[str]]
+    pages: list[int] = field(default_factory=list)
+    """Of each row."""
 
 
 @dataclass
@@ -49,6 +59,9 @@ class Text:
     marker: str = ""
     indent: int = 0
     children: list["Text"] = field(default_factory=list)
+    page: int = 0
+    doubt: str = ""
+    """Why a person must look at it, wherever it stands."""
 
     def whole(self) -> str:
         """The text and its sub-items, in a form that `read_item` reads back."""
@@ -63,23 +76,24 @@ Block = Heading | Table | Text
 
 
 def read_blocks(text: str) -> list[Block]:
-    text = re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
+    text = re.sub(r"<!--.*?(?:-->|\Z)", lambda one: one[0] * bool(_MARK.fullmatch(one[0])), text, flags=re.DOTALL)
     text = re.sub(r"[\u200b-\u200d\u2060\ufeff\u00ad]", "", text).replace("\xa0", " ").expandtabs(4)
     lines = text.split("\n")
     blocks: list[Block] = []
     done = 0
-    tokens = _MARKDOWN.parse(text)
+    tokens = _MARKDOWN.parse(_MARK.sub("", text))
     for place, token in enumerate(tokens):
         if token.map and token.type == "heading_open" and token.level == 0:
             blocks += _texts(lines[done : token.map[0]])
-            blocks.append(Heading(int(token.tag[1]), _inline(tokens[place + 1].content)))
+            blocks.append(Heading(int(token.tag[1]), _inline(tokens[place + 1].content), _page(lines[token.map[0]])))
             done = token.map[1]
         elif token.map and token.type == "table_open":
             blocks += [*_texts(lines[done : token.map[0]]), Table([])]
             done = token.map[1]
         elif isinstance(table := blocks[-1] if blocks else None, Table):
-            if token.type == "tr_open":
+            if token.map and token.type == "tr_open":
                 table.rows.append([])
+                table.pages.append(_page(lines[token.map[0]]))
             elif token.type in ("th_open", "td_open"):
                 table.rows[-1].append(_cell(tokens[place + 1].content))
     return [*blocks, *_texts(lines[done:])]
@@ -106,6 +120,21 @@ def sentences(text: str) -> list[str]:
     return [*found, text[start:]] if text[start:].strip() else found
 
 
+def marker_of(line: str) -> str:
+    """The bullet, number or letter that makes a line a list item."""
+    found = _MARKER.match(line.strip())
+    return found[found.lastgroup or 0] if found and line.strip()[found.end() :] else ""
+
+
+def ends_open(text: str) -> bool:
+    """Whether it stops where no sentence can."""
+    return bool(_ENDS_OPEN.search(text[-20:]))
+
+
+def _page(line: str) -> int:
+    return next((int(page) for page, _ in _MARK.findall(line) if page), 0)
+
+
 def plain_cell(cell: str) -> str:
     return _inline(" ".join(cell.split()))
 
@@ -117,7 +146,7 @@ def _cell(content: str) -> str:
 
 def _inline(text: str) -> str:
     """Without markup. Struck-out text is deleted text."""
-    text = re.sub(r"<sup>(\d+)</sup>", r"^\1", text)
+    text = re.sub(r"<sup>(\d+)</sup>", r"^\1", text).replace("<u>></u>", "≥").replace("<u><</u>", "≤")
     text = re.sub(r"(?<=\d)\*(?=\d)", r"\\*", re.sub(r"</?(?:b|i|u|em|strong|sub)>", "", text))
     kept, struck = [], False
     for token in _MARKDOWN.parseInline(text)[0].children or []:
@@ -136,7 +165,8 @@ def _joined(lines: list[str]) -> list[Text]:
     blocks: list[Text] = []
     previous = ""
     for raw in (part for line in lines for part in _unaligned(line)):
-        raw = re.sub(r"^ {0,3}> (?=[^\d\s])", "", raw)
+        page, doubt = _page(raw), "".join(asked for _, asked in _MARK.findall(raw))
+        raw = re.sub(r"^ {0,3}> (?=[^\d\s])", "", _MARK.sub("", raw))
         line, indent = raw.strip().removesuffix("\\"), len(raw) - len(raw.lstrip())
         if not line or re.fullmatch(r"[-=_*~#\s]{3,}|```\w*", line):
             previous = ""
@@ -149,11 +179,11 @@ def _joined(lines: list[str]) -> list[Text]:
             # "- **I1.** text" has two markers, and the id says more.
             if marker["bullet"] and (inner := _MARKER.match(rest)) and (inner["id"] or inner[0].startswith("(")):
                 marker, rest = inner, rest[inner.end() :]
-            blocks.append(Text(rest, marker[marker.lastgroup or 0], indent))
+            blocks.append(Text(rest, marker[marker.lastgroup or 0], indent, page=page, doubt=doubt))
         elif previous and (in_brackets or _continues(blocks[-1], previous, line, indent)):
             blocks[-1].text += " " + line
         else:
-            blocks.append(Text(line, "", indent))
+            blocks.append(Text(line, "", indent, page=page, doubt=doubt))
         previous = line
     return blocks
 
@@ -169,7 +199,7 @@ def _continues(block: Text, previous: str, line: str, indent: int) -> bool:
     is_title = (
         block.text.rstrip("*_") in previous and len(block.text.split()) <= 4 and not re.search(r"[:\d]", block.text)
     )
-    if _ENDS_OPEN.search(previous):
+    if ends_open(previous):
         return True
     if re.fullmatch(r"[\w -]{1,30}:", line.rstrip("*_")) or (is_title and not line[:1].islower()):
         return False
@@ -216,4 +246,4 @@ def _is_under(block: Text, parent: Text) -> bool:
 
 
 def _kind(marker: str) -> str:
-    return re.sub(r"[a-z]+", "a", re.sub(r"\d+", "1", marker))
+    return re.sub(r"^[A-Z]+(?=[.)])", "A", re.sub(r"[a-z]+", "a", re.sub(r"\d+", "1", marker)))

@@ -89,6 +89,8 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
             run += f"; if unknown, {plan.if_unknown}" * (plan.if_unknown != usual)
             meanings.append(run + "; a row that names no admission joins one by its time" * plan.unlinked_by_time)
             details = [*_supplies(plan.supplies, grounding), *_choices(plan.choices)]
+        if with_matches and criterion.id in protocol.places:
+            details.append(wrapped(protocol.places[criterion.id], 2, "Place:   "))
         found[criterion.id] = _part(
             f"{criterion.id}, {criterion.side}" + f" {criterion.order}" * with_matches,
             criterion.text,

@@ -69,6 +69,11 @@ class Reading:
             analysis=self.analysis,
             set_aside=tuple(self.set_aside),
             background=self.script.background,
+            places={
+                entry.id: entry.place
+                for entry in self.script.entries
+                if entry.place and entry.id in {one.id for one in self.criteria}
+            },
             notes=self._notes(),
         )
 
@@ -113,7 +118,8 @@ class _Interpreter:
         self._outcomes()
         self._analysis()
         for entry in self._entries("stray"):
-            if self._subject(entry).ask("place", _STRAY, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
+            text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
+            if self._subject(entry).ask("place", text, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
                 self._reading.set_aside.append(entry.words)
         return self._reading
 

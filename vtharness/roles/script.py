@@ -40,13 +40,13 @@ def from_outline(outline: Outline, previous: Script) -> Script:
     for part in _PREFIXES:
         written = [entry for entry in previous.entries if entry.part == part and entry.id in previous.written_order]
         written.sort(key=lambda entry: previous.written_order.index(entry.id))
-        texts = [passage.text for passage in outline.passages if passage.part == part]
-        for text, old in zip(texts, _matched(texts, written), strict=True):
-            if old and _same(old.written, text) and not old.given:
-                entries.append(old.model_copy(update={"written": text}))
-            else:
-                entries.append(Entry(id=old.id if old else _next_id(part, taken), part=part, written=text))
-                taken.append(entries[-1].id)
+        passages = [passage for passage in outline.passages if passage.part == part]
+        for passage, old in zip(passages, _matched([one.text for one in passages], written), strict=True):
+            if not old or not _same(old.written, passage.text) or old.given:
+                old = Entry(id=old.id if old else _next_id(part, taken), part=part)
+                taken.append(old.id)
+            found = {"written": passage.text, "place": passage.place, "doubt": passage.doubt}
+            entries.append(old.model_copy(update=found))
     return _with_revisions(Script(title=outline.title, entries=tuple(entries), background=outline.background), previous)
 
 
@@ -71,7 +71,8 @@ def from_contract(protocol: Protocol, previous: Script) -> Script:
         entry = Entry.model_validate({"id": identity, "part": part, "given": given})
         assert entry.given
         entry = entry.model_copy(update={"written": entry.given.text or " ".join(yaml_text.dump(entry.given).split())})
-        entries.append(earlier[identity] if identity in earlier and earlier[identity].given == given else entry)
+        entry = earlier[identity] if identity in earlier and earlier[identity].given == given else entry
+        entries.append(entry.model_copy(update={"place": protocol.places.get(identity, "")}))
     return _with_revisions(
         Script(title=protocol.title, entries=tuple(entries), background=protocol.background), previous
     )
@@ -156,7 +157,8 @@ def refiled(script: Script, subject: str, part: Part) -> Script:
     """Makes a stray passage a part of the study."""
     stray = find_entry(script, subject)
     *entries, added = revised(revised(script, subject, remove=True), part, stray.words).entries
-    return script.model_copy(update={"entries": (*entries, added.model_copy(update={"refiled_from": stray.written}))})
+    added = added.model_copy(update={"refiled_from": stray.written, "place": stray.place})
+    return script.model_copy(update={"entries": (*entries, added)})
 
 
 def find_entry(script: Script, subject: str) -> Entry:

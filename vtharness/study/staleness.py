@@ -6,7 +6,7 @@ from vtharness.compiler import VERSION
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.study import Approval, Revision, Status
-from vtharness.documents.files import read_document
+from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
 from vtharness.sources.engine import changed_tables
@@ -29,8 +29,9 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
     unchecked = []
     edited = None
     try:
-        document = read_document(Path(inputs.protocol))
-        edited = document if digest(document.text) != inputs.document else None
+        if file_hash(Path(inputs.protocol)) != inputs.file:
+            document = read_document(Path(inputs.protocol))
+            edited = document if digest(document.text) != inputs.document else None
     except InputError as error:
         unchecked.append(str(error))
     changed = ["the protocol"] * bool(edited)

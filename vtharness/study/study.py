@@ -18,7 +18,7 @@ from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Results, Revision, State, Status
-from vtharness.documents.files import read_document
+from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import check_name
@@ -73,7 +73,8 @@ class Study:
                 f'There is no knowledge policy "{knowledge}". Use one of: {", ".join(get_args(Knowledge))}.'
             )
         study, path = cls(out, progress=progress), Path(protocol).resolve()
-        document, located = read_document(Path(protocol)), sources.locate(str(source))
+        file, document = file_hash(Path(protocol)), read_document(Path(protocol))
+        located = sources.locate(str(source))
         if path in [(study.path / name).resolve() for name in copies.COPIES]:
             raise InputError(f"{protocol} is rewritten with each revision. Copy it out of the study, and run the copy.")
         named = [packs.locate(str(pack)) for pack in ([skills] if isinstance(skills, str | PathLike) else skills)]
@@ -87,6 +88,7 @@ class Study:
                 inputs = Inputs(
                     protocol=str(path),
                     document="",
+                    file=file,
                     source=located,
                     packs=site.packs,
                     reasoner=reasoner,
@@ -343,7 +345,7 @@ class Study:
 
 def _substance(state: State) -> str:
     """Whether defaults may be accepted matters only through those that were."""
-    return digest(state.model_dump(mode="json", exclude={"inputs": {"accept_defaults"}}))
+    return digest(state.model_dump(mode="json", exclude={"inputs": {"accept_defaults", "file"}}))
 
 
 def _revision(workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str) -> Revision:

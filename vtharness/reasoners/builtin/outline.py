@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import dropwhile
 
-from vtharness.contracts.outline import NOTE, Outline, Passage
+from vtharness.contracts.outline import Outline
 from vtharness.contracts.protocol import Side
-from vtharness.documents.blocks import Block, Heading, Table, Text, read_blocks, sentences
+from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, ends_open, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
-from vtharness.reasoners.builtin.drafts import RECORDS
+from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.settling import ELSEWHERE, Found, Section, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
 from vtharness.reasoners.builtin.titles import (
     CRITERIA,
@@ -18,6 +20,7 @@ from vtharness.reasoners.builtin.titles import (
     Topic,
     bare_title,
     is_category,
+    is_code_appendix,
     topic_of_heading,
     topic_of_label,
 )
@@ -28,107 +31,65 @@ _LABELLED = re.compile(
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
 _ARM_LINE = re.compile(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
 _NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
-_POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
+_PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
 
 
 def outline(document: str, language: Language) -> Outline:
     return _Walk(language).read(read_blocks(document))
 
 
-@dataclass(frozen=True)
-class _Section:
-    topic: Topic = "other"
-    title: str = ""
-    opened_by_item: bool = False
-    is_inline: bool = False
-    """Opened by a label with its text on the same line, so a later paragraph may be about something else."""
-
-
-@dataclass
-class _Found:
-    route: Route
-    text: str
-    section: _Section
-
-
 class _Walk:
     def __init__(self, language: Language) -> None:
         self._words = language.words
-        self._found: list[_Found] = []
-        self._headings: list[tuple[int, Topic]] = []
-        self._section = _Section()
+        self._found: list[Found] = []
+        self._headings = Headings(language.words)
+        self._page = 0
+        self._section = Section()
 
     def read(self, blocks: list[Block]) -> Outline:
         title = ""
+        blocks = list(dropwhile(lambda one: isinstance(one, Text) and one.text == UNREADABLE, blocks))
         if len(blocks) > 1 and isinstance(first := blocks[0], Heading | Text) and _is_title(first):
             title, blocks = re.sub(r"(?i)^(?:study |protocol )?title:\s*", "", first.text), blocks[1:]
         self._blocks(blocks)
-        settled = [replace(one, route=self._settled(one, place)) for place, one in enumerate(self._found)]
-        passages = [
-            Passage.model_validate(
-                {"part": "time_zero", "text": NOTE + one.text}
-                if one.route == "note"
-                else {"part": one.route, "text": one.text}
-            )
-            for one in settled
-            if one.route != "background"
-        ]
-        skipped = (one.section.title or "the opening text" for one in settled if one.route == "background")
-        return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
+        return settled(title, self._found, self._words)
 
-    def _settled(self, one: _Found, place: int) -> Route:
-        """What only the whole document can tell."""
-        if one.route == "summary":
-            is_in_design = one.section.topic in DESIGN
-            rivals = [
-                other
-                for other in self._found
-                if other.route == "arm"
-                or (other.route == "summary" and other.section.topic in DESIGN and not is_in_design)
-            ]
-            return "arm" if not rivals else "note" if is_in_design else "background"
-        if one.route == "aside":
-            named = [
-                word
-                for other in self._found
-                if other.route in ("arm", "summary", "time_zero")
-                for word in self._words(other.text)
-            ]
-            return "background" if any(word.type == "MARK" and word.value in RECORDS for word in named) else "note"
-        if one.route != "criterion":
-            return one.route
-        # A line about the population, beside proper inclusion criteria, introduces them unless it tests something.
-        words = self._words(one.text)
-        is_vague = not routing.looks_like_a_rule(words) and not any(
-            word.type in ("ADULT", "SEX", "NUMBER", "NOT") for word in words
-        )
-        if _POPULATION.search(one.section.title) and any(other.section.topic == "inclusion" for other in self._found):
-            return "background" if is_vague and any(word.type == "WORD" for word in words) else "stray"
-        return "stray" if place and self._found[place - 1].route == "exclusion" else "inclusion"
-
-    def _add(self, route: Route, text: str) -> None:
+    def _add(self, route: Route, text: str, doubt: str = "") -> None:
         if not (self._section.topic in CRITERIA and _NOTHING.fullmatch(text)):
-            self._found.append(_Found(route, text, self._section))
+            self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt))
 
     def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
         pending = list(blocks)
         while pending:
             block = pending.pop(0)
+            self._page = getattr(block, "page", 0) or self._page
+            listed = next(
+                (place for place, one in enumerate(pending) if not (isinstance(one, Text) and one.marker)), len(pending)
+            )
             if isinstance(block, Heading):
-                self._heading(block)
-            elif self._headings and self._headings[-1][1] == "sealed":
+                self._heading(block, is_before_list=bool(listed))
+            elif isinstance(block, Text) and block.doubt:
+                self._add("stray", block.whole(), block.doubt)
+            elif self._headings.topic == "sealed":
                 self._add("background", "")
             elif isinstance(block, Label):
-                self._section = _Section(block.topic, block.text)
+                self._section = Section(block.topic, block.text)
             elif isinstance(block, Unplaced):
                 self._add("stray", block.text)
             elif isinstance(block, Table):
-                pending[:0] = tables.as_blocks(block.rows, self._section.topic)
-            else:
-                listed = next(
-                    (place for place, one in enumerate(pending) if not (isinstance(one, Text) and one.marker)),
-                    len(pending),
+                pending[:0] = tables.as_blocks(block, self._section.topic)
+            elif block.text == UNREADABLE and not block.children:
+                self._add("stray" if self._section.topic in CRITERIA else "background", "A picture", _PICTURE)
+            elif listed and not block.marker and routing.is_of_another_analysis(sentences(block.text)[-1]):
+                # The list may be that analysis's, or may go on with the primary study's.
+                self._prose(block.text)
+                whole = Text(
+                    sentences(block.text)[-1], children=[one for one in pending[:listed] if isinstance(one, Text)]
                 )
+                is_its_list = block.text.endswith(":") or self._section.topic not in (*CRITERIA, *DESIGN)
+                self._add("background" if is_its_list else "stray", whole.whole())
+                del pending[:listed]
+            else:
                 if listed and not block.marker and self._heads_a_criterion(block.text):
                     *before, last = sentences(block.text)
                     self._prose(" ".join(before))
@@ -147,23 +108,13 @@ class _Walk:
                 else:
                     self._text(block, is_before_list=bool(listed))
 
-    def _heading(self, heading: Heading) -> None:
-        while self._headings and self._headings[-1][0] >= heading.level:
-            self._headings.pop()
-        parent = self._headings[-1][1] if self._headings else "other"
-        topic, is_known = topic_of_heading(heading.text), topic_of_label(heading.text)
-        if parent in CRITERIA and topic not in CRITERIA and not is_known:
-            topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"
-        elif parent == "sealed" or topic == "other":
-            topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent
-        elif parent in ("inclusion", "exclusion") and topic in ("eligibility", "arms"):
-            topic = parent
-        # "Patients must meet none of these" opens the exclusions, whatever its keywords.
-        bare = bare_title(heading.text)
-        if topic in CRITERIA and routing.is_lead_in(bare, self._words(bare), topic):
-            topic = routing.side_announced(bare, self._words(bare), topic)
-        self._headings.append((heading.level, topic))
-        self._section = _Section(topic, heading.text.strip(" :"))
+    def _heading(self, heading: Heading, is_before_list: bool) -> None:
+        topic = self._headings.open(heading, is_before_list)
+        self._section = Section(topic, heading.text.strip(" :"))
+        if self._headings.names_an_arm:
+            self._add("arm", re.sub(r"^[\d.]+ ", "", heading.text))
+        elif self._headings.parent != "sealed" and is_code_appendix(heading.text):
+            self._add("stray", heading.text, ELSEWHERE)
         self._check_title(heading.text)
 
     def _check_title(self, title: str) -> None:
@@ -177,15 +128,17 @@ class _Walk:
 
     def _check_switch(self, text: str, side: Topic) -> None:
         """Under a heading that names one side, a mere "must" or "none" is too little to switch to the other."""
-        headed = self._headings[-1][1] if self._headings else None
         is_explicit = re.search(r"(?i)(?:in|ex)clu|eligib", text) or any(
             one.type == "FRAME" for one in self._words(text)
         )
-        if {headed, side} == {"inclusion", "exclusion"} and not is_explicit:
+        if {self._headings.topic, side} == {"inclusion", "exclusion"} and not is_explicit:
             self._add("stray", text)
 
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
         outer = self._section
+        if not block.marker and (noted := re.fullmatch(r"(.+:) \((?i:note): ([^()]+)\)", block.text)):
+            self._prose(noted[2])
+            block = replace(block, text=noted[1])
         labelled = None if topic_of_label(block.text) else _LABELLED.fullmatch(block.text)
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
@@ -200,14 +153,16 @@ class _Walk:
                 or len(rest.split()) < 4
                 or "CODES" in {word.type for word in self._words(rest)}
             ):
-                self._section = outer if outer.topic == "arms" else _Section("arms", "", bool(block.marker))
+                self._section = outer if outer.topic == "arms" else Section("arms", "", bool(block.marker))
                 return self._arm(block)
         if not topic and not block.marker and self._is_title_line(block.text, is_before_list):
             topic, label, aside, rest = topic_of_heading(block.text), block.text, None, ""
             topic = "unsided" if topic == "other" and outer.topic in CRITERIA and is_before_list else topic
+            # An outcome has an index date of its own.
+            topic = None if self._headings.topic in ("outcome", "analysis") and topic not in CRITERIA else topic
         if not topic:
             return self._item(block) if block.marker else self._paragraph(block.text, is_before_list)
-        self._section = _Section(topic, label.strip(" :"), bool(block.marker), bool(rest))
+        self._section = Section(topic, label.strip(" :"), bool(block.marker), bool(rest))
         if topic in CRITERIA:
             self._check_title(f"{label} ({aside})" if aside else label)
             self._check_switch(label, topic)
@@ -245,6 +200,17 @@ class _Walk:
     def _is_lead_in(self, sentence: str) -> bool:
         return routing.is_lead_in(sentence, self._words(sentence), self._section.topic)
 
+    def _may_be_a_remark(self, sentence: str) -> bool:
+        """After a list of criteria, "Patients with a stent are eligible" allows them and requires nothing."""
+        follows_criteria = any(one.section == self._section and one.is_item for one in self._found[-3:])
+        allows = re.search(
+            r"(?i)\b(?:are|is|be|remains?) (?:also |still )?(?:eligible|included|enrolled)(?! (?:only|if))", sentence
+        )
+        is_note = re.match(r"(?i)(?:note|nb|n\.b|rationale)\b", sentence)
+        return bool(
+            is_note or (follows_criteria and allows and not re.search(r"(?i)\bonly\b|\bmust\b|\bnot\b", sentence))
+        )
+
     def _is_title_line(self, text: str, is_before_list: bool) -> bool:
         """A heading without markup: short, no sentence, and with nothing in it to test."""
         words = self._words(text)
@@ -279,7 +245,8 @@ class _Walk:
         """Whether a paragraph's last sentence is a criterion whose sub-items follow, not a lead-in to criteria."""
         last = (sentences(text) or [""])[-1]
         labelled = _LABELLED.fullmatch(last)
-        if not last.endswith(":") or topic_of_label(last) or (labelled and topic_of_label(labelled["label"])):
+        is_open = last.endswith(":") or ends_open(last) or re.search(r"(?i)of the following\)?$", last)
+        if not is_open or topic_of_label(last) or (labelled and topic_of_label(labelled["label"])):
             return False
         return self._section.topic in CRITERIA and not (
             self._is_lead_in(last) or is_category(last) or self._is_title_line(last, True)
@@ -325,7 +292,7 @@ class _Walk:
         side: Side = (
             "exclusion" if topic == "exclusion" or (topic != "inclusion" and "exclusion" in sides) else "inclusion"
         )
-        if topic == "unsided" and not sides:
+        if (topic == "unsided" and not sides) or routing.is_of_another_analysis(item.text):
             self._add("stray", item.whole())
         elif item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
             for child in item.children:
@@ -334,6 +301,7 @@ class _Walk:
             # An inclusion that ends in "or", or an exclusion in "and", is not a criterion by itself.
             joins_the_next = re.search(r"(?i)\bor$" if side == "inclusion" else r"(?i)(?<!;) and$", item.text)
             self._add("stray" if joins_the_next and not item.children else side, item.whole())
+            self._found[-1:] = [replace(one, is_item=True) for one in self._found[-1:]]
 
     def _arm(self, item: Text) -> None:
         first, *others = sentences(item.text)
@@ -344,7 +312,8 @@ class _Walk:
             self._add("note", sentence)
 
     def _prose(self, text: str) -> None:
-        criterion: _Found | None = None
+        criterion: Found | None = None
+        is_of_another = False
         for sentence in sentences(text):
             words, section = self._words(sentence), self._section
             has_window = any(word.type == "NUMBER" and word.value != 1 for word in words)
@@ -352,13 +321,22 @@ class _Walk:
                 criterion.text += " " + sentence
                 continue
             route = routing.route(sentence, words, section.topic, section.is_inline)
+            if routing.is_of_another_analysis(sentence):
+                self._add("background", sentence)
+                criterion, is_of_another = None, True
+                continue
+            if section.topic not in ("sealed", "background", "analysis") and routing.points_elsewhere(sentence):
+                self._add("stray", sentence, ELSEWHERE)
+                continue
+            if route in ("inclusion", "exclusion", "criterion") and (is_of_another or self._may_be_a_remark(sentence)):
+                route = "stray"
             if route == "lead_in":
                 side = routing.side_announced(sentence, words, section.topic)
                 self._check_switch(sentence, side)
                 self._section = replace(section, topic=side)
                 continue
             names_one_arm = arms.ROLE.fullmatch(section.title) or (
-                not topic_of_label(section.title) and len(self._headings) > 1 and self._headings[-2][1] == "arms"
+                not topic_of_label(section.title) and self._headings.parent == "arms"
             )
             if (
                 route == "summary"

@@ -42,7 +42,7 @@ _LEAD_IN_WORDS = frozenset(
     enrolled enrolment enrollment only further additionally also addition but those them do does it no
     cannot can may keep entry take part join considered key main selection population what which
     sufficient enough being there s 1 either trial record records fulfilled satisfied met present judged
-    turn used use eligibility defined by were was whom remove removed drop dropped""".split()
+    turn used use eligibility defined by were was whom remove removed drop dropped database""".split()
 )
 _SUBJECTS = frozenset(
     """TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR
@@ -54,6 +54,26 @@ _EXCLUDES = re.compile(
 )
 _DENIES = re.compile(r"(?i)\b(?:not|none|no|neither|without|unless|lack|lacks)\b")
 _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
+
+
+_OTHER_ANALYSIS = re.compile(
+    r"(?i)\b(?:sensitivity|sub-?group|secondary|exploratory|supplementary|post.hoc)(?: (?:and|or))?(?: [\w-]+)? "
+    r"(?:analys[ie]s|objectives?)\b"
+)
+_ELSEWHERE = re.compile(
+    r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}\b(?:in|see|at|from|on)"
+    r" (?:the |an? |our )?(?:[\w-]+ ){0,2}(?:appendi|annex|supplement|attach|spreadsheet|repository|github|e?table [A-Z]?\d"
+    r"|https?:|\S+\.(?:csv|xlsx?|md|json|txt|docx?|pdf)\b)|\bcode ?book|other protocol.(?:defined|specified)"
+)
+
+
+def is_of_another_analysis(text: str) -> bool:
+    return bool(_OTHER_ANALYSIS.search(text)) and not re.search(r"(?i)\b(?:primary|main) (?:and|or|analys)", text)
+
+
+def points_elsewhere(sentence: str) -> bool:
+    """Whether it leaves codes or criteria to a code book, an appendix or another file."""
+    return bool(_ELSEWHERE.search(sentence))
 
 
 def is_lead_in(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
@@ -113,6 +133,8 @@ def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -
             and types & {"DEATH", "CODES"}
             else "follow_up"
         )
+    if topic in CRITERIA and not sides and re.search(r"(?i)\b(?:are|is|were|be) censored\b", sentence):
+        return "follow_up"
     may_lead_in = topic in CRITERIA or (sides and (topic == "other" or sentence.endswith(":")))
     if may_lead_in and is_lead_in(sentence, words, topic):
         return "lead_in"
@@ -125,7 +147,9 @@ def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -
         return "outcome" if topic != "follow_up" else topic
     if topic in CRITERIA or (topic == "other" and sides):
         return _criterion(sentence, words, topic)
-    if topic in ("outcome", "follow_up", "analysis") and "FRAME" not in types:
+    if topic in ("outcome", "follow_up", "analysis") and not any(
+        word.type == "FRAME" and word.text.lower() not in ("include", "includes") for word in words
+    ):
         return topic
     if "FRAME" in types or _SIGNALS.search(sentence) or types & _TESTS or {"ZERO", "NUMBER"} <= types:
         return "stray"

@@ -1,9 +1,9 @@
 """A protocol's tables as labels and list items, so that they read like the rest of it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from vtharness.documents.blocks import Block, Text, plain_cell, read_blocks
+from vtharness.documents.blocks import Block, Table, Text, plain_cell, read_blocks
 from vtharness.reasoners.builtin.arms import ROLE
 from vtharness.reasoners.builtin.titles import CRITERIA, Topic, topic_of_heading, topic_of_label
 
@@ -22,6 +22,8 @@ _PLAIN_TITLES = frozenset(
     threshold limit range unit units source record recorded type evidence operational how identified outcome horizon
     follow up eligibility what event qualifying which""".split()
 )
+_COLUMN_TITLES = frozenset("protocol component element target trial emulation study summary content role".split())
+_JOINING = frozenset("for of or and the as by up used".split())
 _SIDES = {"inclusion": "I1", "exclusion": "E1"}
 
 
@@ -40,33 +42,58 @@ class Unplaced:
     text: str
 
 
-def as_blocks(rows: list[list[str]], within: Topic) -> list[Block | Label | Unplaced]:
+def as_blocks(table: Table, within: Topic) -> list[Block | Label | Unplaced]:
+    rows, pages = table.rows, table.pages
+    if not _is_header([plain_cell(cell) for cell in rows[0]], within):
+        rows, pages = [[""] * len(rows[0]), *rows], [0, *pages]
     header = [plain_cell(cell) for cell in rows[0]]
     topics = [_topic(plain_cell(row[0])) for row in rows]
     if {"inclusion", "exclusion"} <= set(map(topic_of_label, header)):
         columns = [
-            (title, row[place]) for place, title in enumerate(header) if topic_of_label(title) for row in rows[1:]
+            _on_page(_cell(title, row[place], within, is_one_of_several=True), page)
+            for place, title in enumerate(header)
+            if topic_of_label(title)
+            for row, page in zip(rows[1:], pages[1:], strict=True)
         ]
         others = [title for title in header if not topic_of_label(title) and not _NUMBERING.fullmatch(title)]
-        listed = [block for title, cell in columns for block in _cell(title, cell, within, is_one_of_several=True)]
+        listed = [block for cell in columns for block in cell]
         return [*listed, *(Unplaced(f"The column {title}") for title in others)]
     named = set(topics[1:]) - {None}
     lists_arms = named <= {"arms"} and (within == "arms" or len(header) > 2)
     lists_criteria = named <= set(_SIDES) and len(header) > 2
     if named and 2 * sum(map(bool, topics[1:])) >= len(rows) - 1 and not lists_arms and not lists_criteria:
         blocks: list[Block | Label | Unplaced] = []
-        for row in rows[0 if topics[0] and len(header[-1].split()) > 3 else 1 :]:
+        for row, page in zip(rows[1:], pages[1:], strict=True):
             label = plain_cell(row[0])
             cell, extra = _specification(header[1:], row[1:])
             above = next((one.topic for one in reversed(blocks) if isinstance(one, Label)), within)
-            blocks += _cell(label, cell, above, not label or topics.count(_topic(label)) > 1)
+            blocks += _on_page(_cell(label, cell, above, not label or topics.count(_topic(label)) > 1), page)
             if (_topic(label) or above) in CRITERIA:
                 blocks += map(Unplaced, extra)
         return [*blocks, Label(within, "")]
     items = [_row(header, [plain_cell(cell) for cell in row], within) for row in rows[1:]]
     sides = {side for title in header for side in _SIDES if re.search(rf"(?i){side[:5]}", title)}
-    opened = [Label(topic_of_heading(side), "") for side in sides if len(sides) == 1]
-    return [*opened, *filter(None, items), Label(within, "")]
+    # Elsewhere, a column "Excluded" is about the table's own rows.
+    is_of_criteria = within in CRITERIA or re.search(r"(?i)clusion|criteri", " ".join(header))
+    opened = [Label(topic_of_heading(side), "") for side in sides if len(sides) == 1 and is_of_criteria]
+    placed = [replace(item, page=page) for item, page in zip(items, pages[1:], strict=True) if item]
+    return [*opened, *placed, Label(within, "")]
+
+
+def _is_header(cells: list[str], within: Topic) -> bool:
+    """Word's tables need no header, and a first row that was taken for one would be lost."""
+    said = [set(re.findall(r"[a-z]+", cell.lower())) for cell in cells]
+    if _ID.fullmatch(cells[0]) or re.search(r"[<>≤≥]", " ".join(cells)):
+        return False
+    if _topic(cells[0]) and not all(topic_of_label(cell) for cell in cells[1:]):
+        is_titled = any(words and words <= _PLAIN_TITLES | _COLUMN_TITLES for words in said[1:])
+        return len(cells[-1].split()) <= 3 and (is_titled or len(cells) > 2)
+    is_titled = any(words & (_PLAIN_TITLES | _COLUMN_TITLES) - _JOINING and len(words) < 5 for words in said)
+    return within not in (*CRITERIA, "arms") or (is_titled and not re.search(r"\d", " ".join(cells[:2])))
+
+
+def _on_page(blocks: list[Block | Label], page: int) -> list[Block | Label]:
+    return [replace(one, page=page) if isinstance(one, Text) else one for one in blocks]
 
 
 def _specification(titles: list[str], cells: list[str]) -> tuple[str, list[str]]:

@@ -26,7 +26,13 @@ DESIGN: tuple[Topic, ...] = ("arms", "time_zero", "design")
 
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.
 _KEYWORDS: list[tuple[Topic, str]] = [
-    ("sealed", r"sensitivity|subgroup|amendment|revision history|change log|references|bibliography|acknowledg"),
+    ("sealed", r"\bsensitivity|sub-?group|amendment|change ?log|\breferences|bibliography|acknowledg|abbreviations"),
+    ("sealed", r"(?:revision|version|document|protocol) history|(?:summary|history|log) of changes|^revisions$"),
+    ("sealed", r"(?:secondary|exploratory|interaction|supplementary|post.hoc) (?:\w+ )?(?:analys|population|cohort)"),
+    (
+        "sealed",
+        r"(?:negative|positive) control(?:s| outcome| exposure)|external validation|(?:withdrawal|stopping) (?:crit|rule)",
+    ),
     ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
     (
         "exclusion",
@@ -57,6 +63,10 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation"),
     ("background", r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|^why"),
     ("background", r"abstract|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
+    (
+        "background",
+        r"\bethic|governance|data (?:sharing|protection)|human subjects|disseminat|^(?:table of )?contents$",
+    ),
     ("other", r"data source|database|^data$|^source$"),
     ("arms", r"treatment|strateg|\barms?\b|exposure|cohorts|groups|intervention|compar|drugs|regimen"),
 ]
@@ -72,7 +82,7 @@ _LABEL_WORDS = frozenset(
     exposures groups interventions comparison compared drugs definition definitions sensitivity subgroup subgroups
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
     required reasons grounds conditions ineligibility measure measures ascertainment
-    origin can may enter take part have""".split()
+    origin can may enter take part have design""".split()
 )
 _SIDE_WORDS = ("inclusion", "exclusion", "eligibility")
 # Subheadings that only sort criteria, and leave their side as it is.
@@ -88,6 +98,12 @@ def is_category(text: str) -> bool:
     return bool(text.strip()) and set(bare_title(text).split()) <= _CATEGORIES
 
 
+def is_code_appendix(text: str) -> bool:
+    return bool(
+        re.search(r"(?i)\b(?:appendix|annex|supplement\w*)\b.*\b(?:codes?\b|code ?list|(?:concept|value) set)", text)
+    )
+
+
 def topic_of_heading(text: str) -> Topic:
     bare = re.sub(r"\((?:see|also)\b[^()]*\)", "", bare_title(text))
     is_misspelt = "criteria" in bare or any(get_close_matches(word, _SIDE_WORDS, cutoff=0.8) for word in bare.split())
@@ -98,7 +114,7 @@ def topic_of_heading(text: str) -> Topic:
 def topic_of_label(text: str) -> Topic | None:
     """Unlike a heading, a label is known only when all its words are."""
     words = re.sub(r"[(),/]", " ", bare_title(text)).split()
-    if not 0 < len(words) <= 7 or set(words) - _LABEL_WORDS:
+    if not 0 < len(words) <= 7 or set(words) - _LABEL_WORDS or text.endswith(","):
         return None
     topic = topic_of_heading(text)
     return (

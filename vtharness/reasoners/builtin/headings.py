@@ -1,0 +1,112 @@
+"""The headings that stand over a point in a document, and what each makes its section about."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from vtharness.documents.blocks import BOLD_LEVEL, Heading
+from vtharness.reasoners.builtin import arms, routing
+from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.titles import (
+    CRITERIA,
+    Topic,
+    bare_title,
+    is_category,
+    is_code_appendix,
+    topic_of_heading,
+    topic_of_label,
+)
+
+_SYNOPSIS = re.compile(r"(?i)synopsis|abstract|summary|at a glance")
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where a passage stands."""
+
+    heading: str = ""
+    page: int = 0
+    region: int = 0
+    """Counts the headings so far, with neighbouring ones about criteria as one."""
+    topic: Topic = "other"
+    is_in_synopsis: bool = False
+    is_in_an_arm: bool = False
+    """Under a heading that itself defines an arm."""
+
+
+@dataclass(frozen=True)
+class _Open:
+    heading: Heading
+    topic: Topic
+    names_an_arm: bool
+
+
+class Headings:
+    def __init__(self, words: Callable[[str], Sequence[Word]]) -> None:
+        self._words = words
+        self._open: list[_Open] = []
+        self._region = 0
+
+    @property
+    def topic(self) -> Topic:
+        return self._open[-1].topic if self._open else "other"
+
+    @property
+    def parent(self) -> Topic:
+        return self._open[-2].topic if len(self._open) > 1 else "other"
+
+    @property
+    def names_an_arm(self) -> bool:
+        return self._open[-1].names_an_arm
+
+    def spot(self, page: int) -> Spot:
+        arm = next((one for one in self._open if one.names_an_arm), None)
+        return Spot(
+            (arm or self._open[-1]).heading.text.strip(" :") if self._open else "",
+            page,
+            self._region,
+            self.topic,
+            any(_SYNOPSIS.search(one.heading.text) and one.topic == "background" for one in self._open),
+            bool(arm),
+        )
+
+    def open(self, heading: Heading, is_before_list: bool) -> Topic:
+        was_in_criteria = self.topic in CRITERIA and not self.spot(0).is_in_synopsis
+        topic, is_known = topic_of_heading(heading.text), topic_of_label(heading.text)
+        # A bold "Cardiovascular" may only sort the criteria, which must not be lost under it.
+        may_sort = heading.level == BOLD_LEVEL and not is_known and topic not in (*CRITERIA, "sealed", "background")
+        may_sort |= heading.level == BOLD_LEVEL and is_category(heading.text) and is_before_list
+        while self._open and self._open[-1].heading.level >= heading.level:
+            if may_sort and topic_of_heading(self._open[-1].heading.text) in CRITERIA:
+                break
+            self._open.pop()
+        parent = self.topic
+        if parent in CRITERIA and topic not in (*CRITERIA, "sealed") and (may_sort or not is_known):
+            topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"
+        elif parent in CRITERIA and topic == "sealed" and not is_known and not _names_another_study(heading.text):
+            topic = "unsided"
+        elif is_code_appendix(heading.text):
+            topic = "sealed"
+        elif parent in ("outcome", "analysis") and topic in CRITERIA and not re.search("(?i)clusion|eligib", heading.text):
+            topic = parent
+        elif parent == "sealed" or topic == "other":
+            topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent
+        elif parent in ("inclusion", "exclusion") and topic in ("eligibility", "arms"):
+            topic = parent
+        # "Patients must meet none of these" opens the exclusions, whatever its keywords.
+        bare = bare_title(heading.text)
+        if topic in CRITERIA and routing.is_lead_in(bare, self._words(bare), topic):
+            topic = routing.side_announced(bare, self._words(bare), topic)
+        role, _, treatment = bare.partition(": ")
+        names_an_arm = (
+            parent == "arms" and arms.ROLE.fullmatch(role) and routing.names_a_treatment(self._words(treatment))
+        )
+        is_in_an_arm = self.spot(0).is_in_an_arm
+        self._open.append(_Open(heading, "arms" if names_an_arm else topic, bool(names_an_arm)))
+        self._region += not (is_in_an_arm or (was_in_criteria and self.topic in CRITERIA))
+        return self.topic
+
+
+def _names_another_study(title: str) -> bool:
+    """Among criteria, "Drug sensitivity" does not."""
+    return bool(re.search(r"(?i)analys|sub-?group|population|cohort|amendment|withdrawal|stopping", title))

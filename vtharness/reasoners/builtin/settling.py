@@ -1,0 +1,160 @@
+"""What only the whole document can tell about a passage: whether it repeats, introduces or contradicts another."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from vtharness.contracts.outline import NOTE, Outline, Passage
+from vtharness.documents.blocks import Text, read_item
+from vtharness.reasoners.builtin import routing
+from vtharness.reasoners.builtin.drafts import RECORDS
+from vtharness.reasoners.builtin.headings import Spot
+from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic
+
+Words = Callable[[str], Sequence[Word]]
+
+ELSEWHERE = (
+    "This leaves codes or rules to a code book, appendix or file that is not read, so the study could differ from "
+    "them. Write each list of codes beside its criterion, or set this aside to go on without them."
+)
+_CONFLICT = (
+    'The protocol also states this part under "{other}", in other words, and that is what is read. If this says more '
+    "or something else, correct the document. Otherwise set it aside."
+)
+_OF_ONE_ARM = (
+    "This describes one arm at length, and is not read. Criteria apply to every arm, so check that the study's "
+    "criteria say all of it, and set it aside."
+)
+_POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
+_ADDS = re.compile(r"(?i)additional|further|other")
+_SIDES = ("inclusion", "exclusion")
+
+
+@dataclass(frozen=True)
+class Section:
+    topic: Topic = "other"
+    title: str = ""
+    opened_by_item: bool = False
+    is_inline: bool = False
+    """Opened by a label with its text on the same line, so a later paragraph may be about something else."""
+
+
+@dataclass
+class Found:
+    route: Route
+    text: str
+    section: Section
+    spot: Spot
+    doubt: str = ""
+    is_item: bool = False
+
+    @property
+    def title(self) -> str:
+        """Its heading, and the label under that."""
+        return " > ".join(dict.fromkeys(filter(None, (self.spot.heading, self.section.title))))
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.title, f"page {self.spot.page}" * bool(self.spot.page))))
+
+
+def settled(title: str, found: list[Found], words: Words) -> Outline:
+    found = _without_arm_details(found)
+    found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
+    for part in (*_SIDES, "arm", "time_zero", "outcome"):
+        found = _without_rivals(found, part)
+    passages = [
+        Passage.model_validate(
+            {"part": "time_zero", "text": NOTE + one.text}
+            if one.route == "note"
+            else {"part": one.route, "text": one.text, "place": one.place, "doubt": one.doubt}
+        )
+        for one in found
+        if one.route != "background"
+    ]
+    skipped = (one.section.title or "the opening text" for one in found if one.route == "background")
+    return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
+
+
+def _route(found: Sequence[Found], place: int, words_of: Words) -> Route:
+    one = found[place]
+    if one.route == "summary":
+        is_in_design = one.section.topic in DESIGN
+        has_rivals = any(
+            other.route == "arm" or (other.route == "summary" and other.section.topic in DESIGN and not is_in_design)
+            for other in found
+        )
+        return "arm" if not has_rivals else "note" if is_in_design else "background"
+    if one.route == "aside":
+        named = [
+            word for other in found if other.route in ("arm", "summary", "time_zero") for word in words_of(other.text)
+        ]
+        return "background" if any(word.type == "MARK" and word.value in RECORDS for word in named) else "note"
+    if one.route in _SIDES and one.section.topic == "other" and one.spot.heading and not one.is_item:
+        # "No free text is included", under "Data source", is no criterion if the criteria have their own heading.
+        return "stray" if any(other.spot.topic in CRITERIA for other in found) else one.route
+    if one.route != "criterion":
+        return one.route
+    # A line about the population, beside proper inclusion criteria, introduces them unless it tests something.
+    words = words_of(one.text)
+    is_vague = not routing.looks_like_a_rule(words) and not any(
+        word.type in ("ADULT", "SEX", "NUMBER", "NOT") for word in words
+    )
+    if _POPULATION.search(one.section.title) and any(other.section.topic == "inclusion" for other in found):
+        return "background" if is_vague and any(word.type == "WORD" for word in words) else "stray"
+    return "stray" if place and found[place - 1].route == "exclusion" else "inclusion"
+
+
+def _without_arm_details(found: list[Found]) -> list[Found]:
+    """Under a heading that defines an arm, rules would hold for that arm alone, which no criterion can."""
+    kept: list[Found] = []
+    for (is_in_an_arm, _), group in groupby(found, lambda one: (one.spot.is_in_an_arm, one.spot.region)):
+        first, *details = group
+        if is_in_an_arm and any(one.route in (*_SIDES, "criterion", "stray") for one in details):
+            details = [_gathered([first, *details], details, _OF_ONE_ARM)]
+        kept += [first, *details]
+    return kept
+
+
+def _without_rivals(found: list[Found], part: str) -> list[Found]:
+    """A synopsis yields to the body, and a second list of criteria to the longest. Whatever differs is asked."""
+    is_side = part in _SIDES
+    regions: dict[int, list[Found]] = {}
+    for one in found:
+        is_listed = one.section.topic in CRITERIA and not _ADDS.search(one.section.title)
+        if one.route == part and (is_listed or not is_side or one.spot.is_in_synopsis):
+            regions.setdefault(one.spot.region, []).append(one)
+    if len(regions) < 2:
+        return found
+    main = max(
+        regions.values(), key=lambda own: (not own[0].spot.is_in_synopsis, own[0].spot.topic in (*CRITERIA, *DESIGN), len(own))
+    )
+    is_headed = part == "arm" and main[0].spot.topic == "arms"
+    rivals = [
+        own
+        for own in regions.values()
+        if own is not main and (is_side or own[0].spot.is_in_synopsis or (is_headed and own[0].section.topic == "other"))
+    ]
+    yielding = {id(one) for own in rivals for one in own}
+    said = {_bare(one.text) for one in found if one.route == part and id(one) not in yielding}
+    doubt = _CONFLICT.format(other=main[0].title or "the opening text")
+    return [
+        one
+        if id(one) not in yielding
+        else replace(one, route="background")
+        if part == "outcome" or _bare(one.text) in said
+        else replace(one, route="stray", doubt=doubt)
+        for one in found
+    ]
+
+
+def _gathered(section: Sequence[Found], passages: Sequence[Found], doubt: str) -> Found:
+    whole = Text(section[0].spot.heading, children=[read_item(one.text) for one in passages if one.text]).whole()
+    return replace(section[0], route="stray", text=whole, doubt=doubt)
+
+
+def _bare(text: str) -> str:
+    return "".join(text.lower().split()).rstrip(".;,")

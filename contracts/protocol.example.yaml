@@ -146,4 +146,10 @@ analysis:
   covariates: []
 set_aside: []
 background: []
+places:
+  I1: Inclusion criteria
+  I2: Inclusion criteria
+  E1: Exclusion criteria
+  E2: Exclusion criteria
+  E3: Exclusion criteria
 notes: {}

@@ -29,7 +29,8 @@ class Joiner:
 
     def paragraphs(self, lines: Iterable[Line]) -> list[Paragraph]:
         found: list[Paragraph] = []
-        first = last = None
+        first: Line | None = None
+        last: Line | None = None
         for line in lines:
             if first and last and self._continues(found[-1].text, first, last, line):
                 found[-1].text = self._joined(found[-1].text, line.text)

@@ -87,7 +87,11 @@ class Headings:
             topic = "unsided"
         elif is_code_appendix(heading.text):
             topic = "sealed"
-        elif parent in ("outcome", "analysis") and topic in CRITERIA and not re.search("(?i)clusion|eligib", heading.text):
+        elif (
+            parent in ("outcome", "analysis")
+            and topic in CRITERIA
+            and not re.search("(?i)clusion|eligib", heading.text)
+        ):
             topic = parent
         elif parent == "sealed" or topic == "other":
             topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent

@@ -97,7 +97,7 @@ class _Walk:
                     del pending[:listed]
                     groups = (
                         [[one] for one in items]
-                        if routing.governs_each(last, self._words(last), self._section.topic)
+                        if last.endswith(":") and routing.governs_each(last, self._words(last), self._section.topic)
                         else [items]
                     )
                     for group in groups:
@@ -143,7 +143,9 @@ class _Walk:
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
         among_criteria = outer.topic in CRITERIA and block.marker and (depth or not outer.opened_by_item)
-        if among_criteria and topic not in CRITERIA and (rest or depth or not block.marker[0].isdigit()):
+        is_a_criterion = among_criteria and topic not in CRITERIA and (rest or depth or not block.marker[0].isdigit())
+        is_a_covariate = block.marker and not rest and topic == "arms" and self._headings.topic == "analysis"
+        if is_a_criterion or is_a_covariate:
             topic = None
         elif (
             rest and arms.ROLE.fullmatch(label) and not among_criteria and not arms.COMPARES.fullmatch(rest.rstrip("."))

@@ -61,9 +61,10 @@ _OTHER_ANALYSIS = re.compile(
     r"(?:analys[ie]s|objectives?)\b"
 )
 _ELSEWHERE = re.compile(
-    r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}\b(?:in|see|at|from|on)"
-    r" (?:the |an? |our )?(?:[\w-]+ ){0,2}(?:appendi|annex|supplement|attach|spreadsheet|repository|github|e?table [A-Z]?\d"
-    r"|https?:|\S+\.(?:csv|xlsx?|md|json|txt|docx?|pdf)\b)|\bcode ?book|other protocol.(?:defined|specified)"
+    r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}"
+    r"\b(?:in|see|at|from|on) (?:the |an? |our )?(?:[\w-]+ ){0,2}"
+    r"(?:appendi|annex|supplement|attach|spreadsheet|repository|github|e?table [A-Z]?\d|https?:"
+    r"|\S+\.(?:csv|xlsx?|md|json|txt|docx?|pdf)\b)|\bcode ?book|other protocol.(?:defined|specified)"
 )
 
 

@@ -130,13 +130,15 @@ def _without_rivals(found: list[Found], part: str) -> list[Found]:
     if len(regions) < 2:
         return found
     main = max(
-        regions.values(), key=lambda own: (not own[0].spot.is_in_synopsis, own[0].spot.topic in (*CRITERIA, *DESIGN), len(own))
+        regions.values(),
+        key=lambda own: (not own[0].spot.is_in_synopsis, own[0].spot.topic in (*CRITERIA, *DESIGN), len(own)),
     )
     is_headed = part == "arm" and main[0].spot.topic == "arms"
     rivals = [
         own
         for own in regions.values()
-        if own is not main and (is_side or own[0].spot.is_in_synopsis or (is_headed and own[0].section.topic == "other"))
+        if own is not main
+        and (is_side or own[0].spot.is_in_synopsis or (is_headed and own[0].section.topic == "other"))
     ]
     yielding = {id(one) for own in rivals for one in own}
     said = {_bare(one.text) for one in found if one.route == part and id(one) not in yielding}

@@ -29,10 +29,8 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ("sealed", r"\bsensitivity|sub-?group|amendment|change ?log|\breferences|bibliography|acknowledg|abbreviations"),
     ("sealed", r"(?:revision|version|document|protocol) history|(?:summary|history|log) of changes|^revisions$"),
     ("sealed", r"(?:secondary|exploratory|interaction|supplementary|post.hoc) (?:\w+ )?(?:analys|population|cohort)"),
-    (
-        "sealed",
-        r"(?:negative|positive) control(?:s| outcome| exposure)|external validation|(?:withdrawal|stopping) (?:crit|rule)",
-    ),
+    ("sealed", r"(?:negative|positive) control(?:s| outcome| exposure)|external validation"),
+    ("sealed", r"(?:withdrawal|stopping|discontinuation) (?:criteria|rules)"),
     ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
     (
         "exclusion",

@@ -60,7 +60,9 @@ def test_files_as_people_save_them(score, files):
     def respelled(cell):
         if ":" in cell:
             return f"{cell.replace(' ', 'T')}.000"
-        return f"{cell}.0" if cell.isdigit() else {"true": "T", "false": "0", "": "NA"}.get(cell, cell.upper())
+        if cell.isdigit():
+            return f"{cell}.0" if int(cell) % 2 else f"{int(cell):E}"
+        return {"true": "T", "false": "0", "": "NA"}.get(cell, cell.upper())
 
     def saved(rows):
         header, *body = rows

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ _BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "nan", "<na>", "\\n")
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18}|\d{1,3}(?:[,\s]\d{3}){1,5})(?:[.,]00?)?")
+# R writes 100000 as 1e+05.
+_WITH_EXPONENT = re.compile(r"\d(?:\.\d{1,18})?e\+?\d\d?")
 _NO_COPY = (
     "All five products match on the original database, but the same solution must also match on the copy from "
     "`vtharness synth --relabelled`. Give its files with --relabelled."
@@ -99,6 +102,8 @@ def _value(product: str, column: str, cell: Any) -> Any:
 
 
 def _whole_number(text: str) -> int | None:
+    if _WITH_EXPONENT.fullmatch(text) and (number := Decimal(text)) == int(number):
+        return int(number)
     found = _WHOLE_NUMBER.fullmatch(text)
     return int(re.sub(r"\D", "", found[1])) if found else None
 

@@ -139,18 +139,16 @@ def _find_headings(paragraphs: list[Paragraph]) -> None:
         text = " ".join(f"{one.marker} {one.text}".split())
         number = _SECTION_NUMBER.match(text)
         is_larger = bool(usual) and one.size > usual * 1.08
-        if (
-            one.level
-            or one.doubt
-            or not (is_larger or one.is_bold)
-            or len(text.split()) > _HEADING_WORDS + 16 * is_larger
-        ):
+        is_subsection = bool(number and "." in number[0])
+        stands_out = is_larger or (one.is_bold and len(text.split()) <= _HEADING_WORDS + 6 * is_subsection)
+        if one.level or one.doubt or not stands_out or (marker_of(text) and not number):
             continue
+        # What could be a rule stays text, since a heading is never read as one.
         name = text[number.end() :] if number else text
-        could_be_a_rule = re.search(r"[<>≤≥=]|[.,;]$|:\s*\S|\b[1-9]", name) or "\n" in one.text.strip()
-        if (marker_of(text) and not number) or (could_be_a_rule and not (is_larger and place == 0)):
-            if not is_larger or marker_of(text) or re.search(r"[<>≤≥=]|\.$", name):
-                continue
+        if re.search(r"[<>≤≥=]|\.$", name) or len(name.split()) > 2 * _HEADING_WORDS:
+            continue
+        if not (is_larger or is_subsection) and re.search(r"[,;]$|:\s*\S|\b[1-9]|\n", one.text.strip()[-len(name) :]):
+            continue
         if is_larger or (number and not _is_among_items(paragraphs, place)):
             ranks[place] = (-round(one.size) * is_larger, number[0].count(".") if number else 0)
         elif not number:
@@ -166,9 +164,11 @@ def _is_among_items(paragraphs: Sequence[Paragraph], place: int) -> bool:
 
     def number(one: Paragraph) -> int:
         found = re.match(r"(\d+)[.)]\s", f"{one.marker} {one.text}".strip())
-        return int(found[1]) if found else -2
+        return int(found[1]) if found else -9
 
     own = paragraphs[place]
+    if number(own) < 0:
+        return False
     earlier, later = paragraphs[max(place - 1, 0)], paragraphs[min(place + 1, len(paragraphs) - 1)]
     if number(own) == 1 and re.search(r"(?i)(?::|criteria)\s*$", earlier.text):
         return True
@@ -197,9 +197,9 @@ def _paragraphs(paragraphs: Sequence[Paragraph], between: str) -> str:
         is_item = not one.level and bool(one.marker or marker_of(first))
         lead = re.match(r"[ \t\xa0]*", one.text)
         indent = one.indent + 3 * len(lead[0].expandtabs(8) if lead else "")
-        # People end a line with Enter in the middle of a sentence.
-        goes_on = not is_item and not one.level and first[:1].islower() and not previous.endswith((".", ":", ";"))
-        goes_on = goes_on and bool(previous) and (ends_open(previous) or len(previous) > 60)
+        goes_on = not (is_item or one.level or one.doubt) and _goes_on(
+            previous, first, bool(items) and indent > items[-1]
+        )
         if not goes_on:
             may_be_under = not is_item and not one.level and not first.endswith(":")
             while items and indent < items[-1] + (-_SAME_INDENT if may_be_under and indent > 0 else _SAME_INDENT):
@@ -217,6 +217,16 @@ def _paragraphs(paragraphs: Sequence[Paragraph], between: str) -> str:
         items += [indent] * is_item
         previous = "" if one.level else [first, *others][-1]
     return written
+
+
+def _goes_on(previous: str, line: str, is_under_an_item: bool) -> bool:
+    """People end a line with Enter in the middle of a sentence."""
+    if not previous or previous.endswith((".", ":", ";", "--")) or line == UNREADABLE:
+        return False
+    if ends_open(previous) and previous[-1] != ",":
+        return line[0].islower() or not line.endswith(":")
+    is_unfinished = len(previous) > 55 or previous[-1] == "," or previous.count("(") > previous.count(")")
+    return is_unfinished and (line[0].islower() or line[0] == "(" or (is_under_an_item and line[0].isdigit()))
 
 
 def _escaped(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BytesIO
 from itertools import groupby
 from typing import Any
@@ -18,8 +18,9 @@ from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError
 from vtharness.documents.blocks import UNREADABLE, marker_of
 from vtharness.documents.markup import Element, Grid, Paragraph
-from vtharness.documents.pdf_lines import Glyph, Line, glyphs_of, is_level, lines_of, rows_of
+from vtharness.documents.pdf_lines import Glyph, Line, glyphs_of, is_level, rows_of
 from vtharness.documents.pdf_paragraphs import Joiner
+from vtharness.documents.pdf_tables import Table, continued, lines_and_tables, ruled, texts
 
 # It warns about every oddity of a font or colour, which no reader of a protocol can act on.
 logging.getLogger("pdfminer").setLevel(logging.ERROR)
@@ -30,18 +31,12 @@ _ADVICE = "Keep only the pages about the design."
 
 
 @dataclass
-class _Table:
-    base: float
-    rows: list[list[list[Line]]]
-
-
-@dataclass
 class _Picture:
     base: float
     paragraph: Paragraph
 
 
-_Piece = Line | _Table | _Picture
+_Piece = Line | Table | _Picture
 
 
 def read_pdf(content: bytes, name: str) -> list[Element]:
@@ -88,23 +83,15 @@ def _refuse_bombs(content: bytes, name: str) -> None:
 
 def _pieces(page: Any) -> list[_Piece]:
     number, glyphs = page.page_number, glyphs_of(page)
-    others: list[_Piece] = list(_pictures(page))
-    for table in page.find_tables() if len(page.edges) < limits.RULED_LINES else ():
-        if max(len(row.cells) for row in table.rows) > 1:
-            rows = [[_cell(glyphs, box, number) for box in row.cells] for row in table.rows]
-            # Shading and padding make extra columns, which hold nothing.
-            used = [place for place in range(len(rows[0])) if any(row[place] for row in rows)]
-            spans = [sum(map(bool, row.cells)) == 1 and bool(row.cells[0]) for row in table.rows]
-            kept = [row[:1] if span else [row[place] for place in used] for row, span in zip(rows, spans, strict=True)]
-            others += [_Table(table.bbox[1], kept)] * bool(used)
-            glyphs = [one for one in glyphs if not any(_is_in(one, box) for box in table.cells)]
+    tables, glyphs = ruled(page, glyphs) if len(page.edges) < limits.RULED_LINES else ([], glyphs)
+    others: list[_Piece] = [*_pictures(page), *tables]
     found: list[_Piece] = []
     for column, shift in _columns(glyphs, float(page.width)):
         inked = [one for one in column if not one.text.isspace()]
         edge = max((one.right for one in inked), default=0)
         if shift is None and edge < 0.75 * page.width:
             edge = page.width - min((one.left for one in inked), default=0)
-        found += (_shifted(line, shift or 0) for line in lines_of(column, number, edge))
+        found += lines_and_tables(column, number, edge, shift or 0)
     for other in others:
         found.insert(next((place for place, one in enumerate(found) if one.base > other.base), len(found)), other)
     return found
@@ -125,20 +112,6 @@ def _pictures(page: Any) -> Iterator[_Picture]:
             1 - _MARGIN
         ):
             yield _Picture(one["top"], Paragraph(UNREADABLE, page=number))
-
-
-def _is_in(glyph: Glyph, box: Sequence[float]) -> bool:
-    return box[0] <= (glyph.left + glyph.right) / 2 < box[2] and box[1] <= glyph.base - 0.3 * glyph.size < box[3]
-
-
-def _cell(glyphs: Sequence[Glyph], box: Sequence[float] | None, page: int) -> list[Line]:
-    if not box:
-        return []
-    return [_shifted(line, box[0]) for line in lines_of([one for one in glyphs if _is_in(one, box)], page, box[2] - 5)]
-
-
-def _shifted(line: Line, by: float) -> Line:
-    return replace(line, left=line.left - by, right=line.right - by, hang=line.hang - by, edge=line.edge - by)
 
 
 def _columns(glyphs: list[Glyph], width: float) -> Iterator[tuple[list[Glyph], float | None]]:
@@ -195,11 +168,13 @@ def _without_running_lines(pages: list[list[_Piece]], heights: list[float]) -> l
 
 def _without_contents(pieces: list[_Piece]) -> Iterator[_Piece]:
     def is_entry(piece: _Piece) -> bool:
+        if isinstance(piece, Table):
+            return all(re.search(r"(?:^|[ .])\d+$", texts(row)[-1]) for row in piece.rows)
         return isinstance(piece, Line) and bool(re.search(r"(?:\||\. ?\. ?\.) ?\d+$", piece.text))
 
     is_listing = False
     for piece, following in zip(pieces, [*pieces[1:], *pieces[-1:]], strict=True):
-        is_title = isinstance(piece, Line) and re.fullmatch(r"(?i)(?:table of )?contents", piece.text)
+        is_title = isinstance(piece, Line) and re.fullmatch(r"(?i)(?:\d\.? )?(?:table of )?contents", piece.text)
         is_listing = bool(is_title or is_listing) and (is_entry(piece) or is_entry(following))
         if not is_listing:
             yield piece
@@ -207,8 +182,8 @@ def _without_contents(pieces: list[_Piece]) -> Iterator[_Piece]:
 
 def _lines(pieces: Sequence[_Piece]) -> Iterator[Line]:
     for piece in pieces:
-        if isinstance(piece, _Table):
-            yield from (line for row in piece.rows for cell in row for line in cell)
+        if isinstance(piece, Table):
+            yield from piece.lines
         elif isinstance(piece, Line):
             yield piece
 
@@ -220,24 +195,5 @@ def _elements(pieces: list[_Piece]) -> Iterator[Element]:
         yield from (one.paragraph for one in same if isinstance(one, _Picture))
         if kind is Line:
             yield from joiner.paragraphs(_lines(same))
-        for table in _continued([one for one in same if isinstance(one, _Table)]):
+        for table in continued([one for one in same if isinstance(one, Table)]):
             yield Grid([[joiner.paragraphs(cell) for cell in row] for row in table.rows])
-
-
-def _continued(tables: list[_Table]) -> list[_Table]:
-    """A table that goes on over the page is one table, without its repeated header, and so is a row."""
-
-    def texts(row: list[list[Line]]) -> list[str]:
-        return [" ".join(line.text for line in cell) for cell in row]
-
-    found: list[_Table] = []
-    for table in tables:
-        pages = [line.page for line in _lines(found[-1:])][-1:] + [line.page for line in _lines([table])][:1]
-        if not found or len(set(pages)) < 2 or len(table.rows[0]) != len(found[-1].rows[-1]):
-            found.append(table)
-            continue
-        rows = table.rows[texts(table.rows[0]) == texts(found[-1].rows[0]) :]
-        if rows and (not all(rows[0]) or any(text[:1].islower() for text in texts(rows[0])[:1])):
-            found[-1].rows[-1] = [one + more for one, more in zip(found[-1].rows[-1], rows.pop(0), strict=False)]
-        found[-1].rows += rows
-    return found

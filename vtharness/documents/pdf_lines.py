@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 from vtharness.documents.blocks import UNREADABLE, marker_of
@@ -14,6 +13,7 @@ Shape = dict[str, Any]
 COLUMN_GAP = " | "
 
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx")
+_LABEL = re.compile(r"^([A-Z][A-Za-z-]+(?: [A-Za-z-]+){0,3}):? \| (?!\d+$|(?:In|Ex)clu|.*\|)")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "⩾": "≥", "⩽": "≤"})
 
 
@@ -123,27 +123,12 @@ def rows_of(glyphs: Sequence[Glyph]) -> list[list[Glyph]]:
     return [sorted(row, key=lambda one: one.left) for row in sorted(rows, key=lambda row: row[0].base)]
 
 
-def lines_of(glyphs: Sequence[Glyph], page: int, edge: float) -> Iterator[Line]:
-    for row in rows_of(glyphs):
-        yield from (replace(line, edge=edge) for line in _labelled(row, page))
-
-
-def _labelled(row: list[Glyph], page: int) -> list[Line]:
-    """A label beside its text, as in a table without rules, is a line of its own."""
-    line = _line(row, page)
-    label, _, rest = line.text.partition(COLUMN_GAP)
-    is_label = re.fullmatch(r"[A-Z][A-Za-z-]+(?: [A-Za-z-]+){0,3}:?", label)
-    if (
-        not is_label
-        or not rest
-        or COLUMN_GAP in rest
-        or re.fullmatch(r"(?i)[\d\s]+|(?:in|ex)clu\w+(?: criteria)?", rest)
-    ):
-        return [line]
-    inked = [one for one in row if not one.text.isspace()]
-    start = max(pairwise(inked), key=lambda pair: pair[1].left - pair[0].right)[1].left
-    first = _line([one for one in row if one.left < start], page)
-    return [replace(first, text=first.text.rstrip(":") + ":"), _line([one for one in row if one.left >= start], page)]
+def lines_of(glyphs: Sequence[Glyph], page: int, edge: float, origin: float) -> list[Line]:
+    """Measured from `origin`, the left of their column or cell."""
+    return [
+        replace(line, left=line.left - origin, right=line.right - origin, hang=line.hang - origin, edge=edge - origin)
+        for line in (_line(row, page) for row in rows_of(glyphs))
+    ]
 
 
 def _line(row: list[Glyph], page: int) -> Line:
@@ -169,5 +154,6 @@ def _line(row: list[Glyph], page: int) -> Line:
         runs.append(Run(glyph.text, glyph.is_bold, is_raised, glyph.is_underlined, size))
         earlier, is_spaced = glyph, False
     paragraph, left, right = paragraph_of(runs), inked[0].left, inked[-1].right
+    text = _LABEL.sub(r"\1: ", paragraph.text)
     hang = starts[0] if starts and marker_of(paragraph.text) else left
-    return Line(paragraph.text, left, right, base, size, paragraph.is_bold, page, [*starts, right][0] - left, hang)
+    return Line(text, left, right, base, size, paragraph.is_bold, page, [*starts, right][0] - left, hang)

@@ -70,14 +70,18 @@ class Joiner:
             is_enumerated = marker[0] == "(" and not marker_of(text) and re.search(r"\((?:1|a|i)\) ", text)
             is_text = is_bracket_closed or is_a_dash or is_decimal or is_enumerated
             return is_full and bool(is_text or (not is_in_sequence and text[-1] not in ".:;"))
-        if COLUMN_GAP in line.text or COLUMN_GAP in last.text:
+        if any(COLUMN_GAP in one.text or re.fullmatch(r"[-=_*]{3,}", one.text) for one in (line, last)):
             return False
-        if line.text[0].islower() and text[-1] not in ".:;" and (is_full or len(last.text) > 50 or is_unfinished):
+        if (
+            (line.text[0].islower() or line.text[0] == "(")
+            and text[-1] not in ".:;"
+            and (is_full or len(last.text) > 50 or is_unfinished)
+        ):
             return True
         if last.is_bold != line.is_bold and not is_unfinished:
             return False
         if first.hang > first.left and not is_next_page and line.left > first.left + 2:
-            return True
+            return is_full or is_unfinished or len(last.text) > 50 or not line.text[0].isupper()
         is_labelled = re.match(r"[A-Z][\w ,-]{0,30}:", line.text)
         is_outside = (
             first.hang > first.left and line.text[0].isupper() and line.left < first.hang - 2 and text[-1] == "."
@@ -87,7 +91,7 @@ class Joiner:
     def _joined(self, text: str, more: str) -> str:
         broken, rest = re.search(r"(\w+)[-‐\xad]$", text[-60:]), re.match(r"\w+", more)
         if not broken or not rest:
-            return text + " " * (not re.search(r"\S[/–]$", text)) + more
+            return text + " " * (not re.search(r"\S[/–]$|\bday [-−]$", text)) + more
         start, end = broken[1].lower(), rest[0].lower()
         is_compound = (
             not (start + rest[0]).isalpha()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from vtharness.documents.blocks import Block, Table, Text, plain_cell, read_blocks
 from vtharness.reasoners.builtin.arms import ROLE
-from vtharness.reasoners.builtin.titles import CRITERIA, Topic, topic_of_heading, topic_of_label
+from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, topic_of_heading, topic_of_label
 
 _ID = re.compile(r"(?:(?P<side>[IE])(?:C|NC|XC)?[- ]?)?\d{1,3}[.)]?|[a-z][.)]?", re.IGNORECASE)
 _SHORT_SIDES = dict.fromkeys(("i", "in", "inc", "incl"), "inclusion") | dict.fromkeys(
@@ -68,7 +68,7 @@ def as_blocks(table: Table, within: Topic) -> list[Block | Label | Unplaced]:
             cell, extra = _specification(header[1:], row[1:])
             above = next((one.topic for one in reversed(blocks) if isinstance(one, Label)), within)
             blocks += _on_page(_cell(label, cell, above, not label or topics.count(_topic(label)) > 1), page)
-            if (_topic(label) or above) in CRITERIA:
+            if (_topic(label) or above) in (*CRITERIA, *DESIGN):
                 blocks += map(Unplaced, extra)
         return [*blocks, Label(within, "")]
     items = [_row(header, [plain_cell(cell) for cell in row], within) for row in rows[1:]]

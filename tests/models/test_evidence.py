@@ -6,6 +6,9 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import pytest
+from scripted import before, thing
+
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
@@ -15,9 +18,9 @@ from vtharness.knowledge.terminology import Terminology, has_words
 from vtharness.reasoners.briefs import Brief, CriterionReading, OutlineTask, ReadTask, Setting
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.model import forms
+from vtharness.reasoners.model.agreement import agree
 from vtharness.reasoners.model.conversation import Fault
-from vtharness.reasoners.model.evidence import Evidence
-from vtharness.reasoners.model.readings import RELATIVE, Reader
+from vtharness.reasoners.model.readings import RELATIVE, checked, passage_of
 
 GRAMMAR = BuiltinReasoner(Terminology(load_library([]).sections("Interpretation")))
 TESTS = Path(__file__).parents[1]
@@ -120,12 +123,11 @@ def verdict(task: ReadTask, written: dict):
     """The reading if it passes in silence, and otherwise what is said against it."""
     try:
         form = forms.CriterionForm.model_validate(written)
-        evidence = Evidence(task, form, GRAMMAR.language, "")
-        reading = Reader(evidence, {}).read(form)
-        evidence.close()
+        passage = passage_of(task, form, GRAMMAR.language)
+        reading = checked(form, passage, {}, "")
     except (Fault, ValueError) as fault:
         return f"fault: {fault}"
-    return f"asks: {evidence.unverified}" if evidence.unverified else reading
+    return f"asks: {passage.unverified}" if passage.unverified else reading
 
 
 def slips(form: dict):
@@ -177,5 +179,70 @@ def test_right_forms_give_the_grammars_rule_and_seldom_trouble_anyone():
 def test_a_form_with_one_slip_does_not_pass_in_silence():
     recordable = [(task, reading.rule) for task, reading in criteria() if reading.rule != rules.Unrecordable()]
     tried = [(name, task, wrong) for task, rule in recordable for name, wrong in slips(as_form(task, rule))]
-    passed = [(name, task.words) for name, task, wrong in tried if not isinstance(verdict(task, wrong), str)]
-    assert len(tried) > 1_000 and len(passed) < 0.01 * len(tried), json.dumps(passed, indent=1)
+    passed = [(task, said) for _, task, wrong in tried if not isinstance(said := verdict(task, wrong), str)]
+    assert len(tried) > 1_000 and len(passed) < 0.01 * len(tried), [task.words for task, _ in passed]
+    # Where the grammar reads the words too, it catches the rest.
+    right = dict(criteria())
+    assert not [task.words for task, said in passed if agree(said, right[task], GRAMMAR.language.terminology)]
+
+
+def test_rules_that_are_built_differently_agree():
+    def read(words):
+        return GRAMMAR.propose(Brief(ReadTask(part="inclusion", words=words), ()))
+
+    terms, denied = GRAMMAR.language.terminology, read("No prior warfarin or heparin")
+    assert agree(denied, read("No prior warfarin and no prior heparin"), terms)
+    assert not agree(denied, read("No prior warfarin, or no prior heparin"), terms)
+    assert agree(read("Aged 40 to 60"), read("Aged at least 40, and not older than 60"), terms)
+
+
+def drug(name, identity="a", days=None):
+    window = before(days, "days") if days else before()
+    return {"id": identity, "kind": "exists", "things": [thing("drug", name)], "window": window}
+
+
+def liver(quote="liver disease", **window):
+    coded = thing("diagnosis", "liver disease", quote, ("ICD10CM", "K70"))
+    return {"id": "a", "kind": "exists", "things": [coded], "window": before() | window}
+
+
+def aged(identity, *limits, **more):
+    return {"id": identity, "kind": "age", "limits": [{"op": op, "value": value} for op, value in limits], **more}
+
+
+LIVER, WITHIN = "liver disease (ICD-10 K70)", "in the 30 days before time zero"
+TWO, SEXES = [drug("warfarin"), drug("aspirin", "b")], [{"id": "m", "kind": "male"}, {"id": "f", "kind": "female"}]
+LONG_AGO = {"start": {}, "end": before(30, "days")["start"]}
+
+
+@pytest.mark.parametrize(
+    ("words", "logic", "tests"),
+    [
+        (f"History of {LIVER}, dementia or cancer", "a", [liver()]),
+        (f"Prior {LIVER} and currently on dialysis", "a", [liver()]),
+        (f"Prior {LIVER} and admitted to the ICU", "a", [liver()]),
+        ("Prior warfarin or tecarfarin", "a", TWO[:1]),
+        (f"{LIVER} {WITHIN}", "a", [liver(f"{LIVER} {WITHIN}")]),
+        (f"Prior {LIVER} while on warfarin", "a", [liver(f"{LIVER} while on warfarin")]),
+        (f"{LIVER} {WITHIN}", "a", [liver(**LONG_AGO)]),
+        ("No prior warfarin or aspirin", "not a or not b", TWO),
+        ("No prior warfarin or aspirin", "not a and b", TWO),
+        ("Neither prior warfarin nor aspirin", "not (a and b)", TWO),
+        ("Prior warfarin and either aspirin or heparin", "a and b or c", [*TWO, drug("heparin", "c")]),
+        (
+            f"Warfarin {WITHIN} or aspirin in the 7 days before",
+            "a or b",
+            [drug("warfarin", "a", 7), drug("aspirin", "b", 30)],
+        ),
+        ("Men over 50, or women over 60", "m and a or f and b", [*SEXES, aged("a", (">", 60)), aged("b", (">", 50))]),
+        ("Aged between 40 and 60", "a", [aged("a", (">=", 40), ("<=", 60), limits_join="or")]),
+        ("Age under 18 months", "a", [aged("a", ("<", 18))]),
+        ("Anyone with prior warfarin is of no use to us", "not a", TWO[:1]),
+        ("Anyone with prior warfarin should not take part", "not a", TWO[:1]),
+        ("Previously warfarin-naive", "a", TWO[:1]),
+        ("Warfarin twice before time zero", "a", TWO[:1]),
+    ],
+)
+def test_a_plausible_misreading_does_not_pass_in_silence(words, logic, tests):
+    said = verdict(ReadTask(part="inclusion", words=words), {"action": "propose", "logic": logic, "tests": tests})
+    assert isinstance(said, str) and "validation error" not in said and "not in the passage" not in said

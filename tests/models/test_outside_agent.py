@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from scripted import ask, criterion, decision_in, play, propose, right_reply
+from scripted import PLATELET_COUNT, ask, before, criterion, decision_in, play, propose, right_reply
 from studies import AGE, ARMS, LIVER, OLDER, PLATELETS, WARFARIN, document, edit, products
 
 from vtharness import InputError, WaitingForAnswers
@@ -154,3 +154,32 @@ def test_a_log_cut_short_by_a_crash_loses_only_its_last_line(paused):
     with (study.path / "exchanges.jsonl").open("a") as log:
         log.write('{"at": "2026')
     assert decisions(study)[0] == AGE and products(study)
+
+
+def test_where_the_grammar_reads_it_otherwise_a_person_chooses_with_counts(paused, study):
+    played = paused(PLATELETS)
+    reply = criterion("lowest", PLATELET_COUNT, limit=("<", 150, "10^9/L"), window=before(48, "hours"))
+    played.submit(json.dumps(reply))
+    play(played)
+    (question,) = played.questions()
+    assert "reads it otherwise" in question.text and len(question.counts) == 2
+    played.answer({question.id: "take the built-in reasoner's reading"})
+    assert played.contracts().protocol.criteria == study.contracts().protocol.criteria
+
+
+def test_an_undo_while_the_agent_is_awaited_stays_undone(paused):
+    study = paused(None)
+    earlier = products(study)
+    study.revise("I1", OLDER)
+    study.revise("E2", remove=True)
+    study.undo()
+    play(study)
+    study.undo()
+    assert products(study) == earlier
+
+
+def test_a_model_that_found_nothing_is_asked_again_by_run(paused, prose):
+    study = paused("diagnosis")
+    study.submit(json.dumps(propose(bindings=[])))
+    assert play(study).waits_for == "answers"
+    assert decisions(prose.run(study.path, reasoner="external")) == ["diagnosis"] and products(study)

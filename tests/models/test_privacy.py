@@ -28,7 +28,8 @@ CREATE TABLE drug_chart AS SELECT person, 'S7357' || person AS stay,
   'given' AS outcome, 'Dr Canary' AS signed_by, 7357 AS ward_id, strftime(charted, '%d/%m/%Y') AS c2, 19870305 AS c3,
   'The canary was seen on the ward today and is doing well' AS c4, 735712345 AS c5, 'canary@example.org' AS c6,
   CASE WHEN person = 'CANARY7357001' THEN 'Canary' END AS c7,
-  CASE WHEN person < 'CANARY7357011' THEN 'eleven' END AS c8, 'Canary' AS c9, 'Canary' AS hush
+  CASE WHEN person < 'CANARY7357011' THEN 'eleven' END AS c8, 'Canary' AS c9, 'Canary' AS hush,
+  'Canary' AS OrderingPhysician, 'Canary' AS EnteredBy, 47357 AS admit_day, '1987-03' AS c10
 FROM people, range(15) t(k);
 COMMENT ON COLUMN drug_chart.c9 IS 'Name of the patient, as for MRN 7357001 on 1987-03-05';
 CREATE TABLE drug_orders AS SELECT person, stay, charted, drug FROM drug_chart;
@@ -86,8 +87,9 @@ def test_without_a_declared_patient_no_value_is_shown(source, own_prose, tmp_pat
     assert "Withheld" in boundary.values("drug_chart", "drug")
 
 
-def test_a_file_with_no_header_is_not_described(own_prose, tmp_path):
-    (own_prose.source / "extract.csv").write_text("Canary,1987-03-05,F\nOther,1950-01-01,M\n")
+@pytest.mark.parametrize("first", ["Canary,1987-03-05,Sexton", "P7357,Canary,HIV positive"])
+def test_a_file_with_no_header_is_not_described(first, own_prose, tmp_path):
+    (own_prose.source / "extract.csv").write_text(first + "\nOther,1950-01-01,M\n")
     boundary = Boundary(DuckEngine(own_prose.source), load_library([str(own_prose.pack)]), Workspace(tmp_path / "none"))
     assert not LEAK.search(
         boundary.overview("extract", Shown(), 9_000, None) + boundary.describe("extract", Shown(), None)

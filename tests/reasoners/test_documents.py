@@ -1,6 +1,7 @@
 import pytest
 
 from vtharness import InputError
+from vtharness.contracts import words
 from vtharness.contracts.outline import Script
 from vtharness.contracts.study import Unread
 from vtharness.documents.files import read_document
@@ -8,7 +9,6 @@ from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
-from vtharness.report import words
 from vtharness.roles.interpret import interpret, script_of
 from vtharness.roles.loop import Loop, Subject
 from vtharness.study.workspace import Workspace

@@ -8,6 +8,7 @@ from vtharness.catalog import privacy
 from vtharness.catalog.checks import binding_fault
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding, Join
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.memo import Memo
@@ -28,7 +29,7 @@ class _Refused(Exception):
 class Boundary:
     def __init__(self, engine: Engine, library: Library, memo: Memo, with_comments: bool = True) -> None:
         self._engine, self._library, self._with_comments = engine, library, with_comments
-        self._probes = Probes(engine, memo)
+        self._memo, self._probes = memo, Probes(engine, memo)
 
     @cached_property
     def _whole(self) -> dict[str, Table]:
@@ -70,7 +71,16 @@ class Boundary:
         return name in self._tables
 
     def fault(self, binding: Binding) -> str | None:
-        return binding_fault(binding, self._tables, self._trusted, self._probes)
+        """A binding that passed is checked again only when its tables or the skills change."""
+        skills = [skill.hash for skill in self._library.skills]
+        states = [self._engine.fingerprint(table) for table in binding.tables if self.is_table(table.casefold())]
+        key = digest("sound", self._memo.generation, binding, skills, states)
+        if self._memo.recall(key):
+            return None
+        fault = binding_fault(binding, self._tables, self._trusted, self._probes)
+        if not fault:
+            self._memo.remember(key, "sound")
+        return fault
 
     # The catalog
 
@@ -202,7 +212,7 @@ class Boundary:
 
     def _column(self, table: str, name: str) -> Column:
         for column in self._table(table).columns:
-            if column.name == name.casefold():
+            if column.name.casefold() == name.casefold():
                 return column
         raise _Refused("The table has no such column.")
 

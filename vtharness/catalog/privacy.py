@@ -14,14 +14,23 @@ _DATE = (
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?\d{4}"
 )
 _IDENTIFYING = re.compile(rf"{_DATE}|\S+@\S+|\d{{3}}[- ]\d{{2,3}}[- ]\d{{4}}|\w*\d{{6}}\w*", re.IGNORECASE)
-_CALENDAR = re.compile(rf"{_DATE}|^(?:19|2[01])\d\d(?:[01]\d[0-3]\d)?$", re.IGNORECASE)
-_PERSONAL = re.compile(
-    r"\b(?:(?:first|last|given|family|middle|full|maiden|patient|pat|pt|person|kin|contact)(?: s)? ?(?:name|nm)s?"
-    r"|name of the (?:patient|person)|surname|forename|address|street|city|zip|postcode|phone|email|ssn|mrn"
-    r"|medical record number|notes?|comments?|narrative|remarks?|free ?text|birth|born|dob|dod"
-    r"|provider|physician|doctor|nurse|clinician|prescriber|author|user|staff|caregiver)\b"
+_ODD_NAME = re.compile(rf"{_DATE}|@|\d{{7}}|^[\W\d]{{5,}}$", re.IGNORECASE)
+_CALENDAR = re.compile(rf"{_DATE}|^(?:19|2[01])\d\d(?:[-/]?[01]\d(?:[0-3]\d)?|-?[qw]\d\d?)?$", re.IGNORECASE)
+# Names are compared without their separators, since LastName and last_name are both in use.
+_PERSONAL_STEMS = re.compile(
+    r"(?:first|last|given|family|middle|full|maiden|patient|person|kin|contact)s?(?:name|nm)|nameofthe(?:patient|person)"
+    r"|(?:entered|signed|ordered|given|verified|created|updated|reviewed|recorded)by|surname|forename|address|street"
+    r"|zipcode|postal|postcode|phone|email|medicalrecordnumber|comment|narrative|remark|freetext|birth|provider"
+    r"|physician|doctor|surgeon|attending|consultant|nurse|clinician|prescriber|pharmacist|caregiver|employer"
 )
-_TEMPORAL = re.compile(r"(?:date|time|dttm|_dt|_ts|_at|_on|year)$")
+_PERSONAL_WORDS = re.compile(
+    r"\b(?:(?:pat|pt) ?(?:name|nm)|city|town|zip|ssn|mrn|notes?|born|dob|dod|author|user|staff)\b"
+)
+_TEMPORAL = re.compile(r"(?:date|time|dttm|_dt|_ts|_at|_on|_by|day|week|month|quarter|year)$")
+_HEADER_WORDS = re.compile(
+    r"id$|date|time|code|name|type|value|patient|person|status|desc|key|num|unit|label|start|sex|gender|dose|drug"
+    r"|_(?:cd|dt|ts|no|nm|sk)$"
+)
 _LONGEST_VALUE, _LONGEST_TEXT, _WORDY = 80, 200, 7
 _FEW_VALUES = 12
 
@@ -42,9 +51,11 @@ def share(part: int, whole: int) -> str:
 
 
 def as_shown(table: Table, withheld: frozenset[str], with_comments: bool) -> Table | None:
-    """None for a table that is withheld, or whose names look like data, as in a file with no header."""
+    """None for a table that is withheld, or that may be one patient's or have a patient's row as its header."""
     names = [one.name for one in table.columns]
-    if table.name in withheld or any(_IDENTIFYING.search(name) or not re.search(r"[^\W\d]", name) for name in names):
+    odd = {name for name in names if _ODD_NAME.search(name)}
+    is_untyped = not any(one.type for one in table.columns)
+    if table.name in withheld or (is_untyped and (odd or not any(map(_HEADER_WORDS.search, names)))):
         return None
     if re.search(r"\d{7}", table.name) and not re.search(r"(?<!\d)(?:19|20)\d\d[01]\d[0-3]\d(?!\d)", table.name):
         return None
@@ -53,7 +64,7 @@ def as_shown(table: Table, withheld: frozenset[str], with_comments: bool) -> Tab
         return _IDENTIFYING.sub("[withheld]", " ".join(text.split()))[:300] * with_comments
 
     columns = (replace(one, comment=comment(one.comment)) for one in table.columns)
-    kept = tuple(one for one in columns if f"{table.name}.{one.name}" not in withheld)
+    kept = tuple(one for one in columns if f"{table.name}.{one.name}" not in withheld and one.name not in odd)
     return replace(table, comment=comment(table.comment), columns=kept)
 
 
@@ -61,7 +72,7 @@ def is_personal(column: Column) -> bool:
     """By its name, type or comment, it holds dates, people or free text."""
     described = re.sub(r"[\W_]+", " ", f"{column.name} {column.comment}".casefold())
     is_temporal = bool(_TEMPORAL.search(column.name) or re.search("DATE|TIME", column.type))
-    return is_temporal or column.name.endswith("_by") or bool(_PERSONAL.search(described))
+    return is_temporal or bool(_PERSONAL_WORDS.search(described) or _PERSONAL_STEMS.search(described.replace(" ", "")))
 
 
 def looks_personal(spread: Spread) -> bool:

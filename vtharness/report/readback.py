@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from vtharness.contracts import words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.grounding import Grounding, Scale
 from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
-from vtharness.report import words
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import warnings
 

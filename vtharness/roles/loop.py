@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
 
 from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.errors import InputError, VtharnessError
@@ -62,7 +63,10 @@ class Loop:
     accept_defaults: bool = False
     retries: bool = False
     """Whether a decision on which a model failed is put to it again."""
-    _seen: set[str] = field(default_factory=set)
+
+    @cached_property
+    def record(self) -> standing.Record:
+        return standing.Record(self.memo, self.retries)
 
     @property
     def library(self) -> Library:
@@ -80,29 +84,19 @@ class Loop:
         check: Callable[[P], str | None] = lambda _: None,
     ) -> P | Doubt:
         is_model = self.reasoner.is_model
-        task = standing.narrowed(task) if is_model else task
-        brief = self.brief(role, task, thread.answers)
+        brief = self.brief(role, standing.narrowed(task) if is_model else task, thread.answers)
         # An accepted reading stands while its words and skills do, whatever a reasoner would make of them today.
         is_kept = is_model or isinstance(task, ReadTask)
-        key = is_kept and standing.key(self.memo.generation, self.reasoner, self.selector, role, brief)
-        known = standing.recall(self.memo, key, task) if key else standing.Standing()
-        if known.doubt and known.doubt.cause == "a model failed" and self.retries and key not in self._seen:
-            known = standing.remember(self.memo, key or "", standing.Standing(round=known.round + 1))
-        self._seen.add(key or "")
-        if outcome := known.outcome(expected):
-            # The data may have changed under a binding.
-            if isinstance(outcome, Doubt) or not (role == "Grounding" and self.memo.may_read_source and check(outcome)):
-                thread.notes = known.notes
-                return outcome
+        key = standing.key(self.memo.generation, self.reasoner, self.selector, role, brief) if is_kept else None
+        known = self.record.recall(key, brief.task) if key else standing.Standing()
+        outcome = known.outcome(expected)
+        # The data may have changed under a binding.
+        is_unsure = role == "Grounding" and self.memo.may_read_source and not isinstance(outcome, Doubt)
+        if outcome and not (is_unsure and check(cast(P, outcome))):
+            thread.notes = known.notes
+            return outcome
         if is_model:
-            if role == "Grounding" and not self.memo.may_read_source:
-                raise Awaited
-            shown = self.selector.shown(role, self.reasoner.query(task), self.boundary.is_table)
-            round_ = (self.memo.generation, known.round)
-            may_ask = thread.may_ask and self.memo.may_read_source
-            said = tuple(thread.clarified)
-            asking = Consultation(role, thread.about, shown, self.boundary, check, said, round_, may_ask)
-            brief = replace(brief, consultation=asking)
+            brief = replace(brief, consultation=self._consultation(role, brief.task, thread, check, known.round))
         found = self.reasoner.propose(brief)
         proposal, thread.notes = (found.proposal, found.notes) if isinstance(found, Noted) else (found, ())
         if not isinstance(proposal, expected | Doubt):
@@ -110,8 +104,24 @@ class Loop:
         if not isinstance(proposal, Doubt) and (fault := check(proposal)):
             return Doubt(text=fault)
         if key and (is_model or not isinstance(proposal, Doubt)):
-            standing.remember(self.memo, key, standing.of(task, proposal, thread.notes, known.round))
+            self.record.remember(key, brief.task, proposal, thread.notes, known.round)
         return proposal
+
+    def _consultation(
+        self, role: Role, task: Task, thread: Thread, check: Callable[[Any], str | None], round_: int
+    ) -> Consultation:
+        if role == "Grounding" and not self.memo.may_read_source:
+            raise Awaited
+        return Consultation(
+            role,
+            thread.about,
+            self.selector.shown(role, self.reasoner.query(task), self.boundary.is_table),
+            self.boundary,
+            check,
+            tuple(thread.clarified),
+            (self.memo.generation, round_),
+            thread.may_ask and self.memo.may_read_source,
+        )
 
 
 @dataclass

@@ -12,7 +12,7 @@ from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import has_words, words_of
-from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Reasoner, Setting, Task
+from vtharness.reasoners.briefs import Bindings, BindTask, Brief, Doubt, ReadTask, Reasoner, Searches, Setting, Task
 
 P = TypeVar("P")
 
@@ -29,6 +29,8 @@ class Standing(Contract):
     arms: str | None = None
     """The hash of the arms, if it rests on them."""
     round: int = 0
+    has_failed: bool = False
+    """The model gave nothing that can be used, so the next `run` asks it again."""
 
     def outcome(self, expected: type[P]) -> P | Doubt | None:
         return TypeAdapter(expected).validate_json(self.proposal) if self.proposal else self.doubt
@@ -65,23 +67,34 @@ def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, bri
     return digest("standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills)
 
 
-def of(task: Task, outcome: Contract, notes: tuple[str, ...], round_: int) -> Standing:
-    doubt = outcome if isinstance(outcome, Doubt) else None
-    arms = None
-    if isinstance(task, ReadTask):
-        shared = set(find(outcome, Concept)) & set(find(task.setting.arms, Concept))
-        asks = doubt and doubt.cause != "a model failed"
-        arms = digest(task.setting.arms) if shared or asks or _OF_ARMS.search(task.words) else None
-    proposal = None if doubt else outcome.model_dump_json()
-    return Standing(proposal=proposal, doubt=doubt, notes=notes, arms=arms, round=round_)
+class Record:
+    def __init__(self, memo: Memo, retries: bool) -> None:
+        self._memo, self._retries = memo, retries
+        self._seen: set[str] = set()
 
+    def recall(self, key: str, task: Task) -> Standing:
+        known = Standing.model_validate_json(self._memo.recall(key) or "{}")
+        if known.has_failed and self._retries and key not in self._seen:
+            known = Standing(round=known.round + 1)
+            self._memo.remember(key, known.model_dump_json())
+        self._seen.add(key)
+        has_lapsed = isinstance(task, ReadTask) and known.arms not in (None, digest(task.setting.arms))
+        return Standing(round=known.round) if has_lapsed else known
 
-def recall(memo: Memo, key: str, task: Task) -> Standing:
-    known = Standing.model_validate_json(memo.recall(key) or "{}")
-    has_lapsed = isinstance(task, ReadTask) and known.arms not in (None, digest(task.setting.arms))
-    return Standing(round=known.round) if has_lapsed else known
-
-
-def remember(memo: Memo, key: str, standing: Standing) -> Standing:
-    memo.remember(key, standing.model_dump_json())
-    return standing
+    def remember(self, key: str, task: Task, outcome: Contract, notes: tuple[str, ...], round_: int) -> None:
+        doubt = outcome if isinstance(outcome, Doubt) else None
+        arms = None
+        if isinstance(task, ReadTask):
+            shared = set(find(outcome, Concept)) & set(find(task.setting.arms, Concept))
+            asks = doubt and doubt.cause != "a model failed"
+            arms = digest(task.setting.arms) if shared or asks or _OF_ARMS.search(task.words) else None
+        found_nothing = isinstance(task, BindTask) and outcome == Bindings(bindings={}) and task.kind != "person"
+        standing = Standing(
+            proposal=None if doubt else outcome.model_dump_json(),
+            doubt=doubt,
+            notes=notes,
+            arms=arms,
+            round=round_,
+            has_failed=doubt.cause == "a model failed" if doubt else found_nothing or outcome == Searches(searches=()),
+        )
+        self._memo.remember(key, standing.model_dump_json())

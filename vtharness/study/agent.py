@@ -15,7 +15,7 @@ from vtharness.contracts.exchanges import Reply, Request
 from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Inputs, State
 from vtharness.knowledge.search import within
-from vtharness.reasoners.model.conversation import estimated, rendered
+from vtharness.reasoners.model.conversation import estimated, rendered, unfenced
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import EXTERNAL
 from vtharness.study.answers import find_question, option_of
@@ -58,7 +58,7 @@ def handed_in(state: State, folder: Path, text: str, brief: str | None) -> Input
     """Puts the reply on the record, where the next walk finds it. Returns the inputs for that walk."""
     limits.refuse_past(limits.REPLY_BYTES, len(text.encode(errors="replace")), "Bytes in the reply", "Shorten it.")
     try:
-        content = json.loads(text.encode())
+        content = json.loads(unfenced(text).encode())
     except (ValueError, RecursionError) as error:
         raise InputError(f"The reply is not JSON: {error}. Nothing was counted against the budget.") from None
     request = _request(state)

@@ -9,14 +9,13 @@ from vtharness.compiler.events import SHOWN
 from vtharness.compiler.evidence import Leaf, compile_evidence, leaves
 from vtharness.compiler.flags import compile_flags
 from vtharness.compiler.scans import COHORT
-from vtharness.contracts import rules
+from vtharness.contracts import rules, words
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.explanation import CriterionEvidence, Explanation, PartEvidence, SourceRow
 from vtharness.contracts.plans import CohortPlan, CriterionPlan
 from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.study import Contracts, Manifest, Results
 from vtharness.contracts.time import Bound, Window
-from vtharness.report import words
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.workspace import Workspace, literal
 

@@ -204,6 +204,7 @@ class Study:
             if previous.state.awaited:
                 before = workspace.revision(previous.number - 1)
                 revision = _revision(workspace, before, state, previous.by, previous.why)
+                revision = revision.model_copy(update={"undoes_to": previous.undoes_to})
                 self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
             else:
                 self._commit(workspace, previous, state, agent.BY, "Answered questions")

@@ -1,6 +1,6 @@
 """The numbers of a passage, each with the comparison and unit beside it, and which of them a reading has used."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -48,14 +48,14 @@ class Amounts:
             return sorted(found, key=lambda one: one.is_used)
         if found := [one for one in self._answered if one.value == value]:
             return found
+        # As in "grown-ups" and "a fortnight". A number that the passage does have must still be used.
+        if any(word.type == "WORD" for word in self._words):
+            self._unverified.append(f"the number {value:g} is not in the words")
+            return [_Amount(value, f"{value:g}")]
         raise Fault(f"The number {value:g} is not in the passage. Keep its own numbers and units, or ask.")
 
-    def allow(self, codes: Iterable[str]) -> None:
-        written = set(codes)
-        for one in self._amounts:
-            one.is_used |= one.text in written
-
     def duration(self, length: Duration, op: str = "<=") -> None:
+        """`op` is the comparison that it stands for: a window is at most so long, and a washout at least."""
         if not length.amount:
             return
         is_signed = any(one.value == -abs(length.amount) for one in self._amounts)
@@ -69,13 +69,16 @@ class Amounts:
             self._unverified.append(f"it takes {fitting[0].op} {fitting[0].text} {length.unit} as the edge of a window")
         fitting[0].is_used = True
 
-    def limit(self, limit: Limit, subject: Concept | None, is_count: bool) -> None:
+    def limit(self, limit: Limit, subject: Concept | None = None, is_count: bool = False) -> str | None:
+        """Returns its unit, as the terminology spells it."""
         if is_count and limit.value == 0 and not any(one.value == 0 for one in self._amounts):
             raise Fault('Write "none" as `not` with a test of the kind exists.')
         self.has_zero |= is_count and limit.value == 0
         found = self._with_value(limit.value)
         unit = limit.unit if limit.unit == ULN else self._terms.unit_spellings.get(fold_unit(limit.unit), limit.unit)
         of_unit = [one for one in found if not subject or (one.unit or unit) == unit]
+        if not subject and not is_count and all(one.unit not in (None, "age", "years") for one in found):
+            raise Fault(f"Age is counted in completed years, and the passage has {found[0].unit}. Ask.")
         if not of_unit:
             raise Fault(f"The passage has {found[0].text} {found[0].unit}, and the reply has {unit or 'no unit'}.")
         one = next((one for one in of_unit if one.op == limit.op), None) or next((o for o in of_unit if not o.op), None)
@@ -92,6 +95,7 @@ class Amounts:
         if subject and one.after and subject.name not in [other.name for other in one.after]:
             shared = [o for o in self._amounts if subject.name in [other.name for other in o.after]]
             self._unverified += [f"it applies {one.text} to {subject.name}"] * bool(shared)
+        return None if not subject and unit.casefold() in ("years", "year") else unit or None
 
     def period(self, first: date | None, last: date | None) -> None:
         for day, end in ((first, 0), (last, 1)):
@@ -113,7 +117,8 @@ class Amounts:
                 raise Fault(f"The date {day} is not in the passage.")
 
     def close(self, in_names: Sequence[str]) -> None:
-        lost = [one.text for one in self._amounts if not (one.is_used or one.is_optional or one.text in in_names)]
+        unused = [one for one in self._amounts if not one.is_used and not one.is_optional]
+        lost = [one.text for one in unused if one.unit or one.op in (">", "<") or one.text not in in_names]
         lost += [word.text for word in self._words if word.type == "DATE" and word.value in self._unused_days]
         lost += [word.text for word in self._words if word.type == "STOP" and word.text[0].isdigit()]
         if lost:
@@ -142,8 +147,9 @@ def _amounts(words: Sequence[Word]) -> list[_Amount]:
             found.append(_Amount(1, word.text, _op_before(before), unit, measured, is_optional=not is_one))
         elif word.type == "NUMBER":
             op, unit = _beside(before, words[place + 1 : place + 5])
+            is_spelt = word.text.isalpha() and "TIMES" not in [one.type for one in words[place + 1 : place + 2]]
             # "At least one dose" is an event, and "any of the three" is no threshold.
-            is_idle = not unit and ((value == 1 and op in (None, ">=")) or (not op and word.text.isalpha()))
+            is_idle = not unit and ((value == 1 and op in (None, ">=")) or (not op and is_spelt))
             places[place] = _Amount(
                 value, word.text, op, unit, measured, is_optional=is_idle or (not value and op in (None, "="))
             )

@@ -1,6 +1,7 @@
 """One decision with a model: brief it, answer its look-ups, send faults back, and stop at the budget."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -146,6 +147,11 @@ class Line:
         return reply
 
 
+def unfenced(text: str) -> str:
+    """Chat models put JSON in a Markdown fence."""
+    return re.sub(r"\A```\w*|```\Z", "", text.strip())
+
+
 def estimated(request: Request, reply: Reply) -> Reply:
     counts = {"input_tokens": tokens(request.text), "output_tokens": tokens(reply.text), "is_estimate": True}
     return reply.model_copy(update=counts)
@@ -158,7 +164,7 @@ def _taken(
     if reply.stop == "cut off" or len(reply.text) > limits.REPLY_BYTES:
         raise Fault("The reply was too long, and was cut off.")
     try:
-        said = forms.envelope(decision.form).model_validate_json(reply.text).reply
+        said = forms.envelope(decision.form).model_validate_json(unfenced(reply.text)).reply
         if isinstance(said, forms.LookUps):
             progress.looked_up += [_looked_up(one, decision, asking) for one in said.look_ups]
             return None
@@ -166,7 +172,9 @@ def _taken(
             return _question(said, asking)
         outcome = decision.accept(said, "\n".join([material, *progress.looked_up]))
     except ValidationError as error:
-        raise Fault(f"The reply is not valid: {first_problem(error)}.") from None
+        is_bare = first_problem(error).startswith(("reply: Field required", "action: Extra"))
+        advice = ' Put it inside {"reply": ...}.' * is_bare
+        raise Fault(f"The reply is not valid: {first_problem(error)}.{advice}") from None
     if isinstance(outcome, Noted) and (fault := asking.check(outcome.proposal)):
         raise Fault(fault)
     return outcome

@@ -69,7 +69,8 @@ def outlined(form: OutlineForm, page: Sequence[Line], by_headings: Outline, lang
         raise Fault(f"There is no line {min(unknown)}.")
     if missed := [number for number, line in lines.items() if number not in used and line.kind != "heading"]:
         raise Fault(f"These lines are in no passage: {', '.join(map(str, missed[:30]))}.")
-    pieces = sorted(form.passages, key=lambda piece: min(piece.lines))
+    tidy = (piece.model_copy(update={"quote": " ".join(piece.quote.split())}) for piece in form.passages)
+    pieces = sorted(tidy, key=lambda piece: min(piece.lines))
     for line in page:
         _check_division(line, [piece for piece in pieces if line.number in piece.lines], language)
     passages, title = [], ""

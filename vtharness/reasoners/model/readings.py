@@ -7,14 +7,19 @@ from typing import Any, get_args
 
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find
-from vtharness.contracts.concepts import Concept
+from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.protocol import Analysis, Arm, Covariate, FirstUse, Landmark, Period
 from vtharness.contracts.time import BEFORE, Bound, Duration, EncounterKind, Stay, Window
+from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners import briefs
+from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.windows import directed
-from vtharness.reasoners.model import forms
+from vtharness.reasoners.model import forms, omissions, polarity, timing
+from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Fault
-from vtharness.reasoners.model.evidence import Evidence
+from vtharness.reasoners.model.evidence import check_claims
+from vtharness.reasoners.model.passage import Passage, terms_in
+from vtharness.reasoners.model.things import concept_of
 
 _OF_RESULTS = ("any_result", "all_results", "most_recent", "first", "lowest", "highest", "mean", "rise", "fall")
 _USES = {
@@ -23,12 +28,37 @@ _USES = {
     "limits": ("count", "age", *_OF_RESULTS),
     "span": ("rise", "fall", "observed_before", "observed_after"),
 }
+_COMPARATOR = {"comparator", "comparison", "control", "reference"}
 RELATIVE = "% of the earlier result"
 
 
-class Reader:
-    def __init__(self, evidence: Evidence, answers: Mapping[str, str]) -> None:
-        self._evidence, self._answers = evidence, answers
+def checked(form: forms.Reading, passage: Passage, answers: Mapping[str, str], clarified: str) -> briefs.Proposal:
+    """Raises what the words contradict, and leaves on the passage what they do not show."""
+    for quote in filter(str.strip, form.left_out):
+        passage.unverified.append(f'it leaves out "{quote}"')
+        passage.notes.append(f'left out "{quote}"')
+    amounts = Amounts(passage.words, passage.terms, passage.unverified, passage.lexed(clarified))
+    reading = _Reader(passage, amounts, answers).read(form)
+    check_claims(form, passage)
+    if find(reading, rules.Unrecordable):
+        return reading
+    named = omissions.in_names(form, passage)
+    omissions.check_nothing_is_lost(form, reading, passage, named)
+    amounts.close([*(passage.words[place].text for place in named), *(code.code for code in find(reading, Code))])
+    passage.unverified += timing.doubts_of_all(find(reading, Window), passage.words)
+    if isinstance(reading, briefs.CriterionReading) and not isinstance(reading.rule, rules.Unrecordable):
+        said = [word for place, word in enumerate(passage.words) if place not in named or word.type == "TERM"]
+        passage.unverified += polarity.doubts(reading.rule, said, amounts.has_zero)
+    return reading
+
+
+def passage_of(task: briefs.ReadTask, form: forms.Reading, language: Language) -> Passage:
+    return Passage(task, (*form.left_out, getattr(form, "if_unknown_quote", "")), language)
+
+
+class _Reader:
+    def __init__(self, passage: Passage, amounts: Amounts, answers: Mapping[str, str]) -> None:
+        self._passage, self._amounts, self._answers = passage, amounts, answers
 
     def read(self, form: forms.Reading) -> briefs.Proposal:
         match form:
@@ -55,7 +85,7 @@ class Reader:
                 raise Fault(f"The amount {span.amount} needs a unit.")
             return None
         length = Duration(amount=span.amount, unit=span.unit)
-        self._evidence.duration(length, op)
+        self._amounts.duration(length, op)
         return length
 
     def _window(self, window: forms.Window) -> Window | None:
@@ -74,29 +104,28 @@ class Reader:
         relation, _, encounter = window.stay.partition(" ")
         stay = Stay.model_validate({"relation": relation, "encounter": encounter}) if encounter else None
         found = Window(start=start, end=end, stay=stay)
-        self._evidence.window(found)
+        self._passage.unverified += timing.doubts(found, self._passage.words)
         return found
 
     def _events(
         self, things: tuple[forms.Thing, ...], record: forms.Stated = "not stated", window: forms.Window | None = None
     ) -> rules.Events:
-        concepts = tuple(dict.fromkeys(self._evidence.concept(thing) for thing in things))
+        concepts = tuple(dict.fromkeys(concept_of(thing, self._passage) for thing in things))
         has_drug = any(concept.domain == "drug" for concept in concepts)
         return rules.Events(
             concepts=concepts,
-            records=self._evidence.records(record) if has_drug else (),
+            records=_records(record) if has_drug else (),
             window=self._window(window) if window else None,
         )
 
     def _arms(self, form: forms.ArmsForm) -> briefs.ArmsReading:
-        arms = []
-        for one in form.arms:
-            events = self._events(one.things, one.record)
-            name = " ".join(one.name.split())
-            if name.casefold() not in {concept.name.casefold() for concept in events.concepts}:
-                self._evidence.label(name)
-            arms.append(Arm(name=name, text=self._evidence.text, events=events))
-        return briefs.ArmsReading(arms=tuple(arms), is_reference=self._evidence.is_comparator(form.is_comparator))
+        text = self._passage.text
+        arms = (
+            Arm(name=" ".join(one.name.split()), text=text, events=self._events(one.things, one.record))
+            for one in form.arms
+        )
+        is_reference = form.is_comparator and bool(_COMPARATOR & set(words_of(text)))
+        return briefs.ArmsReading(arms=tuple(arms), is_reference=is_reference)
 
     def _time_zero(self, form: forms.TimeZeroForm) -> briefs.TimeZeroReading:
         try:
@@ -104,7 +133,7 @@ class Reader:
         except ValueError:
             raise Fault("A date is written as YYYY-MM-DD.") from None
         period = Period(first=days[0], last=days[1]) if any(days) else None
-        self._evidence.period(*days)
+        self._amounts.period(*days)
         after, washout, observed = (
             self._span(form.after),
             self._span(form.washout, ">="),
@@ -118,18 +147,20 @@ class Reader:
         elif form.anchor or after:
             raise Fault("A first use has no anchor and no `after`. The arms say which drugs count.")
         else:
-            self._evidence.tie(form.tie)
             design = FirstUse(period=period, washout=washout, prior_observation=observed, tie=form.tie)
-        return briefs.TimeZeroReading(
-            time_zero=design, mentions=self._evidence.other_drugs(), records=self._evidence.records(form.record)
-        )
+        if washout and observed and washout != observed:
+            self._passage.unverified += timing.doubts_of_washout(washout, observed, self._passage.words)
+        # The arms must have each drug that these words name.
+        drugs = [
+            one for one in terms_in(self._passage.words) if one.domain == "drug" and one not in find(design, Concept)
+        ]
+        return briefs.TimeZeroReading(time_zero=design, mentions=tuple(drugs), records=_records(form.record))
 
     def _criterion(self, form: forms.CriterionForm) -> briefs.CriterionReading:
-        verdict = self._evidence.missing_policy(form.if_unknown, form.if_unknown_quote)
+        verdict = None if form.if_unknown == "not stated" else form.if_unknown
         if any(test.kind == "unrecordable" for test in form.tests):
             if len(form.tests) > 1:
                 raise Fault("Only a whole criterion is unrecordable. Put a part that is in left_out.")
-            self._evidence.unrecordable()
             return briefs.CriterionReading(rule=rules.Unrecordable())
         tests = {test.id: self._test(test) for test in form.tests}
         if len(tests) < len(form.tests):
@@ -141,7 +172,6 @@ class Reader:
         if idle := tests.keys() - {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}:
             raise Fault(f"The logic does not use the test {min(idle)}.")
         rule = self._logic(tree, tests, 0)
-        self._evidence.logic(rule)
         return briefs.CriterionReading(rule=rule, if_unknown=verdict)
 
     def _logic(self, node: ast.expr, tests: Mapping[str, rules.Truth], depth: int) -> rules.Truth:
@@ -158,7 +188,7 @@ class Reader:
             case ast.Call(func=ast.Name(id="if_then"), args=[condition, then], keywords=[]):
                 return rules.IfThen(condition=each([condition])[0], then=each([then])[0])
             case ast.Call(func=ast.Name(id="at_least"), args=[ast.Constant(value=int(count)), *others], keywords=[]):
-                self._evidence.limit(forms.Limit(op=">=", value=count), is_count=True)
+                self._amounts.limit(forms.Limit(op=">=", value=count), is_count=True)
                 return rules.AtLeast(count=count, rules=each(others))
         raise Fault("The logic may hold only the tests' ids, and, or, not, at_least(k, ...) and if_then(a, b).")
 
@@ -168,7 +198,6 @@ class Reader:
             is_filled = getattr(test, name) != getattr(blank, name)
             if is_filled and test.kind not in kinds:
                 raise Fault(f"The test {test.id} is of the kind {test.kind}, which has no {name}.")
-        self._evidence.kind(test)
         match test.kind:
             case "female" | "male":
                 return rules.Sex(sex=test.kind)
@@ -202,7 +231,7 @@ class Reader:
             raise Fault('A rise or fall has one limit: its size, with ">" or ">=".')
         is_relative = test.limits[0].unit == RELATIVE
         limit = test.limits[0].model_copy(update={"unit": "%"}) if is_relative else test.limits[0]
-        unit = self._evidence.limit(limit, events.concepts[0], is_count=True)
+        unit = self._amounts.limit(limit, events.concepts[0], is_count=True)
         by = rules.Limit(value=limit.value, inclusive=limit.op == ">=", unit=None if is_relative else unit)
         direction: Any = test.kind
         return rules.Change(
@@ -213,7 +242,7 @@ class Reader:
         ranges: list[dict[str, rules.Limit]] = []
         for limit in test.limits:
             subject = find(events, Concept)[0] if events else None
-            unit = self._evidence.limit(limit, subject, is_count=test.kind == "count")
+            unit = self._amounts.limit(limit, subject, is_count=test.kind == "count")
             end = rules.Limit(value=limit.value, inclusive=limit.op.endswith("="), unit=unit)
             ends = dict.fromkeys({"<": ["upper"], ">": ["lower"], "=": ["lower", "upper"]}[limit.op[0]], end)
             if not ranges or test.limits_join == "or":
@@ -221,4 +250,11 @@ class Reader:
             if ranges[-1].keys() & ends.keys():
                 raise Fault(f'The test {test.id} joins two limits on one side with "and".')
             ranges[-1] |= ends
+        lowers, uppers = ([ends[side].value for ends in ranges if ends.keys() == {side}] for side in ("lower", "upper"))
+        if lowers and uppers and min(lowers) <= max(uppers):
+            raise Fault(f'Every number passes the test {test.id}. Join the two ends of a range with "and".')
         return tuple(rules.Range(**ends) for ends in ranges)
+
+
+def _records(record: forms.Stated) -> tuple[rules.Record, ...]:
+    return () if record == "not stated" else (record,)

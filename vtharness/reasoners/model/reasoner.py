@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vtharness.contracts import limits
-from vtharness.contracts.base import find
+from vtharness.contracts import limits, words
+from vtharness.contracts.base import digest, find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Outline, Part
-from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.protocol import Analysis, Landmark
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.packs import merged
@@ -19,13 +20,14 @@ from vtharness.reasoners.briefs import Brief, Consultation, Doubt, Noted, Propos
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.model import forms, outlining, sources
+from vtharness.reasoners.model.agreement import agree
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Decision, Fault, Line
-from vtharness.reasoners.model.evidence import Evidence
-from vtharness.reasoners.model.readings import RELATIVE, Reader
+from vtharness.reasoners.model.readings import RELATIVE, checked, passage_of
 from vtharness.reasoners.queries import query_of
 
-BY_HEADINGS, ACCEPT = "divide it by its headings", "accept this reading"
+BY_HEADINGS = "divide it by its headings"
+ACCEPT, BUILT_IN = "take the model's reading", "take the built-in reasoner's reading"
 
 _READINGS: dict[Part, tuple[str, type[forms.Reading]]] = {
     "arm": ("arms", forms.ArmsForm),
@@ -52,14 +54,14 @@ class ModelReasoner:
         """For a passage: its concepts and their domains, and the words that the grammar does not know."""
         if not isinstance(task, briefs.ReadTask):
             return query_of(task)
-        words = self._language.words(task.words)
-        named = [word.text for word in words if word.type in ("WORD", "TERM", "PLACE", "ENCOUNTER", "DEATH", "ADULT")]
-        domains = [one.domain for word in words if word.type == "TERM" for one in find(word.value, Concept)]
+        lexed = self._language.words(task.words)
+        named = [word.text for word in lexed if word.type in ("WORD", "TERM", "PLACE", "ENCOUNTER", "DEATH", "ADULT")]
+        domains = [one.domain for word in lexed if word.type == "TERM" for one in find(word.value, Concept)]
         return " ".join([*named, *domains, *["condition"] * any(self._conditions(task.words))])
 
-    def _conditions(self, words: str) -> list[str]:
+    def _conditions(self, text: str) -> list[str]:
         listed = self._terms.conditions.items()
-        return [name for name, one in listed if any(has_words(words, each) for each in (name, *one.names))]
+        return [name for name, one in listed if any(has_words(text, each) for each in (name, *one.names))]
 
     def propose(self, brief: Brief) -> Proposal | Noted | Doubt:
         asking = brief.consultation
@@ -108,20 +110,28 @@ class ModelReasoner:
         clarified = ". ".join(answer for _, answer in asking.clarified)
 
         def accept(form: forms.Reading, _: str) -> Noted | Doubt:
-            evidence = Evidence(task, form, self._language, clarified)
+            passage = passage_of(task, form, self._language)
             try:
-                proposal = Reader(evidence, brief.answers).read(form)
+                reading = checked(form, passage, brief.answers, clarified)
             except Undecided as undecided:
                 return undecided.doubt
-            evidence.close()
-            if fault := asking.check(proposal):
-                raise Fault(fault)
-            topic = "reading" + f" {len(asking.clarified) + 1}" * bool(asking.clarified)
-            if evidence.unverified and brief.answers.get(topic) != ACCEPT:
-                points = "; ".join(dict.fromkeys(evidence.unverified))
-                text = f"The words do not show that the model's reading is right: {points}. Accept it, or reword it."
-                return Doubt(text=text, topic=topic, options=(ACCEPT,), cause="unverified")
-            return Noted(proposal, tuple(dict.fromkeys(evidence.notes)))
+            second = self._second_reading(brief)
+            differs = not isinstance(second, Doubt) and not agree(reading, second, self._terms)
+            points = [*passage.unverified, *["the built-in reasoner reads it otherwise"] * differs]
+            topic = f"reading {digest(reading)[:6]}"
+            if brief.answers.get(topic) == BUILT_IN:
+                return second if isinstance(second, Doubt) else Noted(second)
+            # A reading that a repair could mend is not worth a person's time.
+            if points and brief.answers.get(topic) != ACCEPT and not asking.check(reading):
+                said = [
+                    f"The model reads it as: {_in_words(reading)}",
+                    *(f"The model {note}." for note in dict.fromkeys(passage.notes) if not note.startswith("left")),
+                    *([f"The built-in reasoner reads it as: {_in_words(second)}"] if differs else []),
+                    f"That could not be verified: {'; '.join(dict.fromkeys(points))}. Choose, or reword it.",
+                ]
+                text = "\n".join(said)
+                return Doubt(text=text, topic=topic, options=(ACCEPT, *[BUILT_IN] * differs), cause="unverified")
+            return Noted(reading, tuple(dict.fromkeys(passage.notes)))
 
         template, form = _READINGS[task.part]
         design = task.setting.time_zero
@@ -133,13 +143,20 @@ class ModelReasoner:
         }
         return self._line.decide(Decision(template, form, context, accept), asking)
 
-    def _glossary(self, words: str) -> list[str]:
+    def _second_reading(self, brief: Brief) -> Proposal | Doubt:
+        try:
+            return self._typed.propose(brief)
+        except InputError as error:
+            # A sentence past the grammar's limits may still suit a model.
+            return Doubt(text=str(error))
+
+    def _glossary(self, text: str) -> list[str]:
         terms, lines = self._terms, []
-        for word in (one for one in self._language.words(words) if one.type == "TERM"):
+        for word in (one for one in self._language.words(text) if one.type == "TERM"):
             for concept in find(word.value, Concept):
                 kind = "drug class, which is a drug here" if concept.name in terms.classes else concept.domain
                 lines.append(f'"{word.text.casefold()}" is the {kind} named "{concept.name}"')
-        for name in self._conditions(words):
+        for name in self._conditions(text):
             listed = "; ".join(f"{system} {', '.join(codes)}" for system, codes in terms.conditions[name].codes.items())
             lines.append(f'"{name}", where the protocol gives no codes: {listed}')
         return list(dict.fromkeys(lines))
@@ -224,3 +241,18 @@ class ModelReasoner:
 
 def _described(bindings: dict[str, Any]) -> dict[str, Any]:
     return {name: one.model_dump(mode="json", exclude_defaults=True) for name, one in bindings.items()}
+
+
+def _in_words(reading: Proposal | Doubt) -> str:
+    match reading:
+        case briefs.CriterionReading():
+            return words.rule(reading.rule) + f"; if unknown, {reading.if_unknown}" * bool(reading.if_unknown)
+        case briefs.ArmsReading():
+            return "; ".join(f"the arm {arm.name} is {words.subject(arm.events)}" for arm in reading.arms)
+        case briefs.TimeZeroReading():
+            return words.time_zero(reading.time_zero)
+        case briefs.OutcomeReading():
+            horizon = f"for {words.duration(reading.horizon)}" if reading.horizon else "until observation ends"
+            return f"{words.subject(reading.events) if reading.events else 'follow-up'}, {horizon}"
+    assert isinstance(reading, Analysis)
+    return words.analysis(reading) or "nothing stated"

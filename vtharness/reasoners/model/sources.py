@@ -83,7 +83,8 @@ def searched(
     """`known` are the searches that follow from the terminology and typed facts. A model adds to them."""
     concept = task.concept
     searches = {one.binding: one for one in known}
-    unsourced = []
+    unsourced: list[str] = []
+    added: list[str] = []
     for place in form.searches:
         binding = task.bindings.get(place.binding)
         if not binding:
@@ -112,6 +113,7 @@ def searched(
                 "unit": base.unit or place.unit or None,
             }
         )
+        added += [name for name in names if name not in base.names and has_words(seen, name)]
         unsourced += [text for text in (*names, *codes, place.unit) if words_of(text) and not has_words(seen, text)]
     barred = tuple(filter(words_of, form.not_words))
     if lost := [word for word in barred if any(has_words(name, word) for one in known for name in one.names)]:
@@ -121,6 +123,7 @@ def searched(
         for one in searches.values()
     )
     notes = [f"took from its own knowledge: {', '.join(dict.fromkeys(unsourced))}"] * bool(unsourced)
+    notes += [f"also searched for: {', '.join(dict.fromkeys(added))}"] * bool(added and concept.domain == "drug")
     if own := [word for word in barred if not has_words(seen, word)]:
         notes.append(f"chose to pass over names with: {', '.join(own)}")
     return Noted(Searches(searches=tuple(found)), tuple(notes))
@@ -128,6 +131,6 @@ def searched(
 
 def _refuse_other_drugs(names: Sequence[str], task: SearchTask, terms: Terminology) -> None:
     own = terms.ingredients(task.concept.name)
-    for name in names if own else ():
-        if name.casefold() in terms.drugs and name.casefold() not in own:
-            raise Fault(f"{name} is another drug than {task.concept.name}.")
+    for name in (one for one in names if own and not any(has_words(one, drug) for drug in own)):
+        if other := next((drug for drug in terms.drugs if has_words(name, drug)), None):
+            raise Fault(f"{other} is another drug than {task.concept.name}.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from vtharness.contracts.time import Window
+from vtharness.contracts.time import Duration, Window
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.model.conversation import Fault
 
@@ -22,12 +22,10 @@ def doubts(window: Window, words: Sequence[Word]) -> Iterator[str]:
         if not said & {*_OF_STAYS, "ANCHOR", "SINCE"}:
             yield "it counts from another event than time zero"
     else:
-        yield from _of_direction(window, said, _numbers_days(words))
+        yield from _of_direction(window, said, _numbers_days(words), _says_distance(words))
     for bound in window.bounds:
         if bound.offset and not bound.inclusive and not said & _WITHOUT_AN_END:
-            if not any(
-                one.type == "CMP" and unit.type == "TIME_UNIT" for one, unit in zip(words, words[2:], strict=False)
-            ):
+            if not _says_distance(words):
                 raise Fault("An edge with an amount is inclusive, unless the passage says otherwise.")
             yield "it leaves the window's edge out"
         if bound.anchor == "time_zero" and not bound.offset and bound.inclusive and not said & _WITH_ZERO:
@@ -37,7 +35,7 @@ def doubts(window: Window, words: Sequence[Word]) -> Iterator[str]:
                 yield "it includes time zero itself"
 
 
-def _of_direction(window: Window, said: set[str], numbers_days: bool) -> Iterator[str]:
+def _of_direction(window: Window, said: set[str], numbers_days: bool, says_distance: bool) -> Iterator[str]:
     start, end, is_past, is_future = window.start, window.end, bool(said & _PAST), bool(said & _FUTURE)
     runs_on = (end.offset and end.offset.amount > 0) if end else not window.stay
     reaches_back = (start.offset and start.offset.amount < 0) if start else not window.stay
@@ -49,6 +47,8 @@ def _of_direction(window: Window, said: set[str], numbers_days: bool) -> Iterato
         yield "it leaves the window without an end"
     elif not window.stay and not start and (numbers_days or not (is_past or said & {"ANYTIME", "BY"})):
         yield "it leaves the window without a start"
+    elif not start and end and end.offset and end.offset.amount < 0 and not says_distance:
+        yield "it looks only further back than the stated length"
     elif window.bounds and not (is_past or is_future or numbers_days or said & {"LAST", "SAME_DAY", "ZERO"}):
         yield "it gives the window a direction"
 
@@ -64,7 +64,21 @@ def doubts_of_all(windows: Sequence[Window], words: Sequence[Word]) -> Iterator[
     marks = (*_PAST, *_FUTURE, "STAY", "SAME_DAY", "SINCE", "LAST")
     phrases = sum(one in marks and other not in marks for one, other in pairwise([*said, ""]))
     if len(set(windows)) > max(1, phrases + sum(one == "FROM" for one in said) * _numbers_days(words)):
-        yield "it has more windows than the words"
+        yield "it gives its tests different windows, and the words seem to state one"
+
+
+def doubts_of_washout(washout: Duration, observed: Duration, words: Sequence[Word]) -> Iterator[str]:
+    def first(*wanted: object) -> int:
+        return next((place for place, word in enumerate(words) if word.type in wanted or word.value in wanted), -1)
+
+    cues = first("WASHOUT", "NOT", "WITHOUT"), first("OBSERVATION")
+    if -1 in cues or (cues[0] < cues[1]) != (first(washout.amount) < first(observed.amount)):
+        yield f"it takes {washout.amount} {washout.unit} as the washout, and the other length as prior observation"
+
+
+def _says_distance(words: Sequence[Word]) -> bool:
+    """As in "more than 30 days before"."""
+    return any(one.type == "CMP" and unit.type == "TIME_UNIT" for one, unit in zip(words, words[2:], strict=False))
 
 
 def _numbers_days(words: Sequence[Word]) -> bool:

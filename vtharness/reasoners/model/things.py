@@ -1,0 +1,64 @@
+"""Turns what a model names into a concept, and notes what of that is its own."""
+
+from typing import get_args
+
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import DEATH, Code, Concept
+from vtharness.contracts.time import EncounterKind
+from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.reasoners.model import forms
+from vtharness.reasoners.model.conversation import Fault
+from vtharness.reasoners.model.passage import Passage, terms_in
+
+
+def concept_of(thing: forms.Thing, passage: Passage) -> Concept:
+    passage.quoted(thing.quote)
+    codes = tuple(Code(system=one.system, code=one.code, through=one.through or None) for one in thing.codes)
+    claim = f'it reads "{thing.quote}" as {thing.name}'
+    if thing.domain == "death":
+        passage.unless(passage.has("DEATH", "ALIVE"), claim)
+        return DEATH
+    if thing.domain == "encounter":
+        if thing.name not in get_args(EncounterKind) or codes:
+            raise Fault(f"An encounter has no codes, and is named one of: {', '.join(get_args(EncounterKind))}.")
+        passage.unless(thing.name in passage.values("PLACE", "ENCOUNTER", "STAY"), claim)
+        return Concept(domain="encounter", name=thing.name)
+    name = _term(thing, passage) if thing.domain in ("drug", "measurement") else " ".join(thing.name.split())
+    concept = Concept(domain=thing.domain, name=name, codes=codes)
+    _check_codes(concept, thing.quote, passage)
+    return concept
+
+
+def _term(thing: forms.Thing, passage: Passage) -> str:
+    """The terminology's own name for it, if it has one."""
+    lexed = passage.lexed(thing.name)
+    known = [one for one in terms_in(lexed) if one.domain == thing.domain and len(lexed) == 1]
+    exact = [one for one in known if one.name.casefold() == thing.name.casefold()]
+    concept = (exact or known or [Concept(domain=thing.domain, name=" ".join(thing.name.split()))])[0]
+    meant = [one for one in terms_in(passage.lexed(thing.quote)) if one.domain == thing.domain]
+    if concept in meant or (not meant and concept in find(passage.task.setting, Concept)):
+        return concept.name
+    # "Blood gas glucose" is a kind of the "glucose" in "glucose on a blood gas".
+    if meant and not any(has_words(concept.name, one.name) for one in meant):
+        raise Fault(f'"{thing.quote}" names {meant[0].name}, not {concept.name}.')
+    if words_of(thing.quote) != words_of(concept.name):
+        passage.notes.append(f'read "{thing.quote}" as {concept.name}')
+    return concept.name
+
+
+def _check_codes(concept: Concept, quote: str, passage: Passage) -> None:
+    written = [code for codes in passage.values("CODES") for code in codes]
+    given = [*written, *find(passage.task.setting, Code)]
+    unwritten = [code for code in concept.codes if not any(code.is_same(one) for one in given)]
+    for code in unwritten:
+        if other := next((one for one in written if one.code == code.code), None):
+            raise Fault(f"The passage has {other.system} {other.written}, not {code.system} {code.written}.")
+    own = [code for code in unwritten if not has_words(passage.text, code.written)]
+    if own and len(own) < len(concept.codes):
+        raise Fault(f"{own[0].written} is not in the passage. Where the protocol gives codes, use only those.")
+    if own:
+        suggested = passage.terms.suggested_codes(concept.name)
+        is_listed = all(any(code.is_same(one) for one in suggested) for code in own)
+        source = "the terminology's model-labelled list" if is_listed else "its own knowledge"
+        listed = ", ".join(f"{code.system} {code.written}" for code in own)
+        passage.notes.append(f'took the codes for "{quote}" from {source}: {listed}')

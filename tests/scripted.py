@@ -80,6 +80,7 @@ BINDINGS = {
     "diagnosis": [
         binding("problems", "diagnosis", "problems", (), {"systems": ["ICD10CM"]}, time="noted", code="icd10")
     ],
+    "encounter": [binding("stays", "encounter", "stays", time="arrived", end="departed", encounter="stay")],
     "death": [binding("deaths", "death", "people", [("where", "died IS NOT NULL")], {"clock": "date"}, time="died")],
 }
 _PARTS = {
@@ -109,6 +110,8 @@ def right_reply(brief: str) -> dict:
         return propose(passages=passages)
     if decision in BINDINGS:
         return propose(bindings=BINDINGS[decision])
+    if decision == "hospital":
+        return propose(searches=[{"binding": "stays", "every_row": True}])
     if decision == "platelets":
         return propose(searches=[{"binding": "labs", "codes": ["PLT"]}])
     if decision == "choice":

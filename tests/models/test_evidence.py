@@ -193,7 +193,7 @@ def test_rules_that_are_built_differently_agree():
     terms, denied = GRAMMAR.language.terminology, read("No prior warfarin or heparin")
     assert agree(denied, read("No prior warfarin and no prior heparin"), terms)
     assert not agree(denied, read("No prior warfarin, or no prior heparin"), terms)
-    assert agree(read("Aged 40 to 60"), read("Aged at least 40, and not older than 60"), terms)
+    assert agree(read("Aged 40 to 60"), read("Aged at least 40, and aged at most 60"), terms)
 
 
 def drug(name, identity="a", days=None):

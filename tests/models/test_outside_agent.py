@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from scripted import PLATELET_COUNT, ask, before, criterion, decision_in, play, propose, right_reply
+from scripted import PLATELET_COUNT, ask, before, criterion, decision_in, doses, play, propose, right_reply, thing
 from studies import AGE, ARMS, LIVER, OLDER, PLATELETS, WARFARIN, document, edit, products
 
 from vtharness import InputError, WaitingForAnswers
@@ -183,3 +183,19 @@ def test_a_model_that_found_nothing_is_asked_again_by_run(paused, prose):
     study.submit(json.dumps(propose(bindings=[])))
     assert play(study).waits_for == "answers"
     assert decisions(prose.run(study.path, reasoner="external")) == ["diagnosis"] and products(study)
+
+
+def test_a_tables_row_numbers_are_no_part_of_its_criteria(paused):
+    study = paused("outline", document(exclusion=[]) + f"\n## Exclusion\n| No. | Rule |\n|--|--|\n| 2 | {LIVER} |\n")
+    assert study.brief().text.endswith(f'11 column 2: "Rule"\n12 column 2: "{LIVER}"')
+
+
+def test_events_must_name_admissions_as_the_stays_do_once_those_are_bound(paused):
+    study, words = paused("drug"), "In hospital at time zero"
+    study.submit(json.dumps(propose(bindings=[doses(encounter="outcome")])))
+    play(study)
+    study.revise("I1", words)
+    study.submit(json.dumps(criterion("in_encounter", thing("encounter", "hospital"))))
+    assert "same ids" in play(study, "drug").fault
+    assert play(study).waits_for == "nothing"
+    assert study.contracts().grounding.bindings["doses"].fields["encounter"] == "stay"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from vtharness.catalog import privacy
-from vtharness.catalog.checks import binding_fault
+from vtharness.catalog.checks import admission_fault, binding_fault
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
 from vtharness.contracts.base import digest
@@ -70,14 +70,15 @@ class Boundary:
     def is_table(self, name: str) -> bool:
         return name in self._tables
 
-    def fault(self, binding: Binding) -> str | None:
+    def fault(self, binding: Binding, stays: Sequence[Binding] = ()) -> str | None:
         """A binding that passed is checked again only when its tables or the skills change."""
         skills = [skill.hash for skill in self._library.skills]
         states = [self._engine.fingerprint(table) for table in binding.tables if self.is_table(table.casefold())]
-        key = digest("sound", self._memo.generation, binding, skills, states)
+        key = digest("sound", self._memo.generation, binding, stays, skills, states)
         if self._memo.recall(key):
             return None
         fault = binding_fault(binding, self._tables, self._trusted, self._probes)
+        fault = fault or admission_fault(binding, stays, self._probes)
         if not fault:
             self._memo.remember(key, "sound")
         return fault

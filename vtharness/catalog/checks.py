@@ -1,6 +1,6 @@
 """Checks a binding that a model proposed against the catalog and the data. A fault names no cell and no count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -35,6 +35,24 @@ def binding_fault(binding: Binding, tables: Mapping[str, Table], links: Links, p
         return next(checker.of_data(), None)
     except VtharnessError:
         return "A join, a filter or the patient cannot be computed from the cells. Check the types, and add a CAST."
+
+
+def admission_fault(binding: Binding, stays: Sequence[Binding], probes: Probes) -> str | None:
+    """ "During the index admission" would find nothing if events and stays named admissions by different ids."""
+
+    def ids(one: Binding) -> Binding:
+        return one.model_copy(
+            update={"fields": {"source_row": one.fields["patient"], "encounter": one.fields["encounter"]}}
+        )
+
+    keyed = [one for one in stays if "encounter" in one.fields]
+    if "encounter" not in binding.fields or binding.kind == "encounter" or not keyed:
+        return None
+    found = [probes.found_in(ids(binding), ids(one)) for one in keyed]
+    if found[0][0] < SMALL or any(hits > _NOISE * keys for keys, hits in found):
+        return None
+    used = f"{keyed[0].fields['encounter']}, from {keyed[0].table}"
+    return f"The field encounter must hold the same ids as that of the accepted encounter bindings: {used}."
 
 
 class _Checker:

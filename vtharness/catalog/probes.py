@@ -69,20 +69,22 @@ class Probes:
 
     def overlap(self, rows: Binding, table: str, key: str) -> Overlap:
         """How many of the ids in the `encounter` of a sample of `rows` stand in that column."""
-        own = compile_binding(rows, ["encounter"]).subquery("r")
-        sample = select("encounter").from_(own).where(sql("encounter IS NOT NULL")).limit(_SAMPLE)
         target = rows_of(table, {"encounter": quoted(key)})
+        return Overlap(*self.found_in(rows, target), self.rows_per_key(target))
+
+    def found_in(self, rows: Binding, target: Binding) -> tuple[int, int]:
+        """Of a sample of the distinct `rows`: their number, and that of those which `target` has too."""
+        fields = list(rows.fields)
+        own = compile_binding(rows, fields).subquery("r")
+        sample = select(*fields).from_(own).where(sql("encounter IS NOT NULL")).limit(_SAMPLE)
+        same = every(sql("$t = $s", t=column(field, "t"), s=column(field, "s")) for field in fields)
         query = (
             select(named(sql("COUNT(*)"), "a"), named(sql("COUNT(t.encounter)"), "b"))
-            .from_(select("encounter").distinct().from_(sample.subquery("sampled")).subquery("s"))
-            .join(
-                compile_binding(target, ["encounter"]).distinct().subquery("t"),
-                on=sql("t.encounter = s.encounter"),
-                join_type="left",
-            )
+            .from_(select(*fields).distinct().from_(sample.subquery("sampled")).subquery("s"))
+            .join(compile_binding(target, fields).distinct().subquery("t"), on=same, join_type="left")
         )
         keys, found = self._run(query)[0]
-        return Overlap(keys, found, self.rows_per_key(target))
+        return keys, found
 
     def rows_per_key(self, rows: Binding) -> float:
         filled, distinct = self.totals(rows, "COUNT(encounter)", "COUNT(DISTINCT encounter)")

@@ -21,10 +21,9 @@ ABOUT = "source"
 class Binder:
     def __init__(self, loop: Loop, terminology: Terminology) -> None:
         self._loop, self._terminology = loop, terminology
-        self._bound: set[Kind] = set()
+        self._bound: dict[Kind, tuple[str, ...]] = {}
         self._unsettled: set[Kind] = set()
         self.subjects: list[Subject] = []
-        self.proposed: list[str] = []
         _check_facts(merged(loop.library.sections("Grounding"), GroundingFacts), terminology)
         self.bindings: dict[str, Binding] = {}
         for kind in get_args(Kind):
@@ -46,16 +45,25 @@ class Binder:
         return self.subjects[-1]
 
     def bind(self, *kinds: Kind) -> None:
-        for kind in dict.fromkeys(kinds) if self._loop.reasoner.is_model else ():
-            if kind not in self._bound:
-                self._bound.add(kind)
-                task = BindTask(kind=kind, person=self._person())
-                found = self._subject(f"{kind.replace('_', ' ')} records").decide(task, Bindings, self._of_bindings)
-                self._unsettled |= {kind} if found is None else set()
-                for name in found.proposed if found else ():
-                    assert found
-                    self.bindings[name] = found.bindings[name]
-                    self.proposed.append(name)
+        new = [kind for kind in dict.fromkeys(kinds) if kind not in self._bound and self._loop.reasoner.is_model]
+        for kind in new:
+            self._bind(kind)
+        # Only now can the others be checked for naming admissions as the stays do.
+        for kind in [one for one in self._bound if "encounter" in new and one not in (*self._unsettled, "encounter")]:
+            self._bind(kind)
+
+    def _bind(self, kind: Kind) -> None:
+        for name in self._bound.get(kind, ()):
+            del self.bindings[name]
+        task = BindTask(kind=kind, person=self._person() if kind != "person" else None)
+        found = self._subject(f"{kind.replace('_', ' ')} records").decide(task, Bindings, self._of_bindings)
+        self._unsettled |= set() if found else {kind}
+        self._bound[kind] = found.proposed if found else ()
+        self.bindings |= {name: found.bindings[name] for name in found.proposed} if found else {}
+
+    @property
+    def proposed(self) -> list[str]:
+        return [name for names in self._bound.values() for name in names]
 
     def _person(self) -> tuple[str, str] | None:
         persons = [one for one in self.bindings.values() if one.kind == "person"]
@@ -66,11 +74,12 @@ class Binder:
         )
 
     def _of_bindings(self, found: Bindings) -> str | None:
+        stays = [one for one in self.bindings.values() if one.kind == "encounter"]
         for name in found.proposed:
             if name in self.bindings:
                 return f"The name {name} is taken. Choose another."
             binding = found.bindings[name]
-            if fault := self._loop.boundary.fault(binding) or _fault(binding, self.bindings | found.bindings):
+            if fault := self._loop.boundary.fault(binding, stays) or _fault(binding, self.bindings | found.bindings):
                 return f"In {name}: {fault}"
         return None
 

@@ -9,6 +9,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.rules import ULN
 from vtharness.contracts.time import Duration
+from vtharness.documents.blocks import UNREADABLE
 from vtharness.knowledge.terminology import Terminology, fold_unit
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.model.conversation import Fault
@@ -120,7 +121,11 @@ class Amounts:
         unused = [one for one in self._amounts if not one.is_used and not one.is_optional]
         lost = [one.text for one in unused if one.unit or one.op in (">", "<") or one.text not in in_names]
         lost += [word.text for word in self._words if word.type == "DATE" and word.value in self._unused_days]
-        lost += [word.text for word in self._words if word.type == "STOP" and word.text[0].isdigit()]
+        lost += [
+            word.text
+            for word in self._words
+            if word.type == "STOP" and (word.text[0].isdigit() or word.text == UNREADABLE)
+        ]
         if lost:
             raise Fault(f'The passage says "{lost[0]}", which the reply neither uses nor lists in left_out.')
 

@@ -31,8 +31,10 @@ def in_names(form: forms.Reading, passage: Passage) -> set[int]:
 
 def _is_of_a_name(span: Sequence[Word], at: int) -> bool:
     before, after = ([word.type for word in part] for part in (span[:at], span[at + 1 :]))
-    if span[at].type in ("WORD", "STOP") or span[at].type in NEGATIONS:
-        return span[at].type not in NEGATIONS or (before[-1:] == ["WORD"] and span[at].type == "WITHOUT")
+    if span[at].type == "WORD":
+        return True
+    if span[at].type in (*NEGATIONS, "STOP"):
+        return before[-1:] == ["WORD"] and span[at].type in ("WITHOUT", "STOP")
     if span[at].type == "NUMBER":
         return before[-1:] in (["WORD"], ["TERM"]) and after[:1] not in (["TIME_UNIT"], ["UNIT"])
     return span[at].type != "CODES" and (after[:1] == ["WORD"] or before[-1:] in (["WORD"], ["OF"]))
@@ -59,7 +61,8 @@ def _perhaps_lost(form: forms.Reading, used: "_Used", passage: Passage, named: s
         is_free = place not in named
         if is_free and word.type in ("PLACE", "ENCOUNTER") and word.value not in used.encounters:
             yield word.text
-        if is_free and word.type == "WORD" and (link or word.text.casefold() in ("naive", "naïve", "free", "non")):
+        # The lexicon's stop words are qualifiers that change a rule, such as "severe" and "naive".
+        if is_free and ((word.type == "WORD" and link) or (word.type == "STOP" and word.text.isalpha())):
             yield word.text
         link = word.type in ("AND", "OR", "NOR") or (link and word.type in _BETWEEN_LINK_AND_SUBJECT)
 

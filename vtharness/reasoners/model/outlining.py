@@ -1,8 +1,9 @@
 """A model divides a document by its numbered lines, so every passage has the document's own words."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise, repeat
 
 from vtharness.contracts.outline import Outline, Passage
 from vtharness.documents.blocks import Heading, Table, Text, read_blocks, sentences
@@ -14,51 +15,63 @@ from vtharness.reasoners.model.forms import OutlineForm, Piece
 
 _PAGE_TOKENS, _PAGE_LINES = 4_500, 150
 _CRITERIA = ("inclusion", "exclusion")
+_ROW_NUMBER = re.compile(r"[A-Za-z]{0,3}\d{1,3}[.)]?")
+_DISPUTED = "The model files this as {}, but its heading or its words suggest another part of the study."
 _TELLING = frozenset(("NUMBER", "NOT", "WITHOUT", "EXCEPT", "TERM", "CODES", "DATE", "SEX", "ADULT"))
 
 
 @dataclass(frozen=True)
 class Line:
-    number: int
     kind: str
     text: str
+    page: int
     depth: int = 0
+    doubt: str = ""
+    number: int = 0
     under: str = ""
     """The nearest heading."""
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.under, f"page {self.page}" * bool(self.page))))
 
 
 def pages(document: str) -> list[list[Line]]:
     """Each fits one brief. A list item stays with its sub-items."""
     found: list[list[Line]] = [[]]
     heading, spent = "", 0
-    for number, (kind, text, depth) in enumerate(_lines(document), start=1):
-        heading = text if kind == "heading" else heading
-        if found[-1] and not depth and (spent + tokens(text) > _PAGE_TOKENS or len(found[-1]) >= _PAGE_LINES):
+    for number, line in enumerate(_lines(document), start=1):
+        heading = line.text if line.kind == "heading" else heading
+        if found[-1] and not line.depth and (spent + tokens(line.text) > _PAGE_TOKENS or len(found[-1]) >= _PAGE_LINES):
             found.append([])
             spent = 0
-        found[-1].append(Line(number, kind, text, depth, heading))
-        spent += tokens(text) + 8
+        found[-1].append(replace(line, number=number, under=heading))
+        spent += tokens(line.text) + 8
     return found
 
 
-def _lines(document: str) -> Iterator[tuple[str, str, int]]:
-    def of_text(block: Text, depth: int) -> Iterator[tuple[str, str, int]]:
+def _lines(document: str) -> Iterator[Line]:
+    def of_text(block: Text, depth: int) -> Iterator[Line]:
         for text in [block.text] if block.marker else sentences(block.text):
-            yield "item" if block.marker else "sentence", text, depth
+            yield Line("item" if block.marker else "sentence", text, block.page, depth, block.doubt)
         for child in block.children:
             yield from of_text(child, depth + 1)
 
     for block in read_blocks(document):
         if isinstance(block, Heading):
-            yield "heading", block.text, 0
+            yield Line("heading", block.text, block.page)
         elif isinstance(block, Table):
-            for row in block.rows:
-                for place, cell in enumerate(row):
-                    for part in filter(str.strip, cell.split("\n")):
-                        for text in sentences(part):
-                            yield f"column {place + 1}", text, 0
+            for row, page in zip(block.rows, chain(block.pages, repeat(0)), strict=False):
+                yield from _cells(row, page)
         else:
             yield from of_text(block, 0)
+
+
+def _cells(row: Sequence[str], page: int) -> Iterator[Line]:
+    for place, cell in enumerate(row):
+        if place or not _ROW_NUMBER.fullmatch(cell.strip()):
+            for part in filter(str.strip, cell.split("\n")):
+                yield from (Line(f"column {place + 1}", text, page) for text in sentences(part))
 
 
 def outlined(form: OutlineForm, page: Sequence[Line], by_headings: Outline, language: Language) -> Outline:
@@ -80,19 +93,20 @@ def outlined(form: OutlineForm, page: Sequence[Line], by_headings: Outline, lang
             if own[0].kind == "item" and not any(_is_joined(*pair) for pair in pairwise(own)):
                 raise Fault(f"The lines {own[0].number} to {own[-1].number} are several items. Each is one criterion.")
         text = piece.quote or _joined(own, piece.part == "time_zero")
-        seen = _parts_seen(own, by_headings)
-        filed = {other.part for other in pieces if set(other.lines) & set(piece.lines)}
         if piece.part in ("title", "background"):
             title = title or (text if piece.part == "title" else "")
             passages += [
-                Passage(part="stray", text=line.text)
+                Passage(part="stray", text=line.text, place=line.place, doubt=line.doubt or _DISPUTED.format("no rule"))
                 for line in own
-                if _parts_seen([line], by_headings) & {"stray", *_CRITERIA} - _filed(line, pieces)
+                if line.doubt or _parts_seen([line], by_headings) & {"stray", *_CRITERIA} - _filed(line, pieces)
             ]
-        elif seen & set(_CRITERIA) - filed:
-            passages.append(Passage(part="stray", text=text))
-        else:
-            passages.append(Passage(part=piece.part, text=text))
+            continue
+        filed = {part for line in own for part in _filed(line, pieces)}
+        doubts = [one.doubt for one in own if one.doubt]
+        doubts += [one.doubt for one in by_headings.passages if one.doubt and words_of(one.text) == words_of(text)]
+        doubts += [_DISPUTED.format(piece.part)] * bool(_parts_seen(own, by_headings) & set(_CRITERIA) - filed)
+        doubt = doubts[0] if doubts else ""
+        passages.append(Passage(part="stray" if doubt else piece.part, text=text, place=own[0].place, doubt=doubt))
     read = {lines[number].under for piece in pieces if piece.part != "background" for number in piece.lines}
     idle = dict.fromkeys(
         line.under for line in page if line.under and line.under not in read and line.kind != "heading"

@@ -31,7 +31,7 @@ def _of_negation(leaves: Leaves, words: Sequence[Word]) -> Iterator[str]:
     places = [place for place, word in enumerate(words) if word.type in NEGATIONS]
     negates = any(is_negated for _, is_negated in leaves)
     # A "not" with no subject or record after it may be about taking part: "... is of no use to us".
-    plain = [one for one in places if any(word.type in (*_SUBJECTS, "MARK") for word in words[one + 1 : one + _REACH])]
+    plain = [one for one in places if any(map(_is_deniable, words[one + 1 : one + _REACH]))]
     if plain and not negates:
         raise Fault(f'The passage says "{words[plain[0]].text}", but the logic negates nothing.')
     if places and not plain and (not negates or "WORD" in [word.type for word in words[places[-1] :]]):
@@ -49,6 +49,10 @@ def _of_negation(leaves: Leaves, words: Sequence[Word]) -> Iterator[str]:
     for word in words[: places[0]] if places and len(leaves) > 1 else ():
         if word.type in _SUBJECTS and ways(word) == {True}:
             yield f'it negates "{word.text}"'
+
+
+def _is_deniable(word: Word) -> bool:
+    return word.type in _SUBJECTS or (word.type == "MARK" and word.value != "drug")
 
 
 def _of_denied_lists(rule: rules.Truth, leaves: Leaves, words: Sequence[Word]) -> Iterator[str]:

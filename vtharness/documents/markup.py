@@ -71,7 +71,7 @@ def paragraph_of(runs: Iterable[Run]) -> Paragraph:
     inked = [run for run in runs if run.text.strip(" \t\n\xa0:") and not run.is_raised]
     text = re.sub(r"^(\s*)[\ue000-\uf8ff](?=\s+[^\s\d])", r"\1•", text)
     return Paragraph(
-        re.sub(r"[\ue000-\uf8ff\0-\x08\x0e-\x1f]", UNREADABLE, text),
+        re.sub(r"[\ue000-\uf8ff\ufffd\0-\x08\x0e-\x1f]+", UNREADABLE, text),
         is_bold=bool(inked) and all(run.is_bold for run in inked),
         size=min((run.size for run in inked), default=0),
     )
@@ -204,7 +204,7 @@ def _paragraphs(paragraphs: Sequence[Paragraph], between: str) -> str:
             may_be_under = not is_item and not one.level and not first.endswith(":")
             while items and indent < items[-1] + (-_SAME_INDENT if may_be_under and indent > 0 else _SAME_INDENT):
                 items.pop()
-        if one.level:
+        if one.level or one.doubt:
             items, first, others = [], " ".join([first, *others]), []
         margin = "    " * len(items)
         opening = f"{'#' * one.level} " * bool(one.level) + f"{one.marker} " * bool(one.marker)

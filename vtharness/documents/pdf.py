@@ -101,7 +101,7 @@ def _pictures(page: Any) -> Iterator[_Picture]:
     number = page.page_number
     doubt = ""
     if sum(one["width"] * one["height"] for one in page.images) > 0.7 * page.width * page.height:
-        doubt = "It is a picture, as from a scanner. Any text on it may have been recognised wrongly, ≥ as >. Check it."
+        doubt = "It is a picture, as from a scanner, so its text and signs may be missing or wrong. Check them."
     elif sum(not is_level(one) for one in page.chars) > max(len(page.chars) / 2, 200):
         doubt = "Its text is turned sideways, and is not read. Check that it holds no rule of the study."
     if doubt:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pdfminer.encodingdb import EncodingDB
+
 from vtharness.documents.blocks import UNREADABLE, marker_of
 from vtharness.documents.markup import Run, in_symbol_font, paragraph_of
 
@@ -14,6 +16,9 @@ COLUMN_GAP = " | "
 
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx")
 _LABEL = re.compile(r"^([A-Z][A-Za-z-]+(?: [A-Za-z-]+){0,3}):? \| (?!\d+$|(?:In|Ex)clu|.*\|)")
+# pdfminer reads the built-in Symbol font as if it were Latin, and then knows no width for its characters.
+_STANDARD_CODES = {text: chr(code) for code, text in EncodingDB.std2unicode.items()}
+_STRUCK = "\t"
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "⩾": "≥", "⩽": "≤"})
 
 
@@ -61,19 +66,31 @@ def glyphs_of(page: Any) -> list[Glyph]:
             rules.setdefault(round(rule["top"]), []).append(rule)
     found: dict[tuple[str, int, int], Glyph] = {}
     for one in filter(is_level, page.chars):
-        size, left, right = one["size"], one["x0"], one["x1"]
+        size, left, right = (
+            one["size"],
+            one["x0"],
+            one["x1"] + 0.55 * one["size"] * (_is_symbol(one) and not one["width"]),
+        )
         base = one["bottom"] + one["y0"] - one["matrix"][5]
+        # Text that is set to rise keeps its line's matrix.
+        base = one["bottom"] - 0.2 * size if one["bottom"] < base - 0.1 else base
         crossing = [
             rule
             for height in range(round(base - 0.45 * size), round(base + 0.25 * size) + 1)
             for rule in rules.get(height, ())
             if rule["x0"] < (left + right) / 2 < rule["x1"]
         ]
-        if not any(rule["top"] < base - 0.15 * size for rule in crossing):
-            is_underlined = any(rule["width"] < right - left + size for rule in crossing)
-            glyph = Glyph(_text(one), left, right, base, size, bool(_BOLD.search(one["fontname"])), is_underlined)
-            # Some writers make bold type by printing it twice.
-            found[glyph.text, round(left), round(base)] = glyph
+        is_struck = any(rule["top"] < base - 0.15 * size for rule in crossing)
+        is_underlined = any(rule["width"] < right - left + size for rule in crossing)
+        text = _STRUCK if is_struck else _text(one)
+        glyph = Glyph(text, left, right, base, size, bool(_BOLD.search(one["fontname"])), is_underlined)
+        # Some writers make bold type by printing it twice.
+        found[text, round(left), round(base)] = glyph
+    if any(one.text == _STRUCK for one in found.values()):
+        # Where changes are tracked, an underlined ">" may be an insertion and not "≥".
+        found |= {
+            key: replace(one, text=UNREADABLE) for key, one in found.items() if one.is_underlined and one.text in "<>"
+        }
     usual = Counter(round(one.size) for one in found.values()).most_common(1)
     size = usual[0][0] if usual else 0
     drawn = {
@@ -94,10 +111,16 @@ def glyphs_of(page: Any) -> list[Glyph]:
     return [*found.values(), *drawn.values()]
 
 
+def _is_symbol(character: Shape) -> bool:
+    return bool(character["fontname"] == "Symbol")
+
+
 def _text(character: Shape) -> str:
     text: str = character["text"]
     if not text or text.startswith("(cid:") or (text.strip() and "dings" in character["fontname"].lower()):
         return UNREADABLE
+    if _is_symbol(character):
+        return in_symbol_font(_STANDARD_CODES.get(text, text))
     if "\uf000" <= text <= "\uf0ff" and "symbol" in character["fontname"].lower():
         return in_symbol_font(text)
     return text.translate(_LIGATURES)
@@ -140,7 +163,7 @@ def _line(row: list[Glyph], page: int) -> Line:
     earlier, is_spaced = None, False
     for glyph in row:
         if glyph.text.isspace():
-            is_spaced = True
+            earlier, is_spaced = glyph if earlier and glyph.text == _STRUCK else earlier, True
             continue
         gap = glyph.left - earlier.right if earlier else 0
         if earlier and (is_spaced or gap > 0.15 * size):
@@ -150,7 +173,8 @@ def _line(row: list[Glyph], page: int) -> Line:
             is_marker = len(opening) == 1 or marker_of(f"{opening} Text") or re.fullmatch(r"[\d.]+", opening)
             runs.append(Run(COLUMN_GAP if gap > 2.2 * size and not is_marker else " "))
             starts.append(glyph.left)
-        is_raised = not glyph.is_drawn and bool(earlier) and base - glyph.base > 0.15 * size
+        is_small_digit = glyph.text.isdigit() and glyph.size < 0.85 * size and glyph.base < base + 0.1
+        is_raised = not glyph.is_drawn and bool(earlier) and (is_small_digit or base - glyph.base > 0.15 * size)
         runs.append(Run(glyph.text, glyph.is_bold, is_raised, glyph.is_underlined, size))
         earlier, is_spaced = glyph, False
     paragraph, left, right = paragraph_of(runs), inked[0].left, inked[-1].right

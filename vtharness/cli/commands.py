@@ -4,14 +4,16 @@ import json
 import shlex
 import sys
 from argparse import Namespace
+from importlib.resources import files
 from pathlib import Path
 
 from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
 from vtharness.documents.files import read_text
-from vtharness.report import history, patient, readback
+from vtharness.report import checked, history, patient, readback
 from vtharness.report.text import printable, table
+from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.study import Study
 from vtharness.synth.demo import run_demo
@@ -74,6 +76,25 @@ def demo(arguments: Namespace) -> int:
         f"  vtharness export {name} --to products",
     )
     return 0
+
+
+def new(arguments: Namespace) -> int:
+    path = Path(arguments.file)
+    if path.suffix.lower() not in (".md", ".txt"):
+        raise InputError(f"The template is Markdown, so {path} must end in .md or .txt.")
+    try:
+        with path.open("xb") as file:
+            file.write((files("vtharness.protocols") / "template.md").read_bytes())
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Name another file.") from None
+    _show(f"Wrote {path}. Edit it, then see how it is read with `vtharness check`.")
+    return 0
+
+
+def check(arguments: Namespace) -> int:
+    found = checking.check(arguments.protocol, skills=arguments.skills)
+    print(found.model_dump_json(indent=2) if arguments.json else printable(checked.in_words(found)))
+    return WaitingForAnswers.exit_code if found.questions else 0
 
 
 def run(arguments: Namespace) -> int:

@@ -32,6 +32,15 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", "run an example protocol on a small synthetic hospital", of_study=False)
     demo.add_argument("--out", default="vtharness-demo", metavar="DIR", help="default: %(default)s")
 
+    new = command("new", "write a protocol to start from", of_study=False)
+    new.add_argument("file", nargs="?", default="protocol.md", metavar="FILE", help="default: %(default)s")
+    check = command("check", "show how a protocol is read, with no database", of_study=False)
+    check.add_argument("protocol", metavar="PROTOCOL")
+    check.add_argument(
+        "--skills", action="extend", nargs="+", default=[], metavar="PACK", help="packs with more terminology"
+    )
+    check.add_argument("--json", action="store_true")
+
     run = command("run", "turn a protocol into the five cohort products", of_study=False, changes=True)
     run.add_argument("protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, or YAML")
     run.add_argument(

@@ -1,25 +1,18 @@
 """What could bias a cohort without making it wrong."""
 
-from vtharness.contracts.base import find
-from vtharness.contracts.plans import CohortPlan, CriterionPlan, Plan
-from vtharness.contracts.protocol import FirstUse, Landmark
-from vtharness.contracts.rules import Events, Observed
+from vtharness.contracts.plans import Plan
 from vtharness.contracts.study import Contracts, Results
-from vtharness.contracts.time import Window
+from vtharness.report.design import design_warnings
 from vtharness.report.text import counted
 
 
 def warnings(contracts: Contracts, results: Results) -> list[str]:
     plans = contracts.eligibility.criteria
-    design = contracts.cohort.time_zero
-    found = _of_rows("The base cohort", contracts.cohort, contracts)
-    looks_back = any(one.side == "before" for plan in plans for one in find(plan.rule, Observed))
-    if isinstance(design, FirstUse) and not design.washout and not looks_back:
-        found.append("First use has no washout or prior observation, so it may not be new use.")
+    cohort = contracts.cohort
+    found = design_warnings(cohort.time_zero, cohort.arms, {plan.id: plan.rule for plan in plans}, cohort.clock)
+    found += _of_rows("The base cohort", cohort, contracts)
     for plan in plans:
         found += _of_rows(plan.id, plan, contracts)
-        if _reads_the_future(plan, contracts.cohort):
-            found.append(f"{plan.id} reads past time zero, which can cause immortal-time bias.")
         notes = results.notes[plan.id]
         if notes.date_only:
             found.append(
@@ -79,21 +72,3 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
                 f"{subject}: {name} has no {' or '.join(sorted(lacking))} code, though the source uses that system too."
             )
     return found
-
-
-def _reads_the_future(plan: CriterionPlan, cohort: CohortPlan) -> bool:
-    design = cohort.time_zero
-
-    def is_late(window: Window) -> bool:
-        if not window.end or (window.stay and window.stay.relation == "also"):
-            return True
-        lead = (
-            design.after.rough_minutes if isinstance(design, Landmark) and window.end.anchor == "landmark_event" else 0
-        )
-        offset = window.end.offset
-        # On a timestamp clock, "to day 0" runs until midnight.
-        to_midnight = offset and not offset.is_elapsed and window.end.inclusive and cohort.clock == "timestamp"
-        return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
-
-    windows = [one.window for one in find(plan.rule, Events) if one.window]
-    return any(map(is_late, windows)) or any(one.side == "after" for one in find(plan.rule, Observed))

@@ -86,7 +86,7 @@ class Record:
         arms = None
         if isinstance(task, ReadTask):
             shared = set(find(outcome, Concept)) & set(find(task.setting.arms, Concept))
-            asks = doubt and doubt.cause != "a model failed"
+            asks = doubt and doubt.cause == "a model asks"
             arms = digest(task.setting.arms) if shared or asks or _OF_ARMS.search(task.words) else None
         found_nothing = isinstance(task, BindTask) and outcome == Bindings(bindings={}) and task.kind != "person"
         standing = Standing(

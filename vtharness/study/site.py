@@ -39,7 +39,7 @@ class Site:
     def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress, retries: bool = False) -> State:
         """`retries` puts to a model again the decisions on which it failed."""
         workspace.generation = inputs.generation
-        builtin = _builtin(self.library.sections("Interpretation"))
+        builtin = builtin_for(self.library.sections("Interpretation"))
         loop = Loop(
             reasoner_named(inputs.reasoner, builtin, workspace.folder),
             Selector(self.library, inputs.knowledge),
@@ -74,7 +74,7 @@ def handed(inputs: Inputs, document: Document, answers: AnswerFile | None = None
 
 
 @lru_cache(maxsize=4)
-def _builtin(sections: tuple[Section, ...]) -> BuiltinReasoner:
+def builtin_for(sections: tuple[Section, ...]) -> BuiltinReasoner:
     return BuiltinReasoner(Terminology(sections))
 
 

@@ -1,0 +1,24 @@
+"""What `check` found, in words."""
+
+from vtharness.contracts.checked import Checked
+from vtharness.report import readback
+from vtharness.report.text import counted, wrapped
+
+
+def in_words(found: Checked) -> str:
+    design = [wrapped(meaning, label=f"Arm {name}: ") for name, meaning in found.arms.items()]
+    design += [wrapped(found.time_zero, label="Time zero: ")] * bool(found.time_zero)
+    design += [wrapped(meaning, label=f"{name}: ") for name, meaning in found.outcomes.items()]
+    design += [wrapped(", ".join(found.background), label="Not read as rules: ")] * bool(found.background)
+    blocks = ["\n".join(design)]
+    for one in found.criteria:
+        lines = [f"{one.id}, {one.status.replace('_', ' ')}", wrapped(one.text, 2, "Words:   ")]
+        lines += [wrapped(one.readback, 2, "Read as: ")] * bool(one.readback)
+        lines += [wrapped(asked.text, 2, "Asks:    ") for asked in found.questions if asked.about == one.id]
+        blocks.append("\n".join(lines))
+    ids = {one.id for one in found.criteria}
+    blocks += [readback.question(one) for one in found.questions if one.about not in ids]
+    blocks += ["\n".join(["Warnings", *(wrapped(one, 2, "- ") for one in found.warnings)])] * bool(found.warnings)
+    read = sum(one.status == "read" for one in found.criteria)
+    blocks.append(f"Criteria read: {read} of {len(found.criteria)}. {counted(len(found.questions), 'question')}.")
+    return "\n\n".join(filter(None, blocks))

@@ -1,0 +1,125 @@
+"""Faults in a study's design that show in its protocol alone."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.time import Clock, Window
+
+Design = FirstUse | Landmark
+# A criterion's id, a rule, and whether an eligible patient must meet it or must not.
+Demand = tuple[str, rules.Truth, bool]
+
+_AGES = range(131)
+
+
+def design_warnings(
+    design: Design | None, arms: tuple[Arm, ...], criteria: Mapping[str, rules.Rule | None], clock: Clock
+) -> list[str]:
+    """`criteria` are by id."""
+    found = []
+    looks_back = any(one.side == "before" for one in find(tuple(criteria.values()), rules.Observed))
+    if isinstance(design, FirstUse) and not design.washout and not looks_back:
+        found.append("First use has no washout or prior observation, so it may not be new use.")
+    found += [
+        f"{name} reads past time zero, which can cause immortal-time bias."
+        for name, rule in criteria.items()
+        if _reads_the_future(rule, design, clock)
+    ]
+    demands = [
+        demand
+        for name, rule in criteria.items()
+        if rule and not isinstance(rule, rules.Unrecordable)
+        for demand in _demands(name, rule, name.startswith("I"))
+    ]
+    found += dict.fromkeys(_contradictions(demands))
+    return found + (list(_emptied_arms(arms, demands)) if isinstance(design, FirstUse) else [])
+
+
+def _reads_the_future(rule: rules.Rule | None, design: Design | None, clock: Clock) -> bool:
+    def is_late(window: Window) -> bool:
+        if not window.end or (window.stay and window.stay.relation == "also"):
+            return True
+        is_from_event = isinstance(design, Landmark) and window.end.anchor == "landmark_event"
+        lead = design.after.rough_minutes if isinstance(design, Landmark) and is_from_event else 0
+        offset = window.end.offset
+        # On a timestamp clock, "to day 0" runs until midnight.
+        to_midnight = offset and not offset.is_elapsed and window.end.inclusive and clock == "timestamp"
+        return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
+
+    windows = [one.window for one in find(rule, rules.Events) if one.window]
+    return any(map(is_late, windows)) or any(one.side == "after" for one in find(rule, rules.Observed))
+
+
+def _demands(name: str, rule: rules.Truth, must_hold: bool) -> Iterator[Demand]:
+    if isinstance(rule, rules.Not):
+        yield from _demands(name, rule.rule, not must_hold)
+    elif isinstance(rule, rules.AllOf | rules.AnyOf) and isinstance(rule, rules.AllOf) == must_hold:
+        for part in rule.rules:
+            yield from _demands(name, part, must_hold)
+    else:
+        yield name, rule, must_hold
+
+
+def _contradictions(demands: list[Demand]) -> Iterator[str]:
+    for one, other in combinations(demands, 2):
+        if _exclude_each_other(one, other) or _exclude_each_other(other, one):
+            subject = (
+                f"{one[0]} contradicts itself"
+                if one[0] == other[0]
+                else f"{one[0]} and {other[0]} contradict each other"
+            )
+            yield f"{subject}, so nobody can be eligible."
+
+
+def _exclude_each_other(one: Demand, other: Demand) -> bool:
+    (_, rule, must_hold), (_, second, second_holds) = one, other
+    if not must_hold:
+        return False
+    match rule, second:
+        case rules.Sex(), rules.Sex():
+            return (rule == second) != second_holds
+        case rules.Exists(), rules.Exists() if not second_holds:
+            return _lies_within(rule.events, second.events)
+        case rules.Compare(), rules.Compare() if rule.value == second.value:
+            limits = find((rule.test, second.test), rules.Limit)
+            near = [limit.value + step for limit in limits for step in (-1e-6, 0, 1e-6)]
+            numbers = near if isinstance(rule.value, rules.Summary) else [*_AGES, *map(round, near)]
+            is_possible = any(_passes(n, rule.test) and _passes(n, second.test) == second_holds for n in numbers)
+            return len({limit.unit for limit in limits}) == 1 and not is_possible
+    return rule == second and not second_holds
+
+
+def _passes(number: float, test: tuple[rules.Range, ...]) -> bool:
+    return any(
+        (not one.lower or number > one.lower.value or (one.lower.inclusive and number == one.lower.value))
+        and (not one.upper or number < one.upper.value or (one.upper.inclusive and number == one.upper.value))
+        for one in test
+    )
+
+
+def _lies_within(events: rules.Events, others: rules.Events) -> bool:
+    inner, outer = events.window, others.window
+    if not inner or not outer or events.records != others.records or not {*events.concepts} <= {*others.concepts}:
+        return False
+    if (inner.end, inner.stay) != (outer.end, outer.stay):
+        return False
+    if not outer.start or inner.start == outer.start:
+        return True
+    first, wider = inner.start and inner.start.offset, outer.start.offset
+    is_alike = inner.start and inner.start.anchor == outer.start.anchor
+    return bool(is_alike and first and wider and first.rough_minutes > wider.rough_minutes)
+
+
+def _emptied_arms(arms: tuple[Arm, ...], demands: list[Demand]) -> Iterator[str]:
+    """The dose that sets time zero is itself an event on or before it."""
+    for name, rule, must_hold in demands:
+        window = rule.events.window if isinstance(rule, rules.Exists) and not must_hold else None
+        end = window.end if window and not window.stay else None
+        if isinstance(rule, rules.Exists) and end and end.inclusive and not (end.offset and end.offset.amount):
+            for arm in arms:
+                is_same = len({arm.events.records, rule.events.records} - {()}) < 2
+                if is_same and end.anchor == "time_zero" and {*arm.events.concepts} <= {*rule.events.concepts}:
+                    yield f"{name} counts the treatment at time zero itself, so it removes all of the arm {arm.name}."

@@ -147,6 +147,7 @@ REFUSED = [
     ("p.docx", zipped("xl/workbook.xml", 10), "damaged"),
     ("p.docx", zipped("word/media/image.png", 2_000_001), "Too many unpacked"),
     ("p.docx", lambda path: as_word("", path), "is empty"),
+    ("p.md", holding(b"a\n" * (limits.PROTOCOL_LINES + 1)), "Too many lines"),
     ("p.html", holding(b"<div>" * 5000 + b"Women"), "damaged"),
     ("p.json", holding(b'{"protocolSection": {\n"a"'), "damaged at line 2"),
     ("p.json", holding(b'{"protocolSection": {}}'), "eligibilityModule"),

@@ -35,6 +35,7 @@ def test_other_text_gives_no_criterion_and_no_question(saved, other):
         ("## Data source\nNo free text data are included.", "No free text data are included."),
         ("- Aged over 80 (sensitivity analysis only)", "Aged over 80 (sensitivity analysis only)"),
         ("A sensitivity analysis is planned. Men are excluded.", "Men are excluded."),
+        ("Men are excluded, except in a subgroup analysis.", "Men are excluded, except in a subgroup analysis."),
         ("Patients with prior heparin are eligible.", "Patients with prior heparin are eligible."),
         ("## Appendix B: code lists\n| Code | Excluded |\n|--|--|\n| I50 | No |", "Appendix B: code lists"),
         ("## Variables\nAll diagnosis codes are in Appendix 2.", "All diagnosis codes are in Appendix 2."),
@@ -50,6 +51,19 @@ def test_a_synopsis_that_differs_from_the_body_is_asked_about(saved):
     path = saved(synopsis + BODY)
     assert criteria(path) == [("stray", "Aged 21 or older"), ("stray", "Adults"), *PRIMARY]
     assert '"Inclusion criteria"' in passages(path)[0].doubt
+
+
+def test_criteria_that_stand_only_under_an_amendment_are_asked_about(saved):
+    assert criteria(saved("## Amendment 2\n" + BODY.replace("##", "###"))) == [
+        ("stray", "Inclusion criteria"),
+        ("stray", "Exclusion criteria"),
+    ]
+
+
+def test_a_protocol_that_is_all_synopsis_is_read(saved):
+    arms = "### Treatment\n- Heparin: heparin given\n### Comparator\n- Enoxaparin: enoxaparin given\n"
+    found = passages(saved(f"## Synopsis\n{arms}{BODY.replace('##', '###')}"))
+    assert [one.part for one in found] == ["arm", "arm", *(part for part, _ in PRIMARY)]
 
 
 def test_rules_under_one_arm_are_one_question(saved):

@@ -82,6 +82,16 @@ def test_automatic_numbers_give_the_side_and_the_nesting(read):
     assert read(*body, levels=levels) == [("exclusion", "Any of\n  - Men"), ("exclusion", "Women")]
 
 
+def test_a_line_ended_in_mid_sentence_goes_on_and_a_title_does_not(read):
+    lines = ["Inclusion criteria", "a. Warfarin ordered in the", "30 days before time zero", "b. Hepatitis A"]
+    found = read(*(paragraph(line, "Normal") for line in [*lines, "Exclusion criteria", "a. Men"]))
+    assert found == [
+        ("inclusion", "Warfarin ordered in the 30 days before time zero"),
+        ("inclusion", "Hepatitis A"),
+        ("exclusion", "Men"),
+    ]
+
+
 def test_bold_paragraphs_are_headings(read):
     body = [bold("Exclusion criteria"), paragraph("Men"), bold("Sensitivity analyses"), paragraph("Aged over 80")]
     assert read(*body) == [("exclusion", "Men")]

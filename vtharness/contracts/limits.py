@@ -3,6 +3,7 @@
 from vtharness.contracts.errors import InputError
 
 PROTOCOL_BYTES = 1_000_000
+PROTOCOL_LINES = 20_000
 # Of a Word, PDF, HTML or registry file, whose text must then fit the limit above.
 DOCUMENT_BYTES = 50_000_000
 UNPACKED_BYTES = 200_000_000

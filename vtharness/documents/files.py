@@ -42,6 +42,9 @@ def read_document(path: Path) -> Document:
     limits.refuse_past(
         limits.PROTOCOL_BYTES, len(document.text.encode(errors="replace")), f"Bytes of text in {path}", _ADVICE
     )
+    if not document.is_contract:
+        lines = sum(bool(line.strip()) for line in document.text.split("\n"))
+        limits.refuse_past(limits.PROTOCOL_LINES, lines, f"Lines of text in {path}", _ADVICE)
     if not document.text.strip():
         raise InputError(f"The protocol {path} is empty.")
     if not re.search(r"\w", document.text):

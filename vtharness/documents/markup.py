@@ -219,12 +219,17 @@ def _paragraphs(paragraphs: Sequence[Paragraph], between: str) -> str:
     return written
 
 
+def names_a_side(line: str) -> bool:
+    """Such a line is never joined to the one before, or its criteria would change sides."""
+    return bool(re.match(r"(?:Key )?(?:In|Ex|IN|EX)(?i:clu)", line))
+
+
 def _goes_on(previous: str, line: str, is_under_an_item: bool) -> bool:
     """People end a line with Enter in the middle of a sentence."""
-    if not previous or previous.endswith((".", ":", ";", "--")) or line == UNREADABLE:
+    if not previous or previous.endswith((".", ":", ";", "--", "==")) or line == UNREADABLE:
         return False
     if ends_open(previous) and previous[-1] != ",":
-        return line[0].islower() or not line.endswith(":")
+        return not line[0].isupper() or (len(previous) > 55 and not names_a_side(line) and line[-1] != ":")
     is_unfinished = len(previous) > 55 or previous[-1] == "," or previous.count("(") > previous.count(")")
     return is_unfinished and (line[0].islower() or line[0] == "(" or (is_under_an_item and line[0].isdigit()))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from vtharness.documents.blocks import ends_open, marker_of
-from vtharness.documents.markup import Paragraph
+from vtharness.documents.markup import Paragraph, names_a_side
 from vtharness.documents.pdf_lines import COLUMN_GAP, Line
 
 _COMPOUND_STARTS = frozenset("non anti post follow all new high low long short first second on in end self".split())
@@ -57,6 +57,8 @@ class Joiner:
         is_next_page = line.page != last.page or step < -1
         if abs(line.size - last.size) > 0.6 or not (is_next_page or 0.5 < step < self._spacing + 0.22):
             return False
+        if names_a_side(line.text):
+            return False
         is_unfinished = ends_open(text) or text.count("(") > text.count(")")
         is_full = _is_full(last, line)
         if marker := marker_of(line.text):
@@ -86,7 +88,8 @@ class Joiner:
         is_outside = (
             first.hang > first.left and line.text[0].isupper() and line.left < first.hang - 2 and text[-1] == "."
         )
-        return (is_unfinished and text[-1] != ",") or (is_full and not is_labelled and not is_outside)
+        is_cut = is_unfinished and text[-1] != "," and (len(last.text) > 50 or not line.text[0].isupper())
+        return is_cut or (is_full and not is_labelled and not is_outside)
 
     def _joined(self, text: str, more: str) -> str:
         broken, rest = re.search(r"(\w+)[-‐\xad]$", text[-60:]), re.match(r"\w+", more)

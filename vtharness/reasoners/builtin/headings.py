@@ -71,7 +71,7 @@ class Headings:
         )
 
     def open(self, heading: Heading, is_before_list: bool) -> Topic:
-        was_in_criteria = self.topic in CRITERIA and not self.spot(0).is_in_synopsis
+        before = self.spot(0)
         topic, is_known = topic_of_heading(heading.text), topic_of_label(heading.text)
         # A bold "Cardiovascular" may only sort the criteria, which must not be lost under it.
         may_sort = heading.level == BOLD_LEVEL and not is_known and topic not in (*CRITERIA, "sealed", "background")
@@ -107,7 +107,8 @@ class Headings:
         )
         is_in_an_arm = self.spot(0).is_in_an_arm
         self._open.append(_Open(heading, "arms" if names_an_arm else topic, bool(names_an_arm)))
-        self._region += not (is_in_an_arm or (was_in_criteria and self.topic in CRITERIA))
+        goes_on = before.topic in CRITERIA and self.topic in CRITERIA
+        self._region += not (is_in_an_arm or (goes_on and before.is_in_synopsis == self.spot(0).is_in_synopsis))
         return self.topic
 
 

@@ -1,6 +1,7 @@
 """Walks a document's headings, labels and lists, and assigns each passage to a part of the study."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
@@ -12,7 +13,7 @@ from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
 from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.settling import ELSEWHERE, Found, Section, settled
+from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, Found, Section, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
 from vtharness.reasoners.builtin.titles import (
     CRITERIA,
@@ -59,54 +60,51 @@ class _Walk:
             self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt))
 
     def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
-        pending = list(blocks)
+        pending = deque(blocks)
         while pending:
-            block = pending.pop(0)
+            block = pending.popleft()
             self._page = getattr(block, "page", 0) or self._page
-            listed = next(
-                (place for place, one in enumerate(pending) if not (isinstance(one, Text) and one.marker)), len(pending)
-            )
+            is_before_list = bool(pending) and isinstance(pending[0], Text) and bool(pending[0].marker)
             if isinstance(block, Heading):
-                self._heading(block, is_before_list=bool(listed))
+                self._heading(block, is_before_list)
             elif isinstance(block, Text) and block.doubt:
                 self._add("stray", block.whole(), block.doubt)
             elif self._headings.topic == "sealed":
-                self._add("background", "")
+                self._sealed(block.text if isinstance(block, Text) and topic_of_label(block.text) else "")
             elif isinstance(block, Label):
                 self._section = Section(block.topic, block.text)
             elif isinstance(block, Unplaced):
                 self._add("stray", block.text)
             elif isinstance(block, Table):
-                pending[:0] = tables.as_blocks(block, self._section.topic)
+                pending.extendleft(reversed(tables.as_blocks(block, self._section.topic)))
             elif block.text == UNREADABLE and not block.children:
                 self._add("stray" if self._section.topic in CRITERIA else "background", "A picture", _PICTURE)
-            elif listed and not block.marker and routing.is_of_another_analysis(sentences(block.text)[-1]):
+            elif is_before_list and not block.marker and self._is_of_another_analysis(sentences(block.text)[-1]):
                 # The list may be that analysis's, or may go on with the primary study's.
                 self._prose(block.text)
-                whole = Text(
-                    sentences(block.text)[-1], children=[one for one in pending[:listed] if isinstance(one, Text)]
-                )
+                whole = Text(sentences(block.text)[-1], children=_take_items(pending)).whole()
                 is_its_list = block.text.endswith(":") or self._section.topic not in (*CRITERIA, *DESIGN)
-                self._add("background" if is_its_list else "stray", whole.whole())
-                del pending[:listed]
+                self._add("background" if is_its_list else "stray", whole)
+            elif is_before_list and not block.marker and self._heads_a_criterion(block.text):
+                self._headed_list(block.text, _take_items(pending))
             else:
-                if listed and not block.marker and self._heads_a_criterion(block.text):
-                    *before, last = sentences(block.text)
-                    self._prose(" ".join(before))
-                    items = [one for one in pending[:listed] if isinstance(one, Text)]
-                    del pending[:listed]
-                    groups = (
-                        [[one] for one in items]
-                        if last.endswith(":") and routing.governs_each(last, self._words(last), self._section.topic)
-                        else [items]
-                    )
-                    for group in groups:
-                        self._criterion(
-                            Text(last, "-", children=group),
-                            routing.side_announced(last, self._words(last), self._section.topic),
-                        )
-                else:
-                    self._text(block, is_before_list=bool(listed))
+                self._text(block, is_before_list)
+
+    def _headed_list(self, text: str, items: list[Text]) -> None:
+        *before, last = sentences(text)
+        self._prose(" ".join(before))
+        words, topic = self._words(last), self._section.topic
+        is_each = last.endswith(":") and routing.governs_each(last, words, topic)
+        for group in [[one] for one in items] if is_each else [items]:
+            self._criterion(Text(last, "-", children=group), routing.side_announced(last, words, topic))
+
+    def _sealed(self, title: str) -> None:
+        self._add("sealed" if re.search(r"(?i)clusion|eligib|population", title) else "background", title, SEALED)
+
+    def _is_of_another_analysis(self, sentence: str) -> bool:
+        """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
+        start = routing.other_analysis_at(sentence)
+        return start is not None and not routing.states_something(self._words(sentence[:start]))
 
     def _heading(self, heading: Heading, is_before_list: bool) -> None:
         topic = self._headings.open(heading, is_before_list)
@@ -115,6 +113,8 @@ class _Walk:
             self._add("arm", re.sub(r"^[\d.]+ ", "", heading.text))
         elif self._headings.parent != "sealed" and is_code_appendix(heading.text):
             self._add("stray", heading.text, ELSEWHERE)
+        elif topic == "sealed":
+            self._sealed(heading.text)
         self._check_title(heading.text)
 
     def _check_title(self, title: str) -> None:
@@ -294,7 +294,7 @@ class _Walk:
         side: Side = (
             "exclusion" if topic == "exclusion" or (topic != "inclusion" and "exclusion" in sides) else "inclusion"
         )
-        if (topic == "unsided" and not sides) or routing.is_of_another_analysis(item.text):
+        if (topic == "unsided" and not sides) or routing.other_analysis_at(item.text) is not None:
             self._add("stray", item.whole())
         elif item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
             for child in item.children:
@@ -323,10 +323,11 @@ class _Walk:
                 criterion.text += " " + sentence
                 continue
             route = routing.route(sentence, words, section.topic, section.is_inline)
-            if routing.is_of_another_analysis(sentence):
+            if self._is_of_another_analysis(sentence):
                 self._add("background", sentence)
                 criterion, is_of_another = None, True
                 continue
+            is_of_another |= routing.other_analysis_at(sentence) is not None
             if section.topic not in ("sealed", "background", "analysis") and routing.points_elsewhere(sentence):
                 self._add("stray", sentence, ELSEWHERE)
                 continue
@@ -357,6 +358,14 @@ class _Walk:
             if route == "summary" and any(word.type in ("FIRST", "WHICHEVER") for word in words) and "zero" in sentence:
                 self._add("time_zero", sentence)
             criterion = self._found[-1] if route in ("inclusion", "exclusion", "criterion") else None
+
+
+def _take_items(pending: deque[Block | Label | Unplaced]) -> list[Text]:
+    items = []
+    while pending and isinstance(item := pending[0], Text) and item.marker:
+        items.append(item)
+        pending.popleft()
+    return items
 
 
 def _is_title(first: Heading | Text) -> bool:

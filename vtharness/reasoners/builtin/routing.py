@@ -12,7 +12,8 @@ from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic
 
 # A `note` bears on time zero without defining it. A `summary` names arms, and yields to a list of them.
 # An `aside` speaks of doses or orders, and matters only if the arms do not.
-Route = Part | Literal["note", "summary", "aside", "criterion", "lead_in", "background"]
+# A `sealed` title names criteria inside another analysis, and matters only if the study has none of its own.
+Route = Part | Literal["note", "summary", "aside", "criterion", "lead_in", "sealed", "background"]
 
 _ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
 _DEFINES_ZERO = re.compile(
@@ -58,7 +59,7 @@ _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
 
 _OTHER_ANALYSIS = re.compile(
     r"(?i)\b(?:sensitivity|sub-?group|secondary|exploratory|supplementary|post.hoc)(?: (?:and|or))?(?: [\w-]+)? "
-    r"(?:analys[ie]s|objectives?)\b"
+    r"(?:analys[ie]s|objectives?)\b(?!(?<=secondary analysis) of)"
 )
 _ELSEWHERE = re.compile(
     r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}"
@@ -68,8 +69,14 @@ _ELSEWHERE = re.compile(
 )
 
 
-def is_of_another_analysis(text: str) -> bool:
-    return bool(_OTHER_ANALYSIS.search(text)) and not re.search(r"(?i)\b(?:primary|main) (?:and|or|analys)", text)
+def other_analysis_at(text: str) -> int | None:
+    """Where it first speaks of an analysis that is not the primary one, unless it speaks of that too."""
+    found = _OTHER_ANALYSIS.search(text)
+    return found.start() if found and not re.search(r"(?i)\b(?:primary|main) (?:and|or|analys)", text) else None
+
+
+def states_something(words: Sequence[Word]) -> bool:
+    return any(word.type in ("FRAME", "MUST", "NUMBER", "TERM", "CODES", "ZERO", "WASHOUT", "DATE") for word in words)
 
 
 def points_elsewhere(sentence: str) -> bool:

@@ -28,6 +28,10 @@ _OF_ONE_ARM = (
     "This describes one arm at length, and is not read. Criteria apply to every arm, so check that the study's "
     "criteria say all of it, and set it aside."
 )
+SEALED = (
+    "The study has no such criteria, and these are not read, since they stand under a heading about an amendment or "
+    "another analysis. If they are the study's own, give them a heading of their own. Otherwise set this aside."
+)
 _POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
 _ADDS = re.compile(r"(?i)additional|further|other")
 _SIDES = ("inclusion", "exclusion")
@@ -88,6 +92,9 @@ def _route(found: Sequence[Found], place: int, words_of: Words) -> Route:
             for other in found
         )
         return "arm" if not has_rivals else "note" if is_in_design else "background"
+    if one.route == "sealed":
+        sides = {side for side in _SIDES if side in one.text.lower()} or set(_SIDES)
+        return "background" if any(other.route in (*sides, "criterion") for other in found) else "stray"
     if one.route == "aside":
         named = [
             word for other in found if other.route in ("arm", "summary", "time_zero") for word in words_of(other.text)
@@ -133,12 +140,13 @@ def _without_rivals(found: list[Found], part: str) -> list[Found]:
         regions.values(),
         key=lambda own: (not own[0].spot.is_in_synopsis, own[0].spot.topic in (*CRITERIA, *DESIGN), len(own)),
     )
+    is_in_body = not main[0].spot.is_in_synopsis
     is_headed = part == "arm" and main[0].spot.topic == "arms"
     rivals = [
         own
         for own in regions.values()
         if own is not main
-        and (is_side or own[0].spot.is_in_synopsis or (is_headed and own[0].section.topic == "other"))
+        and (is_side or (is_in_body and own[0].spot.is_in_synopsis) or (is_headed and own[0].section.topic == "other"))
     ]
     yielding = {id(one) for own in rivals for one in own}
     said = {_bare(one.text) for one in found if one.route == part and id(one) not in yielding}

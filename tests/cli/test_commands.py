@@ -148,3 +148,12 @@ def test_a_password_in_the_source_is_neither_shown_nor_stored(cli, site, tmp_pat
     out, err = cli(*site.arguments(tmp_path / "study"), "--source", "nosuchdriver://ada:hunter2@/records", code=2)
     assert "hunter2" not in out + err
     assert not any(b"hunter2" in held for held in contents(tmp_path).values())
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt(), RuntimeError("Query interrupted")], ids=repr)
+def test_ctrl_c_is_no_crash(stop, cli, study, monkeypatch):
+    def interrupted(*_):
+        raise stop
+
+    monkeypatch.setattr("vtharness.sources.duck.DuckEngine.query", interrupted)
+    assert "Stopped" in cli("revise", study.path, "I1", "Aged 50 or older", code=1).err

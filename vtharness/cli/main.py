@@ -145,9 +145,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return (
             2 if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError | NotADirectoryError) else 1
         )
-    except KeyboardInterrupt:
-        _say("Stopped. The last revision is unchanged.")
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
+        # DuckDB turns Ctrl-C into an error of its own.
+        if isinstance(error, KeyboardInterrupt) or error.args == ("Query interrupted",):
+            _say("Stopped. The last revision is unchanged.")
+            return 1
         if os.environ.get("VTHARNESS_DEBUG"):
             raise
         # The message could quote a cell of patient data.

@@ -126,6 +126,11 @@ def cut_short(save):
     return lambda path: path.write_bytes(save(PROTOCOL, path).read_bytes()[:900])
 
 
+def with_a_broken_stream(path):
+    broken = b"99 0 obj <<>> stream\n" + zlib.compress(b"Women")[:-1] + b"?endstream endobj\n"
+    path.write_bytes(as_pdf(PROTOCOL, path).read_bytes().replace(b"startxref", broken + b"startxref"))
+
+
 def holding(content):
     return lambda path: path.write_bytes(content)
 
@@ -136,6 +141,7 @@ REFUSED = [
     ("p.pdf", long_pdf, "Too many pages"),
     ("p.pdf", cut_short(as_pdf), "damaged"),
     ("p.pdf", holding(b"%PDF-1.4\nstream\n" + zlib.compress(b" " * 2_000_001) + b"endstream"), "Too many unpacked"),
+    ("p.pdf", with_a_broken_stream, "is damaged"),
     ("p.pdf", holding(b""), "is empty"),
     ("p.pdf", holding(b"Inclusion criteria"), r"not a \.pdf file"),
     ("p.pdf", lambda path: as_word(PROTOCOL, path), r"looks like a \.docx"),

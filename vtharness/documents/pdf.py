@@ -40,7 +40,7 @@ _Piece = Line | Table | _Picture
 
 
 def read_pdf(content: bytes, name: str) -> list[Element]:
-    _refuse_bombs(content, name)
+    _check_streams(content, name)
     try:
         document = pdfplumber.open(BytesIO(content))
     except PdfminerException as error:
@@ -67,17 +67,19 @@ def read_pdf(content: bytes, name: str) -> list[Element]:
     return list(_elements(pieces))
 
 
-def _refuse_bombs(content: bytes, name: str) -> None:
-    """Measures the compressed streams before the library unpacks any of them whole. It never unpacks a picture."""
+def _check_streams(content: bytes, name: str) -> None:
+    """The library would unpack a stream of any size, and read a broken one up to the break. It skips pictures."""
     unpacked, view = 0, memoryview(content)
-    for stream in re.finditer(rb"(?<!end)stream\r?\n(?=[\x08-\x78])", content):
+    for stream in re.finditer(rb"(?<!end)stream\r?\n(?=\x78[\x01\x5e\x9c\xda]|\x48[\x0d\x4b\x89\xc7])", content):
         if b"/Image" in content[max(stream.start() - 600, 0) : stream.start()].rpartition(b"obj")[2]:
             continue
         end = content.find(b"endstream", stream.end())
         try:
             unpacked += len(zlib.decompressobj().decompress(view[stream.end() : end], limits.UNPACKED_BYTES + 1))
         except zlib.error:
-            continue
+            # A PDF that opens without a password may still be enciphered.
+            if b"/Encrypt" not in content:
+                raise
         limits.refuse_past(limits.UNPACKED_BYTES, unpacked, f"Unpacked bytes in {name}", _ADVICE)
 
 

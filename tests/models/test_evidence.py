@@ -246,3 +246,12 @@ LONG_AGO = {"start": {}, "end": before(30, "days")["start"]}
 def test_a_plausible_misreading_does_not_pass_in_silence(words, logic, tests):
     said = verdict(ReadTask(part="inclusion", words=words), {"action": "propose", "logic": logic, "tests": tests})
     assert isinstance(said, str) and "validation error" not in said and "not in the passage" not in said
+
+
+@pytest.mark.parametrize("label", ["Gliptin", "Non-insulin", "Group 2", "Magnesium"])
+def test_an_arms_label_is_no_part_of_its_treatment(label):
+    task = ReadTask(part="arm", words=f"{label}: sitagliptin given")
+    arm = {"name": label, "things": [thing("drug", "sitagliptin")], "record": "given"}
+    form = forms.ArmsForm.model_validate({"action": "propose", "arms": [arm]})
+    passage = passage_of(task, form, GRAMMAR.language)
+    assert checked(form, passage, {}, "").arms[0].name == label and not passage.unverified

@@ -70,6 +70,7 @@ def _label(arm: forms.Arm, passage: Passage) -> None:
     }
     # "Other statin" and "Non-aspirin" name a drug that the arm may lack.
     named = [] if {"non", "no", "other"} & set(words_of(arm.name)) else terms_in(passage.quoted(arm.name))
+    named = [one for one in named if one.domain == "drug"]
     if named and members and not any(members & set(ingredients(one.name)) for one in named):
         raise Fault(f'The arm "{arm.name}" does not have {named[0].name} among its things.')
     passage.quoted(arm.name)

@@ -20,12 +20,15 @@ _BETWEEN_LINK_AND_SUBJECT = ("MARK", "PEOPLE", "WHO", "WITH", "PRIOR", "HISTORY"
 def in_names(form: forms.Reading, passage: Passage) -> set[int]:
     """The places of the words that are only a part of a name, as "insulin" is in "insulin dependent diabetes"."""
     places = set()
-    for quote in (*(thing.quote for thing in find(form, forms.Thing)), *(arm.name for arm in find(form, forms.Arm))):
+    labels = [arm.name for arm in find(form, forms.Arm)]
+    for quote in (*(thing.quote for thing in find(form, forms.Thing)), *labels):
         own = [word.text.casefold() for word in passage.lexed(quote)]
         for start in range(len(passage.words)):
             span = passage.words[start : start + len(own)]
             if [word.text.casefold() for word in span] == own:
-                places |= {start + at for at in range(len(span)) if _is_of_a_name(span, at)}
+                after = passage.words[start + len(own) : start + len(own) + 1]
+                is_label = quote in labels and [word.type for word in after] == ["COLON"]
+                places |= {start + at for at in range(len(span)) if is_label or _is_of_a_name(span, at)}
     return places
 
 

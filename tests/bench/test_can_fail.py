@@ -21,7 +21,7 @@ PROTOCOLS = {
     "ruled-out diagnoses counted": "heparins-arthroplasty",
     "cancelled encounters counted": "antibiotics-pneumonia",
     "ICU by name": "ulcer-landmark",
-    "withdrawn death notices counted": "antibiotics-pneumonia",
+    "withdrawn death notices counted": "fibrillation-landmark",
     "claims for diagnoses": "hypertension-washout",
     "mailing list for observation": "hypertension-washout",
 }

@@ -9,7 +9,7 @@ import pytest
 from vtharness.bench.reference import CASES, prepare, products
 from vtharness.bench.reference.bounds import Edge, Limit
 from vtharness.bench.reference.rules import Unrecorded, Value
-from vtharness.synth.simulator import simulate
+from vtharness.bench.truth import DEFAULT
 
 each_protocol = pytest.mark.parametrize("name", CASES)
 
@@ -19,7 +19,7 @@ COMPUTED = {("eGFR", None), ("glucose", "mg/dL")}
 
 @cache
 def facts():
-    return simulate(2000, 1)
+    return DEFAULT.facts()
 
 
 @cache
@@ -28,11 +28,16 @@ def charts():
 
 
 def near_misses(node, path="", computed=False) -> Iterator[tuple[str, object]]:
-    """Copies of the node, each with one boundary changed."""
+    """Copies, each with one boundary flipped, widened by one unit, or in elapsed instead of calendar days."""
     if isinstance(node, Limit) and computed:
         yield path, replace(node, value=node.value + 1)
-    elif isinstance(node, Edge | Limit):
+    elif isinstance(node, Limit):
         yield path, replace(node, closed=not node.closed)
+    elif isinstance(node, Edge):
+        yield path, replace(node, closed=not node.closed)
+        yield f"{path} widened", replace(node, offset=node.offset + (-1 if path.endswith(".start") else 1))
+        if node.unit == "days":
+            yield f"{path} elapsed", replace(node, offset=24 * node.offset, unit="hours")
     elif isinstance(node, tuple):
         for position, part in enumerate(node):
             for where, changed in near_misses(part, f"{path}[{position}]"):
@@ -46,9 +51,11 @@ def near_misses(node, path="", computed=False) -> Iterator[tuple[str, object]]:
 
 def unnoticed_boundaries(trial, charts):
     treated = tuple(chart for chart in charts if any(events.of(chart) for events in trial.arms.values()))
-    cohort = trial.cohort(treated)
+    entries = [trial.cohort((chart,)) for chart in treated]
+    cohort = [member for entry in entries for member in entry]
     for where, design in near_misses(trial.design, "design"):
-        if trial.revised(design=design).cohort(treated) == cohort:
+        changed = trial.revised(design=design)
+        if all(changed.cohort((chart,)) == entry for chart, entry in zip(treated, entries, strict=True)):
             yield where
     for criterion, rule in trial.criteria.items():
         truths = [rule.met(chart, zero) for chart, _, zero in cohort]
@@ -57,18 +64,26 @@ def unnoticed_boundaries(trial, charts):
                 yield where
 
 
-# At a landmark, the stay that is its anchor began a day or two before time zero.
-UNREACHABLE = {"ulcer-landmark": ["I2.began.end"], "antibiotics-pneumonia": ["I2.began.end"]}
+# Hydrochlorothiazide comes only in one pill with an arm's drug, so an earlier dose would move time zero.
+CANNOT_MATTER = {"hypertension-monitoring": ["E1.window.start widened", "E1.window.start elapsed"]}
 
 
 @each_protocol
-def test_flipping_any_boundary_changes_the_products(name):
-    assert list(unnoticed_boundaries(CASES[name].original, charts())) == UNREACHABLE.get(name, [])
+@pytest.mark.parametrize("clarified", [False, True])
+def test_every_near_miss_changes_the_products(name, clarified):
+    """If a change to the simulator fails this by chance, try another `stream` for the protocol's comparison."""
+    assert list(unnoticed_boundaries(CASES[name][clarified], charts())) == CANNOT_MATTER.get(name, [])
 
 
 def test_every_end_of_a_rule_is_a_boundary():
     rule = CASES["diabetes-washout"].original.criteria["I2"]
-    assert [where for where, _ in near_misses(rule)] == [".range.low", ".range.high", ".window.start", ".window.end"]
+    found = dict(near_misses(rule))
+    assert list(found) == [
+        *(".range.low", ".range.high"),
+        *(".window.start", ".window.start widened", ".window.start elapsed", ".window.end", ".window.end widened"),
+    ]
+    assert found[".window.start widened"].window.start == Edge(-181, "days")
+    assert found[".window.start elapsed"].window.start == Edge(-180 * 24, "hours")
 
 
 @each_protocol

@@ -62,6 +62,12 @@ def test_repaired_broken_agreement_and_costs():
     assert "2 (33.3%)  3 (50.0%)" in report(summary)
 
 
+@pytest.mark.parametrize(("patients", "seed", "warns"), [(2000, 1, False), (2000, 2, True), (3000, 1, True)])
+def test_the_report_says_when_boundary_coverage_is_untested(patients, seed, warns):
+    said = report(summarise(Settings(patients=patients, seed=seed), [delivered(True, True)]))
+    assert ("a near miss may pass" in " ".join(said.split())) == warns
+
+
 def test_repeats_are_grouped_by_hospital_and_protocol():
     pairs = [("simple", "a"), ("simple", "b"), ("clinical", "a"), ("clinical", "b")]
     runs = [

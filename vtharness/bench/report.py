@@ -8,6 +8,7 @@ from vtharness.bench.attempts import TIMED_HOSPITAL
 from vtharness.bench.scoring import Score
 from vtharness.bench.statistics import ALPHA, RESAMPLES
 from vtharness.bench.summary import DeliveryFigures, Spending, Summary
+from vtharness.bench.truth import DEFAULT
 from vtharness.bench.workflows import DELIVERIES, Delivered
 from vtharness.compiler.products import PRODUCTS
 from vtharness.report.text import counted, table, wrapped
@@ -28,6 +29,11 @@ def report(summary: Summary) -> str:
     )
     if summary.policies:
         head += f" {counted(summary.protocols, 'protocol')}, {counted(summary.repeats, 'repeat')}."
+        if settings.population != DEFAULT:
+            head += (
+                f" That patients sit on every boundary is tested only at {DEFAULT.patients:,} patients and seed "
+                f"{DEFAULT.seed}, so a near miss may pass here."
+            )
     sections = (_completion, _hospitals, _agreement, _causes, _repeats, _differences, _grounding, _costs, _timings)
     blocks = [wrapped(head), *(section(summary) for section in sections), *_examples(summary)]
     return "\n\n".join(filter(None, [*blocks, wrapped(_CAVEAT) * (settings.reasoner == "builtin")]))

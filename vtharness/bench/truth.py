@@ -43,6 +43,9 @@ def _charts(population: Population, relabelled: bool) -> reference.Charts:
     return reference.prepare(population.facts(relabelled))
 
 
+DEFAULT = Population(2000, 1)
+
+
 def task_named(name: str) -> Task:
     known = {task.name: task for task in tasks()}
     if name not in known:

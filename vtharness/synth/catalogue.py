@@ -143,7 +143,8 @@ class Arm(NamedTuple):
 
 class Landmark(NamedTuple):
     anchor: str  # a kind of encounter, or a condition
-    minutes: int
+    delays: tuple[int, ...]  # in minutes; each patient has one
+    share: float = 1  # of the patients, whose records crowd around it
 
 
 class Focus(NamedTuple):
@@ -174,6 +175,8 @@ class Comparison:
     conditions: dict[str, Focus]
     procedures: dict[str, Focus]
     landmark: Landmark | None = None
+    on_order: float = 0  # the share of patients whose records crowd around the first order, and not the first dose
+    stream: int = 0  # of random numbers; chosen so that the default size and seed reach every boundary
 
 
 _ORAL_ANTICOAGULANTS = ("rivaroxaban", "dabigatran")
@@ -207,6 +210,7 @@ COMPARISONS = (
             "cancer": _days(0.7, -365),
         },
         procedures={"joint replacement": _days(0.8, -7), "dialysis": _days(0.4, -30)},
+        on_order=0.4,
     ),
     Comparison(
         "stress ulcer prophylaxis",
@@ -229,7 +233,7 @@ COMPARISONS = (
             "liver disease": _days(0.4),
         },
         procedures={"ventilation": _hours(1.5, -24), "transfusion": _hours(0.5, -48)},
-        landmark=Landmark("icu", 24 * HOUR),
+        landmark=Landmark("icu", (24 * HOUR, 48 * HOUR)),
     ),
     Comparison(
         "shock",
@@ -250,6 +254,8 @@ COMPARISONS = (
         drugs={("vancomycin", "ceftriaxone"): _hours(1.2, -24, 24), ("metoprolol", "carvedilol"): _days(0.6, -7)},
         conditions={"sepsis": _days(1.5, -7), "myocardial infarction": _days(0.6, -30)},
         procedures={"dialysis": _days(0.4, -7), "ventilation": _hours(0.8, -24)},
+        landmark=Landmark("icu", (24 * HOUR,), share=0.5),
+        stream=3,
     ),
     Comparison(
         "empirical antibiotics",
@@ -269,7 +275,8 @@ COMPARISONS = (
         drugs={("vancomycin",): _hours(0.6, -48), ("ciprofloxacin", "levofloxacin"): _days(0.6, -30)},
         conditions={"pneumonia": _days(1.6, -7), "epilepsy": _days(0.3), "sepsis": _days(0.6, -7)},
         procedures={"dialysis": _days(0.4, -30)},
-        landmark=Landmark("hospital", 48 * HOUR),
+        landmark=Landmark("hospital", (48 * HOUR,)),
+        stream=4,
     ),
     Comparison(
         "stroke prevention",
@@ -290,7 +297,9 @@ COMPARISONS = (
             "gastrointestinal bleeding": _days(0.6, -365),
         },
         procedures={"valve replacement": _days(0.3)},
-        landmark=Landmark("atrial fibrillation", 30 * DAY),
+        landmark=Landmark("atrial fibrillation", (30 * DAY,)),
+        on_order=0.35,
+        stream=3,
     ),
     Comparison(
         "glucose lowering",
@@ -305,6 +314,8 @@ COMPARISONS = (
         drugs={("metformin",): _days(1.6, -180), ("insulin glargine", "insulin lispro"): _days(0.5, -90)},
         conditions={"diabetes": _days(2.0, -365), "pancreatitis": _days(0.3), "myocardial infarction": _days(0.8)},
         procedures={"dialysis": _days(0.3, -365)},
+        on_order=0.4,
+        stream=5,
     ),
     Comparison(
         "hypertension",
@@ -315,9 +326,10 @@ COMPARISONS = (
         ),
         0.12,
         tests={"potassium": _days(4, -90, 7), "sodium": _days(3, -90), "creatinine": _days(3, -365)},
-        drugs={("spironolactone",): _days(0.5, -90), _NSAIDS: _days(1.2, -90), ("furosemide",): _days(0.6, -30)},
-        conditions={"hypertension": _days(2.0, -365), "hyperkalemia": _days(0.6, -365), "kidney disease": _days(0.6)},
+        drugs={("spironolactone",): _days(0.5, -90), _NSAIDS: _days(1.2, -90), ("furosemide",): _days(0.8, -1, -30)},
+        conditions={"hypertension": _days(2.0, -365), "hyperkalemia": _days(0.6, -365), "kidney disease": _days(1.2)},
         procedures={"dialysis": _days(0.3, -365)},
+        stream=5,
     ),
     Comparison(
         "delirium",
@@ -336,5 +348,7 @@ COMPARISONS = (
         },
         conditions={"delirium": _days(1.2, -7), "dementia": _days(0.5), "Parkinson's disease": _days(0.3)},
         procedures={"ventilation": _hours(0.6, -48), "joint replacement": _days(0.4, -30)},
+        on_order=0.35,
+        stream=9,
     ),
 )

@@ -46,6 +46,14 @@ class Draws:
         by_day = self.sometimes(0.25, exact + self.among([-DAY, DAY], size), by_day)
         return np.where((np.abs(edge) >= 7 * DAY) & self.chance(0.6, size), by_day, by_minute)
 
+    def at_limit(self, pivot: Ints, edges: tuple[int, ...], outside: Flags) -> Ints:
+        """The outermost minute of a window that reaches one of the edges, or the minute beyond it."""
+        edge = self.among(edges, len(pivot))
+        exact, is_start = pivot + edge, edge < 0
+        by_day = exact // DAY * DAY + np.where(is_start, 0, DAY - 1)
+        limit = np.where(np.abs(edge) >= 7 * DAY, by_day, exact)
+        return limit + np.where(is_start, -1, 1) * outside
+
     def around(self, pivot: Ints, focus: Focus) -> Ints:
         """Most times fall on the edges; the rest scatter over the longest window and somewhat beyond."""
         size = len(pivot)

@@ -28,6 +28,7 @@ class Episodes:
     """One entry per patient. Window edges are measured from the `pivot`: the first dose, its order or the landmark."""
 
     pivot: Ints
+    delay: Ints  # from the landmark's anchor to the pivot, or 0 where the pivot is no landmark
     first_order: Ints
     first_dose: Ints
     arm: Ints
@@ -45,7 +46,10 @@ class Episodes:
 
 def draw_episodes(comparison: Comparison, size: int, draws: Draws) -> Episodes:
     pivot, birth = _pivots_and_births(size, draws)
-    first_order, first_dose = _first_order_and_dose(comparison, pivot, draws)
+    delay = np.zeros(size, np.int64)
+    if landmark := comparison.landmark:
+        delay = draws.sometimes(landmark.share, draws.among(landmark.delays, size), delay)
+    first_order, first_dose = _first_order_and_dose(comparison, pivot, delay, draws)
     age = (pivot - birth) / (365.25 * DAY)
     has_condition = draws.chance(np.clip(age / 200, 0, 1), size)
     analyte = ANALYTES[CONFOUNDING_TEST]
@@ -67,6 +71,7 @@ def draw_episodes(comparison: Comparison, size: int, draws: Draws) -> Episodes:
     death = _deaths(comparison, pivot, first_dose, hazard, draws)
     return Episodes(
         pivot=pivot,
+        delay=delay,
         first_order=first_order,
         first_dose=first_dose,
         arm=arm,
@@ -109,17 +114,13 @@ def _first_of_march(year: Ints) -> Ints:
     return ((year - 1970) * 12 + 2).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
 
 
-def _first_order_and_dose(comparison: Comparison, pivot: Ints, draws: Draws) -> tuple[Ints, Ints]:
+def _first_order_and_dose(comparison: Comparison, pivot: Ints, delay: Ints, draws: Draws) -> tuple[Ints, Ints]:
     size = len(pivot)
     wait = draws.between(5, 2 * DAY if comparison.setting == "clinic" else 3 * HOUR, size)
-    if comparison.landmark is None:
-        dose = draws.sometimes(0.25, pivot + wait, pivot)
-    else:
-        span = comparison.landmark.minutes
-        elsewhere = draws.sometimes(
-            0.55, draws.among([-span - 1, -span, -span, 1], size), draws.between(-span, 0, size)
-        )
-        dose = draws.sometimes(0.35, pivot + elsewhere, pivot)
+    on_edge = draws.sometimes(0.25, 1, draws.among([-1, 0, 0], size) - delay)
+    elsewhere = draws.sometimes(0.55, on_edge, draws.between(-delay, 0, size))
+    dose = draws.sometimes(0.3, pivot + elsewhere * (delay > 0), pivot)
+    dose = draws.sometimes(comparison.on_order, pivot + wait, dose)
     return dose - wait, dose
 
 
@@ -128,5 +129,5 @@ def _deaths(comparison: Comparison, pivot: Ints, first_dose: Ints, yearly_hazard
     if comparison.landmark is None:
         return death
     # The earliest deaths move onto the landmark. They stay the earliest, so hazard ratios hardly change.
-    early = death < pivot + 0.04 / comparison.yearly_hazard * YEAR
-    return np.where(early, np.maximum(pivot + draws.among([-1, 0, 0, 1], len(pivot)), first_dose), death)
+    early = death < pivot + 0.06 / comparison.yearly_hazard * YEAR
+    return np.where(early, np.maximum(pivot + draws.among([-1, 0, 0, 1, 1], len(pivot)), first_dose), death)

@@ -19,7 +19,7 @@ from vtharness.synth.catalogue import (
     Comparison,
     Focus,
 )
-from vtharness.synth.draws import NEVER, Draws, Floats, Ints
+from vtharness.synth.draws import NEVER, Draws, Flags, Floats, Ints
 from vtharness.synth.episodes import Episodes
 
 # Every batch has `who`, a position in the episodes, and `time`. An `item` is a position in one of the lists below.
@@ -57,29 +57,32 @@ class Histories:
         self.everyone = np.arange(self.size)
         landmark = comparison.landmark
         self.anchor = landmark.anchor if landmark else None
-        self.anchor_time = self.pivot - (landmark.minutes if landmark else 0)
+        self.anchor_time, self.anchored = self.pivot - episodes.delay, episodes.delay > 0
+        # In a full chart, other records hide the one on a boundary. A sparse chart has at most one of each kind,
+        # and they lie all just inside their windows or all just outside.
+        self.sparse, self.outside = draws.chance(0.35, self.size), draws.chance(0.5, self.size)
 
     def encounters(self) -> Iterator[Columns]:
         draws, size, pivot = self.draws, self.size, self.pivot
         start, end = self._index_stay()
-        admitted = draws.chance(0.2 if self.comparison.setting == "clinic" else 0.95, size)
-        yield self._stays("hospital", admitted, start, end)
+        admitted = draws.chance(0.4 if self.comparison.setting == "clinic" else 0.95, size)
+        returns = self.anchored & draws.chance(0.08, size)
+        yield from self._stays_with_returns("hospital", admitted, returns, start, end)
         arrival = start - draws.between(HOUR, 8 * HOUR, size)
         yield self._stays("emergency", admitted & draws.chance(0.5, size), arrival, start)
 
-        icu_start = self.anchor_time
-        if self.anchor != "icu":
-            icu_start = draws.sometimes(
-                0.25, draws.on_edge(pivot, 0), draws.between(np.minimum(start, pivot), pivot, size)
-            )
+        icu_start = draws.sometimes(0.25, draws.on_edge(pivot, 0), draws.between(np.minimum(start, pivot), pivot, size))
+        if self.anchor == "icu":
+            icu_start = np.where(self.anchored, self.anchor_time, icu_start)
         icu_end = draws.sometimes(0.25, draws.on_edge(pivot, 0), pivot + draws.between(HOUR, 5 * DAY, size))
         icu_start, icu_end = np.maximum(icu_start, start), np.minimum(icu_end, end)
-        in_icu = draws.chance(0.95 if self.comparison.setting == "icu" else 0.3, size)
-        yield self._stays("icu", admitted & in_icu & (icu_start < icu_end), icu_start, icu_end)
+        in_icu = draws.chance(0.95 if self.comparison.setting == "icu" else 0.45, size)
+        in_icu &= admitted & (icu_start < icu_end) & ~(returns & (self.anchor == "hospital") & (icu_start <= pivot))
+        yield from self._stays_with_returns("icu", in_icu, returns, icu_start, icu_end)
 
         # These days lie further apart than any stay is long, so admissions cannot overlap.
         for days in (-365, -180, -90, -30, 30):
-            other = draws.on_edge(pivot, days * DAY)
+            other = self._at_limits(days * DAY)
             other_end = other + draws.between(DAY, 6 * DAY, size)
             happens = draws.chance(0.04 if self.anchor == "hospital" else 0.2, size) & ((days < 0) | (end < NEVER))
             yield self._stays("hospital", happens, other, other_end)
@@ -106,10 +109,10 @@ class Histories:
         doses = draws.sometimes(0.04, 0, draws.among([1, 1, 2, 3, 5], size))
         yield course(self.everyone, own, order, dose, doses)
         # Another arm: at the same moment, a minute later, after a switch, or ordered first and never given.
-        lag = draws.among([0, 0, 1, interval // 2, 3 * interval], size)
-        yield course(draws.chance(0.1, size), other, order + lag, dose + lag, 1)
+        lag = draws.among([0, 0, 1, DAY, interval // 2, 3 * interval], size)
+        yield course(draws.chance(0.14, size), other, order + lag, dose + lag, 1)
         yield course(draws.chance(0.05, size), other, order - draws.between(10, interval, size), dose, 0)
-        earlier = draws.on_edge(self.pivot, draws.among([-180 * DAY, -180 * DAY, -365 * DAY, -90 * DAY], size))
+        earlier = self._at_limits(*(days * DAY for days in (-365, -365, -180, -180, -90)))
         yield course(episodes.used_before, own, earlier - draws.between(5, HOUR, size), earlier, 1)
 
         for group, focus in (*self.comparison.drugs.items(), (ROUTINE_DRUGS, _ROUTINE._replace(rate=3))):
@@ -184,9 +187,25 @@ class Histories:
         item = np.full(self.size, KINDS.index(kind))
         return where({"who": self.everyone, "time": start, "end": end, "item": item}, chosen)
 
+    def _stays_with_returns(self, kind: str, chosen: Flags, returns: Flags, start: Ints, end: Ints) -> list[Columns]:
+        """Some leave the stay that is a landmark's anchor, and come back at the landmark or a minute later."""
+        back = self.pivot + self.outside
+        returns = returns & (kind == self.anchor) & (back < end)
+        first = self._stays(kind, chosen, start, np.where(returns, self.pivot - 6 * HOUR, end))
+        return [first, self._stays(kind, chosen & returns, back, end)]
+
+    def _at_limits(self, *edges: int) -> Ints:
+        return self.draws.at_limit(self.pivot, edges, self.draws.chance(0.5, self.size))
+
     def _scatter(self, focus: Focus) -> tuple[Ints, Ints]:
-        who = self.draws.owners(focus.rate, self.size)
-        return who, self.draws.around(self.pivot[who], focus)
+        draws = self.draws
+        who = draws.owners(focus.rate, self.size)
+        if focus.edges == _ROUTINE.edges:
+            return who, draws.around(self.pivot[who], focus)
+        who = who[~self.sparse[who]]
+        lone = np.flatnonzero(self.sparse & draws.chance(min(focus.rate, 0.7), self.size))
+        at_limit = draws.at_limit(self.pivot[lone], focus.edges, self.outside[lone])
+        return np.append(who, lone), np.append(draws.around(self.pivot[who], focus), at_limit)
 
     def _arm_drugs(self, arm: Ints) -> Ints:
         options = [self.draws.among([DRUGS.index(d) for d in each.drugs], self.size) for each in self.comparison.arms]
@@ -205,7 +224,9 @@ class Histories:
         else:
             threshold = limit * draws.random.choice(analyte.limit_multiples, count)
         beside = threshold + draws.among([0, 0, -1, 1], count) / 10**analyte.decimals
-        return np.where(draws.chance(0.22, count), beside, value).round(analyte.decimals)
+        value = np.where(draws.chance(0.22, count), beside, value)
+        abnormal = threshold + np.where(threshold < analyte.median, -1, 1) / 10**analyte.decimals
+        return np.where(self.sparse[who] & draws.chance(0.6, count), abnormal, value).round(analyte.decimals)
 
     def _results(self, test: str, who: Ints, time: Ints, value: Floats, limit: Floats) -> Columns:
         comparator = np.zeros(len(who), np.int8)

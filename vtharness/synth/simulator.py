@@ -32,7 +32,7 @@ def simulate(patients: int, seed: int) -> Facts:
     parts: dict[str, list[pa.Table]] = {name: [] for name in SCHEMAS}
     for position, comparison in enumerate(COMPARISONS[:patients]):
         ids = np.arange(position + 1, patients + 1, len(COMPARISONS))
-        _Recorder(comparison, ids, Draws([seed, position]), parts).record()
+        _Recorder(comparison, ids, Draws([seed, position, comparison.stream]), parts).record()
     return Facts(**{name: pa.concat_tables(tables) for name, tables in parts.items()})
 
 

@@ -39,7 +39,7 @@ def llama(tmp_path, monkeypatch):
                 except OSError:
                     time.sleep(0.5)
             monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
-            monkeypatch.setenv("VTHARNESS_MODEL_REPLY_TOKENS", "250")
+            monkeypatch.setenv("VTHARNESS_MODEL_REPLY_TOKENS", "80")
             yield url
         finally:
             process.terminate()

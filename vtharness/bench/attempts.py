@@ -124,9 +124,15 @@ def _settled(study: Study) -> State:
 
 
 def is_outside_fault(error: Exception) -> bool:
-    """A full disk or a held lock says nothing about a workflow, so it must not be stored as a zero."""
+    """Ctrl-C, a full disk or a held lock says nothing about a workflow, so it must not be stored as a zero."""
     faults = OSError | MemoryError | duckdb.IOException | duckdb.OutOfMemoryException | duckdb.InterruptException
-    return isinstance(error, faults) or isinstance(error.__context__, faults)
+    link: BaseException | None = error
+    while link:
+        # DuckDB turns Ctrl-C into a RuntimeError, and does not always chain the KeyboardInterrupt.
+        if isinstance(link, faults | KeyboardInterrupt) or repr(link) == "RuntimeError('Query interrupted')":
+            return True
+        link = link.__cause__ or link.__context__
+    return False
 
 
 def failed(error: Exception) -> Score:

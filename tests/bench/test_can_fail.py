@@ -20,6 +20,7 @@ PROTOCOLS = {
     "bounds read as numbers": "antibiotics-carbapenem",
     "ruled-out diagnoses counted": "heparins-arthroplasty",
     "cancelled encounters counted": "antibiotics-pneumonia",
+    "superseded results counted": "antibiotics-kidney",
     "ICU by name": "ulcer-landmark",
     "withdrawn death notices counted": "fibrillation-landmark",
     "claims for diagnoses": "hypertension-washout",

@@ -9,7 +9,7 @@ import pytest
 from vtharness.bench.reference import CASES, prepare, products
 from vtharness.bench.reference.bounds import Edge, Limit
 from vtharness.bench.reference.rules import Unrecorded, Value
-from vtharness.bench.truth import DEFAULT
+from vtharness.bench.truth import DEFAULT, Population
 
 each_protocol = pytest.mark.parametrize("name", CASES)
 
@@ -18,13 +18,13 @@ COMPUTED = {("eGFR", None), ("glucose", "mg/dL")}
 
 
 @cache
-def facts():
-    return DEFAULT.facts()
+def charts():
+    return prepare(DEFAULT.facts())
 
 
 @cache
-def charts():
-    return prepare(facts())
+def truth(name, clarified):
+    return products(name, charts(), clarified)
 
 
 def near_misses(node, path="", computed=False) -> Iterator[tuple[str, object]]:
@@ -88,12 +88,12 @@ def test_every_end_of_a_rule_is_a_boundary():
 
 @each_protocol
 def test_the_clarification_changes_the_products(name):
-    assert products(name, charts(), clarified=False) != products(name, charts(), clarified=True)
+    assert truth(name, False) != truth(name, True)
 
 
 @each_protocol
 def test_every_criterion_is_true_and_false_and_removes_someone(name):
-    found = products(name, charts(), clarified=False)
+    found = truth(name, False)
     for criterion, rule in CASES[name].original.criteria.items():
         flags = {(met, passed) for _, about, met, passed in found["criterion_flags"] if about == criterion}
         if isinstance(rule, Unrecorded):
@@ -106,16 +106,17 @@ def test_every_criterion_is_true_and_false_and_removes_someone(name):
 @each_protocol
 @pytest.mark.parametrize("clarified", [False, True])
 def test_every_arm_has_eligible_patients(name, clarified):
-    eligibility = products(name, charts(), clarified)["eligibility"]
+    eligibility = truth(name, clarified)["eligibility"]
     assert {arm for _, arm, eligible, _ in eligibility if eligible} == set(CASES[name][clarified].arms)
 
 
 def test_relabelling_changes_only_the_ids():
-    relabelled = prepare(facts().relabelled(7))
-    new_id = {str(old): str(new) for old, new in facts().patient_mapping(7).items()}
+    facts = Population(400, 1).facts()
+    original, relabelled = prepare(facts), prepare(facts.relabelled(7))
+    new_id = {str(old): str(new) for old, new in facts.patient_mapping(7).items()}
     for name in CASES:
         for clarified in (False, True):
-            before, after = products(name, charts(), clarified), products(name, relabelled, clarified)
+            before, after = products(name, original, clarified), products(name, relabelled, clarified)
             for product in ("cohort_index", "criterion_flags", "eligibility"):
                 assert {(new_id[patient], *rest) for patient, *rest in before[product]} == set(after[product])
             for product in ("criterion_counts", "attrition"):

@@ -1,5 +1,6 @@
 """Each hospital, read as its skills say, holds exactly the simulator's facts; read wrongly, it does not."""
 
+import os
 import re
 import shutil
 from collections import Counter, defaultdict
@@ -10,6 +11,7 @@ from importlib.resources import files
 import duckdb
 import pytest
 import yaml
+from filelock import FileLock
 
 from vtharness import sources
 from vtharness.compiler.bindings import compile_binding
@@ -37,10 +39,15 @@ def some_facts():
 
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
-    @cache
+    """Parallel test workers share the databases."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root
+
     def path_of(name):
-        path = tmp_path_factory.mktemp(name) / "site.duckdb"
-        hospitals.write(name, some_facts(), path)
+        path = root / f"rendered-{name}" / "site.duckdb"
+        with FileLock(root / f"rendered-{name}.lock"):
+            if not path.exists():
+                hospitals.write(name, some_facts(), path)
         return path
 
     return path_of

@@ -1,7 +1,9 @@
+from dataclasses import replace
 from functools import cache
 
 import duckdb
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
 from vtharness.synth.catalogue import COMPARISONS
@@ -23,8 +25,13 @@ def default_facts():
     return simulate(2000, 1)
 
 
+@cache
+def default_database():
+    return connect(default_facts())
+
+
 def count(rows):
-    return connect(default_facts()).sql(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
+    return default_database().sql(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
 
 
 @pytest.mark.parametrize("patients", [1, 2, 9])
@@ -105,7 +112,9 @@ def test_relabelling_changes_every_id_and_their_order():
 
 @cache
 def large_cohort():
-    return connect(simulate(64_000, 1))
+    facts = simulate(64_000, 1)
+    # Each comparison's query would otherwise scan millions of results that it does not use.
+    return connect(replace(facts, results=facts.results.filter(pc.field("test") == "albumin")))
 
 
 def new_users(comparison):

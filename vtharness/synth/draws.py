@@ -52,7 +52,7 @@ class Draws:
         exact, is_start = pivot + edge, edge < 0
         by_day = exact // DAY * DAY + np.where(is_start, 0, DAY - 1)
         limit = np.where(np.abs(edge) >= 7 * DAY, by_day, exact)
-        return limit + np.where(is_start, -1, 1) * outside
+        return np.where(outside, limit + np.where(is_start, -1, 1), limit)
 
     def around(self, pivot: Ints, focus: Focus) -> Ints:
         """Most times fall on the edges; the rest scatter over the longest window and somewhat beyond."""

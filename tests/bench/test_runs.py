@@ -6,7 +6,8 @@ import duckdb
 import pytest
 import yaml
 
-from vtharness.bench import attempts, grounding, runner, workers
+from vtharness.bench import attempts, grounding, runner, workers, workflows
+from vtharness.bench.folder import Folder
 from vtharness.bench.tasks import tasks
 from vtharness.bench.truth import task_named
 from vtharness.contracts.errors import InputError
@@ -69,6 +70,36 @@ def test_a_full_disk_is_not_a_zero(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(Study, "run", full)
     assert "No space" in bench(*ONE, code=1).err
     assert not list(tmp_path.rglob("first.json"))
+
+
+def interrupted_query(*_, **__):
+    raise RuntimeError("Query interrupted")
+
+
+def wrapped_interrupt(*_, **__):
+    try:
+        raise RuntimeError("Any words") from KeyboardInterrupt()
+    except RuntimeError as error:
+        raise InputError("The query failed.") from error
+
+
+@pytest.mark.parametrize("interrupted", [interrupted_query, wrapped_interrupt])
+@pytest.mark.parametrize("stage", [(Study, "run"), (workflows, "_computed")], ids=["study", "copy"])
+def test_ctrl_c_in_a_query_is_not_a_zero(built, tmp_path, monkeypatch, stage, interrupted):
+    folder = Folder(tmp_path, built("simple").settings)
+    (tmp_path / "hospitals").symlink_to(built("simple").path / "hospitals")
+    monkeypatch.setattr(*stage, interrupted)
+    with pytest.raises((RuntimeError, InputError)):
+        workflows.Workflow("staged", "simple", ONE[1]).run(folder)
+    assert not list(tmp_path.rglob("first.json"))
+
+
+def test_a_narrower_run_says_that_it_replaces_the_report(bench):
+    def said(*protocols):
+        return bench("--knowledge", "schema-only", "--protocols", *protocols).err
+
+    assert "replaces" not in said("heparins-medical") + said("heparins-medical", "heparins-cancer")
+    assert "replaces a report with 1 task that" in said("heparins-cancer")
 
 
 def test_grounding_scores_the_tables_that_are_read(bench, tmp_path, monkeypatch):
@@ -145,4 +176,5 @@ def test_the_tasks_are_handed_out_whole(command, tmp_path):
     assert listed["heparins-medical"]["clarification"][2]["subject"] == "time_zero"
     assert listed["heparins-medical"]["criteria"] == ["I1", "I2", "I3", "E1", "E2"]
     assert (tmp_path / "skills/hospital-enterprise/enterprise-doses/SKILL.md").is_file()
+    assert "docs/semantics.md" in (tmp_path / "tasks.yaml").read_text()
     assert "not an empty folder" in command("bench", "tasks", "--to", tmp_path, code=2).err

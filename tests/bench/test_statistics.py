@@ -1,11 +1,13 @@
+import numpy as np
 import pytest
 
+from vtharness.bench import statistics
 from vtharness.bench.attempts import Cost
 from vtharness.bench.folder import Settings
 from vtharness.bench.grounding import GroundingTask, TablesRead
 from vtharness.bench.report import report
 from vtharness.bench.scoring import Agreement, Score
-from vtharness.bench.statistics import paired_interval, pass_hat, run_to_run_variance
+from vtharness.bench.statistics import paired_interval, pass_hat, run_to_run_variance, t_quantile
 from vtharness.bench.summary import summarise
 from vtharness.bench.workflows import Delivered, Delivery, Workflow
 
@@ -31,11 +33,28 @@ def test_variance_is_over_repeats():
     assert run_to_run_variance(RUNS) == pytest.approx((0 + 1 / 16 + 1 / 16) / 2)
 
 
-@pytest.mark.parametrize(("comparisons", "interval"), [(1, (0.2, 0.8)), (12, (0.1, 0.9))])
+@pytest.mark.parametrize(("comparisons", "interval"), [(1, (0.1, 0.9)), (12, (0, 1))])
 def test_the_interval_has_the_binomial_quantiles(comparisons, interval):
     # Resampling five ones and five zeros is Binomial(10, 1/2): P(X <= 0, 1, 2) = 0.001, 0.011, 0.055.
-    # The tails are 0.025, and 0.0021 after adjusting for 12.
+    # The expanded tails are 0.0086, and 0.00003 after adjusting for 12.
     assert paired_interval([1] * 5 + [0] * 5, comparisons, seed=1) == pytest.approx(interval)
+
+
+@pytest.mark.parametrize(("share", "freedom", "tabled"), [(0.975, 1, 12.706), (0.975, 5, 2.571), (0.995, 23, 2.807)])
+def test_t_quantiles_match_the_tables(share, freedom, tabled):
+    assert t_quantile(share, freedom) == pytest.approx(tabled, abs=0.001)
+
+
+def test_intervals_of_six_differences_nearly_keep_their_level(monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 2000)
+    intervals = [paired_interval(gaps, 1, seed=1) for gaps in np.random.default_rng(0).normal(size=(500, 6))]
+    assert 0.03 < np.mean([not low <= 0 <= high for low, high in intervals]) < 0.09
+
+
+@pytest.mark.parametrize("protocols", [6, 24])
+def test_the_report_says_when_protocols_are_few(protocols):
+    runs = [delivered(True, True, policy, protocol=str(place)) for policy in "ab" for place in range(protocols)]
+    assert ("can be too narrow" in " ".join(report(summarise(SETTINGS, runs)).split())) == (protocols == 6)
 
 
 def test_the_seed_fixes_the_interval():
@@ -92,7 +111,7 @@ def test_differences_resample_protocols_with_all_their_hospitals():
     ]
     first, revised, *others = summarise(SETTINGS, runs).differences
     assert (first.policy, first.against, first.mean, len(others)) == ("staged", "retrieval", 0.5, 10)
-    assert first.interval == pytest.approx((0.1, 0.9))
+    assert first.interval == pytest.approx((0, 1))
     assert (revised.mean, revised.interval) == (0, (0, 0))
 
 

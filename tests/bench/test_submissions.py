@@ -105,6 +105,19 @@ def test_one_fault_scores_zero(score, files, product, change, cause):
     assert sum(not one["missing"] and not one["extra"] for one in found["agreement"].values()) == 4
 
 
+def test_a_mismatch_shows_a_few_rows_and_what_to_check(built, command, score, files):
+    assert score(files)["differing_rows"] == []
+    assert score(files, copy=files)["differing_rows"]
+    rewrite(files / "cohort_index.csv", lambda rows: [rows[0], *([one, "Other", time] for one, _, time in rows[1:])])
+    patient = min(row[0] for row in list(csv.reader((files / "cohort_index.csv").read_text().splitlines()))[1:])
+    said = command("bench", "score", files, "--protocol", PROTOCOL, "--patients", built("simple").settings.patients).out
+    assert said.count("  missing: ") == said.count("  wrong: ") == 3
+    assert f"missing: {patient}, " in said and f"wrong: {patient}, other, 20" in said
+    assert all(
+        words in " ".join(said.split()) for words in ("--patients", "--seed", "--clarified", "Enoxaparin, Heparin")
+    )
+
+
 def test_missing_output_scores_zero(score, files, tmp_path):
     (files / "eligibility.csv").unlink()
     (tmp_path / "empty").mkdir()

@@ -17,7 +17,18 @@ from vtharness.synth.hospitals import NAMES
 _HEAD = """\
 # Deliver each protocol's products as NAME.csv. Then apply its clarification, in which each step replaces the
 # words of one part, and deliver again. Use the arm names and criterion ids below: I1 is the first inclusion
-# criterion as written, E1 the first exclusion criterion, and arm1 the first arm.
+# criterion as written, E1 the first exclusion criterion, and arm1 the first arm. Any other arm name is a wrong answer.
+#
+# The rules for windows, time zero, ties, units and unknown values are in vtharness's docs/semantics.md.
+# The products have the columns listed below, and these rows, in any order:
+#   cohort_index      one per patient of the base cohort. index_time is time zero, with its time of day.
+#   criterion_flags   one per such patient and criterion, even after one has failed. met says whether the criterion
+#                     holds as written, and is empty if unknown. passed says whether it lets the patient stay.
+#   eligibility       one per such patient. first_failed is the first criterion not passed, and empty if eligible.
+#   criterion_counts  one per criterion and arm, over the whole base cohort.
+#   attrition         one per step and arm. Step 0 is the base cohort, with an empty criterion_id and n_removed 0.
+#                     Steps 1, 2, ... are the inclusions and then the exclusions, and remove those who first fail there.
+# Every arm has its rows in the last two, with zeros if it is empty. Truth values are true and false.
 """
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from vtharness.bench.attempts import TIMED_HOSPITAL
 from vtharness.bench.scoring import Score
-from vtharness.bench.statistics import ALPHA, RESAMPLES
+from vtharness.bench.statistics import ALPHA, FEW_PROTOCOLS, RESAMPLES
 from vtharness.bench.summary import DeliveryFigures, Spending, Summary
 from vtharness.bench.truth import DEFAULT
 from vtharness.bench.workflows import DELIVERIES, Delivered
@@ -118,9 +118,11 @@ def _differences(summary: Summary) -> str:
         for one in summary.differences
     ]
     title = (
-        f"Paired differences in percentage points. {1 - ALPHA:.0%} intervals from {RESAMPLES:,} resamples of base "
-        f"protocols, Bonferroni-adjusted for {len(rows)} comparisons"
+        f"Paired differences in percentage points. {1 - ALPHA:.0%} expanded percentile intervals from {RESAMPLES:,} "
+        f"resamples of base protocols, Bonferroni-adjusted for {len(rows)} comparisons"
     )
+    if 1 < summary.protocols < FEW_PROTOCOLS:
+        title += f". With only {summary.protocols} protocols they can be too narrow, above all those of no width"
     return _section(title, ("policies", "delivery", "difference", "interval"), rows, 2)
 
 
@@ -199,4 +201,6 @@ def verdict(score: Score) -> str:
     else:
         said = f"Not complete, so the score is zero: {score.cause}. {score.detail}"
     header = ("product", "right rows", "missing", "wrong", "matches")
-    return f"{_section('On the original database', header, rows)}\n\n{wrapped(said)}"
+    differing = "\n  ".join(score.differing_rows)
+    blocks = (_section("On the original database", header, rows), wrapped(said))
+    return "\n\n".join([*blocks, f"Some rows that differ, in {differing}"] if differing else blocks)

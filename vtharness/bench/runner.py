@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import get_args
 
 from vtharness.bench import report, workers
@@ -82,11 +83,24 @@ def run(folder: Folder, selection: Selection, processes: int, progress: Progress
             folder.settings, delivered, [one for one in outcomes.values() if isinstance(one, TablesRead)]
         )
         name = "report" if delivered else "grounding"
+        if dropped := _replace_task_list(folder.path / f".{name}-tasks", jobs):
+            progress(
+                f"This run replaces a report with {counted(dropped, 'task')} that it leaves out. Their scores are "
+                "kept: run the earlier command again to report them."
+            )
         store(folder.path / f"{name}.json", summary)
         store(folder.path / f"{name}.txt", report.report(summary) + "\n")
         if delivered:
             store(folder.path / "deliveries.csv", report.deliveries_csv(delivered))
         return summary
+
+
+def _replace_task_list(file: Path, jobs: Sequence[Job]) -> int:
+    """Records what a report covers, and counts the tasks of the last one that it lacks."""
+    earlier = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
+    names = [repr(job) for job in jobs]
+    store(file, "\n".join(names))
+    return len(set(earlier).difference(names))
 
 
 def _prepare(folder: Folder, jobs: Sequence[Job], processes: int, progress: Progress) -> None:

@@ -56,6 +56,8 @@ class Score(Contract):
     cause: Cause | None
     detail: str = ""
     agreement: dict[str, Agreement] = Field(default_factory=dict)
+    differing_rows: tuple[str, ...] = ()
+    """For another system's files only: an agent can read a run's stored scores."""
 
     @property
     def is_complete(self) -> bool:
@@ -67,7 +69,7 @@ class Score(Contract):
             return self
         is_wrong = copy.cause in (*_CAUSES.values(), "error")
         cause = "only fails on relabelled ids" if is_wrong else copy.cause
-        return self.model_copy(update={"cause": cause, "detail": copy.detail})
+        return self.model_copy(update={"cause": cause, "detail": copy.detail, "differing_rows": copy.differing_rows})
 
 
 def compare(delivered: Products, truth: Products) -> Score:
@@ -80,6 +82,20 @@ def compare(delivered: Products, truth: Products) -> Score:
             detail = f"{name} lacks {counted(found.missing, 'true row')} and has {counted(found.extra, 'wrong row')}."
             return Score(cause=cause, detail=detail, agreement=agreement)
     return Score(cause=None, agreement=agreement)
+
+
+def differing_rows(delivered: Products, truth: Products, most: int = 3) -> tuple[str, ...]:
+    """A few missing and wrong rows of the first product that differs, under its columns."""
+    for name in (name for name in _CAUSES if name in delivered):
+        given, true = Counter(map(_caseless, delivered[name])), Counter(map(_caseless, truth[name]))
+        lines = [
+            f"{kind}: {', '.join('(empty)' if cell is None else str(cell) for cell in row)}"
+            for kind, rows in (("missing", true - given), ("wrong", given - true))
+            for row in sorted(rows, key=str)[:most]
+        ]
+        if lines:
+            return (f"{name}: {', '.join(PRODUCTS[name].columns)}", *lines)
+    return ()
 
 
 def _agreement(delivered: Iterable[tuple[Any, ...]], truth: Iterable[tuple[Any, ...]]) -> Agreement:

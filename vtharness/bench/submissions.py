@@ -11,8 +11,8 @@ from sqlglot import exp
 
 from vtharness import sources
 from vtharness.bench.reference import Products
-from vtharness.bench.scoring import Score, compare
-from vtharness.bench.truth import Population, task_named
+from vtharness.bench.scoring import Score, compare, differing_rows
+from vtharness.bench.truth import Population, arm_names, task_named
 from vtharness.compiler.products import PRODUCTS
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
@@ -41,10 +41,18 @@ def score_files(folder: Path, copy: Path | None, protocol: str, clarified: bool,
 
     def scored(files: Path, relabelled: bool) -> Score:
         products, faults = _read(files)
-        score = compare(products, population.products(protocol, clarified, relabelled))
+        truth = population.products(protocol, clarified, relabelled)
+        score = compare(products, truth)
         if faults:
             return score.model_copy(update={"cause": "invalid output", "detail": " ".join(faults)})
-        return score.model_copy(update={"detail": score.detail and f"In {files}: {score.detail}"})
+        detail = score.detail and f"In {files}: {score.detail}"
+        if score.cause == "wrong base cohort":
+            detail += (
+                " Check that --patients and --seed are those given to `synth`, and that --clarified is given for a "
+                "revised delivery only. Arm names must be those of `bench tasks`: "
+                f"{', '.join(arm_names(protocol, clarified))}."
+            )
+        return score.model_copy(update={"detail": detail, "differing_rows": differing_rows(products, truth)})
 
     return scored(folder, relabelled=False).with_copy(
         lambda: scored(copy, relabelled=True) if copy else Score(cause="relabelled copy not given", detail=_NO_COPY)

@@ -66,7 +66,9 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     for_grounding = (name for name in _OPTIONS if name not in ("--protocols", "--repeats"))
     action("grounding", "run and score the source-grounding tasks alone", _grounding, *for_grounding)
     score = action("score", "score another system's five CSV files", _score, "--patients", "--seed")
-    score.add_argument("folder", metavar="FOLDER", help="the products on the original database")
+    score.add_argument(
+        "folder", metavar="FOLDER", help="the products on the original database, with the arm names of `bench tasks`"
+    )
     score.add_argument("--protocol", required=True, metavar="NAME")
     score.add_argument("--clarified", action="store_true", help="they were made after the clarification")
     score.add_argument("--relabelled", metavar="FOLDER", help="the products on the relabelled copy")

@@ -80,3 +80,8 @@ def test_contradictions(inclusion, exclusion, contradicts, tmp_path):
 def test_other_faults_of_design(exclusion, said, tmp_path):
     washout, *others = checked(tmp_path, exclusion=[exclusion]).warnings
     assert "no washout" in washout and [said in one for one in others] == [True] * bool(said)
+
+
+def test_an_offered_code_list_names_its_origin(tmp_path):
+    own, published = checked(tmp_path, exclusion=["Prior asthma", "Prior Charlson dementia"]).questions
+    assert "model-labelled list" in own.text and "list from Quan 2005" in published.text

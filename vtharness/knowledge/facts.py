@@ -39,6 +39,8 @@ class Measurement(Contract):
 class Condition(Contract):
     names: tuple[str, ...] = ()
     codes: dict[System, tuple[str, ...]]
+    source: str = ""
+    """Who published the list. With none, it is model-labelled."""
 
 
 class InterpretationFacts(Contract):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.errors import InputError
-from vtharness.knowledge.facts import InterpretationFacts, Unit
+from vtharness.knowledge.facts import Condition, InterpretationFacts, Unit
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.skills import Section
 
@@ -77,12 +77,18 @@ class Terminology:
             return self.classes[name].members
         return (name,) if name in self.drugs else ()
 
+    def _condition(self, name: str) -> Condition | None:
+        wanted = words_of(name)
+        return next((one for key, one in self.conditions.items() if wanted in map(words_of, (key, *one.names))), None)
+
     def suggested_codes(self, name: str) -> tuple[Code, ...]:
-        for key, condition in self.conditions.items():
-            if words_of(name) in map(words_of, (key, *condition.names)):
-                return tuple(
-                    Code(system=system, code=code.partition("-")[0], through=code.partition("-")[2] or None)
-                    for system, codes in condition.codes.items()
-                    for code in codes
-                )
-        return ()
+        condition = self._condition(name)
+        return tuple(
+            Code(system=system, code=code.partition("-")[0], through=code.partition("-")[2] or None)
+            for system, codes in (condition.codes.items() if condition else ())
+            for code in codes
+        )
+
+    def list_origin(self, name: str) -> str:
+        condition = self._condition(name)
+        return f"list from {condition.source}" if condition and condition.source else "model-labelled list"

@@ -99,7 +99,8 @@ def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
         if context.answers.get(topic) == _USE_THE_LIST:
             return _coded_concepts(context, thing.name, suggested, clause.marks)
         text = (
-            f'"{thing.name}" has no codes. Reword it with your own, or use this model-labelled list: '
+            f'"{thing.name}" has no codes. Reword it with your own, or use this '
+            f"{context.terminology.list_origin(thing.name)}: "
             f"{_written(suggested)}."
         )
         raise Undecided(Doubt(topic=topic, text=text, options=(_USE_THE_LIST,)))

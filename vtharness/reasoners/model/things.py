@@ -59,6 +59,6 @@ def _check_codes(concept: Concept, quote: str, passage: Passage) -> None:
     if own:
         suggested = passage.terms.suggested_codes(concept.name)
         is_listed = all(any(code.is_same(one) for one in suggested) for code in own)
-        source = "the terminology's model-labelled list" if is_listed else "its own knowledge"
+        source = f"the terminology's {passage.terms.list_origin(concept.name)}" if is_listed else "its own knowledge"
         listed = ", ".join(f"{code.system} {code.written}" for code in own)
         passage.notes.append(f'took the codes for "{quote}" from {source}: {listed}')

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint contracts
+.PHONY: setup demo test test-slow lint contracts
 
 setup: .venv/installed
 
@@ -14,7 +14,10 @@ demo: setup
 	$(BIN)/vtharness demo
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(TESTS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow" $(TESTS)
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ from vtharness.bench.workflows import score_study
 from vtharness.knowledge.packs import shipped_packs
 from vtharness.study.study import Study
 
+pytestmark = pytest.mark.slow
+
 TRAPS = yaml.safe_load((files("vtharness.synthetic_dbs") / "traps.yaml").read_text(encoding="utf-8"))
 USUAL = "heparins-medical"
 # For the traps that the usual protocol does not reach.

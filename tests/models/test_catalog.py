@@ -47,6 +47,7 @@ def test_paths_to_the_patient(table, skill, path, tmp_path):
     assert [[link.basis for link in one] for one in found] == [path] * bool(path)
 
 
+@pytest.mark.slow
 def test_a_brief_stays_in_its_budget_at_1024_wide_tables_with_long_skills_and_look_ups(own_prose, tmp_path):
     wordy = "The medication dose of the patient, as the laboratory result has it. " * 6
     with duckdb.connect(tmp_path / "site.duckdb") as db:

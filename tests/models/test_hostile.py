@@ -24,6 +24,8 @@ from studies import AGE, ARMS, LIVER, PLATELETS, contents, document, products, s
 
 from vtharness import Study
 
+pytestmark = pytest.mark.slow
+
 ZERO = "The first dose of either drug."
 SECRET = "the-secret-in-the-file"
 

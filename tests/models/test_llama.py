@@ -29,7 +29,7 @@ def llama(tmp_path, monkeypatch):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = f"--host 127.0.0.1 --port {port} --ctx-size 8192 --parallel 1 --threads 1 --seed 1".split()
+    options = f"--host 127.0.0.1 --port {port} --ctx-size 8192 --parallel 1 --seed 1".split()
     with subprocess.Popen([SERVER, "--model", converted(tmp_path / "smol.gguf"), *options]) as process:
         try:
             for _ in range(120):
@@ -39,7 +39,7 @@ def llama(tmp_path, monkeypatch):
                 except OSError:
                     time.sleep(0.5)
             monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
-            monkeypatch.setenv("VTHARNESS_MODEL_REPLY_TOKENS", "80")
+            monkeypatch.setenv("VTHARNESS_MODEL_REPLY_TOKENS", "300")
             yield url
         finally:
             process.terminate()

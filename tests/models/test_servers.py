@@ -78,6 +78,7 @@ def test_a_model_that_fails_leaves_a_question_and_is_asked_again_by_run(reasoner
         (["not the api"], "not a reply of its API"),
     ],
 )
+@pytest.mark.slow
 def test_a_failing_server_is_a_clear_error_and_the_study_resumes(
     reasoner, upsets, said, site, server, study, tmp_path, monkeypatch
 ):

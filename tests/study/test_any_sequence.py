@@ -11,12 +11,15 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from studies import AGE, ARMS, LIVER, OLDER, PLATELETS, WARFARIN, copy_of, document, products
 
 from vtharness.study.study import Study
+
+pytestmark = pytest.mark.slow
 
 SCALE = int(os.environ.get("VTHARNESS_TEST_SCALE", "1"))
 

@@ -84,6 +84,7 @@ def kill_points(operations, chance, count):
 
 
 @pytest.mark.parametrize(("command", "count"), [("run", 10), ("revise", 40)])
+@pytest.mark.slow
 def test_kill_9_leaves_the_last_revision_whole_and_the_next_command_carries_on(site, child, tmp_path, command, count):
     protocol, start, study = tmp_path / "start.md", Study(tmp_path / "start"), Study(tmp_path / "study")
     protocol.write_text(document([AGE], []))

@@ -1,7 +1,19 @@
 import json
 
 import pytest
-from scripted import PLATELET_COUNT, ask, before, criterion, decision_in, doses, play, propose, right_reply, thing
+from scripted import (
+    PLATELET_COUNT,
+    ask,
+    before,
+    criterion,
+    decision_in,
+    doses,
+    look_up,
+    play,
+    propose,
+    right_reply,
+    thing,
+)
 from studies import AGE, ARMS, LIVER, OLDER, PLATELETS, WARFARIN, document, edit, products
 
 from vtharness import InputError, WaitingForAnswers
@@ -199,3 +211,10 @@ def test_events_must_name_admissions_as_the_stays_do_once_those_are_bound(paused
     assert "same ids" in play(study, "drug").fault
     assert play(study).waits_for == "nothing"
     assert study.contracts().grounding.bindings["doses"].fields["encounter"] == "stay"
+
+
+def test_a_local_code_is_the_models_own_unless_it_was_shown_it(paused):
+    study = paused("platelets")
+    study.submit(json.dumps(look_up(*(("frequent_values", "lab_results", "test", code) for code in ("PLT", "THR9")))))
+    study.submit(json.dumps(propose(searches=[{"binding": "labs", "codes": ["PLT", "THR9"]}])))
+    assert "took from its own knowledge: THR9, to find platelets" in study.report()

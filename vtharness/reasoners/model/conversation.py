@@ -170,7 +170,9 @@ def _taken(
             return None
         if isinstance(said, forms.Ask):
             return _question(said, asking)
-        outcome = decision.accept(said, "\n".join([material, *progress.looked_up]))
+        # Without each look-up's first line, which only repeats the model's own words.
+        found = (one.partition("\n")[2] for one in progress.looked_up)
+        outcome = decision.accept(said, "\n".join([material, *found]))
     except ValidationError as error:
         is_bare = first_problem(error).startswith(("reply: Field required", "action: Extra"))
         advice = ' Put it inside {"reply": ...}.' * is_bare

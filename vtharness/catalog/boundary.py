@@ -138,7 +138,7 @@ class Boundary:
         def card() -> str:
             name = self._table(table).name
             links = Links(self._tables, self._library.patient or person, shown.sections, self._probes)
-            (rows,) = self._probes.totals(rows_of(name, {"name": "''"}), "COUNT(*)")
+            rows = self._probes.row_count(name)
             return f"{privacy.count(rows)} rows\n{self._card(name, links, '', 2 * _ONE_TABLE)}"
 
         return _answered(card)

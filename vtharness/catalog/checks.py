@@ -7,7 +7,7 @@ from sqlglot import exp
 from vtharness.catalog.links import Links
 from vtharness.catalog.privacy import SMALL
 from vtharness.catalog.probes import Probes, quoted, rows_of
-from vtharness.compiler.bindings import compile_binding
+from vtharness.compiler.bindings import alias_of, compile_binding
 from vtharness.compiler.fragments import parse_fragment
 from vtharness.contracts.bindings import Binding, Join, Unnest
 from vtharness.contracts.errors import InputError, VtharnessError
@@ -58,8 +58,8 @@ def admission_fault(binding: Binding, stays: Sequence[Binding], probes: Probes) 
 class _Checker:
     def __init__(self, binding: Binding, tables: Mapping[str, Table], links: Links, probes: Probes) -> None:
         self._binding, self._tables, self._links, self._probes = binding, tables, links, probes
-        self._joins = {_alias(one.join, one.alias): one for one in binding.steps if isinstance(one, Join)}
-        self._base = _alias(binding.table, None)
+        self._joins = {alias_of(one.join, one.alias): one for one in binding.steps if isinstance(one, Join)}
+        self._base = alias_of(binding.table, None)
         self._aliases = {self._base: binding.table.casefold()}
         self._aliases |= {alias: join.join.casefold() for alias, join in self._joins.items()}
 
@@ -117,7 +117,7 @@ class _Checker:
                 yield _FANS_OUT.format(f"very many rows of {alias} share each key")
         if "patient" in binding.fields:
             yield from self._of_patients(binding.fields["patient"])
-        (rows,) = probes.totals(rows_of(binding.table, {"name": "''"}), "COUNT(*)")
+        rows = probes.row_count(binding.table)
         for field, fragment in binding.fields.items():
             try:
                 (filled,) = probes.totals(self._with(**{field: fragment}), f'COUNT("{field}")')
@@ -161,10 +161,6 @@ class _Checker:
             found = probes.overlap(self._with(encounter=patient), *person)
             if found.found < _MOSTLY * found.keys:
                 yield f"The field patient does not hold the ids of {'.'.join(person)}. Follow a path to that column."
-
-
-def _alias(table: str, alias: str | None) -> str:
-    return (alias or table.rpartition(".")[2]).casefold()
 
 
 def _joined(columns: list[str], alias: str | None) -> str:

@@ -67,6 +67,9 @@ class Probes:
     def totals(self, rows: Binding, *totals: str) -> list[Any]:
         return self._run(_over(rows, *totals))[0]
 
+    def row_count(self, table: str) -> int:
+        return int(self.totals(rows_of(table, {"name": "''"}), "COUNT(*)")[0])
+
     def overlap(self, rows: Binding, table: str, key: str) -> Overlap:
         """How many of the ids in the `encounter` of a sample of `rows` stand in that column."""
         target = rows_of(table, {"encounter": quoted(key)})

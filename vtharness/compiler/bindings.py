@@ -104,8 +104,8 @@ class _Parts:
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
         joins = [step for step in binding.steps if isinstance(step, Join)]
-        self._tables = {_alias(binding.table, None): binding.table.casefold()}
-        self._tables |= {_alias(join.join, join.alias): join.join.casefold() for join in joins}
+        self._tables = {alias_of(binding.table, None): binding.table.casefold()}
+        self._tables |= {alias_of(join.join, join.alias): join.join.casefold() for join in joins}
         self._own = frozenset(step.into for step in binding.steps if isinstance(step, Unnest))
 
     def tree(self, fragment: str) -> exp.Expr:
@@ -158,7 +158,7 @@ def _with_ids_marked(match: exp.Expr) -> exp.Expr:
     return match
 
 
-def _alias(table: str, alias: str | None) -> str:
+def alias_of(table: str, alias: str | None) -> str:
     return (alias or table.rpartition(".")[2]).casefold()
 
 

@@ -145,6 +145,13 @@ class Change(_OfOneMeasurement):
         return self
 
 
+def takes_a_unit(rule: Results | Change | Compare) -> bool:
+    """An age, a count and a relative change are plain numbers."""
+    if isinstance(rule, Compare):
+        return isinstance(rule.value, Summary)
+    return not (isinstance(rule, Change) and rule.relative)
+
+
 class Sex(Contract):
     kind: Literal["sex"] = "sex"
     sex: Literal["female", "male"]

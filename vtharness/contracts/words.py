@@ -139,6 +139,10 @@ def rule(one: rules.Rule) -> str:
             return f"IF [{rule(one.condition)}] THEN [{rule(one.then)}]"
 
 
+def if_unknown(verdict: str | None) -> str:
+    return f"; if unknown, {verdict}" if verdict else ""
+
+
 def _comparison(one: rules.Compare) -> str:
     value = one.value
     if isinstance(value, rules.Age):

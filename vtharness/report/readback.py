@@ -81,12 +81,12 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
     plans = {plan.id: plan for plan in contracts.eligibility.criteria}
     for criterion in in_order(protocol.criteria):
         plan = plans.get(criterion.id)
-        policy = f"; if unknown, {criterion.if_unknown}" if criterion.if_unknown else ""
+        policy = words.if_unknown(criterion.if_unknown)
         meanings, details = [words.rule(criterion.rule) + policy], []
         if plan:
             usual = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
             run = (words.rule(plan.rule) if plan.rule else "waived") + policy
-            run += f"; if unknown, {plan.if_unknown}" * (plan.if_unknown != usual)
+            run += words.if_unknown(plan.if_unknown) * (plan.if_unknown != usual)
             meanings.append(run + "; a row that names no admission joins one by its time" * plan.unlinked_by_time)
             details = [*_supplies(plan.supplies, grounding), *_choices(plan.choices)]
         if with_matches and criterion.id in protocol.places:

@@ -143,8 +143,7 @@ class _Planner:
         return count.model_copy(update={"of": "days" if by_days else "moments"})
 
     def with_units(self, rule: Any) -> Any:
-        is_plain = getattr(rule, "relative", False) or isinstance(getattr(rule, "value", None), rules.Age | rules.Count)
-        grounded = None if is_plain else self._grounding.of(find(rule, Concept)[0])
+        grounded = self._grounding.of(find(rule, Concept)[0]) if rules.takes_a_unit(rule) else None
         if not grounded or not grounded.scale or not grounded.scale.unit:
             return rule
         scale, name = grounded.scale, grounded.concept.name

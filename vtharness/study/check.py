@@ -70,13 +70,13 @@ def _ask_about_gaps(subject: Subject, criterion: Criterion, terms: Terminology) 
         if not events.window:
             name = " or ".join(concept.name for concept in events.concepts)
             subject.ask(f"window of {name}", f'It does not say when "{name}" counts. Add a window.')
-    for test in (
+    tests: list[rules.Results | rules.Change | rules.Compare] = [
         *find(criterion.rule, rules.Results),
         *find(criterion.rule, rules.Change),
         *find(criterion.rule, rules.Compare),
-    ):
-        is_plain = getattr(test, "relative", False) or isinstance(getattr(test, "value", None), rules.Age | rules.Count)
-        name = "" if is_plain else find(test, rules.Events)[0].concepts[0].name
+    ]
+    for test in tests:
+        name = find(test, rules.Events)[0].concepts[0].name if rules.takes_a_unit(test) else ""
         known = terms.measurements.get(name)
         if known and known.unit and any(not limit.unit for limit in find(test, rules.Limit)):
             subject.ask(f"unit of {name}", f"The number for {name} has no unit. Add one, such as {known.unit}.")
@@ -87,5 +87,5 @@ def _checked(entry: Entry, criterion: Criterion | None, reading: Reading) -> Che
     readback = ""
     if criterion:
         status = "not_computable" if isinstance(criterion.rule, rules.Unrecordable) else status
-        readback = words.rule(criterion.rule) + f"; if unknown, {criterion.if_unknown}" * bool(criterion.if_unknown)
+        readback = words.rule(criterion.rule) + words.if_unknown(criterion.if_unknown)
     return CheckedCriterion(id=entry.id, text=entry.words, status=status, readback=readback, place=entry.place)

@@ -246,7 +246,7 @@ def _described(bindings: dict[str, Any]) -> dict[str, Any]:
 def _in_words(reading: Proposal | Doubt) -> str:
     match reading:
         case briefs.CriterionReading():
-            return words.rule(reading.rule) + f"; if unknown, {reading.if_unknown}" * bool(reading.if_unknown)
+            return words.rule(reading.rule) + words.if_unknown(reading.if_unknown)
         case briefs.ArmsReading():
             return "; ".join(f"the arm {arm.name} is {words.subject(arm.events)}" for arm in reading.arms)
         case briefs.TimeZeroReading():

@@ -1,0 +1,1 @@
+"""Statistics for one pair of arms: arrays in, contracts out."""

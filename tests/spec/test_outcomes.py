@@ -13,9 +13,9 @@ def test_outcomes_are_read_into_the_contract(tiny):
     tiny.add(diagnoses="patient | code\n1 | K92.2")
     death, bleeding = tiny.run(outcomes=["Death from any cause within 90 days", BLEEDING]).contracts().protocol.outcomes
     assert (death.id, death.horizon) == ("O1", Duration(amount=90, unit="days"))
-    assert death.events.concepts == (DEATH,)
+    assert death.rule.events.concepts == (DEATH,)
     assert (bleeding.id, bleeding.horizon) == ("O2", Duration(amount=30, unit="days"))
-    assert [(code.system, code.first) for code in bleeding.events.concepts[0].codes] == [("ICD10CM", "K922")]
+    assert [(code.system, code.first) for code in bleeding.rule.events.concepts[0].codes] == [("ICD10CM", "K922")]
 
 
 def test_a_diagnosis_coded_at_discharge_is_a_question_with_no_default(mimic):

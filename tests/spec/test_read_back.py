@@ -11,7 +11,6 @@ from tiny import Tiny
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import Contract, find
-from vtharness.contracts.protocol import Analysis, Covariate
 from vtharness.contracts.time import Bound, Duration, Stay, Window
 from vtharness.report.readback import read_back
 
@@ -41,7 +40,7 @@ SPARES = (
     *({"value": 999, "inclusive": True}, ("given",), ("A passage",)),
 )
 # The parts of a plan that say where its rows come from, which are neither rules, policies nor choices.
-SOURCES = {"supplies", "persons", "periods", "traits"}
+SOURCES = {"supplies", "persons", "periods", "traits", "analysis"}
 
 
 @pytest.fixture
@@ -53,28 +52,14 @@ def contracts(engine, tmp_path_factory):
 def studied(engine, new_folder, design):
     tiny = Tiny(engine, new_folder("read_back"))
     tiny.enrol(2)
-    criteria = {"include": INCLUDE, "exclude": EXCLUDE, "outcomes": ["Death from any cause within 90 days"]}
+    criteria = {"include": INCLUDE, "exclude": EXCLUDE}
     study = tiny.start(time_zero=DESIGNS[design], accept_defaults=True, **(criteria if design == "first use" else {}))
     assert not study.questions()
     found = study.contracts()
     if design == "landmark":
         return found
-    covariates = (Covariate(of="age"), Covariate(of=find(found.protocol.criteria, rules.Events)[0]))
-    analysis = Analysis(
-        text="As planned.",
-        model="cox",
-        adjustment="weighting",
-        ties="efron",
-        contrast="intention_to_treat",
-        covariates=covariates,
-    )
     passages = {"set_aside": ("An aside.",), "background": ("Rationale",)}
-    return found.model_copy(
-        update={
-            "protocol": found.protocol.model_copy(update={"analysis": analysis, **passages}),
-            "analysis": found.analysis.model_copy(update={"analysis": analysis}),
-        }
-    )
+    return found.model_copy(update={"protocol": found.protocol.model_copy(update=passages)})
 
 
 def literals(annotation):
@@ -132,7 +117,7 @@ def test_the_protocol_here_uses_every_kind_of_node(contracts):
 @pytest.mark.parametrize(
     ("design", "part"),
     [
-        *(("first use", part) for part in ("protocol", "cohort", "eligibility", "analysis")),
+        *(("first use", part) for part in ("protocol", "cohort", "eligibility")),
         *(("landmark", part) for part in ("protocol", "cohort")),
     ],
 )

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from vtharness.contracts.base import Contract
-from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Landmark, Outcome
+from vtharness.contracts.endpoints import Analysis, Outcome
+from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark
 
 # A `stray` passage looks as if it defines something, but stands where no part of the study does.
 Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "stray"]

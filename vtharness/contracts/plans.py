@@ -1,17 +1,30 @@
 """The contracts of the three roles that choose. A plan holds all that the compiler needs, and each choice's origin."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import Outcome
+from vtharness.contracts.estimates import Method
+from vtharness.contracts.findings import Reason
 from vtharness.contracts.grounding import Scale, Selector
-from vtharness.contracts.protocol import Analysis, Arm, Outcome, TimeZero
-from vtharness.contracts.rules import Events, Record, Truth
-from vtharness.contracts.time import Clock
+from vtharness.contracts.protocol import Arm, TimeZero
+from vtharness.contracts.rules import Events, Record, Truth, Value
+from vtharness.contracts.time import Bound, Clock, Duration
 
 Origin = Literal["protocol", "skill", "default", "model", "answer"]
+
+_REASONS: dict[str, Reason] = {
+    "death": "death",
+    "observation_period": "end of observation",
+    "last_discharge": "end of observation",
+    "discharge": "discharge",
+    "icu_discharge": "ICU discharge",
+    "stopping": "stopping",
+    "switching": "switching",
+}
 
 
 class Choice(Contract):
@@ -71,23 +84,70 @@ class CohortPlan(Plan):
         return [arm.name for arm in self.arms]
 
 
-class CriterionPlan(Plan):
+class RulePlan(Plan):
     id: str
     text: str = ""
+    unlinked_by_time: bool = Field(default=False, description="A row that names no admission joins one by its time")
+
+
+class CriterionPlan(RulePlan):
     rule: Truth | None = Field(description="None when the criterion is waived")
     if_unknown: Literal["pass", "fail"]
-    unlinked_by_time: bool = Field(default=False, description="A row that names no admission joins one by its time")
 
 
 class EligibilityPlan(Contract):
     criteria: tuple[CriterionPlan, ...] = Field(description="In the order of attrition")
 
 
-class OutcomePlan(Plan):
-    outcome: Outcome
+class CovariatePlan(RulePlan):
+    """Its `text` is its name. A subgroup, and an outcome with no onset, are measured in the same way."""
+
+    rule: Annotated[Truth | Value, Field(discriminator="kind")] | None = Field(description="None is the calendar year")
+
+
+class OnsetPlan(RulePlan):
+    """The first moment, from the start of risk on, at which the rule is true."""
+
+    rule: Truth
+    start: Bound
+
+
+class EndingPlan(Plan):
+    """One moment for each patient at which follow-up can end."""
+
+    at: Literal["death", "observation_period", "last_discharge", "discharge", "icu_discharge", "stopping", "switching"]
+    plus: Duration | None = Field(default=None, description="The grace period, or how long after the last discharge")
+    arms: tuple[Arm, ...] = ()
+
+    @property
+    def reason(self) -> Reason:
+        return _REASONS[self.at]
+
+
+class OutcomePlan(Contract):
+    outcome: Outcome = Field(description="With every default filled in")
+    found_by: OnsetPlan | CovariatePlan
+    endings: tuple[EndingPlan, ...]
+    choices: tuple[Choice, ...] = ()
 
 
 class AnalysisPlan(Contract):
-    outcomes: tuple[OutcomePlan, ...]
-    analysis: Analysis
+    """With no variant, no estimate is made."""
+
+    outcomes: tuple[OutcomePlan, ...] = ()
+    covariates: tuple[CovariatePlan, ...] = ()
+    subgroups: tuple[CovariatePlan, ...] = ()
+    variants: dict[str, Method] = Field(default={}, description="`primary` first")
     choices: tuple[Choice, ...] = ()
+
+    @property
+    def plans(self) -> list[Plan]:
+        of_outcomes = [plan for one in self.outcomes for plan in (one.found_by, *one.endings)]
+        return [*of_outcomes, *self.covariates, *self.subgroups]
+
+    @property
+    def primary(self) -> OutcomePlan:
+        """The first that is called primary, else the first that is no negative control."""
+        return min(
+            self.outcomes, key=lambda one: ("primary", None, "secondary", "negative_control").index(one.outcome.role)
+        )

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from vtharness.contracts import limits
 from vtharness.contracts.base import Contract, find
+from vtharness.contracts.endpoints import Analysis, Outcome
 from vtharness.contracts.rules import Events, Rule
 from vtharness.contracts.time import Bound, Duration
 
@@ -90,28 +91,6 @@ class Criterion(Contract):
     @property
     def side(self) -> Side:
         return "inclusion" if self.id.startswith("I") else "exclusion"
-
-
-class Outcome(Contract):
-    id: str = Field(pattern=r"^O[1-9][0-9]*$")
-    text: str = ""
-    events: Events
-    horizon: Duration | None = Field(default=None, description="None follows until the end of observation")
-
-
-class Covariate(Contract):
-    """Age, sex, or an event or measurement before time zero."""
-
-    of: Literal["age", "sex"] | Events
-
-
-class Analysis(Contract):
-    text: str = ""
-    model: Literal["cox", "kaplan_meier", "logistic"] | None = None
-    adjustment: Literal["none", "regression", "weighting", "overlap", "matching", "strata"] | None = None
-    ties: Literal["efron", "breslow"] | None = None
-    contrast: Literal["intention_to_treat", "per_protocol"] | None = None
-    covariates: tuple[Covariate, ...] = ()
 
 
 class Protocol(Contract):

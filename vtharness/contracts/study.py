@@ -35,6 +35,7 @@ class Inputs(Contract):
     reasoner: str = "builtin"
     knowledge: Knowledge = "staged"
     accept_defaults: bool = False
+    blind: bool = Field(default=False, description="A revision's estimates are hidden until it is approved")
     generation: int = Field(default=0, description="The revision of the last refresh")
     script: Script = Script()
     answers: dict[str, Answer] = {}
@@ -71,6 +72,18 @@ class Step(Contract):
     passed: dict[str, int] = {}
 
 
+class Analysed(Contract):
+    """The keys of the fifth role's stored results."""
+
+    traits: dict[str, str] = Field(description="By covariate and subgroup")
+    onsets: dict[str, str] = Field(description="By outcome")
+    endings: dict[str, tuple[str, ...]] = Field(description="By outcome, in the order of its plan")
+    follow_up: str
+    weights: str
+    findings: str
+    hashes: dict[str, str] = Field(default={}, description="Of what the estimates were made from")
+
+
 class Results(Contract):
     cohort: str = Field(description="The key of the stored base cohort")
     flags: dict[str, str] = Field(description="By criterion: the key of its stored flags")
@@ -78,6 +91,7 @@ class Results(Contract):
     notes: dict[str, FlagNotes] = {}
     steps: tuple[Step, ...] = ()
     hashes: dict[str, str] = Field(default={}, description="By product")
+    analysed: Analysed | None = None
 
 
 class Manifest(Contract):
@@ -124,6 +138,7 @@ class Revision(Contract):
     undoes_to: int | None = Field(description="The revision that `undo` restores")
     redone: dict[str, str] = Field(default={}, description="The nodes that were stale, and why")
     changes: Changes = Changes()
+    post_hoc: bool = Field(default=False, description="Estimates had been shown before it was made")
     state: State
 
     @property

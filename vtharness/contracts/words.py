@@ -2,7 +2,7 @@
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.protocol import Analysis, FirstUse, Landmark, Outcome, Period
+from vtharness.contracts.protocol import FirstUse, Landmark, Period
 from vtharness.contracts.time import Bound, Duration, Window
 
 _ANCHORS = {
@@ -143,6 +143,14 @@ def if_unknown(verdict: str | None) -> str:
     return f"; if unknown, {verdict}" if verdict else ""
 
 
+def value(one: rules.Value) -> str:
+    if isinstance(one, rules.Age):
+        return "age at time zero, in completed years"
+    if isinstance(one, rules.Count):
+        return f"the number of distinct {one.of or 'moments'}: {events(one.events)}"
+    return f"the {one.statistic.replace('_', ' ')} {events(one.events)}"
+
+
 def _comparison(one: rules.Compare) -> str:
     value = one.value
     if isinstance(value, rules.Age):
@@ -188,18 +196,3 @@ def time_zero(design: FirstUse | Landmark) -> str:
         f"{first}. That event's arm is the patient's. Two arms "
         f"{'on that day' if design.tie == 'day' else 'at that moment'} leave the patient out."
     )
-
-
-def outcome(one: Outcome) -> str:
-    found = events(one.events) if one.events.window else subject(one.events)
-    return f"{found}; followed {f'for at most {duration(one.horizon)}' if one.horizon else 'until observation ends'}"
-
-
-def analysis(plan: Analysis) -> str:
-    stated = [
-        f"{name} {value.replace('_', ' ')}"
-        for name in ("model", "adjustment", "ties", "contrast")
-        if (value := getattr(plan, name))
-    ]
-    covariates = [one.of if isinstance(one.of, str) else f"[{events(one.of)}]" for one in plan.covariates]
-    return "; ".join(stated + [f"covariates {', '.join(covariates)}"] * bool(covariates))

@@ -10,11 +10,12 @@ from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding, Kind
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.outline import Outline, Part
-from vtharness.contracts.protocol import Analysis, Arm, FirstUse, Landmark, TimeZero
-from vtharness.contracts.rules import Events, Record, Rule
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark, TimeZero
+from vtharness.contracts.rules import Record, Rule
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.selection import Shown
@@ -46,11 +47,6 @@ class TimeZeroReading(Contract):
 class CriterionReading(Contract):
     rule: Rule
     if_unknown: Literal["pass", "fail"] | None = None
-
-
-class OutcomeReading(Contract):
-    events: Events | None = None
-    horizon: Duration | None = None
 
 
 class Bindings(Contract):

@@ -9,6 +9,7 @@ from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
+from vtharness.report import endpoints
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import warnings
 
@@ -50,7 +51,7 @@ def read_back(contracts: Contracts) -> str:
     head = [protocol.title] * bool(protocol.title) + [f"Skills: {', '.join(grounding.packs)}"]
     head += [wrapped(", ".join(protocol.background), label="Not read as rules: ")] * bool(protocol.background)
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
-    plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.outcomes]
+    plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.plans]
     used = dict.fromkeys(name for plan in plans for name in plan.bindings)
     described = (
         wrapped(_binding(grounding.bindings[name], name in grounding.proposed), 2, f"{name}: ") for name in used
@@ -97,19 +98,9 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
             meanings,
             details,
         )
-    for outcome, planned in zip(protocol.outcomes, analysis.outcomes, strict=True):
-        details = [*_supplies(planned.supplies, grounding), *_choices(planned.choices)]
-        found[outcome.id] = _part(
-            f"{outcome.id}, outcome (not computed)",
-            outcome.text,
-            [words.outcome(outcome), words.outcome(planned.outcome)],
-            details,
-        )
-    if protocol.outcomes or protocol.analysis.text or words.analysis(protocol.analysis):
-        meanings = [words.analysis(protocol.analysis) or "nothing stated", words.analysis(analysis.analysis)]
-        found["analysis"] = _part(
-            "Analysis (not computed)", protocol.analysis.text, meanings, _choices(analysis.choices)
-        )
+    for subject, part in endpoints.parts(protocol, analysis).items():
+        details = [*part.lines, *_supplies(part.supplies, grounding), *_choices(part.choices)]
+        found[subject] = _part(part.title, part.text, part.meanings, details)
     for subject, notes in protocol.notes.items():
         found[subject] = "\n".join([found.get(subject, subject), *_noted(notes)])
     return found

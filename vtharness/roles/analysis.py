@@ -1,44 +1,151 @@
-"""The fifth role: each outcome's events and risk window, and the estimator."""
+"""The fifth role: each outcome's follow-up, the covariates and subgroups, and the estimator."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.endpoint_words import in_effect
+from vtharness.contracts.endpoints import Analysis, CalendarYear, Covariate, Outcome, Subgroup
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.estimates import Method
+from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.plans import AnalysisPlan, Choice, CohortPlan, OutcomePlan
-from vtharness.contracts.protocol import Analysis, Outcome
-from vtharness.contracts.time import Bound, Stay, Window
-from vtharness.roles.loop import Subject
-from vtharness.roles.supplies import Supplier
+from vtharness.contracts.plans import AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
+from vtharness.contracts.time import BEFORE, Window
+from vtharness.roles.eligibility import settled
+from vtharness.roles.endpoints import SET_ASIDE, Endpoints
+from vtharness.roles.follow_up import OutcomePlanner, stays_of
+from vtharness.roles.loop import Blocked, Loop, Subject
 
-_AT_DISCHARGE, _LATER_ONLY = "count it, dated at discharge", "later admissions only"
-_NO_ONSET = (
-    "This site codes diagnoses at discharge, with no onset. One in the index admission may have begun before time zero."
-)
-_DEFAULTS = {"model": "cox", "ties": "efron", "contrast": "intention_to_treat"}
+T = TypeVar("T")
+P = TypeVar("P", OutcomePlan, CovariatePlan)
+
+_LEAVE_OUT, _NO_ESTIMATE = "leave it out", "make no estimate"
+_UNPLANNED = "cannot be computed"
+_NOT_BEFORE = "It reads past time zero, where treatment may already have changed it. End its window at time zero."
 
 
-def plan_outcome(subject: Subject, outcome: Outcome, grounding: Grounding, cohort: CohortPlan | None) -> OutcomePlan:
-    supplier = Supplier(subject, grounding, cohort.traits if cohort else {})
-    events = supplier.with_records(outcome.events)
-    stay = None
-    if any("coded_at_discharge" in binding.caveats for _, binding in supplier.chosen(events)):
-        if subject.choose("onset", _NO_ONSET, (_AT_DISCHARGE, _LATER_ONLY)) == _LATER_ONLY:
-            stay = Stay(relation="outside")
-    horizon = Bound(offset=outcome.horizon, inclusive=True) if outcome.horizon else None
-    events = events.model_copy(
-        update={"window": events.window or Window(start=Bound(inclusive=False), end=horizon, stay=stay)}
+@dataclass(frozen=True)
+class PlannedAnalysis:
+    plan: AnalysisPlan
+    subjects: dict[str, Subject]
+    """By entry. The plan is tentative while one has a question."""
+
+
+def parts_of(endpoints: Endpoints) -> list[object]:
+    """What must be grounded."""
+    if not endpoints.outcomes or endpoints.analysis.not_followed:
+        return []
+    traits = [_with_windows(one.rule) for one in _traits(endpoints.analysis)]
+    return [*endpoints.outcomes, *(stay for one in endpoints.outcomes for stay in stays_of(one)), *traits]
+
+
+def plan_analysis(
+    loop: Loop, endpoints: Endpoints, words: Mapping[str, str], grounding: Grounding, cohort: CohortPlan | None
+) -> PlannedAnalysis:
+    """`words` are by entry."""
+    if not cohort or not parts_of(endpoints):
+        return PlannedAnalysis(AnalysisPlan(), {})
+    entries = [*(one.id for one in endpoints.outcomes), *endpoints.passages]
+    subjects = {name: Subject(loop, "Endpoint", name, words[name]) for name in entries}
+    analysis, outcomes = endpoints.analysis, []
+
+    def plan_outcome(outcome: Outcome, trial: Subject) -> OutcomePlan:
+        planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort)
+        return planner.plan(outcome, "per_protocol" in analysis.contrasts)
+
+    for outcome in endpoints.outcomes:
+        if plan := _attempt(subjects[outcome.id], partial(plan_outcome, outcome), "", (SET_ASIDE,)):
+            outcomes.append(plan)
+    planned: dict[type, list[CovariatePlan]] = {Covariate: [], Subgroup: []}
+    for entry, passage in endpoints.passages.items():
+        for trait in _traits(passage):
+            kind = planned[type(trait)]
+            if all(one.text.casefold() != trait.name.casefold() for one in kind):
+                identity = f"{type(trait).__name__[0]}{len(kind) + 1}"
+                planner = partial(_plan_trait, identity=identity, trait=trait, grounding=grounding, cohort=cohort)
+                ways_out = (_NO_ESTIMATE, _LEAVE_OUT) if isinstance(trait, Covariate) else (_LEAVE_OUT,)
+                kind += filter(None, [_attempt(subjects[entry], planner, trait.name, ways_out)])
+    given_up = [
+        choice for subject in subjects.values() for choice in subject.choices if choice.topic.startswith(_UNPLANNED)
+    ]
+    if not outcomes or any(choice.value == _NO_ESTIMATE for choice in given_up):
+        return PlannedAnalysis(AnalysisPlan(choices=tuple(given_up)), subjects)
+    variants, defaults = _methods(analysis, bool(planned[Covariate]))
+    whole = AnalysisPlan.model_validate(
+        {
+            "outcomes": outcomes,
+            "covariates": planned[Covariate],
+            "subgroups": planned[Subgroup],
+            "variants": variants,
+            "choices": (*given_up, *defaults),
+        }
     )
+    return PlannedAnalysis(whole, subjects)
+
+
+def _attempt(subject: Subject, planner: Callable[[Subject], P], name: str, ways_out: tuple[str, ...]) -> P | None:
+    """The five products do not rest on this role, so what it cannot plan is a question with a way out."""
+    trial = replace(subject, choices=[], questions=[], answers=[])
+    plan: P | None
     try:
-        supplies = supplier.supplies(events)
-    except InputError as error:
-        # The five products do not read an outcome, so its tables may be absent.
-        supplies = ()
-        subject.note("source", str(error), "skill")
-    return OutcomePlan(
-        outcome=outcome.model_copy(update={"events": events}), supplies=supplies, choices=tuple(subject.choices)
-    )
+        plan = planner(trial)
+    except (Blocked, InputError) as error:
+        why = trial.questions.pop().text if isinstance(error, Blocked) else str(error)
+        # An option that only stands in may be what fails.
+        if not any(one.options and not one.default for one in trial.questions):
+            topic = f"{_UNPLANNED}: {name or subject.about}"
+            subject.ask(topic, f"{name}: {why}" if name else why, ways_out, ways_out[0], is_exact=True)
+            return None
+        plan = None
+    subject.questions += [one for one in trial.questions if all(one.id != other.id for other in subject.questions)]
+    subject.answers += trial.answers
+    subject.choices += [one for one in trial.choices if one not in subject.choices]
+    return plan.model_copy(update={"choices": tuple(trial.choices)}) if plan else None
 
 
-def plan_analysis(analysis: Analysis, outcomes: list[OutcomePlan]) -> AnalysisPlan:
-    defaults = _DEFAULTS | {"adjustment": "weighting" if analysis.covariates else "none"}
-    applied = {name: value for name, value in defaults.items() if getattr(analysis, name) is None}
-    choices = tuple(Choice(topic=name, value=value, origin="default") for name, value in applied.items())
-    return AnalysisPlan(outcomes=tuple(outcomes), analysis=analysis.model_copy(update=applied), choices=choices)
+def _traits(analysis: Analysis) -> list[Covariate | Subgroup]:
+    return [*analysis.covariates, *analysis.subgroups]
+
+
+def _with_windows(rule: T) -> T:
+    return rewrite(rule, rules.Events, lambda one: one if one.window else one.model_copy(update={"window": BEFORE}))
+
+
+def _plan_trait(
+    subject: Subject, identity: str, trait: Covariate | Subgroup, grounding: Grounding, cohort: CohortPlan
+) -> CovariatePlan:
+    if isinstance(trait.rule, CalendarYear):
+        if any("shifted_dates" in grounding.bindings[name].caveats for name in cohort.bindings):
+            raise subject.block("year", "This site shifts each patient's dates, so a calendar year means nothing.")
+        return CovariatePlan(id=identity, text=trait.name, rule=None)
+    rule = _with_windows(trait.rule)
+    if rule != trait.rule:
+        subject.note("window of a covariate", "at any time before time zero", "default")
+    if any(map(_reaches_past, find(rule, Window))) or any(one.side == "after" for one in find(rule, rules.Observed)):
+        raise subject.block("window", _NOT_BEFORE)
+    return CovariatePlan(id=identity, text=trait.name, **settled(subject, rule, grounding, cohort))
+
+
+def _reaches_past(window: Window) -> bool:
+    end = window.end
+    return not end or bool(end.offset and end.offset.amount > 0) or bool(window.stay and window.stay.relation == "also")
+
+
+def _methods(analysis: Analysis, has_covariates: bool) -> tuple[dict[str, Method], list[Choice]]:
+    stated = {name: value for name, value in analysis if name in Method.model_fields and value is not None}
+    adjustment = (analysis.adjustment or "weighting") if has_covariates else "none"
+    first, *others = analysis.contrasts or ("intention_to_treat",)
+    primary = Method(**stated | {"adjustment": adjustment, "contrast": first})
+    given = {*stated, *["contrast"] * bool(analysis.contrasts)}
+    choices = [
+        Choice(topic=name, value=str(getattr(primary, name)).replace("_", " ").lower(), origin="default")
+        for name in in_effect(primary)
+        if name not in given
+    ]
+    if analysis.adjustment and adjustment != analysis.adjustment:
+        choices.append(Choice(topic="adjustment", value="none, since no covariate is named", origin="default"))
+    return {PRIMARY: primary} | {other: primary.model_copy(update={"contrast": other}) for other in others}, choices

@@ -41,9 +41,22 @@ def plan_criterion(
         return CriterionPlan(
             id=criterion.id, text=criterion.text, rule=None, if_unknown="pass", choices=tuple(subject.choices)
         )
+    fields = settled(subject, criterion.rule, grounding, cohort)
+    if_unknown = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
+    if fields["persons"] or any(find(fields["rule"], kind) for kind in (rules.Results, rules.Change, rules.Summary)):
+        subject.note("if unknown", if_unknown, "protocol" if criterion.if_unknown else "default")
+    return CriterionPlan(
+        id=criterion.id, text=criterion.text, if_unknown=if_unknown, choices=tuple(subject.choices), **fields
+    )
+
+
+def settled(
+    subject: Subject, rule: rules.Truth | rules.Value, grounding: Grounding, cohort: CohortPlan | None
+) -> dict[str, Any]:
+    """The fields of a `RulePlan`: the rule with nothing left open, and the rows that it reads."""
     supplier = Supplier(subject, grounding, cohort.traits if cohort else {})
     planner = _Planner(subject, supplier, grounding)
-    rule = supplier.with_records(criterion.rule)
+    rule = supplier.with_records(rule)
     rule = rewrite(rule, rules.Exists, planner.by_coding)
     rule = rewrite(rule, rules.Events, planner.with_window)
     rule = rewrite(rule, rules.Count, planner.with_basis)
@@ -56,20 +69,13 @@ def plan_criterion(
             raise subject.block("hours", HOURS_ON_DATES)
     has_formula = any(feed.scale and feed.scale.formula for supply in supplies for feed in supply.feeds)
     needs_person = has_formula or any(find(rule, kind) for kind in (rules.Age, rules.Sex))
-    if_unknown = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
-    if needs_person or any(find(rule, kind) for kind in (rules.Results, rules.Change, rules.Summary)):
-        subject.note("if unknown", if_unknown, "protocol" if criterion.if_unknown else "default")
-    return CriterionPlan(
-        id=criterion.id,
-        text=criterion.text,
-        rule=rule,
-        if_unknown=if_unknown,
-        unlinked_by_time=planner.links_by_time(rule),
-        supplies=supplies,
-        persons=supplier.of_kind("person", "age or sex") if needs_person else (),
-        periods=supplier.of_kind("observation_period", "observation periods") if find(rule, rules.Observed) else (),
-        choices=tuple(subject.choices),
-    )
+    return {
+        "rule": rule,
+        "unlinked_by_time": planner.links_by_time(rule),
+        "supplies": supplies,
+        "persons": supplier.of_kind("person", "age or sex") if needs_person else (),
+        "periods": supplier.of_kind("observation_period", "observation periods") if find(rule, rules.Observed) else (),
+    }
 
 
 class _Planner:
@@ -165,7 +171,7 @@ class _Planner:
 
         return rewrite(rule, rules.Limit, with_unit)
 
-    def links_by_time(self, rule: rules.Truth) -> bool:
+    def links_by_time(self, rule: object) -> bool:
         for events in find(rule, rules.Events):
             stay = events.window.stay if events.window else None
             if (

@@ -7,6 +7,7 @@ from vtharness.compiler.bindings import without_absent_options
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.bindings import Binding, kinds_of
 from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.grounding import Candidate, Found, GroundedConcept, Grounding, Scale, Search
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.rules import ULN, Events, InEncounter, Limit, Observed
@@ -48,6 +49,13 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     binder.bind("person", *kinds)
     if find(parts, Observed) or any(one.prior_observation for one in find(parts, FirstUse)):
         binder.bind("observation_period")
+    if find(parts, Outcome):
+        # What ends follow-up, as far as the site records it.
+        binder.bind("death", "observation_period")
+        events.append(Events(concepts=(DEATH,)))
+        if all(binding.kind != "observation_period" for binding in binder.bindings.values()):
+            binder.bind("encounter")
+            events += events_of(Stay(relation="during"))
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
     histories = [one for one in events if (not one.window or one.window.is_history) and one.concepts[0].codes]
     if histories and any("coded_at_discharge" in binding.caveats for binding in binder.bindings.values()):

@@ -7,7 +7,7 @@ from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.outline import Entry, Outline, Part, Script
-from vtharness.contracts.protocol import Analysis, Arm, Criterion, FirstUse, Landmark, Outcome, Protocol
+from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark, Protocol
 from vtharness.contracts.rules import ULN, Change, Compare, Limit, Results
 from vtharness.contracts.study import Unread
 from vtharness.contracts.time import Bound
@@ -15,9 +15,9 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import ReadTask, Setting
 from vtharness.roles import script as scripts
+from vtharness.roles.endpoints import SET_ASIDE, Endpoints, read_endpoints
 from vtharness.roles.loop import Loop, Subject, planned
 
-SET_ASIDE = "set it aside"
 STRAY_OPTIONS: dict[str, Part] = {
     "read it as an inclusion criterion": "inclusion",
     "read it as an exclusion criterion": "exclusion",
@@ -44,8 +44,7 @@ class Reading:
     criteria: list[Criterion] = field(default_factory=list)
     alternatives: dict[str, dict[tuple[str, str], Criterion]] = field(default_factory=dict)
     """For a criterion that waits on a choice of reading: each reading, by question id and option."""
-    outcomes: list[Outcome] = field(default_factory=list)
-    analysis: Analysis = field(default_factory=Analysis)
+    endpoints: Endpoints = field(default_factory=Endpoints)
     set_aside: list[str] = field(default_factory=list)
 
     @property
@@ -65,8 +64,8 @@ class Reading:
             arms=self.all_arms,
             time_zero=self.time_zero,
             criteria=tuple(self.criteria),
-            outcomes=tuple(self.outcomes),
-            analysis=self.analysis,
+            outcomes=tuple(self.endpoints.outcomes),
+            analysis=self.endpoints.analysis,
             set_aside=tuple(self.set_aside),
             background=self.script.background,
             places={
@@ -115,8 +114,9 @@ class _Interpreter:
             self._reading.criteria += [
                 one.model_copy(update={"order": order}) for order, one in enumerate(found, start=1)
             ]
-        self._outcomes()
-        self._analysis()
+        endpoints = self._entries("outcome", "follow_up", "analysis")
+        self._reading.endpoints = read_endpoints(endpoints, self._decide, self._reading.subjects)
+        self._reading.set_aside += self._reading.endpoints.set_aside
         for entry in self._entries("stray"):
             text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
             if self._subject(entry).ask("place", text, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
@@ -269,39 +269,6 @@ class _Interpreter:
         attempt = planned(self._subject(entry), read)
         self._reading.alternatives[entry.id] = attempt.alternatives
         return attempt.plan
-
-    def _outcomes(self) -> None:
-        read = [
-            (entry, self._decide(entry, briefs.OutcomeReading, lambda entry=entry: entry.given, SET_ASIDE))
-            for entry in self._entries("outcome", "follow_up")
-        ]
-        horizons = {found.horizon for _, found in read if found and not found.events} - {None}
-        for entry, found in read:
-            if isinstance(found, Outcome):
-                self._reading.outcomes.append(found)
-            elif found and found.events and entry.part == "outcome":
-                horizon = found.horizon or (next(iter(horizons)) if len(horizons) == 1 else None)
-                self._reading.outcomes.append(
-                    Outcome(id=entry.id, text=entry.words, events=found.events, horizon=horizon)
-                )
-            elif found and (found.events or (found.horizon and len(horizons) > 1)):
-                text = "It is not clear which outcome this follow-up belongs to. Write each horizon with its outcome."
-                if self._reading.subjects[entry.id].ask("wording", text, (SET_ASIDE,), SET_ASIDE):
-                    self._reading.set_aside.append(entry.words)
-
-    def _analysis(self) -> None:
-        fields: dict[str, Any] = {}
-        for entry in self._entries("analysis"):
-            found = self._decide(entry, Analysis, lambda entry=entry: entry.given, SET_ASIDE)
-            stated = {name: value for name, value in vars(found).items() if value and name != "text"} if found else {}
-            if any(fields.get(name, value) != value for name, value in stated.items()):
-                text = "It contradicts an earlier sentence about the analysis. Keep one."
-                if self._reading.subjects[entry.id].ask("wording", text, (SET_ASIDE,), SET_ASIDE):
-                    self._reading.set_aside.append(entry.words)
-            elif found:
-                words = found.text if entry.given and entry.reworded is None else entry.words
-                fields |= stated | {"text": f"{fields.get('text', '')} {words}".strip()}
-        self._reading.analysis = Analysis(**fields)
 
 
 def _with_records(arm: Arm, zero: briefs.TimeZeroReading) -> Arm:

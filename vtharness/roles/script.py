@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from vtharness.contracts import limits, yaml_text
+from vtharness.contracts.endpoints import Analysis, Outcome
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import NOTE, Entry, Outline, Part, Script
-from vtharness.contracts.protocol import Analysis, Criterion, Outcome, Protocol, in_order
+from vtharness.contracts.protocol import Criterion, Protocol, in_order
 
 _PREFIXES: dict[Part, str] = {
     "arm": "arm",

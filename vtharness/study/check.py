@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from vtharness.catalog.boundary import Boundary
-from vtharness.contracts import rules, words
+from vtharness.contracts import endpoint_words, rules, words
 from vtharness.contracts.base import find
 from vtharness.contracts.checked import Checked, CheckedCriterion
 from vtharness.contracts.outline import Entry, Script
@@ -57,7 +57,7 @@ def check(protocol: str | PathLike[str], *, skills: Sequence[str | PathLike[str]
         arms={arm.name: words.subject(arm.events) for arm in reading.all_arms},
         time_zero=words.time_zero(reading.time_zero) if reading.time_zero else "",
         criteria=tuple(_checked(entry, read.get(entry.id), reading) for entry in entries),
-        outcomes={one.id: words.outcome(one) for one in reading.outcomes},
+        outcomes={one.id: endpoint_words.outcome(one) for one in reading.endpoints.outcomes},
         questions=tuple(question for subject in reading.subjects.values() for question in subject.questions),
         warnings=tuple(design_warnings(reading.time_zero, reading.all_arms, as_rules, "timestamp")),
         background=script.background,

@@ -14,14 +14,14 @@ from vtharness.compiler.products import passed
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.plans import CohortPlan, CriterionPlan, EligibilityPlan, OutcomePlan, Plan
+from vtharness.contracts.plans import CohortPlan, CriterionPlan, EligibilityPlan, Plan
 from vtharness.contracts.protocol import Criterion
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Contracts, Inputs, Manifest, Node, Results, State
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import Terminology
-from vtharness.roles.analysis import plan_analysis, plan_outcome
+from vtharness.roles.analysis import parts_of, plan_analysis
 from vtharness.roles.cohort import plan_cohort
 from vtharness.roles.eligibility import UNLINKED, plan_criterion
 from vtharness.roles.ground import Grounded, events_of, ground, uses_hours
@@ -47,7 +47,9 @@ def derive(
     progress("Grounding its concepts in the source")
     readings = [one for options in reading.alternatives.values() for one in options.values()]
     cohort_parts: list[object] = [*reading.all_arms, reading.time_zero, *reading.criteria, *readings]
-    grounded = ground(loop, [*cohort_parts, *reading.outcomes], engine, terminology, uses_hours(cohort_parts))
+    grounded = ground(
+        loop, [*cohort_parts, *parts_of(reading.endpoints)], engine, terminology, uses_hours(cohort_parts)
+    )
     if any(subject.questions for subject in grounded.subjects):
         return halted(inputs, loop.library, [*reading.subjects.values(), *grounded.subjects])
     return _Derivation(inputs, loop, reading, grounded, engine, workspace, progress).state()
@@ -101,13 +103,8 @@ class _Derivation:
         }
         self._cohort = self._plan_cohort()
         self._criteria = self._plan_criteria()
-        self._outcomes = {
-            outcome.id: planned(
-                self._subject("Endpoint", outcome.id),
-                partial(plan_outcome, outcome=outcome, grounding=self._grounding, cohort=self._cohort_plan),
-            )
-            for outcome in reading.outcomes
-        }
+        words = {name: subject.words for name, subject in reading.subjects.items()}
+        self._analysis = plan_analysis(loop, reading.endpoints, words, self._grounding, self._cohort_plan)
 
     def state(self) -> State:
         results = self._compute() if self._workspace.may_read_source else None
@@ -139,8 +136,13 @@ class _Derivation:
         return Subject(self._loop, role, about, self._reading.subjects[about].words)
 
     def _subjects(self) -> list[Subject]:
-        plans: list[Planned[Any] | None] = [self._cohort, *self._criteria.values(), *self._outcomes.values()]
-        return [*self._reading.subjects.values(), *self._grounded.subjects, *(one.subject for one in plans if one)]
+        plans: list[Planned[Any] | None] = [self._cohort, *self._criteria.values()]
+        return [
+            *self._reading.subjects.values(),
+            *self._grounded.subjects,
+            *(one.subject for one in plans if one),
+            *self._analysis.subjects.values(),
+        ]
 
     @property
     def _cohort_plan(self) -> CohortPlan | None:
@@ -258,7 +260,6 @@ class _Derivation:
             return attempt.plan.model_copy(update={"choices": tuple(attempt.subject.choices)})
 
         assert self._cohort and self._cohort.plan
-        outcomes: list[OutcomePlan] = [one.plan for one in self._outcomes.values() if one.plan]
         return Contracts(
             protocol=self._reading.protocol(),
             grounding=self._grounding,
@@ -266,7 +267,7 @@ class _Derivation:
             eligibility=EligibilityPlan(
                 criteria=tuple(whole(self._criteria[one.id]) for one in self._reading.criteria)
             ),
-            analysis=plan_analysis(self._reading.analysis, outcomes),
+            analysis=self._analysis.plan,
         )
 
     # The graph
@@ -275,7 +276,7 @@ class _Derivation:
         reading = self._reading
         meanings: dict[str, object] = {"time_zero": reading.time_zero, **reading.arms}
         meanings |= {one.id: (one.rule, one.if_unknown) for one in reading.criteria} | {
-            one.id: one for one in reading.outcomes
+            one.id: one for one in reading.endpoints.outcomes
         }
         graph = {
             f"reading of {name}": Node(
@@ -315,9 +316,6 @@ class _Derivation:
             and reading.subjects[entry.id].questions
         ]
         graph["products"] = Node(needs=("base cohort", *(f"flags of {one.id}" for one in reading.criteria), *unread))
-        for outcome in reading.outcomes:
-            found = self._outcomes[outcome.id]
-            graph[f"plan of {outcome.id}"] = plan_node(found.plan, found.subject, outcome, f"reading of {outcome.id}")
         return graph
 
 

@@ -130,19 +130,33 @@ criteria:
           anchor: time_zero
           inclusive: false
 outcomes:
-- id: O1
-  text: Death from any cause within 90 days.
-  events:
-    concepts:
-    - domain: death
-      name: death
-      codes: []
-    records: []
-  horizon:
+- horizon:
     amount: 90
     unit: days
+  censoring: []
+  id: O1
+  text: Death from any cause within 90 days.
+  rule:
+    kind: exists
+    events:
+      concepts:
+      - domain: death
+        name: death
+        codes: []
+      records: []
+  binary: false
 analysis:
   text: ''
+  contrasts: []
   covariates: []
+  subgroups: []
+  not_followed: []
 set_aside: []
 background: []
+places:
+  I1: Inclusion criteria
+  I2: Inclusion criteria
+  E1: Exclusion criteria
+  E2: Exclusion criteria
+  E3: Exclusion criteria
+notes: {}

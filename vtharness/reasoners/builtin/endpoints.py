@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from vtharness.contracts.protocol import Analysis, Covariate
+from vtharness.contracts import rules
+from vtharness.contracts.endpoints import Analysis, Covariate, OutcomeReading
 from vtharness.contracts.time import Duration
-from vtharness.reasoners.briefs import OutcomeReading
 from vtharness.reasoners.builtin.amounts import whole
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import Clause, Mark, Misfit, Things, only
@@ -72,7 +72,9 @@ def read_outcome(text: str, language: Language, context: Context) -> OutcomeRead
             if subjects.family not in ("death", "coded", "encounter") or subjects.needed != 1:
                 raise Misfit
             events = events_of(context, Clause(subjects, tuple(map(Mark, sorted(marks)))), subjects.things, None)
-        return OutcomeReading(events=events, horizon=horizons.pop() if horizons else None)
+        return OutcomeReading(
+            rule=rules.Exists(events=events) if events else None, horizon=horizons.pop() if horizons else None
+        )
 
     ends_at_death = re.search(r"(?i)(?:until|censored at|earliest of|ends at|ends with)\b.*\bdeath", text)
     has_subject = word(tuple(words), "CODES", "WORD", "ENCOUNTER") or (
@@ -96,13 +98,14 @@ def read_analysis(text: str, language: Language, context: Context) -> Analysis:
     if listed:
         parts = re.split(r"(?:,? and |[,;] )(?![^()]*\))", listed["list"].rstrip(". "))
         fields["covariates"] = tuple(_covariate(part, language, context) for part in parts)
-    return Analysis(**fields)
+    contrast = fields.pop("contrast", None)
+    return Analysis(**fields, contrasts=(contrast,) if contrast else ())
 
 
 def _covariate(text: str, language: Language, context: Context) -> Covariate:
     name = text.strip().lower()
     if name in ("age", "sex", "gender"):
-        return Covariate(of="age" if name == "age" else "sex")
+        return Covariate(name=name, rule=rules.Age() if name == "age" else rules.Sex(sex="female"))
 
     def finish(clause: Clause) -> Covariate:
         if clause.subjects.family not in ("drug", "lab", "coded", "encounter") or clause.subjects.needed != 1:
@@ -110,6 +113,6 @@ def _covariate(text: str, language: Language, context: Context) -> Covariate:
         rule = rule_of(context, clause)
         if rule.kind != "exists":
             raise Misfit
-        return Covariate(of=rule.events)
+        return Covariate(name=text.strip(), rule=rule)
 
     return language.meanings(language.words(text), "clause").the_one(finish)

@@ -6,7 +6,8 @@ from itertools import product
 from vtharness.contracts import rules
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.protocol import Analysis, Landmark
+from vtharness.contracts.endpoints import Analysis, OutcomeReading
+from vtharness.contracts.protocol import Landmark
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 
@@ -33,8 +34,8 @@ def _gist(reading: Contract, terms: Terminology) -> object:
             return of(design.anchor), design.after, design.period
         case briefs.TimeZeroReading():
             return reading.time_zero.model_dump(exclude={"text"})
-        case briefs.OutcomeReading():
-            return of(reading.events), reading.horizon
+        case OutcomeReading():
+            return [of(one) for one in find(reading, rules.Events)], reading.horizon
     assert isinstance(reading, Analysis)
     return reading.model_dump(exclude={"text", "covariates"}), len(reading.covariates)
 

@@ -8,7 +8,8 @@ from typing import Any, get_args
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.protocol import Analysis, Arm, Covariate, FirstUse, Landmark, Period
+from vtharness.contracts.endpoints import Analysis, Covariate, OutcomeReading
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Period
 from vtharness.contracts.time import BEFORE, Bound, Duration, EncounterKind, Stay, Window
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners import briefs
@@ -69,15 +70,24 @@ class _Reader:
             case forms.TimeZeroForm():
                 return self._time_zero(form)
             case forms.OutcomeForm():
-                events = self._events(form.things, form.record) if form.things else None
-                return briefs.OutcomeReading(events=events, horizon=self._span(form.horizon))
+                rule = rules.Exists(events=self._events(form.things, form.record)) if form.things else None
+                return OutcomeReading(rule=rule, horizon=self._span(form.horizon))
         assert isinstance(form, forms.AnalysisForm)
-        stated = form.model_dump(include={"model", "adjustment", "ties", "contrast"})
+        stated = form.model_dump(include={"model", "adjustment", "ties"})
         covariates = (
-            Covariate(of=self._events(one.things, window=one.window) if one.of == "things" else one.of)
+            Covariate(
+                name=" or ".join(thing.name for thing in one.things),
+                rule=rules.Exists(events=self._events(one.things, window=one.window)),
+            )
+            if one.of == "things"
+            else Covariate(name=one.of, rule=rules.Age() if one.of == "age" else rules.Sex(sex="female"))
             for one in form.covariates
         )
-        return Analysis(**{k: v for k, v in stated.items() if v != "not stated"}, covariates=tuple(covariates))
+        return Analysis(
+            **{k: v for k, v in stated.items() if v != "not stated"},
+            covariates=tuple(covariates),
+            contrasts=() if form.contrast == "not stated" else (form.contrast,),
+        )
 
     def _span(self, span: forms.Span, op: str = "<=") -> Duration | None:
         if span.unit == "none":

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vtharness.contracts import limits, words
+from vtharness.contracts import endpoint_words, limits, words
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Outline, Part
-from vtharness.contracts.protocol import Analysis, Landmark
+from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.packs import merged
@@ -251,8 +252,8 @@ def _in_words(reading: Proposal | Doubt) -> str:
             return "; ".join(f"the arm {arm.name} is {words.subject(arm.events)}" for arm in reading.arms)
         case briefs.TimeZeroReading():
             return words.time_zero(reading.time_zero)
-        case briefs.OutcomeReading():
+        case OutcomeReading():
             horizon = f"for {words.duration(reading.horizon)}" if reading.horizon else "until observation ends"
-            return f"{words.subject(reading.events) if reading.events else 'follow-up'}, {horizon}"
+            return f"{words.rule(reading.rule) if reading.rule else 'follow-up'}, {horizon}"
     assert isinstance(reading, Analysis)
-    return words.analysis(reading) or "nothing stated"
+    return endpoint_words.analysis(reading) or "nothing stated"

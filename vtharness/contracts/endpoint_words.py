@@ -1,0 +1,108 @@
+"""Outcomes and the analysis in plain language."""
+
+from vtharness.contracts import rules, words
+from vtharness.contracts.base import rewrite
+from vtharness.contracts.endpoints import Analysis, CalendarYear, Censoring, Outcome, RiskWindow, Trait, is_value
+from vtharness.contracts.estimates import Limits, Method, Trim
+from vtharness.contracts.time import Bound, Window
+
+_CENSORING = {
+    "discharge": "discharge from the index admission",
+    "icu_discharge": "discharge from the index ICU stay",
+    "stopping": "stopping the arm's treatment",
+    "switching": "the first event of another arm",
+}
+_METHOD = {
+    "cox": "Cox model",
+    "kaplan_meier": "Kaplan-Meier risks",
+    "logistic": "binary outcome",
+    "none": "no adjustment",
+    "regression": "covariates in the outcome model",
+    "weighting": "inverse probability of treatment weights",
+    "overlap": "overlap weights",
+    "matching": "propensity score matching",
+    "strata": "propensity score strata",
+    "ate": "effect in all patients (ATE)",
+    "att": "effect in the treated (ATT)",
+    "efron": "Efron ties",
+    "breslow": "Breslow ties",
+    "indicator": "a missing covariate takes the usual value and an indicator",
+    "complete_case": "patients with a missing covariate are left out",
+    "competing": "death competes with other outcomes",
+    "censored": "death censors other outcomes",
+    "intention_to_treat": "intention to treat",
+    "per_protocol": "per protocol, with censoring weights",
+}
+
+
+def censoring(one: Censoring) -> str:
+    return _CENSORING[one.at] + (f" for more than {words.duration(one.grace)}" if one.grace else "")
+
+
+def risk_window(risk: RiskWindow) -> str:
+    said = f"for at most {words.duration(risk.horizon)}" if risk.horizon else "until observation ends"
+    start = f"at risk {words.window(Window(start=risk.start))}; " if risk.start else ""
+    ends = f"; censored at {', and at '.join(map(censoring, risk.censoring))}" if risk.censoring else ""
+    return f"{start}followed {said}{ends}"
+
+
+def outcome_rule(one: Outcome) -> str:
+    at_risk = Window(start=one.start or Bound(inclusive=False))
+
+    def with_window(events: rules.Events) -> rules.Events:
+        return events if events.window else events.model_copy(update={"window": at_risk})
+
+    return words.rule(rewrite(one.rule, rules.Events, with_window))
+
+
+def outcome(one: Outcome) -> str:
+    role = f"{one.role.replace('_', ' ')}: " if one.role else ""
+    return f"{role}{outcome_rule(one)}; {risk_window(one)}" + "; binary" * one.binary
+
+
+def trait(rule: Trait) -> str:
+    if isinstance(rule, CalendarYear):
+        return "the calendar year of time zero"
+    return words.value(rule) if is_value(rule) else words.rule(rule)
+
+
+def setting(name: str, value: object) -> str:
+    """One field of a method."""
+    match value:
+        case Trim(by="score"):
+            return f"scores outside {value.lower:g} to {value.upper:g} are trimmed"
+        case Limits():
+            what = "scores are trimmed" if name == "trim" else "weights are truncated"
+            return f"{what} at percentiles {100 * value.lower:g} and {100 * value.upper:g}"
+        case bool():
+            return "splines for continuous covariates" if value else "continuous covariates are linear"
+        case str():
+            return _METHOD[value]
+    return {
+        "caliper": f"a caliper of {value} standard deviations of the logit",
+        "ratio": f"up to {value} matched to each treated patient",
+        "strata": f"{value} strata",
+    }[name]
+
+
+def analysis(plan: Analysis) -> str:
+    listed = ("text", "contrasts", "covariates", "subgroups", "not_followed")
+    said = [setting(name, value) for name, value in plan if name not in listed and value is not None]
+    said += [_METHOD[one] for one in plan.contrasts]
+    for label, parts in (("covariates", plan.covariates), ("subgroups", plan.subgroups)):
+        said += [f"{label} " + ", ".join(f"{one.name} [{trait(one.rule)}]" for one in parts)] * bool(parts)
+    return "; ".join(said + [f'no estimate is made, because of "{text}"' for text in plan.not_followed])
+
+
+def in_effect(one: Method) -> list[str]:
+    has_scores = one.adjustment not in ("none", "regression")
+    applies = {
+        "estimand": one.adjustment in ("weighting", "strata"),
+        "ties": one.model == "cox",
+        "splines": has_scores,
+        "caliper": one.adjustment == "matching",
+        "ratio": one.adjustment == "matching",
+        "strata": one.adjustment == "strata",
+        "missing": one.adjustment != "none",
+    }
+    return [name for name, value in one if value is not None and applies.get(name, True)]

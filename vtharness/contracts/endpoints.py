@@ -1,0 +1,136 @@
+"""What a protocol says of outcomes, follow-up and the analysis."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+from typing_extensions import TypeIs
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import Contract
+from vtharness.contracts.estimates import Adjustment, Limits, Model, Trim
+from vtharness.contracts.time import Bound, Duration
+
+Contrast = Literal["intention_to_treat", "per_protocol"]
+OutcomeRole = Literal["primary", "secondary", "negative_control"]
+AFTER_TIME_ZERO = Bound(inclusive=False)
+DEVIATIONS = ("stopping", "switching")
+
+
+class Censoring(Contract):
+    """Ends follow-up. The stays are those that cover time zero, and switching is the first event of another arm."""
+
+    at: Literal["discharge", "icu_discharge", "stopping", "switching"]
+    grace: Duration | None = Field(default=None, description="For stopping: the gap after which treatment has ended")
+
+    @model_validator(mode="after")
+    def _only_stopping_has_a_grace(self) -> Self:
+        if self.grace and (self.at != "stopping" or self.grace.amount < 0):
+            raise ValueError("only stopping has a grace period, and it is zero or longer")
+        return self
+
+
+class RiskWindow(Contract):
+    """Death and the end of observation always end it."""
+
+    start: Bound | None = Field(default=None, description="None starts after time zero")
+    horizon: Duration | None = Field(default=None, description="From time zero. None follows until observation ends")
+    censoring: tuple[Censoring, ...] = ()
+
+    @model_validator(mode="after")
+    def _lies_after_time_zero(self) -> Self:
+        lag = self.start.offset.rough_minutes if self.start and self.start.offset else 0
+        if lag < 0 or (self.start and self.start.anchor != "time_zero"):
+            raise ValueError("risk starts at time zero, or a fixed time after it")
+        if self.horizon and (self.horizon.amount <= 0 or self.horizon.rough_minutes < lag):
+            raise ValueError("the horizon lies after time zero and after the start of risk")
+        if len({one.at for one in self.censoring}) < len(self.censoring):
+            raise ValueError("a censoring event stands twice")
+        return self
+
+    @property
+    def is_in_hours(self) -> bool:
+        """Otherwise follow-up is counted in calendar days."""
+        return any(one and one.is_elapsed for one in (self.horizon, self.start and self.start.offset))
+
+
+class OutcomeReading(RiskWindow):
+    """One passage. With no rule, it only says how patients are followed."""
+
+    role: OutcomeRole | None = None
+    rule: rules.Truth | None = None
+    binary: bool = False
+
+
+class Outcome(RiskWindow):
+    id: str = Field(pattern=r"^O[1-9][0-9]*$")
+    text: str = ""
+    role: OutcomeRole | None = None
+    rule: rules.Truth = Field(description="Events with no window of their own are those in the risk window")
+    binary: bool = Field(default=False, description="Had it or not, whatever the time")
+
+
+def has_onset(rule: rules.Truth) -> bool:
+    """Whether the rule comes true at a moment and stays so. Any other can only be a binary outcome."""
+    match rule:
+        case rules.Exists() | rules.Change() | rules.Results(quantifier="any"):
+            return True
+        case rules.Compare(value=rules.Count(), test=(rules.Range(lower=rules.Limit() as least, upper=None),)):
+            return least.value > 0 or (least.value == 0 and not least.inclusive)
+        case rules.AnyOf() | rules.AllOf() | rules.AtLeast():
+            return all(map(has_onset, rule.rules))
+    return False
+
+
+class CalendarYear(Contract):
+    """Of time zero."""
+
+    kind: Literal["calendar_year"] = "calendar_year"
+
+
+Trait = Annotated[rules.Truth | rules.Value | CalendarYear, Field(discriminator="kind")]
+
+
+def is_value(rule: Trait) -> TypeIs[rules.Value]:
+    return isinstance(rule, get_args(rules.Value)[0])
+
+
+class Covariate(Contract):
+    """A truth is a binary covariate, and a value a continuous one. Events with no window are any before time zero."""
+
+    name: str = Field(min_length=1)
+    rule: Trait
+
+
+class Subgroup(Contract):
+    name: str = Field(min_length=1)
+    rule: rules.Truth
+
+
+class Analysis(Contract):
+    """Only what is stated. The fields of the method mean what they do in `Method`."""
+
+    text: str = ""
+    model: Model | None = None
+    adjustment: Adjustment | None = None
+    estimand: Literal["ate", "att"] | None = None
+    ties: Literal["efron", "breslow"] | None = None
+    splines: bool | None = None
+    trim: Trim | None = None
+    truncate: Limits | None = None
+    caliper: float | None = Field(default=None, gt=0)
+    ratio: int | None = Field(default=None, ge=1)
+    strata: int | None = Field(default=None, ge=2)
+    missing: Literal["indicator", "complete_case"] | None = None
+    death: Literal["competing", "censored"] | None = None
+    contrasts: tuple[Contrast, ...] = Field(default=(), description="The first is the primary one")
+    covariates: tuple[Covariate, ...] = ()
+    subgroups: tuple[Subgroup, ...] = ()
+    not_followed: tuple[str, ...] = Field(default=(), description="Passages for whose sake no estimate is made")
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for parts in (self.covariates, self.subgroups):
+            names = [one.name.casefold() for one in parts]
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f'"{repeated[0]}" stands twice')
+        return self

@@ -1,0 +1,86 @@
+"""What the analysis found. It holds counts and estimates, and no patient."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.estimates import Design, Diagnostic, Effects, Estimate, Power
+
+PRIMARY = "primary"
+
+Reason = Literal[
+    "outcome", "death", "switching", "stopping", "discharge", "ICU discharge", "horizon", "end of observation"
+]
+
+
+class Contrasted(Contract):
+    """An arm against the reference, among all eligible patients or in a subgroup."""
+
+    arm: str
+    comparator: str
+    subgroup: str | None = None
+
+
+class Balanced(Contrasted):
+    design: Design
+
+
+class Compared(Contrasted):
+    variant: str
+    outcome_id: str
+    power: Power
+    diagnostics: tuple[Diagnostic, ...] = Field(description="The design's and the outcome's")
+    effects: Effects | None = Field(description="None while estimates are hidden")
+
+    @property
+    def failed(self) -> tuple[Diagnostic, ...]:
+        return tuple(one for one in self.diagnostics if not one.passed)
+
+
+class Ended(Contract):
+    """How many eligible patients' follow-up ended for one reason."""
+
+    variant: str
+    outcome_id: str
+    arm: str
+    reason: Reason | Literal["outcome unknown"]
+    at_risk: bool = Field(description="False if it ended before risk started, or the outcome is unknown")
+    n_patients: int
+
+
+class Findings(Contract):
+    designs: tuple[Balanced, ...] = ()
+    comparisons: tuple[Compared, ...] = ()
+    endings: tuple[Ended, ...] = ()
+    hidden: bool = Field(default=False, description="The study is blind, and this revision is not approved")
+
+    def blinded(self) -> "Findings":
+        comparisons = tuple(one.model_copy(update={"effects": None}) for one in self.comparisons)
+        return Findings(designs=self.designs, comparisons=comparisons, hidden=True)
+
+
+class Headline(Contrasted):
+    """The one figure that stands for a comparison: the adjusted ratio if there is one, else the crude."""
+
+    outcome_id: str
+    analysis: Literal["crude", "adjusted"]
+    measure: Literal["hazard_ratio", "risk_ratio"]
+    estimate: Estimate
+    failed: tuple[Diagnostic, ...]
+
+
+class Scenario(Contract):
+    """The study with one decision taken otherwise."""
+
+    kind: Literal["as planned", "criterion dropped", "other answer", "other policy"]
+    about: str = ""
+    change: str = Field(description="In words")
+    eligible: dict[str, int] = Field(default={}, description="By arm")
+    headlines: tuple[Headline, ...] = Field(default=(), description="Of the primary outcome; none while hidden")
+    not_computed: str | None = None
+
+
+class Sensitivity(Contract):
+    scenarios: tuple[Scenario, ...] = Field(description="The first is the study as planned")
+    hidden: bool = False

@@ -1,0 +1,76 @@
+"""The read-back of outcomes, covariates and the method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vtharness.contracts import endpoint_words, words
+from vtharness.contracts.estimates import Method
+from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
+from vtharness.contracts.protocol import Protocol
+from vtharness.report.text import wrapped
+
+_ENDINGS = {
+    "death": "death",
+    "observation_period": "the end of the observation period",
+    "last_discharge": "the last discharge",
+    "discharge": "discharge from the index admission",
+    "icu_discharge": "discharge from the index ICU stay",
+    "stopping": "the end of unbroken treatment",
+    "switching": "the first event of another arm",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    text: str
+    meanings: Sequence[str]
+    lines: Sequence[str] = ()
+    supplies: Sequence[Supply] = ()
+    choices: Sequence[Choice] = ()
+
+
+def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
+    found = {}
+    planned = {one.outcome.id: one for one in plan.outcomes}
+    for read in protocol.outcomes:
+        if not (applied := planned.get(read.id)):
+            found[read.id] = Part(f"{read.id}, outcome (not computed)", read.text, [endpoint_words.outcome(read)])
+            continue
+        found[read.id] = Part(
+            f"{read.id}, outcome",
+            read.text,
+            [endpoint_words.outcome(read), endpoint_words.outcome(applied.outcome)],
+            [wrapped(ends(applied), 2, "Ends:    ")],
+            applied.found_by.supplies,
+            applied.choices,
+        )
+    for kind, plans in (("Covariate", plan.covariates), ("Subgroup", plan.subgroups)):
+        for one in plans:
+            found[f"{kind.lower()} {one.text}"] = Part(
+                f"{kind} {one.text}", "", [trait(one)], (), one.supplies, one.choices
+            )
+    stated = endpoint_words.analysis(protocol.analysis)
+    if protocol.outcomes or protocol.analysis.text or stated:
+        applied_methods = "; ".join(f"{name}: {method(one)}" for name, one in plan.variants.items())
+        meanings = [stated or "nothing stated", applied_methods or "no estimate is made"]
+        found["analysis"] = Part("Analysis", protocol.analysis.text, meanings, choices=plan.choices)
+    return found
+
+
+def trait(plan: CovariatePlan) -> str:
+    return endpoint_words.trait(plan.rule) if plan.rule else "the calendar year of time zero"
+
+
+def ends(plan: OutcomePlan) -> str:
+    listed = ["the outcome", *map(_ending, plan.endings), *["the horizon"] * bool(plan.outcome.horizon)]
+    return f"at the earliest of {', '.join(listed)}"
+
+
+def _ending(plan: EndingPlan) -> str:
+    return (f"{words.duration(plan.plus)} after " if plan.plus else "") + _ENDINGS[plan.at]
+
+
+def method(one: Method) -> str:
+    """Only the settings that have an effect."""
+    return ", ".join(endpoint_words.setting(name, getattr(one, name)) for name in endpoint_words.in_effect(one))

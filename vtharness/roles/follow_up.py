@@ -1,0 +1,183 @@
+"""The fifth role, for one outcome: how it is found and dated, and what ends its follow-up."""
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring, Outcome, has_onset
+from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, OnsetPlan, OutcomePlan
+from vtharness.contracts.time import Bound, Duration, Stay, Window
+from vtharness.roles.eligibility import settled
+from vtharness.roles.loop import Subject
+from vtharness.roles.supplies import Supplier
+
+_AT_DISCHARGE, _LATER_ONLY = "count it, dated at discharge", "later admissions only"
+_NO_ONSET = (
+    "This site codes diagnoses at discharge, with no onset. One in the index admission may have begun before time zero."
+)
+_FROM_MIDNIGHT = "count it from the start of its day"
+_THROUGHOUT = "until the horizon"
+_OBSERVED = {
+    "until the last discharge": None,
+    "until a year after the last discharge": Duration(amount=1, unit="years"),
+    _THROUGHOUT: None,
+}
+_GRACES = {f"{days} days": Duration(amount=days, unit="days") for days in (2, 7, 30, 60, 90)}
+_STAYS = {"discharge": "hospital", "icu_discharge": "icu", "last_discharge": "hospital"}
+
+
+def stays_of(outcome: Outcome) -> list[rules.Events]:
+    """The encounters that its censoring reads."""
+    return [_stay(one.at) for one in outcome.censoring if one.at in _STAYS]
+
+
+def _stay(ending: str) -> rules.Events:
+    return rules.Events(concepts=(Concept(domain="encounter", name=_STAYS[ending]),))
+
+
+class OutcomePlanner:
+    """`shared` is the subject of the questions that hold for every outcome, so that each is asked once."""
+
+    def __init__(self, subject: Subject, shared: Subject, grounding: Grounding, cohort: CohortPlan) -> None:
+        self._subject, self._grounding, self._cohort = subject, grounding, cohort
+        self._shared = subject.regarding(shared.about, shared.words)
+        self._supplier = Supplier(subject, grounding, cohort.traits)
+
+    def plan(self, outcome: Outcome, per_protocol: bool) -> OutcomePlan:
+        if not outcome.start:
+            self._subject.note("start of risk", "after time zero", "default")
+        outcome = outcome.model_copy(
+            update={
+                "start": outcome.start or AFTER_TIME_ZERO,
+                "binary": outcome.binary or not has_onset(outcome.rule),
+                "censoring": self._censoring(outcome, per_protocol),
+            }
+        )
+        if not has_onset(outcome.rule) and (outcome.censoring or not outcome.horizon):
+            raise self._subject.block(
+                "onset",
+                "It does not come true at one moment, so it can only be a binary outcome at a horizon, with no "
+                "censoring and no per-protocol contrast. Give it a horizon, or word it as an event.",
+            )
+        found_by = self._found_by(outcome)
+        assert found_by.rule
+        self._check_hours(outcome, found_by.rule)
+        endings = [*self._death(), *self._observation(outcome), *map(self._ending, outcome.censoring)]
+        return OutcomePlan(
+            outcome=outcome.model_copy(update={"rule": found_by.rule}), found_by=found_by, endings=tuple(endings)
+        )
+
+    def _censoring(self, outcome: Outcome, per_protocol: bool) -> tuple[Censoring, ...]:
+        listed = outcome.censoring
+        records = {record for arm in self._cohort.arms for record in arm.events.records}
+        if per_protocol and not any(one.at in DEVIATIONS for one in listed):
+            added = (Censoring(at="stopping"),) * bool(records) + (Censoring(at="switching"),)
+            self._subject.note("leaving the strategy", " or ".join(one.at for one in added), "default")
+            listed += added
+
+        def with_grace(one: Censoring) -> Censoring:
+            if one.at != "stopping":
+                return one
+            if not all(arm.events.records for arm in self._cohort.arms):
+                raise self._subject.block("stopping", "Only a drug can be stopped, and an arm is no drug. Reword it.")
+            if one.grace:
+                return one
+            why = "It does not say how long a gap in treatment counts as stopping. Choose, or reword it with your own."
+            usual = "2 days" if records == {"given"} and self._cohort.clock == "timestamp" else "30 days"
+            return Censoring(at="stopping", grace=_GRACES[self._shared.choose("grace", why, list(_GRACES), usual)])
+
+        return tuple(map(with_grace, listed))
+
+    def _found_by(self, outcome: Outcome) -> OnsetPlan | CovariatePlan:
+        assert outcome.start
+        is_dated = has_onset(outcome.rule)
+        # A dated outcome is searched for with no end, so that a new horizon does not read the source.
+        end = None if is_dated else Bound(offset=outcome.horizon, inclusive=True)
+
+        def in_risk_window(events: rules.Events) -> rules.Events:
+            start = outcome.start
+            if events.concepts == (DEATH,) and start == AFTER_TIME_ZERO:
+                start = Bound(inclusive=True)
+            window = events.window or Window(start=start, end=end)
+            if self._is_coded_at_discharge(events) and not window.is_history:
+                if self._subject.choose("onset", _NO_ONSET, (_AT_DISCHARGE, _LATER_ONLY)) == _LATER_ONLY:
+                    window = window.model_copy(update={"stay": Stay(relation="outside")})
+            return events.model_copy(update={"window": window})
+
+        rule = rewrite(self._supplier.with_records(outcome.rule), rules.Exists, self._by_dating)
+        fields = settled(self._subject, rewrite(rule, rules.Events, in_risk_window), self._grounding, self._cohort)
+        fields |= {"id": outcome.id, "text": outcome.text}
+        return OnsetPlan(start=outcome.start, **fields) if is_dated else CovariatePlan(**fields)
+
+    def _is_coded_at_discharge(self, events: rules.Events) -> bool:
+        return any("coded_at_discharge" in binding.caveats for _, binding in self._supplier.chosen(events))
+
+    def _by_dating(self, exists: rules.Exists) -> rules.Exists | rules.AnyOf:
+        """Death, diagnoses coded at discharge and the rest, each of which has its own window."""
+        groups: dict[tuple[bool, bool], list[Concept]] = {}
+        for concept in exists.events.concepts:
+            alone = exists.events.model_copy(update={"concepts": (concept,)})
+            groups.setdefault((concept == DEATH, self._is_coded_at_discharge(alone)), []).append(concept)
+        parts = [
+            exists.model_copy(update={"events": exists.events.model_copy(update={"concepts": tuple(group)})})
+            for group in groups.values()
+        ]
+        return rules.AnyOf(rules=tuple(parts)) if len(parts) > 1 else exists
+
+    def _check_hours(self, outcome: Outcome, rule: object) -> None:
+        if not outcome.is_in_hours:
+            return
+        dated = {
+            concept
+            for events in find(rule, rules.Events)
+            for concept in events.concepts
+            for _, binding in self._supplier.chosen(events.model_copy(update={"concepts": (concept,)}))
+            if binding.clock == "date"
+        }
+        if self._cohort.clock == "date" or dated - {DEATH}:
+            raise self._subject.block("hours", "It is followed for hours, but this site has only dates. Use days.")
+        if dated:
+            why = "It is followed for hours, and some deaths are recorded only as a date. Use days, or choose."
+            self._subject.choose("deaths with no time", why, (_FROM_MIDNIGHT,), _FROM_MIDNIGHT)
+
+    def _is_recorded(self, events: rules.Events) -> bool:
+        chosen = self._supplier.chosen(events)
+        return bool(chosen) and not any(candidate.missing for candidate, _ in chosen)
+
+    def _quietly_supplied(self, at: str, events: rules.Events, plus: Duration | None = None) -> EndingPlan:
+        """The protocol did not name these rows, so it is no question that there are none."""
+        supplies = Supplier(self._subject.supposing({}), self._grounding, self._cohort.traits).supplies(events)
+        return EndingPlan.model_validate({"at": at, "plus": plus, "supplies": supplies})
+
+    def _death(self) -> list[EndingPlan]:
+        deaths = rules.Events(concepts=(DEATH,))
+        if self._is_recorded(deaths):
+            return [self._quietly_supplied("death", deaths)]
+        self._subject.note("death", "not recorded at this site, so it ends no follow-up", "skill")
+        return []
+
+    def _observation(self, outcome: Outcome) -> list[EndingPlan]:
+        if any(binding.kind == "observation_period" for binding in self._grounding.bindings.values()):
+            periods = self._supplier.of_kind("observation_period", "observation periods")
+            return [EndingPlan(at="observation_period", periods=periods)]
+        what = "deaths" if find(outcome.rule, Concept) == [DEATH] else "other outcomes"
+        why = (
+            f"This site has no observation periods. For how long would its records show {what}? A patient who is "
+            "followed for longer than that counts as free of the outcome."
+        )
+        stays = _stay("last_discharge")
+        has_stays = self._is_recorded(stays)
+        options = list(_OBSERVED)
+        answer = self._shared.choose(f"observation of {what}", why, options, options[0] if has_stays else _THROUGHOUT)
+        if answer == _THROUGHOUT and not outcome.horizon:
+            raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
+        if answer != _THROUGHOUT and not has_stays:
+            raise self._subject.block("stays", "The skills do not say how to find a discharge at this site.")
+        return [] if answer == _THROUGHOUT else [self._quietly_supplied("last_discharge", stays, _OBSERVED[answer])]
+
+    def _ending(self, censoring: Censoring) -> EndingPlan:
+        if censoring.at in _STAYS:
+            return EndingPlan(at=censoring.at, supplies=self._supplier.supplies(_stay(censoring.at)))
+        arms = tuple(arm.model_copy(update={"text": ""}) for arm in self._cohort.arms)
+        supplies = tuple(supply for arm in arms for supply in self._cohort.supplies_of(arm.events))
+        return EndingPlan(at=censoring.at, plus=censoring.grace, arms=arms, supplies=supplies)

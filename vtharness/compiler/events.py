@@ -9,9 +9,10 @@ from vtharness.compiler.bindings import has_field
 from vtharness.compiler.context import Context, join_cohort, join_patient
 from vtharness.compiler.scans import Scans, selected
 from vtharness.compiler.sql import column, date_of, every, named, select, some, sql, table, union_all
-from vtharness.compiler.windows import Moment, covers, from_bound, up_to_bound
+from vtharness.compiler.windows import Moment, coarsest, covers, from_bound, up_to_bound
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.plans import CriterionPlan, Feed
+from vtharness.contracts.grounding import Scale
+from vtharness.contracts.plans import Feed, RulePlan
 from vtharness.contracts.rules import ULN, Events, Range, units_of
 from vtharness.contracts.time import Anchor, Clock, Stay, Window
 
@@ -40,12 +41,19 @@ def shown(scans: Scans, feed: Feed, fields: Sequence[str]) -> list[exp.Expr]:
 
 
 class EventRows:
-    def __init__(self, plan: CriterionPlan, scans: Scans, context: Context, clock: Clock) -> None:
+    def __init__(self, plan: RulePlan, scans: Scans, context: Context, clock: Clock) -> None:
         self._plan, self._scans, self._context, self._clock = plan, scans, context, clock
 
-    def moments(self, events: Events) -> exp.Query:
-        """`patient` and `time`. A measurement has an event only where it has a usable number."""
-        return self._union(events, lambda feed, query: query.where(self._usable(feed, query), copy=False))
+    def moments(self, events: Events, with_end: bool = False) -> exp.Query:
+        """`patient`, `time` and, if asked for, `end`. A measurement has an event only where it has a usable number."""
+
+        def finish(feed: Feed, query: exp.Select) -> None:
+            query.where(self._usable(feed, query), copy=False)
+            if with_end:
+                self._scans.rows(feed.binding, feed.selector, ["end"])
+                query.select(column("end", "e"), copy=False)
+
+        return self._union(events, finish)
 
     def results(self, events: Events, per_upper_limit: bool) -> exp.Query:
         """Distinct usable results: `patient`, `time`, `value` and, if any can be bounded, `comparator`."""
@@ -73,10 +81,17 @@ class EventRows:
             verdict = sql("CAST(NULL AS BOOLEAN)")
             if test and feed.scale:
                 sign = values.comparator(feed.scale) if "comparator" in fields[feed.binding] else None
-                verdict = values.NumberTest(test, self._plan.supplies_of(events)[0].scale).decides(number, sign)
+                verdict = values.NumberTest(test, self.scale(events)).decides(number, sign)
             query.select(named(number, "number"), named(verdict, "verdict"), copy=False)
 
         return self._union(events, describe)
+
+    def scale(self, events: Events) -> Scale | None:
+        """For the units that the protocol uses."""
+        return self._plan.supplies_of(events)[0].scale
+
+    def clock(self, events: Events) -> Clock:
+        return coarsest([self._scans.bindings[feed.binding].clock for feed in self._plan.feeds_of(events)])
 
     def can_be_bounded(self, events: Events) -> bool:
         bindings = (self._scans.bindings[feed.binding] for feed in self._plan.feeds_of(events))

@@ -97,7 +97,8 @@ class Summary(_OfOneMeasurement):
     statistic: Literal["most_recent", "first", "lowest", "highest", "mean"]
 
 
-Value = Annotated[Age | Count | Summary, Field(discriminator="kind")]
+Number = Age | Count | Summary
+Value = Annotated[Number, Field(discriminator="kind")]
 
 
 class Compare(Contract):

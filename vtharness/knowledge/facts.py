@@ -49,6 +49,8 @@ class InterpretationFacts(Contract):
     units: dict[str, Unit] = {}
     measurements: dict[str, Measurement] = {}
     conditions: dict[str, Condition] = {}
+    own_names: tuple[str, ...] = ()
+    """Of the study's own code lists, each read as one name."""
 
 
 class Holding(Contract):

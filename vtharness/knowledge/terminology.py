@@ -39,6 +39,7 @@ class Terminology:
         facts = merged(sections, InterpretationFacts)
         self.drugs, self.classes, self.units = facts.drugs, facts.classes, facts.units
         self.measurements, self.conditions = facts.measurements, facts.conditions
+        self.own_names = facts.own_names
         self._check()
 
     def _check(self) -> None:

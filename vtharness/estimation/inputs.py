@@ -1,13 +1,18 @@
 """The arrays that go in, one element per patient of a pair of arms, all in the same order."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vtharness.contracts.errors import InputError
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+
+_LARGEST = 1e100  # Its square, summed over a cohort, is still a number.
 
 
 @dataclass(frozen=True)
@@ -18,11 +23,24 @@ class Covariate:
     values: Floats
     binary: bool
 
+    def __post_init__(self) -> None:
+        if (np.abs(self.values) > _LARGEST).any():
+            raise InputError(f"The covariate {self.name} has an infinite or impossibly large value.")
+        if self.binary and not (np.isnan(self.values) | (self.values == 0) | (self.values == 1)).all():
+            raise InputError(f"The binary covariate {self.name} has a value other than 0 and 1.")
+
 
 @dataclass(frozen=True)
 class Patients:
     treated: Flags
     covariates: tuple[Covariate, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require_flags(treated=self.treated)
+        require_length(len(self.treated), {covariate.name: covariate.values for covariate in self.covariates})
+
+    def take(self, rows: Ints | Flags) -> "Patients":
+        return Patients(self.treated[rows], tuple(replace(each, values=each.values[rows]) for each in self.covariates))
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,16 @@ class FollowUp:
     deviation: Floats | None = None  # NaN for a patient who kept to the strategy
     horizon: float | None = None
 
+    def __post_init__(self) -> None:
+        _require_flags(at_risk=self.at_risk, event=self.event, competing=self.competing)
+        require_length(len(self.at_risk), {"time": self.time, "event": self.event, "competing": self.competing})
+        if self.deviation is not None:
+            require_length(len(self.at_risk), {"deviation": self.deviation})
+        if not (np.isfinite(self.time) & (self.time >= 0))[self.at_risk].all():
+            raise InputError("A patient at risk has a follow-up time that is missing, infinite or negative.")
+        if self.horizon is not None and not 0 <= self.horizon < np.inf:
+            raise InputError(f"The horizon must be a number of days from 0 up, not {self.horizon}.")
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -44,3 +72,16 @@ class Weights:
     propensity: Floats  # NaN where none was fitted
     weight: Floats  # 0 for a patient who is left out
     group: Ints  # the stratum or matched set; -1 for none
+
+
+def require_length(n_patients: int, arrays: Mapping[str, Sized]) -> None:
+    for name, values in arrays.items():
+        if len(values) != n_patients:
+            raise InputError(f"There are {n_patients} patients, but {len(values)} values of {name}.")
+
+
+def _require_flags(**arrays: Flags) -> None:
+    # Zeros and ones would be taken for row numbers, with no error.
+    for name, values in arrays.items():
+        if values.dtype != np.bool_:
+            raise InputError(f"{name} must be true or false, not {values.dtype}.")

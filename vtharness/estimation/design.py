@@ -1,0 +1,158 @@
+"""The first step, which sees no outcome: scores, weights, balance and their diagnostics."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from vtharness.contracts.estimates import Design, LeftOut, Method, Pair, WeightSummary
+from vtharness.estimation.balance import count, table_one
+from vtharness.estimation.diagnostics import diagnose, effective_size
+from vtharness.estimation.fitting import NotEstimable
+from vtharness.estimation.inputs import Flags, Floats, Ints, Patients, Weights
+from vtharness.estimation.logistic import expit
+from vtharness.estimation.matching import match
+from vtharness.estimation.propensity import Propensity, fit_propensity, tied
+from vtharness.estimation.weighting import score_weights, stratify, truncated, within
+
+_Reason = Literal["incomplete", "no_counterpart", "trimmed", "unmatched"]
+_NOBODY_LEFT: dict[_Reason, str] = {
+    "incomplete": "Too few patients of an arm have a value for every covariate.",
+    "no_counterpart": "Too few patients have a counterpart in the other arm.",
+    "trimmed": "Trimming leaves too few patients in an arm.",
+    "unmatched": "Too few patients have a match within the caliper.",
+}
+
+
+def design(patients: Patients, method: Method) -> tuple[Design, Weights]:
+    treated = patients.treated
+    adjusts = is_adjusted(patients, method)
+    allocation, failure = _Allocation(treated), None
+    if adjusts:
+        try:
+            allocation.adjust(patients, method)
+        except NotEstimable as reason:
+            failure = str(reason)
+            allocation.weight[:] = 0
+            allocation.group[:] = -1
+    weight, propensity = allocation.weight, allocation.propensity
+    regression = adjusts and method.adjustment == "regression"
+    weighted = adjusts and not regression and not failure
+
+    rows, imbalance = table_one(patients.covariates, treated, weight if weighted else None)
+    sizes = Pair[float](treated=effective_size(weight[treated]), comparator=effective_size(weight[~treated]))
+    diagnostics = []
+    if patients.covariates and not regression:
+        diagnostics.append(diagnose("balance", imbalance if treated.any() and not treated.all() else math.nan))
+    if adjusts:
+        diagnostics.append(diagnose("equipoise", propensity.scores.equipoise if propensity else math.nan))
+    diagnostics.append(diagnose("effective_sample_size", min(sizes.treated, sizes.comparator)))
+    result = Design(
+        n_before=count(np.ones_like(treated), treated),
+        n_after=count(weight > 0, treated),
+        left_out=tuple(LeftOut(reason=why, n_patients=count(who, treated)) for why, who in allocation.left_out.items()),
+        effective_size=sizes,
+        balance=rows,
+        scores=propensity.scores if propensity else None,
+        weights=allocation.summary() if weighted else None,
+        dropped=propensity.dropped if propensity else (),
+        diagnostics=tuple(diagnostics),
+        notes=tuple(allocation.notes),
+        not_estimable=failure,
+    )
+    return result, Weights(allocation.score, weight, allocation.group)
+
+
+def is_adjusted(patients: Patients, method: Method) -> bool:
+    return bool(patients.covariates) and method.adjustment != "none"
+
+
+def require_two_arms(treated: Flags, reason: str | None = None) -> None:
+    """A lone patient has no spread, so a robust error would count that arm as known exactly."""
+    for name, arm in (("treated", treated), ("comparator", ~treated)):
+        if np.count_nonzero(arm) < 2:
+            raise NotEstimable(reason or f"The {name} arm has {'too few' if arm.any() else 'no'} patients.")
+
+
+class _Allocation:
+    """Each patient's weight as the design narrows the pair down. What was learnt before a failure is kept."""
+
+    def __init__(self, treated: Flags) -> None:
+        self.treated = treated
+        self.weight = np.ones(len(treated))
+        self.score = np.full(len(treated), np.nan)
+        self.group = np.full(len(treated), -1)
+        self.propensity: Propensity | None = None
+        self.left_out: dict[_Reason, Flags] = {}
+        self.notes: list[str] = []
+        self.n_truncated = 0
+
+    def adjust(self, patients: Patients, method: Method) -> None:
+        require_two_arms(self.treated)
+        rows = _by_content(patients)
+        if method.missing == "complete_case":
+            incomplete = np.any([np.isnan(covariate.values) for covariate in patients.covariates], axis=0)
+            rows = self._keep(rows, ~incomplete[rows], "incomplete")
+        regression = method.adjustment == "regression"
+        if regression:
+            self.notes.append("Regression leaves the arms as they are, so there is no balance to check.")
+        try:
+            self.propensity = fit_propensity(patients.take(rows), method.splines)
+        except NotEstimable as reason:
+            if not regression or method.trim:
+                raise
+            self.notes.append(f"The overlap of the arms could not be measured. {reason}")
+            return
+        logit = np.zeros(len(self.treated))
+        logit[rows] = self.propensity.logit
+        self.score[rows] = expit(logit[rows])
+        if self.propensity.separating and not regression:
+            self.notes.append(
+                f"Patients marked out by {', '.join(self.propensity.separating)} are all in one arm. "
+                "They are left out, and the estimate does not apply to patients like them."
+            )
+            rows = self._keep(rows, np.isfinite(logit[rows]), "no_counterpart")
+        if method.trim:
+            rows = self._keep(rows, within(logit[rows], method.trim), "trimmed")
+        if not regression:
+            self._weigh(rows, logit[rows], method)
+
+    def summary(self) -> WeightSummary:
+        kept = self.weight[self.weight > 0]
+        return WeightSummary(mean=kept.mean(), minimum=kept.min(), maximum=kept.max(), n_truncated=self.n_truncated)
+
+    def _weigh(self, rows: Ints, logit: Floats, method: Method) -> None:
+        treated = self.treated[rows]
+        if method.adjustment == "matching":
+            self.weight[rows], self.group[rows] = match(tied(logit), treated, method.caliper, method.ratio)
+            rows = self._keep(rows, self.weight[rows] > 0, "unmatched")
+            if len(np.unique(tied(self.score[rows]) * np.where(self.treated[rows], 1, -1))) < len(rows):
+                self.notes.append("Patients with the same score share their matches, each with part of the weight.")
+        elif method.adjustment == "strata":
+            self.weight[rows], self.group[rows] = stratify(tied(logit), treated, method)
+            rows = self._keep(rows, self.weight[rows] > 0, "no_counterpart")
+            if len(np.unique(self.group[rows])) < method.strata:
+                self.notes.append("There are fewer strata than asked for: scores are tied, or a stratum had one arm.")
+        else:
+            weight = score_weights(logit, treated, method)
+            self.weight[rows] = truncated(weight, method.truncate)
+            self.n_truncated = int(np.count_nonzero(~np.isclose(self.weight[rows], weight, rtol=1e-9, atol=0)))
+
+    def _keep(self, rows: Ints, kept: Flags, reason: _Reason) -> Ints:
+        if not kept.all():
+            self.left_out.setdefault(reason, np.zeros_like(self.treated))[rows[~kept]] = True
+            self.weight[rows[~kept]] = 0
+        require_two_arms(self.treated[rows[kept]], _NOBODY_LEFT[reason])
+        return rows[kept]
+
+
+def _by_content(patients: Patients) -> Ints:
+    """An order of the rows that their own values decide, so that not even rounding error depends on the order given.
+
+    A last digit can decide a match or a stratum. Sorting on a hash is much faster than on every covariate in turn.
+    """
+    key = patients.treated.astype(np.uint64)
+    for covariate in patients.covariates:
+        key = key * np.uint64(0x9E3779B97F4A7C15) + covariate.values.astype(np.float64, copy=False).view(np.uint64)
+        key ^= key >> np.uint64(31)
+    return np.argsort(key)

@@ -1,0 +1,52 @@
+"""The second step: one outcome's power, and its crude and adjusted effects."""
+
+import numpy as np
+
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.estimates import Design, Effects, Method, Power
+from vtharness.estimation.comparison import compare
+from vtharness.estimation.days import last_well_followed
+from vtharness.estimation.design import is_adjusted
+from vtharness.estimation.diagnostics import diagnose, minimum_detectable_ratio
+from vtharness.estimation.follow_up import EVENT, Sample
+from vtharness.estimation.inputs import FollowUp, Patients, Weights, require_length
+
+
+def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Design, weights: Weights) -> Effects:
+    _check(patients, follow_up, method, weights)
+    everyone = kept = Sample(patients, follow_up, method)
+    adjusts = is_adjusted(patients, method)
+    if adjusts and not design.not_estimable:
+        kept = Sample(patients, follow_up, method, weights)
+    notes = []
+    day = last_well_followed([everyone, kept]) if follow_up.horizon is None else follow_up.horizon
+    if method.model == "logistic":
+        notes.append("A risk is the share who had the outcome while followed, however long that was.")
+    elif follow_up.horizon is None:
+        notes.append(
+            f"With no horizon, risks are taken on day {day:g}, "
+            "the last round day on which a tenth of each arm is still followed."
+        )
+    crude = compare(everyone, method.model_copy(update={"adjustment": "none"}), day, notes)
+    if (weights.weight[~follow_up.at_risk] > 0).any():
+        notes.append("The design and its balance include patients who are not at risk of this outcome.")
+    adjusted = compare(kept, method, day, notes, design.not_estimable) if adjusts else None
+    return Effects(crude=crude, adjusted=adjusted, power=_power(kept))
+
+
+def power(patients: Patients, follow_up: FollowUp, method: Method, weights: Weights) -> Power:
+    """Among the patients whom the design kept, or among all if it failed."""
+    _check(patients, follow_up, method, weights)
+    return _power(Sample(patients, follow_up, method, weights if weights.weight.any() else None))
+
+
+def _power(sample: Sample) -> Power:
+    n_events = int(np.count_nonzero(sample.ending == EVENT))
+    detectable = minimum_detectable_ratio(n_events, int(sample.treated.sum()), len(sample))
+    return Power(n_patients=len(sample), n_events=n_events, diagnostic=diagnose("minimum_detectable_ratio", detectable))
+
+
+def _check(patients: Patients, follow_up: FollowUp, method: Method, weights: Weights) -> None:
+    require_length(len(patients.treated), {"time": follow_up.time, "weight": weights.weight, "group": weights.group})
+    if method.contrast == "per_protocol" and follow_up.deviation is None:
+        raise InputError("A per-protocol analysis needs each patient's time of deviation.")

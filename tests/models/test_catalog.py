@@ -11,9 +11,11 @@ from vtharness.catalog.probes import Probes
 from vtharness.contracts import limits
 from vtharness.knowledge.search import tokens
 from vtharness.knowledge.skills import Section
-from vtharness.reasoners.model import forms
+from vtharness.reasoners.model import endpoint_forms, forms
 from vtharness.sources.duck import DuckEngine
 from vtharness.study.workspace import Workspace
+
+FORMS = {form.__name__: form for form in (*forms.FORMS, *endpoint_forms.FORMS)}
 
 CHAIN = """
 CREATE TABLE mpi (pid INT PRIMARY KEY); INSERT INTO mpi FROM range(1000, 1050);
@@ -76,7 +78,7 @@ def test_a_brief_stays_in_its_budget_at_1024_wide_tables_with_long_skills_and_lo
         assert decision_in(study.submit(json.dumps(reply)).text) == "drug"
     assert play(study, reply=right_reply).waits_for == "nothing"
     sizes = [
-        tokens(one.request.text + json.dumps(forms.schema(getattr(forms, one.request.form)), separators=(",", ":")))
+        tokens(one.request.text + json.dumps(forms.schema(FORMS[one.request.form]), separators=(",", ":")))
         for one in study.exchanges()
         if one.request
     ]

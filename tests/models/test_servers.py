@@ -7,7 +7,7 @@ from scripted import PLATELET_COUNT, before, criterion
 from studies import AGE, OLDER, PLATELETS, contents, products
 
 from vtharness import InputError, Study, VtharnessError
-from vtharness.reasoners.model import forms
+from vtharness.reasoners.model import endpoint_forms, forms
 
 both = pytest.mark.parametrize("reasoner", ["anthropic:a-model", "openai:a-model"])
 WRONG_WAY = criterion("any_result", PLATELET_COUNT, limit=(">", 150, "10^9/L"), window=before(48, "hours"))
@@ -155,7 +155,7 @@ def test_a_server_inside_the_hospital_needs_no_key(site, server, tmp_path, monke
     assert not site.run(tmp_path / "modelled", reasoner="openai:a-model").questions()
 
 
-@pytest.mark.parametrize("form", forms.FORMS)
+@pytest.mark.parametrize("form", [*forms.FORMS, *endpoint_forms.FORMS])
 def test_wire_schemas_stay_within_the_limits_of_both_apis(form):
     from anthropic import transform_schema
 

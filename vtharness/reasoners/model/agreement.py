@@ -6,7 +6,6 @@ from itertools import product
 from vtharness.contracts import rules
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.protocol import Landmark
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
@@ -19,7 +18,7 @@ _MOST_FACTS = 12
 
 def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
     if isinstance(one, briefs.CriterionReading) and isinstance(other, briefs.CriterionReading):
-        return one.if_unknown == other.if_unknown and _are_equivalent(one.rule, other.rule, terms)
+        return one.if_unknown == other.if_unknown and are_equivalent(one.rule, other.rule, terms)
     return _gist(one, terms) == _gist(other, terms)
 
 
@@ -32,12 +31,8 @@ def _gist(reading: Contract, terms: Terminology) -> object:
             return [of(arm.events) for arm in reading.arms]
         case briefs.TimeZeroReading(time_zero=Landmark() as design):
             return of(design.anchor), design.after, design.period
-        case briefs.TimeZeroReading():
-            return reading.time_zero.model_dump(exclude={"text"})
-        case OutcomeReading():
-            return [of(one) for one in find(reading, rules.Events)], reading.horizon
-    assert isinstance(reading, Analysis)
-    return reading.model_dump(exclude={"text", "covariates"}), len(reading.covariates)
+    assert isinstance(reading, briefs.TimeZeroReading)
+    return reading.time_zero.model_dump(exclude={"text"})
 
 
 def _parts(concept: Concept, terms: Terminology) -> list[Hashable]:
@@ -47,7 +42,7 @@ def _parts(concept: Concept, terms: Terminology) -> list[Hashable]:
     return list(terms.ingredients(concept.name) if concept.domain == "drug" else ()) or [concept.name]
 
 
-def _are_equivalent(one: rules.Rule, other: rules.Rule, terms: Terminology) -> bool:
+def are_equivalent(one: rules.Rule, other: rules.Rule, terms: Terminology) -> bool:
     """By their truth tables. The parts that both always test together count as one fact."""
     groups = [set(_all_parts(events, terms)) for events in find((one, other), rules.Events)]
     facts: dict[Hashable, None] = {}

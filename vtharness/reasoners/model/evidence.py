@@ -13,22 +13,6 @@ RECORDS = {"given": "given", "received": "given", "ordered": "ordered", "dispens
 STATISTICS = ("most_recent", "lowest", "highest", "mean")
 OF_VALUES = ("any_result", "all_results", "first", *STATISTICS)
 
-_METHODS = {
-    "cox": r"cox|hazard",
-    "kaplan_meier": r"kaplan",
-    "logistic": r"logistic|odds",
-    "none": r"unadjusted|crude|no adjust|without adjust",
-    "regression": r"adjust|covariate|multivaria",
-    "weighting": r"weight|ipt?w",
-    "overlap": r"overlap",
-    "matching": r"match",
-    "strata": r"strat",
-    "efron": r"efron",
-    "breslow": r"breslow",
-    "intention_to_treat": r"intent|\bitt\b",
-    "per_protocol": r"per.protocol|as.treated|on.treatment",
-}
-
 
 def check_claims(form: forms.Reading, passage: Passage) -> None:
     for part in (form, *find(form, forms.Test), *find(form, forms.Arm)):
@@ -48,9 +32,6 @@ def check_claims(form: forms.Reading, passage: Passage) -> None:
         case forms.TimeZeroForm(design="first_use"):
             says_day = bool(re.search(r"same (?:calendar )?(?:day|date)", passage.kept, re.IGNORECASE))
             passage.unless(says_day == (form.tie == "day"), f"it leaves out only those with two arms in one {form.tie}")
-        case forms.AnalysisForm():
-            for method in {form.model, form.adjustment, form.ties, form.contrast} - {"not stated"}:
-                passage.unless(re.search(_METHODS[method], passage.kept, re.IGNORECASE), f"it chooses {method}")
 
 
 def _record(record: str, passage: Passage) -> None:

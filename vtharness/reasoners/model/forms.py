@@ -16,7 +16,7 @@ Stated = Literal[Record, "not stated"]
 Operator = Literal["<", "<=", ">", ">=", "="]
 
 
-def _about(description: str, default: Any = ...) -> Any:
+def about(description: str, default: Any = ...) -> Any:
     return Field(default=default, description=description)
 
 
@@ -29,9 +29,9 @@ class Ask(Contract):
 class LookUp(Contract):
     tool: Literal["find_tables", "describe_table", "frequent_values", "test_join"]
     table: str = ""
-    column: str = _about("for frequent_values and test_join", "")
-    containing: str = _about("words to look for, in find_tables and frequent_values", "")
-    other_table: str = _about("for test_join", "")
+    column: str = about("for frequent_values and test_join", "")
+    containing: str = about("words to look for, in find_tables and frequent_values", "")
+    other_table: str = about("for test_join", "")
     other_column: str = ""
 
 
@@ -52,7 +52,7 @@ class Piece(Contract):
         "title", "arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "background"
     ]
     lines: tuple[int, ...] = Field(min_length=1)
-    quote: str = _about("only to take a part of one line: those exact words", "")
+    quote: str = about("only to take a part of one line: those exact words", "")
 
 
 class OutlineForm(Proposed):
@@ -65,13 +65,13 @@ class OutlineForm(Proposed):
 class Code(Contract):
     system: System
     code: str
-    through: str = _about("the end of a range of ICD codes", "")
+    through: str = about("the end of a range of ICD codes", "")
 
 
 class Thing(Contract):
     domain: Domain
     name: str
-    quote: str = _about("the exact words of the passage that name it")
+    quote: str = about("the exact words of the passage that name it")
     codes: tuple[Code, ...] = Field(default=(), max_length=200)
 
 
@@ -95,7 +95,7 @@ class Window(Contract):
 class Limit(Contract):
     op: Operator
     value: float
-    unit: str = _about('as written; "ULN" for a multiple of the upper limit of normal', "")
+    unit: str = about('as written; "ULN" for a multiple of the upper limit of normal', "")
 
 
 class Test(Contract):
@@ -114,14 +114,14 @@ class Test(Contract):
 
 
 class Reading(Proposed):
-    left_out: tuple[str, ...] = _about("exact words that bear on the meaning and that this form cannot hold", ())
+    left_out: tuple[str, ...] = about("exact words that bear on the meaning and that this form cannot hold", ())
 
 
 class CriterionForm(Reading):
     tests: tuple[Test, ...] = Field(min_length=1, max_length=40)
     logic: str = Field(max_length=1_000)
     if_unknown: Literal["not stated", "pass", "fail"] = "not stated"
-    if_unknown_quote: str = _about("the exact words that say so", "")
+    if_unknown_quote: str = about("the exact words that say so", "")
 
 
 class Arm(Contract):
@@ -132,40 +132,20 @@ class Arm(Contract):
 
 class ArmsForm(Reading):
     arms: tuple[Arm, ...] = Field(min_length=1)
-    is_comparator: bool = _about("the passage calls it the comparator, control or reference", False)
+    is_comparator: bool = about("the passage calls it the comparator, control or reference", False)
 
 
 class TimeZeroForm(Reading):
     design: Literal["first_use", "landmark"]
-    record: Stated = _about("what the passage says the arms' drug events are", "not stated")
-    anchor: tuple[Thing, ...] = _about("for a landmark", ())
+    record: Stated = about("what the passage says the arms' drug events are", "not stated")
+    anchor: tuple[Thing, ...] = about("for a landmark", ())
     anchor_record: Stated = "not stated"
-    after: Span = _about("for a landmark", Span())
+    after: Span = about("for a landmark", Span())
     washout: Span = Span()
-    prior_observation: Span = _about("only with a washout", Span())
-    first_date: str = _about("of the enrolment period, as YYYY-MM-DD", "")
+    prior_observation: Span = about("only with a washout", Span())
+    first_date: str = about("of the enrolment period, as YYYY-MM-DD", "")
     last_date: str = ""
-    tie: Literal["moment", "day"] = _about("day only if it leaves out those who start two arms on one day", "moment")
-
-
-class OutcomeForm(Reading):
-    things: tuple[Thing, ...] = _about("none if the passage only gives the length of follow-up", ())
-    record: Stated = "not stated"
-    horizon: Span = Span()
-
-
-class Covariate(Contract):
-    of: Literal["age", "sex", "things"]
-    things: tuple[Thing, ...] = ()
-    window: Window = Window()
-
-
-class AnalysisForm(Reading):
-    model: Literal["cox", "kaplan_meier", "logistic", "not stated"] = "not stated"
-    adjustment: Literal["none", "regression", "weighting", "overlap", "matching", "strata", "not stated"] = "not stated"
-    ties: Literal["efron", "breslow", "not stated"] = "not stated"
-    contrast: Literal["intention_to_treat", "per_protocol", "not stated"] = "not stated"
-    covariates: tuple[Covariate, ...] = ()
+    tie: Literal["moment", "day"] = about("day only if it leaves out those who start two arms on one day", "moment")
 
 
 # Grounding
@@ -173,11 +153,11 @@ class AnalysisForm(Reading):
 
 class Step(Contract):
     step: Literal["join", "inner_join", "where", "latest", "unnest"]
-    sql: str = _about("the match, the condition, the version or the cell")
-    table: str = _about("to join", "")
-    alias: str = _about("of the joined table, or of the unnested item", "")
-    per: tuple[str, ...] = _about("for latest: the key that has versions", ())
-    separator: str = _about("for unnest", "")
+    sql: str = about("the match, the condition, the version or the cell")
+    table: str = about("to join", "")
+    alias: str = about("of the joined table, or of the unnested item", "")
+    per: tuple[str, ...] = about("for latest: the key that has versions", ())
+    separator: str = about("for unnest", "")
 
 
 class Pair(Contract):
@@ -190,16 +170,16 @@ class Source(Contract):
     kind: Kind
     table: str
     steps: tuple[Step, ...] = Field(default=(), max_length=20)
-    fields: tuple[Pair, ...] = _about("each field's name and its SQL")
+    fields: tuple[Pair, ...] = about("each field's name and its SQL")
     clock: Clock = "timestamp"
     records: tuple[Record, ...] = ()
     systems: tuple[System, ...] = ()
     caveats: tuple[Caveat, ...] = ()
     traits: tuple[Pair, ...] = ()
-    zone: str = _about("only where a skill says to convert offsets to the site's time zone", "")
-    vocabulary: str = _about("the name of a vocabulary binding, when code holds its ids", "")
+    zone: str = about("only where a skill says to convert offsets to the site's time zone", "")
+    vocabulary: str = about("the name of a vocabulary binding, when code holds its ids", "")
     ancestry: str = ""
-    source_systems: tuple[System, ...] = _about("those searched by source_code", ())
+    source_systems: tuple[System, ...] = about("those searched by source_code", ())
 
 
 class BindingsForm(Proposed):
@@ -211,12 +191,12 @@ class Place(Contract):
     every_row: bool = False
     names: tuple[str, ...] = Field(default=(), max_length=200)
     codes: tuple[str, ...] = Field(default=(), max_length=200)
-    unit: str = _about("of rows that state none, if a skill gives it", "")
+    unit: str = about("of rows that state none, if a skill gives it", "")
 
 
 class SearchesForm(Proposed):
     searches: tuple[Place, ...]
-    not_words: tuple[str, ...] = _about("a name with one of these words is not the concept", ())
+    not_words: tuple[str, ...] = about("a name with one of these words is not the concept", ())
 
 
 # Choices
@@ -225,27 +205,26 @@ class SearchesForm(Proposed):
 class ChoiceForm(Proposed):
     verdict: Literal["settled", "default", "silent"]
     option: str = ""
-    quote: str = _about("the exact words of the skill that say so", "")
+    quote: str = about("the exact words of the skill that say so", "")
 
 
 class LookBackForm(Proposed):
     span: Span = Span()
-    quote: str = _about("the exact words of the skill that say so", "")
+    quote: str = about("the exact words of the skill that say so", "")
 
 
 _OTHER_REPLIES: dict[type[Proposed], tuple[type[Contract], ...]] = {
     OutlineForm: (),
-    **dict.fromkeys((CriterionForm, ArmsForm, TimeZeroForm, OutcomeForm, AnalysisForm), (Ask,)),
     **dict.fromkeys((BindingsForm, SearchesForm), (LookUps, Ask)),
     **dict.fromkeys((ChoiceForm, LookBackForm), ()),
 }
-FORMS = tuple(_OTHER_REPLIES)
+FORMS = (*_OTHER_REPLIES, CriterionForm, ArmsForm, TimeZeroForm)
 
 
 @cache
 def envelope(form: type[Proposed]) -> Any:
     """The APIs want an object at the root, so the alternatives stand under one key."""
-    others = _OTHER_REPLIES[form]
+    others = (Ask,) if issubclass(form, Reading) else _OTHER_REPLIES[form]
     kinds: Any = Annotated[Union[(form, *others)], Field(discriminator="action")] if others else form
     return create_model("Reply", __base__=Contract, reply=(kinds, ...))
 

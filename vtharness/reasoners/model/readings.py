@@ -8,7 +8,6 @@ from typing import Any, get_args
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.endpoints import Analysis, Covariate, OutcomeReading
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Period
 from vtharness.contracts.time import BEFORE, Bound, Duration, EncounterKind, Stay, Window
 from vtharness.knowledge.terminology import words_of
@@ -33,13 +32,15 @@ _COMPARATOR = {"comparator", "comparison", "control", "reference"}
 RELATIVE = "% of the earlier result"
 
 
-def checked(form: forms.Reading, passage: Passage, answers: Mapping[str, str], clarified: str) -> briefs.Proposal:
+def checked(
+    form: forms.Reading, passage: Passage, answers: Mapping[str, str], clarified: str, reader: type["Reader"]
+) -> briefs.Proposal:
     """Raises what the words contradict, and leaves on the passage what they do not show."""
     for quote in filter(str.strip, form.left_out):
         passage.unverified.append(f'it leaves out "{quote}"')
         passage.notes.append(f'left out "{quote}"')
     amounts = Amounts(passage.words, passage.terms, passage.unverified, passage.lexed(clarified))
-    reading = _Reader(passage, amounts, answers).read(form)
+    reading = reader(passage, amounts, answers).read(form)
     check_claims(form, passage)
     if find(reading, rules.Unrecordable):
         return reading
@@ -57,7 +58,9 @@ def passage_of(task: briefs.ReadTask, form: forms.Reading, language: Language) -
     return Passage(task, (*form.left_out, getattr(form, "if_unknown_quote", "")), language)
 
 
-class _Reader:
+class Reader:
+    """`endpoints.EndpointReader` builds on its spans, windows, tests and logic."""
+
     def __init__(self, passage: Passage, amounts: Amounts, answers: Mapping[str, str]) -> None:
         self._passage, self._amounts, self._answers = passage, amounts, answers
 
@@ -67,27 +70,8 @@ class _Reader:
                 return self._criterion(form)
             case forms.ArmsForm():
                 return self._arms(form)
-            case forms.TimeZeroForm():
-                return self._time_zero(form)
-            case forms.OutcomeForm():
-                rule = rules.Exists(events=self._events(form.things, form.record)) if form.things else None
-                return OutcomeReading(rule=rule, horizon=self._span(form.horizon))
-        assert isinstance(form, forms.AnalysisForm)
-        stated = form.model_dump(include={"model", "adjustment", "ties"})
-        covariates = (
-            Covariate(
-                name=" or ".join(thing.name for thing in one.things),
-                rule=rules.Exists(events=self._events(one.things, window=one.window)),
-            )
-            if one.of == "things"
-            else Covariate(name=one.of, rule=rules.Age() if one.of == "age" else rules.Sex(sex="female"))
-            for one in form.covariates
-        )
-        return Analysis(
-            **{k: v for k, v in stated.items() if v != "not stated"},
-            covariates=tuple(covariates),
-            contrasts=() if form.contrast == "not stated" else (form.contrast,),
-        )
+        assert isinstance(form, forms.TimeZeroForm)
+        return self._time_zero(form)
 
     def _span(self, span: forms.Span, op: str = "<=") -> Duration | None:
         if span.unit == "none":

@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vtharness.contracts import endpoint_words, limits, words
+from vtharness.contracts import limits, words
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Outline, Part
 from vtharness.contracts.protocol import Landmark
@@ -20,11 +19,11 @@ from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import Brief, Consultation, Doubt, Noted, Proposal
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
-from vtharness.reasoners.model import forms, outlining, sources
+from vtharness.reasoners.model import endpoint_forms, endpoints, forms, outlining, sources
 from vtharness.reasoners.model.agreement import agree
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Decision, Fault, Line
-from vtharness.reasoners.model.readings import RELATIVE, checked, passage_of
+from vtharness.reasoners.model.readings import RELATIVE, Reader, checked, passage_of
 from vtharness.reasoners.queries import query_of
 
 BY_HEADINGS = "divide it by its headings"
@@ -34,8 +33,8 @@ _READINGS: dict[Part, tuple[str, type[forms.Reading]]] = {
     "arm": ("arms", forms.ArmsForm),
     "time_zero": ("time_zero", forms.TimeZeroForm),
     **dict.fromkeys(("inclusion", "exclusion"), ("criterion", forms.CriterionForm)),
-    **dict.fromkeys(("outcome", "follow_up"), ("outcome", forms.OutcomeForm)),
-    "analysis": ("analysis", forms.AnalysisForm),
+    **dict.fromkeys(("outcome", "follow_up"), ("outcome", endpoint_forms.OutcomeForm)),
+    "analysis": ("analysis", endpoint_forms.AnalysisForm),
 }
 _OF_GROUNDING: dict[str, Any] = {
     "failed_topic": "grounding",
@@ -109,15 +108,18 @@ class ModelReasoner:
         if not task.words.strip():
             return self._typed.propose(brief)
         clarified = ". ".join(answer for _, answer in asking.clarified)
+        template, form = _READINGS[task.part]
+        is_endpoint = form in endpoint_forms.FORMS
+        reader, agrees = (endpoints.EndpointReader, endpoints.agree) if is_endpoint else (Reader, agree)
 
         def accept(form: forms.Reading, _: str) -> Noted | Doubt:
             passage = passage_of(task, form, self._language)
             try:
-                reading = checked(form, passage, brief.answers, clarified)
+                reading = checked(form, passage, brief.answers, clarified, reader)
             except Undecided as undecided:
                 return undecided.doubt
             second = self._second_reading(brief)
-            differs = not isinstance(second, Doubt) and not agree(reading, second, self._terms)
+            differs = not isinstance(second, Doubt) and not agrees(reading, second, self._terms)
             points = [*passage.unverified, *["the built-in reasoner reads it otherwise"] * differs]
             topic = f"reading {digest(reading)[:6]}"
             if brief.answers.get(topic) == BUILT_IN:
@@ -134,7 +136,6 @@ class ModelReasoner:
                 return Doubt(text=text, topic=topic, options=(ACCEPT, *[BUILT_IN] * differs), cause="unverified")
             return Noted(reading, tuple(dict.fromkeys(passage.notes)))
 
-        template, form = _READINGS[task.part]
         design = task.setting.time_zero
         context = {
             "task": task,
@@ -252,8 +253,4 @@ def _in_words(reading: Proposal | Doubt) -> str:
             return "; ".join(f"the arm {arm.name} is {words.subject(arm.events)}" for arm in reading.arms)
         case briefs.TimeZeroReading():
             return words.time_zero(reading.time_zero)
-        case OutcomeReading():
-            horizon = f"for {words.duration(reading.horizon)}" if reading.horizon else "until observation ends"
-            return f"{words.rule(reading.rule) if reading.rule else 'follow-up'}, {horizon}"
-    assert isinstance(reading, Analysis)
-    return endpoint_words.analysis(reading) or "nothing stated"
+    return endpoints.in_words(reading)

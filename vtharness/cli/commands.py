@@ -92,14 +92,15 @@ def new(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
-    found = checking.check(arguments.protocol, skills=arguments.skills)
+    found = checking.check(arguments.protocol, skills=arguments.skills, codes=arguments.codes or ())
     print(found.model_dump_json(indent=2) if arguments.json else printable(checked.in_words(found)))
     return WaitingForAnswers.exit_code if found.questions else 0
 
 
 def run(arguments: Namespace) -> int:
     options = ("source", "out", "skills", "reasoner", "knowledge", "accept_defaults", "answers", "refresh", "by", "why")
-    study = Study.run(arguments.protocol, progress=_progress, **{name: getattr(arguments, name) for name in options})
+    given = {name: getattr(arguments, name) for name in options}
+    study = Study.run(arguments.protocol, codes=arguments.codes, progress=_progress, **given)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(study, arguments.by)
     revision = study.revision

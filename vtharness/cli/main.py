@@ -55,6 +55,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PACK",
         help="a folder of skills or a shipped pack; may repeat",
     )
+    for one in (check, run):
+        one.add_argument(
+            "--codes",
+            action="extend",
+            nargs="+",
+            metavar="FILE",
+            help="the study's own code lists: a CSV or xlsx file, or a folder of them; may repeat",
+        )
     run.add_argument(
         "--reasoner", default="builtin", help="builtin (default), anthropic:MODEL, openai:MODEL or external"
     )

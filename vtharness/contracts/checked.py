@@ -3,6 +3,7 @@
 from typing import Literal
 
 from vtharness.contracts.base import Contract
+from vtharness.contracts.lists import CodeList
 from vtharness.contracts.questions import Question
 
 
@@ -23,3 +24,4 @@ class Checked(Contract):
     questions: tuple[Question, ...]
     warnings: tuple[str, ...]
     background: tuple[str, ...]
+    lists: tuple[CodeList, ...] = ()

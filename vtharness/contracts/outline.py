@@ -9,7 +9,8 @@ from vtharness.contracts.endpoints import Analysis, Outcome
 from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark
 
 # A `stray` passage looks as if it defines something, but stands where no part of the study does.
-Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "stray"]
+# A `definition` reads "Name: meaning", and counts only where another passage uses the name.
+Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "definition", "stray"]
 # Time zero's words are one sentence per line. This marks those that stand in other sections, such as the arms'.
 NOTE = "- "
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from vtharness.contracts import limits
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.endpoints import Analysis, Outcome
+from vtharness.contracts.lists import CodeList
 from vtharness.contracts.rules import Events, Rule
 from vtharness.contracts.time import Bound, Duration
 
@@ -106,6 +107,7 @@ class Protocol(Contract):
     notes: dict[str, tuple[str, ...]] = Field(
         default={}, description="By criterion, outcome, arm or time_zero: what a model added or left out"
     )
+    lists: tuple[CodeList, ...] = Field(default=(), description="Those that it uses, each with its origin")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -8,6 +8,7 @@ from pydantic import Field
 from vtharness.contracts.base import Contract
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.lists import CodeFiles
 from vtharness.contracts.outline import Script
 from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan
 from vtharness.contracts.protocol import Protocol
@@ -32,6 +33,7 @@ class Inputs(Contract):
     file: str = Field(default="", description="The hash of its bytes. While that holds, it is not read again")
     source: str
     packs: tuple[str, ...]
+    codes: CodeFiles = CodeFiles()
     reasoner: str = "builtin"
     knowledge: Knowledge = "staged"
     accept_defaults: bool = False

@@ -111,7 +111,7 @@ def _json(path: Path, text: str) -> Document:
         return Document(text, is_contract=True)
     from vtharness.documents.registry import read_record, records_in
 
-    records = records_in(_unless_damaged(path, lambda: json.loads(text)))
+    records = records_in(unless_damaged(path, lambda: json.loads(text)))
     return Document(read_record(records, str(path))) if records else Document(text, is_contract=True)
 
 
@@ -121,19 +121,19 @@ def _converted(path: Path, content: bytes) -> str:
     if path.suffix.lower() == ".pdf":
         from vtharness.documents.pdf import read_pdf
 
-        return markdown(_unless_damaged(path, lambda: read_pdf(content, str(path))))
+        return markdown(unless_damaged(path, lambda: read_pdf(content, str(path))))
     if path.suffix.lower() == ".docx":
         from vtharness.documents.word import read_word
 
-        return markdown(_unless_damaged(path, lambda: read_word(content, str(path))))
+        return markdown(unless_damaged(path, lambda: read_word(content, str(path))))
     from vtharness.documents.web import read_web
 
     text = re.sub(r"data:[\w/+.-]+;[\w=;-]*,[\w+/=%]+", "", _decoded(path, content))
     limits.refuse_past(limits.MARKUP_BYTES, len(text), f"Bytes of markup in {path}", _ADVICE)
-    return markdown(_unless_damaged(path, lambda: read_web(text)))
+    return markdown(unless_damaged(path, lambda: read_web(text)))
 
 
-def _unless_damaged(path: Path, read: Callable[[], T]) -> T:
+def unless_damaged(path: Path, read: Callable[[], T]) -> T:
     try:
         return read()
     except (InputError, ImportError):

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.lists import CodeList
 from vtharness.knowledge.facts import GroundingFacts, Role
 from vtharness.knowledge.skills import Section, Skill, read_skill
 
@@ -20,9 +21,14 @@ BASE_PACK = "clinical"
 class Library:
     packs: tuple[str, ...]
     skills: tuple[Skill, ...]
+    lists: tuple[CodeList, ...] = ()
+    """The study's own."""
+    overlay: tuple[Section, ...] = ()
+    """What those change in the terminology."""
 
     def sections(self, role: Role) -> tuple[Section, ...]:
-        return tuple(section for skill in self.skills for section in skill.sections if section.role == role)
+        sections = (*(section for skill in self.skills for section in skill.sections), *self.overlay)
+        return tuple(section for section in sections if section.role == role)
 
     def listed(self, key: Literal["dictionaries", "withheld"]) -> frozenset[str]:
         return frozenset(name.casefold() for skill in self.skills for name in skill.metadata.listed(key))

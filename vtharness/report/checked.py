@@ -16,6 +16,7 @@ def in_words(found: Checked) -> str:
         lines += [wrapped(one.readback, 2, "Read as: ")] * bool(one.readback)
         lines += [wrapped(asked.text, 2, "Asks:    ") for asked in found.questions if asked.about == one.id]
         blocks.append("\n".join(lines))
+    blocks += readback.lists(found.lists)
     ids = {one.id for one in found.criteria}
     blocks += [readback.question(one) for one in found.questions if one.about not in ids]
     blocks += ["\n".join(["Warnings", *(wrapped(one, 2, "- ") for one in found.warnings)])] * bool(found.warnings)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from vtharness.contracts import words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.grounding import Grounding, Scale
+from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
 from vtharness.report import endpoints
 from vtharness.report.text import counted, printable, table, wrapped
-from vtharness.report.warnings import warnings
+from vtharness.report.warnings import is_of_a_model, warnings
 
 _ORIGINS = {
     "protocol": "as the protocol says",
@@ -57,7 +58,18 @@ def read_back(contracts: Contracts) -> str:
         wrapped(_binding(grounding.bindings[name], name in grounding.proposed), 2, f"{name}: ") for name in used
     )
     sources = "\n".join(["Sources", *described])
-    return "\n\n".join(["\n".join(head), *parts(contracts).values(), sources])
+    return "\n\n".join(["\n".join(head), *parts(contracts).values(), *lists(protocol.lists), sources])
+
+
+def lists(used: Sequence[CodeList]) -> list[str]:
+    """One block, or none if no list is used."""
+    lines = [
+        wrapped(f"{one.name}, from {one.origin}: {words.codes(one.codes) or ', '.join(one.drugs)}", 2, "- ")
+        for one in used
+    ]
+    ask = " (confirm the model-labelled ones, or bring your own with --codes)"
+    title = "Lists" + ask * any(one.origin == MODEL_LABELLED for one in used)
+    return ["\n".join([title, *lines])] * bool(used)
 
 
 def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
@@ -107,7 +119,10 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
 
 
 def _noted(notes: Sequence[str]) -> list[str]:
-    return [wrapped(f"the model {note}", 2, "Model:   ") for note in notes]
+    return [
+        wrapped(f"the model {note}", 2, "Model:   ") if is_of_a_model(note) else wrapped(note, 2, "Note:    ")
+        for note in notes
+    ]
 
 
 def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]) -> str:

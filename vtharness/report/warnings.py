@@ -6,6 +6,11 @@ from vtharness.report.design import design_warnings
 from vtharness.report.text import counted
 
 
+def is_of_a_model(note: str) -> bool:
+    """A model's note goes on from "the model", and the built-in reasoner's is a whole sentence."""
+    return not note.endswith(".")
+
+
 def warnings(contracts: Contracts, results: Results) -> list[str]:
     plans = contracts.eligibility.criteria
     cohort = contracts.cohort
@@ -34,7 +39,8 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} "
             f"({contracts.grounding.bindings[binding].table})."
         )
-    noted = [*contracts.protocol.notes, *(one.concept.name for one in contracts.grounding.concepts if one.notes)]
+    noted = [subject for subject, notes in contracts.protocol.notes.items() if any(map(is_of_a_model, notes))]
+    noted += [one.concept.name for one in contracts.grounding.concepts if one.notes]
     if noted:
         found.append(f'A model added or left out something in {", ".join(noted)}. Check the lines marked "Model".')
     return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]

@@ -6,6 +6,7 @@ from typing import Any
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark, Protocol
 from vtharness.contracts.rules import ULN, Change, Compare, Limit, Results
@@ -14,8 +15,11 @@ from vtharness.contracts.time import Bound
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import ReadTask, Setting
+from vtharness.reasoners.builtin.glossary import only_points_to_codes
 from vtharness.roles import script as scripts
+from vtharness.roles.definitions import definition_of
 from vtharness.roles.endpoints import SET_ASIDE, Endpoints, read_endpoints
+from vtharness.roles.glossary import Glossary
 from vtharness.roles.loop import Loop, Subject, planned
 
 STRAY_OPTIONS: dict[str, Part] = {
@@ -27,6 +31,8 @@ _STRAY = (
     "This reads like a rule of the study, but it is not clear which, or how it combines with its neighbours. "
     "Left unread, it would not affect the cohort. Write each criterion as one list item under its heading."
 )
+_AS_WRITTEN = "keep the codes written here"
+_SHAPE = 'A definition is a name and its meaning, such as "Heart failure: ICD-10 I50".'
 _TOO_FEW_ARMS = (
     "A comparison needs two or more arms, and {count} found. List them under a heading such as "
     '"Treatment strategies", or write them here: "Heparin: heparin given; Enoxaparin: enoxaparin given".'
@@ -46,6 +52,10 @@ class Reading:
     """For a criterion that waits on a choice of reading: each reading, by question id and option."""
     endpoints: Endpoints = field(default_factory=Endpoints)
     set_aside: list[str] = field(default_factory=list)
+    lists: dict[str, list[CodeList]] = field(default_factory=dict)
+    """By entry: the lists that its reading uses."""
+    own: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By entry: a hash of each of the study's own lists and definitions that it uses."""
 
     @property
     def all_arms(self) -> tuple[Arm, ...]:
@@ -56,6 +66,10 @@ class Reading:
         return not any(
             subject.questions for name, subject in self.subjects.items() if name.startswith(("arm", "time_zero"))
         )
+
+    @property
+    def used_lists(self) -> tuple[CodeList, ...]:
+        return tuple(dict.fromkeys(one for lists in self.lists.values() for one in lists))
 
     def protocol(self) -> Protocol:
         assert self.time_zero
@@ -74,6 +88,7 @@ class Reading:
                 if entry.place and entry.id in {one.id for one in self.criteria}
             },
             notes=self._notes(),
+            lists=self.used_lists,
         )
 
     def _notes(self) -> dict[str, tuple[str, ...]]:
@@ -99,6 +114,7 @@ class _Interpreter:
     def __init__(self, loop: Loop, script: Script, terminology: Terminology) -> None:
         self._loop, self._terminology = loop, terminology
         self._reading = Reading(script)
+        self._glossary = Glossary(loop.library, script)
         self._definitions: list[Concept] = []
 
     def read(self) -> Reading:
@@ -117,7 +133,10 @@ class _Interpreter:
         endpoints = self._entries("outcome", "follow_up", "analysis")
         self._reading.endpoints = read_endpoints(endpoints, self._decide, self._reading.subjects)
         self._reading.set_aside += self._reading.endpoints.set_aside
+        self._check_definitions()
         for entry in self._entries("stray"):
+            if self._glossary.has_files and only_points_to_codes(entry.words):
+                continue
             text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
             if self._subject(entry).ask("place", text, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
                 self._reading.set_aside.append(entry.words)
@@ -141,29 +160,59 @@ class _Interpreter:
         subject, reading = subject or self._subject(entry), self._reading
         if entry.given and entry.reworded is None:
             fault = self._fault(entry.given)
+            reading.lists[entry.id] = self._glossary.lists_of(entry.given)
             return as_given() if not fault else subject.ask("wording", fault)
         # Words that were just typed are asked about, never set aside.
         way_out = way_out if entry.reworded is None else None
-        defined = [
-            one
-            for one in self._definitions
-            if sum(
-                other.name.casefold() == one.name.casefold() and other.domain == one.domain
-                for other in self._definitions
-            )
-            == 1
-        ]
+        glossary = self._glossary
+        if unplaced := glossary.unplaced(entry.words):
+            if subject.ask("wording", unplaced, [way_out] if way_out else (), way_out):
+                reading.set_aside.append(entry.words)
+            return None
+        words = glossary.spelt_out(entry.words)
         setting = Setting(
-            arms=reading.all_arms if reading.has_design else (), time_zero=reading.time_zero, definitions=tuple(defined)
+            arms=reading.all_arms if reading.has_design else (),
+            time_zero=reading.time_zero,
+            definitions=(*glossary.concepts_for(words, self._loop.reasoner.is_model), *self._defined_in_passing()),
         )
-        proposal = subject.decide(
-            ReadTask(part=entry.part, words=entry.words, setting=setting), expected, self._fault, way_out
-        )
+
+        def check(proposal: object) -> str | None:
+            return self._fault(proposal) or glossary.unused(glossary.completed(proposal, words), words)
+
+        proposal = subject.decide(ReadTask(part=entry.part, words=words, setting=setting), expected, check, way_out)
+        proposal = glossary.completed(proposal, words)
+        if other := glossary.contradicted(proposal):
+            subject.ask("codes", other, (_AS_WRITTEN,))
         if not proposal and way_out and not subject.questions:
             reading.set_aside.append(entry.words)
+        used = glossary.definitions_in(words)
+        if not proposal:
+            said = "".join(f' It uses {one.id}, "{one.names[0]}": {one.meaning.rstrip(".")}.' for one in used)
+            subject.questions[:] = [one.model_copy(update={"text": one.text + said}) for one in subject.questions]
         if not subject.forced:
             self._definitions += [one for one in find(proposal, Concept) if one.codes and one not in self._definitions]
+            reading.lists.setdefault(entry.id, []).extend(glossary.lists_of(proposal))
+            reading.own.setdefault(entry.id, {}).update(glossary.hashes(proposal, words))
         return proposal
+
+    def _defined_in_passing(self) -> list[Concept]:
+        """Names that other passages gave codes, and only ever the same ones."""
+        names = [(one.name.casefold(), one.domain) for one in self._definitions]
+        return [
+            one
+            for one, name in zip(self._definitions, names, strict=True)
+            if names.count(name) == 1 and not self._glossary.is_listed(one.name)
+        ]
+
+    def _check_definitions(self) -> None:
+        reading = self._reading
+        drugs = self._ingredients(tuple(concept for arm in reading.all_arms for concept in arm.events.concepts))
+        entries = [entry for entry in reading.script.entries if not entry.removed]
+        for entry in self._entries("definition"):
+            found = definition_of(entry)
+            fault = self._glossary.conflict(found, entries, drugs if reading.has_design else set()) if found else _SHAPE
+            if fault and self._subject(entry).ask("wording", fault, (SET_ASIDE,)):
+                reading.set_aside.append(entry.words)
 
     def _fault(self, proposal: object) -> str | None:
         """What no reading may do, whoever proposed it."""

@@ -17,10 +17,12 @@ _PREFIXES: dict[Part, str] = {
     "outcome": "O",
     "follow_up": "follow_up",
     "analysis": "analysis",
+    "definition": "definition",
     "stray": "passage",
 }
 _NEW: dict[str, Part] = {"i": "inclusion", "inclusion": "inclusion", "e": "exclusion", "exclusion": "exclusion"}
 _NEW |= {"o": "outcome", "outcome": "outcome", "arm": "arm", "arms": "arm", "analysis": "analysis"}
+_NEW |= {"definition": "definition"}
 
 
 def from_outline(outline: Outline, previous: Script) -> Script:

@@ -1,6 +1,5 @@
 """Reads a protocol with no database: what is understood, what would be asked, and what is unsound."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -15,11 +14,14 @@ from vtharness.contracts.protocol import Criterion
 from vtharness.contracts.study import Unread
 from vtharness.documents.files import read_document
 from vtharness.knowledge import packs
+from vtharness.knowledge.lists import with_lists
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import Terminology
 from vtharness.report.design import design_warnings
+from vtharness.roles.definitions import with_definitions
 from vtharness.roles.interpret import Reading, interpret, script_of
 from vtharness.roles.loop import Loop, Subject
+from vtharness.study.lists import Locations, read_files
 from vtharness.study.site import builtin_for
 
 
@@ -36,18 +38,18 @@ class _Forgetful:
         self._values[key] = value
 
 
-def check(protocol: str | PathLike[str], *, skills: Sequence[str | PathLike[str]] = ()) -> Checked:
-    """With the built-in reasoner. `skills` may add terminology."""
+def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locations = ()) -> Checked:
+    """With the built-in reasoner. `skills` may add terminology, and `codes` are the study's own lists."""
     path, named = Path(protocol), [skills] if isinstance(skills, str | PathLike) else skills
     library = packs.load_library([packs.locate(str(pack)) for pack in named])
-    reasoner = builtin_for(library.sections("Interpretation"))
-    # Only a model looks through the boundary.
-    loop = Loop(reasoner, Selector(library, "staged"), cast(Boundary, None), _Forgetful(), {})
+    library = with_lists(library, read_files(codes, library).lists)
     document = read_document(path)
     unread = Unread(text=document.text, is_contract=document.is_contract)
-    script = script_of(Subject(loop, "Interpretation", "protocol", ""), unread, Script(), path.name)
+    script = script_of(Subject(_loop(library), "Interpretation", "protocol", ""), unread, Script(), path.name)
     assert script
-    reading = interpret(loop, script, reasoner.language.terminology)
+    library = with_definitions(library, script)
+    reasoner = builtin_for(library.sections("Interpretation"))
+    reading = interpret(_loop(library), script, reasoner.language.terminology)
     read = {one.id: one for one in reading.criteria}
     for criterion in reading.criteria:
         _ask_about_gaps(reading.subjects[criterion.id], criterion, reasoner.language.terminology)
@@ -61,7 +63,14 @@ def check(protocol: str | PathLike[str], *, skills: Sequence[str | PathLike[str]
         questions=tuple(question for subject in reading.subjects.values() for question in subject.questions),
         warnings=tuple(design_warnings(reading.time_zero, reading.all_arms, as_rules, "timestamp")),
         background=script.background,
+        lists=reading.used_lists,
     )
+
+
+def _loop(library: packs.Library) -> Loop:
+    reasoner = builtin_for(library.sections("Interpretation"))
+    # Only a model looks through the boundary.
+    return Loop(reasoner, Selector(library, "staged"), cast(Boundary, None), _Forgetful(), {})
 
 
 def _ask_about_gaps(subject: Subject, criterion: Criterion, terms: Terminology) -> None:

@@ -281,6 +281,7 @@ class _Derivation:
         graph = {
             f"reading of {name}": Node(
                 inputs={"its words": digest(subject.words.split()), "its meaning": digest(meanings.get(name))}
+                | reading.own.get(name, {})
             )
             for name, subject in reading.subjects.items()
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from vtharness.contracts.questions import AnswerFile
 from vtharness.contracts.study import Inputs, State, Unread
 from vtharness.documents.files import Document
 from vtharness.knowledge import packs
+from vtharness.knowledge.lists import with_lists
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.skills import Section
@@ -20,6 +21,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Awaited
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.names import reasoner_named
+from vtharness.roles.definitions import with_definitions
 from vtharness.roles.interpret import script_of
 from vtharness.roles.loop import Loop, Subject
 from vtharness.sources.engine import Engine
@@ -39,20 +41,20 @@ class Site:
     def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress, retries: bool = False) -> State:
         """`retries` puts to a model again the decisions on which it failed."""
         workspace.generation = inputs.generation
-        builtin = builtin_for(self.library.sections("Interpretation"))
-        loop = Loop(
-            reasoner_named(inputs.reasoner, builtin, workspace.folder),
-            Selector(self.library, inputs.knowledge),
-            Boundary(self.engine, self.library, workspace, with_comments=inputs.knowledge != "schema-only"),
-            workspace,
-            inputs.answers,
-            inputs.accept_defaults,
-            retries,
-        )
+        boundary = Boundary(self.engine, self.library, workspace, with_comments=inputs.knowledge != "schema-only")
+
+        def loop(inputs: Inputs, library: Library) -> Loop:
+            reasoner = reasoner_named(
+                inputs.reasoner, builtin_for(library.sections("Interpretation")), workspace.folder
+            )
+            selector = Selector(library, inputs.knowledge)
+            return Loop(reasoner, selector, boundary, workspace, inputs.answers, inputs.accept_defaults, retries)
+
+        library = with_lists(self.library, inputs.codes.lists)
         try:
             if unread := inputs.unread:
                 name = Path(inputs.protocol).name
-                subject = Subject(loop, "Interpretation", _PROTOCOL, f"{name} ({inputs.document[:8]})")
+                subject = Subject(loop(inputs, library), "Interpretation", _PROTOCOL, f"{name} ({inputs.document[:8]})")
                 script = script_of(subject, unread, inputs.script, name)
                 if not script:
                     return halted(inputs, self.library, [subject])
@@ -60,8 +62,9 @@ class Site:
                 inputs, unused = with_saved(inputs, unread.answers) if unread.answers else (inputs, [])
                 for about in unused:
                     progress(f"Not using the saved answer for {about}, whose words are not in this protocol")
-                loop = replace(loop, answers=inputs.answers)
-            return derive(inputs, loop, builtin.language.terminology, self.engine, workspace, progress)
+            library = with_definitions(library, inputs.script)
+            terminology = builtin_for(library.sections("Interpretation")).language.terminology
+            return derive(inputs, loop(inputs, library), terminology, self.engine, workspace, progress)
         except Awaited as awaited:
             if not awaited.request:
                 raise

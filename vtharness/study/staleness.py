@@ -1,4 +1,4 @@
-"""Compares a revision with its protocol, skills and source as they are now."""
+"""Compares a revision with its protocol, code lists, skills and source as they are now."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
 from vtharness.sources.engine import changed_tables
-from vtharness.study import graph
+from vtharness.study import graph, lists
 from vtharness.study.site import handed, open_site
 from vtharness.study.workspace import Workspace
 
@@ -39,8 +39,16 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         folders = [packs.locate(pack) for pack in inputs.packs]
         # A skill that is there but no longer loads has changed.
         changed.append("a skill")
-        if {skill.name: skill.hash for skill in packs.load_library(folders).skills} == manifest.skills:
+        library = packs.load_library(folders)
+        if {skill.name: skill.hash for skill in library.skills} == manifest.skills:
             changed.pop()
+        if absent := [path for path in inputs.codes.paths if not Path(path).exists()]:
+            unchecked.append(f"The code list {absent[0]} does not exist, so the study's copy stands.")
+        elif inputs.codes.paths:
+            changed.append("a code list")
+            inputs = inputs.model_copy(update={"codes": lists.read_files(inputs.codes.paths, library)})
+            if inputs.codes == state.inputs.codes:
+                changed.pop()
         with open_site(inputs.source, inputs.packs) as site:
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))

@@ -25,7 +25,7 @@ from vtharness.reasoners.names import check_name
 from vtharness.report.readback import report
 from vtharness.report.text import counted
 from vtharness.roles import script as scripts
-from vtharness.study import agent, changes, copies, export, graph
+from vtharness.study import agent, changes, copies, export, graph, lists
 from vtharness.study import answers as answering
 from vtharness.study.derive import Progress
 from vtharness.study.explain import explain
@@ -57,6 +57,7 @@ class Study:
         source: Location,
         out: Location,
         skills: Sequence[Location] = (),
+        codes: Location | Sequence[Location] | None = None,
         reasoner: str = "builtin",
         knowledge: str = "staged",
         accept_defaults: bool = False,
@@ -91,6 +92,7 @@ class Study:
                     file=file,
                     source=located,
                     packs=site.packs,
+                    codes=lists.for_run(codes, kept, site.library, progress),
                     reasoner=reasoner,
                     knowledge=knowledge,
                     accept_defaults=accept_defaults,

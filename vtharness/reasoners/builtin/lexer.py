@@ -75,7 +75,8 @@ def normalised(text: str) -> str:
 class Lexer:
     def __init__(self, terminology: Terminology) -> None:
         self._units = terminology.unit_spellings
-        self._phrases = _terms(terminology) | _lexicon()
+        own: Phrases = {_key(name): [(("WORD", None),)] for name in terminology.own_names}
+        self._phrases = _terms(terminology) | own | _lexicon()
 
     def words(self, text: str) -> list[Word]:
         """`text` is normalised."""

@@ -1,0 +1,22 @@
+"""Named lists of codes or ingredients, and where each came from."""
+
+from pydantic import Field
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.concepts import Code
+
+MODEL_LABELLED = "vtharness's terminology, model-labelled"
+
+
+class CodeList(Contract):
+    name: str = Field(min_length=1)
+    codes: tuple[Code, ...] = ()
+    drugs: tuple[str, ...] = Field(default=(), description="Ingredients, by name")
+    origin: str = Field(default="", description="A file and sheet, the protocol's definitions, or the terminology")
+
+
+class CodeFiles(Contract):
+    """The lists that a study brought, whole, so that it needs the files no more."""
+
+    paths: tuple[str, ...] = ()
+    lists: tuple[CodeList, ...] = ()

@@ -1,0 +1,100 @@
+"""Lays a study's own lists over the terminology."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cached_property
+
+from vtharness.contracts.base import digest
+from vtharness.contracts.concepts import Code, Concept, Domain
+from vtharness.contracts.lists import CodeList
+from vtharness.knowledge.facts import Condition, Drug, DrugClass, InterpretationFacts
+from vtharness.knowledge.packs import Library
+from vtharness.knowledge.skills import Section
+from vtharness.knowledge.terminology import Terminology, has_words, words_of
+
+_DOMAINS: dict[str, Domain] = {"ICD9CM": "diagnosis", "ICD10CM": "diagnosis", "RxNorm": "drug", "LOINC": "measurement"}
+_DOMAINS |= {"ICD9Proc": "procedure", "ICD10PCS": "procedure", "CPT4": "procedure"}
+
+
+def key_of(name: str) -> str:
+    """The same for "ACE inhibitors" and "ace-inhibitor"."""
+    return re.sub(r"(?<=\w\w)s$", "", " ".join(words_of(name)))
+
+
+class Names:
+    """The terminology's entries, by any of their names."""
+
+    def __init__(self, library: Library) -> None:
+        self.terms = Terminology(library.sections("Interpretation"))
+
+    @cached_property
+    def drugs(self) -> dict[str, str]:
+        named = {name: (*one.names, *one.brands) for name, one in self.terms.drugs.items()}
+        return _by_key(named | {name: one.names for name, one in self.terms.classes.items()})
+
+    @cached_property
+    def measurements(self) -> dict[str, str]:
+        return _by_key({name: one.names for name, one in self.terms.measurements.items()})
+
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        return _by_key({name: one.names for name, one in self.terms.conditions.items()})
+
+    def usual_codes(self, name: str) -> tuple[Code, ...]:
+        known = self.conditions.get(key_of(name))
+        return self.terms.suggested_codes(known) if known else ()
+
+    def ingredients(self, name: str) -> tuple[str, ...]:
+        """A name that is not known stands for itself, unless it looks like a slip or a product."""
+        key = key_of(name)
+        if key in self.drugs:
+            return self.terms.ingredients(self.drugs[key])
+        if within := [one for one in self.terms.drugs if has_words(name, one)]:
+            raise ValueError(f'"{name}" says more than an ingredient. Write "{max(within, key=len)}" alone.')
+        if near := get_close_matches(key, self.drugs, 1, 0.88):
+            raise ValueError(f'"{name}" is not known. If it is not "{self.drugs[near[0]]}", add it to a skill.')
+        if not re.fullmatch(r"[^\W\d_]{3,}(?: [^\W\d_]+){0,2}", key):
+            raise ValueError(f'"{name}" is not the name of an ingredient.')
+        return (" ".join(words_of(name)),)
+
+    def concepts(self, one: CodeList) -> tuple[Concept, ...]:
+        """A list of a known drug, class or test goes by the terminology's name for that."""
+        key, systems = key_of(one.name), {code.system for code in one.codes}
+        if one.drugs or (key in self.drugs and systems <= {"RxNorm", "OMOP", "local"}):
+            return (Concept(domain="drug", name=self.drugs.get(key, one.name), codes=one.codes),)
+        if key in self.measurements and systems <= {"LOINC", "OMOP", "local"}:
+            return (Concept(domain="measurement", name=self.measurements[key], codes=one.codes),)
+        by_domain: dict[Domain, list[Code]] = {}
+        for code in one.codes:
+            by_domain.setdefault(_DOMAINS.get(code.system, "coded"), []).append(code)
+        return tuple(Concept(domain=domain, name=one.name, codes=tuple(codes)) for domain, codes in by_domain.items())
+
+
+def _by_key(named: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    others = {key_of(other): name for name, names in named.items() for other in names}
+    return others | {key_of(name): name for name in named}
+
+
+def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
+    if not lists:
+        return library
+    names = Names(library)
+    terms, classes, conditions, own = names.terms, {}, {}, []
+    drugs = {name: Drug() for one in lists for name in one.drugs if name not in terms.drugs}
+    for one in lists:
+        concept, *_ = names.concepts(one)
+        if one.drugs:
+            usual = terms.classes.get(concept.name)
+            singular = (key_of(one.name),) * (key_of(one.name) not in names.drugs)
+            classes[concept.name] = DrugClass(names=usual.names if usual else singular, members=one.drugs)
+        elif not {"drug": names.drugs, "measurement": names.measurements}.get(concept.domain, {}).get(key_of(one.name)):
+            own.append(one.name)
+            # Under its other names, the list is offered in place of the terminology's.
+            if (known := names.conditions.get(key_of(one.name))) and concept.domain != "measurement":
+                codes = {c.system: tuple(d.written for d in one.codes if d.system == c.system) for c in one.codes}
+                conditions[known] = Condition(names=terms.conditions[known].names, codes=codes, source=one.origin)
+    facts = InterpretationFacts(drugs=drugs, classes=classes, conditions=conditions, own_names=tuple(own))
+    section = Section("the study's lists", "Interpretation", digest(lists), (facts,))
+    return replace(library, lists=(*library.lists, *lists), overlay=(*library.overlay, section))

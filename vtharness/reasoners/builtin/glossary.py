@@ -1,0 +1,67 @@
+"""The shape of a definition, "Heart failure: ICD-10 I50", and where other words use its name."""
+
+import re
+from functools import lru_cache
+
+from vtharness.documents.blocks import Text, read_item
+
+_NAME = r"[\"“]?(?P<name>[^\W\d_][\w' /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
+_IN_PROSE = re.compile(
+    rf"(?:An? |The )?{_NAME} (?:(?:is|are|was|were|will be) (?:defined|identified|ascertained) (?:as|by|using|from):?"
+    r"|means|refers to) ?(?P<meaning>.*)"
+)
+_LABELLED = re.compile(rf"{_NAME}(?::| [-–—=] |—) ?(?:defined as )?(?P<meaning>.*)")
+_BEFORE = re.compile(
+    r"(?i)(?:^|[,;:(.]|^ *-|\b(?:an?|the|of|or|and|no|not|with|without|for|on|to|by|from|is|are|any|prior|previous|has"
+    r"|have|had|either|neither|nor|except|unless|known|first|new|given|received|prescribed|ordered|dispensed|taking"
+    r"|versus|vs|exclude|excluding|until))\s*\Z",
+    re.MULTILINE,
+)
+_AFTER = re.compile(
+    r"(?i)[ \t]*(?:$|[,;).]|(?:in|within|during|before|after|at|on|or|and|nor|from|ever|prior|between|is|are|was|were"
+    r"|will|up|over|by|given|ordered|prescribed|dispensed|use|recorded|diagnosed|diagnosis|versus|vs|except|unless)\b)",
+    re.MULTILINE,
+)
+_POINTS_TO_CODES = re.compile(
+    r"(?i)(?:(?:all|the|our|full|study|diagnosis|procedure|drug|and|ICD[\w-]*) )*(?:code ?(?:lists?|sets?|book)|codes)"
+    r"(?: used)?(?: for (?:each|every|all) \w+)?(?::| (?:are|is))(?: \w+)?(?: (?:in|from|at|as|see))?(?: \S+){1,5}"
+)
+
+
+def split_definition(text: str, in_prose_only: bool = False) -> tuple[tuple[str, ...], str] | None:
+    """Its name and any abbreviation, and its meaning on one line."""
+    item = read_item(text)
+    found = [one for shape in (_IN_PROSE, *[_LABELLED] * (not in_prose_only)) if (one := shape.fullmatch(item.text))]
+    if not found or len(found[0]["name"].split()) > 8:
+        return None
+    names = tuple(filter(None, found[0].group("name", "short")))
+    meaning = " ".join(filter(None, (found[0]["meaning"], "; ".join(map(_in_line, item.children)))))
+    return (names, meaning) if meaning else None
+
+
+def _in_line(item: Text) -> str:
+    below = "; ".join(map(_in_line, item.children))
+    return f"{item.text.rstrip('.;,')} ({below})" if below else item.text.rstrip(".;,")
+
+
+@lru_cache(maxsize=4096)
+def _pattern(name: str) -> re.Pattern[str]:
+    """A short name in capitals, such as AS or ALL, is no ordinary word."""
+    words = r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", re.sub(r"(?<=\w[a-zA-Z])s$", "", name)))
+    flags = re.NOFLAG if name.isupper() and len(name) < 4 else re.IGNORECASE
+    return re.compile(rf"(?<![^\W_]){words}s?(?![^\W_])", flags)
+
+
+def mentions(text: str, name: str) -> list[re.Match[str]]:
+    return list(_pattern(name).finditer(text))
+
+
+def stands_alone(mention: re.Match[str]) -> bool:
+    """No word beside it could be a part of a longer name, and it has no definition of its own."""
+    text = mention.string
+    return bool(_BEFORE.search(text[: mention.start()]) and _AFTER.match(text, mention.end()))
+
+
+def only_points_to_codes(sentence: str) -> bool:
+    """ "The code lists are in codes.xlsx" states no rule."""
+    return bool(_POINTS_TO_CODES.fullmatch(sentence))

@@ -1,0 +1,187 @@
+"""Brings the study's own lists and definitions to the passages that name them, whoever reads those."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from vtharness.contracts.base import digest, find, rewrite
+from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.lists import MODEL_LABELLED, CodeList
+from vtharness.contracts.outline import Entry, Script
+from vtharness.contracts.rules import Events
+from vtharness.knowledge.lists import Names, key_of
+from vtharness.knowledge.packs import Library
+from vtharness.knowledge.terminology import has_words
+from vtharness.reasoners.builtin.glossary import mentions, stands_alone
+from vtharness.roles.definitions import IN_THE_PROTOCOL, Definition, as_list, definitions_of
+
+T = TypeVar("T")
+
+STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
+# A model is shown this many codes of a list, and its reading is given the rest.
+_SHOWN = 12
+_DEPTH = 3
+_POINTER = re.compile(
+    r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
+    r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
+)
+
+
+class Glossary:
+    def __init__(self, library: Library, script: Script) -> None:
+        self._library, self._lists = library, {key_of(one.name): one for one in library.lists}
+        self._definitions = definitions_of(script)
+        self._worded: dict[str, tuple[str, Definition]] = {}
+        for one in self._definitions:
+            for name in (name for name in one.names if key_of(name) not in self._lists):
+                self._worded.setdefault(key_of(name), (name, one))
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self._library)
+
+    @property
+    def has_files(self) -> bool:
+        return any(not one.origin.startswith(IN_THE_PROTOCOL) for one in self._lists.values())
+
+    def is_listed(self, name: str) -> bool:
+        return key_of(name) in self._lists
+
+    def hashes(self, proposal: object, text: str) -> dict[str, str]:
+        lists = {f"the list {one.name}": digest(one.codes, one.drugs) for one in self.own_lists(proposal)}
+        return lists | {f"the definition of {one.names[0]}": digest(one.meaning) for one in self.definitions_in(text)}
+
+    def _named_in(self, text: str) -> list[CodeList]:
+        return [one for one in self._lists.values() if mentions(text, one.name)]
+
+    def definitions_in(self, text: str) -> list[Definition]:
+        return list(dict.fromkeys(one for name, one in self._worded.values() if mentions(text, name)))
+
+    def spelt_out(self, text: str, depth: int = _DEPTH) -> str:
+        """With each definition in brackets after its name, and without "(see Appendix A)" after one."""
+        for name in (*(one.name for one in self._lists.values()), *(name for name, _ in self._worded.values())):
+            for found in reversed(mentions(text, name)):
+                if pointer := _POINTER.match(text, found.end()):
+                    text = text[: found.end()] + text[pointer.end() :]
+        for found, one in sorted(self._uses(text), key=lambda use: -use[0].start()):
+            if depth and stands_alone(found):
+                meaning = one.meaning.rstrip(".")
+                is_circular = any(mentions(meaning, name) for name in one.names)
+                meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
+                is_all = text.strip(" .") == found[0]
+                text = meaning if is_all else f"{text[: found.end()]} ({meaning}){text[found.end() :]}"
+        return text
+
+    def _uses(self, text: str) -> Iterator[tuple[re.Match[str], Definition]]:
+        """Not within a longer name."""
+        names = (*(one.name for one in self._lists.values()), *(name for name, _ in self._worded.values()))
+        spans = [found.span() for name in names for found in mentions(text, name)]
+        for name, one in self._worded.values():
+            for found in mentions(text, name):
+                if not any(a <= found.start() and found.end() <= b and (a, b) != found.span() for a, b in spans):
+                    yield found, one
+
+    def unplaced(self, text: str) -> str | None:
+        """A defined name among other words ("acute renal impairment") may or may not mean the definition."""
+        for found, one in self._uses(self.spelt_out(text, 0)):
+            is_label = not found.start() and found.string[found.end() :].startswith(":")
+            if not stands_alone(found) and not (is_label and has_words(text, one.meaning)):
+                return (
+                    f'"{found[0]}" is defined ({one.id}) as "{one.meaning}", but here it has more words. Use the name '
+                    "by itself, or write out what is meant without it."
+                )
+        return None
+
+    def concepts_for(self, text: str, is_model: bool) -> list[Concept]:
+        concepts = [concept for one in self._named_in(text) for concept in self._names.concepts(one)]
+        return [one.model_copy(update={"codes": one.codes[:_SHOWN]}) for one in concepts] if is_model else concepts
+
+    def completed(self, proposal: T, text: str) -> T:
+        """With the whole of each list that it means. Codes that the passage itself gives stay as they are."""
+        named = self._named_in(text)
+
+        def whole(concept: Concept) -> tuple[Concept, ...]:
+            for one in (one for one in self._lists.values() if one.codes and not _are_written(concept.codes, text)):
+                own = self._names.concepts(one)
+                is_shown = one in named and any(concept.codes == each.codes[:_SHOWN] for each in own)
+                is_cut_short = is_shown and all(concept.codes != each.codes for each in own)
+                if is_cut_short or key_of(concept.name) == key_of(own[0].name):
+                    return own
+            return (concept,)
+
+        def change(events: Events) -> Events:
+            concepts = dict.fromkeys(each for one in events.concepts for each in whole(one))
+            return events.model_copy(update={"concepts": tuple(concepts)})
+
+        return rewrite(proposal, Events, change) if self._lists else proposal
+
+    def unused(self, proposal: object, text: str) -> str | None:
+        """A reading must not pass over a list that its words name."""
+        concepts, used = find(proposal, Concept), self.own_lists(proposal)
+        for one in self._named_in(text):
+            is_meant = any(map(stands_alone, mentions(text, one.name))) and not STUDY_DRUGS.fullmatch(key_of(one.name))
+            if is_meant and one not in used and not any(mentions(each.name, one.name) for each in concepts):
+                return f'"{one.name}" is a list of the study ({one.origin}), and is not read as that. Rename the list.'
+        return None
+
+    def contradicted(self, proposal: object) -> str | None:
+        for concept in find(proposal, Concept):
+            one = self._lists.get(key_of(concept.name))
+            if (
+                one
+                and concept.codes
+                and not any(_same(concept.codes, each.codes) for each in self._names.concepts(one))
+            ):
+                return (
+                    f'It gives "{concept.name}" other codes than {one.origin} does. Keep the codes written here, or '
+                    "reword it without them to use that list."
+                )
+        return None
+
+    def conflict(self, one: Definition, entries: Sequence[Entry], study_drugs: set[object]) -> str | None:
+        """With an earlier definition, a file or the arms."""
+        for name in one.names:
+            key, own = key_of(name), as_list(one, name, self._names, self._lists)
+            if own and study_drugs and STUDY_DRUGS.fullmatch(key) and {*own.drugs, *own.codes} != study_drugs:
+                return f'"{name}" are the drugs of the arms, and this lists others. Correct it or the arms.'
+            if listed := self._lists.get(key):
+                is_same = own and set(own.drugs) == set(listed.drugs) and _same(own.codes, listed.codes)
+                other = None if is_same else listed.origin
+            else:
+                first = self._worded[key][1]
+                is_used = any(mentions(entry.words, name) for entry in entries if entry.part != "definition")
+                other = first.id if is_used and key_of(first.meaning) != key_of(one.meaning) else None
+            if other:
+                return f'"{name}" is defined otherwise by {other}. Set this aside to use that, or make them agree.'
+        return None
+
+    def own_lists(self, part: object) -> list[CodeList]:
+        concepts = {(key_of(one.name), one.codes) for one in find(part, Concept)}
+        return [
+            one
+            for one in self._lists.values()
+            if any((key_of(each.name), each.codes) in concepts for each in self._names.concepts(one))
+        ]
+
+    def lists_of(self, part: object) -> list[CodeList]:
+        """The study's own and the terminology's. Codes that a passage spells out are no list."""
+        found = self.own_lists(part)
+        own = [concept for one in found for concept in self._names.concepts(one)]
+        terms = self._names.terms
+        for concept in (one for one in find(part, Concept) if one not in own):
+            usual = terms.suggested_codes(concept.name)
+            if concept.domain == "drug" and concept.name in terms.classes:
+                found.append(CodeList(name=concept.name, drugs=terms.ingredients(concept.name), origin=MODEL_LABELLED))
+            elif concept.codes and _same(concept.codes, usual):
+                source = terms.conditions[self._names.conditions[key_of(concept.name)]].source
+                found.append(CodeList(name=concept.name, codes=usual, origin=source or MODEL_LABELLED))
+        return found
+
+
+def _are_written(codes: Sequence[Code], text: str) -> bool:
+    return any(has_words(text, code.code) for code in codes)
+
+
+def _same(codes: Sequence[Code], others: Sequence[Code]) -> bool:
+    return {(one.system, one.first, one.last) for one in codes} == {(one.system, one.first, one.last) for one in others}

@@ -1,6 +1,6 @@
 """One statement that evaluates many rules for every patient in the base cohort."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 from sqlglot import exp
@@ -11,8 +11,8 @@ from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.measured import Measured
 from vtharness.compiler.parts import Parts
 from vtharness.compiler.scans import COHORT, Scans
-from vtharness.compiler.sql import Steps, column, commented, identifier, named, select, sql, table, union_all
-from vtharness.compiler.windows import Moment, compare
+from vtharness.compiler.sql import Steps, column, commented, identifier, named, select, some, sql, table, union_all
+from vtharness.compiler.windows import Moment, compare, length
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
@@ -80,6 +80,13 @@ class _Rule:
                 return self._count(value)
             case rules.Summary():
                 return self._measured.number(value)
+            case rules.StayLength():
+                feeds = self._plan.feeds_of(stay_events(value.encounter))
+                step, _ = self._context.covering(value.encounter, feeds)
+                end = self._parts.joined(step, "end") if value.until == "discharge" else column("index_time", "c")
+                return length(self._parts.joined(step, "time"), end, value.unit)
+            case rules.Score():
+                return _score([[(one.points, self._truth(one.rule)) for one in group] for group in value.groups])
 
     def _truth(self, rule: rules.Truth) -> exp.Expr:
         """SQL's own logic is three-valued, so null is unknown throughout."""
@@ -135,14 +142,26 @@ class _Rule:
         )
 
 
-def _at_least(count: int, truths: list[exp.Expr]) -> exp.Expr:
-    def total(template: str) -> exp.Expr:
-        terms = [sql(template, truth=truth) for truth in truths]
-        return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
+def _sum(terms: Iterable[exp.Expr]) -> exp.Expr:
+    return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
 
+
+def _at_least(count: int, truths: list[exp.Expr]) -> exp.Expr:
     return sql(
         "CASE WHEN $certain >= $count THEN TRUE WHEN $possible < $count THEN FALSE END",
-        certain=total("CASE WHEN $truth THEN 1 ELSE 0 END"),
-        possible=total("CASE WHEN NOT $truth THEN 0 ELSE 1 END"),
+        certain=_sum(sql("CASE WHEN $truth THEN 1 ELSE 0 END", truth=truth) for truth in truths),
+        possible=_sum(sql("CASE WHEN NOT $truth THEN 0 ELSE 1 END", truth=truth) for truth in truths),
         count=count,
     )
+
+
+def _score(groups: list[list[tuple[int, exp.Expr]]]) -> exp.Expr:
+    def most(group: list[tuple[int, exp.Expr]]) -> exp.Expr:
+        """Null if an unknown rule has more points than every true one."""
+        case = exp.Case()
+        for points in sorted({points for points, _ in group}, reverse=True):
+            truth = some(truth for worth, truth in group if worth == points)
+            case = case.when(truth, exp.convert(points)).when(sql("$truth IS NULL", truth=truth), exp.null())
+        return case.else_(exp.convert(0))
+
+    return _sum(map(most, groups))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from vtharness.compiler.sql import date_of, shifted, sql
+from vtharness.compiler.sql import date_of, rounded, shifted, sql
+from vtharness.contracts.rules import LengthUnit
 from vtharness.contracts.time import Bound, Clock, Duration
 
 
@@ -34,6 +35,12 @@ def covers(start: Moment, end: Moment, moment: Moment) -> exp.Expr:
     """Both ends are included, and a missing end is open."""
     template = "$started AND ($end IS NULL OR $lasts)"
     return sql(template, started=compare(start, "<=", moment), end=end.tree, lasts=compare(end, ">=", moment))
+
+
+def length(start: exp.Expr, end: exp.Expr, unit: LengthUnit) -> exp.Expr:
+    if unit == "days":
+        return sql("DATE_DIFF('day', $start, $end)", start=date_of(start), end=date_of(end))
+    return rounded(sql("EXTRACT(EPOCH FROM $end - $start) / 3600.0", start=start, end=end))
 
 
 def coarsest(clocks: list[Clock]) -> Clock:

@@ -28,11 +28,12 @@ Kind = Literal[
     "vocabulary",
     "ancestry",
 ]
-Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates"]
+Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent"]
 
 EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
+    *("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type"),
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {

@@ -7,6 +7,9 @@ from pydantic import Field
 from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.rules import Events, Label, is_unsaid
+
+Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
 
 
 class Search(Contract):
@@ -42,7 +45,37 @@ class Scale(Contract):
 
     unit: str | None = None
     factors: dict[str, float] = Field(default={}, description="By unit, as the protocol or the source spells it")
-    formula: Literal["ckd_epi_2021"] | None = None
+    formula: Formula | None = None
+    companion: Events | None = Field(default=None, exclude_if=is_unsaid, description="The formula's second input")
+    stands_in: bool = Field(default=False, exclude_if=is_unsaid, description="Only for patients with no other result")
+
+
+class Size(Contract):
+    """Units of one kind convert by their sizes."""
+
+    kind: str
+    size: float
+
+
+class Spelling(Contract):
+    """One way in which a concept's rows fill a cell. The text "" is an empty cell."""
+
+    text: str
+    rows: int
+    meanings: tuple[str, ...] = Field(default=(), description="The labels that it can stand for")
+
+
+class Cells(Contract):
+    """How one binding's cells are read for a rule's qualifiers."""
+
+    labels: dict[str, tuple[str, ...]] = Field(default={}, description="By `label_key`: the spellings that count")
+    units: dict[str, Size] = Field(default={}, description="Of doses, as the protocol or the source spells them")
+    endless_count: bool = Field(default=False, description="A row with no end is still running")
+    own_arm: str | None = Field(default=None, description="The arm whose drug these rows are")
+
+
+def label_key(label: Label) -> str:
+    return f"{label.field} {' or '.join(label.any_of)}"
 
 
 class Candidate(Contract):
@@ -61,6 +94,9 @@ class Candidate(Contract):
     unlinked_rows: int = Field(default=0, description="Rows that name no encounter")
     without_descendants: bool = Field(default=False, description="The vocabulary's ancestry is absent or empty")
     vocabulary_domains: tuple[str, ...] = Field(default=(), description="Where the vocabulary files these codes")
+    spellings: dict[str, tuple[Spelling, ...]] = Field(
+        default={}, exclude_if=is_unsaid, description="By each field that a qualifier reads and the binding has"
+    )
 
 
 class GroundedConcept(Contract):
@@ -68,6 +104,8 @@ class GroundedConcept(Contract):
     scale: Scale | None = Field(default=None, description="For the units that the protocol uses")
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...] = Field(default=(), description="Names and codes that a model added")
+    otherwise: Concept | None = Field(default=None, exclude_if=is_unsaid, description="What can stand in for it")
+    is_coded: bool = Field(default=False, exclude_if=is_unsaid, description="A test whose results are words")
 
 
 class Grounding(Contract):
@@ -75,6 +113,10 @@ class Grounding(Contract):
     bindings: dict[str, Binding]
     concepts: tuple[GroundedConcept, ...]
     proposed: tuple[str, ...] = Field(default=(), description="The bindings that a model wrote")
+    dose_units: dict[str, Size] = Field(default={}, exclude_if=is_unsaid, description="The known ones, as spelled")
+    labels: dict[str, tuple[str, ...]] = Field(
+        default={}, exclude_if=is_unsaid, description="By `label_key`: the narrowest labels that it covers"
+    )
 
     def of(self, concept: Concept) -> GroundedConcept | None:
         return next((grounded for grounded in self.concepts if grounded.concept == concept), None)

@@ -9,7 +9,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import Reason
-from vtharness.contracts.grounding import Scale, Selector
+from vtharness.contracts.grounding import Cells, Scale, Selector
 from vtharness.contracts.protocol import Arm, TimeZero
 from vtharness.contracts.rules import Events, Record, Truth, Value
 from vtharness.contracts.time import Bound, Clock, Duration
@@ -39,6 +39,7 @@ class Feed(Contract):
     binding: str
     selector: Selector
     scale: Scale | None = None
+    cells: Cells = Field(default=Cells(), exclude_if=lambda cells: cells == Cells())
 
 
 class Supply(Contract):

@@ -6,26 +6,21 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.time import Duration, EncounterKind, Window
 
 Record = Literal["given", "ordered", "dispensed"]
+LabelField = Literal["route", "finding", "admission_type"]
+# Hours are elapsed time, and days the difference of the two dates.
+LengthUnit = Literal["hours", "days"]
 ULN = "ULN"
 
-
-class Events(Contract):
-    """The events of any of the concepts. `records` and `window` are empty where the protocol names none."""
-
-    concepts: tuple[Concept, ...] = Field(min_length=1)
-    records: tuple[Record, ...] = ()
-    window: Window | None = None
-
-    @model_validator(mode="after")
-    def _only_drugs_have_records(self) -> Self:
-        if self.records and all(concept.domain != "drug" for concept in self.concepts):
-            raise ValueError("only a drug is given, ordered or dispensed")
-        return self
+_LABELLED = {
+    "route": ("drug", "a route"),
+    "finding": ("measurement", "a coded result"),
+    "admission_type": ("encounter", "a type of admission"),
+}
 
 
 class Limit(Contract):
@@ -66,6 +61,69 @@ def _on_one_scale(test: tuple[Range, ...]) -> tuple[Range, ...]:
 Test = Annotated[tuple[Range, ...], Field(min_length=1), AfterValidator(_on_one_scale)]
 
 
+def is_unsaid(cell: object) -> bool:
+    """Such a field is left out of a contract's text, and so of its hash."""
+    return not cell
+
+
+class Label(Contract):
+    """The row's cell means one of these, by their names in the terminology."""
+
+    field: LabelField
+    any_of: tuple[str, ...] = Field(min_length=1)
+
+
+class Dose(Contract):
+    """One row's own dose, or with `day` that times its doses per day."""
+
+    test: Test
+    per: Literal["dose", "day"] | None = None
+
+
+class Lasting(Contract):
+    """A stay's whole length. One that covers time zero, or has no end, has none."""
+
+    test: Test
+    unit: LengthUnit
+
+    @model_validator(mode="after")
+    def _has_one_unit(self) -> Self:
+        if units_of(self.test) != {None}:
+            raise ValueError("a length is compared with a plain number")
+        return self
+
+
+class Events(Contract):
+    """The events of any of the concepts. `records` and `window` are empty where the protocol names none."""
+
+    concepts: tuple[Concept, ...] = Field(min_length=1)
+    records: tuple[Record, ...] = ()
+    window: Window | None = None
+    labels: tuple[Label, ...] = Field(default=(), exclude_if=is_unsaid)
+    dose: Dose | None = Field(default=None, exclude_if=is_unsaid)
+    lasting: Lasting | None = Field(default=None, exclude_if=is_unsaid)
+    ongoing: bool = Field(default=False, exclude_if=is_unsaid, description="Only those that end on or after time zero")
+    other_arm: bool = Field(default=False, exclude_if=is_unsaid, description="Never the drug of the patient's own arm")
+
+    @model_validator(mode="after")
+    def _only_drugs_have_records(self) -> Self:
+        if self.records and all(concept.domain != "drug" for concept in self.concepts):
+            raise ValueError("only a drug is given, ordered or dispensed")
+        return self
+
+    @model_validator(mode="after")
+    def _qualifiers_fit(self) -> Self:
+        said = [_LABELLED[label.field] for label in self.labels]
+        if len(set(said)) < len(said):
+            raise ValueError("a row has one label of each kind")
+        said += [("drug", "a dose")] * bool(self.dose) + [("encounter", "a length")] * bool(self.lasting)
+        said += [("drug", "current use")] * self.ongoing + [("drug", "another arm")] * self.other_arm
+        for domain, what in said:
+            if any(concept.domain != domain for concept in self.concepts):
+                raise ValueError(f"{what} applies only to {domain}s")
+        return self
+
+
 class _OfOneMeasurement(Contract):
     events: Events
 
@@ -73,6 +131,8 @@ class _OfOneMeasurement(Contract):
     def _is_one_measurement(self) -> Self:
         if [concept.domain for concept in self.events.concepts] != ["measurement"]:
             raise ValueError("values come from exactly one measurement")
+        if self.events.labels:
+            raise ValueError("a result is a number or a code, not both")
         return self
 
 
@@ -97,7 +157,32 @@ class Summary(_OfOneMeasurement):
     statistic: Literal["most_recent", "first", "lowest", "highest", "mean"]
 
 
-Number = Age | Count | Summary
+class StayLength(Contract):
+    """Of the stay that covers time zero. Unknown with no such stay, or `until` a discharge that is not recorded."""
+
+    kind: Literal["stay_length"] = "stay_length"
+    encounter: Literal["hospital", "icu"] = "hospital"
+    until: Literal["time_zero", "discharge"] | None = None
+    unit: LengthUnit = "days"
+
+
+class Points(Contract):
+    points: int = Field(ge=1)
+    rule: Truth
+
+
+class Score(Contract):
+    """A sum, to which each group adds the most points among its rules that are true.
+
+    It is unknown when an unknown rule could change it.
+    """
+
+    kind: Literal["score"] = "score"
+    name: str = Field(min_length=1)
+    groups: tuple[Annotated[tuple[Points, ...], Field(min_length=1)], ...] = Field(min_length=1)
+
+
+Number = Age | Count | Summary | StayLength | Score
 Value = Annotated[Number, Field(discriminator="kind")]
 
 
@@ -109,7 +194,7 @@ class Compare(Contract):
     @model_validator(mode="after")
     def _units_fit(self) -> Self:
         if not isinstance(self.value, Summary) and units_of(self.test) != {None}:
-            raise ValueError("an age or a count is compared with a plain number")
+            raise ValueError("an age, a count, a length or a score is compared with a plain number")
         return self
 
 
@@ -222,6 +307,14 @@ class Unrecordable(Contract):
     """A whole criterion that no record can show, such as consent."""
 
     kind: Literal["unrecordable"] = "unrecordable"
+    by_answer: bool = Field(default=False, exclude_if=is_unsaid, description="It was not read, and an answer waived it")
 
 
 Rule = Annotated[Truth | Unrecordable, Field(discriminator="kind")]
+
+
+def waits_for_later(rule: object) -> bool:
+    """Whether, its windows aside, it rests on what happens after time zero."""
+    return any(one.side == "after" for one in find(rule, Observed)) or any(
+        one.until == "discharge" for one in find(rule, StayLength)
+    )

@@ -26,6 +26,10 @@ _PLACES = {
 }
 _SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
 _KINDS = {"diagnosis": "a diagnosis of ", "procedure": "the procedure ", "coded": "a record of "}
+_LABELS = {"route": "by the route", "finding": "reported as", "admission_type": "of the type"}
+_PER = {None: "", "dose": " each time", "day": " a day"}
+_LENGTHS = {"hours": "hours", "days": "calendar days"}
+_UNTIL = {None: "", "time_zero": " up to time zero", "discharge": " up to its end"}
 
 
 def number(value: float) -> str:
@@ -79,7 +83,16 @@ def window(when: Window | None) -> str:
 
 
 def subject(found: rules.Events) -> str:
-    return " or ".join(map(concept, found.concepts)) + (f", {' or '.join(found.records)}" if found.records else "")
+    parts = [" or ".join(map(concept, found.concepts))]
+    parts += ["other than the drug of the patient's own arm"] * found.other_arm
+    parts += [" or ".join(found.records)] * bool(found.records)
+    parts += [f"{_LABELS[label.field]} {' or '.join(label.any_of)}" for label in found.labels]
+    if found.dose:
+        parts.append(f"at a dose {test(found.dose.test)}{_PER[found.dose.per]}")
+    if found.lasting:
+        length = f"{test(found.lasting.test)} {_LENGTHS[found.lasting.unit]}"
+        parts.append(f"lasting {length} and not covering time zero")
+    return ", ".join(parts + ["ending on or after time zero"] * found.ongoing)
 
 
 def events(found: rules.Events) -> str:
@@ -104,6 +117,8 @@ def test(ranges: tuple[rules.Range, ...]) -> str:
 
 def rule(one: rules.Rule) -> str:
     match one:
+        case rules.Unrecordable(by_answer=True):
+            return "waived by an answer, so it removes nobody"
         case rules.Unrecordable():
             return "something that no record can show"
         case rules.Exists():
@@ -144,24 +159,38 @@ def if_unknown(verdict: str | None) -> str:
 
 
 def value(one: rules.Value) -> str:
-    if isinstance(one, rules.Age):
-        return "age at time zero, in completed years"
-    if isinstance(one, rules.Count):
-        return f"the number of distinct {one.of or 'moments'}: {events(one.events)}"
-    return f"the {one.statistic.replace('_', ' ')} {events(one.events)}"
+    match one:
+        case rules.Age():
+            return "age at time zero, in completed years"
+        case rules.Count():
+            return f"the number of distinct {one.of or 'moments'}: {events(one.events)}"
+        case rules.Summary():
+            return f"the {one.statistic.replace('_', ' ')} {events(one.events)}"
+        case rules.StayLength():
+            return f"the length of {_STAYS[one.encounter]}{_UNTIL[one.until]}, in {_LENGTHS[one.unit]}"
+        case rules.Score():
+            return f"the {one.name} score, which is {_sum(one)}"
+
+
+def _sum(score: rules.Score) -> str:
+    groups = (" or ".join(f"{one.points} for [{rule(one.rule)}]" for one in group) for group in score.groups)
+    return " + ".join(
+        f"the higher of ({text})" if len(group) > 1 else text for text, group in zip(groups, score.groups, strict=True)
+    )
 
 
 def _comparison(one: rules.Compare) -> str:
-    value = one.value
-    if isinstance(value, rules.Age):
-        return f"age at time zero, in completed years, is {test(one.test)}"
-    if isinstance(value, rules.Count):
-        counted = {None: "events", "moments": "distinct moments", "days": "distinct days"}[value.of]
-        return f"the number of {counted} is {test(one.test)}: {events(value.events)}"
-    return (
-        f"the {value.statistic.replace('_', ' ')} {subject(value.events)} is {test(one.test)}, "
-        f"{window(value.events.window)}"
-    )
+    tested, passes = one.value, test(one.test)
+    match tested:
+        case rules.Count():
+            counted = {None: "events", "moments": "distinct moments", "days": "distinct days"}[tested.of]
+            return f"the number of {counted} is {passes}: {events(tested.events)}"
+        case rules.Summary():
+            statistic = tested.statistic.replace("_", " ")
+            return f"the {statistic} {subject(tested.events)} is {passes}, {window(tested.events.window)}"
+        case rules.Score():
+            return f"the {tested.name} score is {passes}: {_sum(tested)}"
+    return f"{value(tested)}, is {passes}"
 
 
 def _period(period: Period | None) -> str:

@@ -1,12 +1,14 @@
 """The typed facts that each section of a skill may hold."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding, DateStyle, Name
 from vtharness.contracts.concepts import System
+from vtharness.contracts.grounding import Formula
+from vtharness.contracts.rules import LabelField
 from vtharness.contracts.time import Duration
 
 
@@ -27,13 +29,27 @@ class Unit(Contract):
     spellings: tuple[str, ...] = ()
 
 
+class Companion(Contract):
+    """A formula's second measurement: its most recent result on or before time zero, at most `within` old."""
+
+    measurement: str
+    within: Duration
+
+
 class Measurement(Contract):
     names: tuple[str, ...] = ()
     unit: str | None = None
     equals: dict[str, PositiveFloat] = {}
     loinc: tuple[str, ...] = ()
-    formula: Literal["ckd_epi_2021"] | None = None
+    includes: tuple[str, ...] = ()
+    """Narrower tests, whose LOINC codes are its own too."""
+    coded: bool = False
+    """Its results are words, such as positive, and not numbers."""
+    formula: Formula | None = None
     input: str | None = None
+    companion: Companion | None = None
+    otherwise: str | None = None
+    """The measurement that stands in for a patient who has no usable result of this one."""
 
 
 class Condition(Contract):
@@ -43,12 +59,46 @@ class Condition(Contract):
     """Who published the list. With none, it is model-labelled."""
 
 
+class Meaning(Contract):
+    """A route, a coded result or a type of admission. Protocols use `names`, and sources `spellings` too."""
+
+    names: tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
+    includes: tuple[str, ...] = ()
+
+
+class ScoreItem(Contract):
+    """Points for any of the diagnoses, or for an age or more, or for a sex."""
+
+    points: PositiveInt
+    conditions: tuple[str, ...] = ()
+    codes: dict[System, tuple[str, ...]] = {}
+    age: PositiveInt | None = None
+    sex: Literal["female", "male"] | None = None
+    displaces: str | None = None
+    """The item that adds nothing when this one counts."""
+
+    @model_validator(mode="after")
+    def _is_for_one_thing(self) -> Self:
+        if sum(map(bool, (self.conditions or self.codes, self.age, self.sex))) != 1:
+            raise ValueError("an item has diagnoses, an age or a sex, and only one of these")
+        return self
+
+
+class Score(Contract):
+    names: tuple[str, ...] = ()
+    items: dict[str, ScoreItem] = Field(min_length=1)
+    source: str = ""
+
+
 class InterpretationFacts(Contract):
     drugs: dict[str, Drug] = {}
     classes: dict[str, DrugClass] = {}
     units: dict[str, Unit] = {}
     measurements: dict[str, Measurement] = {}
     conditions: dict[str, Condition] = {}
+    labels: dict[LabelField, dict[str, Meaning]] = {}
+    scores: dict[str, Score] = {}
     own_names: tuple[str, ...] = ()
     """Of the study's own code lists, each read as one name."""
 

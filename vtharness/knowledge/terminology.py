@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from vtharness.contracts.concepts import Code
+from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.rules import LabelField
 from vtharness.knowledge.facts import Condition, InterpretationFacts, Unit
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.skills import Section
@@ -34,11 +35,20 @@ def has_words(name: str, wanted: str) -> bool:
     return f" {' '.join(words_of(wanted))} " in f" {' '.join(words_of(name))} "
 
 
+def codes_of(lists: Mapping[System, Sequence[str]]) -> tuple[Code, ...]:
+    return tuple(
+        Code(system=system, code=code.partition("-")[0], through=code.partition("-")[2] or None)
+        for system, codes in lists.items()
+        for code in codes
+    )
+
+
 class Terminology:
     def __init__(self, sections: Sequence[Section]) -> None:
         facts = merged(sections, InterpretationFacts)
         self.drugs, self.classes, self.units = facts.drugs, facts.classes, facts.units
         self.measurements, self.conditions = facts.measurements, facts.conditions
+        self.labels, self.scores = facts.labels, facts.scores
         self.own_names = facts.own_names
         self._check()
 
@@ -52,6 +62,18 @@ class Terminology:
                     raise InputError(f'The skills give "{name}" the unit "{unit}", which is not under `units`.')
             if measurement.formula and measurement.input not in self.measurements:
                 raise InputError(f'The skills give "{name}" a formula but no known measurement as its `input`.')
+            companion = measurement.companion.measurement if measurement.companion else None
+            for other in (measurement.otherwise, companion, *measurement.includes):
+                if other and other not in self.measurements:
+                    raise InputError(f'The skills define "{name}" by "{other}", which is no known measurement.')
+            if measurement.formula in ("cockcroft_gault", "bmi") and not measurement.companion:
+                raise InputError(f'The skills give "{name}" a formula that needs a `companion`.')
+        for field, meanings in self.labels.items():
+            for name, meaning in meanings.items():
+                if wrong := [one for one in meaning.includes if one not in meanings or meanings[one].includes]:
+                    raise InputError(
+                        f'The {field} "{name}" includes "{wrong[0]}", which is unknown or includes others.'
+                    )
 
     @cached_property
     def unit_spellings(self) -> dict[str, str]:
@@ -72,6 +94,21 @@ class Terminology:
                 return float(f"{given.size / known.size / amount:.15g}")
         return None
 
+    def loinc(self, measurement: str) -> tuple[str, ...]:
+        names = (measurement, *self.measurements[measurement].includes)
+        return tuple(code for name in names for code in self.measurements[name].loinc)
+
+    def meanings(self, field: LabelField, cell: str) -> tuple[str, ...]:
+        """The narrowest labels that a name, or a source's whole cell, can stand for. None if it is unknown."""
+
+        def folded(text: str) -> str:
+            return " ".join(text.casefold().split()).rstrip(".*")
+
+        for name, meaning in self.labels.get(field, {}).items():
+            if folded(cell) in map(folded, (name, *meaning.names, *meaning.spellings)):
+                return meaning.includes or (name,)
+        return ()
+
     def ingredients(self, name: str) -> tuple[str, ...]:
         """A class's members, a drug itself, or nothing for an unknown name."""
         if name in self.classes:
@@ -84,11 +121,7 @@ class Terminology:
 
     def suggested_codes(self, name: str) -> tuple[Code, ...]:
         condition = self._condition(name)
-        return tuple(
-            Code(system=system, code=code.partition("-")[0], through=code.partition("-")[2] or None)
-            for system, codes in (condition.codes.items() if condition else ())
-            for code in codes
-        )
+        return codes_of(condition.codes) if condition else ()
 
     def list_origin(self, name: str) -> str:
         condition = self._condition(name)

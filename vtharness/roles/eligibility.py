@@ -37,7 +37,10 @@ def plan_criterion(
 ) -> CriterionPlan:
     """Without a cohort plan, it still raises the questions that do not depend on one."""
     if isinstance(criterion.rule, rules.Unrecordable):
-        subject.choose("waive", _WHY["waive"], ("waive",), "waive")
+        if criterion.rule.by_answer:
+            subject.note("waive", "waive", "answer")
+        else:
+            subject.choose("waive", _WHY["waive"], ("waive",), "waive")
         return CriterionPlan(
             id=criterion.id, text=criterion.text, rule=None, if_unknown="pass", choices=tuple(subject.choices)
         )

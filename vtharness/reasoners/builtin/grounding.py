@@ -32,7 +32,7 @@ def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts
     systems = binding.searchable
     measurement = terms.measurements.get(concept.name) if concept.domain == "measurement" else None
     subject = measurement.input if measurement and measurement.input else concept.name
-    loinc = terms.measurements[subject].loinc if measurement else ()
+    loinc = terms.loinc(subject) if measurement else ()
     if concept.domain == "death":
         return Search(binding=name)
     if codes := tuple(code for code in concept.codes if code.system in systems):

@@ -57,6 +57,8 @@ class Condition(Contract):
     codes: dict[System, tuple[str, ...]]
     source: str = ""
     """Who published the list. With none, it is model-labelled."""
+    look_back: Literal["ever"] | PositiveInt | None = None
+    """The days before time zero, or ever, in which it counts where a protocol gives no time."""
 
 
 class Meaning(Contract):

@@ -115,9 +115,13 @@ class Terminology:
             return self.classes[name].members
         return (name,) if name in self.drugs else ()
 
+    @cached_property
+    def _conditions_by_words(self) -> dict[tuple[str, ...], Condition]:
+        """The first with a name keeps it."""
+        return {words_of(name): one for key, one in reversed(self.conditions.items()) for name in (key, *one.names)}
+
     def _condition(self, name: str) -> Condition | None:
-        wanted = words_of(name)
-        return next((one for key, one in self.conditions.items() if wanted in map(words_of, (key, *one.names))), None)
+        return self._conditions_by_words.get(words_of(name))
 
     def suggested_codes(self, name: str) -> tuple[Code, ...]:
         condition = self._condition(name)

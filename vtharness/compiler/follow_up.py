@@ -1,0 +1,88 @@
+"""Each eligible patient's time at risk of one outcome, as a query over stored moments. It runs in the study."""
+
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from vtharness.compiler.sql import Steps, column, date_of, named, select, shifted, sql, table
+from vtharness.contracts.endpoints import Outcome, has_onset
+from vtharness.contracts.findings import Reason
+from vtharness.contracts.time import Duration
+
+ELIGIBLE = "eligible_patients"
+# Nothing ends it: no horizon, and observation that is still open.
+OPEN = "no known end"
+COLUMNS = ("patient_id", "arm", "at_risk", "days", "event", "ended_by")
+
+# Of several on one day, the first here is the reason. So an outcome on the last day counts.
+_PRECEDENCE: tuple[Reason, ...] = (
+    *("outcome", "death", "horizon", "end of observation"),
+    *("discharge", "ICU discharge", "switching", "stopping"),
+)
+_ONE_DAY = Duration(amount=1, unit="days")
+_RESULT = """SELECT patient_id, arm, at_risk, CASE WHEN at_risk THEN GREATEST(last - lag, 0) END AS days,
+        CASE WHEN at_risk THEN ended_by = 'outcome' END AS event, ended_by, horizon - lag AS horizon_days
+    FROM judged"""
+
+
+def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tuple[Reason, exp.Table]]) -> exp.Select:
+    """Each table has `patient_id` and `value`: a moment, or for an outcome with no onset a truth."""
+    is_dated, zero = has_onset(outcome.rule), column("index_time", "c")
+
+    def day(moment: exp.Expr) -> exp.Expr:
+        if outcome.is_in_hours:
+            return sql("(EPOCH_US($moment) - EPOCH_US($zero)) / 86400e6", moment=moment, zero=zero)
+        return sql("CAST($date - $zero AS DOUBLE)", date=date_of(moment), zero=date_of(zero))
+
+    days = select(column("patient_id", "c"), column("arm", "c")).from_(table(ELIGIBLE, "c"), copy=False)
+    moments: dict[Reason, exp.Expr] = {}
+    tables: list[tuple[Reason, exp.Table]] = [("outcome", found), *endings]
+    for place, (reason, stored) in enumerate(tables):
+        alias = f"m{place}"
+        days.join(stored.copy().as_(alias), on=sql(f"{alias}.patient_id = c.patient_id"), copy=False)
+        if place or is_dated:
+            moments[reason] = day(column("value", alias))
+    if horizon := outcome.horizon:
+        last = shifted(zero, horizon) if horizon.is_elapsed else _midnight_after(horizon, zero, "- INTERVAL 1 SECOND")
+        moments["horizon"] = day(last)
+    reasons = [reason for reason in _PRECEDENCE if reason in moments]
+    names = {reason: reason.lower().replace(" ", "_") for reason in reasons}
+    days.select(*(named(moments[reason], names[reason]) for reason in reasons), copy=False)
+    days.select(named(_lag(outcome, zero, day), "lag"), copy=False)
+    days.select(*[named(sql("CAST(NULL AS DOUBLE)"), "horizon")] * (not horizon), copy=False)
+    days.select(*[named(column("value", "m0"), "holds")] * (not is_dated), copy=False)
+
+    ended_by = exp.Case()
+    if not is_dated:
+        ended_by.when(sql("holds IS NULL"), exp.convert("outcome unknown"), copy=False)
+        ended_by.when(sql("holds AND last >= lag"), exp.convert("outcome"), copy=False)
+    for reason in reasons:
+        ended_by.when(sql("$day = last", day=column(names[reason])), exp.convert(reason), copy=False)
+    earliest = exp.func("LEAST", *(column(name) for name in names.values()), dialect="duckdb")
+    at_risk = "ended_by = 'outcome' OR (ended_by <> 'outcome unknown' AND (last > lag OR (lag = 0 AND last = 0)))"
+
+    steps = Steps()
+    steps.add("days", days, "Days from time zero to each thing that can end follow-up, and to the start of risk")
+    steps.add("ends", select(exp.Star(), named(earliest, "last")).from_(table("days")), "The earliest of them")
+    reasoned = select(exp.Star(), named(ended_by.else_(exp.convert(OPEN)), "ended_by")).from_(table("ends"))
+    steps.add("reasons", reasoned, "Why follow-up ended")
+    judged = select(exp.Star(), named(sql(f"COALESCE({at_risk}, FALSE)"), "at_risk")).from_(table("reasons"))
+    steps.add("judged", judged, "A patient whose follow-up ended before risk started is not at risk")
+    result = sql(_RESULT)
+    assert isinstance(result, exp.Select)
+    return steps.before(result)
+
+
+def _midnight_after(offset: Duration, zero: exp.Expr, less: str = "") -> exp.Expr:
+    return sql(f"CAST($day AS TIMESTAMP) {less}", day=shifted(shifted(date_of(zero), offset), _ONE_DAY))
+
+
+def _lag(outcome: Outcome, zero: exp.Expr, day: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+    """The days after time zero that are not at risk. A patient at risk from day 1 on has none."""
+    start = outcome.start
+    if not start or not start.offset:
+        return sql("0.0")
+    if start.offset.is_elapsed:
+        return day(shifted(zero, start.offset))
+    less = "- INTERVAL 1 SECOND" + " - INTERVAL 1 DAY" * start.inclusive
+    return sql("GREATEST($lag, 0)", lag=day(_midnight_after(start.offset, zero, less)))

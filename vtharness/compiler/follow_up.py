@@ -10,8 +10,6 @@ from vtharness.contracts.findings import Reason
 from vtharness.contracts.time import Duration
 
 ELIGIBLE = "eligible_patients"
-# Nothing ends it: no horizon, and observation that is still open.
-OPEN = "no known end"
 COLUMNS = ("patient_id", "arm", "at_risk", "days", "event", "ended_by")
 
 # Of several on one day, the first here is the reason. So an outcome on the last day counts.
@@ -19,6 +17,7 @@ _PRECEDENCE: tuple[Reason, ...] = (
     *("outcome", "death", "horizon", "end of observation"),
     *("discharge", "ICU discharge", "switching", "stopping"),
 )
+_RECORDED = ("outcome", "death", "end of observation")
 _ONE_DAY = Duration(amount=1, unit="days")
 _RESULT = """SELECT patient_id, arm, at_risk, CASE WHEN at_risk THEN GREATEST(last - lag, 0) END AS days,
         CASE WHEN at_risk THEN ended_by = 'outcome' END AS event, ended_by, horizon - lag AS horizon_days
@@ -45,6 +44,11 @@ def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tupl
     if horizon := outcome.horizon:
         last = shifted(zero, horizon) if horizon.is_elapsed else _midnight_after(horizon, zero, "- INTERVAL 1 SECOND")
         moments["horizon"] = day(last)
+    else:
+        # Observation that is still open ends with the latest thing that the records show of the cohort.
+        seen = [column("value", f"m{place}") for place, (reason, _) in enumerate(tables) if reason in _RECORDED]
+        latest = sql("MAX($moment) OVER ()", moment=exp.func("GREATEST", zero, *seen, dialect="duckdb"))
+        moments["end of observation"] = sql("COALESCE($own, $latest)", own=moments["end of observation"], latest=day(latest))
     reasons = [reason for reason in _PRECEDENCE if reason in moments]
     names = {reason: reason.lower().replace(" ", "_") for reason in reasons}
     days.select(*(named(moments[reason], names[reason]) for reason in reasons), copy=False)
@@ -64,7 +68,7 @@ def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tupl
     steps = Steps()
     steps.add("days", days, "Days from time zero to each thing that can end follow-up, and to the start of risk")
     steps.add("ends", select(exp.Star(), named(earliest, "last")).from_(table("days")), "The earliest of them")
-    reasoned = select(exp.Star(), named(ended_by.else_(exp.convert(OPEN)), "ended_by")).from_(table("ends"))
+    reasoned = select(exp.Star(), named(ended_by, "ended_by")).from_(table("ends"))
     steps.add("reasons", reasoned, "Why follow-up ended")
     judged = select(exp.Star(), named(sql(f"COALESCE({at_risk}, FALSE)"), "at_risk")).from_(table("reasons"))
     steps.add("judged", judged, "A patient whose follow-up ended before risk started is not at risk")

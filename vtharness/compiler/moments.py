@@ -8,6 +8,8 @@ from sqlglot import exp
 from vtharness.compiler import values
 from vtharness.compiler.context import Context, join_cohort, join_patient, whole
 from vtharness.compiler.events import EventRows, stay_events
+from vtharness.compiler.flags import compile_flags
+from vtharness.contracts.protocol import Landmark
 from vtharness.compiler.measured import pairing
 from vtharness.compiler.scans import COHORT, Scans, selected
 from vtharness.compiler.sql import Steps, column, commented, named, select, shifted, sql, table, union_all
@@ -15,7 +17,7 @@ from vtharness.compiler.windows import Moment, coarsest, compare, from_bound
 from vtharness.contracts import rules
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
-from vtharness.contracts.plans import EndingPlan, Feed, OnsetPlan, RulePlan
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, Feed, OnsetPlan, RulePlan
 from vtharness.contracts.time import Bound, Clock, Window
 
 Dated = OnsetPlan | EndingPlan
@@ -24,7 +26,18 @@ _TREATMENT = ("patient", "time", "end")
 _NEVER_FOLLOWED = "CAST(c.index_time AS TIMESTAMP) - INTERVAL 1 DAY"
 
 
-def compile_moments(
+def compile_values(
+    plans: Mapping[str, CovariatePlan | Dated], bindings: Mapping[str, Binding], cohort: CohortPlan
+) -> list[exp.Select]:
+    """All that the analysis reads of the source: a statement for what is measured, and one for what is dated."""
+    measured = {label: plan for label, plan in plans.items() if isinstance(plan, CovariatePlan)}
+    dated = {label: plan for label, plan in plans.items() if not isinstance(plan, CovariatePlan)}
+    statements = [compile_flags(measured, bindings, cohort.clock)] if measured else []
+    is_landmark = isinstance(cohort.time_zero, Landmark)
+    return statements + ([_compile_moments(dated, bindings, cohort.clock, is_landmark)] if dated else [])
+
+
+def _compile_moments(
     plans: Mapping[str, Dated], bindings: Mapping[str, Binding], clock: Clock, is_landmark: bool
 ) -> exp.Select:
     """`patient`, and a timestamp under each label: null if it never comes.

@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 from typing_extensions import TypeIs
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, find
 from vtharness.contracts.estimates import Adjustment, Limits, Model, Trim
-from vtharness.contracts.time import Bound, Duration
+from vtharness.contracts.time import Bound, Duration, Window
 
 Contrast = Literal["intention_to_treat", "per_protocol"]
 OutcomeRole = Literal["primary", "secondary", "negative_control"]
@@ -71,6 +71,9 @@ class Outcome(RiskWindow):
 
 def has_onset(rule: rules.Truth) -> bool:
     """Whether the rule comes true at a moment and stays so. Any other can only be a binary outcome."""
+    ends = [window.end for window in find(rule, Window) if window.end and window.end.anchor == "time_zero"]
+    if any(not end.offset or end.offset.amount <= 0 for end in ends):
+        return False
     match rule:
         case rules.Exists() | rules.Change() | rules.Results(quantifier="any"):
             return True

@@ -49,17 +49,6 @@ class Ended(Contract):
     n_patients: int
 
 
-class Findings(Contract):
-    designs: tuple[Balanced, ...] = ()
-    comparisons: tuple[Compared, ...] = ()
-    endings: tuple[Ended, ...] = ()
-    hidden: bool = Field(default=False, description="The study is blind, and this revision is not approved")
-
-    def blinded(self) -> "Findings":
-        comparisons = tuple(one.model_copy(update={"effects": None}) for one in self.comparisons)
-        return Findings(designs=self.designs, comparisons=comparisons, hidden=True)
-
-
 class Headline(Contrasted):
     """The one figure that stands for a comparison: the adjusted ratio if there is one, else the crude."""
 
@@ -68,6 +57,36 @@ class Headline(Contrasted):
     measure: Literal["hazard_ratio", "risk_ratio"]
     estimate: Estimate
     failed: tuple[Diagnostic, ...]
+
+
+class Findings(Contract):
+    designs: tuple[Balanced, ...] = ()
+    comparisons: tuple[Compared, ...] = ()
+    endings: tuple[Ended, ...] = ()
+    hidden: bool = Field(default=False, description="The study is blind, and this revision is not approved")
+
+    def headlines(self, outcome_id: str) -> tuple[Headline, ...]:
+        """In all eligible patients, one for each arm but the reference."""
+        found = []
+        for one in self.comparisons:
+            if one.effects and (one.variant, one.outcome_id, one.subgroup) == (PRIMARY, outcome_id, None):
+                best = one.effects.adjusted or one.effects.crude
+                found.append(
+                    Headline(
+                        arm=one.arm,
+                        comparator=one.comparator,
+                        outcome_id=outcome_id,
+                        analysis="adjusted" if one.effects.adjusted else "crude",
+                        measure="hazard_ratio" if best.hazard_ratio else "risk_ratio",
+                        estimate=best.hazard_ratio or best.risk_ratio,
+                        failed=one.failed,
+                    )
+                )
+        return tuple(found)
+
+    def blinded(self) -> "Findings":
+        comparisons = tuple(one.model_copy(update={"effects": None}) for one in self.comparisons)
+        return Findings(designs=self.designs, comparisons=comparisons, hidden=True)
 
 
 class Scenario(Contract):

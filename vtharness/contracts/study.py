@@ -80,9 +80,9 @@ class Analysed(Contract):
     traits: dict[str, str] = Field(description="By covariate and subgroup")
     onsets: dict[str, str] = Field(description="By outcome")
     endings: dict[str, tuple[str, ...]] = Field(description="By outcome, in the order of its plan")
-    follow_up: str
-    weights: str
-    findings: str
+    follow_up: dict[str, dict[str, str]] = Field(default={}, description="By variant and outcome")
+    weights: str = ""
+    findings: str = ""
     hashes: dict[str, str] = Field(default={}, description="Of what the estimates were made from")
 
 

@@ -10,11 +10,12 @@ from vtharness.compiler import VERSION
 from vtharness.compiler.bindings import missing_from
 from vtharness.compiler.cohort import compile_cohort
 from vtharness.compiler.flags import absent_column, compile_flags, date_only_column
+from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.scans import COHORT
 from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.contracts.plans import CohortPlan, CriterionPlan, Plan
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, Plan
 from vtharness.contracts.study import FlagNotes, Results, Step
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.workspace import Workspace
@@ -57,6 +58,21 @@ class Computer:
             self._require(query, "the base cohort")
             self._workspace.put(key, self._with_ids(self._engine.query(query)))
         return key
+
+    def value_key(self, cohort: str, plan: CovariatePlan | Dated) -> str:
+        return digest(cohort, type(plan).__name__, plan.model_dump(mode="json", exclude={"id", "text", "choices"}), self.inputs(plan))
+
+    def values(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CovariatePlan | Dated]) -> None:
+        """`plans` are by key. Each is stored as `patient_id` and `value`, for the whole base cohort."""
+        pending = {key: plan for key, plan in plans.items() if not self._workspace.has(key)}
+        labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
+        members = self._workspace.members(cohort) if pending else None
+        for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
+            assert members is not None
+            self._require(query, "the analysis")
+            rows = self._with_ids(self._engine.query(query, {COHORT: members.drop_columns("patient_id")}))
+            for key in (key for key in pending if labels[key] in rows.column_names):
+                self._workspace.put(key, pa.table({"patient_id": rows["patient_id"], "value": rows[labels[key]]}))
 
     def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
         """`plans` are by key. All that are not known yet share one statement, so one scan of each binding."""

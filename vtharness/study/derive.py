@@ -17,7 +17,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CohortPlan, CriterionPlan, EligibilityPlan, Plan
 from vtharness.contracts.protocol import Criterion
 from vtharness.contracts.questions import Question
-from vtharness.contracts.study import Contracts, Inputs, Manifest, Node, Results, State
+from vtharness.contracts.study import Analysed, Contracts, Inputs, Manifest, Node, Results, State
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import Terminology
@@ -28,6 +28,7 @@ from vtharness.roles.ground import Grounded, events_of, ground, uses_hours
 from vtharness.roles.interpret import Reading, interpret
 from vtharness.roles.loop import KEEP, Loop, Planned, Subject, planned
 from vtharness.sources.engine import Engine
+from vtharness.study.analyse import Analyst, read_source
 from vtharness.study.compute import Computer, summarise
 from vtharness.study.workspace import Workspace
 
@@ -108,7 +109,6 @@ class _Derivation:
 
     def state(self) -> State:
         results = self._compute() if self._workspace.may_read_source else None
-        self._progress("Planning the analysis")
         order = {entry.id: place for place, entry in enumerate(self._inputs.script.entries)}
         asked = {
             question.id: self._with_counts(question) for subject in self._subjects() for question in subject.questions
@@ -118,6 +118,7 @@ class _Derivation:
         is_whole = results and not questions
         if results and is_whole:
             results = results.model_copy(update={"hashes": self._workspace.product_hashes()})
+            results = results.model_copy(update={"analysed": self._analyse(results)})
         graph = self._graph()
         self._computer.check_source_held_still()
         return State(
@@ -210,6 +211,16 @@ class _Derivation:
         if not cohort.subject.questions:
             self._ask_if_empty(cohort.subject, results)
         return results
+
+    def _analyse(self, results: Results) -> Analysed | None:
+        plan, cohort = self._analysis.plan, self._cohort_plan
+        if not plan.variants or not cohort:
+            return None
+        self._progress("Following patients up")
+        sources = read_source(self._computer, cohort, results.cohort, plan)
+        self._progress("Estimating effects")
+        criteria = self._contracts().eligibility.criteria
+        return Analyst(self._workspace, cohort.arm_names, criteria, results, plan, sources).analyse()
 
     def _weigh_options(self, attempt: Planned[CriterionPlan], cohort: str, cohort_plan: CohortPlan) -> None:
         tables: dict[str, list[str]] = {}

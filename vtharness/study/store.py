@@ -14,6 +14,7 @@ from sqlglot import exp
 from vtharness.compiler.products import PRODUCTS, compile_products
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
+from vtharness.study import findings, patients
 from vtharness.study.copies import COPIES
 from vtharness.study.workspace import SETTINGS, Workspace
 
@@ -127,21 +128,31 @@ class Store:
                 db.execute("INSERT INTO record.revisions VALUES (?, ?, ?)", row)
             if approval:
                 db.execute("INSERT INTO record.approvals VALUES (?)", [approval.model_dump_json()])
-            for name in reversed(PRODUCTS):
-                db.execute(f"DROP VIEW IF EXISTS {name}")
-            for name, query in _views(current).items():
-                db.execute(f"CREATE VIEW {name} AS {query.sql('duckdb')}")
+            _show(db, workspace, current, bool(approval or workspace.approval_of(current)))
             db.execute("COMMIT; CHECKPOINT")
 
 
-def _views(revision: Revision) -> dict[str, exp.Expr]:
+def _show(db: duckdb.DuckDBPyConnection, workspace: Workspace, revision: Revision, is_approved: bool) -> None:
     """A study that waits for answers has no products, so that old ones cannot pass for current."""
+    for name in (*patients.VIEWS, *reversed(PRODUCTS)):
+        db.execute(f"DROP VIEW IF EXISTS {name}")
+    for name in findings.TABLES:
+        db.execute(f"DROP TABLE IF EXISTS {name}")
     contracts, results = revision.state.contracts, revision.state.results
     if not contracts or not results:
-        return {}
+        return
     flags = {name: exp.table_(f"r_{key}", "results") for name, key in results.flags.items()}
-    arms = contracts.cohort.arm_names
-    return compile_products(arms, contracts.eligibility.criteria, exp.table_(f"r_{results.cohort}", "results"), flags)
+    cohort = exp.table_(f"r_{results.cohort}", "results")
+    products = compile_products(contracts.cohort.arm_names, contracts.eligibility.criteria, cohort, flags)
+    views = {name: query.sql("duckdb") for name, query in products.items()}
+    found = findings.shown(workspace, revision, is_approved)
+    if results.analysed and found and not found.hidden:
+        views |= patients.views(contracts, results.analysed)
+    for name, query in views.items():
+        db.execute(f"CREATE VIEW {name} AS {query}")
+    for name, rows in findings.tables(found).items():
+        db.register("fresh", rows)
+        db.execute(f"CREATE TABLE {name} AS FROM fresh")
 
 
 def _sync(path: Path) -> None:

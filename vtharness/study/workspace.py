@@ -76,6 +76,11 @@ class Workspace:
         """Stored results stay readable, but every one that is needed is computed again."""
         self._reuses = False
 
+    def forget_fresh(self) -> None:
+        for key in self.fresh_tables:
+            self.db.unregister(f"r_{key}")
+        self.fresh_tables, self.fresh_values = {}, {}
+
     # History
 
     def revisions(self, where: str = "TRUE", limit: int | None = None) -> list[Revision]:
@@ -95,6 +100,10 @@ class Workspace:
         found = self.rows("SELECT content FROM stored.record.approvals ORDER BY rowid") if self.exists else []
         return [Approval.model_validate_json(content) for (content,) in found]
 
+    def approval_of(self, revision: Revision) -> Approval | None:
+        signed = [one for one in self.approvals() if (one.revision, one.hash) == (revision.number, revision.hash)]
+        return signed[-1] if signed else None
+
     # Small results
 
     def recall(self, key: str) -> str | None:
@@ -104,6 +113,13 @@ class Workspace:
             (str(value) for (value,) in self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")),
             None,
         )
+
+    def stored_value(self, key: str) -> str:
+        """One that a revision names."""
+        if key in self.fresh_values:
+            return self.fresh_values[key]
+        ((value,),) = self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")
+        return str(value)
 
     def remember(self, key: str, value: str) -> None:
         self.fresh_values[key] = value
@@ -134,10 +150,10 @@ class Workspace:
             self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {query.sql('duckdb')}")
 
     def product_hashes(self, schema: str = "memory.main") -> dict[str, str]:
+        return {name: self.hash_of(f"{schema}.{name}", product.columns) for name, product in PRODUCTS.items()}
+
+    def hash_of(self, table: str, columns: Sequence[str]) -> str:
         """Independent of row order, threads and machine."""
-        hashes = {}
-        for name, product in PRODUCTS.items():
-            cells = ", ".join(f"coalesce(CAST({column} AS TEXT), '')" for column in product.columns)
-            total = f"sum(CAST(md5_number_lower(concat_ws(chr(31), {cells})) AS HUGEINT))"
-            hashes[name] = digest(self.rows(f"SELECT count(*), CAST({total} AS TEXT) FROM {schema}.{name}"))
-        return hashes
+        cells = ", ".join(f"coalesce(CAST({column} AS TEXT), '')" for column in columns)
+        total = f"sum(CAST(md5_number_lower(concat_ws(chr(31), {cells})) AS HUGEINT))"
+        return digest(self.rows(f"SELECT count(*), CAST({total} AS TEXT) FROM {table}"))

@@ -1,0 +1,132 @@
+"""Diagnostics, estimates and the sensitivity analysis, for a terminal."""
+
+from collections.abc import Sequence
+from math import log
+
+from vtharness.contracts.estimates import Comparison, Diagnostic, Estimate
+from vtharness.contracts.findings import PRIMARY, Compared, Findings, Headline, Sensitivity
+from vtharness.report.text import table, wrapped
+
+HIDDEN = "Estimates are hidden until this revision is approved (`vtharness approve`)."
+DIAGNOSTICS = {
+    "balance": "largest standardised difference",
+    "equipoise": "equipoise",
+    "effective_sample_size": "effective sample size",
+    "minimum_detectable_ratio": "minimum detectable ratio",
+}
+_PLOT_WIDTH = 25
+
+
+def diagnostic(one: Diagnostic) -> str:
+    value = "cannot be computed" if one.value is None else f"{one.value:,.0f}" if one.value >= 100 else f"{one.value:.3g}"
+    return f"{DIAGNOSTICS[one.name]} {value} (must be {one.passes_if.replace('_', ' ')} {one.threshold:g})"
+
+
+def failures(failed: Sequence[Diagnostic]) -> str:
+    return "; ".join(map(diagnostic, failed))
+
+
+def interval(one: Estimate, in_percent: bool = False) -> str:
+    if one.estimate is None:
+        return f"not estimable: {one.not_estimable}"
+    value, lower, upper = (
+        "?" if cell is None else f"{100 * cell:.1f}%" if in_percent else f"{cell:#.3g}".rstrip(".")
+        for cell in (one.estimate, one.lower, one.upper)
+    )
+    return f"{value} ({lower} to {upper})"
+
+
+def findings(found: Findings) -> str:
+    blocks = ["Diagnostics and estimates (with 95% intervals)"]
+    for one in found.comparisons:
+        design = next(each.design for each in found.designs if (each.arm, each.subgroup) == (one.arm, one.subgroup))
+        lines = [_title(one)]
+        lines += [wrapped(diagnostic(each), 2, "Passed:  " if each.passed else "FAILED:  ") for each in one.diagnostics]
+        missing = {each.name: each.n_missing.treated + each.n_missing.comparator for each in design.balance}
+        if any(missing.values()) and not one.subgroup:
+            lines.append(wrapped("; ".join(f"{name} {n:,}" for name, n in missing.items() if n), 2, "Missing: "))
+        for analysis in ("crude", "adjusted"):
+            if comparison := getattr(one.effects, analysis, None):
+                lines += _comparison(analysis, one, comparison)
+        notes = [f"{each.name} is not in the propensity model: {each.reason}" for each in design.dropped]
+        blocks.append("\n".join([*lines, *(wrapped(note, 2, "Note:    ") for note in (*notes, *design.notes))]))
+    return "\n\n".join(blocks + [HIDDEN] * found.hidden)
+
+
+def _title(one: Compared) -> str:
+    subgroup = f", in the subgroup {one.subgroup}" if one.subgroup else ""
+    variant = f" ({one.variant.replace('_', ' ')})" * (one.variant != PRIMARY)
+    return f"{one.outcome_id}: {one.arm} against {one.comparator}{subgroup}{variant}"
+
+
+def _comparison(analysis: str, one: Compared, found: Comparison) -> list[str]:
+    arms = {one.arm: found.arms.treated, one.comparator: found.arms.comparator}
+    day = "" if found.risk_day is None else f" by day {found.risk_day:.4g}"
+    lines = [
+        f"{name}: {arm.n_events:,} of {arm.n_patients:,} in {arm.person_days:,.0f} days; risk{day} "
+        f"{interval(arm.risk, True)}"
+        for name, arm in arms.items()
+    ]
+    ratios = {"hazard ratio": found.hazard_ratio, "odds ratio": found.odds_ratio, "risk ratio": found.risk_ratio}
+    lines += [f"{name} {interval(ratio)}" for name, ratio in ratios.items() if ratio]
+    lines.append(f"risk difference {interval(found.risk_difference, True)}")
+    if found.e_value:
+        lines.append(f"E-value {found.e_value.estimate:.3g}, and {found.e_value.limit:.3g} for the interval")
+    lines += [*found.notes, *(f"{each.name} is not in the model: {each.reason}" for each in found.dropped)]
+    failed = f" (FAILED: {', '.join(DIAGNOSTICS[each.name] for each in one.failed)})" * bool(one.failed)
+    return [wrapped(f"{analysis.capitalize()}{failed}", 2), *(wrapped(line, 4) for line in lines)]
+
+
+def sensitivity(found: Sensitivity) -> str:
+    """With a forest plot on a log scale."""
+    planned = found.scenarios[0]
+    numbered = [
+        wrapped((f"{one.about}: " if one.about else "") + one.change, 2, f"{place}. ")
+        + (f"\n{wrapped(one.not_computed, 5, 'Not computed: ')}" if one.not_computed else "")
+        for place, one in enumerate(found.scenarios)
+    ]
+    sizes: list[list[object]] = [
+        [place, *one.eligible.values()] for place, one in enumerate(found.scenarios) if one.eligible
+    ]
+    blocks = ["\n".join(["Scenarios", *numbered])]
+    if not planned.headlines:
+        blocks += ["Eligible patients\n" + table([["", *planned.eligible], *sizes])]
+    for first in planned.headlines:
+        listed = {
+            place: headline
+            for place, one in enumerate(found.scenarios)
+            for headline in one.headlines
+            if headline.arm == first.arm
+        }
+        rows: list[list[object]] = [["", first.measure.replace("_", " "), "", first.arm, first.comparator, ""]]
+        for place, headline in listed.items():
+            counts = (found.scenarios[place].eligible[arm] for arm in (first.arm, first.comparator))
+            value = "not estimable" if headline.estimate.estimate is None else interval(headline.estimate)
+            rows.append([place, value, _bar(headline, list(listed.values())), *counts, _caveats(headline, first)])
+        title = f"{first.outcome_id}: {first.arm} against {first.comparator}, {first.analysis}. The line is at 1."
+        *cells, caveats = zip(*rows, strict=True)
+        lines = table(list(zip(*cells, strict=True)), left=3).split("\n")
+        blocks.append("\n".join([title, *(f"{a}  {b}".rstrip() for a, b in zip(lines, caveats, strict=True))]))
+    return "\n\n".join(blocks + [HIDDEN] * found.hidden)
+
+
+def _caveats(one: Headline, first: Headline) -> str:
+    said = [one.analysis] * (one.analysis != first.analysis) + [one.estimate.not_estimable or ""]
+    said += [f"FAILED: {', '.join(DIAGNOSTICS[each.name] for each in one.failed)}"] * bool(one.failed)
+    return "; ".join(filter(None, said))
+
+
+def _bar(one: Headline, among: Sequence[Headline]) -> str:
+    limits = [log(cell) for each in among for cell in (each.estimate.lower, each.estimate.upper) if cell]
+    low, high = min([0, *limits]), max([0, *limits])
+
+    def at(ratio: float) -> int:
+        return round((log(ratio) - low) / ((high - low) or 1) * (_PLOT_WIDTH - 1))
+
+    cells, found = [" "] * _PLOT_WIDTH, one.estimate
+    if found.lower and found.upper:
+        cells[at(found.lower) : at(found.upper) + 1] = "-" * (at(found.upper) + 1 - at(found.lower))
+    cells[at(1)] = "|"
+    if found.estimate and found.lower:
+        cells[at(found.estimate)] = "o"
+    return "".join(cells)

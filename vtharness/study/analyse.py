@@ -24,7 +24,7 @@ from vtharness.estimation import inputs
 from vtharness.study.compute import Computer
 from vtharness.study.workspace import Workspace
 
-_OF_THE_OUTCOME_MODEL = {"model", "ties", "contrast", "death"}
+OF_THE_OUTCOME_MODEL = {"model", "ties", "contrast", "death"}
 
 
 def read_source(
@@ -75,7 +75,7 @@ class Analyst:
             sorted((one.id[0], self.results.flags[one.id], one.if_unknown) for one in self.criteria),
         )
         traits = [(one.id, one.text, sources.traits.get(one.id)) for one in self._traits]
-        weights = digest(eligible, self.arms, traits, plan.variants[PRIMARY].model_dump(exclude=_OF_THE_OUTCOME_MODEL))
+        weights = digest(eligible, self.arms, traits, plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL))
         designs = self._designs(weights)
         follow_up: dict[str, dict[str, str]] = {variant: {} for variant in plan.variants}
         found = []

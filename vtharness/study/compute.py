@@ -59,8 +59,11 @@ class Computer:
             self._workspace.put(key, self._with_ids(self._engine.query(query)))
         return key
 
+    def meaning_of(self, plan: Plan) -> str:
+        return digest(type(plan).__name__, plan.model_dump(mode="json", exclude={"id", "text", "choices"}))
+
     def value_key(self, cohort: str, plan: CovariatePlan | Dated) -> str:
-        return digest(cohort, type(plan).__name__, plan.model_dump(mode="json", exclude={"id", "text", "choices"}), self.inputs(plan))
+        return digest(cohort, self.meaning_of(plan), self.inputs(plan))
 
     def values(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CovariatePlan | Dated]) -> None:
         """`plans` are by key. Each is stored as `patient_id` and `value`, for the whole base cohort."""

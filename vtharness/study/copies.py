@@ -11,32 +11,68 @@ from vtharness.compiler.sql import formatted
 from vtharness.contracts import yaml_text
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Contracts, Revision
 from vtharness.report.readback import report
+from vtharness.study import findings
+from vtharness.study.analyse import follow_up_query
+from vtharness.study.workspace import Workspace
+from vtharness.compiler.moments import Dated, compile_values
+from vtharness.contracts.base import digest
+from vtharness.contracts.plans import CovariatePlan
 
+PAGE, SENSITIVITY_PAGE = "report.html", "sensitivity.html"
 COPIES = (
     *(f"contracts/{name}.yaml" for name in Contracts.model_fields),
-    *("sql/cohort.sql", "sql/criteria.sql", "sql/products.sql", "report.txt", "manifest.json"),
+    *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up")),
+    *("report.txt", "manifest.json"),
+    # Written on request, and removed with every change so that none outlives its revision.
+    *(PAGE, SENSITIVITY_PAGE),
 )
 
 
-def copies(revision: Revision, approval: Approval | None) -> dict[str, str]:
-    written = {"report.txt": report(revision, approval) + "\n", "manifest.json": manifest(revision, approval)}
+def copies(workspace: Workspace, revision: Revision, approval: Approval | None) -> dict[str, str]:
+    text = report(revision, approval, findings=findings.shown(workspace, revision, bool(approval)))
+    written = {"report.txt": text + "\n", "manifest.json": manifest(revision, approval)}
     if contracts := revision.state.contracts:
         written |= {f"contracts/{name}.yaml": yaml_text.dump(contract) for name, contract in contracts}
-        cohort, plans, bindings = contracts.cohort, contracts.eligibility.criteria, contracts.grounding.bindings
-        written["sql/cohort.sql"] = "-- The base cohort is the rows where left_out is null.\n" + formatted(
-            compile_cohort(cohort, bindings)
-        )
-        flags = compile_flags({plan.id: plan for plan in plans}, bindings, cohort.clock)
-        written["sql/criteria.sql"] = (
-            "-- Whether each criterion is met. base_cohort is the result of cohort.sql.\n" + formatted(flags)
-        )
-        tables = {plan.id: exp.table_(f"{plan.id.lower()}_met") for plan in plans}
-        views = compile_products(cohort.arm_names, plans, exp.table_("candidates"), tables)
-        written["sql/products.sql"] = (
-            "-- candidates is the result of cohort.sql, and each *_met one column of criteria.sql.\n"
-            + "\n".join(f"CREATE VIEW {name} AS\n{formatted(query)}" for name, query in views.items())
-        )
+        written |= {f"sql/{name}": script for name, script in sql_files(contracts).items()}
     return written
+
+
+def sql_files(contracts: Contracts) -> dict[str, str]:
+    cohort, plans, bindings = contracts.cohort, contracts.eligibility.criteria, contracts.grounding.bindings
+    flags = compile_flags({plan.id: plan for plan in plans}, bindings, cohort.clock)
+    tables = {plan.id: exp.table_(f"{plan.id.lower()}_met") for plan in plans}
+    views = compile_products(cohort.arm_names, plans, exp.table_("candidates"), tables)
+    return {
+        "cohort.sql": "-- The base cohort is the rows where left_out is null.\n"
+        + formatted(compile_cohort(cohort, bindings)),
+        "criteria.sql": "-- Whether each criterion is met. base_cohort is the result of cohort.sql.\n"
+        + formatted(flags),
+        "products.sql": "-- candidates is the result of cohort.sql, and each *_met one column of criteria.sql.\n"
+        + "\n".join(f"CREATE VIEW {name} AS\n{formatted(query)}" for name, query in views.items()),
+    } | (_of_analysis(contracts) if contracts.analysis.variants else {})
+
+
+def _of_analysis(contracts: Contracts) -> dict[str, str]:
+    plan = contracts.analysis
+    read: dict[str, CovariatePlan | Dated] = {one.id: one for one in (*plan.covariates, *plan.subgroups) if one.rule}
+    labels: dict[str, str] = {}
+    follow_up = []
+    for outcome in plan.outcomes:
+        name = outcome.outcome.id
+        endings = [labels.setdefault(digest(one), f"{name}_{one.at}") for one in outcome.endings]
+        read |= {name: outcome.found_by} | dict(zip(endings, outcome.endings, strict=True))
+        tables = [exp.table_(label.lower()) for label in (name, *endings)]
+        follow_up += [
+            f"-- {name}, {variant}\n{formatted(follow_up_query(plan, variant, outcome, tables[0], tables[1:]))}"
+            for variant in plan.variants
+        ]
+    statements = compile_values(read, contracts.grounding.bindings, contracts.cohort)
+    return {
+        "analysis.sql": "-- Covariates, outcomes, and what ends follow-up. base_cohort is the result of cohort.sql.\n"
+        + "\n".join(map(formatted, statements)),
+        "follow_up.sql": "-- Time at risk. Each table but the first is one column of analysis.sql, as `value`.\n"
+        + "\n".join(follow_up),
+    }
 
 
 def manifest(revision: Revision, approval: Approval | None, **more: object) -> str:

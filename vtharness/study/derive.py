@@ -29,6 +29,7 @@ from vtharness.roles.interpret import Reading, interpret
 from vtharness.roles.loop import KEEP, Loop, Planned, Subject, planned
 from vtharness.sources.engine import Engine
 from vtharness.study.analyse import Analyst, read_source
+from vtharness.study.analysis_nodes import analysis_nodes
 from vtharness.study.compute import Computer, summarise
 from vtharness.study.workspace import Workspace
 
@@ -288,7 +289,7 @@ class _Derivation:
         meanings: dict[str, object] = {"time_zero": reading.time_zero, **reading.arms}
         meanings |= {one.id: (one.rule, one.if_unknown) for one in reading.criteria} | {
             one.id: one for one in reading.endpoints.outcomes
-        }
+        } | reading.endpoints.passages
         graph = {
             f"reading of {name}": Node(
                 inputs={"its words": digest(subject.words.split()), "its meaning": digest(meanings.get(name))}
@@ -328,7 +329,11 @@ class _Derivation:
             and reading.subjects[entry.id].questions
         ]
         graph["products"] = Node(needs=("base cohort", *(f"flags of {one.id}" for one in reading.criteria), *unread))
-        return graph
+
+        def concepts_of(plan: Plan) -> list[str]:
+            return list(dict.fromkeys(_node_of(supply.concept) for supply in plan.supplies))
+
+        return graph | analysis_nodes(self._analysis.plan, self._computer, concepts_of)
 
 
 def _node_of(concept: Concept) -> str:

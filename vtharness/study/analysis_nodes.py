@@ -1,0 +1,36 @@
+"""The fifth role's part of the graph."""
+
+from collections.abc import Callable
+
+from vtharness.contracts.base import digest
+from vtharness.contracts.findings import PRIMARY
+from vtharness.contracts.plans import AnalysisPlan, Plan
+from vtharness.contracts.study import Node
+from vtharness.study.analyse import OF_THE_OUTCOME_MODEL
+from vtharness.study.compute import Computer
+
+
+def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable[[Plan], list[str]]) -> dict[str, Node]:
+    if not plan.variants:
+        return {}
+
+    def read(one: Plan) -> Node:
+        inputs = {"its plan": computer.meaning_of(one)} | computer.inputs(one)
+        return Node(inputs=inputs, needs=("base cohort", *concepts_of(one)))
+
+    kinds = {"covariate": plan.covariates, "subgroup": plan.subgroups}
+    graph = {f"{kind} {one.text}": read(one) for kind, traits in kinds.items() for one in traits}
+    method = digest(plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL))
+    graph["weights and balance"] = Node(inputs={"the method": method}, needs=("products", *graph))
+    for one in plan.outcomes:
+        name = one.outcome.id
+        moments = {f"events of {name}": read(one.found_by)}
+        moments |= {f"{ending.reason} in {name}": read(ending) for ending in one.endings}
+        window = digest(one.outcome.model_dump(exclude={"text", "role", "rule", "binary"}), list(plan.variants))
+        graph |= moments
+        graph[f"follow-up of {name}"] = Node(inputs={"its risk window": window}, needs=("products", *moments))
+        graph[f"estimates of {name}"] = Node(
+            inputs={"the method": digest(plan.variants, one.outcome.binary)},
+            needs=(f"follow-up of {name}", "weights and balance"),
+        )
+    return graph

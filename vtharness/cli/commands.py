@@ -11,10 +11,11 @@ from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
 from vtharness.documents.files import read_text
-from vtharness.report import checked, history, patient, readback
+from vtharness.report import checked, estimates, history, patient, readback
 from vtharness.report.text import printable, table
 from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
+from vtharness.study.copies import SENSITIVITY_PAGE
 from vtharness.study.study import Study
 from vtharness.synth.demo import run_demo
 
@@ -57,10 +58,12 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
     if not revision.state.results:
         _show(head, readback.questions(revision.questions) + "\n" if preview else "")
         return WaitingForAnswers.exit_code if preview else _waiting(study, revision)
+    # A preview shows no estimate, so that none is chosen for its result without a trace.
+    results = "" if preview else _findings(study)
     if revision.changes.since is None:
-        _show(head * preview, readback.report(revision, None))
+        _show(head * preview, readback.report(revision, None), results)
     else:
-        _show(head, redone, history.changes(revision.changes), readback.attrition(revision.state.results))
+        _show(head, redone, history.changes(revision.changes), readback.attrition(revision.state.results), results)
     if not preview and (stale := study.status().stale):
         _show("", history.stale(stale, "STALE: these products do not match the files as they are now."))
     return 0
@@ -100,7 +103,7 @@ def check(arguments: Namespace) -> int:
 def run(arguments: Namespace) -> int:
     options = ("source", "out", "skills", "reasoner", "knowledge", "accept_defaults", "answers", "refresh", "by", "why")
     given = {name: getattr(arguments, name) for name in options}
-    study = Study.run(arguments.protocol, codes=arguments.codes, progress=_progress, **given)
+    study = Study.run(arguments.protocol, codes=arguments.codes, blind=arguments.blind, progress=_progress, **given)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(study, arguments.by)
     revision = study.revision
@@ -193,8 +196,28 @@ def status(arguments: Namespace) -> int:
 
 def report(arguments: Namespace) -> int:
     study = _study(arguments)
-    _show(study.report())
-    return 0 if study.revision.state.results else WaitingForAnswers.exit_code
+    if not study.revision.state.results:
+        _show(study.report())
+        return WaitingForAnswers.exit_code
+    page = study.write_report(arguments.out, exact_counts=arguments.exact_counts)
+    sharing = "It shows every count, so do not share it." if arguments.exact_counts else "It hides counts from 1 to 10."
+    _show(study.report(), f"The report is in {page}\n{sharing}")
+    return 0
+
+
+def sensitivity(arguments: Namespace) -> int:
+    study = _study(arguments)
+    found = study.sensitivity()
+    if arguments.json:
+        print(found.model_dump_json(indent=2))
+    else:
+        _show(estimates.sensitivity(found), f"The plot is in {study.path / SENSITIVITY_PAGE}, and in the next report.")
+    return 0
+
+
+def _findings(study: Study) -> str:
+    found = study.findings()
+    return estimates.findings(found) if found else ""
 
 
 def log(arguments: Namespace) -> int:
@@ -214,17 +237,19 @@ def diff(arguments: Namespace) -> int:
 
 
 def approve(arguments: Namespace) -> int:
-    approval = _study(arguments).approve(arguments.by)
+    study = _study(arguments)
+    approval = study.approve(arguments.by)
     _show(
         f"Revision {approval.revision} ({approval.hash}) is approved by {approval.by}. Any later change drops "
-        "the approval."
+        "the approval.",
+        _findings(study) if study.revision.state.inputs.blind else "",
     )
     return 0
 
 
 def replay(arguments: Namespace) -> int:
     hashes = _study(arguments).replay(source=arguments.source)
-    _show("The five products were rebuilt, and match their recorded hashes.", table(list(hashes.items()), left=2))
+    _show("The products and any estimates were rebuilt, and match the record.", table(list(hashes.items()), left=2))
     return 0
 
 

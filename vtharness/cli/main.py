@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.add_argument("--json", action="store_true")
 
-    run = command("run", "turn a protocol into the five cohort products", of_study=False, changes=True)
+    run = command("run", "turn a protocol into a cohort and its estimates", of_study=False, changes=True)
     run.add_argument("protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, or YAML")
     run.add_argument(
         "--source", required=True, metavar="PATH", help="a folder of CSV, CSV.gz or Parquet, or a DuckDB file"
@@ -75,6 +75,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--accept-defaults", action="store_true", help="answer the questions that have a default, on the record"
     )
+    run.add_argument("--blind", action="store_true", help="hide each revision's estimates until it is approved")
     run.add_argument("--answers", metavar="FILE", help="answers saved by `questions --save`")
     run.add_argument("--refresh", action="store_true", help="read the source again, even where it seems unchanged")
 
@@ -89,7 +90,10 @@ def _parser() -> argparse.ArgumentParser:
 
     revise = command("revise", "replace, add, remove or move one part of the protocol", changes=True)
     revise.add_argument(
-        "subject", metavar="ID", help="such as E2, time_zero, arm1 or O1; inclusion, exclusion, outcome or arm adds one"
+        "subject",
+        metavar="ID",
+        help="such as E2, time_zero, arm1, O1 or analysis1; inclusion, exclusion, outcome, analysis, definition or arm "
+        "adds one",
     )
     revise.add_argument("text", nargs="?", metavar="TEXT")
     revise.add_argument("--remove", action="store_true")
@@ -98,7 +102,12 @@ def _parser() -> argparse.ArgumentParser:
         one.add_argument("--preview", action="store_true", help="show what would change, and change nothing")
 
     command("status", "say what is open, stale or approved").add_argument("--json", action="store_true")
-    command("report", "print the read-back, the warnings and the attrition table")
+    report = command("report", "print the read-back and the results, and write the report as one HTML file")
+    report.add_argument("--out", metavar="FILE", help="default: report.html in the study")
+    report.add_argument("--exact-counts", action="store_true", help="show counts from 1 to 10 too; not for sharing")
+    command("sensitivity", "show how each criterion and each answer moves the cohort and the estimate").add_argument(
+        "--json", action="store_true"
+    )
     command("log", "list the revisions").add_argument(
         "--exchanges", action="store_true", help="list the requests to a model instead, with tokens and time"
     )
@@ -113,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     command("explain", "show the source rows that decided each criterion for one patient").add_argument(
         "patient", metavar="PATIENT_ID"
     )
-    export = command("export", "write the five products as files")
+    export = command("export", "write the products, the estimates and the analysis table as files")
     export.add_argument("--to", required=True, metavar="DIR")
     export.add_argument("--format", choices=("csv", "parquet"), default="csv")
 

@@ -48,7 +48,9 @@ def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tupl
         # Observation that is still open ends with the latest thing that the records show of the cohort.
         seen = [column("value", f"m{place}") for place, (reason, _) in enumerate(tables) if reason in _RECORDED]
         latest = sql("MAX($moment) OVER ()", moment=exp.func("GREATEST", zero, *seen, dialect="duckdb"))
-        moments["end of observation"] = sql("COALESCE($own, $latest)", own=moments["end of observation"], latest=day(latest))
+        moments["end of observation"] = sql(
+            "COALESCE($own, $latest)", own=moments["end of observation"], latest=day(latest)
+        )
     reasons = [reason for reason in _PRECEDENCE if reason in moments]
     names = {reason: reason.lower().replace(" ", "_") for reason in reasons}
     days.select(*(named(moments[reason], names[reason]) for reason in reasons), copy=False)

@@ -9,7 +9,6 @@ from vtharness.compiler import values
 from vtharness.compiler.context import Context, join_cohort, join_patient, whole
 from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.flags import compile_flags
-from vtharness.contracts.protocol import Landmark
 from vtharness.compiler.measured import pairing
 from vtharness.compiler.scans import COHORT, Scans, selected
 from vtharness.compiler.sql import Steps, column, commented, named, select, shifted, sql, table, union_all
@@ -18,6 +17,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, Feed, OnsetPlan, RulePlan
+from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.time import Bound, Clock, Window
 
 Dated = OnsetPlan | EndingPlan

@@ -18,7 +18,9 @@ _PLOT_WIDTH = 25
 
 
 def diagnostic(one: Diagnostic) -> str:
-    value = "cannot be computed" if one.value is None else f"{one.value:,.0f}" if one.value >= 100 else f"{one.value:.3g}"
+    value = (
+        "cannot be computed" if one.value is None else f"{one.value:,.0f}" if one.value >= 100 else f"{one.value:.3g}"
+    )
     return f"{DIAGNOSTICS[one.name]} {value} (must be {one.passes_if.replace('_', ' ')} {one.threshold:g})"
 
 

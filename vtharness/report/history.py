@@ -89,7 +89,8 @@ def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
     known: dict[str, str] = {}
     for one in revisions:
         lines = [
-            f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}",
+            f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}"
+            + ", post hoc" * one.post_hoc,
             wrapped(one.why, 2),
         ]
         answers = {answer.question.id: answer for answer in one.state.answered}

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from vtharness.contracts import words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
+from vtharness.contracts.findings import Findings
 from vtharness.contracts.grounding import Grounding, Scale
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
-from vtharness.report import endpoints
+from vtharness.report import endpoints, estimates
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import is_of_a_model, warnings
 
@@ -25,7 +26,9 @@ _MAIN_FIELDS = ("patient", "time", "end", "value", "birth_year", "birth_date", "
 AWAITED = "The study waits for an outside agent, which uses `vtharness brief` and `vtharness submit`, or MCP."
 
 
-def report(revision: Revision, approval: Approval | None, stale: Sequence[str] = ()) -> str:
+def report(
+    revision: Revision, approval: Approval | None, stale: Sequence[str] = (), findings: Findings | None = None
+) -> str:
     state = revision.state
     standing = f"approved by {approval.by}" if approval else "not approved"
     head = [f"Revision {revision.number} ({revision.hash[:12]}), {standing}."]
@@ -44,7 +47,9 @@ def report(revision: Revision, approval: Approval | None, stale: Sequence[str] =
         read_back(state.contracts),
         *(["Warnings\n" + "\n".join(wrapped(one, 2, "- ") for one in listed)] * bool(listed)),
     ]
-    return printable("\n\n".join([*blocks, attrition(state.results)]))
+    return printable(
+        "\n\n".join([*blocks, attrition(state.results), *([estimates.findings(findings)] if findings else [])])
+    )
 
 
 def read_back(contracts: Contracts) -> str:

@@ -99,7 +99,9 @@ class Analyst:
             for variant, keys in follow_up.items()
             for name, one in keys.items()
         }
-        return sources.model_copy(update={"follow_up": follow_up, "weights": weights, "findings": key, "hashes": hashes})
+        return sources.model_copy(
+            update={"follow_up": follow_up, "weights": weights, "findings": key, "hashes": hashes}
+        )
 
     def _hash(self, key: str, columns: Sequence[str]) -> str:
         memo = digest("hash", key)

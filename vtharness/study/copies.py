@@ -6,25 +6,25 @@ from sqlglot import exp
 
 from vtharness.compiler.cohort import compile_cohort
 from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.products import compile_products
 from vtharness.compiler.sql import formatted
 from vtharness.contracts import yaml_text
+from vtharness.contracts.base import digest
+from vtharness.contracts.plans import CovariatePlan
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Contracts, Revision
 from vtharness.report.readback import report
 from vtharness.study import findings
 from vtharness.study.analyse import follow_up_query
 from vtharness.study.workspace import Workspace
-from vtharness.compiler.moments import Dated, compile_values
-from vtharness.contracts.base import digest
-from vtharness.contracts.plans import CovariatePlan
 
-PAGE, SENSITIVITY_PAGE = "report.html", "sensitivity.html"
+PAGE, EXACT_PAGE, SENSITIVITY_PAGE = "report.html", "report-not-for-sharing.html", "sensitivity.html"
 COPIES = (
     *(f"contracts/{name}.yaml" for name in Contracts.model_fields),
     *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up")),
     *("report.txt", "manifest.json"),
     # Written on request, and removed with every change so that none outlives its revision.
-    *(PAGE, SENSITIVITY_PAGE),
+    *(PAGE, EXACT_PAGE, SENSITIVITY_PAGE),
 )
 
 

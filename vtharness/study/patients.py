@@ -12,7 +12,6 @@ from vtharness.report import endpoints
 from vtharness.study.analyse import is_binary
 from vtharness.study.workspace import literal
 
-
 # Each with the order in which it is exported.
 VIEWS = {"follow_up": "variant, outcome_id, patient_id", "analysis": "patient_id"}
 

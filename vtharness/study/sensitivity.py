@@ -19,7 +19,6 @@ from vtharness.study.site import Site
 from vtharness.study.workspace import Workspace
 
 
-
 def _key(revision: Revision) -> str:
     return digest("sensitivity", revision.hash, [(one.question.id, one.text) for one in revision.state.answered])
 
@@ -37,7 +36,9 @@ def explore(workspace: Workspace, site: Site, revision: Revision, progress: Prog
     explorer = _Explorer(workspace, site, revision.state)
     scenarios = []
     for scenario, compute in explorer.scenarios():
-        progress(f"Trying {scenario.about}: {scenario.change}" if scenario.about else "Starting from the study as it is")
+        progress(
+            f"Trying {scenario.about}: {scenario.change}" if scenario.about else "Starting from the study as it is"
+        )
         try:
             scenarios.append(explorer.described(scenario, compute()))
         except VtharnessError as error:
@@ -67,12 +68,16 @@ class _Explorer:
         for one, step in zip(criteria, self._results.steps[1:], strict=True):
             if one.rule and any(step.unknown.values()):
                 verdict = "fail" if one.if_unknown == "pass" else "pass"
-                turned = tuple(each.model_copy(update={"if_unknown": verdict}) if each == one else each for each in criteria)
+                turned = tuple(
+                    each.model_copy(update={"if_unknown": verdict}) if each == one else each for each in criteria
+                )
                 change = f"patients for whom it is unknown {verdict}"
                 yield Scenario(kind="other policy", about=one.id, change=change), partial(self._with, turned, plan)
         for name, value in self._other_settings():
             change = endpoint_words.setting(name, value)
-            varied = plan.model_copy(update={"variants": {key: one.model_copy(update={name: value}) for key, one in plan.variants.items()}})
+            varied = plan.model_copy(
+                update={"variants": {key: one.model_copy(update={name: value}) for key, one in plan.variants.items()}}
+            )
             yield Scenario(kind="other policy", about="analysis", change=change), partial(self._with, criteria, varied)
 
     def _other_settings(self) -> Iterator[tuple[str, object]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from vtharness.compiler import VERSION
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.study import Approval, Revision, Status
+from vtharness.contracts.study import Revision, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
@@ -13,11 +13,6 @@ from vtharness.sources.engine import changed_tables
 from vtharness.study import graph, lists
 from vtharness.study.site import handed, open_site
 from vtharness.study.workspace import Workspace
-
-
-def approval_of(workspace: Workspace, revision: Revision) -> Approval | None:
-    signed = [one for one in workspace.approvals() if (one.revision, one.hash) == (revision.number, revision.hash)]
-    return signed[-1] if signed else None
 
 
 def staleness(workspace: Workspace, revision: Revision) -> Status:
@@ -60,7 +55,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
     except InputError as error:
         unchecked.append(str(error))
         stale = _all_of(changed)
-    approval = None if stale else approval_of(workspace, revision)
+    approval = None if stale else workspace.approval_of(revision)
     return Status(
         revision=revision.number,
         questions=state.questions,

@@ -1,6 +1,5 @@
 """`Study`, the Python API. The command line is thin over it."""
 
-import getpass
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -12,26 +11,26 @@ from typing import get_args
 import pyarrow as pa
 
 from vtharness import sources
-from vtharness.contracts.base import digest
-from vtharness.contracts.errors import InputError, VtharnessError, WaitingForAnswers
+from vtharness.compiler.products import PRODUCTS
+from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
+from vtharness.contracts.findings import Findings, Sensitivity
 from vtharness.contracts.questions import Question
-from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Results, Revision, State, Status
+from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Revision, State, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import check_name
 from vtharness.report.readback import report
-from vtharness.report.text import counted
 from vtharness.roles import script as scripts
-from vtharness.study import agent, changes, copies, export, graph, lists
+from vtharness.study import agent, changes, copies, export, findings, lists, pages, revisions, sensitivity
 from vtharness.study import answers as answering
 from vtharness.study.derive import Progress
 from vtharness.study.explain import explain
 from vtharness.study.replay import replay
 from vtharness.study.site import handed, open_site
-from vtharness.study.staleness import approval_of, staleness
+from vtharness.study.staleness import staleness
 from vtharness.study.store import Store
 from vtharness.study.workspace import Workspace
 
@@ -61,13 +60,17 @@ class Study:
         reasoner: str = "builtin",
         knowledge: str = "staged",
         accept_defaults: bool = False,
+        blind: bool = False,
         answers: Location | None = None,
         refresh: bool = False,
         by: str | None = None,
         why: str | None = None,
         progress: Progress = _quiet,
     ) -> "Study":
-        """Makes the study, or revises it if `out` is one. It may end with open `questions`, or with a `brief`."""
+        """Makes the study, or revises it if `out` is one. It may end with open `questions`, or with a `brief`.
+
+        A study that was once `blind` stays so.
+        """
         check_name(reasoner)
         if knowledge not in get_args(Knowledge):
             raise InputError(
@@ -96,6 +99,7 @@ class Study:
                     reasoner=reasoner,
                     knowledge=knowledge,
                     accept_defaults=accept_defaults,
+                    blind=blind or bool(kept and kept.blind),
                 )
                 if previous and kept:
                     generation = previous.number + 1 if refresh else kept.generation
@@ -112,7 +116,7 @@ class Study:
     @property
     def revision(self) -> Revision:
         with self._store.reading() as workspace:
-            return _current(workspace)
+            return revisions.current(workspace)
 
     def questions(self, *, answered: bool = False) -> list[Question]:
         """The open questions, or with `answered` those whose answers the study rests on."""
@@ -120,27 +124,58 @@ class Study:
         return [one.question for one in state.answered] if answered else list(state.questions)
 
     def contracts(self) -> Contracts:
-        return _whole(self.revision)[0]
+        return revisions.whole(self.revision)[0]
 
     def product(self, name: str) -> pa.Table:
         """Warns when the product is stale."""
         with self._store.reading(may_read_source=False) as workspace:
-            revision = _current(workspace)
-            _whole(revision)
-            if "products" in staleness(workspace, revision).stale:
+            revision = revisions.current(workspace)
+            revisions.whole(revision)
+            stale = staleness(workspace, revision).stale
+            if "products" in stale or (stale and name not in PRODUCTS):
                 warnings.warn(f"The products of {self.path} are stale. See Study.status().", stacklevel=2)
-            return workspace.db.sql(export.product_query(name)).to_arrow_table()
+            return workspace.db.sql(export.product_query(workspace, name)).to_arrow_table()
 
     def status(self) -> Status:
         """Reads no event from the source."""
         with self._store.reading(may_read_source=False) as workspace:
-            return staleness(workspace, _current(workspace))
+            return staleness(workspace, revisions.current(workspace))
 
     def report(self) -> str:
         with self._store.reading(may_read_source=False) as workspace:
-            revision = _current(workspace)
+            revision = revisions.current(workspace)
             status = staleness(workspace, revision)
-        return report(revision, status.approval, list(status.stale))
+            found = findings.shown(workspace, revision, bool(workspace.approval_of(revision)))
+        return report(revision, status.approval, list(status.stale), found)
+
+    def findings(self) -> Findings | None:
+        """Balance, diagnostics, curves and estimates. None if no estimate is made."""
+        with self._store.reading() as workspace:
+            revision = revisions.current(workspace)
+            revisions.whole(revision)
+            return findings.shown(workspace, revision, bool(workspace.approval_of(revision)))
+
+    def write_report(self, to: Location | None = None, *, exact_counts: bool = False) -> Path:
+        """One HTML file, in the study unless `to` names another. Counts from 1 to 10 are hidden by default."""
+        with self._store.reading(may_read_source=False) as workspace:
+            return pages.write_report(workspace, revisions.current(workspace), to, exact_counts)
+
+    def sensitivity(self) -> Sensitivity:
+        """Takes each decision otherwise, one at a time. The result is kept for the report, and drawn in the study."""
+        with self._store.revising() as workspace:
+            revision = revisions.current(workspace)
+            contracts, _ = revisions.whole(revision)
+            self._refuse_if_stale(workspace, revision, "compared with other choices")
+            approval = workspace.approval_of(revision)
+            hidden = findings.hides_estimates(revision, bool(approval))
+            if not sensitivity.recalled(workspace, revision, hidden):
+                with open_site(revision.state.inputs.source, revision.state.inputs.packs) as site:
+                    sensitivity.explore(workspace, site, revision, self._progress)
+            found = sensitivity.recalled(workspace, revision, hidden)
+            assert found
+            drawn = pages.of_sensitivity(contracts.protocol.title, found)
+            self._store.commit(workspace, revision, copies.copies(workspace, revision, approval) | drawn)
+            return found
 
     def log(self) -> list[Revision]:
         with self._store.reading() as workspace:
@@ -153,31 +188,36 @@ class Study:
 
     def diff(self, earlier: int | None = None, later: int | None = None) -> Changes:
         with self._store.reading() as workspace:
-            before, after = _pair(workspace, earlier, later)
+            before, after = revisions.pair(workspace, earlier, later)
             return changes.changes(workspace, before, after.state)
 
     def changed_patients(self, earlier: int | None = None, later: int | None = None) -> pa.Table:
         with self._store.reading() as workspace:
-            before, after = _pair(workspace, earlier, later)
+            before, after = revisions.pair(workspace, earlier, later)
             return changes.changed_patients(workspace, (before or after).state, after.state)
 
     def explain(self, patient_id: str | int) -> Explanation:
         with self._store.reading() as workspace:
-            revision = _current(workspace)
+            revision = revisions.current(workspace)
             with closing(sources.connect(revision.state.inputs.source)) as engine:
-                return explain(workspace, engine, *_whole(revision), revision.state.manifest, str(patient_id))
+                return explain(workspace, engine, *revisions.whole(revision), revision.state.manifest, str(patient_id))
 
     def export(self, to: Location, *, format: str = "csv") -> list[Path]:
         with self._store.reading(may_read_source=False) as workspace:
-            revision = _current(workspace)
-            _whole(revision)
+            revision = revisions.current(workspace)
+            contracts, results = revisions.whole(revision)
             status = staleness(workspace, revision)
             if status.stale:
                 warnings.warn(
                     f"{self.path} is stale, and the export is marked so. See `vtharness status`.", stacklevel=2
                 )
             return export.export(
-                workspace, Path(to), format, copies.manifest(revision, status.approval, stale=status.stale)
+                workspace,
+                contracts,
+                results,
+                Path(to),
+                format,
+                copies.manifest(revision, status.approval, stale=status.stale),
             )
 
     def save_answers(self, to: Location) -> None:
@@ -199,15 +239,15 @@ class Study:
     def submit(self, reply: str, *, brief: str | None = None) -> agent.Turn:
         """Checks the JSON reply to the brief, and carries on. With `brief`, its id, a late reply is refused."""
         with self._store.revising() as workspace:
-            previous = _current(workspace)
+            previous = revisions.current(workspace)
             inputs = agent.handed_in(previous.state, self.path, reply, brief)
             with agent.without_causes(), open_site(inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, _quiet)
             if previous.state.awaited:
                 before = workspace.revision(previous.number - 1)
-                revision = _revision(workspace, before, state, previous.by, previous.why)
+                revision = revisions.following(workspace, before, state, previous.by, previous.why)
                 revision = revision.model_copy(update={"undoes_to": previous.undoes_to})
-                self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
+                self._store.commit(workspace, revision, copies.copies(workspace, revision, None), is_new=True)
             else:
                 self._commit(workspace, previous, state, agent.BY, "Answered questions")
         return agent.turn(state, self.path)
@@ -272,7 +312,7 @@ class Study:
     def undo(self, *, by: str | None = None, why: str | None = None) -> Revision:
         """Restores the revision before the last change, as a new revision. It does not read the source."""
         with self._store.revising() as workspace:
-            current = _current(workspace)
+            current = revisions.current(workspace)
             target = workspace.revision(current.undoes_to) if current.undoes_to else None
             if not target:
                 raise InputError("There is no earlier revision to go back to.")
@@ -282,37 +322,41 @@ class Study:
             state = target.state.model_copy(
                 update={"inputs": target.state.inputs.model_copy(update={"script": script})}
             )
-            revision = _revision(workspace, current, state, by, why or f"Restored revision {target.number}")
+            revision = revisions.following(workspace, current, state, by, why or f"Restored revision {target.number}")
             revision = revision.model_copy(update={"undoes_to": target.undoes_to, "hash": target.hash})
-            self._store.commit(workspace, revision, copies.copies(revision, None), is_new=True)
+            self._store.commit(workspace, revision, copies.copies(workspace, revision, None), is_new=True)
             return revision
 
     def approve(self, by: str) -> Approval:
         if not by.strip():
             raise InputError("An approval needs the name of the person who gives it.")
         with self._store.revising() as workspace:
-            revision = _current(workspace)
-            _whole(revision)
-            workspace.may_read_source = False
-            if staleness(workspace, revision).stale:
-                raise VtharnessError(
-                    "The study is stale, so it cannot be approved. See `vtharness status`, then run it again."
-                )
+            revision = revisions.current(workspace)
+            revisions.whole(revision)
+            self._refuse_if_stale(workspace, revision, "approved")
             approval = Approval(revision=revision.number, hash=revision.hash, by=by.strip(), at=datetime.now(UTC))
-            self._store.commit(workspace, revision, copies.copies(revision, approval), approval=approval)
+            self._store.commit(workspace, revision, copies.copies(workspace, revision, approval), approval=approval)
             return approval
 
     def replay(self, *, source: Location | None = None) -> dict[str, str]:
         """Rebuilds the products from the stored contracts alone, and returns their verified hashes."""
         with self._store.revising() as workspace:
-            revision = _current(workspace)
-            contracts, results = _whole(revision)
+            revision = revisions.current(workspace)
+            contracts, results = revisions.whole(revision)
             with closing(
                 sources.connect(sources.locate(str(source)) if source else revision.state.inputs.source)
             ) as engine:
                 replay(workspace, engine, contracts, results, revision.state.manifest, self._progress)
-            self._store.commit(workspace, revision, copies.copies(revision, approval_of(workspace, revision)))
+            self._store.commit(workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)))
             return dict(results.hashes)
+
+    def _refuse_if_stale(self, workspace: Workspace, revision: Revision, action: str) -> None:
+        workspace.may_read_source = False
+        if staleness(workspace, revision).stale:
+            raise VtharnessError(
+                f"The study is stale, so it cannot be {action}. See `vtharness status`, then run it again."
+            )
+        workspace.may_read_source = True
 
     def _change(
         self,
@@ -323,7 +367,7 @@ class Study:
         check: Callable[[State], None] = lambda _: None,
     ) -> Revision:
         with self._store.reading() if preview else self._store.revising() as workspace:
-            previous = _current(workspace)
+            previous = revisions.current(workspace)
             inputs, said = change(previous.state)
             with open_site(inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, self._progress)
@@ -332,7 +376,7 @@ class Study:
                 raise InputError("A preview of this needs the outside agent. Make the change, and undo it if need be.")
             said = f"{said}. {why}" if why else said
             return (
-                _revision(workspace, previous, state, by, said)
+                revisions.following(workspace, previous, state, by, said)
                 if preview
                 else self._commit(workspace, previous, state, by, said)
             )
@@ -340,62 +384,9 @@ class Study:
     def _commit(
         self, workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str
     ) -> Revision:
-        is_new = not previous or _substance(previous.state) != _substance(state)
-        revision = _revision(workspace, previous, state, by, why) if is_new or not previous else previous
-        self._store.commit(workspace, revision, copies.copies(revision, approval_of(workspace, revision)), is_new)
-        return revision
-
-
-def _substance(state: State) -> str:
-    """Whether defaults may be accepted matters only through those that were."""
-    return digest(state.model_dump(mode="json", exclude={"inputs": {"accept_defaults", "file"}}))
-
-
-def _revision(workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str) -> Revision:
-    number = previous.number + 1 if previous else 1
-    return Revision(
-        number=number,
-        at=datetime.now(UTC),
-        by=by or _user(),
-        why=why,
-        hash=digest(state.contracts, state.results.hashes if state.results else [one.id for one in state.questions]),
-        undoes_to=previous.number if previous else None,
-        redone=graph.stale(previous.state.graph if previous else {}, state.graph),
-        changes=changes.changes(workspace, workspace.last_with_products(number), state),
-        state=state,
-    )
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
-
-
-def _current(workspace: Workspace, number: int | None = None) -> Revision:
-    if revision := workspace.revision(number):
-        return revision
-    raise InputError(f"The study has no revision {number}. `vtharness log` lists them.")
-
-
-def _whole(revision: Revision) -> tuple[Contracts, Results]:
-    state = revision.state
-    if state.awaited:
-        raise WaitingForAnswers(
-            f"Revision {revision.number} has no products, because it waits for an outside agent. See `vtharness brief`."
+        is_new = not previous or revisions.substance(previous.state) != revisions.substance(state)
+        revision = revisions.following(workspace, previous, state, by, why) if is_new or not previous else previous
+        self._store.commit(
+            workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)), is_new
         )
-    if not state.contracts or not state.results:
-        waiting = counted(len(state.questions), "answer")
-        raise WaitingForAnswers(
-            f"Revision {revision.number} has no products, because it waits for {waiting}. See `vtharness questions`."
-        )
-    return state.contracts, state.results
-
-
-def _pair(workspace: Workspace, earlier: int | None, later: int | None) -> tuple[Revision | None, Revision]:
-    after = _current(workspace, later)
-    before = workspace.last_with_products(after.number) if earlier is None else _current(workspace, earlier)
-    for revision in filter(None, (before, after)):
-        _whole(revision)
-    return before, after
+        return revision

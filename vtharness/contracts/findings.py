@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from vtharness.contracts.base import Contract
-from vtharness.contracts.estimates import Design, Diagnostic, Effects, Estimate, Power
+from vtharness.contracts.estimates import Design, Diagnostic, Effects, Estimate, Pair, Power
 
 PRIMARY = "primary"
 
@@ -56,6 +56,8 @@ class Headline(Contrasted):
     analysis: Literal["crude", "adjusted"]
     measure: Literal["hazard_ratio", "risk_ratio"]
     estimate: Estimate
+    n_patients: Pair[int]
+    n_events: Pair[int]
     failed: tuple[Diagnostic, ...]
 
 
@@ -79,6 +81,8 @@ class Findings(Contract):
                         analysis="adjusted" if one.effects.adjusted else "crude",
                         measure="hazard_ratio" if best.hazard_ratio else "risk_ratio",
                         estimate=best.hazard_ratio or best.risk_ratio,
+                        n_patients=Pair(treated=best.arms.treated.n_patients, comparator=best.arms.comparator.n_patients),
+                        n_events=Pair(treated=best.arms.treated.n_events, comparator=best.arms.comparator.n_events),
                         failed=one.failed,
                     )
                 )

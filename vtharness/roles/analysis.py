@@ -125,9 +125,12 @@ def _plan_trait(
     rule = _with_windows(trait.rule)
     if rule != trait.rule:
         subject.note("window of a covariate", "at any time before time zero", "default")
-    if any(map(_reaches_past, find(rule, Window))) or any(one.side == "after" for one in find(rule, rules.Observed)):
+    if any(map(_reaches_past, find(rule, Window))):
         raise subject.block("window", _NOT_BEFORE)
-    return CovariatePlan(id=identity, text=trait.name, **settled(subject, rule, grounding, cohort))
+    plan = CovariatePlan(id=identity, text=trait.name, **settled(subject, rule, grounding, cohort))
+    if rules.waits_for_later(plan.rule):
+        raise subject.block("window", _NOT_BEFORE)
+    return plan
 
 
 def _reaches_past(window: Window) -> bool:

@@ -25,8 +25,9 @@ class Column:
 
 
 def views(contracts: Contracts, analysed: Analysed) -> dict[str, str]:
+    columns = ", ".join(COLUMNS)
     parts = [
-        f"SELECT {literal(variant)} AS variant, {literal(name)} AS outcome_id, {', '.join(COLUMNS)} FROM results.r_{key}"
+        f"SELECT {literal(variant)} AS variant, {literal(name)} AS outcome_id, {columns} FROM results.r_{key}"
         for variant, keys in analysed.follow_up.items()
         for name, key in keys.items()
     ]

@@ -13,7 +13,7 @@ from vtharness.study.derive import Progress
 from vtharness.study.store import Store
 from vtharness.study.study import Study
 
-_PATIENTS = 600
+_PATIENTS = 1_500
 _HEADERS = {
     "people": ("person", "born", "sex", "died"),
     "stays": ("stay", "person", "arrived", "departed"),
@@ -34,7 +34,7 @@ def run_demo(folder: Path, progress: Progress) -> Study:
         if earlier and earlier.state.inputs.packs != ("demo-hospital",):
             raise InputError(f"{folder} holds a study that is not the demo. Choose another folder.")
         if not earlier or not protocol.exists() or not hospital.exists():
-            progress(f"Making a synthetic hospital of {_PATIENTS} patients")
+            progress(f"Making a synthetic hospital of {_PATIENTS:,} patients")
             write_hospital(hospital)
             shutil.copyfile(str(files("vtharness.protocols") / "demo.md"), protocol)
     return Study.run(
@@ -71,7 +71,7 @@ def _patient(person: str, chance: random.Random, tables: Tables) -> None:
             tables["lab_results"].append((person, stay, at, "PLT", count if count >= 20 else "<20", "10^9/L"))
         drugs = [("Warfarin 5 mg tablet", 2, 0.06), ("Heparin flush 10 units/mL", 3, 0.3)]
         drugs.append(
-            ("Heparin 5000 units" if chance.random() < 0.3 + 0.2 * creatinine else "Enoxaparin 40 mg", 20, 0.75)
+            ("Heparin 5000 units" if chance.random() < 0.1 + 0.4 * creatinine else "Enoxaparin 40 mg", 20, 0.75)
         )
         for drug, hour, share in drugs:
             if chance.random() < share:
@@ -81,5 +81,7 @@ def _patient(person: str, chance: random.Random, tables: Tables) -> None:
                     outcome = "given" if chance.random() < 0.85 else "refused"
                     tables["drug_chart"].append((person, stay, ordered + timedelta(hours=1 + 12 * dose), drug, outcome))
         arrived = left + timedelta(days=chance.randrange(20, 300))
-    died = (left + timedelta(days=chance.randrange(1, 200))).date() if chance.random() < 0.12 else None
+    # Neither drug has an effect. Poor kidneys lead both to heparin and to death.
+    risk = 0.04 + 0.2 * creatinine**2 * (left.year - born.year) / 60
+    died = (left + timedelta(days=chance.randrange(1, 100))).date() if chance.random() < risk else None
     tables["people"].append((person, born, chance.choice("FM"), died))

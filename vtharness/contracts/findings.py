@@ -81,7 +81,9 @@ class Findings(Contract):
                         analysis="adjusted" if one.effects.adjusted else "crude",
                         measure="hazard_ratio" if best.hazard_ratio else "risk_ratio",
                         estimate=best.hazard_ratio or best.risk_ratio,
-                        n_patients=Pair(treated=best.arms.treated.n_patients, comparator=best.arms.comparator.n_patients),
+                        n_patients=Pair(
+                            treated=best.arms.treated.n_patients, comparator=best.arms.comparator.n_patients
+                        ),
                         n_events=Pair(treated=best.arms.treated.n_events, comparator=best.arms.comparator.n_events),
                         failed=one.failed,
                     )

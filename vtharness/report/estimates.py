@@ -63,7 +63,7 @@ def _title(one: Compared) -> str:
 
 def _comparison(analysis: str, one: Compared, found: Comparison) -> list[str]:
     arms = {one.arm: found.arms.treated, one.comparator: found.arms.comparator}
-    day = "" if found.risk_day is None else f" by day {found.risk_day:.4g}"
+    day = "" if found.risk_day is None else f" by day {round(found.risk_day, 2):,g}"
     lines = [
         f"{name}: {arm.n_events:,} of {arm.n_patients:,} in {arm.person_days:,.0f} days; risk{day} "
         f"{interval(arm.risk, True)}"

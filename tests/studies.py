@@ -191,3 +191,12 @@ def study(site: Site, tmp_path: Path) -> Study:
 def waiting(site: Site, tmp_path: Path) -> Study:
     """With I1 on age, and one open question, about E1 on warfarin."""
     return copy_of(_built(site, "waiting", document(exclusion=[WARFARIN])), tmp_path / "waiting")
+
+
+def with_analysis(outcomes=("Death within 90 days",), analysis=None, **parts):
+    analysis = analysis or (
+        "Inverse probability of treatment weighting, adjusted for age, sex and the most recent creatinine in the "
+        "12 hours before time zero."
+    )
+    listed = "\n".join(f"- {one}" for one in outcomes)
+    return f"{document(**parts)}\n## Outcomes\n{listed}\n\n## Analysis\n{analysis}\n"

@@ -1,10 +1,11 @@
 """Diagnostics, estimates and the sensitivity analysis, for a terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import log
 
 from vtharness.contracts.estimates import Comparison, Diagnostic, Estimate
-from vtharness.contracts.findings import PRIMARY, Compared, Findings, Headline, Sensitivity
+from vtharness.contracts.findings import PRIMARY, Compared, Ended, Findings, Headline, Sensitivity
 from vtharness.report.text import table, wrapped
 
 HIDDEN = "Estimates are hidden until this revision is approved (`vtharness approve`)."
@@ -47,12 +48,26 @@ def findings(found: Findings) -> str:
         missing = {each.name: each.n_missing.treated + each.n_missing.comparator for each in design.balance}
         if any(missing.values()) and not one.subgroup:
             lines.append(wrapped("; ".join(f"{name} {n:,}" for name, n in missing.items() if n), 2, "Missing: "))
+        same = [each for each in found.endings if (each.variant, each.outcome_id) == (one.variant, one.outcome_id)]
+        if not one.subgroup:
+            lines += _endings([each for each in same if each.arm in (one.arm, one.comparator)])
         for analysis in ("crude", "adjusted"):
             if comparison := getattr(one.effects, analysis, None):
                 lines += _comparison(analysis, one, comparison)
         notes = [f"{each.name} is not in the propensity model: {each.reason}" for each in design.dropped]
         blocks.append("\n".join([*lines, *(wrapped(note, 2, "Note:    ") for note in (*notes, *design.notes))]))
     return "\n\n".join(blocks + [HIDDEN] * found.hidden)
+
+
+def _endings(endings: Sequence[Ended]) -> list[str]:
+    lines = []
+    for at_risk, lead in ((True, ""), (False, "Never at risk: ")):
+        counts: Counter[str] = Counter()
+        for one in (one for one in endings if one.at_risk == at_risk):
+            counts[one.reason] += one.n_patients
+        listed = "; ".join(f"{reason} {count:,}" for reason, count in counts.most_common())
+        lines += [wrapped(f"{lead}{counts.total():,} ({listed})" if lead else listed, 2, "Ended:   ")] * bool(counts)
+    return lines
 
 
 def _title(one: Compared) -> str:

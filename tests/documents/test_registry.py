@@ -29,7 +29,11 @@ def saved(tmp_path):
 
 
 def test_a_record_gives_arms_outcomes_and_criteria_and_no_time_zero(saved):
-    design = [("arm", "Heparin: heparin"), ("arm", "Control: placebo"), ("outcome", "Death within 30 days")]
+    design = [
+        ("arm", "Heparin: heparin"),
+        ("arm", "Control: placebo"),
+        ("outcome", "Primary outcome: Death within 30 days"),
+    ]
     assert parts(saved({"studies": [record()]})) == design + FOUND
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from vtharness.contracts.base import digest
 from vtharness.contracts.concepts import Code, Concept, Domain
 from vtharness.contracts.lists import CodeList
-from vtharness.knowledge.facts import Condition, Drug, DrugClass, InterpretationFacts
+from vtharness.knowledge.facts import Drug, DrugClass, InterpretationFacts
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.skills import Section
 from vtharness.knowledge.terminology import Terminology, has_words, words_of
@@ -94,7 +94,7 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
             # Under its other names, the list is offered in place of the terminology's.
             if (known := names.conditions.get(key_of(one.name))) and concept.domain != "measurement":
                 codes = {c.system: tuple(d.written for d in one.codes if d.system == c.system) for c in one.codes}
-                conditions[known] = Condition(names=terms.conditions[known].names, codes=codes, source=one.origin)
+                conditions[known] = terms.conditions[known].model_copy(update={"codes": codes, "source": one.origin})
     facts = InterpretationFacts(drugs=drugs, classes=classes, conditions=conditions, own_names=tuple(own))
     section = Section("the study's lists", "Interpretation", digest(lists), (facts,))
     return replace(library, lists=(*library.lists, *lists), overlay=(*library.overlay, section))

@@ -12,13 +12,12 @@ from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.rules import Events
 from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library
-from vtharness.knowledge.terminology import has_words
-from vtharness.reasoners.builtin.glossary import mentions, stands_alone
+from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, stands_alone
 from vtharness.roles.definitions import IN_THE_PROTOCOL, Definition, as_list, definitions_of
 
 T = TypeVar("T")
 
-STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
 # A model is shown this many codes of a list, and its reading is given the rest.
 _SHOWN = 12
 _DEPTH = 3
@@ -34,8 +33,9 @@ class Glossary:
         self._definitions = definitions_of(script)
         self._worded: dict[str, tuple[str, Definition]] = {}
         for one in self._definitions:
-            for name in (name for name in one.names if key_of(name) not in self._lists):
-                self._worded.setdefault(key_of(name), (name, one))
+            for name in one.names:
+                if key_of(name) not in self._lists and not _abbreviates(name, one.meaning):
+                    self._worded.setdefault(key_of(name), (name, one))
 
     @cached_property
     def _names(self) -> Names:
@@ -149,7 +149,7 @@ class Glossary:
                 is_same = own and set(own.drugs) == set(listed.drugs) and _same(own.codes, listed.codes)
                 other = None if is_same else listed.origin
             else:
-                first = self._worded[key][1]
+                _, first = self._worded.get(key, (name, one))
                 is_used = any(mentions(entry.words, name) for entry in entries if entry.part != "definition")
                 other = first.id if is_used and key_of(first.meaning) != key_of(one.meaning) else None
             if other:
@@ -177,6 +177,12 @@ class Glossary:
                 source = terms.conditions[self._names.conditions[key_of(concept.name)]].source
                 found.append(CodeList(name=concept.name, codes=usual, origin=source or MODEL_LABELLED))
         return found
+
+
+def _abbreviates(name: str, meaning: str) -> bool:
+    """ "ICU: intensive care unit" only spells it out."""
+    initials = "".join(word[0] for word in words_of(meaning) if word not in ("of", "and"))
+    return key_of(name) == initials and not re.search(r"\d", meaning)
 
 
 def _are_written(codes: Sequence[Code], text: str) -> bool:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from vtharness.documents.blocks import Text, read_item
 
+STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
 _NAME = r"[\"“]?(?P<name>[^\W\d_][\w' /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
 _IN_PROSE = re.compile(
     rf"(?:An? |The )?{_NAME} (?:(?:is|are|was|were|will be) (?:defined|identified|ascertained) (?:as|by|using|from):?"

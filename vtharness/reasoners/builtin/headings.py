@@ -3,16 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from vtharness.documents.blocks import BOLD_LEVEL, Heading
 from vtharness.reasoners.builtin import arms, routing
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.titles import (
+    CLOSED,
     CRITERIA,
+    DESIGN,
+    LISTS,
     Topic,
     bare_title,
     is_category,
     is_code_appendix,
+    label_of,
+    timing_in,
     topic_of_heading,
     topic_of_label,
 )
@@ -32,6 +38,10 @@ class Spot:
     is_in_synopsis: bool = False
     is_in_an_arm: bool = False
     """Under a heading that itself defines an arm."""
+    label: str = ""
+    timing: str = ""
+    parent: Topic = "other"
+    """What a section of definitions stands under."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,32 @@ class Headings:
         return self._open[-2].topic if len(self._open) > 1 else "other"
 
     @property
+    def _titles(self) -> list[str]:
+        """Of the open headings about this same part, nearest first."""
+        return [one.heading.text for one in takewhile(lambda one: one.topic == self.topic, reversed(self._open))]
+
+    @property
+    def label(self) -> str:
+        labels = [label for title in self._titles if (label := label_of(title, self.topic))]
+        return next((one for one in labels if one in CLOSED), labels[0] if labels else "")
+
+    @property
+    def shares_subgroups(self) -> bool:
+        """Under "Subgroup and sensitivity analyses", only what speaks of subgroups is read."""
+        return self.topic == "sealed" and bool(re.search(r"(?i)sub-?group", self._titles[0]))
+
+    @property
+    def defined_name(self) -> str:
+        """A subheading among definitions names the one under it."""
+        return (
+            re.sub(r"^(?:(?:Table )?[A-Z]?[\d.]+[.:]? )", "", self._titles[0]) if self.parent == "definitions" else ""
+        )
+
+    @property
+    def code_appendix(self) -> str:
+        return next(filter(is_code_appendix, self._titles), "")
+
+    @property
     def names_an_arm(self) -> bool:
         return self._open[-1].names_an_arm
 
@@ -68,6 +104,9 @@ class Headings:
             self.topic,
             any(_SYNOPSIS.search(one.heading.text) and one.topic == "background" for one in self._open),
             bool(arm),
+            self.label,
+            next(filter(None, map(timing_in, self._titles)), ""),
+            next((one.topic for one in reversed(self._open) if one.topic != "definitions"), "other"),
         )
 
     def open(self, heading: Heading, is_before_list: bool) -> Topic:
@@ -81,17 +120,21 @@ class Headings:
                 break
             self._open.pop()
         parent = self.topic
-        if parent in CRITERIA and topic not in (*CRITERIA, "sealed") and (may_sort or not is_known):
+        is_explicit = re.search("(?i)clusion|eligib", heading.text)
+        is_enclosed = topic != "sealed" and (self.label in CLOSED or (self.label in LISTS and topic in DESIGN))
+        if is_enclosed or (parent == "definitions" and (self.code_appendix or not is_known)):
+            topic = parent
+        elif parent == "sealed" and label_of(heading.text, topic) == "Subgroups":
+            topic = topic if self.shares_subgroups else parent
+        elif label_of(heading.text, topic) in CLOSED and parent != "sealed":
+            pass
+        elif parent in CRITERIA and topic not in (*CRITERIA, "sealed") and (may_sort or not is_known):
             topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"
         elif parent in CRITERIA and topic == "sealed" and not is_known and not _names_another_study(heading.text):
             topic = "unsided"
-        elif is_code_appendix(heading.text):
-            topic = "sealed"
-        elif (
-            parent in ("outcome", "analysis")
-            and topic in CRITERIA
-            and not re.search("(?i)clusion|eligib", heading.text)
-        ):
+        elif is_code_appendix(heading.text) and parent != "sealed":
+            topic = "definitions"
+        elif parent in ("outcome", "analysis") and topic in CRITERIA and not is_explicit:
             topic = parent
         elif parent == "sealed" or topic == "other":
             topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent

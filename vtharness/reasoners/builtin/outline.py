@@ -5,34 +5,36 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
+from typing import cast
 
 from vtharness.contracts.outline import Outline
 from vtharness.contracts.protocol import Side
-from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, ends_open, read_blocks, sentences
-from vtharness.reasoners.builtin import arms, frames, narrative, routing, tables
+from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
+from vtharness.reasoners.builtin import arms, defining, frames, labelling, lines, narrative, routing, tables
+from vtharness.reasoners.builtin.found import Found, Section, label_under
 from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, Found, Section, settled
+from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
 from vtharness.reasoners.builtin.titles import (
+    CLOSED,
     CRITERIA,
     DESIGN,
+    ENDPOINTS,
+    LISTS,
     Topic,
     bare_title,
     is_category,
-    is_code_appendix,
     topic_of_heading,
     topic_of_label,
 )
 
-_LABELLED = re.compile(
-    r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)"
-)
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
-_ARM_LINE = re.compile(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
 _NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
+
+Pending = deque[Block | Label | Unplaced]
 
 
 def outline(document: str, language: Language) -> Outline:
@@ -50,45 +52,88 @@ class _Walk:
     def read(self, blocks: list[Block]) -> Outline:
         title = ""
         blocks = list(dropwhile(lambda one: isinstance(one, Text) and one.text == UNREADABLE, blocks))
-        if len(blocks) > 1 and isinstance(first := blocks[0], Heading | Text) and _is_title(first):
+        if len(blocks) > 1 and isinstance(first := blocks[0], Heading | Text) and lines.is_title(first):
             title, blocks = re.sub(r"(?i)^(?:study |protocol )?title:\s*", "", first.text), blocks[1:]
         self._blocks(blocks)
         return settled(title, self._found, self._words)
 
-    def _add(self, route: Route, text: str, doubt: str = "") -> None:
-        if not (self._section.topic in CRITERIA and _NOTHING.fullmatch(text)):
-            self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt))
+    @property
+    def _label(self) -> str:
+        return label_under(self._section, self._headings.spot(0))
+
+    def _add(self, route: Route, text: str, doubt: str = "", is_item: bool = False) -> None:
+        if not (self._section.topic in (*CRITERIA, *ENDPOINTS) and _NOTHING.fullmatch(text)):
+            self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt, is_item))
 
     def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
         pending = deque(blocks)
         while pending:
             block = pending.popleft()
             self._page = getattr(block, "page", 0) or self._page
-            is_before_list = bool(pending) and isinstance(pending[0], Text) and bool(pending[0].marker)
+            is_before_list = _is_before_list(pending)
+            opens_a_list = is_before_list and isinstance(block, Text) and not block.marker
             if isinstance(block, Heading):
                 self._heading(block, is_before_list)
             elif isinstance(block, Text) and block.doubt:
                 self._add("stray", block.whole(), block.doubt)
+            elif self._headings.shares_subgroups and isinstance(block, Text) and routing.is_of_subgroups(block.text):
+                below = block.children or (_take_items(pending) if opens_a_list else [])
+                self._add("analysis", Text(block.text, children=below).whole())
             elif self._headings.topic == "sealed":
                 self._sealed(block.text if isinstance(block, Text) and topic_of_label(block.text) else "")
+            elif self._section.topic == "definitions" and isinstance(block, Text | Table):
+                self._definitions(block, pending)
             elif isinstance(block, Label):
-                self._section = Section(block.topic, block.text)
+                self._section = self._section if self._headings.label in CLOSED else Section(block.topic, block.text)
             elif isinstance(block, Unplaced):
                 self._add("stray", block.text)
             elif isinstance(block, Table):
                 pending.extendleft(reversed(tables.as_blocks(block, self._section.topic)))
             elif block.text == UNREADABLE and not block.children:
                 self._add("stray" if self._section.topic in CRITERIA else "background", "A picture", _PICTURE)
-            elif is_before_list and not block.marker and self._is_of_another_analysis(sentences(block.text)[-1]):
+            elif opens_a_list and lines.heads_endpoints(block.text, self._words, self._section.topic, self._label):
+                self._endpoint_list(block.text, pending)
+            elif self._headings.label in CLOSED:
+                self._item(block) if block.marker else self._prose(block.text * (not topic_of_label(block.text)))
+            elif opens_a_list and routing.is_of_another_analysis(sentences(block.text)[-1], self._words):
                 # The list may be that analysis's, or may go on with the primary study's.
                 self._prose(block.text)
                 whole = Text(sentences(block.text)[-1], children=_take_items(pending)).whole()
                 is_its_list = block.text.endswith(":") or self._section.topic not in (*CRITERIA, *DESIGN)
                 self._add("background" if is_its_list else "stray", whole)
-            elif is_before_list and not block.marker and self._heads_a_criterion(block.text):
+            elif opens_a_list and lines.heads_a_criterion(block.text, self._words, self._section.topic):
                 self._headed_list(block.text, _take_items(pending))
             else:
                 self._text(block, is_before_list)
+
+    def _endpoint_list(self, text: str, pending: Pending) -> None:
+        *before, last = sentences(text)
+        self._prose(" ".join(before))
+        if labelling.heads_its_list(last, self._section.topic):
+            self._add(cast(Route, self._section.topic), Text(last, children=_take_items(pending)).whole())
+        else:
+            self._section = replace(self._section, title=last)
+
+    def _definitions(self, block: Text | Table, pending: Pending) -> None:
+        name = self._headings.defined_name
+        for item in defining.items_of(block, name, lambda: _take_items(pending)):
+            if defining.is_definition(item.whole()):
+                self._add("definition", item.whole())
+            elif title := self._headings.code_appendix:
+                is_lost = re.search(r"\d\d", item.whole()) and all(one.text != title for one in self._found)
+                self._add("stray" if is_lost else "background", title, ELSEWHERE)
+            else:
+                self._among_definitions(item, _is_before_list(pending))
+
+    def _among_definitions(self, item: Text, is_before_list: bool) -> None:
+        """It is read as under no heading, and the definitions go on after it unless it opens a section."""
+        section = self._section
+        self._section = other = replace(section, topic="other")
+        self._text(item, is_before_list)
+        is_one_line = self._section.is_inline or (self._section.topic == "arms" and not self._section.title)
+        is_within = (item.marker or self._headings.topic == "definitions") and self._section.topic not in CRITERIA
+        if self._section == other or (is_one_line and is_within):
+            self._section = section
 
     def _headed_list(self, text: str, items: list[Text]) -> None:
         *before, last = sentences(text)
@@ -101,18 +146,11 @@ class _Walk:
     def _sealed(self, title: str) -> None:
         self._add("sealed" if re.search(r"(?i)clusion|eligib|population", title) else "background", title, SEALED)
 
-    def _is_of_another_analysis(self, sentence: str) -> bool:
-        """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
-        start = routing.other_analysis_at(sentence)
-        return start is not None and not routing.states_something(self._words(sentence[:start]))
-
     def _heading(self, heading: Heading, is_before_list: bool) -> None:
         topic = self._headings.open(heading, is_before_list)
         self._section = Section(topic, heading.text.strip(" :"))
         if self._headings.names_an_arm:
             self._add("arm", re.sub(r"^[\d.]+ ", "", heading.text))
-        elif self._headings.parent != "sealed" and is_code_appendix(heading.text):
-            self._add("stray", heading.text, ELSEWHERE)
         elif topic == "sealed":
             self._sealed(heading.text)
         self._check_title(heading.text)
@@ -139,12 +177,15 @@ class _Walk:
         if not block.marker and (noted := re.fullmatch(r"(.+:) \((?i:note): ([^()]+)\)", block.text)):
             self._prose(noted[2])
             block = replace(block, text=noted[1])
-        labelled = None if topic_of_label(block.text) else _LABELLED.fullmatch(block.text)
+        labelled = None if topic_of_label(block.text) else lines.LABELLED.fullmatch(block.text)
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
         among_criteria = outer.topic in CRITERIA and block.marker and (depth or not outer.opened_by_item)
         is_a_criterion = among_criteria and topic not in CRITERIA and (rest or depth or not block.marker[0].isdigit())
-        is_a_covariate = block.marker and not rest and topic == "arms" and self._headings.topic == "analysis"
+        is_listed = self._label in LISTS and (depth or not outer.opened_by_item) and topic in (*DESIGN, None)
+        is_a_covariate = block.marker and (
+            is_listed or (not rest and topic == "arms" and self._headings.topic == "analysis")
+        )
         if is_a_criterion or is_a_covariate:
             topic = None
         elif (
@@ -157,7 +198,11 @@ class _Walk:
             ):
                 self._section = outer if outer.topic == "arms" else Section("arms", "", bool(block.marker))
                 return self._arm(block)
-        if not topic and not block.marker and self._is_title_line(block.text, is_before_list):
+        if (
+            not topic
+            and not block.marker
+            and lines.is_title_line(block.text, self._words(block.text), self._section.topic, is_before_list)
+        ):
             topic, label, aside, rest = topic_of_heading(block.text), block.text, None, ""
             topic = "unsided" if topic == "other" and outer.topic in CRITERIA and is_before_list else topic
             # An outcome has an index date of its own.
@@ -168,6 +213,8 @@ class _Walk:
         if topic in CRITERIA:
             self._check_title(f"{label} ({aside})" if aside else label)
             self._check_switch(label, topic)
+        elif aside and topic in ENDPOINTS:
+            self._section = replace(self._section, title=f"{label} ({aside})")
         elif aside and not topic_of_label(aside):
             self._add("note" if topic in DESIGN else "background", aside)
         if block.marker and rest and topic in CRITERIA and outer.topic in CRITERIA and not self._is_lead_in(rest):
@@ -176,12 +223,15 @@ class _Walk:
             self._paragraph(rest, is_before_list or bool(block.children))
             for child in block.children:
                 self._text(child, depth=depth + 1)
-        if rest and (depth or (topic in ("background", "sealed") and outer.topic in CRITERIA)):
+        is_an_aside = topic in ("background", "sealed", "definitions") or self._label in CLOSED
+        if rest and (depth or (is_an_aside and outer.topic in CRITERIA)):
             self._section = outer
 
     def _paragraph(self, text: str, is_before_list: bool) -> None:
         topic, enumerated = self._section.topic, _ENUMERATOR.split(text)
-        if (
+        if topic == "definitions" and text:
+            self._definitions(Text(text), deque())
+        elif (
             topic in (*CRITERIA, "other")
             and len(enumerated) > 2
             and self._is_lead_in((sentences(enumerated[0]) or [""])[-1])
@@ -194,7 +244,7 @@ class _Walk:
             self._prose(" ".join(more))
         elif (
             topic in DESIGN or (topic in ("other", "background") and arms.is_labelled_as_one(text))
-        ) and self._is_arm_line(text):
+        ) and lines.is_arm_line(text, self._words, topic):
             self._arm(Text(text))
         elif not (is_before_list and topic in CRITERIA and is_category(text)):
             self._prose(text)
@@ -202,63 +252,11 @@ class _Walk:
     def _is_lead_in(self, sentence: str) -> bool:
         return routing.is_lead_in(sentence, self._words(sentence), self._section.topic)
 
-    def _may_be_a_remark(self, sentence: str) -> bool:
-        """After a list of criteria, "Patients with a stent are eligible" allows them and requires nothing."""
-        follows_criteria = any(one.section == self._section and one.is_item for one in self._found[-3:])
-        allows = re.search(
-            r"(?i)\b(?:are|is|be|remains?) (?:also |still )?(?:eligible|included|enrolled)(?! (?:only|if))", sentence
-        )
-        is_note = re.match(r"(?i)(?:note|nb|n\.b|rationale)\b", sentence)
-        return bool(
-            is_note or (follows_criteria and allows and not re.search(r"(?i)\bonly\b|\bmust\b|\bnot\b", sentence))
-        )
-
-    def _is_title_line(self, text: str, is_before_list: bool) -> bool:
-        """A heading without markup: short, no sentence, and with nothing in it to test."""
-        words = self._words(text)
-        if text.endswith(".") or ":" in text[:-1] or len(text.split()) > 7 or is_category(text):
-            return False
-        if text.isupper():
-            return not routing.looks_like_a_rule(words)
-        if routing.names_a_subject(words) or any(
-            word.type in ("FOLLOWING", "NUMBER", "EITHER", "BOTH", "PEOPLE") for word in words
-        ):
-            return False
-        is_unknown = topic_of_heading(text) == "other"
-        if is_unknown:
-            return is_before_list and all(word.type in ("WORD", "STOP", "COLON", "AND") for word in words)
-        return (is_before_list or text.endswith("?")) and not (text.endswith(":") and self._is_lead_in(text))
-
-    def _is_arm_line(self, text: str) -> bool:
-        first = (sentences(text) or [""])[0]
-        if not _ARM_LINE.match(first) or arms.COMPARES.fullmatch(first.partition(":")[0] + " x"):
-            return False
-        words = self._words(first)
-        if self._section.topic != "arms":
-            return bool(routing.names_a_treatment(words)) and not any(
-                word.type in ("ZERO", "WASHOUT") for word in words[:3]
-            )
-        return not narrative.says_who_is_left_out(words) and any(
-            word.type in ("TERM", "CODES", "PLACEBO") or (not narrative.is_inert(word) and word.type == "WORD")
-            for word in words
-        )
-
-    def _heads_a_criterion(self, text: str) -> bool:
-        """Whether a paragraph's last sentence is a criterion whose sub-items follow, not a lead-in to criteria."""
-        last = (sentences(text) or [""])[-1]
-        labelled = _LABELLED.fullmatch(last)
-        is_open = last.endswith(":") or ends_open(last) or re.search(r"(?i)of the following\)?$", last)
-        if not is_open or topic_of_label(last) or (labelled and topic_of_label(labelled["label"])):
-            return False
-        return self._section.topic in CRITERIA and not (
-            self._is_lead_in(last) or is_category(last) or self._is_title_line(last, True)
-        )
-
     def _item(self, item: Text) -> None:
         topic, words = self._section.topic, self._words(item.text)
-        if marked := re.match(r"(?i)([IE])[A-Z -]*\d", item.marker):
+        if (marked := re.match(r"(?i)([IE])[A-Z -]*\d", item.marker)) and self._label not in CLOSED:
             topic = "inclusion" if marked[1].upper() == "I" else "exclusion"
-        is_sentence = len(item.text.split()) > 4 and not _ARM_LINE.match(item.text)
+        is_sentence = len(item.text.split()) > 4 and not lines.ARM_LINE.match(item.text)
         is_note = narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
         if (
             topic in CRITERIA
@@ -270,12 +268,17 @@ class _Walk:
                 self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
         elif topic in CRITERIA:
             self._criterion(item, topic)
+        elif topic in ENDPOINTS and (item.children or self._label in LISTS):
+            is_ours = routing.other_analysis_at(item.text) is None or routing.is_of_subgroups(item.text)
+            self._add(cast(Route, topic) if is_ours else "background", item.whole(), is_item=True)
+        elif topic == "definitions":
+            self._definitions(item, deque())
         elif (
             (topic == "arms" and not is_note)
-            or (topic in DESIGN and self._is_arm_line(item.text))
+            or (topic in DESIGN and lines.is_arm_line(item.text, self._words, topic))
             or (
                 topic == "other"
-                and self._is_arm_line(item.text)
+                and lines.is_arm_line(item.text, self._words, topic)
                 and not any(word.type in ("BEFORE", "HISTORY", "UNIT") for word in words)
             )
         ):
@@ -302,8 +305,7 @@ class _Walk:
         else:
             # An inclusion that ends in "or", or an exclusion in "and", is not a criterion by itself.
             joins_the_next = re.search(r"(?i)\bor$" if side == "inclusion" else r"(?i)(?<!;) and$", item.text)
-            self._add("stray" if joins_the_next and not item.children else side, item.whole())
-            self._found[-1:] = [replace(one, is_item=True) for one in self._found[-1:]]
+            self._add("stray" if joins_the_next and not item.children else side, item.whole(), is_item=True)
 
     def _arm(self, item: Text) -> None:
         first, *others = sentences(item.text)
@@ -323,7 +325,13 @@ class _Walk:
                 criterion.text += " " + sentence
                 continue
             route = routing.route(sentence, words, section.topic, section.is_inline)
-            if self._is_of_another_analysis(sentence):
+            if routing.is_of_subgroups(sentence) and section.topic in ("other", *ENDPOINTS) and not is_of_another:
+                self._add("analysis", sentence)
+                criterion, is_of_another = None, section.topic == "other"
+                continue
+            if self._label in CLOSED:
+                route = cast(Route, section.topic)
+            if routing.is_of_another_analysis(sentence, self._words):
                 self._add("background", sentence)
                 criterion, is_of_another = None, True
                 continue
@@ -331,7 +339,10 @@ class _Walk:
             if section.topic not in ("sealed", "background", "analysis") and routing.points_elsewhere(sentence):
                 self._add("stray", sentence, ELSEWHERE)
                 continue
-            if route in ("inclusion", "exclusion", "criterion") and (is_of_another or self._may_be_a_remark(sentence)):
+            follows_items = any(one.section == section and one.is_item for one in self._found[-3:])
+            if route in ("inclusion", "exclusion", "criterion") and (
+                is_of_another or lines.may_be_a_remark(sentence, follows_items)
+            ):
                 route = "stray"
             if route == "lead_in":
                 side = routing.side_announced(sentence, words, section.topic)
@@ -360,19 +371,13 @@ class _Walk:
             criterion = self._found[-1] if route in ("inclusion", "exclusion", "criterion") else None
 
 
-def _take_items(pending: deque[Block | Label | Unplaced]) -> list[Text]:
+def _is_before_list(pending: Pending) -> bool:
+    return bool(pending) and isinstance(pending[0], Text) and bool(pending[0].marker)
+
+
+def _take_items(pending: Pending) -> list[Text]:
     items = []
     while pending and isinstance(item := pending[0], Text) and item.marker:
         items.append(item)
         pending.popleft()
     return items
-
-
-def _is_title(first: Heading | Text) -> bool:
-    if topic_of_label(first.text) or isinstance(first, Heading):
-        return not topic_of_label(first.text)
-    label = first.text.partition(":")[0]
-    is_section = (
-        ":" in first.text and "title" not in label.lower() and (topic_of_label(label) or arms.ROLE.fullmatch(label))
-    )
-    return not (first.marker or is_section or first.text.endswith("."))

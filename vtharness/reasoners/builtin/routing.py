@@ -1,7 +1,7 @@
 """Says which part of the study one sentence of prose defines, from its section and its own words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from vtharness.contracts.outline import Part
@@ -24,6 +24,9 @@ _DEFINES_ZERO = re.compile(
 )
 _DEFINES_OUTCOME = re.compile(r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will)")
 _COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies|arms|groups|classified|assigned)")
+_NAMES_TREATMENTS = re.compile(
+    r"(?i)the (?:exposure|treatment|intervention)s?(?: of interest)? (?:is|are) .* (?:or|and) "
+)
 _FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
 _STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
 _SIGNALS = re.compile(
@@ -75,7 +78,20 @@ def other_analysis_at(text: str) -> int | None:
     return found.start() if found and not re.search(r"(?i)\b(?:primary|main) (?:and|or|analys)", text) else None
 
 
-def states_something(words: Sequence[Word]) -> bool:
+def is_of_subgroups(sentence: str) -> bool:
+    """Of all the other analyses, only these are run."""
+    return bool(
+        re.match(r"(?i)(?:[\w-]+ ){0,5}sub-?group(?:s| analys[ie]s)\b(?!.*sensitivity)", sentence)
+    ) and not re.search(r"(?i)sensitivity|exploratory|post.hoc", sentence)
+
+
+def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Word]]) -> bool:
+    """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
+    start = other_analysis_at(sentence)
+    return start is not None and not _states_something(words_of(sentence[:start]))
+
+
+def _states_something(words: Sequence[Word]) -> bool:
     return any(word.type in ("FRAME", "MUST", "NUMBER", "TERM", "CODES", "ZERO", "WASHOUT", "DATE") for word in words)
 
 
@@ -184,6 +200,8 @@ def _of_design(sentence: str, words: Sequence[Word], topic: Topic) -> Route | No
             return "arm"
         if topic == "arms" or (drugs > 1 and _COMPARES.search(sentence)):
             return "summary"
+    if topic == "arms" and _NAMES_TREATMENTS.match(sentence):
+        return "summary"
     if topic != "other":
         return "time_zero" if topic == "time_zero" else "note"
     of_arms = types & {"BOTH", "BOTH_DRUGS"} or re.search(

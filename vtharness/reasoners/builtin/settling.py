@@ -1,20 +1,20 @@
 """What only the whole document can tell about a passage: whether it repeats, introduces or contradicts another."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from vtharness.contracts.outline import NOTE, Outline, Passage
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import routing
+from vtharness.reasoners.builtin.defining import with_definitions_settled
 from vtharness.reasoners.builtin.drafts import RECORDS
-from vtharness.reasoners.builtin.headings import Spot
-from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.found import Found
+from vtharness.reasoners.builtin.labelling import labelled
+from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic
-
-Words = Callable[[str], Sequence[Word]]
+from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
 
 ELSEWHERE = (
     "This leaves codes or rules to a code book, appendix or file that is not read, so the study could differ from "
@@ -34,42 +34,18 @@ SEALED = (
 )
 _POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
 _ADDS = re.compile(r"(?i)additional|further|other")
+_FOLLOWED_FROM = re.compile(
+    r"(?i)(?:[\w-]+ ){1,10}?from ((?:(?!time zero|index|baseline|entry)[^,;])+?),? (?:until|to the (?:earliest|end))\b"
+)
 _SIDES = ("inclusion", "exclusion")
 
 
-@dataclass(frozen=True)
-class Section:
-    topic: Topic = "other"
-    title: str = ""
-    opened_by_item: bool = False
-    is_inline: bool = False
-    """Opened by a label with its text on the same line, so a later paragraph may be about something else."""
-
-
-@dataclass
-class Found:
-    route: Route
-    text: str
-    section: Section
-    spot: Spot
-    doubt: str = ""
-    is_item: bool = False
-
-    @property
-    def title(self) -> str:
-        """Its heading, and the label under that."""
-        return " > ".join(dict.fromkeys(filter(None, (self.spot.heading, self.section.title))))
-
-    @property
-    def place(self) -> str:
-        return ", ".join(filter(None, (self.title, f"page {self.spot.page}" * bool(self.spot.page))))
-
-
 def settled(title: str, found: list[Found], words: Words) -> Outline:
-    found = _without_arm_details(found)
+    found = with_definitions_settled(_without_arm_details(found), words)
     found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
     for part in (*_SIDES, "arm", "time_zero", "outcome"):
         found = _without_rivals(found, part)
+    found = labelled(_with_start_of_follow_up(found))
     passages = [
         Passage.model_validate(
             {"part": "time_zero", "text": NOTE + one.text}
@@ -113,6 +89,14 @@ def _route(found: Sequence[Found], place: int, words_of: Words) -> Route:
     if _POPULATION.search(one.section.title) and any(other.section.topic == "inclusion" for other in found):
         return "background" if is_vague and any(word.type == "WORD" for word in words) else "stray"
     return "stray" if place and found[place - 1].route == "exclusion" else "inclusion"
+
+
+def _with_start_of_follow_up(found: list[Found]) -> list[Found]:
+    """Where nothing else defines time zero, "followed from the first dose until death" does."""
+    if any(one.route == "time_zero" for one in found):
+        return found
+    starts = [(one, start) for one in found if one.route == "follow_up" and (start := _FOLLOWED_FROM.match(one.text))]
+    return found + [replace(one, route="time_zero", text=f"{start[1]}.") for one, start in starts[:1]]
 
 
 def _without_arm_details(found: list[Found]) -> list[Found]:

@@ -15,6 +15,7 @@ Topic = Literal[
     "outcome",
     "follow_up",
     "analysis",
+    "definitions",
     "background",
     "sealed",
     "other",
@@ -23,9 +24,38 @@ Topic = Literal[
 # `unsided` criteria stand under a subheading that could mean either side.
 CRITERIA: tuple[Topic, ...] = ("eligibility", "inclusion", "exclusion", "unsided")
 DESIGN: tuple[Topic, ...] = ("arms", "time_zero", "design")
+ENDPOINTS: tuple[Topic, ...] = ("outcome", "follow_up", "analysis")
+# Under these labels a list is one passage. Under the closed ones nothing belongs to another part, whatever it says.
+LISTS = ("Covariates", "Subgroups", "Censoring")
+CLOSED = ("Subgroups", "Negative control outcome")
+
+_COVARIATES = (
+    r"(?:(?:baseline|potential|measured|candidate|pre-?specified|other|propensity.score(?: model)?) )*"
+    r"(?:covariates?|covariables|confound(?:ers|ing (?:factors|variables))"
+    r"|(?:adjustment|matching) (?:variables|factors|set)"
+    r"|variables (?:for|to|in the) (?:adjust|propensity)\w*)|baseline (?:characteristics|variables)"
+)
+_SUBGROUPS = r"(?:(?:pre-?specified|planned) )?(?:sub-?groups?(?: analys[ie]s)?|effect modifi\w+|stratified analyses)"
+_LABELS: list[tuple[Topic, str, str]] = [
+    ("analysis", "Subgroups", _SUBGROUPS),
+    ("analysis", "Covariates", _COVARIATES),
+    ("analysis", "Causal contrast", r"causal contrasts?|estimand\b"),
+    ("follow_up", "Censoring", r"^censoring"),
+    ("outcome", "Negative control outcome", r"negative.control|falsification"),
+    ("outcome", "Primary outcome", r"^(?!.*secondary).*\b(?:primary|main)\b"),
+    ("outcome", "Secondary outcome", r"^(?!.*(?:primary|main)).*\bsecondary\b"),
+    ("outcome", "Safety outcome", r"\bsafety\b"),
+]
 
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.
 _KEYWORDS: list[tuple[Topic, str]] = [
+    ("analysis", rf"^(?!.*(?:sensitivity|criteri))(?:(?:{_COVARIATES})\b|{_SUBGROUPS}(?: \(.*\))?$)"),
+    ("outcome", r"^(?:negative.controls?|falsification)(?: outcomes?| end ?points?)?(?: \(.*\))?$"),
+    (
+        "definitions",
+        r"^(?:(?:appendix|annex|table) ?\w{0,3}\W+)?(?:(?:key|operational|variable|study|clinical|other|code) )?"
+        r"(?:definitions|code ?lists?|concept sets)(?: (?:of terms|used|and (?:codes|code ?lists|abbreviations)))?$",
+    ),
     ("sealed", r"\bsensitivity|sub-?group|amendment|change ?log|\breferences|bibliography|acknowledg|abbreviations"),
     ("sealed", r"(?:revision|version|document|protocol) history|(?:summary|history|log) of changes|^revisions$"),
     ("sealed", r"(?:secondary|exploratory|interaction|supplementary|post.hoc) (?:\w+ )?(?:analys|population|cohort)"),
@@ -58,7 +88,7 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ("eligibility", r"eligib|population|participants|^patients$|^subjects$|selection|^criteria$|who qualifies"),
     ("outcome", r"outcome|end ?point"),
     ("follow_up", r"follow[- ]?up|time at risk|censoring"),
-    ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation"),
+    ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation|^adjustment|^propensity"),
     ("background", r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|^why"),
     ("background", r"abstract|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
     (
@@ -80,7 +110,9 @@ _LABEL_WORDS = frozenset(
     exposures groups interventions comparison compared drugs definition definitions sensitivity subgroup subgroups
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
     required reasons grounds conditions ineligibility measure measures ascertainment
-    origin can may enter take part have design""".split()
+    origin can may enter take part have design code codelists list lists operational negative control controls
+    safety adjustment variables potential confounding factors effect modifiers characteristics
+    prespecified pre-specified""".split()
 )
 _SIDE_WORDS = ("inclusion", "exclusion", "eligibility")
 # Subheadings that only sort criteria, and leave their side as it is.
@@ -94,6 +126,17 @@ _CATEGORIES = frozenset(
 
 def is_category(text: str) -> bool:
     return bool(text.strip()) and set(bare_title(text).split()) <= _CATEGORIES
+
+
+def label_of(title: str, topic: Topic) -> str:
+    bare = bare_title(title)
+    return next((label for own, label, pattern in _LABELS if own == topic and re.search(pattern, bare)), "")
+
+
+def timing_in(title: str) -> str:
+    """As in "Outcomes (within 90 days)"."""
+    found = re.search(r"\(([^()]*(?:\b(?:hour|day|week|month|year)s?|\d ?h)\b[^()]*)\)", title)
+    return found[1] if found else ""
 
 
 def is_code_appendix(text: str) -> bool:

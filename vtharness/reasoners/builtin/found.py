@@ -1,0 +1,44 @@
+"""A passage as the walk through a document finds it: its words, its part and where it stands."""
+
+from dataclasses import dataclass
+
+from vtharness.reasoners.builtin.headings import Spot
+from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.titles import Topic, label_of
+
+
+@dataclass(frozen=True)
+class Section:
+    topic: Topic = "other"
+    title: str = ""
+    opened_by_item: bool = False
+    is_inline: bool = False
+    """Opened by a label with its text on the same line, so a later paragraph may be about something else."""
+
+
+@dataclass
+class Found:
+    route: Route
+    text: str
+    section: Section
+    spot: Spot
+    doubt: str = ""
+    is_item: bool = False
+
+    @property
+    def title(self) -> str:
+        """Its heading, and the label under that."""
+        return " > ".join(dict.fromkeys(filter(None, (self.spot.heading, self.section.title))))
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.title, f"page {self.spot.page}" * bool(self.spot.page))))
+
+    @property
+    def label(self) -> str:
+        return label_under(self.section, self.spot)
+
+
+def label_under(section: Section, spot: Spot) -> str:
+    """What the titles over a passage add to its part, such as "Covariates"."""
+    return label_of(section.title, section.topic) or spot.label * (spot.topic == section.topic)

@@ -15,7 +15,7 @@ from vtharness.report import endpoints, estimates
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import is_of_a_model, warnings
 
-_ORIGINS = {
+ORIGINS = {
     "protocol": "as the protocol says",
     "skill": "from the site's skills",
     "default": "default",
@@ -57,13 +57,16 @@ def read_back(contracts: Contracts) -> str:
     head = [protocol.title] * bool(protocol.title) + [f"Skills: {', '.join(grounding.packs)}"]
     head += [wrapped(", ".join(protocol.background), label="Not read as rules: ")] * bool(protocol.background)
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
+    described = "\n".join(["Sources", *(wrapped(text, 2, f"{name}: ") for name, text in sources(contracts).items())])
+    return "\n\n".join(["\n".join(head), *parts(contracts).values(), *lists(protocol.lists), described])
+
+
+def sources(contracts: Contracts) -> dict[str, str]:
+    """Each binding that is used, in words."""
+    grounding = contracts.grounding
     plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.plans]
-    used = dict.fromkeys(name for plan in plans for name in plan.bindings)
-    described = (
-        wrapped(_binding(grounding.bindings[name], name in grounding.proposed), 2, f"{name}: ") for name in used
-    )
-    sources = "\n".join(["Sources", *described])
-    return "\n\n".join(["\n".join(head), *parts(contracts).values(), *lists(protocol.lists), sources])
+    used = (name for plan in plans for name in plan.bindings)
+    return {name: _binding(grounding.bindings[name], name in grounding.proposed) for name in used}
 
 
 def lists(used: Sequence[CodeList]) -> list[str]:
@@ -140,7 +143,7 @@ def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]
 
 
 def _choices(choices: Sequence[Choice]) -> list[str]:
-    return [wrapped(f"{one.topic}: {one.value} ({_ORIGINS[one.origin]})", 2, "Choice:  ") for one in choices]
+    return [wrapped(f"{one.topic}: {one.value} ({ORIGINS[one.origin]})", 2, "Choice:  ") for one in choices]
 
 
 def _supplies(supplies: Sequence[Supply], grounding: Grounding | None) -> list[str]:

@@ -9,7 +9,7 @@ from vtharness.contracts.base import digest, find, rewrite
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.outline import Entry, Script
-from vtharness.contracts.rules import Events
+from vtharness.contracts.rules import Events, Score
 from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
@@ -169,6 +169,7 @@ class Glossary:
         found = self.own_lists(part)
         own = [concept for one in found for concept in self._names.concepts(one)]
         terms = self._names.terms
+        scores = {concept: one.name for one in find(part, Score) for concept in find(one, Concept)}
         for concept in (one for one in find(part, Concept) if one not in own):
             usual = terms.suggested_codes(concept.name)
             if concept.domain == "drug" and concept.name in terms.classes:
@@ -176,6 +177,9 @@ class Glossary:
             elif concept.codes and _same(concept.codes, usual):
                 source = terms.conditions[self._names.conditions[key_of(concept.name)]].source
                 found.append(CodeList(name=concept.name, codes=usual, origin=source or MODEL_LABELLED))
+            elif score := terms.scores.get(scores.get(concept, "")):
+                origin = MODEL_LABELLED if not score.source or "model-labelled" in score.source else score.source
+                found.append(CodeList(name=f"{concept.name} in {scores[concept]}", codes=concept.codes, origin=origin))
         return found
 
 

@@ -156,7 +156,7 @@ def _arm(
         n_events=int(np.count_nonzero(sample.ending[arm] == EVENT)),
         n_competing=int(np.count_nonzero(sample.died[arm])),
         n_deviated=int(np.count_nonzero(sample.deviated[arm])),
-        person_days=float(np.maximum(time, 0).sum()),
+        person_days=float(sample.days_followed[arm].sum()),
         risk=risk,
         competing_risk=competing,
         curve=curve,

@@ -11,6 +11,8 @@ from vtharness.estimation.diagnostics import diagnose, minimum_detectable_ratio
 from vtharness.estimation.follow_up import EVENT, Sample
 from vtharness.estimation.inputs import FollowUp, Patients, Weights, require_length
 
+_UNWEIGHTED = "The crude estimate censors patients when they deviate, and takes no account of who does."
+
 
 def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Design, weights: Weights) -> Effects:
     _check(patients, follow_up, method, weights)
@@ -21,13 +23,17 @@ def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Des
     notes = []
     day = last_well_followed([everyone, kept]) if follow_up.horizon is None else follow_up.horizon
     if method.model == "logistic":
-        notes.append("A risk is the share who had the outcome while followed, however long that was.")
+        if follow_up.horizon is None:
+            notes.append("A risk is the share who had the outcome while followed, however long that was.")
+        elif everyone.lost.any():
+            notes.append("Follow-up ended before the horizon for some patients. They count as not having the outcome.")
     elif follow_up.horizon is None:
         notes.append(
             f"With no horizon, risks are taken on day {day:g}, "
             "the last round day on which a tenth of each arm is still followed."
         )
-    crude = compare(everyone, method.model_copy(update={"adjustment": "none"}), day, notes)
+    unweighted = [_UNWEIGHTED] if everyone.deviated.any() else []
+    crude = compare(everyone, method.model_copy(update={"adjustment": "none"}), day, notes + unweighted)
     if (weights.weight[~follow_up.at_risk] > 0).any():
         notes.append("The design and its balance include patients who are not at risk of this outcome.")
     adjusted = compare(kept, method, day, notes, design.not_estimable) if adjusts else None

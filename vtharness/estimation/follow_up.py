@@ -41,16 +41,23 @@ class Sample:
             [time > horizon, follow_up.event[rows], follow_up.competing[rows]], [CENSORED, EVENT, COMPETING]
         )
         time, deviated = np.minimum(time, horizon), np.zeros(len(rows), dtype=bool)
+        unfinished = (ending == CENSORED) & (time < horizon)
+        completed = np.zeros_like(unfinished)
+        if follow_up.completed is not None and follow_up.horizon is not None:
+            completed = unfinished & follow_up.completed[rows]
         if method.contrast == "per_protocol" and follow_up.deviation is not None:
             deviation = follow_up.deviation[rows]
             # An outcome at the moment of deviation counts. One who deviates before the risk start is never at risk.
-            deviated = (deviation < time) | ((deviation == time) & (ending == CENSORED) & (time < horizon))
+            deviated = (deviation < time) | ((deviation == time) & unfinished & ~completed)
             time = np.where(deviated, np.where(deviation < 0, -1, deviation), time)
             ending[deviated] = CENSORED
+        followed, time = np.maximum(time, 0), np.where(completed & ~deviated, horizon, time)
         order = np.argsort(time)
         self._pair, self._rows = pair, rows[order]
         self.treated: Flags = pair.treated[self._rows]
         self.time: Floats = time[order]
+        self.days_followed: Floats = followed[order]
+        self.lost: Flags = (unfinished & ~completed & ~deviated)[order]
         self.deviated: Flags = deviated[order]
         self.died: Flags = ending[order] == COMPETING
         self.ending: Ints = np.where(self.died & (method.death == "censored"), CENSORED, ending[order])

@@ -53,12 +53,17 @@ class FollowUp:
     competing: Flags
     deviation: Floats | None = None  # NaN for a patient who kept to the strategy
     horizon: float | None = None
+    # Followed with no event to a horizon of their own, such as six calendar months. `horizon` is then the longest.
+    completed: Flags | None = None
 
     def __post_init__(self) -> None:
         _require_flags(at_risk=self.at_risk, event=self.event, competing=self.competing)
         require_length(len(self.at_risk), {"time": self.time, "event": self.event, "competing": self.competing})
         if self.deviation is not None:
             require_length(len(self.at_risk), {"deviation": self.deviation})
+        if self.completed is not None:
+            _require_flags(completed=self.completed)
+            require_length(len(self.at_risk), {"completed": self.completed})
         if not (np.isfinite(self.time) & (self.time >= 0))[self.at_risk].all():
             raise InputError("A patient at risk has a follow-up time that is missing, infinite or negative.")
         if self.horizon is not None and not 0 <= self.horizon < np.inf:

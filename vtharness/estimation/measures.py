@@ -83,7 +83,7 @@ def e_value(of: Literal["hazard_ratio", "risk_ratio"], found: Estimate, share_wi
     def strength(value: float) -> float:
         if of == "hazard_ratio" and share_with_event >= _RARE:
             value = math.expm1(-math.log(2) * math.sqrt(value)) / math.expm1(-math.log(2) / math.sqrt(value))
-        value = max(value, 1 / value)
+        value = round(max(value, 1 / value), 12)  # Near 1, the root would magnify rounding error.
         return value + math.sqrt(value * (value - 1))
 
     return EValue(of=of, estimate=strength(found.estimate), limit=strength(min(max(1, found.lower), found.upper)))

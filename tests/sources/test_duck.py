@@ -8,6 +8,7 @@ import sqlglot
 from vtharness import InputError, sources
 from vtharness.compiler.bindings import compile_binding
 from vtharness.contracts.bindings import Binding
+from vtharness.sources import files
 
 FIELDS = {"patient": "id", "time": "taken", "code": "code", "value": "amount"}
 CLEAN = "id,taken,code,amount\n007,2021-03-25 10:15:00,0389,1.25\n8,2021-04-02 23:00:00,250.0,30\n"
@@ -43,11 +44,18 @@ def dated(first, second):
         dated("3/25/2021 10:15 AM", "4/2/2021 11:00 PM"),
         dated("25 Mar 2021 10:15", "2 April 2021 23:00"),
         dated("2021-03-25T10:15:00Z", "2021-04-02T23:00:00-05:00"),
+        dated("25-MAR-2021 10:15:00", "2021/04/02 23:00"),
+        CLEAN.replace("\n", "\r\n", 1),
+        CLEAN.replace("1.25\n", "1.25\r\n"),
+        CLEAN.replace("\n8,", "\n  \n8,") + " \n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("Résultats\n" + CLEAN + ",,µ,\n").encode("cp1252"),
     ],
-    ids=range(13),
+    ids=range(20),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
-    (tmp_path / "labs.csv").write_bytes(text.encode())
+    (tmp_path / "labs.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     assert read(tmp_path) == ROWS
 
 
@@ -58,17 +66,25 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (dated("21-03-25", "21-04-02"), "not clearly a date"),
         (CLEAN.replace("1.25", '"1,250"'), "labs.amount holds a cell shaped like 9,999"),
         (CLEAN + "9,2021-01-01,Smith,1,extra\n", "line 4"),
-        (CLEAN.encode() + "9,2021-01-01,Smithé,1\n".encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ((CLEAN + " \n9,2021-01-01,Smithé\n").encode("cp1252"), r"labs.csv is not well-formed CSV at line 5"),
+        (CLEAN + '9,2021-01-01,"Smith,1\n9,2021-01-01,a,1\n', "labs.csv .*quote"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
         ("", "is empty"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_unclear_file_is_refused_without_showing_a_cell(tmp_path, content, cause):
     (tmp_path / "labs.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(InputError, match=cause) as refusal:
         read(tmp_path)
     assert "Smith" not in str(refusal.value)
+
+
+def test_a_file_too_large_to_tidy_is_refused_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "TIDIED_BYTES", 10)
+    (tmp_path / "labs.csv").write_bytes((CLEAN + "9,2021-01-01,é,1\n").encode("cp1252"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(tmp_path)
 
 
 def test_a_skill_settles_the_order_of_day_and_month(tmp_path):

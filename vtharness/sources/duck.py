@@ -18,6 +18,7 @@ from vtharness.sources import cells, duck_catalog, files
 from vtharness.sources.engine import Column, Table
 
 statements = logging.getLogger("vtharness.sql")
+_OF_FORM = re.compile(r"(?i)CSV Error|invalid unicode|state machine|new_line")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class DuckEngine:
             raise InputError(f"The source {path} holds no CSV, CSV.gz or Parquet file.")
         self._tables: dict[str, _Table | None] = {}
         self._styles: dict[str, str | None] = {}
+        self._tidied: dict[Path, Path] = {}
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self._db = duckdb.connect(
             config={
@@ -102,7 +104,7 @@ class DuckEngine:
             try:
                 return self._db.sql(sql).to_arrow_table()
             except duckdb.Error as error:
-                self._learn_style_or_raise(error)
+                self._adapt_or_raise(error)
 
     def _localised(self, tree: exp.Query) -> exp.Query:
         local = tree.copy()
@@ -123,11 +125,11 @@ class DuckEngine:
                     node.replace(exp.Anonymous(this="read_id", expressions=[node.copy()]))
         return local
 
-    def _learn_style_or_raise(self, error: duckdb.Error) -> None:
+    def _adapt_or_raise(self, error: duckdb.Error) -> None:
         """DuckDB's own messages quote cells, so none is passed on whole."""
         cell = re.search(rf"{cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
         if not cell:
-            raise _without_cells(error) from None
+            return self._tidy_or_raise(error)
         kind, place, shape = cell.groups()
         if place not in self._styles:
             table, column = place.rsplit(".", 1)
@@ -136,10 +138,26 @@ class DuckEngine:
             try:
                 self._styles[place] = self._db.execute(probe).fetchall()[0][0]
             except duckdb.Error as second:
-                raise _without_cells(second) from None
+                return self._tidy_or_raise(second)
             if self._styles[place]:
                 return
         raise InputError(cells.explain(kind, place, shape)) from None
+
+    def _tidy_or_raise(self, error: duckdb.Error) -> None:
+        """DuckDB reads only strict UTF-8 CSV, so a file that it refuses is read from a private, tidied copy."""
+        message = str(error)
+        for path, copy in self._tidied.items():
+            message = message.replace(str(copy), str(path))
+        opened = [path for name in self._tables for path in self._paths(name) if path.suffix.lower() != ".parquet"]
+        suspects = [path for path in opened if f"file = {path}\n" in message] or opened
+        is_tidied = False
+        for path in suspects if _OF_FORM.search(message) else ():
+            copy = Path(self._spill.name) / f"tidied-{len(self._tidied)}.csv"
+            if path not in self._tidied and files.write_tidied(path, copy):
+                self._tidied[path], is_tidied = copy, True
+        if not is_tidied:
+            raise _without_cells(type(error)(message)) from None
+        self._tables.clear()
 
     def _known(self, name: str) -> _Table:
         if table := self._table(name):
@@ -182,18 +200,21 @@ class DuckEngine:
         if not paths:
             return None
         reads = [
-            f"read_parquet({_text(path)})" if path.suffix.lower() == ".parquet" else _read_csv(path) for path in paths
+            f"read_parquet({_text(path)})"
+            if path.suffix.lower() == ".parquet"
+            else _read_csv(path, self._tidied.get(path, path))
+            for path in paths
         ]
         rows = " UNION ALL BY NAME ".join(f"FROM {read}" for read in reads)
         described = self._db.execute(f"DESCRIBE {rows}").fetchall()
         columns = {column.strip().casefold(): (column, stored) for column, stored, *_ in described}
         renamed = ", ".join(f"{_name(column)} AS {_name(clean)}" for clean, (column, _) in columns.items() if clean)
         view = exp.table_(f"file:{name}", quoted=True)
-        self._db.execute(f"CREATE VIEW {view.sql('duckdb')} AS SELECT {renamed} FROM ({rows})")
+        self._db.execute(f"CREATE OR REPLACE VIEW {view.sql('duckdb')} AS SELECT {renamed} FROM ({rows})")
         return _Table(view, {clean: stored for clean, (_, stored) in columns.items()})
 
 
-def _read_csv(path: Path) -> str:
+def _read_csv(path: Path, content: Path) -> str:
     """Every column is text, so that the code 0389 stays 0389."""
     layout = files.csv_layout(path)
     names = [name.strip().casefold() or f"column {place}" for place, name in enumerate(layout.header)]
@@ -202,7 +223,7 @@ def _read_csv(path: Path) -> str:
     columns = ", ".join(f"{_text(name)}: 'VARCHAR'" for name in names)
     trimmed = ", ".join(f"nullif(trim({_name(name)}), '') AS {_name(name)}" for name in names)
     return (
-        f"""(SELECT {trimmed} FROM read_csv({_text(path)}, quote = '"', escape = '"', """
+        f"""(SELECT {trimmed} FROM read_csv({_text(content)}, quote = '"', escape = '"', """
         "auto_detect = false, header = true, "
         f"delim = {_text(layout.separator)}, skip = {layout.lines_above}, columns = {{{columns}}}))"
     )

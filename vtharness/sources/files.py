@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ftfy import guess_bytes
+
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 
 _TABLE_FILE = re.compile(r"(?P<stem>[^.~].*?)(?:\.snappy|\.zstd)?\.(?:csv|csv\.gz|tsv|tsv\.gz|parquet)", re.IGNORECASE)
 _HEAD_BYTES, _HEAD_LINES = 200_000, 40
+_NOT_ASCII = bytes(range(128, 256))
+TIDIED_BYTES = 200_000_000
 _PART = re.compile(r"(?:part|data)[-_]\d.*|\d+(?:_\d+)?", re.IGNORECASE)
 
 
@@ -48,18 +52,17 @@ class Layout:
 
 def csv_layout(path: Path) -> Layout:
     """The header is the first row that is as wide as the data and mostly filled, so a title above it is passed."""
+    head = _bytes(path, _HEAD_BYTES)
+    # The head must not end in the middle of a character.
+    lines = _text(path, head if len(head) < _HEAD_BYTES else head.rstrip(_NOT_ASCII)).split("\n")[:_HEAD_LINES]
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            lines = file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").splitlines()[:_HEAD_LINES]
         readings = {
             separator: [next(csv.reader([line], delimiter=separator), []) for line in lines] for separator in ",;\t|"
         }
-    except (OSError, EOFError, zlib.error, csv.Error):
-        raise InputError(f"{path} cannot be read: it is damaged, cut short or not what its name says.") from None
+    except csv.Error:
+        raise _damaged(path) from None
     if not any(line.strip() for line in lines):
         raise InputError(f"{path} is empty. It needs at least a header.")
-    if "\0" in lines[0]:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.")
     layouts = []
     for separator, rows in readings.items():
         widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -67,3 +70,33 @@ def csv_layout(path: Path) -> Layout:
             filled = (place for place, row in enumerate(rows) if len(row) == width and 2 * sum(map(bool, row)) > width)
             layouts += [(count, width, Layout(separator, place, rows[place])) for place in islice(filled, 1)]
     return max(layouts, key=lambda one: one[:2])[2] if layouts else Layout(",", 0, lines[:1])
+
+
+def write_tidied(path: Path, to: Path) -> bool:
+    """The same lines in UTF-8, with one kind of ending, and empty where they held only spaces. False if too large."""
+    content = _bytes(path, TIDIED_BYTES + 1)
+    if len(content) <= TIDIED_BYTES:
+        to.write_bytes(re.sub(r"(?m)^[ \t\xa0\x1a]+$", "", _text(path, content)).encode(errors="replace"))
+    return len(content) <= TIDIED_BYTES
+
+
+def _bytes(path: Path, at_most: int) -> bytes:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            return file.read(at_most)
+    except (OSError, EOFError, zlib.error):
+        raise _damaged(path) from None
+
+
+def _text(path: Path, content: bytes) -> str:
+    try:
+        text, _ = guess_bytes(content)
+    except UnicodeDecodeError:
+        raise _damaged(path) from None
+    if "\0" in text.partition("\n")[0]:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} cannot be read: it is damaged, cut short or not what its name says.")

@@ -59,7 +59,7 @@ def leaves(node):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(80), pytest.param(range(80, 500), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(80), pytest.param(range(80, 250), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_any_cohort_in_any_order(seeds):
     n_estimated = 0

@@ -89,7 +89,7 @@ class _Allocation:
 
     def adjust(self, patients: Patients, method: Method) -> None:
         require_two_arms(self.treated)
-        rows = _by_content(patients)
+        rows = patients.content_order()
         if method.missing == "complete_case":
             incomplete = np.any([np.isnan(covariate.values) for covariate in patients.covariates], axis=0)
             rows = self._keep(rows, ~incomplete[rows], "incomplete")
@@ -144,15 +144,3 @@ class _Allocation:
             self.weight[rows[~kept]] = 0
         require_two_arms(self.treated[rows[kept]], _NOBODY_LEFT[reason])
         return rows[kept]
-
-
-def _by_content(patients: Patients) -> Ints:
-    """An order of the rows that their own values decide, so that not even rounding error depends on the order given.
-
-    A last digit can decide a match or a stratum. Sorting on a hash is much faster than on every covariate in turn.
-    """
-    key = patients.treated.astype(np.uint64)
-    for covariate in patients.covariates:
-        key = key * np.uint64(0x9E3779B97F4A7C15) + covariate.values.astype(np.float64, copy=False).view(np.uint64)
-        key ^= key >> np.uint64(31)
-    return np.argsort(key)

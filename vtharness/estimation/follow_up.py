@@ -52,7 +52,10 @@ class Sample:
             time = np.where(deviated, np.where(deviation < 0, -1, deviation), time)
             ending[deviated] = CENSORED
         followed, time = np.maximum(time, 0), np.where(completed & ~deviated, horizon, time)
-        order = np.argsort(time)
+        order = np.arange(len(rows))
+        if weights and (method.adjustment == "regression" or deviated.any()):
+            order = pair.take(rows).content_order(ending + deviated / 2)
+        order = order[np.argsort(time[order], kind="stable")]
         self._pair, self._rows = pair, rows[order]
         self.treated: Flags = pair.treated[self._rows]
         self.time: Floats = time[order]

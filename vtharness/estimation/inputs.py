@@ -42,6 +42,17 @@ class Patients:
     def take(self, rows: Ints | Flags) -> "Patients":
         return Patients(self.treated[rows], tuple(replace(each, values=each.values[rows]) for each in self.covariates))
 
+    def content_order(self, *further: Floats) -> Ints:
+        """An order of the rows that their values decide, so that not even rounding error depends on the order given.
+
+        A last digit can decide a match, and a nearly separated model magnifies it. A hash sorts faster than columns.
+        """
+        key = self.treated.astype(np.uint64)
+        for values in (*(covariate.values for covariate in self.covariates), *further):
+            key = key * np.uint64(0x9E3779B97F4A7C15) + values.astype(np.float64, copy=False).view(np.uint64)
+            key ^= key >> np.uint64(31)
+        return np.argsort(key)
+
 
 @dataclass(frozen=True)
 class FollowUp:

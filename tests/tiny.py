@@ -126,10 +126,10 @@ class Tiny(Site):
         "people": "patient born sex",
         "deaths": "patient time",
         "periods": "patient began ended",
-        "admissions": "patient stay began ended",
+        "admissions": "patient stay began ended type",
         "icu_stays": "patient stay began ended",
-        "doses": "patient time drug stay",
-        "orders": "patient time drug",
+        "doses": "patient time drug stay route dose unit",
+        "orders": "patient time drug ended route dose unit per_day",
         "dispensings": "patient day drug",
         "labs": "patient time test result unit upper_limit",
         "diagnoses": "patient time system code stay",
@@ -163,6 +163,8 @@ class Mimic(Site):
         "labevents": """labevent_id subject_id hadm_id itemid charttime storetime
             value valuenum valueuom ref_range_upper""",
         "d_labitems": "itemid label",
+        "omr": "subject_id chartdate result_name result_value",
+        "chartevents": "subject_id hadm_id charttime itemid valuenum",
     }
     filler: ClassVar = {
         "emar": {"charttime": "2020-06-01 08:00", "medication": "Warfarin", "event_txt": "Administered"},

@@ -1,9 +1,11 @@
 """Runs an example through the product and through the evaluator."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +20,7 @@ from reference.moments import day, stamp
 from reference.records import Chart, Row
 from vtharness.compiler.cohort import compile_cohort
 from vtharness.compiler.flags import compile_flags
+from vtharness.contracts.rules import Number
 from vtharness.sources import connect
 
 Example = CohortExample | FlagsExample
@@ -28,7 +31,13 @@ ENTRY = "entry"
 
 def base_cohort(example: FlagsExample) -> pa.Table:
     zeros, events = zip(*example.members.values(), strict=True)
-    return pa.table({"patient": list(example.members), "index_time": zeros, "landmark_event": events})
+    arms = [_arm(zero) for zero in zeros]
+    return pa.table({"patient": list(example.members), "index_time": zeros, "landmark_event": events, "arm": arms})
+
+
+def _arm(zero: datetime) -> str:
+    """By time zero, so that it does not depend on an id."""
+    return site.DRUGS[zero.toordinal() % 2].name
 
 
 def compiled(example: Example) -> Answers:
@@ -37,7 +46,7 @@ def compiled(example: Example) -> Answers:
         return {(row["patient"], ENTRY): _entry(row) for row in rows}
     tree = compile_flags(example.plans, example.bindings, example.clock)
     rows = _run(example, tree, {"base_cohort": base_cohort(example)})
-    return {(row["patient"], label): row[label] for row in rows for label in example.plans}
+    return {(row["patient"], label): _comparable(row[label]) for row in rows for label in example.plans}
 
 
 def evaluated(example: Example) -> Answers:
@@ -48,13 +57,19 @@ def evaluated(example: Example) -> Answers:
         entries = {patient: entry(Chart(rows, example.plan, example.bindings)) for patient, rows in records.items()}
         return {(patient, ENTRY): found for patient, found in entries.items() if found}
     on_clock = day if example.clock == "date" else stamp
-    return {
-        (patient, label): Assessment(Chart(records[patient], plan, example.bindings), *map(on_clock, times)).met(
-            plan.rule
-        )
-        for patient, times in example.members.items()
-        for label, plan in example.plans.items()
-    }
+    answers: Answers = {}
+    for patient, times in example.members.items():
+        for label, plan in example.plans.items():
+            chart = Chart(records[patient], plan, example.bindings)
+            assessment = Assessment(chart, *map(on_clock, times), _arm(times[0]))
+            evaluate = assessment.number if isinstance(plan.rule, Number) else assessment.met
+            answers[patient, label] = _comparable(evaluate(plan.rule))
+    return answers
+
+
+def _comparable(answer: object) -> object:
+    """A number as text, moved off the halves at which rounding could go either way."""
+    return answer if answer is None or isinstance(answer, bool) else f"{float(answer) + 1e-7 * math.pi:.5f}"
 
 
 def differences(first: Answers, second: Answers) -> list[tuple[str, str]]:

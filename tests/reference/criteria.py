@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from reference.moments import Moment, day, edge, precedes, stamp
+from reference.moments import Moment, day, edge, length, precedes, stamp
 from reference.records import Chart, Row, winners
 from reference.results import (
     ABOVE,
@@ -14,8 +14,10 @@ from reference.results import (
     Threshold,
     changed,
     ckd_epi_2021,
+    cockcroft_gault,
     exact,
     quantified,
+    statistic_of,
     summarised,
 )
 from vtharness.contracts import rules
@@ -38,6 +40,7 @@ class Assessment:
     chart: Chart
     zero: Moment
     landmark_event: Moment | None = None
+    arm: str | None = None
 
     def met(self, rule: rules.Truth | None) -> bool | None:
         match rule:
@@ -69,12 +72,30 @@ class Assessment:
             case rules.Compare(value=rules.Summary(events=events, statistic=statistic)):
                 test = Threshold(rule.test, self._factors(events))
                 return summarised(self._results(events, rule.test), statistic, test)
-            case rules.Compare(value=rules.Count(events=events, of=of)):
-                distinct = set(map(day if of == "days" else stamp, self._times(events)))
-                return Threshold(rule.test, {}).holds(Fraction(len(distinct)))
-            case rules.Compare(value=rules.Age()):
-                return None if self._age is None else Threshold(rule.test, {}).holds(Fraction(self._age))
+            case rules.Compare():
+                number = self.number(rule.value)
+                return None if number is None else Threshold(rule.test, {}).holds(Fraction(number))
         raise NotImplementedError(rule)
+
+    def number(self, value: rules.Value) -> Fraction | int | None:
+        match value:
+            case rules.Age():
+                return self._age
+            case rules.Count():
+                return len(set(map(day if value.of == "days" else stamp, self._times(value.events))))
+            case rules.Summary():
+                return statistic_of(self._results(value.events), value.statistic)
+            case rules.StayLength():
+                stay = next(iter(winners(self.chart.stays(value.encounter), self.zero)), None)
+                end = stay and (stay.end if value.until == "discharge" else self.zero)
+                return end and length(stay.time, end, value.unit)
+            case rules.Score():
+                least, most = (
+                    sum(max(one.points * (self.met(one.rule) in counted) for one in group) for group in value.groups)
+                    for counted in ((True,), (True, None))
+                )
+                return least if least == most else None
+        raise NotImplementedError(value)
 
     @property
     def _age(self) -> int | None:
@@ -85,13 +106,28 @@ class Assessment:
         return supply.scale.factors if supply.scale else {}
 
     def _rows(self, events: rules.Events) -> list[tuple[Row, Feed]]:
-        return [(row, feed) for row, feed in self.chart.timed(events) if self._is_in(row, events.window or Window())]
+        rows = [
+            (row, feed)
+            for row, feed in self.chart.timed(events)
+            if self._is_in(row, events.window or Window()) and self._qualifies(events, row, feed)
+        ]
+        recorded = [(row, feed) for row, feed in rows if not (feed.scale and feed.scale.stands_in)]
+        has_own = any(feed.scale and self._result(row, feed, by_limit=False) for row, feed in recorded)
+        return recorded if has_own else rows
+
+    def _qualifies(self, events: rules.Events, row: Row, feed: Feed) -> bool:
+        if events.other_arm and feed.cells.own_arm == self.arm:
+            return False
+        if events.ongoing and not (precedes(self.zero, row.end) if row.end else feed.cells.endless_count):
+            return False
+        if events.lasting:
+            is_over = bool(row.end) and not row.covers(self.zero)
+            return is_over and Threshold(events.lasting.test, {}).holds(length(row.time, row.end, events.lasting.unit))
+        return True
 
     def _times(self, events: rules.Events) -> list[Moment]:
         return [
-            row.time
-            for row, feed in self._rows(events)
-            if self.chart.bindings[row.binding].kind != "measurement" or self._result(row, feed, by_limit=False)
+            row.time for row, feed in self._rows(events) if not feed.scale or self._result(row, feed, by_limit=False)
         ]
 
     def _results(self, events: rules.Events, test: tuple[rules.Range, ...] = ()) -> list[Result]:
@@ -104,10 +140,18 @@ class Assessment:
             return None
         value = exact(row.value) / exact(row.upper_limit) if by_limit else exact(row.value) * exact(factor)
         side = {"<": BELOW, "<=": BELOW, ">": ABOVE, ">=": ABOVE, None: EXACT}[row.comparator]
-        if feed.scale and feed.scale.formula:
-            if self._age is None or not self.chart.sex or value <= 0:
+        if formula := feed.scale and feed.scale.formula:
+            other = feed.scale.companion and statistic_of(self._results(feed.scale.companion), "most_recent")
+            if by_limit or value <= 0 or (feed.scale.companion and (not other or other < 0)):
                 return None
-            value, side = ckd_epi_2021(value, self._age, self.chart.sex), -side
+            if formula == "bmi":
+                value = value / (other / 100) ** 2
+            elif self._age is None or not self.chart.sex:
+                return None
+            elif formula == "cockcroft_gault":
+                value, side = cockcroft_gault(value, self._age, self.chart.sex, other), -side
+            else:
+                value, side = ckd_epi_2021(value, self._age, self.chart.sex), -side
         return Result(stamp(row.time), value, side, row.comparator in ("<", ">"))
 
     def _is_in(self, row: Row, window: Window) -> bool:

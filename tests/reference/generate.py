@@ -11,9 +11,10 @@ from reference import site
 from reference.moments import day, shift, stamp
 from reference.records import Row
 from vtharness.contracts import rules
+from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.plans import CohortPlan, CriterionPlan
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Period
 from vtharness.contracts.time import Bound, Clock, Duration, Stay, Window
 
@@ -28,6 +29,7 @@ AMOUNTS = {
     "years": (1,),
 }
 NUMBERS = [0.5, 1.0, 1.1, 1.4, 1.5, 2.0]
+DOSES = [250, 500, 1000, 2000]
 RECORDS = [("given",), ("given",), ("ordered",), ("dispensed",), ("given", "ordered")]
 
 
@@ -42,7 +44,7 @@ class CohortExample:
 class FlagsExample:
     bindings: dict[str, Binding]
     rows: list[Row]
-    plans: dict[str, CriterionPlan]
+    plans: dict[str, CriterionPlan | CovariatePlan]
     clock: Clock
     members: dict[str, tuple[datetime, datetime]]  # Time zero and the landmark's event, by patient.
 
@@ -93,6 +95,9 @@ class Generator:
             rule = self.maybe(self._rule(depth=2), 0.97)
             if_unknown = self.pick(["pass", "fail"])
             plans[label] = site.criterion(rule, id=label, if_unknown=if_unknown, unlinked_by_time=self.chance(0.5))
+        for place, value in enumerate(find([plan.rule for plan in plans.values()], rules.Number)[::2]):
+            sources = {name: getattr(site.criterion(None), name) for name in ("persons", "periods")}
+            plans[f"C{place}"] = CovariatePlan(id=f"C{place}", rule=value, supplies=site.supplies(value), **sources)
         members, rows = {}, []
         for patient in (f"p{n}" for n in range(patients)):
             zero = self._moment()
@@ -113,7 +118,32 @@ class Generator:
 
     def _events(self, concepts: list[Concept]) -> rules.Events:
         has_drug = any(concept.domain == "drug" for concept in concepts)
-        return rules.Events(concepts=tuple(concepts), records=self.pick(RECORDS) if has_drug else ())
+        domains, qualifiers = {concept.domain for concept in concepts}, {}
+        field = {"drug": "route", "encounter": "admission_type", "measurement": "finding"}.get(concepts[0].domain)
+        if field and len(domains) == 1 and (field != "finding" or concepts == [site.SWAB]):
+            qualifiers["labels"] = (site.LABELS[field],) * self.chance(0.8 if field == "finding" else 0.3)
+        if domains == {"drug"} and self.chance(0.35):
+            test = self._test(DOSES, {"mg": 1, "g": 1000})
+            qualifiers["dose"] = rules.Dose(test=test, per=self.pick(["dose", "day"]))
+        return rules.Events(concepts=tuple(concepts), records=self.pick(RECORDS) if has_drug else (), **qualifiers)
+
+    def _length(self, hours: bool) -> dict:
+        unit = "hours" if hours and self.chance(0.5) else "days"
+        return {"unit": unit, "test": self._test([0, 12, 24, 48] if unit == "hours" else [0, 1, 2, 7, 30], {None: 1})}
+
+    def _qualified(self, kind: str) -> rules.Events:
+        """With one of the qualifiers that rest on time zero."""
+        if kind == "lasting":
+            events = self._windowed([self.pick([site.STAYS["hospital"], site.STAYS["icu"]])])
+            return events.model_copy(update={kind: rules.Lasting(**self._length(not self._is_dated(events)))})
+        return self._windowed(self.random.sample(site.DRUGS, self.pick([1, 2, 3]))).model_copy(update={kind: True})
+
+    def _score(self) -> rules.Score:
+        def points() -> rules.Points:
+            return rules.Points(points=self.pick([1, 1, 2, 3]), rule=self._leaf(scores=False))
+
+        groups = tuple(tuple(points() for _ in range(size)) for size in self.pick([(1, 2), (3,), (1, 1)]))
+        return rules.Score(name="score", groups=groups)
 
     def _windowed(self, concepts: list[Concept]) -> rules.Events:
         events = self._events(concepts)
@@ -142,8 +172,8 @@ class Generator:
         joined = [rules.AllOf(rules=parts), rules.AnyOf(rules=parts), rules.AtLeast(count=count, rules=parts)]
         return self.pick([*joined, rules.Not(rule=parts[0]), rules.IfThen(condition=parts[0], then=parts[1])])
 
-    def _leaf(self) -> rules.Truth:
-        measurement = self.pick([site.CREATININE, site.CREATININE, site.RATIO, site.EGFR])
+    def _leaf(self, scores: bool = True) -> rules.Truth:
+        measurement = self.pick([site.CREATININE, site.CREATININE, site.RATIO, site.EGFR, site.CLEARANCE, site.BMI])
         measured = self._windowed([measurement])
         anything = [*site.DRUGS, *site.CODED, *site.STAYS.values(), DEATH, measurement, measurement]
         events = self._windowed(list(dict.fromkeys(self.random.choices(anything, k=self.pick([1, 1, 2])))))
@@ -157,6 +187,10 @@ class Generator:
             "results": 2,
             "summary": 5,
             "change": 3,
+            "qualified": 5,
+            "coded": 1,
+            "length": 2,
+            "score": scores,
         }
         match self.random.choices(list(kinds), list(kinds.values()))[0]:
             case "age":
@@ -170,6 +204,19 @@ class Generator:
                 return rules.Observed(side=side, at_least=self._duration(hours=False, zero=0.2))
             case "exists":
                 return rules.Exists(events=events)
+            case "qualified":
+                count = rules.Count(events=self._qualified(self.pick(["lasting", "ongoing", "other_arm"])))
+                return rules.Compare(value=count, test=self._test([0, 1, 2], {None: 1}))
+            case "coded":
+                return rules.Exists(events=self._windowed([site.SWAB]))
+            case "length":
+                kind, until = self.pick(["hospital", "icu"]), self.pick(["time_zero", "discharge"])
+                is_dated = self._is_dated(rules.Events(concepts=(site.STAYS[kind],)))
+                length = self._length(self.clock == "timestamp" and not is_dated)
+                value = rules.StayLength(encounter=kind, until=until, unit=length["unit"])
+                return rules.Compare(value=value, test=length["test"])
+            case "score":
+                return rules.Compare(value=self._score(), test=self._test([0, 1, 2, 3], {None: 1}))
             case "count":
                 count = rules.Count(events=events, of=self.pick(["moments", "days", None]))
                 return rules.Compare(value=count, test=self._test([0, 1, 2, 3], {None: 1}))
@@ -185,7 +232,7 @@ class Generator:
     def _change(self, events: rules.Events) -> rules.Change:
         relative = self.chance(0.4)
         amounts, units = [0.3, 0.5, 1.0], self._units(events.concepts[0])
-        if relative or events.concepts == (site.EGFR,):
+        if relative or events.concepts[0] in (site.EGFR, site.CLEARANCE):
             amounts, units = [10, 25, 50], {None: 1} if relative else units
         return rules.Change(
             events=events,
@@ -200,7 +247,9 @@ class Generator:
         return scale.factors if scale else {None: 1}
 
     def _test_of(self, measurement: Concept) -> tuple[rules.Range, ...]:
-        if measurement == site.EGFR:
+        if measurement == site.BMI:
+            return self._test([16, 20, 25, 30], self._units(measurement))
+        if measurement in (site.EGFR, site.CLEARANCE):
             return self._test([30, 45, 60, 75, 90], self._units(measurement))
         return self._test(NUMBERS, {rules.ULN: 1} if self.chance(0.25) else self._units(measurement))
 
@@ -246,20 +295,41 @@ class Generator:
         rows += [self._twin(row, anchors) for row in rows if self.chance(0.25)]
         anchors = anchors * 2 + [row.time for row in rows if row.time] + [row.end for row in rows[:2] if row.end]
         drugs = self.random.sample([drug.name for drug in site.DRUGS], self.pick([1, 2, 3]))
-        rows += [
-            replace(row, name=self.pick(drugs)) for row in some(6, "given") + some(3, "ordered") + some(3, "dispensed")
-        ]
+        for row in some(6, "given") + some(3, "ordered") + some(3, "dispensed"):
+            rows.append(self._drug(replace(row, name=self.pick(drugs)), anchors))
         for row in some(8, "diagnoses") + some(4, "procedures"):
             system, code = self.pick(site.CODES)
             rows.append(replace(row, system=system, code=code, source_code=self.pick(["250", "2500", None, None])))
         measured = some(results, "labs") + some(results // 2, "written_labs")
         bounded = self.pick([0, 0.2, 0.7])
         rows += [self._result(row, bounded) for row in measured + [row for row in measured if self.chance(0.4)]]
+        rows += [self._of_the_body(row) for row in some(results, "labs") + some(results // 2, "written_labs")]
         return rows + some(1, "deaths") + self._persons(patient)
 
     def _span(self, row: Row, anchors: list[datetime]) -> Row:
         start, end = sorted([row.time or self._near(anchors), self._near(anchors)])
-        return replace(row, time=row.time and start, end=self.maybe(end, 0.8))
+        return replace(row, time=row.time and start, end=self.maybe(end, 0.8), admission_type=self.pick(site.SPELLINGS))
+
+    def _drug(self, row: Row, anchors: list[datetime]) -> Row:
+        unit = self.pick(["mg", "mg", "g", "IU", "tablets", None])
+        return replace(
+            row,
+            end=self.maybe(self._near(anchors), 0.8),
+            route=self.pick(site.SPELLINGS),
+            dose=self.maybe(self.pick(DOSES) / (1000 if unit == "g" else 1), 0.9),
+            dose_unit=unit,
+            doses_per_day=self.pick([1, 2, 4, 0, None]),
+        )
+
+    def _of_the_body(self, row: Row) -> Row:
+        name = self.pick(["bmi", "weight", "weight", "height", "height", "swab", "swab"])
+        if name == "swab":
+            return replace(row, name=name, finding=self.pick(site.SPELLINGS))
+        factors, numbers = site.BODY[name]
+        unit = self.pick(list(factors))
+        return replace(
+            row, name=name, unit=self.maybe(unit, 0.9), value=self.maybe(self.pick(numbers) / factors[unit], 0.9)
+        )
 
     def _twin(self, row: Row, anchors: list[datetime]) -> Row:
         end = self.pick([row.end, row.end, None, self._near(anchors)])

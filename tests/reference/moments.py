@@ -2,6 +2,7 @@
 
 from calendar import monthrange
 from datetime import date, datetime, time, timedelta
+from fractions import Fraction
 
 from vtharness.contracts.time import Duration
 
@@ -41,3 +42,9 @@ def edge(anchor: Moment, offset: Duration | None) -> Moment:
 
 def completed_years(born: date, on: date) -> int:
     return on.year - born.year - ((on.month, on.day) < (born.month, born.day))
+
+
+def length(start: Moment, end: Moment, unit: str) -> Fraction:
+    if unit == "days":
+        return Fraction((day(end) - day(start)).days)
+    return round(Fraction((end - start) // timedelta(seconds=1), 3600), 9)

@@ -26,6 +26,8 @@ def used(node: object, place: str = "") -> set[str]:
     if isinstance(node, Contract):
         model = type(node).__name__
         return {model}.union(*(used(value, f"{model}.{name}") for name, value in vars(node).items()))
-    if isinstance(node, tuple | list | dict):
+    if isinstance(node, dict):
+        return used([*node, *node.values()], place)
+    if isinstance(node, tuple | list):
         return set().union(*(used(part, place) for part in node))
     return {f"{place}={node}"}

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from reference.moments import Moment, completed_years, day, edge, precedes, stamp
+from reference.results import Threshold, exact, rounded
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.grounding import Selector
+from vtharness.contracts.grounding import Selector, label_key
 from vtharness.contracts.plans import Feed, Plan
 from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Duration
@@ -30,6 +31,12 @@ class Row:
     comparator: str | None = None
     unit: str | None = None
     upper_limit: float | None = None
+    route: str | None = None
+    finding: str | None = None
+    admission_type: str | None = None
+    dose: float | None = None
+    dose_unit: str | None = None
+    doses_per_day: float | None = None
     sex: str | None = None
     birth_date: date | None = None
     birth_year: int | None = None
@@ -53,6 +60,27 @@ def selects(selector: Selector, row: Row) -> bool:
             for prefix in selector.prefixes
         )
     )
+
+
+def fits(events: Events, feed: Feed, row: Row) -> bool:
+    """The qualifiers that do not rest on time zero."""
+    if any((getattr(row, label.field) or "") not in feed.cells.labels[label_key(label)] for label in events.labels):
+        return False
+    if not events.dose:
+        return True
+    units = feed.cells.units
+    first = next(limit for part in events.dose.test for limit in (part.lower, part.upper) if limit)
+    factors = {name: exact(one.size) / exact(units[first.unit].size) for name, one in units.items()}
+    times = row.doses_per_day if events.dose.per == "day" else 1
+    if (
+        row.dose is None
+        or not times
+        or row.dose_unit not in units
+        or units[row.dose_unit].kind != units[first.unit].kind
+    ):
+        return False
+    amount = exact(row.dose) * factors[row.dose_unit] * exact(times)
+    return Threshold(events.dose.test, factors).holds(rounded(amount))
 
 
 def winners(spans: Sequence[Row], moment: Moment) -> list[Row]:
@@ -88,7 +116,7 @@ class Chart:
             if supply.concept in events.concepts and supply.records == records:
                 for feed in supply.feeds:
                     rows = self.rows_of(feed.binding)
-                    yield from ((row, feed) for row in rows if selects(feed.selector, row))
+                    yield from ((row, feed) for row in rows if selects(feed.selector, row) and fits(events, feed, row))
 
     def stays(self, kind: str) -> list[Row]:
         return [row for row, _ in self.timed(Events(concepts=(Concept(domain="encounter", name=kind),)))]

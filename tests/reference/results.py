@@ -80,6 +80,19 @@ def summarised(results: Sequence[Result], statistic: str, test: Threshold) -> bo
     return _mean_verdict([result for result in deciding if result.time == moment], test)
 
 
+def statistic_of(results: Sequence[Result], statistic: str) -> Fraction | None:
+    """A bounded result counts at its bound."""
+    distinct = {(one.time, rounded(one.value), one.side, one.strict): one for one in results}.values()
+    if not distinct:
+        return None
+    if statistic in ("lowest", "highest"):
+        return (min if statistic == "lowest" else max)(one.value for one in distinct)
+    times = sorted(one.time for one in distinct)
+    counted = {"first": times[:1], "most_recent": times[-1:], "mean": times}[statistic]
+    values = [one.value for one in distinct if one.time in counted]
+    return sum(values) / len(values)
+
+
 def _mean_verdict(results: Sequence[Result], test: Threshold) -> bool | None:
     distinct = list({(one.time, rounded(one.value), one.side, one.strict): one for one in results}.values())
     for group in (distinct, [one for one in distinct if one.side == EXACT]):
@@ -115,3 +128,7 @@ def ckd_epi_2021(creatinine: Fraction, age: int, sex: str) -> Fraction:
     kappa, alpha, weight = (0.7, -0.241, 1.012) if sex == "female" else (0.9, -0.302, 1.0)
     ratio = float(creatinine) / kappa
     return Fraction(142 * min(ratio, 1) ** alpha * max(ratio, 1) ** -1.2 * 0.9938**age * weight)
+
+
+def cockcroft_gault(creatinine: Fraction, age: int, sex: str, kilograms: Fraction) -> Fraction:
+    return (140 - age) * kilograms / (72 * creatinine) * (Fraction(85, 100) if sex == "female" else 1)

@@ -11,23 +11,24 @@ from reference.records import Row
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH, ICD, Code, Concept, System
-from vtharness.contracts.grounding import Scale, Selector
+from vtharness.contracts.grounding import Cells, Scale, Selector, Size, label_key
 from vtharness.contracts.plans import CriterionPlan, Feed, Supply
 from vtharness.contracts.protocol import Landmark
-from vtharness.contracts.rules import Events, InEncounter, Truth
-from vtharness.contracts.time import Bound, Stay
+from vtharness.contracts.rules import Events, InEncounter, Label, LabelField, StayLength, Truth
+from vtharness.contracts.time import Bound, Duration, Stay, Window
 
 _RESULT = ("time", "name", "unit", "upper_limit")
+_DRUG = ("time", "end", "name", "route", "dose", "dose_unit", "doses_per_day")
 _SHAPES = {
-    "given": ("drug", ("time", "name")),
-    "ordered": ("drug", ("time", "name")),
-    "dispensed": ("drug", ("time", "name")),
+    "given": ("drug", _DRUG),
+    "ordered": ("drug", _DRUG),
+    "dispensed": ("drug", _DRUG),
     "diagnoses": ("diagnosis", ("time", "system", "code", "source_code")),
     "procedures": ("procedure", ("time", "system", "code", "source_code")),
-    "labs": ("measurement", (*_RESULT, "value", "comparator")),
-    "written_labs": ("measurement", (*_RESULT, "result")),
-    "visits": ("encounter", ("time", "end", "name", "encounter")),
-    "icu_stays": ("encounter", ("time", "end")),
+    "labs": ("measurement", (*_RESULT, "value", "comparator", "finding")),
+    "written_labs": ("measurement", (*_RESULT, "result", "finding")),
+    "visits": ("encounter", ("time", "end", "name", "encounter", "admission_type")),
+    "icu_stays": ("encounter", ("time", "end", "admission_type")),
     "deaths": ("death", ("time",)),
     "periods": ("observation_period", ("time", "end")),
     "people": ("person", ("birth_date", "sex")),
@@ -37,7 +38,7 @@ TIMED = [name for name, (kind, _) in _SHAPES.items() if kind != "person"]
 LINKABLE = ["given", "ordered", "dispensed", "diagnoses", "procedures", "labs", "written_labs", "icu_stays"]
 _TYPES = {
     **dict.fromkeys(("time", "end"), pa.timestamp("us")),
-    **dict.fromkeys(("value", "upper_limit"), pa.float64()),
+    **dict.fromkeys(("value", "upper_limit", "dose", "doses_per_day"), pa.float64()),
     **dict.fromkeys(("birth_year", "birth_month", "birth_day"), pa.int32()),
     "birth_date": pa.date32(),
 }
@@ -64,6 +65,19 @@ CODES = [
     ("ICD10PCS", "02100Z9"),
 ]
 CREATININE_UNITS = {"mg/dL": 1.0, "umol/L": 0.0113122171945701, "mg/L": 0.1}
+BMI, CLEARANCE, WEIGHT, HEIGHT, SWAB = (
+    Concept(domain="measurement", name=name) for name in ("bmi", "clearance", "weight", "height", "swab")
+)
+# The usual results of each, in its first unit.
+BODY = {
+    "bmi": ({"kg/m2": 1.0}, [20, 25, 30]),
+    "weight": ({"kg": 1.0, "g": 0.001}, [0, 64, 72, 100, 120]),
+    "height": ({"cm": 1.0, "m": 100.0}, [0, 160, 200]),
+}
+DOSE_UNITS = {"mg": Size(kind="mass", size=1e-6), "g": Size(kind="mass", size=1e-3), "IU": Size(kind="other", size=1)}
+LABELS = {field: Label(field=field, any_of=("this", "that")) for field in get_args(LabelField)}
+SPELLINGS = ["THIS", "that", "other", None]
+_YEAR = Window(start=Bound(offset=Duration(amount=-1, unit="years"), inclusive=True), end=Bound(inclusive=True))
 
 
 def bindings(dated: Iterable[str] = (), linked: Iterable[str] = ()) -> dict[str, Binding]:
@@ -106,16 +120,41 @@ def supply(concept: Concept, records: tuple[str, ...] = ()) -> Supply:
         selector = Selector(values={"name": (CREATININE.name,)})
         of_rows = Scale(unit="mg/dL", factors=CREATININE_UNITS, formula="ckd_epi_2021")
         of_limits = Scale(unit="mL/min", factors={"mL/min": 1.0})
-    feeds = tuple(Feed(binding=source, selector=selector, scale=of_rows) for source in sources)
+    if concept.name in BODY:
+        of_rows = of_limits = _scale(concept)
+    if concept == CLEARANCE:
+        selector = Selector(values={"name": (CREATININE.name,)})
+        weight = Events(concepts=(WEIGHT,), window=_YEAR)
+        of_rows = Scale(unit="mg/dL", factors=CREATININE_UNITS, formula="cockcroft_gault", companion=weight)
+        of_limits = Scale(unit="mL/min", factors={"mL/min": 1.0})
+    feeds = tuple(Feed(binding=one, selector=selector, scale=of_rows, cells=_cells(concept, one)) for one in sources)
+    if concept == BMI:
+        height = Events(concepts=(HEIGHT,), window=_YEAR)
+        computed = _scale(WEIGHT).model_copy(update={"formula": "bmi", "companion": height, "stands_in": True})
+        feeds += tuple(feed.model_copy(update={"scale": computed}) for feed in supply(WEIGHT).feeds)
     return Supply(concept=concept, records=records if concept.domain == "drug" else (), feeds=feeds, scale=of_limits)
+
+
+def _scale(concept: Concept) -> Scale:
+    factors = BODY[concept.name][0]
+    return Scale(unit=next(iter(factors)), factors=factors)
+
+
+def _cells(concept: Concept, source: str) -> Cells:
+    """Sources differ in whether an empty cell counts."""
+    is_lenient = source in ("ordered", "written_labs", "icu_stays")
+    labels = {label_key(label): ("THIS", "that", *[""] * is_lenient) for label in LABELS.values()}
+    own_arm = concept.name if concept in DRUGS[:2] else None
+    return Cells(labels=labels, units=DOSE_UNITS, endless_count=is_lenient, own_arm=own_arm)
 
 
 def supplies(part: object) -> tuple[Supply, ...]:
     """For the concepts that the part names, and those that it implies."""
-    kinds = [node.encounter for node in find(part, Stay) + find(part, InEncounter)]
+    kinds = [node.encounter for node in find(part, Stay) + find(part, InEncounter) + find(part, StayLength)]
     kinds += [bound.anchor for bound in find(part, Bound) if bound.anchor in STAYS]
     found = [supply(concept, events.records) for events in find(part, Events) for concept in events.concepts]
     found += [supply(STAYS[kind]) for kind in kinds] + [supply(DEATH) for _ in find(part, Landmark)]
+    found += [supply(companion.concepts[0]) for companion in find(found, Events)]
     return tuple(find(found, Supply))
 
 

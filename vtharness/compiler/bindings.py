@@ -12,7 +12,7 @@ from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_
 Columns = Callable[[str], frozenset[str] | None]
 
 _TYPES = {
-    **dict.fromkeys(("value", "upper_limit"), "DOUBLE"),
+    **dict.fromkeys(("value", "upper_limit", "dose", "doses_per_day"), "DOUBLE"),
     **dict.fromkeys(("birth_year", "birth_month", "birth_day"), "INT"),
     "birth_date": "DATE",
 }
@@ -21,7 +21,7 @@ _NUMBER = r"(-?[0-9]*\.?[0-9]+)\s*$"
 
 
 def has_field(binding: Binding, field: str) -> bool:
-    return field in binding.fields or (field in ("value", "comparator") and "result" in binding.fields)
+    return field in binding.fields or (field in ("value", "comparator", "finding") and "result" in binding.fields)
 
 
 def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
@@ -121,7 +121,7 @@ class _Parts:
 
     def field(self, name: str) -> exp.Expr:
         binding = self._binding
-        fragment = binding.fields.get(name)
+        fragment = binding.fields.get(name) or (binding.fields.get("result") if name == "finding" else None)
         kind = binding.clock.upper() if name in ("time", "end") else _TYPES.get(name, "TEXT")
         if "result" in binding.fields and (name == "value" or (name == "comparator" and not fragment)):
             return self._from_result(name, fragment)

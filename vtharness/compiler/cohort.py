@@ -7,7 +7,8 @@ from sqlglot import exp
 from vtharness.compiler import values
 from vtharness.compiler.context import whole
 from vtharness.compiler.events import by_binding
-from vtharness.compiler.scans import Scans, selected
+from vtharness.compiler.qualifiers import wanted
+from vtharness.compiler.scans import Scans
 from vtharness.compiler.sql import Steps, column, every, named, select, shifted, some, sql, table, union_all
 from vtharness.compiler.windows import Moment, compare, covers
 from vtharness.contracts.bindings import Binding
@@ -143,13 +144,10 @@ class _Cohort:
         rows = []
         for feeds in by_binding(self.plan.feeds_of(events)):
             scale = feeds[0].scale
-            fields = ["time", *(["value", "unit"] if scale else [])]
-            for feed in feeds:
-                step = self.scans.rows(feed.binding, feed.selector, fields)
-            wanted = [some(selected(feed.selector, "e") for feed in feeds)]
-            if scale:
-                wanted.append(sql("$value IS NOT NULL", value=values.converted(scale, False)))
-            query = select(column("patient", "e")).from_(table(step, "e"), copy=False).where(every(wanted), copy=False)
+            step = self.scans.rows(feeds[0].binding, feeds[0].selector, ["time", *(["value", "unit"] if scale else [])])
+            query = select(column("patient", "e")).from_(table(step, "e"), copy=False)
+            usable = [sql("$value IS NOT NULL", value=values.converted(scale, False))] if scale else []
+            query.where(every([wanted(events, feeds, self.scans, query, self.plan.clock), *usable]), copy=False)
             rows.append((query, self.scans.bindings[feeds[0].binding].clock))
         return rows
 

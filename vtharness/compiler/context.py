@@ -70,6 +70,17 @@ class Context:
             self._steps.add(name, chosen.where(sql("place = 1")).distinct(), why)
         return name, coarsest([self._scans.bindings[feed.binding].clock for feed in feeds])
 
+    def most_recent(self, what: str, results: exp.Query) -> str:
+        """A step with each patient's most recent `value`. Several at one moment are averaged."""
+        name = self._name("companion", results.sql())
+        if name not in self._steps:
+            ranked = select(exp.Star(), named(sql("RANK() OVER (PARTITION BY patient ORDER BY time DESC)"), "place"))
+            ranked.from_(results.subquery("usable", copy=False), copy=False)
+            latest = select("patient", named(sql("AVG(value)"), "value"))
+            latest.from_(ranked.subquery("ranked", copy=False), copy=False).where(sql("place = 1"), copy=False)
+            self._steps.add(name, latest.group_by("patient", copy=False), f"Each patient's most recent {what}")
+        return name
+
     def _name(self, stem: str, content: object) -> str:
         key = digest(stem, content)
         if key not in self._names:

@@ -7,16 +7,18 @@ from sqlglot import exp
 from vtharness.compiler import values
 from vtharness.compiler.bindings import has_field
 from vtharness.compiler.context import Context, join_cohort, join_patient
+from vtharness.compiler.qualifiers import wanted
 from vtharness.compiler.scans import Scans, selected
 from vtharness.compiler.sql import column, date_of, every, named, select, some, sql, table, union_all
 from vtharness.compiler.windows import Moment, coarsest, covers, from_bound, up_to_bound
+from vtharness.contracts.bindings import QUALIFYING
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.grounding import Scale
+from vtharness.contracts.grounding import OF_THE_KIDNEY, Scale
 from vtharness.contracts.plans import Feed, RulePlan
 from vtharness.contracts.rules import ULN, Events, Range, units_of
 from vtharness.contracts.time import Anchor, Clock, Stay, Window
 
-SHOWN = ("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit", "source_row")
+SHOWN = ("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit", *QUALIFYING, "source_row")
 
 _HAS_ID = "EXISTS (SELECT 1 FROM $stays AS s WHERE s.patient = e.patient AND s.encounter = e.encounter)"
 
@@ -38,6 +40,10 @@ def shown(scans: Scans, feed: Feed, fields: Sequence[str]) -> list[exp.Expr]:
     scans.rows(feed.binding, feed.selector, fields)
     cells = (exp.cast(column(field, "e") if field in fields else exp.null(), "TEXT") for field in SHOWN)
     return [named(exp.convert(feed.binding), "binding"), *map(named, cells, SHOWN)]
+
+
+def _stands_in(feed: Feed) -> bool:
+    return bool(feed.scale and feed.scale.stands_in)
 
 
 class EventRows:
@@ -108,17 +114,26 @@ class EventRows:
         ]
 
     def _union(self, events: Events, finish: Callable[[Feed, exp.Select], object]) -> exp.Query:
-        assert events.window, "the eligibility role gives every event a window"
+        groups = by_binding(self._plan.feeds_of(events))
+        recorded = [feeds for feeds in groups if not _stands_in(feeds[0])]
         parts = []
-        for feeds in by_binding(self._plan.feeds_of(events)):
-            for feed in feeds:
-                step = self._scans.rows(feed.binding, feed.selector, ["time"])
-            query = select(column("patient", "e"), column("time", "e")).from_(table(step, "e"), copy=False)
-            concept = some(selected(feed.selector, "e") for feed in feeds)
-            query.where(every([concept, self._inside(events.window, feeds[0], query)]), copy=False)
+        for feeds in groups:
+            query = self._select(events, feeds)
+            if _stands_in(feeds[0]):
+                for others in recorded:
+                    found = self._select(events, others).select(column("patient", "e"), append=False, copy=False)
+                    found.where(self._usable(others[0], found), copy=False)
+                    query.where(exp.not_(column("patient", "e").isin(query=found)), copy=False)
             finish(feeds[0], query)
             parts.append(query)
         return union_all(parts)
+
+    def _select(self, events: Events, feeds: Sequence[Feed]) -> exp.Select:
+        assert events.window, "the eligibility role gives every event a window"
+        step = self._scans.rows(feeds[0].binding, feeds[0].selector, ["time"])
+        query = select(column("patient", "e"), column("time", "e")).from_(table(step, "e"), copy=False)
+        is_wanted = wanted(events, feeds, self._scans, query, self._clock)
+        return query.where(every([is_wanted, self._inside(events.window, feeds[0], query)]), copy=False)
 
     def _usable(self, feed: Feed, query: exp.Select) -> exp.Expr | None:
         return sql("$value IS NOT NULL", value=self._value(feed, query, False)) if feed.scale else None
@@ -127,7 +142,10 @@ class EventRows:
         assert feed.scale
         fields = ["value", *(["unit"] * bool(feed.scale.unit)), *(["upper_limit"] * per_upper_limit)]
         self._scans.rows(feed.binding, feed.selector, fields)
-        if feed.scale.formula:
+        if companion := feed.scale.companion:
+            step = self._context.most_recent(companion.concepts[0].name, self.results(companion, False))
+            join_patient(query, step, "w", "e")
+        if feed.scale.formula in OF_THE_KIDNEY:
             join_patient(query, self._context.person(self._plan.persons, ["age", "sex"]), "p", "e")
         return values.converted(feed.scale, per_upper_limit)
 

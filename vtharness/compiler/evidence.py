@@ -12,6 +12,7 @@ from vtharness.compiler.windows import Moment, covers
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
+from vtharness.contracts.grounding import Scale
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.time import Clock
 
@@ -19,7 +20,13 @@ Leaf = rules.Compare | rules.Exists | rules.Results | rules.Change | rules.Sex |
 
 
 def leaves(rule: rules.Truth | None) -> list[Leaf]:
+    """A score comes before its items."""
     return find(rule, Leaf)  # type: ignore[arg-type]
+
+
+def is_score(leaf: Leaf) -> bool:
+    """It has no rows but those of its items."""
+    return isinstance(leaf, rules.Compare) and isinstance(leaf.value, rules.Score)
 
 
 def compile_evidence(
@@ -27,14 +34,22 @@ def compile_evidence(
 ) -> exp.Select:
     scans, steps = Scans(bindings), Steps()
     context = Context(scans, steps, clock)
+    stays = [one.encounter for one in find(leaf, rules.InEncounter)]
+    stays += [one.encounter for one in find(leaf, rules.StayLength)]
     if events := find(leaf, rules.Events):
         test = leaf.test if isinstance(leaf, rules.Results | rules.Compare) else ()
-        rows = EventRows(plan, scans, context, clock).evidence(events[0], fields, test)
-    elif isinstance(leaf, rules.InEncounter | rules.Observed):
+        read = [events[0], *(scale.companion for scale in find(plan.feeds_of(events[0]), Scale) if scale.companion)]
+        source = EventRows(plan, scans, context, clock)
+        each = [
+            select(exp.Star(), named(exp.convert(place > 0), "is_companion")).from_(
+                source.evidence(one, fields, () if place else test).subquery("part", copy=False), copy=False
+            )
+            for place, one in enumerate(dict.fromkeys(read))
+        ]
+        rows = union_all(each)
+    elif stays or isinstance(leaf, rules.Observed):
         parts = []
-        for feed in (
-            whole(plan.periods) if isinstance(leaf, rules.Observed) else plan.feeds_of(stay_events(leaf.encounter))
-        ):
+        for feed in plan.feeds_of(stay_events(stays[0])) if stays else whole(plan.periods):
             start, end = (Moment(column(field, "e"), bindings[feed.binding].clock) for field in ("time", "end"))
             part = select(column("time", "e"), *shown(scans, feed, fields[feed.binding]))
             part.from_(table(scans.rows(feed.binding, feed.selector, ["time", "end"]), "e"), copy=False)

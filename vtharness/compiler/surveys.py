@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from vtharness.compiler.bindings import compile_binding
-from vtharness.compiler.scans import has_prefix
+from vtharness.compiler.scans import has_prefix, selected, selector_fields
 from vtharness.compiler.sql import column, every, named, one_of, select, some, sql
 from vtharness.contracts.bindings import SHAPES, Binding
 from vtharness.contracts.concepts import ICD, Code
+from vtharness.contracts.grounding import Selector
+
+_SPELLED = {
+    "dose": ("CASE WHEN dose IS NOT NULL THEN dose_unit END", ["dose", "dose_unit"]),
+    "doses_per_day": ("CASE WHEN doses_per_day > 0 THEN 'stated' END", ["doses_per_day"]),
+    "end": ("""CASE WHEN "end" IS NOT NULL THEN 'stated' END""", ["end"]),
+}
 
 
 def name_holds(words: Sequence[str]) -> exp.Expr:
@@ -40,6 +47,15 @@ def compile_survey(binding: Binding, labels: Sequence[str], wanted: exp.Expr, wi
         groups = ([label for label in labels if label != "source_code"], ["source_code"])
         return query.group_by(exp.GroupingSets(expressions=[exp.tuple_(*map(column, group)) for group in groups]))
     return query.group_by(*map(column, labels), copy=False) if labels else query
+
+
+def compile_spellings(binding: Binding, field: str, selector: Selector) -> exp.Select:
+    """Rows for each `text` of a cell. That of a dose is its unit, and another number or time is only there or not."""
+    cell, fields = _SPELLED.get(field, (field, [field]))
+    rows = compile_binding(binding, ["patient", *fields, *selector_fields(selector)]).subquery("e", copy=False)
+    text = sql("COALESCE($cell, '')", cell=sql(cell))
+    query = select(named(text, "text"), named(sql("COUNT(*)"), "n_rows")).from_(rows, copy=False)
+    return query.where(sql("patient IS NOT NULL"), selected(selector), copy=False).group_by(text, copy=False)
 
 
 def compile_entries(vocabulary: Binding, wanted: exp.Expr) -> exp.Select:

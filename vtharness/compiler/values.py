@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from vtharness.compiler.sql import every, one_of, rounded, some, sql
-from vtharness.contracts.grounding import Scale
+from vtharness.contracts.grounding import OF_THE_KIDNEY, Formula, Scale
 from vtharness.contracts.rules import ULN, Limit, Range
 
-_KAPPA = "CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END"
-_CKD_EPI_2021 = """142 * POWER(
-    $ratio,
-    CASE WHEN $ratio >= 1 THEN -1.2 WHEN $ratio > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
-) * POWER(0.9938, p.age) * CASE p.sex WHEN 'female' THEN 1.012 ELSE 1 END"""
+# `p` has the patient's age and sex, and `w` the companion's value.
+_RATIO = "($measured / CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END)"
+_FORMULAS: dict[Formula, str] = {
+    "ckd_epi_2021": f"""142 * POWER(
+        {_RATIO},
+        CASE WHEN {_RATIO} >= 1 THEN -1.2
+        WHEN {_RATIO} > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
+    ) * POWER(0.9938, p.age) * CASE p.sex WHEN 'female' THEN 1.012 ELSE 1 END""",
+    "cockcroft_gault": """CASE WHEN $measured > 0 AND w.value > 0 THEN
+        (140 - p.age) * w.value / (72 * $measured) * CASE p.sex WHEN 'female' THEN 0.85 WHEN 'male' THEN 1 END END""",
+    "bmi": "CASE WHEN $measured > 0 AND w.value > 0 THEN $measured / POWER(w.value / 100, 2) END",
+}
 _MIRRORED = "CASE e.comparator WHEN '<' THEN '>' WHEN '<=' THEN '>=' WHEN '>' THEN '<' WHEN '>=' THEN '<=' END"
 
 # The mean of several results is itself bounded when those that are bounded all point the same way.
@@ -32,22 +39,18 @@ def converted(scale: Scale, per_upper_limit: bool) -> exp.Expr:
     by_factor: dict[float, list[str]] = {}
     for unit, factor in scale.factors.items():
         by_factor.setdefault(1 if per_upper_limit else factor, []).append(unit)
-    if not by_factor:
+    if not by_factor or (scale.formula and per_upper_limit):
         return sql("CAST(NULL AS DOUBLE)")
     case = exp.Case()
     for factor, units in by_factor.items():
         value = number.copy() if factor == 1 else sql("$number * $factor", number=number, factor=factor)
         case.when(one_of(sql("COALESCE(e.unit, '')"), units), value, copy=False)
-    return (
-        sql(_CKD_EPI_2021, ratio=sql("$creatinine / $kappa", creatinine=case, kappa=sql(_KAPPA)))
-        if scale.formula
-        else case
-    )
+    return sql(_FORMULAS[scale.formula], measured=case) if scale.formula else case
 
 
 def comparator(scale: Scale) -> exp.Expr:
-    # eGFR falls as creatinine rises.
-    return sql(_MIRRORED if scale.formula else "NULLIF(NULLIF(e.comparator, '='), '')")
+    # Kidney function falls as creatinine rises.
+    return sql(_MIRRORED if scale.formula in OF_THE_KIDNEY else "NULLIF(NULLIF(e.comparator, '='), '')")
 
 
 def in_own_unit(limit: Limit, scale: Scale | None) -> float:

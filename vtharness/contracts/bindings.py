@@ -30,10 +30,11 @@ Kind = Literal[
 ]
 Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent"]
 
+QUALIFYING = ("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type")
 EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
-    *("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type"),
+    *QUALIFYING,
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {

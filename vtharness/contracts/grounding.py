@@ -10,6 +10,8 @@ from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.rules import Events, Label, is_unsaid
 
 Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
+# These need age and sex.
+OF_THE_KIDNEY: tuple[Formula, ...] = ("ckd_epi_2021", "cockcroft_gault")
 
 
 class Search(Contract):
@@ -104,7 +106,6 @@ class GroundedConcept(Contract):
     scale: Scale | None = Field(default=None, description="For the units that the protocol uses")
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...] = Field(default=(), description="Names and codes that a model added")
-    otherwise: Concept | None = Field(default=None, exclude_if=is_unsaid, description="What can stand in for it")
     is_coded: bool = Field(default=False, exclude_if=is_unsaid, description="A test whose results are words")
 
 

@@ -124,6 +124,14 @@ class Events(Contract):
         return self
 
 
+def qualifying_fields(events: Events) -> list[str]:
+    """The fields of a binding that its qualifiers read."""
+    fields: list[str] = [label.field for label in events.labels]
+    if events.dose:
+        fields += ["dose", "dose_unit", *["doses_per_day"] * (events.dose.per != "dose")]
+    return fields + ["end"] * bool(events.ongoing or events.lasting)
+
+
 class _OfOneMeasurement(Contract):
     events: Events
 

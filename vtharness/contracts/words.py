@@ -2,6 +2,7 @@
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.grounding import Scale
 from vtharness.contracts.protocol import FirstUse, Landmark, Period
 from vtharness.contracts.time import Bound, Duration, Window
 
@@ -27,6 +28,11 @@ _PLACES = {
 _SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
 _KINDS = {"diagnosis": "a diagnosis of ", "procedure": "the procedure ", "coded": "a record of "}
 _LABELS = {"route": "by the route", "finding": "reported as", "admission_type": "of the type"}
+_FORMULAS = {
+    "ckd_epi_2021": "computed from each creatinine by CKD-EPI 2021, with the age at time zero",
+    "cockcroft_gault": "computed from each creatinine by Cockcroft-Gault, with the age at time zero",
+    "bmi": "computed from each weight",
+}
 _PER = {None: "", "dose": " each time", "day": " a day"}
 _LENGTHS = {"hours": "hours", "days": "calendar days"}
 _UNTIL = {None: "", "time_zero": " up to time zero", "discharge": " up to its end"}
@@ -191,6 +197,13 @@ def _comparison(one: rules.Compare) -> str:
         case rules.Score():
             return f"the {tested.name} score is {passes}: {_sum(tested)}"
     return f"{value(tested)}, is {passes}"
+
+
+def formula(scale: Scale) -> str:
+    """Empty for a result that is not computed."""
+    text = _FORMULAS[scale.formula] if scale.formula else ""
+    text += f", and the most recent {events(scale.companion)}" if scale.companion else ""
+    return text + ", for patients with no recorded one in the window" * scale.stands_in
 
 
 def _period(period: Period | None) -> str:

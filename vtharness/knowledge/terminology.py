@@ -7,7 +7,6 @@ from functools import cached_property
 
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.rules import LabelField
 from vtharness.knowledge.facts import Condition, InterpretationFacts, Unit
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.skills import Section
@@ -48,7 +47,8 @@ class Terminology:
         facts = merged(sections, InterpretationFacts)
         self.drugs, self.classes, self.units = facts.drugs, facts.classes, facts.units
         self.measurements, self.conditions = facts.measurements, facts.conditions
-        self.labels, self.scores = facts.labels, facts.scores
+        self.labels = {str(field): meanings for field, meanings in facts.labels.items()}
+        self.scores = facts.scores
         self.own_names = facts.own_names
         self._check()
 
@@ -66,6 +66,8 @@ class Terminology:
             for other in (measurement.otherwise, companion, *measurement.includes):
                 if other and other not in self.measurements:
                     raise InputError(f'The skills define "{name}" by "{other}", which is no known measurement.')
+            if measurement.otherwise and self.measurements[measurement.otherwise].otherwise:
+                raise InputError(f'What stands in for "{name}" in the skills cannot have an `otherwise` of its own.')
             if measurement.formula in ("cockcroft_gault", "bmi") and not measurement.companion:
                 raise InputError(f'The skills give "{name}" a formula that needs a `companion`.')
         for field, meanings in self.labels.items():
@@ -98,8 +100,8 @@ class Terminology:
         names = (measurement, *self.measurements[measurement].includes)
         return tuple(code for name in names for code in self.measurements[name].loinc)
 
-    def meanings(self, field: LabelField, cell: str) -> tuple[str, ...]:
-        """The narrowest labels that a name, or a source's whole cell, can stand for. None if it is unknown."""
+    def meanings(self, field: str, cell: str) -> tuple[str, ...]:
+        """The narrowest labels that a name, or a source's whole cell, can stand for. Empty if it is unknown."""
 
         def folded(text: str) -> str:
             return " ".join(text.casefold().split()).rstrip(".*")

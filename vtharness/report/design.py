@@ -13,6 +13,7 @@ Design = FirstUse | Landmark
 Demand = tuple[str, rules.Truth, bool]
 
 _AGES = range(131)
+_QUALIFIERS = ("labels", "dose", "lasting", "ongoing", "other_arm")
 
 
 def design_warnings(
@@ -50,7 +51,7 @@ def _reads_the_future(rule: rules.Rule | None, design: Design | None, clock: Clo
         return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
 
     windows = [one.window for one in find(rule, rules.Events) if one.window]
-    return any(map(is_late, windows)) or any(one.side == "after" for one in find(rule, rules.Observed))
+    return any(map(is_late, windows)) or rules.waits_for_later(rule)
 
 
 def _demands(name: str, rule: rules.Truth, must_hold: bool) -> Iterator[Demand]:
@@ -86,7 +87,7 @@ def _exclude_each_other(one: Demand, other: Demand) -> bool:
         case rules.Compare(), rules.Compare() if rule.value == second.value:
             limits = find((rule.test, second.test), rules.Limit)
             near = [limit.value + step for limit in limits for step in (-1e-6, 0, 1e-6)]
-            numbers = near if isinstance(rule.value, rules.Summary) else [*_AGES, *map(round, near)]
+            numbers = near if isinstance(rule.value, rules.Summary | rules.StayLength) else [*_AGES, *map(round, near)]
             is_possible = any(_passes(n, rule.test) and _passes(n, second.test) == second_holds for n in numbers)
             return len({limit.unit for limit in limits}) == 1 and not is_possible
     return rule == second and not second_holds
@@ -104,13 +105,18 @@ def _lies_within(events: rules.Events, others: rules.Events) -> bool:
     inner, outer = events.window, others.window
     if not inner or not outer or events.records != others.records or not {*events.concepts} <= {*others.concepts}:
         return False
-    if (inner.end, inner.stay) != (outer.end, outer.stay):
+    if (inner.end, inner.stay) != (outer.end, outer.stay) or not _is_no_narrower(others, events):
         return False
     if not outer.start or inner.start == outer.start:
         return True
     first, wider = inner.start and inner.start.offset, outer.start.offset
     is_alike = inner.start and inner.start.anchor == outer.start.anchor
     return bool(is_alike and first and wider and first.rough_minutes > wider.rough_minutes)
+
+
+def _is_no_narrower(events: rules.Events, other: rules.Events) -> bool:
+    """It has no qualifier that the other lacks."""
+    return all(getattr(events, name) in ((), None, False, getattr(other, name)) for name in _QUALIFIERS)
 
 
 def _emptied_arms(arms: tuple[Arm, ...], demands: list[Demand]) -> Iterator[str]:
@@ -121,5 +127,7 @@ def _emptied_arms(arms: tuple[Arm, ...], demands: list[Demand]) -> Iterator[str]
         if isinstance(rule, rules.Exists) and end and end.inclusive and not (end.offset and end.offset.amount):
             for arm in arms:
                 is_same = len({arm.events.records, rule.events.records} - {()}) < 2
+                # What starts at time zero is in current use then.
+                is_same &= _is_no_narrower(rule.events.model_copy(update={"ongoing": False}), arm.events)
                 if is_same and end.anchor == "time_zero" and {*arm.events.concepts} <= {*rule.events.concepts}:
                     yield f"{name} counts the treatment at time zero itself, so it removes all of the arm {arm.name}."

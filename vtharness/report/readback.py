@@ -171,7 +171,8 @@ def _selection(feed: Feed) -> str:
 
 def _matches(supply: Supply, feed: Feed, grounding: Grounding) -> str:
     grounded = grounding.of(supply.concept)
-    candidate = next((one for one in grounded.candidates if one.binding == feed.binding), None) if grounded else None
+    candidates = grounded.candidates if grounded else ()
+    candidate = next((one for one in candidates if (one.binding, one.scale) == (feed.binding, feed.scale)), None)
     if not candidate:
         return _selection(feed)
     names = feed.selector.values.get("name", ())
@@ -203,7 +204,7 @@ def _conversions(scale: Scale) -> list[str]:
     found = [
         f"1 {unit or '(no unit)'} = {factor:.6g} {scale.unit}" for unit, factor in scale.factors.items() if factor != 1
     ]
-    return found + ["computed from each creatinine by CKD-EPI 2021, with the age at time zero"] * bool(scale.formula)
+    return found + [words.formula(scale)] * bool(scale.formula)
 
 
 def _binding(binding: Binding, is_proposed: bool) -> str:

@@ -1,17 +1,18 @@
 """The fourth role: each criterion's rows, window, encounter scope and missing-value policy."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from vtharness.contracts import rules
+from vtharness.contracts import rules, words
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.grounding import Grounding
+from vtharness.contracts.grounding import OF_THE_KIDNEY, Grounding, Scale
 from vtharness.contracts.plans import CohortPlan, CriterionPlan
 from vtharness.contracts.protocol import Criterion
-from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Clock, Duration, Stay, Window
 from vtharness.reasoners.briefs import LookBackTask
 from vtharness.roles.cohort import HOURS_ON_DATES
-from vtharness.roles.ground import uses_hours
+from vtharness.roles.ground import events_of, uses_hours
 from vtharness.roles.loop import Subject
 from vtharness.roles.supplies import Supplier
 
@@ -20,7 +21,20 @@ UNLINKED = "rows with no admission"
 _EARLIER, _WITH_INDEX = "earlier admissions only", "the index admission too"
 _DAYS, _MOMENTS = "on different days", "at different moments"
 _BY_TIME, _LEAVE_OUT = "count those inside its dates", "leave them out"
+_SO_FAR, _WHOLE = "so far, at time zero", "the whole stay"
+_CALENDAR, _ELAPSED = "calendar days", "periods of 24 hours"
+# No other unit is in use for what these measure.
+_ONLY_UNITS = ("U/L", "mL/min/1.73m2", "kg/m2")
 _WHY = {
+    "length of stay": (
+        "It does not say whether the stay is measured up to time zero or to its end. The whole stay is known only "
+        "later and can depend on the treatment, which causes immortal-time bias."
+    ),
+    "days of a stay": "A stay from one evening to the next morning lasts one calendar day, but less than 24 hours.",
+    "current use": (
+        "Current use means an order or dispensing that covers time zero, and these records have no such period. "
+        "Choose how recent one must be instead, or reword it with your own window."
+    ),
     "waive": "No record can show this. Waived, it removes nobody, and `met` is null.",
     "history": (
         "This site codes diagnoses at discharge, so the index admission's codes are dated after time zero. "
@@ -46,7 +60,9 @@ def plan_criterion(
         )
     fields = settled(subject, criterion.rule, grounding, cohort)
     if_unknown = criterion.if_unknown or ("fail" if criterion.side == "inclusion" else "pass")
-    if fields["persons"] or any(find(fields["rule"], kind) for kind in (rules.Results, rules.Change, rules.Summary)):
+    if fields["persons"] or any(
+        find(fields["rule"], kind) for kind in (rules.Results, rules.Change, rules.Summary, rules.StayLength)
+    ):
         subject.note("if unknown", if_unknown, "protocol" if criterion.if_unknown else "default")
     return CriterionPlan(
         id=criterion.id, text=criterion.text, if_unknown=if_unknown, choices=tuple(subject.choices), **fields
@@ -57,20 +73,27 @@ def settled(
     subject: Subject, rule: rules.Truth | rules.Value, grounding: Grounding, cohort: CohortPlan | None
 ) -> dict[str, Any]:
     """The fields of a `RulePlan`: the rule with nothing left open, and the rows that it reads."""
-    supplier = Supplier(subject, grounding, cohort.traits if cohort else {})
-    planner = _Planner(subject, supplier, grounding)
+    supplier = Supplier(subject, grounding, cohort.traits if cohort else {}, cohort.arms if cohort else ())
+    planner = _Planner(subject, supplier, grounding, cohort.clock if cohort else "timestamp")
     rule = supplier.with_records(rule)
     rule = rewrite(rule, rules.Exists, planner.by_coding)
     rule = rewrite(rule, rules.Events, planner.with_window)
+    rule = rewrite(rule, rules.Events, planner.as_current_use)
     rule = rewrite(rule, rules.Count, planner.with_basis)
+    rule = rewrite(rule, rules.StayLength, planner.with_end)
+    rule = rewrite(rule, rules.Compare, planner.with_days_of_index_stay)
+    rule = rewrite(rule, rules.Events, planner.with_days_of_stays)
     for kind in (rules.Results, rules.Change, rules.Compare):
         rule = rewrite(rule, kind, planner.with_units)
+    timed = [*find(rule, rules.Events), *find(rule, rules.Change), *find(rule, rules.StayLength)]
+    in_hours = [events_of(part)[0] for part in timed if uses_hours(part)]
+    for events in in_hours:
+        supplier.leave_out_dates(events)
     supplies = supplier.supplies(rule)
-    for part in (*find(rule, rules.Events), *find(rule, rules.Change)):
-        clocks = [binding.clock for _, binding in supplier.chosen(find(part, rules.Events)[0])]
-        if uses_hours(part) and "date" in [*clocks, cohort.clock if cohort else None]:
+    for events in in_hours:
+        if "date" in [*(binding.clock for _, binding in supplier.chosen(events)), cohort.clock if cohort else None]:
             raise subject.block("hours", HOURS_ON_DATES)
-    has_formula = any(feed.scale and feed.scale.formula for supply in supplies for feed in supply.feeds)
+    has_formula = any(scale.formula in OF_THE_KIDNEY for scale in find(supplies, Scale))
     needs_person = has_formula or any(find(rule, kind) for kind in (rules.Age, rules.Sex))
     return {
         "rule": rule,
@@ -81,9 +104,22 @@ def settled(
     }
 
 
+def _look_backs(lengths: Sequence[Duration]) -> dict[str, Window]:
+    return {
+        f"in the {words.duration(one)} before time zero": Window(
+            start=Bound(offset=-one, inclusive=True), end=BEFORE.end
+        )
+        for one in lengths
+    }
+
+
+def _in_hours(test: tuple[rules.Range, ...]) -> tuple[rules.Range, ...]:
+    return rewrite(test, rules.Limit, lambda days: days.model_copy(update={"value": 24 * days.value}))
+
+
 class _Planner:
-    def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding) -> None:
-        self._subject, self._supplier, self._grounding = subject, supplier, grounding
+    def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding, clock: Clock) -> None:
+        self._subject, self._supplier, self._grounding, self._clock = subject, supplier, grounding, clock
 
     def _has_caveat(self, events: rules.Events, caveat: str) -> bool:
         return any(caveat in binding.caveats for _, binding in self._supplier.chosen(events))
@@ -130,16 +166,47 @@ class _Planner:
                 "Eligibility", LookBackTask(measurement=name), Duration, self._subject.thread()
             )
             lengths = [usual] if isinstance(usual, Duration) else []
-            lengths += [Duration(amount=days, unit="days") for days in (7, 30, 365)]
-            offered = {
-                f"in the {one.amount} {one.unit} before time zero": Window(
-                    start=Bound(offset=-one, inclusive=True), end=BEFORE.end
-                )
-                for one in lengths
-            }
+            offered = _look_backs(lengths + [Duration(amount=days, unit="days") for days in (7, 30, 365)])
             options, default = offered | options, next(iter(offered)) if isinstance(usual, Duration) else None
+        else:
+            options |= _look_backs([Duration(amount=days, unit="days") for days in (30, 365)])
         why = f'It does not say when "{name}" counts. Choose a window, or reword it with your own.'
         return options[self._subject.choose("window", why, list(options), default, name)]
+
+    def as_current_use(self, events: rules.Events) -> rules.Events:
+        if not events.ongoing:
+            return events
+        if self._supplier.has_periods_of_use(events):
+            self._subject.note("current use", "a record that has begun by time zero and not yet ended", "default")
+            return events
+        options = _look_backs([Duration(amount=days, unit="days") for days in (1, 7, 30, 90)])
+        answer = self._subject.ask("current use", _WHY["current use"], list(options), open_to_agents=True)
+        return events.model_copy(update={"ongoing": False, "window": options[answer or next(iter(options))]})
+
+    def with_end(self, length: rules.StayLength) -> rules.StayLength:
+        if length.until:
+            return length
+        answer = self._subject.ask("length of stay", _WHY["length of stay"], (_SO_FAR, _WHOLE), open_to_agents=True)
+        return length.model_copy(update={"until": "discharge" if answer == _WHOLE else "time_zero"})
+
+    def with_days_of_index_stay(self, rule: rules.Compare) -> rules.Compare:
+        length = rule.value
+        if isinstance(length, rules.StayLength) and length.unit == "days" and self._are_elapsed(events_of(length)[0]):
+            return rules.Compare(value=length.model_copy(update={"unit": "hours"}), test=_in_hours(rule.test))
+        return rule
+
+    def with_days_of_stays(self, events: rules.Events) -> rules.Events:
+        if events.lasting and events.lasting.unit == "days" and self._are_elapsed(events):
+            lasting = rules.Lasting(test=_in_hours(events.lasting.test), unit="hours")
+            return events.model_copy(update={"lasting": lasting})
+        return events
+
+    def _are_elapsed(self, stays: rules.Events) -> bool:
+        """Whether these stays' days are periods of 24 hours."""
+        if "date" in [self._clock, *(binding.clock for _, binding in self._supplier.chosen(stays))]:
+            return False
+        topic = "days of a stay"
+        return self._subject.ask(topic, _WHY[topic], (_CALENDAR, _ELAPSED), _CALENDAR, open_to_agents=True) == _ELAPSED
 
     def with_basis(self, count: rules.Count) -> rules.Count:
         if count.of:
@@ -153,6 +220,9 @@ class _Planner:
 
     def with_units(self, rule: Any) -> Any:
         grounded = self._grounding.of(find(rule, Concept)[0]) if rules.takes_a_unit(rule) else None
+        if grounded and grounded.is_coded:
+            text = f"The results of {grounded.concept.name} are words, not numbers. Say positive or negative."
+            raise self._subject.block("coded result", text)
         if not grounded or not grounded.scale or not grounded.scale.unit:
             return rule
         scale, name = grounded.scale, grounded.concept.name
@@ -167,7 +237,7 @@ class _Planner:
                 "unit",
                 why,
                 list(scale.factors),
-                scale.unit if alike or scale.unit in ("U/L", "mL/min/1.73m2") else None,
+                scale.unit if alike or scale.unit in _ONLY_UNITS else None,
                 name,
             )
             return limit.model_copy(update={"unit": unit})

@@ -3,16 +3,37 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from vtharness.compiler.bindings import without_absent_options
+from vtharness.compiler.bindings import has_field, without_absent_options
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.bindings import Binding, kinds_of
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import Outcome
-from vtharness.contracts.grounding import Candidate, Found, GroundedConcept, Grounding, Scale, Search
+from vtharness.contracts.grounding import (
+    Candidate,
+    Found,
+    GroundedConcept,
+    Grounding,
+    Search,
+    Size,
+    Spelling,
+    label_key,
+)
 from vtharness.contracts.protocol import FirstUse, Landmark
-from vtharness.contracts.rules import ULN, Events, InEncounter, Limit, Observed
+from vtharness.contracts.rules import (
+    ULN,
+    Dose,
+    Events,
+    InEncounter,
+    Label,
+    Lasting,
+    Limit,
+    Observed,
+    StayLength,
+    qualifying_fields,
+)
 from vtharness.contracts.time import Bound, Duration, Stay
 from vtharness.knowledge.terminology import Terminology, has_words
+from vtharness.roles import measuring
 from vtharness.roles.binder import Binder
 from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.survey import Seen, Survey, Surveyor
@@ -32,6 +53,7 @@ class Grounded:
 def events_of(part: object) -> list[Events]:
     """The events that a part of the protocol reads, also those that it only implies."""
     stays = [stay.encounter for stay in find(part, Stay)] + [rule.encounter for rule in find(part, InEncounter)]
+    stays += [length.encounter for length in find(part, StayLength)]
     stays += [bound.anchor for bound in find(part, Bound) if bound.anchor in ("hospital", "icu")]
     implied = [Concept(domain="encounter", name=kind) for kind in dict.fromkeys(stays)]
     implied += [DEATH] * bool(find(part, Landmark))
@@ -39,11 +61,13 @@ def events_of(part: object) -> list[Events]:
 
 
 def uses_hours(part: object) -> bool:
-    return any(duration.is_elapsed for duration in find(part, Duration))
+    units = [one.unit for one in find(part, StayLength)] + [one.unit for one in find(part, Lasting)]
+    return "hours" in units or any(duration.is_elapsed for duration in find(part, Duration))
 
 
 def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, timed: bool) -> Grounded:
     events = [one for part in parts for one in events_of(part)]
+    events += [one for concept in find(events, Concept) for one in measuring.needs(concept, terminology)]
     binder = Binder(loop, terminology)
     kinds = [kind for one in events for concept in one.concepts for kind in kinds_of(concept)]
     binder.bind("person", *kinds)
@@ -80,34 +104,85 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     # Only tables in use are opened, so that a broken file elsewhere in the source does no harm.
     used = {one.binding for found in searches.values() for one in found}
     used |= {name for name, binding in bindings.items() if binding.kind == "person"}
+    # A qualifier whose column is absent is a question, like one that no skill describes.
+    read = {concept: _qualifying(events, concept) for concept in searches}
+    for concept, found in searches.items():
+        for name in (one.binding for one in found):
+            optional = (*bindings[name].optional, *(field for field in read[concept] if field in bindings[name].fields))
+            bindings[name] = bindings[name].model_copy(update={"optional": optional})
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
-    concepts, inputs = [], {}
+    concepts, inputs = {}, {}
     for concept, found in searches.items():
-        candidates = tuple(_candidate(concept, one, surveys[one], terminology) for one in found)
-        units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
-        concepts.append(
-            GroundedConcept(
-                concept=concept,
-                scale=_scale(concept, filter(None, units - {ULN}), terminology),
-                candidates=candidates,
-                notes=notes[concept],
+        is_coded = _is_coded(concept, events, terminology)
+        fields = [field for field in read[concept] if field != "dose_unit" and (field != "finding" or is_coded)]
+        candidates = tuple(
+            _candidate(concept, one, surveys[one], terminology, is_coded).model_copy(
+                update={
+                    "spellings": {
+                        field: _spelled(field, surveyor.spellings(one.binding, surveys[one], field), terminology)
+                        for field in fields
+                        if has_field(bindings[one.binding], field) and not surveys[one].missing
+                    }
+                }
             )
+            for one in found
+        )
+        units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
+        concepts[concept] = GroundedConcept(
+            concept=concept,
+            scale=None if is_coded else measuring.offered(concept, filter(None, units - {ULN}), terminology),
+            candidates=candidates,
+            notes=notes[concept],
+            is_coded=is_coded,
         )
         described = [(one, surveyor.involved(one.binding)) for one in found]
-        inputs[concept] = {"skills": digest(described, _conversions(concept, terminology))}
+        inputs[concept] = {"skills": digest(described, measuring.conversions(concept, terminology))}
         inputs[concept] |= {
             f"table {table}": state for one in found for table, state in surveyor.fingerprints(one.binding).items()
         }
-    proposed = tuple(name for name in bindings if name.removesuffix(_twin("")) in binder.proposed)
-    grounding = Grounding(packs=loop.library.packs, bindings=bindings, concepts=tuple(concepts), proposed=proposed)
+    grounding = Grounding(
+        packs=loop.library.packs,
+        bindings=bindings,
+        concepts=tuple(measuring.with_stand_ins(one, concepts, terminology) for one in concepts.values()),
+        proposed=tuple(name for name in bindings if name.removesuffix(_twin("")) in binder.proposed),
+        dose_units=_dose_units(events, concepts.values(), terminology),
+        labels={label_key(label): _covered(label, terminology) for label in find(events, Label)},
+    )
     return Grounded(grounding, inputs, binder.subjects)
 
 
-def _conversions(concept: Concept, terminology: Terminology) -> object:
-    known = terminology.measurements.get(concept.name) if concept.domain == "measurement" else None
-    return known and (known, terminology.measurements.get(known.input or ""), terminology.units)
+def _qualifying(events: Sequence[Events], concept: Concept) -> list[str]:
+    """A stay's end is no option, so it is not among them."""
+    fields = (field for one in events if concept in one.concepts for field in qualifying_fields(one))
+    return [field for field in dict.fromkeys(fields) if field != "end" or concept.domain == "drug"]
+
+
+def _is_coded(concept: Concept, events: Sequence[Events], terminology: Terminology) -> bool:
+    if concept.domain != "measurement":
+        return False
+    known = terminology.measurements.get(concept.name)
+    return known.coded if known else all(one.labels for one in events if concept in one.concepts)
+
+
+def _spelled(field: str, rows: dict[str, int], terminology: Terminology) -> tuple[Spelling, ...]:
+    return tuple(Spelling(text=text, rows=rows[text], meanings=terminology.meanings(field, text)) for text in rows)
+
+
+def _covered(label: Label, terminology: Terminology) -> tuple[str, ...]:
+    """Empty if the skills lack any of it."""
+    each = [terminology.meanings(label.field, name) for name in label.any_of]
+    return tuple(dict.fromkeys(one for group in each for one in group)) if all(each) else ()
+
+
+def _dose_units(
+    events: Sequence[Events], concepts: Iterable[GroundedConcept], terminology: Terminology
+) -> dict[str, Size]:
+    written = {limit.unit or "" for limit in find(find(events, Dose), Limit)}
+    candidates = (candidate for one in concepts for candidate in one.candidates)
+    written |= {one.text for candidate in candidates for one in candidate.spellings.get("dose", ())}
+    return {text: Size(kind=unit.kind, size=unit.size) for text in sorted(written) if (unit := terminology.unit(text))}
 
 
 def _twin(name: str) -> str:
@@ -127,16 +202,8 @@ def _with_twins(written: dict[str, Binding]) -> dict[str, Binding]:
     return bindings
 
 
-def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Terminology) -> Candidate:
-    measurement = terminology.measurements.get(concept.name) if concept.domain == "measurement" else None
-    scale = Scale() if concept.domain == "measurement" else None
-    if measurement:
-        measured = measurement.input or concept.name
-        spellings = {seen.unit or "": seen.unit or search.unit or "" for seen in survey.matched}
-        factors = {
-            key: factor for key, unit in sorted(spellings.items()) if (factor := terminology.factor(measured, unit))
-        }
-        scale = Scale(unit=terminology.measurements[measured].unit, factors=factors, formula=measurement.formula)
+def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Terminology, is_coded: bool) -> Candidate:
+    scale = None if is_coded else measuring.of_rows(concept, search, survey, terminology)
     unusable = [seen for seen in survey.matched if scale and scale.unit and (seen.unit or "") not in scale.factors]
     return Candidate(
         binding=search.binding,
@@ -172,12 +239,3 @@ def _found(seen: Sequence[Seen]) -> tuple[Found, ...]:
         Found(label=one.label + (f" [{one.unit}]" if one.unit else ""), rows=one.rows, patients=one.patients)
         for one in seen
     )
-
-
-def _scale(concept: Concept, units: Iterable[str], terminology: Terminology) -> Scale | None:
-    measurement = terminology.measurements.get(concept.name)
-    if concept.domain != "measurement" or not measurement:
-        return None
-    offered = sorted({*units, *filter(None, [measurement.unit]), *measurement.equals})
-    factors = {unit: factor for unit in offered if (factor := terminology.factor(concept.name, unit))}
-    return Scale(unit=measurement.unit, factors=factors)

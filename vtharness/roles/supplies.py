@@ -9,16 +9,18 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Candidate, Grounding, Scale, Selector
 from vtharness.contracts.plans import Feed, Supply
-from vtharness.contracts.rules import Events, Limit, Record
+from vtharness.contracts.protocol import Arm
+from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
+from vtharness.roles.cells import COUNT, LEAVE_OUT, CellReader
 from vtharness.roles.ground import events_of
 from vtharness.roles.loop import KEEP, Subject
 
 T = TypeVar("T")
 
-_LEAVE_OUT, _COUNT = "leave them out", "count them"
 # Fewer rows than this could all be blank, or at midnight, by chance.
 _NO_COINCIDENCE = 20
-_ITSELF = "use the concept alone"
+_EACH, _DAILY = "one dose", "a day"
+_ITSELF, _WITHOUT = "use the concept alone", "go on without it"
 _RECORD = (
     "It does not say whether {drugs} must have been given or only ordered, and this site records both. "
     "An order is not always followed by a dose."
@@ -26,16 +28,25 @@ _RECORD = (
 
 
 class Supplier:
-    def __init__(self, subject: Subject, grounding: Grounding, traits: Mapping[str, str]) -> None:
-        self._subject, self._grounding, self._traits = subject, grounding, traits
+    def __init__(
+        self, subject: Subject, grounding: Grounding, traits: Mapping[str, str], arms: Sequence[Arm] = ()
+    ) -> None:
+        self._subject, self._grounding, self._traits, self._arms = subject, grounding, traits, arms
+        self._timed_only: set[Concept] = set()
 
     def with_records(self, part: T, default: Record | None = "given") -> T:
-        """`part` with each drug event saying whether it means doses or orders."""
+        """`part` with each drug event saying whether it means doses or orders, and what its dose is per."""
 
         def settled(events: Events) -> Events:
             drugs = [concept for concept in events.concepts if concept.domain == "drug"]
             offered = [(self._binding(one).records, one.missing) for drug in drugs for one in self._candidates(drug)]
             kinds = list(dict.fromkeys(records[0] for records, _ in offered))
+            if events.ongoing and not events.records:
+                each = [events.model_copy(update={"records": (kind,)}) for kind in kinds]
+                if lasting := [one.records[0] for one in each if self.has_periods_of_use(one)]:
+                    why = "Current use can be read from more than one kind of record at this site."
+                    record = self._subject.choose("record", why, lasting) if len(lasting) > 1 else lasting[0]
+                    return events.model_copy(update={"records": (record,)})
             if not offered or any(set(events.records) & set(records) for records, _ in offered):
                 if any(len(records) > 1 for records, _ in offered):
                     self._subject.note("record", "this site does not tell orders from doses", "skill")
@@ -55,21 +66,60 @@ class Supplier:
                 record = self._subject.choose("record", _RECORD.format(drugs=names), kinds, default)
             return events.model_copy(update={"records": (record,)})
 
-        return rewrite(part, Events, settled)
+        return rewrite(rewrite(part, Events, settled), Dose, self._with_basis)
+
+    def _with_basis(self, dose: Dose) -> Dose:
+        if dose.per:
+            return dose
+        why = "It does not say whether the amount is that of one dose or of a day."
+        answer = self._subject.ask("dose per", why, (_EACH, _DAILY), open_to_agents=True)
+        return dose.model_copy(update={"per": "day" if answer == _DAILY else "dose"})
 
     def supplies(self, part: object) -> tuple[Supply, ...]:
-        wanted = (
-            (concept, events.records if concept.domain == "drug" else ())
-            for events in events_of(part)
-            for concept in events.concepts
-        )
-        units = {limit.unit for limit in find(part, Limit)}
-        return tuple(self._supply(concept, records, units) for concept, records in dict.fromkeys(wanted))
+        read = events_of(part)
+        if any(not one.window and (one.ongoing or one.lasting or one.other_arm) for one in read):
+            text = "Current use, a stay's length and the other study drug rest on time zero, so they cannot define it."
+            raise self._subject.block("circular", text)
+        scales = (one.scale for events in read for one, _ in self.chosen(events))
+        read += [scale.companion for scale in list(scales) if scale and scale.companion]
+        uses: dict[tuple[Concept, tuple[Record, ...]], list[Events]] = {}
+        for events in read:
+            for concept in events.concepts:
+                uses.setdefault((concept, events.records if concept.domain == "drug" else ()), []).append(events)
+        found = tuple(self._supply(concept, records, part, group) for (concept, records), group in uses.items())
+        for score in find(part, Score):
+            self._ask_of_unmatched(score)
+        return found
+
+    def _ask_of_unmatched(self, score: Score) -> None:
+        counted = find(score, Concept)
+        if absent := [one.name for one in counted if not any(each.found for each in self._chosen(one, ()))]:
+            why = (
+                f"{len(absent)} of the {len(counted)} code lists of the {score.name} score match no row in the source, "
+                f"and would add no points: {'; '.join(absent)}."
+            )
+            self._subject.choose(
+                "no match", why, (KEEP,), KEEP if 2 * len(absent) <= len(counted) else None, score.name
+            )
 
     def chosen(self, events: Events) -> list[tuple[Candidate, Binding]]:
         return [
             (one, self._binding(one)) for concept in events.concepts for one in self._chosen(concept, events.records)
         ]
+
+    def has_periods_of_use(self, events: Events) -> bool:
+        """The end of a dose given is that of its infusion, which says nothing about use."""
+        return all("end" in one.spellings and binding.records != ("given",) for one, binding in self.chosen(events))
+
+    def leave_out_dates(self, events: Events) -> None:
+        """For a window in hours, where a measurement has rows with a time of day and rows without."""
+        for concept in (one for one in events.concepts if one.domain == "measurement"):
+            clocks = {one.binding: self._binding(one).clock for one in self._chosen(concept, ())}
+            if len(set(clocks.values())) > 1:
+                dated = " and ".join(name for name, clock in clocks.items() if clock == "date")
+                why = f"It counts in hours, and {concept.name} has only dates in {dated}. Use days, or choose."
+                self._subject.ask(f"dated rows of {concept.name}", why, (LEAVE_OUT,), LEAVE_OUT)
+                self._timed_only.add(concept)
 
     def of_kind(self, kind: Kind, what: str) -> tuple[str, ...]:
         names = tuple(
@@ -88,6 +138,9 @@ class Supplier:
     def _binding(self, candidate: Candidate) -> Binding:
         return self._grounding.bindings[candidate.binding]
 
+    def _is_excused(self, candidate: Candidate) -> bool:
+        return bool(candidate.missing) and "often_absent" in self._binding(candidate).caveats
+
     def _fits(self, binding: Binding) -> bool:
         return all(self._traits.get(topic, option) == option for topic, option in binding.traits.items())
 
@@ -97,6 +150,10 @@ class Supplier:
 
     def _chosen(self, concept: Concept, records: Sequence[Record]) -> list[Candidate]:
         candidates = self._candidates(concept)
+        if concept in self._timed_only:
+            candidates = [one for one in candidates if self._binding(one).clock == "timestamp"]
+        if any(not one.missing for one in candidates):
+            candidates = [one for one in candidates if not self._is_excused(one)]
         if concept.domain == "drug":
             return [one for one in candidates if set(records) & set(self._binding(one).records)]
         if concept.domain == "coded" and any(self._binding(one).lookup for one in candidates):
@@ -109,7 +166,7 @@ class Supplier:
             )
         return candidates
 
-    def _supply(self, concept: Concept, records: tuple[Record, ...], units: set[str | None]) -> Supply:
+    def _supply(self, concept: Concept, records: tuple[Record, ...], part: object, uses: list[Events]) -> Supply:
         subject, name = self._subject, concept.name
         chosen = self._chosen(concept, records)
         for candidate in chosen:
@@ -117,6 +174,10 @@ class Supplier:
                 raise InputError(
                     f'The source lacks {candidate.missing}, which is needed to find "{name}" ({subject.about}).'
                 )
+        for absent in filter(self._is_excused, self._candidates(concept)):
+            why = f"The source lacks {absent.missing}, so what is recorded only there will be missed."
+            subject.ask(f"absent {absent.binding}", why, (_WITHOUT,), _WITHOUT)
+        is_scored = concept in find(find(part, Score), Concept)
         elsewhere = {domain for one in self._candidates(concept) for domain in one.vocabulary_domains}
         elsewhere -= {self._binding(one).kind for one in chosen}
         if elsewhere and concept.domain != "measurement":
@@ -138,13 +199,14 @@ class Supplier:
         if concept.domain not in ("drug", "measurement") and (
             unsearched := {code.system for code in concept.codes} - searchable
         ):
-            subject.note(f"{' and '.join(sorted(unsearched))} codes of {name}", "not in use at this site", "skill")
+            of = "the score" if is_scored else name
+            subject.note(f"{' and '.join(sorted(unsearched))} codes of {of}", "not in use at this site", "skill")
         is_unlisted = all(self._binding(one).lookup and not one.selector.values for one in chosen)
         unlisted = " It is not in the source's vocabulary, which may be incomplete." * is_unlisted
         if any(one.without_descendants for one in chosen):
             why = f'The source has no table of descendants, so "{name}" would miss what is filed under it.{unlisted}'
             subject.choose("descendants", why, (_ITSELF,), about=name)
-        elif not any(one.found for one in chosen) and concept.domain != "death":
+        elif not any(one.found for one in chosen) and concept.domain != "death" and not is_scored:
             subject.choose(
                 "no match",
                 f'"{name}" matches no row in the source.{unlisted or " Check its spelling or codes."}',
@@ -174,13 +236,15 @@ class Supplier:
                     "`clock: date`."
                 )
                 subject.choose("midnights", why, (KEEP,), KEEP, one.binding)
+        cells = CellReader(subject, self._grounding, concept, chosen).cells(uses, self._arms)
         feeds = tuple(
-            Feed(binding=one.binding, selector=selector, scale=one.scale)
-            for one, selector in zip(chosen, self._selectors(name, chosen), strict=True)
+            Feed(binding=one.binding, selector=selector, scale=one.scale, cells=read)
+            for one, selector, read in zip(chosen, self._selectors(name, chosen), cells, strict=True)
         )
         grounded = self._grounding.of(concept)
         scale = grounded.scale if grounded else None
         if scale:
+            units = {limit.unit for limit in find(part, Limit)}
             scale = Scale(
                 unit=scale.unit, factors={unit: factor for unit, factor in scale.factors.items() if unit in units}
             )
@@ -193,12 +257,12 @@ class Supplier:
             why = f'These names match "{name}" but may not be treatment with it: {"; ".join(suspect)}.'
             dropped = (
                 set(suspect)
-                if self._subject.choose("suspicious names", why, (KEEP, _LEAVE_OUT), KEEP, name) != KEEP
+                if self._subject.choose("suspicious names", why, (KEEP, LEAVE_OUT), KEEP, name) != KEEP
                 else set()
             )
         if brands := sorted({found.label for one in chosen for found in one.brand_only}):
             why = f'These names have a brand or abbreviation of "{name}" but not its name: {"; ".join(brands)}.'
-            added = self._subject.choose("brand names", why, (_LEAVE_OUT, _COUNT), _LEAVE_OUT, name) == _COUNT
+            added = self._subject.choose("brand names", why, (LEAVE_OUT, COUNT), LEAVE_OUT, name) == COUNT
         selectors = []
         for one in chosen:
             names = {

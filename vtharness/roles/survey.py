@@ -1,5 +1,6 @@
 """Runs grounding's searches against the data. Names are matched here, locally, over every value."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -84,6 +85,21 @@ class Surveyor:
         for one, survey in fresh.items():
             self._memo.remember(keys[one], survey.model_dump_json())
         return done | fresh
+
+    def spellings(self, name: str, survey: Survey, field: str) -> dict[str, int]:
+        """How the rows that a search found, also those by a brand alone, fill a cell."""
+        selector = survey.selector
+        if brands := [seen.name for seen in survey.brand_only if seen.name]:
+            names = (*selector.values.get("name", ()), *brands)
+            selector = selector.model_copy(update={"values": selector.values | {"name": names}})
+        binding = self._bindings[name]
+        key = digest("spellings", VERSION, self._memo.generation, binding, field, selector, self.fingerprints(name))
+        text = self._memo.recall(key)
+        if not text and self._memo.may_read_source:
+            rows = self._rows(surveys.compile_spellings(binding, field, selector))
+            text = json.dumps({row["text"]: row["n_rows"] for row in rows})
+            self._memo.remember(key, text)
+        return dict(json.loads(text or "{}"))
 
     def _uses_vocabulary(self, search: Search) -> bool:
         return bool(

@@ -1,18 +1,21 @@
 """Why one patient is in or out: each criterion's parts, with the source rows that decided them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 
 from vtharness.compiler.bindings import compile_binding, has_field, missing_from
 from vtharness.compiler.events import SHOWN
-from vtharness.compiler.evidence import Leaf, compile_evidence, leaves
-from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.evidence import Leaf, compile_evidence, is_score, leaves
+from vtharness.compiler.flags import Evaluated, compile_flags
 from vtharness.compiler.scans import COHORT
 from vtharness.contracts import rules, words
+from vtharness.contracts.base import find
+from vtharness.contracts.bindings import QUALIFYING
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.explanation import CriterionEvidence, Explanation, PartEvidence, SourceRow
-from vtharness.contracts.plans import CohortPlan, CriterionPlan
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, RulePlan
 from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.study import Contracts, Manifest, Results
 from vtharness.contracts.time import Bound, Window
@@ -76,14 +79,18 @@ class _Evidence:
         self._engine, self._inputs = engine, {COHORT: member}
         self._bindings, self._clock = contracts.grounding.bindings, contracts.cohort.clock
 
-    def truths(self, plans: dict[str, CriterionPlan]) -> Row:
+    def truths(self, plans: Mapping[str, Evaluated]) -> Row:
         found: list[Row] = self._engine.query(
             compile_flags(plans, self._bindings, self._clock), self._inputs
         ).to_pylist()
         return found[0]
 
     def part(self, plan: CriterionPlan, leaf: Leaf, truth: bool | None) -> PartEvidence:
-        fields = {name: [field for field in SHOWN if self._can_show(name, field)] for name in plan.bindings}
+        if is_score(leaf):
+            return self._score(plan, leaf, truth)
+        read = {field for events in find(leaf, rules.Events) for field in rules.qualifying_fields(events)}
+        shown = [field for field in SHOWN if field in read or field not in QUALIFYING]
+        fields = {name: [field for field in shown if self._can_show(name, field)] for name in plan.bindings}
         rows = self._engine.query(
             compile_evidence(leaf, plan, self._bindings, fields, self._clock), self._inputs
         ).to_pylist()
@@ -102,9 +109,10 @@ class _Evidence:
             ]
             return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
         rows.sort(key=lambda row: (str(row["time"]), repr(row)))
-        deciding = _deciding(
-            leaf, truth, rows, {name for name in plan.bindings if self._bindings[name].kind == "measurement"}
-        )
+        numeric = {feed.binding for one in find(leaf, rules.Events) for feed in plan.feeds_of(one) if feed.scale}
+        deciding = _deciding(leaf, truth, [row for row in rows if not row.get("is_companion")], numeric)
+        companions = [row for row in rows if row.get("is_companion") and row["number"] is not None]
+        deciding += [row for row in companions if row["time"] == companions[-1]["time"]]
         found = [
             SourceRow(
                 table=self._bindings[row["binding"]].table,
@@ -114,6 +122,16 @@ class _Evidence:
             for row in rows
         ]
         return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
+
+    def _score(self, plan: CriterionPlan, leaf: Leaf, truth: bool | None) -> PartEvidence:
+        score = find(leaf, rules.Score)[0]
+        counted = CovariatePlan(rule=score, **{name: getattr(plan, name) for name in RulePlan.model_fields})
+        total = self.truths({"total": counted})["total"]
+        said = "unknown" if total is None else words.number(total)
+        assert isinstance(leaf, rules.Compare)
+        return PartEvidence(
+            rule=f"the {score.name} score, here {said}, is {words.test(leaf.test)}", truth=truth, rows=()
+        )
 
     def _can_show(self, name: str, field: str) -> bool:
         binding = self._bindings[name]

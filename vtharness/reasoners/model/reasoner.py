@@ -100,7 +100,10 @@ class ModelReasoner:
             parts += find(found.proposal, Outline)
         return Outline(
             title=next(filter(None, (one.title for one in parts)), ""),
-            passages=tuple(passage for one in parts for passage in one.passages),
+            passages=(
+                *(passage for one in parts for passage in one.passages),
+                *(passage for passage in by_headings.passages if passage.part == "definition"),
+            ),
             background=tuple(dict.fromkeys(title for one in parts for title in one.background)),
         )
 
@@ -158,7 +161,7 @@ class ModelReasoner:
             for concept in find(word.value, Concept):
                 kind = "drug class, which is a drug here" if concept.name in terms.classes else concept.domain
                 lines.append(f'"{word.text.casefold()}" is the {kind} named "{concept.name}"')
-        for name in self._conditions(text):
+        for name in (one for one in self._conditions(text) if one not in terms.own_names):
             listed = "; ".join(f"{system} {', '.join(codes)}" for system, codes in terms.conditions[name].codes.items())
             lines.append(f'"{name}", where the protocol gives no codes: {listed}')
         return list(dict.fromkeys(lines))

@@ -20,7 +20,7 @@ from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.model import forms
 from vtharness.reasoners.model.agreement import agree
 from vtharness.reasoners.model.conversation import Fault
-from vtharness.reasoners.model.readings import RELATIVE, checked, passage_of
+from vtharness.reasoners.model.readings import RELATIVE, Reader, checked, passage_of
 
 GRAMMAR = BuiltinReasoner(Terminology(load_library([]).sections("Interpretation")))
 TESTS = Path(__file__).parents[1]
@@ -124,7 +124,7 @@ def verdict(task: ReadTask, written: dict):
     try:
         form = forms.CriterionForm.model_validate(written)
         passage = passage_of(task, form, GRAMMAR.language)
-        reading = checked(form, passage, {}, "")
+        reading = checked(form, passage, {}, "", Reader)
     except (Fault, ValueError) as fault:
         return f"fault: {fault}"
     return f"asks: {passage.unverified}" if passage.unverified else reading
@@ -254,4 +254,4 @@ def test_an_arms_label_is_no_part_of_its_treatment(label):
     arm = {"name": label, "things": [thing("drug", "sitagliptin")], "record": "given"}
     form = forms.ArmsForm.model_validate({"action": "propose", "arms": [arm]})
     passage = passage_of(task, form, GRAMMAR.language)
-    assert checked(form, passage, {}, "").arms[0].name == label and not passage.unverified
+    assert checked(form, passage, {}, "", Reader).arms[0].name == label and not passage.unverified

@@ -11,14 +11,16 @@ from itertools import groupby
 from typing import Any
 
 import pdfplumber
+from pdfminer.layout import LTChar, LTItem
 from pdfminer.pdfdocument import PDFEncryptionError
+from pdfplumber.page import Page
 from pdfplumber.utils.exceptions import PdfminerException
 
 from vtharness.contracts import limits
 from vtharness.contracts.errors import InputError
 from vtharness.documents.blocks import UNREADABLE, marker_of
 from vtharness.documents.markup import Element, Grid, Paragraph
-from vtharness.documents.pdf_lines import Glyph, Line, glyphs_of, is_level, rows_of
+from vtharness.documents.pdf_lines import Glyph, Line, Shape, glyphs_of, is_level, rows_of
 from vtharness.documents.pdf_paragraphs import Joiner
 from vtharness.documents.pdf_tables import Table, continued, lines_and_tables, ruled, texts
 
@@ -39,6 +41,17 @@ class _Picture:
 _Piece = Line | Table | _Picture
 
 
+class _Page(Page):
+    def process_object(self, obj: LTItem) -> Shape:
+        """Of a character, only what is used. Describing each in full takes a third of the time."""
+        if not isinstance(obj, LTChar) or not isinstance(obj.fontname, str):
+            return super().process_object(obj)
+        left, top = self.mediabox[0], self.mediabox[1] + self.height
+        box = {"x0": left + obj.x0, "x1": left + obj.x1, "top": top - obj.y1, "bottom": top - obj.y0, "y0": obj.y0}
+        font = {"fontname": obj.fontname, "size": obj.size, "width": obj.width, "matrix": obj.matrix}
+        return {"object_type": "char", "text": obj.get_text(), **box, **font}
+
+
 def read_pdf(content: bytes, name: str) -> list[Element]:
     _check_streams(content, name)
     try:
@@ -50,7 +63,7 @@ def read_pdf(content: bytes, name: str) -> list[Element]:
     with document:
         limits.refuse_past(limits.DOCUMENT_PAGES, len(document.pages), f"Pages in {name}", _ADVICE)
         pages, heights, characters, has_pictures = [], [], 0, False
-        for page in document.pages:
+        for page in (_Page(document, one.page_obj, one.page_number) for one in document.pages):
             characters += len(page.chars)
             limits.refuse_past(limits.PROTOCOL_BYTES, characters, f"Characters in {name}", _ADVICE)
             has_pictures |= bool(page.images or page.curves)

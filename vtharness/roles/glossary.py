@@ -41,6 +41,10 @@ class Glossary:
     def _names(self) -> Names:
         return Names(self._library)
 
+    @cached_property
+    def _concepts(self) -> dict[str, tuple[Concept, ...]]:
+        return {one.name: self._names.concepts(one) for one in self._lists.values()}
+
     @property
     def has_files(self) -> bool:
         return any(not one.origin.startswith(IN_THE_PROTOCOL) for one in self._lists.values())
@@ -94,17 +98,19 @@ class Glossary:
         return None
 
     def concepts_for(self, text: str, is_model: bool) -> list[Concept]:
-        concepts = [concept for one in self._named_in(text) for concept in self._names.concepts(one)]
+        concepts = [concept for one in self._named_in(text) for concept in self._concepts[one.name]]
         return [one.model_copy(update={"codes": one.codes[:_SHOWN]}) for one in concepts] if is_model else concepts
 
     def completed(self, proposal: T, text: str) -> T:
         """With the whole of each list that it means. Codes that the passage itself gives stay as they are."""
-        named = self._named_in(text)
+        named = {one.name for one in self._named_in(text)}
 
         def whole(concept: Concept) -> tuple[Concept, ...]:
-            for one in (one for one in self._lists.values() if one.codes and not _are_written(concept.codes, text)):
-                own = self._names.concepts(one)
-                is_shown = one in named and any(concept.codes == each.codes[:_SHOWN] for each in own)
+            if _are_written(concept.codes, text):
+                return (concept,)
+            for one in (one for one in self._lists.values() if one.codes):
+                own = self._concepts[one.name]
+                is_shown = one.name in named and any(concept.codes == each.codes[:_SHOWN] for each in own)
                 is_cut_short = is_shown and all(concept.codes != each.codes for each in own)
                 if is_cut_short or key_of(concept.name) == key_of(own[0].name):
                     return own
@@ -128,11 +134,7 @@ class Glossary:
     def contradicted(self, proposal: object) -> str | None:
         for concept in find(proposal, Concept):
             one = self._lists.get(key_of(concept.name))
-            if (
-                one
-                and concept.codes
-                and not any(_same(concept.codes, each.codes) for each in self._names.concepts(one))
-            ):
+            if one and concept.codes and not any(_same(concept.codes, each.codes) for each in self._concepts[one.name]):
                 return (
                     f'It gives "{concept.name}" other codes than {one.origin} does. Keep the codes written here, or '
                     "reword it without them to use that list."
@@ -157,17 +159,17 @@ class Glossary:
         return None
 
     def own_lists(self, part: object) -> list[CodeList]:
-        concepts = {(key_of(one.name), one.codes) for one in find(part, Concept)}
+        concepts = [(key_of(one.name), one.codes) for one in find(part, Concept)]
         return [
             one
             for one in self._lists.values()
-            if any((key_of(each.name), each.codes) in concepts for each in self._names.concepts(one))
+            if any((key_of(each.name), each.codes) in concepts for each in self._concepts[one.name])
         ]
 
     def lists_of(self, part: object) -> list[CodeList]:
         """The study's own and the terminology's. Codes that a passage spells out are no list."""
         found = self.own_lists(part)
-        own = [concept for one in found for concept in self._names.concepts(one)]
+        own = [concept for one in found for concept in self._concepts[one.name]]
         terms = self._names.terms
         scores = {concept: one.name for one in find(part, Score) for concept in find(one, Concept)}
         for concept in (one for one in find(part, Concept) if one not in own):
@@ -190,7 +192,8 @@ def _abbreviates(name: str, meaning: str) -> bool:
 
 
 def _are_written(codes: Sequence[Code], text: str) -> bool:
-    return any(has_words(text, code.code) for code in codes)
+    written = f" {' '.join(words_of(text))} "
+    return any(f" {' '.join(words_of(code.code))} " in written for code in codes)
 
 
 def _same(codes: Sequence[Code], others: Sequence[Code]) -> bool:

@@ -64,6 +64,14 @@ def test_a_list_replaces_the_class_or_the_codes_of_a_known_name(tmp_path):
     assert "lists.csv: ICD-10 I50.2" in found.questions[0].text
 
 
+def test_a_name_is_found_as_a_plural_or_with_underscores_and_never_stands_for_death(tmp_path):
+    lists = "name,system,code\nstroke,ICD-10,I63\nGI_bleed,SNOMED,74474003\nthinner,RxNorm,11289\ndeath,ICD-10,R99"
+    said = ("Previous strokes", "History of GI_bleed", "Thinner given before time zero", "Death before time zero")
+    _, *read, death = checked(tmp_path, said, lists).criteria
+    assert all(code in one.readback for one, code in zip(read, ("I63", "74474003", "11289"), strict=True))
+    assert death.status == "asks"
+
+
 @pytest.mark.parametrize(
     "criterion",
     ["History of portal hypertension", "History of hypertension (ICD-10 I15)", "Family history of hypertension"],

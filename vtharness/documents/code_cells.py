@@ -154,7 +154,8 @@ def _evident_system(cell: Cell, written: str) -> System:
     # A Read code is filled to five characters with dots, and an ATC code has letters after its third.
     if re.fullmatch(r"(?i)(?:[A-Z]\d\d(?:\.[\dx*%-]\w{0,3}|\d{1,2}|[x*%])?[*%]?(?:-(?=.)|$))+", written):
         return "ICD10CM"
-    if re.fullmatch(r"[1-9]\d{2,14}[01]0\d", written) and len(written) > 7 and _has_its_check_digit(written):
+    # One other number in 500 has both a SNOMED id's ending and its check digit.
+    if re.fullmatch(r"[1-9]\d{2,14}[01]0\d", written) and _has_its_check_digit(written):
         return "SNOMED"
     raise cell.fault(f"nothing says which system {written} belongs to, such as ICD-9 or SNOMED. {_NAME_IT}")
 

@@ -89,7 +89,9 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
             usual = terms.classes.get(concept.name)
             singular = (key_of(one.name),) * (key_of(one.name) not in names.drugs)
             classes[concept.name] = DrugClass(names=usual.names if usual else singular, members=one.drugs)
-        elif not {"drug": names.drugs, "measurement": names.measurements}.get(concept.domain, {}).get(key_of(one.name)):
+        elif concept.domain == "drug":
+            drugs |= {one.name: Drug()} if key_of(one.name) not in names.drugs else {}
+        elif concept.domain != "measurement" or concept.name not in terms.measurements:
             own.append(one.name)
             # Under its other names, the list is offered in place of the terminology's.
             if (known := names.conditions.get(key_of(one.name))) and concept.domain != "measurement":

@@ -21,6 +21,7 @@ T = TypeVar("T")
 # A model is shown this many codes of a list, and its reading is given the rest.
 _SHOWN = 12
 _DEPTH = 3
+_UNCODED = ("death", "encounter")
 _POINTER = re.compile(
     r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
     r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
@@ -36,6 +37,7 @@ class Glossary:
             for name in one.names:
                 if key_of(name) not in self._lists and not _abbreviates(name, one.meaning):
                     self._worded.setdefault(key_of(name), (name, one))
+        self._all_names = [*(one.name for one in library.lists), *(name for name, _ in self._worded.values())]
 
     @cached_property
     def _names(self) -> Names:
@@ -64,14 +66,18 @@ class Glossary:
 
     def spelt_out(self, text: str, depth: int = _DEPTH) -> str:
         """With each definition in brackets after its name, and without "(see Appendix A)" after one."""
-        for name in (*(one.name for one in self._lists.values()), *(name for name, _ in self._worded.values())):
+        for one in self._lists.values():
+            for found in reversed(mentions(text, one.name)):
+                if "_" in found[0] or (one.codes and words_of(found[0]) != words_of(one.name)):
+                    text = text[: found.start()] + one.name + text[found.end() :]
+        for name in self._all_names:
             for found in reversed(mentions(text, name)):
                 if pointer := _POINTER.match(text, found.end()):
                     text = text[: found.end()] + text[pointer.end() :]
-        for found, one in sorted(self._uses(text), key=lambda use: -use[0].start()):
+        for found, use in sorted(self._uses(text), key=lambda pair: -pair[0].start()):
             if depth and stands_alone(found):
-                meaning = one.meaning.rstrip(".")
-                is_circular = any(mentions(meaning, name) for name in one.names)
+                meaning = use.meaning.rstrip(".")
+                is_circular = any(mentions(meaning, name) for name in use.names)
                 meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
                 is_all = text.strip(" .") == found[0]
                 text = meaning if is_all else f"{text[: found.end()]} ({meaning}){text[found.end() :]}"
@@ -79,8 +85,7 @@ class Glossary:
 
     def _uses(self, text: str) -> Iterator[tuple[re.Match[str], Definition]]:
         """Not within a longer name."""
-        names = (*(one.name for one in self._lists.values()), *(name for name, _ in self._worded.values()))
-        spans = [found.span() for name in names for found in mentions(text, name)]
+        spans = [found.span() for name in self._all_names for found in mentions(text, name)]
         for name, one in self._worded.values():
             for found in mentions(text, name):
                 if not any(a <= found.start() and found.end() <= b and (a, b) != found.span() for a, b in spans):
@@ -106,7 +111,7 @@ class Glossary:
         named = {one.name for one in self._named_in(text)}
 
         def whole(concept: Concept) -> tuple[Concept, ...]:
-            if _are_written(concept.codes, text):
+            if concept.domain in _UNCODED or _are_written(concept.codes, text):
                 return (concept,)
             for one in (one for one in self._lists.values() if one.codes):
                 own = self._concepts[one.name]
@@ -124,7 +129,8 @@ class Glossary:
 
     def unused(self, proposal: object, text: str) -> str | None:
         """A reading must not pass over a list that its words name."""
-        concepts, used = find(proposal, Concept), self.own_lists(proposal)
+        concepts = [one for one in find(proposal, Concept) if one.domain not in _UNCODED]
+        used = self.own_lists(proposal)
         for one in self._named_in(text):
             is_meant = any(map(stands_alone, mentions(text, one.name))) and not STUDY_DRUGS.fullmatch(key_of(one.name))
             if is_meant and one not in used and not any(mentions(each.name, one.name) for each in concepts):

@@ -56,3 +56,9 @@ def test_an_acceptance_protocol_gives_its_products_however_it_is_saved(protocol,
             assert folded(["" if cell is None else cell for cell in row.values()] for row in found) == folded(rows), (
                 name
             )
+
+
+def test_arms_and_time_zero_are_found_in_prose():
+    found = dict(parts(DATA / "protocols/documents/opensafely_sotrovimab_molnupiravir.pdf", "arm", "time_zero"))
+    assert "sotrovimab or molnupiravir" in found["arm"]
+    assert "treatment initiation" in found["time_zero"]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from vtharness import InputError
@@ -11,6 +13,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.roles.interpret import interpret, script_of
 from vtharness.roles.loop import Loop, Subject
+from vtharness.study.check import check
 from vtharness.study.workspace import Workspace
 
 LIBRARY = load_library([])
@@ -150,3 +153,27 @@ def test_an_arm_that_records_cannot_show_is_asked_about(read, arm, cause):
 def test_input_past_a_limit_is_refused(read, criteria, what):
     with pytest.raises(InputError, match=f"Too many .*{what}"):
         read(f"{ARMS}{ZERO}## Inclusion criteria\n{criteria}")
+
+
+def _dosed(**limit):
+    return {"dose": {"test": [{side: {"value": 5, "unit": "mg", "inclusive": own} for side, own in limit.items()}]}}
+
+
+def _by(route):
+    return {"labels": [{"field": "route", "any_of": [route]}]}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "overlap"),
+    [
+        (_dosed(upper=False), _dosed(lower=True), False),
+        (_dosed(upper=True), _dosed(lower=True), True),
+        (_by("oral"), _by("intravenous"), False),
+        (_by("oral"), {}, True),
+    ],
+)
+def test_arms_of_one_drug_must_differ_in_dose_or_route(tmp_path, one, other, overlap):
+    drug = {"concepts": [{"domain": "drug", "name": "morphine"}]}
+    arms = [{"name": name, "events": drug | more} for name, more in (("A", one), ("B", other))]
+    (tmp_path / "p.json").write_text(json.dumps({"arms": arms, "time_zero": {"kind": "first_use"}}))
+    assert any("same treatment" in question.text for question in check(tmp_path / "p.json").questions) == overlap

@@ -1,5 +1,5 @@
 import pytest
-from scripted import before, criterion, decision_in, play, right_reply, thing
+from scripted import before, criterion, decision_in, in_prose, play, right_reply, thing
 from studies import AGE, PLATELETS, document, products
 
 from vtharness.study.check import check
@@ -85,3 +85,21 @@ def test_a_model_is_shown_the_start_of_a_long_list_and_the_study_uses_all_of_it(
     played = site.run(tmp_path / "study", text, reasoner="external", codes=tmp_path / "liver disease.csv")
     play(played, reply=reply)
     assert products(played) == products(study)
+
+
+@pytest.mark.slow
+def test_a_changed_list_of_drugs_reaches_a_models_grounding(tmp_path):
+    site, named, file = in_prose(tmp_path / "site"), "Thinners given before time zero", tmp_path / "thinners.csv"
+
+    def reply(brief):
+        said = criterion("exists", thing("drug", "thinners", "Thinners"), window=before(), record="given")
+        return said if decision_in(brief) == named else right_reply(brief)
+
+    met = []
+    for drug in ("dabigatran", "warfarin"):
+        file.write_text(f"ingredient\n{drug}")
+        text = document(exclusion=(named,))
+        played = site.run(tmp_path / "study", text, reasoner="external", codes=file, accept_defaults=True)
+        play(played, reply=reply)
+        met += [row[2] for row in products(played)["criterion_flags"] if row[:2] == ("X2", "E1")]
+    assert met == [False, True]

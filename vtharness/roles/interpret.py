@@ -9,7 +9,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark, Protocol
-from vtharness.contracts.rules import ULN, Change, Compare, Limit, Results
+from vtharness.contracts.rules import ULN, Change, Compare, Events, Label, Limit, Range, Results
 from vtharness.contracts.study import Unread
 from vtharness.contracts.time import Bound
 from vtharness.knowledge.terminology import Terminology
@@ -273,12 +273,12 @@ class _Interpreter:
         limits.refuse_past(limits.ARMS, len(reading.all_arms), "Arms", "Split the study.")
         names: set[str] = set()
         drugs: set[object] = set()
+        earlier: list[Events] = []
         for identity, arms in reading.arms.items():
             for arm in arms:
-                own = self._ingredients(arm.events.concepts)
                 if arm.name.casefold() in names:
                     reading.subjects[identity].ask("wording", f'Two arms are named "{arm.name}". Name them apart.')
-                elif own & drugs:
+                elif any(self._share_rows(arm.events, other) for other in earlier):
                     reading.subjects[identity].ask(
                         "wording",
                         (
@@ -287,7 +287,8 @@ class _Interpreter:
                         ),
                     )
                 names.add(arm.name.casefold())
-                drugs |= own
+                drugs |= self._ingredients(arm.events.concepts)
+                earlier.append(arm.events)
         if not zero or len(reading.all_arms) < 2:
             return
         subject = reading.subjects["time_zero"]
@@ -300,6 +301,20 @@ class _Interpreter:
         elif zero.records and stated <= {zero.records}:
             for identity, arms in reading.arms.items():
                 reading.arms[identity] = tuple(_with_records(arm, zero) for arm in arms)
+
+    def _share_rows(self, one: Events, other: Events) -> bool:
+        """Arms of one drug may be told apart by its route or dose."""
+
+        def meanings(label: Label) -> set[str]:
+            return {each for name in label.any_of for each in self._terminology.meanings(label.field, name) or (name,)}
+
+        pairs = [(a, b) for a in one.labels for b in other.labels if a.field == b.field]
+        if any(not meanings(a) & meanings(b) for a, b in pairs):
+            return False
+        if one.dose and other.dose and one.dose.per == other.dose.per:
+            if all(_is_below(a, b) or _is_below(b, a) for a in one.dose.test for b in other.dose.test):
+                return False
+        return bool(self._ingredients(one.concepts) & self._ingredients(other.concepts))
 
     def _ingredients(self, concepts: tuple[Concept, ...]) -> set[object]:
         return {
@@ -318,6 +333,13 @@ class _Interpreter:
         attempt = planned(self._subject(entry), read)
         self._reading.alternatives[entry.id] = attempt.alternatives
         return attempt.plan
+
+
+def _is_below(one: Range, other: Range) -> bool:
+    top, bottom = one.upper, other.lower
+    if not top or not bottom or top.unit != bottom.unit:
+        return False
+    return top.value < bottom.value or (top.value == bottom.value and not (top.inclusive and bottom.inclusive))
 
 
 def _with_records(arm: Arm, zero: briefs.TimeZeroReading) -> Arm:

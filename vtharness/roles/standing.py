@@ -9,10 +9,22 @@ from vtharness.contracts.base import Contract, digest, find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.memo import Memo
 from vtharness.contracts.protocol import FirstUse, Landmark
-from vtharness.knowledge.facts import Role
+from vtharness.knowledge.facts import InterpretationFacts, Role
+from vtharness.knowledge.packs import merged
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import has_words, words_of
-from vtharness.reasoners.briefs import Bindings, BindTask, Brief, Doubt, ReadTask, Reasoner, Searches, Setting, Task
+from vtharness.reasoners.briefs import (
+    Bindings,
+    BindTask,
+    Brief,
+    Doubt,
+    ReadTask,
+    Reasoner,
+    Searches,
+    SearchTask,
+    Setting,
+    Task,
+)
 
 P = TypeVar("P")
 
@@ -64,7 +76,10 @@ def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, bri
         task = task.model_copy(update={"setting": task.setting.model_copy(update={"arms": ()})})
     library = selector.library
     skills = library.hash(role) if selector.policy == "staged" else [skill.hash for skill in library.skills]
-    return digest("standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills)
+    # What a drug is searched by may come from the study's own list.
+    classes = merged(library.overlay, InterpretationFacts).classes if isinstance(task, SearchTask) else {}
+    listed = [classes[one.name] for one in find(task, Concept) if one.name in classes] if classes else []
+    return digest("standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills, *listed)
 
 
 class Record:

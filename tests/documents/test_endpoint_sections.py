@@ -46,3 +46,11 @@ def test_the_start_of_follow_up_is_time_zero_if_nothing_else_is(tmp_path):
     for before, zero in (("# A study\n\n", "the first dose of either drug."), (BODY, "First dose.")):
         found = passages(as_text(before + text, tmp_path / "p.md"))
         assert [one.text for one in found if one.part == "time_zero"] == [zero]
+
+
+@pytest.mark.parametrize(
+    "title", ["### Baseline characteristics", "**Baseline characteristics**", "Baseline characteristics"]
+)
+def test_criteria_are_not_taken_for_covariates(tmp_path, title):
+    found = passages(as_text(f"{BODY}{title}\n- Aged over 80", tmp_path / "p.md"))
+    assert found[-1].text == "Aged over 80" and found[-1].part in ("exclusion", "stray")

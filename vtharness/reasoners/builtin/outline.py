@@ -204,7 +204,8 @@ class _Walk:
             and lines.is_title_line(block.text, self._words(block.text), self._section.topic, is_before_list)
         ):
             topic, label, aside, rest = topic_of_heading(block.text), block.text, None, ""
-            topic = "unsided" if topic == "other" and outer.topic in CRITERIA and is_before_list else topic
+            may_sort = topic == "other" or "characteristics" in label.lower()
+            topic = "unsided" if may_sort and outer.topic in CRITERIA and is_before_list else topic
             # An outcome has an index date of its own.
             topic = None if self._headings.topic in ("outcome", "analysis") and topic not in CRITERIA else topic
         if not topic:

@@ -49,7 +49,7 @@ _LABELS: list[tuple[Topic, str, str]] = [
 
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.
 _KEYWORDS: list[tuple[Topic, str]] = [
-    ("analysis", rf"^(?!.*(?:sensitivity|criteri))(?:(?:{_COVARIATES})\b|{_SUBGROUPS}(?: \(.*\))?$)"),
+    ("analysis", rf"^(?!.*(?:sensitivity|criteri|clusion))(?:(?:{_COVARIATES})\b|{_SUBGROUPS}(?: \(.*\))?$)"),
     ("outcome", r"^(?:negative.controls?|falsification)(?: outcomes?| end ?points?)?(?: \(.*\))?$"),
     (
         "definitions",
@@ -111,7 +111,7 @@ _LABEL_WORDS = frozenset(
     references synopsis protocol interest left out in if all any must apply additional rules rule requirements
     required reasons grounds conditions ineligibility measure measures ascertainment
     origin can may enter take part have design code codelists list lists operational negative control controls
-    safety adjustment variables potential confounding factors effect modifiers characteristics
+    safety adjustment variables potential confounding factors effect modifiers
     prespecified pre-specified""".split()
 )
 _SIDE_WORDS = ("inclusion", "exclusion", "eligibility")

@@ -7,22 +7,19 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from judging import GRAMMAR, verdict
 from scripted import before, thing
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import FirstUse
-from vtharness.knowledge.packs import load_library
-from vtharness.knowledge.terminology import Terminology, has_words
+from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.briefs import Brief, CriterionReading, OutlineTask, ReadTask, Setting
-from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.model import forms
 from vtharness.reasoners.model.agreement import agree
-from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.readings import RELATIVE, Reader, checked, passage_of
 
-GRAMMAR = BuiltinReasoner(Terminology(load_library([]).sections("Interpretation")))
 TESTS = Path(__file__).parents[1]
 
 
@@ -117,17 +114,6 @@ def as_form(task: ReadTask, rule) -> dict:
         return leaf(one)
 
     return {"action": "propose", "logic": logic(rule), "tests": tests}
-
-
-def verdict(task: ReadTask, written: dict):
-    """The reading if it passes in silence, and otherwise what is said against it."""
-    try:
-        form = forms.CriterionForm.model_validate(written)
-        passage = passage_of(task, form, GRAMMAR.language)
-        reading = checked(form, passage, {}, "", Reader)
-    except (Fault, ValueError) as fault:
-        return f"fault: {fault}"
-    return f"asks: {passage.unverified}" if passage.unverified else reading
 
 
 def slips(form: dict):

@@ -58,6 +58,18 @@ def test_the_command_serves_on_standard_input_and_output(paused):
     assert "about time_zero" in asyncio.run(agent())["text"]
 
 
+async def past_follow_up(client, turn, recorded):
+    """The recordings have no reply to the briefs that only the end of follow-up needs, so these are scripted."""
+    stays = {"binding": "hospital_admissions", "every_row": True}
+    replies = {"of the kind `observation_period`": {"bindings": []}, "no observation periods": {"verdict": "silent"}}
+    if json.dumps(stays) not in recorded.read_text("utf-8"):
+        replies['Find the encounter "hospital"'] = {"searches": [stays]}
+    while reply := next((one for words, one in replies.items() if words in turn["text"]), None):
+        turn = await call(client, "submit", reply={"reply": {"action": "propose", **reply}})
+        assert not turn["fault"]
+    return turn
+
+
 @pytest.mark.skipif(not DATA, reason="VTHARNESS_DATA does not name the public samples")
 @pytest.mark.parametrize("recorded", sorted(Path(__file__).parent.glob("recorded/*.jsonl")), ids=lambda path: path.stem)
 def test_a_models_recorded_proposals_give_the_exact_products(recorded, tmp_path):
@@ -71,10 +83,11 @@ def test_a_models_recorded_proposals_give_the_exact_products(recorded, tmp_path)
         async with Client(server_for(study.path)) as client:
             turn = await call(client, "brief")
             for line in map(json.loads, recorded.read_text("utf-8").splitlines()):
+                turn = await past_follow_up(client, turn, recorded)
                 assert f"about {line['about']}\n" in turn["text"] and line["form"] in turn["text"]
                 turn = await call(client, "submit", reply={"reply": line["reply"]})
                 assert not turn["fault"]
-            return turn
+            return await past_follow_up(client, turn, recorded)
 
     assert asyncio.run(agent())["waits_for"] == "nothing"
     for name in PRODUCTS:

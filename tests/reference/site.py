@@ -49,6 +49,7 @@ STAYS = {kind: Concept(domain="encounter", name=kind) for kind in ("hospital", "
 _PREFIXES = (Code(system="ICD10CM", code="E11"), Code(system="ICD9CM", code="250.0"))
 _RANGE = (Code(system="ICD10CM", code="I21.4", through="I23"),)
 _OPERATION = (Code(system="ICD9Proc", code="25"), Code(system="ICD10PCS", code="02"))
+_OPERATION += tuple(Code(system="ICD9Proc", code=code) for code in ("26", "36"))
 # Outside ICD, a code is found by its exact value.
 _LISTED = tuple(Code(system=system, code="250") for system in get_args(System) if system not in ICD)
 CODED = [

@@ -13,22 +13,40 @@ from vtharness.contracts.grounding import Selector
 
 COHORT = "base_cohort"
 
+_BARE = "UPPER(REPLACE($code, '.', ''))"
+_FEW = 2
+
 
 def selected(selector: Selector, alias: str | None = None) -> exp.Expr:
     if selector.everything:
         return exp.true()
     exact = (one_of(column(name, alias), values) for name, values in selector.values.items())
-    return some([*exact, *(has_prefix(code, alias) for code in selector.prefixes)])
+    alike: dict[tuple[str, int], list[Code]] = {}
+    for code in selector.prefixes:
+        alike.setdefault((code.system, len(code.first) if code.first == code.last else 0), []).append(code)
+    prefixes = []
+    for (system, length), codes in alike.items():
+        # A study's own list can have thousands of codes, which one test of each length finds far faster.
+        if length and len(codes) > _FEW:
+            start = sql(f"LEFT({_BARE}, $length)", code=column("code", alias), length=length)
+            prefixes.append(_of_system(system, one_of(start, [code.first for code in codes]), alias))
+        else:
+            prefixes += [has_prefix(code, alias) for code in codes]
+    return some([*exact, *prefixes])
 
 
 def has_prefix(code: Code, alias: str | None = None) -> exp.Expr:
-    bare = sql("UPPER(REPLACE($code, '.', ''))", code=column("code", alias))
+    bare = sql(_BARE, code=column("code", alias))
     if code.first == code.last:
         within = sql("$bare LIKE $prefix", bare=bare, prefix=f"{code.first}%")
     else:
         template = "$bare >= $first AND LEFT($bare, $length) <= $last"
         within = sql(template, bare=bare, first=code.first, length=len(code.last), last=code.last)
-    return exp.and_(sql("$system = $name", system=column("system", alias), name=code.system), within, copy=False)
+    return _of_system(code.system, within, alias)
+
+
+def _of_system(system: str, test: exp.Expr, alias: str | None) -> exp.Expr:
+    return exp.and_(sql("$system = $name", system=column("system", alias), name=system), test, copy=False)
 
 
 def selector_fields(selector: Selector) -> list[str]:

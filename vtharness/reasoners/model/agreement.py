@@ -24,7 +24,7 @@ def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
 
 def _gist(reading: Contract, terms: Terminology) -> object:
     def of(events: rules.Events | None) -> object:
-        return events and ({part for concept in events.concepts for part in _parts(concept, terms)}, events.records)
+        return events and ({part for concept in events.concepts for part in _parts(concept, terms)}, _manner(events))
 
     match reading:
         case briefs.ArmsReading():
@@ -65,7 +65,7 @@ def are_equivalent(one: rules.Rule, other: rules.Rule, terms: Terminology) -> bo
         return lambda truths: any((not low or low(truths)) and not (high and high(truths)) for low, high in ends)
 
     def key_of(events: rules.Events) -> Hashable:
-        return frozenset(_all_parts(events, terms)), events.records, events.window
+        return frozenset(_all_parts(events, terms)), _manner(events)
 
     def test(rule: rules.Rule) -> Test:
         parts = [test(part) for part in getattr(rule, "rules", ())]
@@ -80,13 +80,14 @@ def are_equivalent(one: rules.Rule, other: rules.Rule, terms: Terminology) -> bo
                 return lambda truths: sum(part(truths) for part in parts) >= needed
             case rules.Exists(events=events):
                 kinds = {tuple(part in group for group in groups) for part in _all_parts(events, terms)}
-                each = [fact(kind, events.records, events.window) for kind in kinds]
+                each = [fact(kind, _manner(events)) for kind in kinds]
                 return lambda truths: any(part(truths) for part in each)
             case rules.Compare(value=rules.Count() as count):
                 return within((key_of(count.events), count.of == "days"), rule.test)
-            case rules.Compare(value=value):
-                of = getattr(value, "events", None)
-                return within((of and key_of(of), getattr(value, "statistic", "age")), rule.test)
+            case rules.Compare(value=rules.Summary() as summary):
+                return within((key_of(summary.events), summary.statistic), rule.test)
+            case rules.Compare():
+                return within(rule.value, rule.test)
         return fact(rule)
 
     tests = test(one), test(other)
@@ -94,6 +95,11 @@ def are_equivalent(one: rules.Rule, other: rules.Rule, terms: Terminology) -> bo
         return one == other
     rows = (dict(zip(facts, row, strict=True)) for row in product((False, True), repeat=len(facts)))
     return all(tests[0](row) == tests[1](row) for row in rows)
+
+
+def _manner(events: rules.Events) -> Hashable:
+    """All but the concepts: records, window and qualifiers."""
+    return tuple(value for name, value in events if name != "concepts")
 
 
 def _all_parts(events: rules.Events, terms: Terminology) -> list[Hashable]:

@@ -98,11 +98,22 @@ class Limit(Contract):
     unit: str = about('as written; "ULN" for a multiple of the upper limit of normal', "")
 
 
+class Qualifier(Contract):
+    kind: Literal[
+        "route", "finding", "admission_type", "dose", "each_dose", "daily_dose", "lasting", "current_use",
+        "other_study_drug",
+    ]  # fmt: skip
+    quote: str = about("the exact words that say so")
+    labels: tuple[str, ...] = about("for route, finding and admission_type: any of these", ())
+    limits: tuple[Limit, ...] = about("for a dose and lasting: all must hold", ())
+
+
 class Test(Contract):
     id: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
     kind: Literal[
         "exists", "count", "any_result", "all_results", "most_recent", "first", "lowest", "highest", "mean",
         "rise", "fall", "age", "female", "male", "in_encounter", "observed_before", "observed_after", "unrecordable",
+        "score", "stay_length", "stay_so_far", "whole_stay",
     ]  # fmt: skip
     things: tuple[Thing, ...] = Field(default=(), max_length=60)
     record: Stated = "not stated"
@@ -111,6 +122,8 @@ class Test(Contract):
     limits_join: Literal["and", "or"] = "and"
     count_of: Literal["not stated", "days", "moments"] = "not stated"
     span: Span = Span()
+    qualifiers: tuple[Qualifier, ...] = ()
+    score: str = ""
 
 
 class Reading(Proposed):
@@ -128,6 +141,7 @@ class Arm(Contract):
     name: str
     things: tuple[Thing, ...] = Field(min_length=1)
     record: Stated = "not stated"
+    qualifiers: tuple[Qualifier, ...] = about("only a route, a dose or an admission_type", ())
 
 
 class ArmsForm(Reading):

@@ -5,10 +5,11 @@ from typing import Any
 
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.rules import StayLength
 from vtharness.contracts.time import Window
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.model import forms
+from vtharness.reasoners.model import forms, qualifying
 from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.evidence import OF_VALUES, RECORDS, STATISTICS
 from vtharness.reasoners.model.passage import Passage
@@ -59,9 +60,9 @@ def _perhaps_lost(form: forms.Reading, used: "_Used", passage: Passage, named: s
             if has_words(passage.kept, spelling) and not any(has_words(quote, spelling) for quote in quotes):
                 # A label for the whole criterion, as in "Anemia: hemoglobin below 8 g/dL".
                 yield from [spelling] * (not passage.has("COLON", "DEFINED", "LPAR", "FOLLOWING"))
-    link = False
+    link, explained = False, set(qualifying.words_used(form, passage))
     for place, word in enumerate(passage.words):
-        is_free = place not in named
+        is_free = place not in named and word.text.casefold() not in explained
         if is_free and word.type in ("PLACE", "ENCOUNTER") and word.value not in used.encounters:
             yield word.text
         # The lexicon's stop words are qualifiers that change a rule, such as "severe" and "naive".
@@ -86,7 +87,8 @@ class _Used:
         self.encounters = {thing.name for thing in find(form, forms.Thing) if thing.domain == "encounter"}
         self.encounters |= {one.stay.encounter for one in windows if one.stay} | anchors
         self.encounters |= {one.name for one in find(passage.task.setting.time_zero, Concept)}
-        self._has_stay = "in_encounter" in self._kinds or bool(anchors) or any(one.stay for one in windows)
+        is_of_a_stay = "in_encounter" in self._kinds or bool(find(reading, StayLength))
+        self._has_stay = is_of_a_stay or bool(anchors) or any(one.stay for one in windows)
 
     def lacks(self, word: Word) -> bool:
         passage, is_criterion = self._passage, self._part in ("inclusion", "exclusion")

@@ -6,15 +6,16 @@ from datetime import date
 from typing import Any, get_args
 
 from vtharness.contracts import limits, rules
-from vtharness.contracts.base import find
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Period
-from vtharness.contracts.time import BEFORE, Bound, Duration, EncounterKind, Stay, Window
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, EncounterKind, Stay, Window
+from vtharness.knowledge.scores import score
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners import briefs
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.windows import directed
-from vtharness.reasoners.model import forms, omissions, polarity, timing
+from vtharness.reasoners.model import forms, omissions, polarity, qualifying, timing
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.evidence import check_claims
@@ -22,12 +23,18 @@ from vtharness.reasoners.model.passage import Passage, terms_in
 from vtharness.reasoners.model.things import concept_of
 
 _OF_RESULTS = ("any_result", "all_results", "most_recent", "first", "lowest", "highest", "mean", "rise", "fall")
+_UNTIL = {"stay_length": None, "stay_so_far": "time_zero", "whole_stay": "discharge"}
+_PER = {"dose": None, "each_dose": "dose", "daily_dose": "day"}
+_SWITCHES = {"current_use": "ongoing", "other_study_drug": "other_arm"}
 _USES = {
-    "things": ("exists", "count", "in_encounter", *_OF_RESULTS),
-    "window": ("exists", "count", *_OF_RESULTS),
-    "limits": ("count", "age", *_OF_RESULTS),
+    "things": ("exists", "count", "in_encounter", *_OF_RESULTS, *_UNTIL),
+    "window": ("exists", "count", "score", *_OF_RESULTS),
+    "limits": ("count", "age", "score", *_OF_RESULTS, *_UNTIL),
+    "qualifiers": ("exists", "count"),
+    "score": ("score",),
     "span": ("rise", "fall", "observed_before", "observed_after"),
 }
+_DURING = Stay(relation="during")
 _COMPARATOR = {"comparator", "comparison", "control", "reference"}
 RELATIVE = "% of the earlier result"
 
@@ -47,10 +54,11 @@ def checked(
     named = omissions.in_names(form, passage)
     omissions.check_nothing_is_lost(form, reading, passage, named)
     amounts.close([*(passage.words[place].text for place in named), *(code.code for code in find(reading, Code))])
-    passage.unverified += timing.doubts_of_all(find(reading, Window), passage.words)
+    passage.unverified += timing.doubts_of_all(find(qualifying.as_worded(reading), Window), passage.words)
+    passage.unverified += (f'it makes no use of "{words}"' for words in qualifying.lost(reading, passage))
     if isinstance(reading, briefs.CriterionReading) and not isinstance(reading.rule, rules.Unrecordable):
         said = [word for place, word in enumerate(passage.words) if place not in named or word.type == "TERM"]
-        passage.unverified += polarity.doubts(reading.rule, said, amounts.has_zero)
+        passage.unverified += polarity.doubts(qualifying.as_worded(reading.rule), said, amounts.has_zero)
     return reading
 
 
@@ -115,7 +123,11 @@ class Reader:
     def _arms(self, form: forms.ArmsForm) -> briefs.ArmsReading:
         text = self._passage.text
         arms = (
-            Arm(name=" ".join(one.name.split()), text=text, events=self._events(one.things, one.record))
+            Arm(
+                name=" ".join(one.name.split()),
+                text=text,
+                events=self._qualified(self._events(one.things, one.record), one.qualifiers),
+            )
             for one in form.arms
         )
         is_reference = form.is_comparator and bool(_COMPARATOR & set(words_of(text)))
@@ -200,8 +212,12 @@ class Reader:
             case "observed_before" | "observed_after":
                 side = test.kind.removeprefix("observed_")
                 return rules.Observed.model_validate({"side": side, "at_least": self._span(test.span, ">=")})
-        events = self._events(test.things, test.record, test.window)
+            case "score":
+                return self._score(test)
+        events = self._qualified(self._events(test.things, test.record, test.window), test.qualifiers)
         match test.kind:
+            case "stay_length" | "stay_so_far" | "whole_stay":
+                return self._stay_length(test, events)
             case "exists":
                 return rules.Exists(events=events)
             case "in_encounter":
@@ -219,6 +235,62 @@ class Reader:
                 return self._change(test, events)
         summary = rules.Summary(events=events, statistic=test.kind)
         return rules.Compare(value=summary, test=self._ranges(test, events))
+
+    def _qualified(self, events: rules.Events, qualifiers: tuple[forms.Qualifier, ...]) -> rules.Events:
+        fields: dict[str, Any] = {}
+        for one in qualifiers:
+            self._passage.quoted(one.quote)
+            qualifying.check_cue(one.kind, one.quote, self._passage)
+            name, value = self._qualifier(one, events)
+            if name in fields or (one.labels and name != "labels") or (one.limits and name not in ("dose", "lasting")):
+                raise Fault(f"The qualifier {one.kind} stands twice, or has labels or limits that it does not take.")
+            fields[name] = value
+        if "ongoing" in fields:
+            if events.window:
+                raise Fault("Current use is at time zero, and takes no window.")
+            fields["window"] = ON_OR_BEFORE
+        # The index admission's type is known when it begins.
+        if "labels" in fields and events.window == Window(stay=_DURING) and events.concepts[0].domain == "encounter":
+            fields["window"] = Window(end=ON_OR_BEFORE.end, stay=_DURING)
+        of_arms = {one for arm in self._passage.task.setting.arms for one in arm.events.concepts}
+        if "other_arm" in fields and set(events.concepts) != of_arms:
+            raise Fault("For the other study drug, the things are the drugs of all the arms, and no others.")
+        return rules.Events(**dict(events) | fields)
+
+    def _qualifier(self, one: forms.Qualifier, events: rules.Events) -> tuple[str, object]:
+        """The field of the events that it fills, and with what."""
+        if one.kind in _SWITCHES:
+            return _SWITCHES[one.kind], True
+        test = forms.Test(id="qualifier", kind="exists", limits=one.limits)
+        if one.kind in _PER:
+            return "dose", rules.Dose.model_validate({"test": self._ranges(test, events), "per": _PER[one.kind]})
+        if one.kind == "lasting":
+            return "lasting", self._lasting(test, events)
+        return "labels", (qualifying.label_of(one, self._passage),)
+
+    def _lasting(self, test: forms.Test, events: rules.Events) -> rules.Lasting:
+        ranges = self._ranges(test, events)
+        unit, *others = rules.units_of(ranges) or {None}
+        if others or unit not in get_args(rules.LengthUnit):
+            raise Fault('The limits of a length all have the unit "days" or "hours". For another unit, ask.')
+        plain = rewrite(ranges, rules.Limit, lambda limit: limit.model_copy(update={"unit": None}))
+        return rules.Lasting.model_validate({"test": plain, "unit": unit})
+
+    def _stay_length(self, test: forms.Test, events: rules.Events) -> rules.Compare:
+        if [one.name for one in events.concepts] not in (["hospital"], ["icu"]):
+            raise Fault(f"{test.kind} takes one thing, the encounter hospital or icu.")
+        qualifying.check_cue(test.kind, self._passage.kept, self._passage)
+        length = self._lasting(test, events)
+        fields = {"encounter": events.concepts[0].name, "until": _UNTIL[test.kind], "unit": length.unit}
+        return rules.Compare(value=rules.StayLength.model_validate(fields), test=length.test)
+
+    def _score(self, test: forms.Test) -> rules.Compare:
+        named = qualifying.scores_in(self._passage.kept, self._passage)
+        if test.score not in named:
+            known = ", ".join(self._passage.terms.scores)
+            raise Fault(f"`score` is one of these, and only if the passage names it: {known}. For any other, ask.")
+        value = score(self._passage.terms, test.score, self._window(test.window) or BEFORE)
+        return rules.Compare(value=value, test=self._ranges(test, find(value, rules.Events)[0]))
 
     def _change(self, test: forms.Test, events: rules.Events) -> rules.Change:
         if [limit.op[0] for limit in test.limits] != [">"]:

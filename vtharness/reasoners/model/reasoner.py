@@ -145,6 +145,7 @@ class ModelReasoner:
             "landmark": design if isinstance(design, Landmark) else None,
             "terms": within(900, self._glossary(task.words)),
             "relative": RELATIVE,
+            "labels": self._terms.labels,
         }
         return self._line.decide(Decision(template, form, context, accept), asking)
 
@@ -164,6 +165,8 @@ class ModelReasoner:
         for name in (one for one in self._conditions(text) if one not in terms.own_names):
             listed = "; ".join(f"{system} {', '.join(codes)}" for system, codes in terms.conditions[name].codes.items())
             lines.append(f'"{name}", where the protocol gives no codes: {listed}')
+        for name, score in terms.scores.items():
+            lines += [f'the score "{name}"'] * any(has_words(text, one) for one in (name, *score.names))
         return list(dict.fromkeys(lines))
 
     def _bind(self, task: briefs.BindTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:

@@ -16,7 +16,7 @@ _NEEDS = {
     "drug": ("name", "code"),
     "diagnosis": ("code",),
     "procedure": ("code",),
-    "measurement": ("value", "result"),
+    "measurement": ("value", "result", "finding"),
     "encounter": ("end",),
     "observation_period": ("end",),
 }

@@ -6,13 +6,17 @@ from vtharness.contracts.base import Contract
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.questions import Question
 
+Lack = Literal["codes", "window", "unit", "wording"]
+
 
 class CheckedCriterion(Contract):
     id: str
     text: str
     status: Literal["read", "asks", "not_computable"]
     readback: str
-    """Empty where the words were not understood."""
+    """The rule as far as it is understood, then a line for each list or default that it takes. Empty if none is."""
+    lacks: tuple[Lack, ...] = ()
+    """Why it asks."""
     place: str = ""
 
 

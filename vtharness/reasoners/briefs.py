@@ -9,7 +9,7 @@ from pydantic import Field
 from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding, Kind
-from vtharness.contracts.concepts import Concept
+from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
@@ -20,6 +20,11 @@ from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.selection import Shown
 from vtharness.knowledge.skills import Section
+
+CODES_FOR, USE_THE_LIST = "codes for", "use that list"
+USUAL_WINDOW, USE_THE_WINDOW = "usual window", "use that window"
+# In a sketch, it stands for the codes that a name lacks.
+NO_CODES = Code(system="local", code="codes to be supplied")
 
 
 class Setting(Contract):
@@ -123,6 +128,7 @@ class Doubt(Contract):
     options: tuple[str, ...] = ()
     default: str | None = None
     cause: Literal["the words", "a model asks", "unverified", "a model failed"] = "the words"
+    sketch: Rule | None = Field(default=None, description="A criterion, as far as it is understood")
 
 
 @dataclass(frozen=True)

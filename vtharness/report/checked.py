@@ -13,8 +13,11 @@ def in_words(found: Checked) -> str:
     blocks = ["\n".join(design)]
     for one in found.criteria:
         lines = [f"{one.id}, {one.status.replace('_', ' ')}", wrapped(one.text, 2, "Words:   ")]
-        lines += [wrapped(one.readback, 2, "Read as: ")] * bool(one.readback)
-        lines += [wrapped(asked.text, 2, "Asks:    ") for asked in found.questions if asked.about == one.id]
+        rule, *notes = one.readback.split("\n")
+        lines += [wrapped(rule, 2, "Read as: ")] * bool(rule) + [wrapped(note, 2, "Note:    ") for note in notes]
+        for asked in (asked for asked in found.questions if asked.about == one.id):
+            first, *more = asked.text.split("\n")
+            lines += [wrapped(first, 2, "Asks:    "), *(wrapped(line, 11) for line in more)]
         blocks.append("\n".join(lines))
     blocks += readback.lists(found.lists)
     ids = {one.id for one in found.criteria}

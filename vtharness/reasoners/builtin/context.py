@@ -1,10 +1,19 @@
 """What a draft is finished against, and how finishing can stop short."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Doubt, Setting
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """Lets a name with no codes take the terminology's list, or with `placeholders` none yet, and records which did."""
+
+    placeholders: bool = False
+    listed: set[Concept] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -12,6 +21,7 @@ class Context:
     terminology: Terminology
     setting: Setting
     answers: Mapping[str, str]
+    stand_ins: StandIns | None = None
 
 
 class Undecided(Exception):

@@ -1,33 +1,125 @@
 """Reads one criterion, with its sub-items and its missing-value policy."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, product
 
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
-from vtharness.contracts.rules import Unrecordable
+from vtharness.contracts.rules import Truth, Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
-from vtharness.reasoners.briefs import CriterionReading
+from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, CriterionReading, Doubt
 from vtharness.reasoners.builtin import frames
-from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.builtin.context import Context, StandIns, Undecided
 from vtharness.reasoners.builtin.drafts import ALL, Clause, Draft, Misfit, clauses, each_clause
+from vtharness.reasoners.builtin.events import offer_of_lists
+from vtharness.reasoners.builtin.groups import filled
 from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.logic import Statement, filled
+from vtharness.reasoners.builtin.logic import Statement
+from vtharness.reasoners.builtin.names import key_of, names_of
+from vtharness.reasoners.builtin.phrasing import DEFINED, phrased
 from vtharness.reasoners.builtin.rules import rule_of
+from vtharness.reasoners.builtin.tidying import tidied
+from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 
 _MOST_READINGS = 64
 _JOINERS = {"OR": 1, "AND": ALL}
 
 
+@dataclass(frozen=True)
+class Understood:
+    """A criterion's reading, and what it took for granted."""
+
+    reading: CriterionReading
+    words: tuple[Word, ...] = ()
+    listed: tuple[Concept, ...] = ()
+    """The concepts that have the terminology's codes, not the protocol's."""
+    undirected: Doubt | None = None
+    """Set if a window was read as before time zero, though it names no direction."""
+
+    @property
+    def uncoded(self) -> list[str]:
+        return [one.name for one in find(self.reading, Concept) if NO_CODES in one.codes]
+
+
 def read_criterion(text: str, side: Side, language: Language, context: Context) -> CriterionReading:
-    if frames.is_unrecordable(text):
-        return CriterionReading(rule=Unrecordable())
+    """Raises `Undecided` unless the words, with the answers so far, leave nothing open."""
+    found = understood(text, side, language, context, placeholders=False)
+    if doubt := open_choice(found, context):
+        raise Undecided(doubt)
+    return found.reading
+
+
+def open_choice(found: Understood, context: Context) -> Doubt | None:
+    names = list(dict.fromkeys(one.name for one in found.listed))
+    topic = f"{CODES_FOR} {', '.join(names)}"
+    if names and context.answers.get(topic) != USE_THE_LIST:
+        return offer_of_lists(context.terminology, names, topic)
+    return found.undirected
+
+
+def understood(text: str, side: Side, language: Language, context: Context, placeholders: bool) -> Understood:
+    item = tidied_item(text, language)
+    if is_unrecordable(item.whole()):
+        return Understood(CriterionReading(rule=Unrecordable()))
     reading = _Reading(side, language, context)
-    rule = reading.item(read_item(text), is_root=True).the_one(lambda statement: rule_of(context, statement.draft))
+    meanings = reading.item(item, is_root=True)
     if len(reading.verdicts) > 1:
         raise Unread("It says two things about patients with no value. Keep one.")
-    return CriterionReading(rule=rule, if_unknown=min(reading.verdicts, default=None))
+    words = tuple(reading.words(item.whole()))
+    try:
+        found = _finished(meanings, words, context, StandIns())
+    except Unread as unread:
+        if not placeholders or any(word.type == "CODES" for word in words):
+            raise
+        try:
+            found = _finished(meanings, words, context, StandIns(placeholders=True))
+        except Unread:
+            raise unread from None
+    if side == "exclusion" and (found.listed or found.uncoded) and _joins_names_by_and(words):
+        raise Unread('Among exclusions, "A and B" often means either. Write "A or B", or "both A and B".')
+    verdict = min(reading.verdicts, default=None)
+    return replace(found, reading=found.reading.model_copy(update={"if_unknown": verdict}))
+
+
+def tidied_item(text: str, language: Language) -> Text:
+    def tidy(item: Text) -> Text:
+        spellings = names_of(language.terminology).spellings
+        return replace(item, text=tidied(item.text, spellings), children=list(map(tidy, item.children)))
+
+    return tidy(read_item(text))
+
+
+def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, stand_ins: StandIns) -> Understood:
+    """Where the protocol gives codes, a reading that needs no others comes first."""
+    undirected = None
+    context = replace(context, stand_ins=None if any(word.type == "CODES" for word in words) else stand_ins)
+    while True:
+        try:
+            rule = meanings.the_one(partial(_rule, context))
+        except Undecided as undecided:
+            if undecided.doubt.topic == "direction" and not undirected:
+                undirected, context = undecided.doubt, replace(context, answers={"direction": "before"})
+            elif undecided.doubt.topic.startswith(CODES_FOR) and not context.stand_ins:
+                context = replace(context, stand_ins=stand_ins)
+            else:
+                raise
+        else:
+            listed = tuple(one for one in find(rule, Concept) if one in stand_ins.listed)
+            return Understood(CriterionReading(rule=rule), words, listed, undirected)
+
+
+def _rule(context: Context, statement: Statement) -> Truth:
+    return rule_of(context, statement.draft)
+
+
+def _joins_names_by_and(words: Sequence[Word]) -> bool:
+    kinds = " ".join(word.type for word in words)
+    return "BOTH" not in kinds and bool(re.search(r"\bWORD (?:COMMA )?AND WORD\b", kinds))
 
 
 @dataclass
@@ -37,14 +129,18 @@ class _Reading:
     context: Context
     verdicts: set[frames.Verdict] = field(default_factory=set)
 
+    def words(self, text: str) -> list[Word]:
+        defined = {key_of(one.name) for one in self.context.setting.definitions}
+        return phrased(self.language.criterion_words(text), names_of(self.language.terminology), defined)
+
     def item(self, item: Text, is_root: bool = False) -> Meanings:
-        whole = self.language.words(item.whole())
-        first, *others = [self.language.words(sentence) for sentence in sentences(item.text)] or [[]]
-        if others and frames.is_label(first, others[0]) and not frames.missing_policy(others[0], whole):
+        whole = self.words(item.whole())
+        first, *others = [self.words(sentence) for sentence in sentences(item.text)] or [[]]
+        if others and _is_label(first, others[0]) and not frames.missing_policy(others[0], whole):
             first, *others = others
         members = []
         for child in item.children:
-            words = self.language.words(child.text)
+            words = self.words(child.text)
             if not child.children and is_root and frames.missing_policy(words, whole):
                 others.append(words)
             else:
@@ -69,14 +165,14 @@ class _Reading:
     def _sentence(self, words: Sequence[Word]) -> Meanings:
         meanings = self.language.meanings(words, "statement")
         colon = next((place for place, word in enumerate(words) if word.type in ("COLON", "DEFINED")), 0)
-        if frames.is_label(words[:colon], words[colon + 1 :]) and not self._makes_sense(meanings):
+        if _is_label(words[:colon], words[colon + 1 :]) and not self._makes_sense(meanings):
             return self._sentence(words[colon + 1 :])
         plainer = frames.without_idle_words(words)
         return self._sentence(plainer) if len(plainer) < len(words) and not meanings.drafts else meanings
 
     def _makes_sense(self, meanings: Meanings) -> bool:
         try:
-            meanings.the_one(lambda statement: rule_of(self.context, statement.draft))
+            _finished(meanings, tuple(meanings.words), self.context, StandIns())
         except Unread:
             return any(
                 clause.subjects.family == "following" for one in meanings.drafts for clause in clauses(one.draft)
@@ -114,7 +210,7 @@ class _Reading:
                 objections += misfit.args
         if not drafts:
             raise header.failure(objections)
-        return Meanings(words, drafts, objections, "statement")
+        return Meanings(words, drafts, objections)
 
     def _announcing(self, words: list[Word]) -> Meanings:
         """The header, with "the following" supplied where it is only implied."""
@@ -125,6 +221,12 @@ class _Reading:
         following, colon = Word("FOLLOWING", None, ":", 0, 0), Word("COLON", None, ":", 0, 0)
         meanings = self._sentence([*words, following])
         return meanings if meanings.drafts else self._sentence([*words, colon, following])
+
+
+def _is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
+    """Before a condition that has no codes, the words may narrow it or be about somebody else."""
+    is_exact = any(word.type == "CODES" for word in rest) or all(w.type != "WORD" or w.value == DEFINED for w in rest)
+    return is_exact and frames.is_label(label, rest)
 
 
 def _fill(header: Draft, members: Sequence[Draft], joined_by: int | None) -> Draft:

@@ -85,6 +85,10 @@ class Thing:
     implies: tuple[Modifier, ...] = ()
     needed: int | None = None
 
+    @property
+    def is_bare_name(self) -> bool:
+        return self.family == "coded" and not self.codes
+
 
 ALL = -1
 

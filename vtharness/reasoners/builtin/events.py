@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.time import Window
-from vtharness.knowledge.terminology import words_of
-from vtharness.reasoners.briefs import Doubt
+from vtharness.knowledge.terminology import Terminology, words_of
+from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
@@ -20,10 +19,14 @@ from vtharness.reasoners.builtin.drafts import (
     Thing,
     Times,
 )
+from vtharness.reasoners.builtin.names import key_of, names_of
 from vtharness.reasoners.builtin.truths import some
 from vtharness.reasoners.builtin.windows import window_of
 
-CODES_FOR, _USE_THE_LIST = "codes for", "use that list"
+HOW_TO_ADD_CODES = (
+    'Write them after the name, as in "asthma (ICD-10 J45; ICD-9 493)", or give the name a list under a "Definitions" '
+    "heading or in a file for --codes."
+)
 _PROCEDURE_NAME = re.compile(
     r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
     r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
@@ -56,7 +59,9 @@ def events_of(context: Context, clause: Clause, things: Sequence[Thing], window:
     if clause.subjects.family == "coded" and not is_drug and "received" in clause.marks:
         if all(concept.domain == "diagnosis" for concept in concepts) and "diagnosis" not in clause.marks:
             raise Misfit
-    if clause.subjects.family == "coded" and "drug" in clause.marks and any(c.domain == "diagnosis" for c in concepts):
+    # A treatment's list may hold a diagnosis of having had it, but a condition is not taken or undergone.
+    treated = {one.name for one in concepts if one.domain != "diagnosis"}
+    if clause.marks & {"drug", "on"} and any(one.name not in treated for one in concepts):
         raise Misfit
     return rules.Events(concepts=concepts, records=records(clause.marks) if is_drug else (), window=window)
 
@@ -92,22 +97,38 @@ def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
         raise Misfit
     if codes := thing.codes or tuple(trailing):
         return _coded_concepts(context, thing.name, codes, clause.marks)
-    if defined := [one for one in context.setting.definitions if words_of(one.name) == words_of(thing.name)]:
+    return _named_concepts(context, thing.name, clause)
+
+
+def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept]:
+    """The study's own list for a name comes before the terminology's."""
+    terms, names, stand_ins = context.terminology, names_of(context.terminology), context.stand_ins
+    listed, definitions = names.listed(name), context.setting.definitions
+    if defined := [one for one in definitions if key_of(one.name) == key_of(name)] or [
+        one for one in definitions if listed and names.listed(one.name) == listed
+    ]:
         return defined
-    if suggested := context.terminology.suggested_codes(thing.name):
-        topic = f"{CODES_FOR} {thing.name}"
-        if context.answers.get(topic) == _USE_THE_LIST:
-            return _coded_concepts(context, thing.name, suggested, clause.marks)
-        text = (
-            f'"{thing.name}" has no codes. Reword it with your own, or use this '
-            f"{context.terminology.list_origin(thing.name)}: "
-            f"{_written(suggested)}."
-        )
-        raise Undecided(Doubt(topic=topic, text=text, options=(_USE_THE_LIST,)))
-    known = [*context.terminology.drugs, *context.terminology.classes, *context.terminology.measurements]
-    near = get_close_matches(thing.name.lower(), known, 1, 0.8)
-    advice = f'Did you mean "{near[0]}"?' if near else "If it is a diagnosis or procedure, add its codes."
-    raise Misfit(f'"{thing.name}" is no drug or test that the skills know, and has no codes. {advice}')
+    if listed:
+        concepts = _by_domain(listed, terms.suggested_codes(listed), clause.marks)
+        if stand_ins:
+            stand_ins.listed.update(concepts)
+        elif context.answers.get(f"{CODES_FOR} {name}") != USE_THE_LIST:
+            raise Undecided(offer_of_lists(terms, [listed], f"{CODES_FOR} {name}"))
+        return concepts
+    is_treatment = any(isinstance(one, Mark) and one.kind in ("drug", "procedure") for one in clause.after[:1])
+    if stand_ins and stand_ins.placeholders and names.is_codable(f"{name} therapy" if is_treatment else name):
+        return [Concept(domain="coded", name=name, codes=(NO_CODES,))]
+    near = None if stand_ins and stand_ins.placeholders else names.nearest(name.lower())
+    advice = f'Did you mean "{near}"?' if near else "If it is a diagnosis or procedure, add its codes."
+    raise Misfit(f'"{name}" is no drug or test that the skills know, and has no codes. {advice}')
+
+
+def offer_of_lists(terms: Terminology, names: Sequence[str], topic: str) -> Doubt:
+    offers = [
+        f'"{name}" has no codes. Use this {terms.list_origin(name)}: {_written(terms.suggested_codes(name))}.'
+        for name in names
+    ]
+    return Doubt(topic=topic, text=f"{' '.join(offers)} Or give your own. {HOW_TO_ADD_CODES}", options=(USE_THE_LIST,))
 
 
 def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
@@ -124,6 +145,10 @@ def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks:
             raise Misfit(f'"{name}" seems to say more than its codes do.')
     if " and " in name and all(context.terminology.suggested_codes(part) for part in parts):
         raise Misfit(f'"{name}" has one code list, which any one code would satisfy. Give each its own codes.')
+    return _by_domain(name, codes, marks)
+
+
+def _by_domain(name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
     systems = {code.system for code in codes}
     is_procedure = "procedure" in marks or bool(systems & {"ICD10PCS", "ICD9Proc", "CPT4"})
     by_domain: dict[Any, list[Code]] = {}

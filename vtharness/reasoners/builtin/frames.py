@@ -8,6 +8,7 @@ from typing import Literal
 from vtharness.contracts.protocol import Side
 from vtharness.reasoners.builtin.drafts import can_be_a_label
 from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.unrecordable import is_unrecordable as is_unrecordable
 
 Verdict = Literal["pass", "fail"]
 
@@ -24,33 +25,11 @@ _LABEL_WORDS = frozenset(
     ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
 )
 
+# What stands under one of these labels holds for only some of the patients, or for somebody else.
+_GROUPS = re.compile(
+    r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?|non)\b"
+)
 _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
-_UNRECORDABLE = re.compile(
-    r"consent|\bassent|(?:investigator|physician|clinician|doctor|team)s?'?s?'? (?:\w+ )?(?:judge?ment|opinion"
-    r"|discretion|view)"
-    r"|(?:judge?ment|opinion|discretion|view) of the|\b(?:un)?willing|\b(?:judge[ds]|deem(?:ed|s)|consider(?:ed|s))\b"
-    r"|\b(?:un)?(?:able|likely|ability) to (?:comply|adhere|attend|understand|complete|cooperate|follow)",
-    re.IGNORECASE,
-)
-_ADMINISTRATIVE = frozenset(
-    """a an the to of or and by in for from with their his her is are was be been being has have had who
-    that which would could will must not no any other as on if either cannot can do does did we they at
-    this it themselves patient patients participant participants subject subjects person persons people
-    anyone those able unable ability inability capable incapable capacity lack lacks lacking absence
-    without willing unwilling willingness unwillingness unlikely likely refuse refuses refused refusal
-    decline declines declined withdrew withdrawn withdrawal give gives given giving gave provide
-    provides provided providing provision obtain obtained sign signs signed signing written verbal oral
-    informed valid consent consents consented consenting assent form documented available legal legally
-    authorised authorized representative surrogate proxy guardian next kin investigator investigators
-    physician clinician doctor team treating attending principal site local responsible s judgement
-    judgment opinion discretion view judged judges deemed deems considered considers clinical unsuitable
-    suitable inappropriate appropriate unfit unsafe reason reasons condition circumstance make makes
-    making render renders preclude precludes interfere participation participate take part study trial
-    research comply adhere attend understand protocol procedures requirements visits follow up enrolment
-    enrollment complete completing finish instructions schedule cooperate communicate known thought felt
-    believed expected excluded exclude included include eligible ineligible required require also
-    otherwise candidate poor""".split()
-)
 
 
 def sides(words: Sequence[Word]) -> set[Side]:
@@ -145,6 +124,8 @@ def is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
     types, later = {word.type for word in label}, {word.type for word in rest}
     if not 0 < len(label) <= 7 or any(w.type not in _LABEL_TYPES and w.text.lower() not in _LABEL_WORDS for w in label):
         return False
+    if any(_GROUPS.search(word.text) for word in label) and not any(word.type == "CODES" for word in rest):
+        return False
     if not can_be_a_label(" ".join(word.text for word in label if word.type != "COMMA")) and not (
         types <= {"AGE", "AND", "SEX_WORD"}
     ):
@@ -164,9 +145,3 @@ def is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
         else word.type != "TERM" or word.value in terms
         for word in label
     )
-
-
-def is_unrecordable(text: str) -> bool:
-    """Consent or judgement, and no clinical word beside it."""
-    text = text.replace("’", "'")
-    return bool(_UNRECORDABLE.search(text)) and set(re.findall(r"[^\W_]+", text.lower())) <= _ADMINISTRATIVE

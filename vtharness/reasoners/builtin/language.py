@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -10,17 +11,16 @@ from vtharness.contracts import limits
 from vtharness.contracts.base import first_problem, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners.briefs import Doubt
-from vtharness.reasoners.builtin import amounts, logic, subjects, times
+from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, Doubt
+from vtharness.reasoners.builtin import amounts, groups, logic, subjects, times
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
-from vtharness.reasoners.builtin.events import CODES_FOR
 from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
-from vtharness.reasoners.builtin.parser import Action, actions_of, parse, stuck_at
+from vtharness.reasoners.builtin.parser import Action, actions_of, parse
 
 T = TypeVar("T")
 
-_ACTIONS = actions_of(amounts, times, subjects, logic)
+_ACTIONS = actions_of(amounts, times, subjects, logic, groups)
 _CODED = ("diagnosis", "procedure", "coded")
 _ADVICE = "Reword it in plainer terms."
 
@@ -38,6 +38,13 @@ class Language:
     def words(self, text: str) -> list[Word]:
         return self._lexer.words(normalised(text))
 
+    @cached_property
+    def _trial_lexer(self) -> Lexer:
+        return Lexer(self.terminology, "trial_lexicon.txt")
+
+    def criterion_words(self, text: str) -> list[Word]:
+        return self._trial_lexer.words(normalised(text))
+
     def meanings(self, words: Sequence[Word], start: str, more: dict[str, Action] | None = None) -> "Meanings":
         opening = " ".join(word.text for word in words[:6])
         limits.refuse_past(
@@ -49,24 +56,22 @@ class Language:
             deepest = max(deepest, depth)
         limits.refuse_past(limits.NESTING, deepest, "Levels of brackets", "Simplify the sentence.")
         parsed = parse(words, start, _ACTIONS | (more or {}))
-        return Meanings(words, parsed.meanings, parsed.objections, start)
+        return Meanings(words, parsed.meanings, parsed.objections)
 
 
 def _essence(meaning: object) -> object:
     """Codes decide what a concept is, so parses that only differ in how many words name it agree."""
     nameless = rewrite(
-        meaning, Concept, lambda one: one.model_copy(update={"name": "-"}) if one.domain in _CODED else one
+        meaning,
+        Concept,
+        lambda one: one.model_copy(update={"name": "-"}) if one.domain in _CODED and NO_CODES not in one.codes else one,
     )
     return nameless[0] if isinstance(nameless, tuple) else nameless
 
 
 class Meanings:
-    def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str], start: str) -> None:
-        self.words, self.drafts, self._objections, self._start = words, drafts, objections, start
-
-    @cached_property
-    def _stuck_at(self) -> Word | None:
-        return None if self.drafts or self._objections else stuck_at(self.words, self._start)
+    def __init__(self, words: Sequence[Word], drafts: list[Any], objections: list[str]) -> None:
+        self.words, self.drafts, self._objections = words, drafts, objections
 
     def the_one(self, finish: Callable[[Any], T]) -> T:
         """What every parse that makes sense agrees on."""
@@ -100,18 +105,14 @@ class Meanings:
             return Unread(
                 "Records show no placebo or untreated arm, and no time zero for one. Name an active comparator."
             )
-        for earlier, word in zip(self.words, self.words[1:], strict=False):
-            if earlier.type == "NUMBER" and word.type in ("WORD", "SLASH") and word is self._stuck_at:
+        for earlier, word in pairwise(() if self.drafts or self._objections else self.words):
+            if earlier.type == "NUMBER" and word.type in ("WORD", "SLASH"):
                 return Unread(f'The unit or word "{word.text}" after {earlier.text} is not known. {_ADVICE}')
         if said := [*objections, *self._objections]:
             return Unread(min(said, key=lambda text: ("skills know" in text, len(text))))
-        unknown = [word.text for word in self.words if word.type in ("WORD", "STOP")]
-        if (self._stuck_at and self._stuck_at.type == "STOP") or (
-            unknown and all(w.type != "CODES" for w in self.words)
-        ):
-            named = [self._stuck_at.text] if self._stuck_at and self._stuck_at.type == "STOP" else unknown
-            quoted = ", ".join(f'"{text}"' for text in list(dict.fromkeys(named))[:6])
+        # Beside codes, any words may make the name.
+        kinds = ("STOP",) if any(word.type == "CODES" for word in self.words) else ("WORD", "STOP")
+        if unknown := [word.text for word in self.words if word.type in kinds and not word.value]:
+            quoted = ", ".join(f'"{text}"' for text in list(dict.fromkeys(unknown))[:6])
             return Unread(f"Not understood: {quoted}. {_ADVICE}")
-        if self._stuck_at:
-            return Unread(f'It is not understood from "{self._stuck_at.text}" on. {_ADVICE}')
         return Unread(f"The words are known, but not how they fit together. {_ADVICE}")

@@ -42,8 +42,10 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {word: value for value, word in enumerate(_ONES.split()) if value}
 _NUMBER_WORDS |= {word: 20 + 10 * place for place, word in enumerate(_TENS.split())}
 _GRADED = re.compile(
-    r"(?:type|stage|stages|grade|class|covid)[ -]\d[a-d]?(?:(?:-| to | or | and )(?:type )?\d)?\b", re.IGNORECASE
+    r"(?:type|stage|stages|grade|class|covid)[ -]\d{1,2}[a-d]?(?:(?:-| to | or | and )(?:type )?\d)?\b", re.IGNORECASE
 )
+VISIT = ("ZERO", "visit")
+_BEFORE_A_VISIT = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "AT", "OF", "AFTER")
 _LONGEST_PHRASE = 10
 _LONGEST_UNIT = 40
 
@@ -73,10 +75,13 @@ def normalised(text: str) -> str:
 
 
 class Lexer:
-    def __init__(self, terminology: Terminology) -> None:
+    def __init__(self, terminology: Terminology, *lexicons: str) -> None:
+        """A phrase of a later lexicon comes before the same phrase of an earlier one."""
         self._units = terminology.unit_spellings
         own: Phrases = {_key(name): [(("WORD", None),)] for name in terminology.own_names}
-        self._phrases = _terms(terminology) | own | _lexicon()
+        self._phrases = _terms(terminology) | own | _lexicon("lexicon.txt")
+        for name in lexicons:
+            self._phrases |= {key: entries + self._phrases.get(key, []) for key, entries in _lexicon(name).items()}
 
     def words(self, text: str) -> list[Word]:
         """`text` is normalised."""
@@ -109,7 +114,8 @@ class Lexer:
         keys = [atom[0].casefold() for atom in atoms[place : place + _LONGEST_PHRASE + 1]]
         for length in range(min(_LONGEST_PHRASE, len(keys)), 0, -1):
             for entry in self._phrases.get(tuple(keys[:length]), ()):
-                if _fits(entry[0][0], "".join(keys[length : length + 1])):
+                is_misplaced = entry[0] == VISIT and not (before and before[-1].type in _BEFORE_A_VISIT)
+                if _fits(entry[0][0], "".join(keys[length : length + 1])) and not is_misplaced:
                     return entry, atoms[place + length - 1].end()
         atom, key = atoms[place], keys[0]
         if key in _NUMBER_WORDS:
@@ -155,6 +161,7 @@ def _key(phrase: str) -> tuple[str, ...]:
     return tuple(atom[0].casefold() for atom in _ATOM.finditer(text) if not _is_silent(atom, text))
 
 
+@lru_cache(maxsize=4)
 def _terms(terminology: Terminology) -> Phrases:
     meanings: dict[tuple[str, ...], list[Concept]] = {}
 
@@ -175,10 +182,10 @@ def _terms(terminology: Terminology) -> Phrases:
 
 
 @cache
-def _lexicon() -> Phrases:
+def _lexicon(name: str) -> Phrases:
     phrases: Phrases = {}
     entry: Entry = ()
-    for line in files(__package__).joinpath("lexicon.txt").read_text(encoding="utf-8").splitlines():
+    for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
         if line[:1].isupper():
             tokens, _, line = line.partition(":")
             parts = [token.partition("=") for token in tokens.split()]

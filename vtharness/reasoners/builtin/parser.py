@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-from lark import Token, UnexpectedInput, UnexpectedToken
+from lark import Token, UnexpectedInput
 from lark.common import LexerConf, ParserConf
 from lark.grammar import Rule
 from lark.lexer import Lexer
@@ -25,7 +25,6 @@ Action = Callable[[Parts], Hashable]
 
 _STARTS = ["statement", "clause", "design", "outcome", "follow_up"]
 _MOST_STEPS = 200_000
-_MOST_WORDS_DIAGNOSED = 25
 
 
 @dataclass(frozen=True)
@@ -57,18 +56,22 @@ def _rules() -> list[Rule]:
     return list(loaded.compile(_STARTS, set())[1])
 
 
+@cache
+def _needs() -> list[tuple[Rule, set[str]]]:
+    return [(rule, {part.name for part in rule.expansion}) for rule in _rules()]
+
+
 @lru_cache(maxsize=512)
-def _parser(start: str, types: frozenset[str] | None) -> earley.Parser | None:
+def _parser(start: str, types: frozenset[str]) -> earley.Parser | None:
     """Earley's time grows with the grammar, so each sentence gets only the rules that its words can complete."""
-    kept = _rules()
-    if types is not None:
-        known, kept, pending = set(types), [], [(rule, {part.name for part in rule.expansion}) for rule in kept]
-        while ready := [rule for rule, parts in pending if parts <= known]:
-            pending = [(rule, parts) for rule, parts in pending if not parts <= known]
-            kept += ready
-            known |= {rule.origin.name for rule in ready}
-        if start not in known:
-            return None
+    kept: list[Rule] = []
+    known, pending = set(types), _needs()
+    while ready := [rule for rule, parts in pending if parts <= known]:
+        pending = [(rule, parts) for rule, parts in pending if not parts <= known]
+        kept += ready
+        known |= {rule.origin.name for rule in ready}
+    if start not in known:
+        return None
     lexing = LexerConf([], re)
     return earley.Parser(
         lexing, ParserConf(kept, {}, [start]), lambda term, token: term.name == token.type, tree_class=None
@@ -85,17 +88,6 @@ def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Pars
     except (_TooManySteps, RecursionError):
         return Parse([], ["It can be read in too many ways. Split it into a list."])
     return Parse([parts[0] if len(parts) == 1 else parts for parts in found], list(dict.fromkeys(walk.objections)))
-
-
-def stuck_at(words: Sequence[Word], start: str) -> Word | None:
-    """The first word that no sentence of the grammar could continue with."""
-    parser = _parser(start, None)
-    assert parser
-    try:
-        parser.parse(_Words(words[:_MOST_WORDS_DIAGNOSED]), start)
-    except UnexpectedInput as error:
-        return words[int(error.token)] if isinstance(error, UnexpectedToken) and error.token else None
-    return None
 
 
 class _TooManySteps(Exception):

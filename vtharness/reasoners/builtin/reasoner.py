@@ -4,11 +4,11 @@ from vtharness.knowledge.facts import EligibilityFacts, GroundingFacts, Policy
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
-from vtharness.reasoners.briefs import Brief, Doubt, Proposal
+from vtharness.reasoners.briefs import Brief, Doubt, Noted, Proposal
 from vtharness.reasoners.builtin import grounding
 from vtharness.reasoners.builtin.arms import read_arms
+from vtharness.reasoners.builtin.asking import answered
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.criteria import read_criterion
 from vtharness.reasoners.builtin.design import read_time_zero
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
 from vtharness.reasoners.builtin.language import Language
@@ -27,7 +27,7 @@ class BuiltinReasoner:
     def query(self, task: briefs.Task) -> str:
         return query_of(task)
 
-    def propose(self, brief: Brief) -> Proposal | Doubt:
+    def propose(self, brief: Brief) -> Proposal | Noted | Doubt:
         match task := brief.task:
             case briefs.OutlineTask():
                 return outline(task.document, self.language)
@@ -51,7 +51,7 @@ class BuiltinReasoner:
             case briefs.LookBackTask():
                 return merged(brief.sections, EligibilityFacts).look_back.get(task.measurement) or Doubt(text="")
 
-    def _read(self, task: briefs.ReadTask, brief: Brief) -> Proposal:
+    def _read(self, task: briefs.ReadTask, brief: Brief) -> Proposal | Noted:
         language, context = self.language, Context(self._terminology, task.setting, brief.answers)
         match task.part:
             case "arm":
@@ -59,7 +59,9 @@ class BuiltinReasoner:
             case "time_zero":
                 return read_time_zero(task.words, language, context, brief.answers)
             case "inclusion" | "exclusion":
-                return read_criterion(task.words, task.part, language, context)
+                found = answered(task.words, task.part, language, context)
+                # A model that wants a second opinion has notes of its own.
+                return found if found.notes and not brief.consultation else found.proposal
             case "outcome" | "follow_up":
                 return read_outcome(task.words, language, context)
             case _:

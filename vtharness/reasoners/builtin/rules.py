@@ -30,7 +30,8 @@ from vtharness.reasoners.builtin.values import lab_rule
 from vtharness.reasoners.builtin.windows import check_zero, is_dated
 
 _ALWAYS = frozenset(
-    """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark""".split()
+    """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark
+    zero_visit""".split()
 )
 
 
@@ -39,10 +40,10 @@ _COUNTING = frozenset(("any", "days", "moments")) | WEAK_PAST | NOW
 
 _ALLOWED = {
     "drug": _COUNTING | RECORDS | {"drug"},
-    "coded": _COUNTING | {"diagnosis", "procedure", "drug", "received"},
+    "coded": _COUNTING | {"diagnosis", "procedure", "drug", "received", "current", "still", "on"},
     "encounter": _COUNTING | {"still"},
     "death": WEAK_PAST | NOW,
-    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall"},
+    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current"},
     "place": NOW - {"by_zero"} | {"still", "any", "drug"},
     "age": NOW,
     "adult": NOW,
@@ -87,11 +88,13 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if family not in _ALLOWED:
         raise Misfit("It announces a list, but none follows.")
     if ("on" in marks and family == "drug") or (
-        marks & {"still", "at_zero"} and family == "drug" and not is_dated(clause)
+        marks & {"still", "at_zero", "current"} and family == "drug" and not is_dated(clause)
     ):
         raise Misfit('Current use is not defined. Give a window, such as "in the 30 days before time zero".')
     if marks - _ALWAYS - _ALLOWED[family] or [mark.kind for mark in clause.of(Mark)].count("not") > 1:
         raise Misfit
+    if marks & {"current", "still"} and family in ("coded", "lab") and is_dated(clause):
+        raise Misfit('No record shows that something is "active" or "current". Keep only the window.')
     if clause.of(Codes) and family != "coded":
         raise Misfit
     if clause.of(Tested) and family not in TESTABLE:

@@ -93,7 +93,7 @@ def on_name(parts: Parts) -> Name:
         if one.type == "TERM" and earlier and earlier.type == "OF":
             continue
         text = one.text.lower()
-        if one.type == "WORD" and text.endswith("ly") and not text.endswith(("aly", "fly")):
+        if one.type == "WORD" and not one.value and text.endswith("ly") and not text.endswith(("aly", "fly")):
             raise Misfit(f'"{one.text}" is not understood.')
         is_noun = one.type == "MARK" and text in _NOUNS_IN_NAMES
         if one.type in ("MARK", "TERM", "CHANGE") and not (
@@ -218,8 +218,6 @@ def on_age_by_test(parts: Parts) -> Thing:
 def on_age_of_people(parts: Parts) -> Thing:
     (test,) = only(parts, Tested)
     sexes = set(values(parts, "SEX"))
-    if not test.of_level and not all(all(edges) for edges in test.ranges):
-        raise Misfit
     return Thing(
         "age", "".join(sexes) * (len(sexes) == 1), implies=(test, *([Mark("people")] * bool(word(parts, "PEOPLE"))))
     )

@@ -39,7 +39,9 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
         if "earlier_stay" in when.zero_words and clause.subjects.family != "coded":
             raise Misfit
         check_zero(context, when.zero_words)
-        own = directed(context.answers, when.window, when.undirected) if when.undirected else when.window
+        own = when.window
+        if when.undirected and not marks & (WEAK_PAST | {"by_zero"}):
+            own = directed(context.answers, when.window, when.undirected)
         window = _merged(window, own)
     if marks & WEAK_PAST:
         window = _in_the_past(window, "history" in marks)

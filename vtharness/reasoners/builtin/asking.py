@@ -1,0 +1,150 @@
+"""Turns what a criterion leaves open into questions that are quick to answer, and applies the answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from vtharness.contracts import rules, words
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.protocol import Side
+from vtharness.contracts.time import BEFORE, Bound, Duration, Window
+from vtharness.knowledge.terminology import Terminology, words_of
+from vtharness.reasoners.briefs import CODES_FOR, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
+from vtharness.reasoners.builtin import nearest
+from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin.criteria import Understood, open_choice, tidied_item, understood
+from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
+from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.lexer import VISIT, Word
+from vtharness.reasoners.builtin.names import GRADES, names_of
+from vtharness.reasoners.builtin.truths import some
+
+WAIVE = "waive"
+_BY_CODES, _OTHER_WINDOW = "the codes alone decide", "choose another window"
+_MOST_TRIED, _MOST_OFFERED = 5, 3
+
+
+def answered(text: str, side: Side, language: Language, context: Context) -> Noted:
+    """Raises `Undecided` with the next question."""
+    try:
+        found = understood(text, side, language, context, placeholders=True)
+    except Unread as unread:
+        return _reworded(text, side, language, context, unread.doubt)
+    if names := found.uncoded:
+        quoted = " and ".join(f'"{name}"' for name in names)
+        said = f"No list of codes is known for {quoted}. {HOW_TO_ADD_CODES}"
+        sketch = _with_usual_windows(found, context.terminology)[0]
+        doubt = Doubt(topic=f"{CODES_FOR} {', '.join(names)}", text=said, sketch=sketch)
+        return _reworded(text, side, language, context, doubt)
+    return _settled(found, context)
+
+
+def _reworded(text: str, side: Side, language: Language, context: Context, doubt: Doubt) -> Noted:
+    """The words cannot be read as they stand, so the nearest that can are offered."""
+    answer = context.answers.get(doubt.topic)
+    if answer == WAIVE:
+        return Noted(CriterionReading(rule=rules.Unrecordable(by_answer=True)))
+    tidy = tidied_item(text, language).whole()
+    offers = dict(_readable(tidy, side, language, context))
+    for rewording, found in offers.items():
+        if answer == _option(rewording):
+            settled = _settled(found, context)
+            return replace(settled, notes=(nearest.change(tidy, rewording), *settled.notes))
+    lines = [nearest.why(tidy) or doubt.text]
+    if marked := not doubt.sketch and nearest.marked(tidy, language):
+        lines += [
+            f"Not understood, in [[ ]]: {marked}",
+            *[f"To give a condition codes: {HOW_TO_ADD_CODES}"] * (not offers),
+        ]
+    lines += [f'"{rewording}" would mean: {_in_brief(found)}.' for rewording, found in offers.items()]
+    options = (*map(_option, offers), WAIVE)
+    raise Undecided(doubt.model_copy(update={"text": "\n".join(lines), "options": options}))
+
+
+def _option(rewording: str) -> str:
+    return f'read it as "{rewording}"'
+
+
+def _readable(text: str, side: Side, language: Language, context: Context) -> Iterator[tuple[str, Understood]]:
+    seen: list[CriterionReading] = []
+    # An answer to a later question must not change what was offered in this one.
+    fresh = replace(context, answers={})
+    for rewording in nearest.rewordings(text, language)[:_MOST_TRIED]:
+        try:
+            found = understood(rewording, side, language, fresh, placeholders=False)
+        except Undecided:
+            continue
+        if found.reading not in seen and len(seen) < _MOST_OFFERED and not find(found.reading, rules.Unrecordable):
+            seen.append(found.reading)
+            yield rewording, understood(rewording, side, language, context, False) if context.answers else found
+
+
+def _in_brief(found: Understood) -> str:
+    return words.rule(rewrite(found.reading.rule, Concept, lambda one: one.model_copy(update={"codes": ()})))
+
+
+def _settled(found: Understood, context: Context) -> Noted:
+    rule, usual = _with_usual_windows(found, context.terminology)
+    notes = [f'"{word.text}" is read as time zero.' for word in found.words if (word.type, word.value) == VISIT]
+    doubts = [open_choice(found, context)]
+    if usual and USUAL_WINDOW not in context.answers:
+        options = (USE_THE_WINDOW, _OTHER_WINDOW)
+        doubts.append(Doubt(topic=USUAL_WINDOW, text=" ".join(usual), options=options, default=USE_THE_WINDOW))
+    if grades := _grades(found):
+        if any(find(rule, kind) for kind in (rules.Results, rules.Summary, rules.Change)):
+            notes.append(f"{grades} is taken to mean what the criterion tests, and no more.")
+        elif "qualifier" in context.answers:
+            notes.append(f"{grades} is not tested: the codes alone decide.")
+        else:
+            text = f"No record grades a condition, so {grades} holds only as far as the codes say it."
+            doubts.append(Doubt(topic="qualifier", text=text, options=(_BY_CODES,), default=_BY_CODES))
+    if doubt := next(filter(None, doubts), None):
+        raise Undecided(doubt.model_copy(update={"sketch": rule}))
+    if context.answers.get(USUAL_WINDOW) == _OTHER_WINDOW:
+        rule, usual = found.reading.rule, []
+    return Noted(found.reading.model_copy(update={"rule": rule}), tuple(dict.fromkeys((*notes, *usual))))
+
+
+def _grades(found: Understood) -> str:
+    """A known name, such as severe sepsis, has its grade in its codes."""
+    said = [one for word in found.words if word.type == "WORD" and not word.value for one in words_of(word.text)]
+    return " and ".join(f'"{word}"' for word in dict.fromkeys(said) if word in GRADES)
+
+
+def _with_usual_windows(found: Understood, terms: Terminology) -> tuple[rules.Rule, list[str]]:
+    """A lasting condition with no word of time takes the terminology's look-back. Also says which did."""
+    said: list[str] = []
+
+    def usual(concept: Concept) -> Window | None:
+        name = names_of(terms).listed(concept.name) if concept.codes else None
+        days = terms.conditions[name].look_back if name else None
+        if not days:
+            return None
+        when = "at any time" if days == "ever" else f"in the {days} days"
+        said.append(f'It does not say when "{concept.name}" counts. The skills\' default is {when} before time zero.')
+        if days == "ever":
+            return BEFORE
+        return Window(start=Bound(offset=Duration(amount=-days, unit="days"), inclusive=True), end=BEFORE.end)
+
+    def dated(exists: rules.Exists) -> rules.Truth:
+        if exists.events.window:
+            return exists
+        groups: dict[Window | None, list[Concept]] = {}
+        for concept in exists.events.concepts:
+            groups.setdefault(usual(concept), []).append(concept)
+        parts = [exists.events.model_copy(update={"concepts": tuple(own), "window": at}) for at, own in groups.items()]
+        return some(1, [rules.Exists(events=events) for events in parts])
+
+    if _speaks_of_now(found.words):
+        return found.reading.rule, []
+    return rewrite(found.reading.rule, rules.Exists, dated), list(dict.fromkeys(said))
+
+
+def _speaks_of_now(said: Sequence[Word]) -> bool:
+    """Beside "current", "recent" or "at baseline", the protocol means some other window than the usual one."""
+    return any(
+        word.value in ("current", "still")
+        or word.text.lower() == "recent"
+        or (word.type == "ZERO" and not (earlier and earlier.type in ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "OF")))
+        for earlier, word in zip((None, *said), said, strict=False)
+    )

@@ -1,0 +1,116 @@
+"""What a name stands for: a condition that the terminology lists, or something that only needs its codes."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import pairwise
+
+from vtharness.knowledge.terminology import Terminology, words_of
+
+Key = tuple[str, ...]
+
+# They make a condition narrower than any list of its codes.
+GRADES = frozenset(
+    """severe severely moderate moderately mild serious significant significantly advanced poorly relevant marked
+    symptomatic refractory inadequately""".split()
+)
+_SAME = {
+    **{"renal": "kidney", "hepatic": "liver", "cardiac": "heart", "pulmonary": "lung", "disorder": "disease"},
+    **{"illness": "disease", "malignancy": "cancer", "malignancie": "cancer", "bleeding": "hemorrhage"},
+    **{"bleed": "hemorrhage", "transplantation": "transplant", "arthroplasty": "replacement", "gi": "gastrointestinal"},
+    **{"i": "1", "ii": "2", "arterial": "artery", "venou": "vein", "dependency": "dependence"},
+}
+_CLINICAL_END = re.compile(
+    r"(?:itis|osis|[aeiy]sis|emia|pathy|pathies|omas?|plasia|plegia|paresis|algia|uria|penia|trophy|megaly|rrhea|pnea"
+    r"|lepsy|phobia|ectomy|ectomies|plasty|tomy|stomy|scopy|therapy|therapies|mab|nib|cele|ptysis|opia|thorax|ism)$"
+)
+_HEADS = frozenset(
+    """disease syndrome infection cancer tumor neoplasm failure insufficiency impairment dysfunction deficiency deficit
+    injury injurie trauma fracture dislocation lesion ulcer hemorrhage pain surgery surgerie operation transplant
+    replacement repair resection ablation graft bypass stent device prosthesi pacemaker anomaly anomalie abnormality
+    abnormalitie malformation deformity deformitie defect obstruction perforation rupture effusion edema embolism
+    thrombu thrombi infarction ischemia aneurysm hernia abscess fistula cyst polyp palsy block arrhythmia tachycardia
+    hypertension diabete dementia depression abuse dependence addiction intolerance allergy allergie torsion burn wound
+    pathology pathologie metastase asthma pneumonia angina shock stroke seizure headache incontinence retardation
+    disability disabilitie anesthesia injection transfusion vaccination vaccine irradiation radiation inhibitor agonist
+    antagonist blocker pregnancy pregnancie gestation delivery abortion cirrhosi hypersensitivity loss obesity
+    tear contracture instability regurgitation occlusion detachment degeneration cataract glaucoma
+    fibrillation implant""".split()
+)
+_HEADS_ALONE = frozenset(
+    """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly anomalie
+    abnormality abnormalitie defect pathology pathologie inhibitor agonist antagonist blocker loss block repair
+    replacement dependence intolerance instability therapy therapie diagnosi analysi prognosi basi""".split()
+)
+_VAGUE = frozenset(
+    """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
+    secondary associated related specific certain important life threatening terminal""".split()
+)
+
+
+@lru_cache(maxsize=100_000)
+def _folded(word: str) -> str:
+    word = "".join(letter for letter in unicodedata.normalize("NFKD", word) if not unicodedata.combining(letter))
+    word = re.sub(r"[ao]e(?=\w\w)", "e", word).replace("isation", "ization").replace("tumour", "tumor")
+    word = word.removesuffix("s") if len(word) > 4 else word
+    return _SAME.get(word, word)
+
+
+def key_of(name: str) -> Key:
+    """The same for British and American spelling, singular and plural, "renal" and "kidney"."""
+    return tuple(_folded(word) for word in words_of(re.sub(r"['’`]s\b", "", name)) if word not in ("the", "a", "an"))
+
+
+class Names:
+    def __init__(self, terminology: Terminology) -> None:
+        self._listed = {
+            key_of(each): name for name, one in terminology.conditions.items() for each in (*one.names, name)
+        }
+        self.openings = {key[:length] for key in self._listed for length in range(1, len(key) + 1)}
+        every = [
+            each
+            for group in (terminology.drugs, terminology.classes, terminology.measurements, terminology.conditions)
+            for name, one in group.items()
+            for each in (name, *one.names)
+        ]
+        self._known = [name.lower() for name in every]
+        self.nearest = lru_cache(maxsize=1_000)(self._nearest)
+        self.spellings = {word for name in every for word in words_of(name)} | {
+            f"{left}-{right}" for words in map(words_of, every) for left, right in pairwise(words)
+        }
+
+    def listed(self, name: str) -> str | None:
+        """The terminology's own name for it. "Cancer of the breast" is breast cancer."""
+        key = key_of(name)
+        if key not in self._listed and key.count("of") == 1:
+            key = key[key.index("of") + 1 :] + key[: key.index("of")]
+        return self._listed.get(key)
+
+    def _nearest(self, name: str) -> str | None:
+        alike = [known for known in self._known if known[0] == name[:1] and abs(len(known) - len(name)) < 4]
+        return next(iter(get_close_matches(name, alike, 1, 0.8)), None)
+
+    def is_codable(self, name: str) -> bool:
+        """Whether it names a condition or treatment exactly enough that a list of codes is all it lacks."""
+        said, key = words_of(name), key_of(name)
+        if not 0 < len(key) <= 6 or re.search(r"[,/]", name) or said[0].startswith("non") or GRADES & set(said):
+            return False
+        if {"or", "and", "with", "without", "in", "to", "by", "on", "due"} & set(key):
+            return False
+        head = key[: key.index("of")] if "of" in key else key
+        if not head or (head[-1] in _HEADS_ALONE and set(key) - {head[-1]} <= _VAGUE):
+            return False
+        ends_known = any(head[start:] in self._listed for start in range(len(head)))
+        return ends_known or head[-1] in _HEADS or any(_CLINICAL_END.search(head[-1] + s) for s in ("", "s"))
+
+
+@lru_cache(maxsize=8)
+def names_of(terminology: Terminology) -> Names:
+    return Names(terminology)
+
+
+def is_acronym(short: str, words: Sequence[str]) -> bool:
+    initials = "".join(word[0] for word in words if word not in ("of", "and", "the"))
+    return len(short) > 1 and short.casefold().removesuffix("s") in (initials, initials.removesuffix("s"))

@@ -1,0 +1,160 @@
+"""For a criterion that cannot be read: the words at fault, and the nearest wordings to try in its place."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from vtharness.documents.blocks import sentences
+from vtharness.knowledge.terminology import words_of
+from vtharness.reasoners.builtin.language import Language
+from vtharness.reasoners.builtin.lexer import Word, normalised
+from vtharness.reasoners.builtin.names import GRADES, names_of
+from vtharness.reasoners.builtin.phrasing import with_names
+
+_LONGEST = 600
+_EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
+_LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
+_EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
+_WHY = {
+    _EQUALS: 'A bare "=" is often a "≥" or "≤" that was lost in copying. Say which comparison is meant.',
+    _LOST_POWER: 'In a unit such as "x 109/L", a power seems to have been lost in copying. Write "x 10^9/L".',
+    re.compile(r"(?i)\bfamily (?:or personal )?history"): (
+        "Family history is about relatives, whom the patient's own diagnoses do not show. Give the codes that record "
+        'it, as in "ICD-10 Z80 before time zero".'
+    ),
+    re.compile(r"(?i)\bnot (?:be )?exclu[ds]"): (
+        "It says who is not excluded, which is an exception to some other criterion. Write it into that one, with "
+        '"unless".'
+    ),
+}
+# Without one of these, a sentence is about something else, and no longer near.
+_ESSENTIAL = re.compile(
+    r"(?i)\b(?:no|not|non|never|without|unless|except|absence|free|negative|family|relatives?|mother|father|parents?"
+    r"|allerg\w*|hypersens\w*|intoleran\w*|contraindicat\w*|risk|plan\w*|scheduled|will)\b"
+)
+_OPENS_A_TAIL = ("WHO", "COMMA", "WITH", "IN", "FOR", "OR", "AND", "ON", "BY", "TO", "OF", "AT", "DEFINED", "SEMICOLON")
+
+
+def why(text: str) -> str | None:
+    """The well-known faults, which deserve better words than the grammar's."""
+    return next((said for pattern, said in _WHY.items() if pattern.search(text[:_LONGEST])), None)
+
+
+def _lexed(text: str, language: Language) -> list[Word]:
+    return with_names(language.criterion_words(text), names_of(language.terminology), ())
+
+
+def _is_unknown(word: Word, has_codes: bool) -> bool:
+    """Beside codes, any words may make the name."""
+    if word.type != "WORD" or word.value:
+        return word.type in ("STOP", "KEPT", "EQUALS")
+    return not has_codes or word.text.lower() in GRADES
+
+
+def _unknown_spans(text: str, language: Language) -> list[tuple[int, int]]:
+    words = _lexed(text, language)
+    has_codes = any(word.type == "CODES" for word in words)
+    spans: list[tuple[int, int]] = []
+    for earlier, word in zip((None, *words), words, strict=False):
+        if _is_unknown(word, has_codes):
+            spans.append((spans.pop()[0] if earlier and _is_unknown(earlier, has_codes) else word.start, word.end))
+    return spans
+
+
+def marked(text: str, language: Language) -> str | None:
+    text = normalised(text[:_LONGEST]) + " ..." * (len(text) > _LONGEST)
+    spans = _unknown_spans(text, language)
+    for start, end in reversed(spans):
+        text = f"{text[:start]}[[{text[start:end]}]]{text[end:]}"
+    return text if spans else None
+
+
+def rewordings(text: str, language: Language) -> list[str]:
+    """The least changed first. Most will not be readable either."""
+    if "\n" in text or len(text) > _LONGEST:
+        return []
+    text = normalised(text).rstrip(" .;,")
+    found = _repaired(text)
+    shorter = found[0] if len(found) == 1 else text
+    found += _with_only_examples(shorter)
+    for step in (_first_sentence, _without_examples, _without_qualifiers, _without_brackets, _without_tail):
+        attempt = " ".join(step(shorter, language).split()).replace(" ,", ",").strip(" .;,:")
+        if _ESSENTIAL.findall(attempt) == _ESSENTIAL.findall(shorter) or step in (_first_sentence, _without_brackets):
+            shorter = attempt
+            found.append(shorter)
+    return [one for one in dict.fromkeys(found) if one and one != text]
+
+
+def _repaired(text: str) -> list[str]:
+    if len(_EQUALS.findall(text)) == 1:
+        return [_EQUALS.sub(f"{sign} ", text) for sign in (">=", "<=")]
+    if _LOST_POWER.search(text):
+        return [_LOST_POWER.sub(r"\1^\2", text)]
+    if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):
+        return [text.replace(" and ", " or ")]
+    if re.search("[,;] ", text) and not re.search(r"\b(?:or|and)\b|[()]", text):
+        return [re.sub("[,;] ", f" {link} ", text) for link in ("or", "and")]
+    return []
+
+
+def _with_only_examples(text: str) -> list[str]:
+    """ "History of anticoagulants such as warfarin" as "history of warfarin"."""
+    found = re.fullmatch(
+        rf"(?i)((?:.*\b(?:of|with|prior|previous) )?)[^(),]+?[ ,(]+{_EXAMPLES}[ ,:]+([^()]+?)(?:,? etc\.?)?(\)[^()]*)?",
+        text,
+    )
+    if not found or _ESSENTIAL.search(text[found.end(1) : found.start(2)]):
+        return []
+    return [found[1] + re.sub(r",(?: or| and)? | and ", " or ", found[2]) + (found[3] or ")")[1:]]
+
+
+def _first_sentence(text: str, _: Language) -> str:
+    return (sentences(text) or [""])[0]
+
+
+def _without_examples(text: str, _: Language) -> str:
+    up_to_window = r"[^()]*?(?= (?:in|within|during) the | before |$)"
+    return re.sub(rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:]{up_to_window}", "", text)
+
+
+def _without_qualifiers(text: str, language: Language) -> str:
+    """The unknown words that stand just before a known condition, drug or test."""
+    words = _lexed(text, language)
+    has_codes = any(word.type == "CODES" for word in words)
+    for place in reversed(range(1, len(words))):
+        if not _is_unknown(words[place], has_codes) and words[place].type in ("WORD", "TERM", "SEX", "ADULT"):
+            start = _qualified_from(words, place, has_codes)
+            text = text[: words[start].start] + text[words[place].start :] if start < place else text
+    return text
+
+
+def _qualified_from(words: Sequence[Word], place: int, has_codes: bool) -> int:
+    start = place
+    while start and _is_unknown(words[start - 1], has_codes) and words[start - 1].text[0].isalpha():
+        start -= 1
+        # "Moderate to severe" goes as a whole.
+        if start > 1 and words[start - 1].type in ("TO", "OR") and words[start - 2].text.lower() in GRADES:
+            start -= 1
+    return start
+
+
+def _without_brackets(text: str, language: Language) -> str:
+    return re.sub(r"\([^()]*\)", lambda one: "" if _unknown_spans(one[0], language) else one[0], text)
+
+
+def _without_tail(text: str, language: Language) -> str:
+    words = _lexed(text, language)
+    has_codes = any(word.type == "CODES" for word in words)
+    end = next((place for place, word in enumerate(words) if _is_unknown(word, has_codes)), 0)
+    while end and (words[end - 1].type in _OPENS_A_TAIL or words[end - 1].value == "plain"):
+        end -= 1
+    return text[: words[end - 1].end] if end else text
+
+
+def change(text: str, rewording: str) -> str:
+    """For the read-back: the words that were read, and those that were dropped."""
+    before = normalised(text).split()
+    edits = SequenceMatcher(None, list(map(words_of, before)), list(map(words_of, rewording.split())), False)
+    lost = [" ".join(before[start:end]) for kind, start, end, _, _ in edits.get_opcodes() if kind != "equal"]
+    dropped = ", ".join(f'"{one.strip(" .,;")}"' for one in lost if one.strip(" .,;"))
+    return f'By an answer it is read as "{rewording}"{f", without {dropped}" * bool(dropped)}.'

@@ -1,0 +1,37 @@
+"""Undoes what copying from a PDF or a registry does to a criterion: stray list markers, and spaces inside words."""
+
+import re
+from collections.abc import Container
+
+_MARKERS = re.compile(r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|\(?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+")
+_SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d))|(?<=[(\[]) ")
+_PREFIXES = frozenset("non pre post anti co self sub peri intra inter extra re hyper hypo multi semi ex".split())
+_SUFFIXES = frozenset(
+    """old olds related induced associated dependent resistant acquired based containing free term onset stage risk
+    grade dose feeding speaking up positive negative like naive proven confirmed acting""".split()
+)
+
+
+def tidied(text: str, spellings: Container[str]) -> str:
+    """`spellings` are the known words, and pairs of words with a hyphen between, in lower case."""
+    text = _MARKERS.sub("", " ".join(text.split()))
+    is_tokenised = bool(_SPACED_MARK.search(text))
+    text = re.sub(r"\b([ei]) \. ?([ge])\b ?", r"\1.\2", _SPACED_MARK.sub("", text) if is_tokenised else text)
+    text = re.sub(r"\b([ei]\.[ge])(?=\w)", r"\1 ", re.sub(r"\b([ei])\. ([ge])\b", r"\1.\2", text))
+
+    def word(split: re.Match[str]) -> str:
+        pieces = split[0].split()
+        for count in range(len(pieces), 1, -1):
+            if (joined := "".join(pieces[:count])).lower() in spellings:
+                return " ".join((joined, *pieces[count:]))
+        return split[0]
+
+    def hyphen(split: re.Match[str]) -> str:
+        left, right = split[1].lower(), split[2]
+        is_known = left in _PREFIXES or right.lower() in _SUFFIXES or f"{left}-{right.lower()}" in spellings
+        is_length = left.isdigit() and re.fullmatch(r"minute|hour|day|week|month|year|mo|fold", right)
+        is_one_word = is_known or is_length or (is_tokenised and left.isalpha() and right.isalpha() and right.islower())
+        return f"{split[1]}-" if is_one_word else split[0]
+
+    text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Za-z]\b| \d+\b)?", word, text)
+    return re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text)

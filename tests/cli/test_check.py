@@ -83,5 +83,8 @@ def test_other_faults_of_design(exclusion, said, tmp_path):
 
 
 def test_an_offered_code_list_names_its_origin(tmp_path):
-    own, published = checked(tmp_path, exclusion=["Prior asthma", "Prior Charlson dementia"]).questions
-    assert "model-labelled list" in own.text and "list from Quan 2005" in published.text
+    found = checked(tmp_path, inclusion=[], exclusion=["Prior asthma", "Prior Charlson dementia", "Prior statins"])
+    own, published, drugs = (one.readback for one in found.criteria)
+    assert {one.status for one in found.criteria} == {"read"} and not found.questions
+    assert "J45" in own and "model-labelled list" in own and "list from Quan 2005" in published
+    assert "model-labelled list: atorvastatin" in drugs

@@ -130,7 +130,7 @@ def _checked(entry: Entry, reading: Reading, taken: _Taken, terms: Terminology) 
     if rule:
         status = "not_computable" if isinstance(rule, rules.Unrecordable) else status
         said = words.rule(rule).replace(words.codes((NO_CODES,)), NO_CODES.code)
-        lines = [said + words.if_unknown(criterion and criterion.if_unknown), *subject.notes]
+        lines = [said + words.if_unknown(criterion.if_unknown if criterion else None), *subject.notes]
         lines += _lists_in(rule, taken.listed, terms)
     return CheckedCriterion(
         id=entry.id,
@@ -157,6 +157,14 @@ def _gaps(rule: rules.Rule | None, terms: Terminology) -> Iterator[tuple[Lack, s
         if not events.window:
             name = " or ".join(concept.name for concept in events.concepts)
             yield "window", f"window of {name}", f'It does not say when "{name}" counts. Add a window.'
+    if any(not dose.per for dose in find(rule, rules.Dose)):
+        yield (
+            "unit",
+            "dose",
+            'It does not say whether the amount is of one dose or of a day. Add "per dose" or "daily".',
+        )
+    if any(not stay.until for stay in find(rule, rules.StayLength)):
+        yield "window", "length of stay", 'It does not say where the length ends. Add "at time zero" or "total".'
     tests: list[rules.Results | rules.Change | rules.Compare] = [
         *find(rule, rules.Results),
         *find(rule, rules.Change),

@@ -7,14 +7,16 @@ from dataclasses import replace
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark
 from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Bound, Window
+from vtharness.contracts.words import test as in_words
 from vtharness.documents.blocks import read_item
 from vtharness.reasoners.briefs import ArmsReading
 from vtharness.reasoners.builtin import narrative
 from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Tested, Times, When
+from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Times, When
 from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.qualifiers import LABEL, with_labels
 from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
@@ -57,7 +59,8 @@ NAMED_IN_PROSE = [
 _SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
 _REFERENCE = re.compile(r"(?i)(?:^|\()(?:the |active )?(?:comparator|reference|referent|control)\b(?: \w+)?[:)]")
 _MARKS = RECORDS | frozenset(
-    """drug new first plain with ever countable people any on pause procedure zero_landmark""".split()
+    """drug new first plain with ever countable people any on pause procedure zero_landmark per_day per_dose
+    dosage""".split()
 )
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
@@ -126,16 +129,16 @@ def _named_arms(
     for part in _parts(line):
         part = re.sub(r"^\(?(?:\d|[a-e]|i{1,3})\) ", "", part)
         label, definition = _labelled(part)
-        if re.search(r"(?i)\b(?:dose|only|mg|intravenous|iv)\b", label):
-            raise Unread(
-                f'The name "{label}" speaks of a dose or route, but every dose and route would count. Rename it.'
-            )
         # "Propofol: at least one dose" names its drug only in its label.
         if not any(word.type in ("TERM", "CODES", "PLACEBO") for word in language.words(definition)) and any(
             word.type == "TERM" for word in language.words(part)
         ):
             definition = f"{label or part.partition(':')[0]}, {definition}"
         events, written = _treatment(definition, language, context, design)
+        if re.search(r"(?i)\b(?:dose|only|mg|intravenous|iv)\b", label) and not (events.labels or events.dose):
+            raise Unread(
+                f'The name "{label}" speaks of a dose or route, but every dose and route would count. Rename it.'
+            )
         arms.append(Arm(name=label or written, text=text, events=events))
     if (
         len(arms) == 1
@@ -213,6 +216,9 @@ def _treatment(
     try:
         return _read(words, language, context, design)
     except Unread:
+        qualified = with_labels(language.criterion_words(text), language.terminology)
+        if any(word.type == "UNIT" or str(word.value).startswith(LABEL) for word in qualified):
+            return _read(qualified, language, context, design)
         if not (core := _core(words, design)):
             raise
         return _read(core, language, context, design)
@@ -226,9 +232,7 @@ def _read(
         if subjects.family not in ("drug", "coded") or subjects.needed != 1:
             raise Misfit(*['An arm is one treatment, or any of several joined by "or".'] * (subjects.family == "drug"))
         allowed = _MARKS | ({"by_zero"} if isinstance(design, Landmark) else _AT_ZERO)
-        if {mark for mark in clause.marks if not mark.startswith("class:")} - allowed or any(
-            isinstance(one, Tested | Span) for one in clause.modifiers
-        ):
+        if {mark for mark in clause.marks if not mark.startswith(("class:", LABEL))} - allowed or clause.of(Span):
             raise Misfit
         if clause.of(Times) not in ([], [Times(">=", 1)]):
             raise Misfit("An arm begins with one event, so it cannot ask for several.")
@@ -237,7 +241,9 @@ def _read(
         if clause.of(When) and design and window_of(context, clause, of_arm=True) not in _assignment_windows(design):
             raise Misfit("Its window is not the one from the anchor to time zero.")
         events = events_of(context, clause, subjects.things, None)
-        return events, " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
+        written = " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
+        routes = [" or ".join(label.any_of) for label in events.labels]
+        return events, " ".join([*routes, written, *([in_words(events.dose.test)] if events.dose else [])])
 
     return language.meanings(words, "clause").the_one(finish)
 

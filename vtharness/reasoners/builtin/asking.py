@@ -91,7 +91,9 @@ def _settled(found: Understood, context: Context) -> Noted:
         options = (USE_THE_WINDOW, _OTHER_WINDOW)
         doubts.append(Doubt(topic=USUAL_WINDOW, text=" ".join(usual), options=options, default=USE_THE_WINDOW))
     if grades := _grades(found):
-        if any(find(rule, kind) for kind in (rules.Results, rules.Summary, rules.Change)):
+        if any(find(rule, kind) for kind in (rules.Results, rules.Summary, rules.Change)) and not find(
+            rule, rules.Exists
+        ):
             notes.append(f"{grades} is taken to mean what the criterion tests, and no more.")
         elif "qualifier" in context.answers:
             notes.append(f"{grades} is not tested: the codes alone decide.")
@@ -114,11 +116,13 @@ def _grades(found: Understood) -> str:
 def _with_usual_windows(found: Understood, terms: Terminology) -> tuple[rules.Rule, list[str]]:
     """A lasting condition with no word of time takes the terminology's look-back. Also says which did."""
     said: list[str] = []
+    is_now = _speaks_of_now(found.words)
 
     def usual(concept: Concept) -> Window | None:
         name = names_of(terms).listed(concept.name) if concept.codes else None
         days = terms.conditions[name].look_back if name else None
-        if not days:
+        # A state that passes, such as pregnancy, has a look-back that stands for "now".
+        if not days or (days == "ever" and is_now):
             return None
         when = "at any time" if days == "ever" else f"in the {days} days"
         said.append(f'It does not say when "{concept.name}" counts. The skills\' default is {when} before time zero.')
@@ -135,16 +139,15 @@ def _with_usual_windows(found: Understood, terms: Terminology) -> tuple[rules.Ru
         parts = [exists.events.model_copy(update={"concepts": tuple(own), "window": at}) for at, own in groups.items()]
         return some(1, [rules.Exists(events=events) for events in parts])
 
-    if _speaks_of_now(found.words):
+    if any(word.text.lower() in ("recent", "active") for word in found.words):
         return found.reading.rule, []
     return rewrite(found.reading.rule, rules.Exists, dated), list(dict.fromkeys(said))
 
 
 def _speaks_of_now(said: Sequence[Word]) -> bool:
-    """Beside "current", "recent" or "at baseline", the protocol means some other window than the usual one."""
+    """Beside "current" or "at baseline", the protocol does not mean any time before."""
     return any(
         word.value in ("current", "still")
-        or word.text.lower() == "recent"
         or (word.type == "ZERO" and not (earlier and earlier.type in ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "OF")))
         for earlier, word in zip((None, *said), said, strict=False)
     )

@@ -21,9 +21,10 @@ from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.logic import Statement
 from vtharness.reasoners.builtin.names import key_of, names_of
-from vtharness.reasoners.builtin.phrasing import DEFINED, phrased
+from vtharness.reasoners.builtin.naming import DEFINED
+from vtharness.reasoners.builtin.phrasing import phrased
 from vtharness.reasoners.builtin.rules import rule_of
-from vtharness.reasoners.builtin.tidying import tidied
+from vtharness.reasoners.builtin.tidying import tidied, with_pressures
 from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 
 _MOST_READINGS = 64
@@ -74,7 +75,7 @@ def understood(text: str, side: Side, language: Language, context: Context, plac
     try:
         found = _finished(meanings, words, context, StandIns())
     except Unread as unread:
-        if not placeholders or any(word.type == "CODES" for word in words):
+        if not placeholders or any(word.type in ("CODES", "STOP") for word in words):
             raise
         try:
             found = _finished(meanings, words, context, StandIns(placeholders=True))
@@ -89,7 +90,9 @@ def understood(text: str, side: Side, language: Language, context: Context, plac
 def tidied_item(text: str, language: Language) -> Text:
     def tidy(item: Text) -> Text:
         spellings = names_of(language.terminology).spellings
-        return replace(item, text=tidied(item.text, spellings), children=list(map(tidy, item.children)))
+        # A pressure is high when either number is. "Below 140/90" may mean both, and "below 90/60" either.
+        text = with_pressures(tidied(item.text, spellings), "or", ">=?|≥|above|over|(?:greater|higher) than|at least")
+        return replace(item, text=text, children=list(map(tidy, item.children)))
 
     return tidy(read_item(text))
 
@@ -131,7 +134,7 @@ class _Reading:
 
     def words(self, text: str) -> list[Word]:
         defined = {key_of(one.name) for one in self.context.setting.definitions}
-        return phrased(self.language.criterion_words(text), names_of(self.language.terminology), defined)
+        return phrased(self.language.criterion_words(text), self.side, self.language.terminology, defined)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:
         whole = self.words(item.whole())

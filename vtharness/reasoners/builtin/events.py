@@ -6,12 +6,13 @@ from typing import Any
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.time import Window
+from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
+    OTHER_DRUG,
     Clause,
     Codes,
     Mark,
@@ -20,6 +21,7 @@ from vtharness.reasoners.builtin.drafts import (
     Times,
 )
 from vtharness.reasoners.builtin.names import key_of, names_of
+from vtharness.reasoners.builtin.qualifiers import is_current_use, qualifiers
 from vtharness.reasoners.builtin.truths import some
 from vtharness.reasoners.builtin.windows import window_of
 
@@ -47,8 +49,11 @@ def event_rule(context: Context, clause: Clause) -> rules.Truth:
         )
     if subjects.needed == ALL and len(subjects.things) > 2 and not subjects.enclosed:
         raise Misfit('A long list with "and" could mean all of them or any. Write "all of", or use "or".')
-    groups = [subjects.things] if subjects.needed == 1 else [(thing,) for thing in subjects.things]
-    window = window_of(context, clause)
+    is_one_group = subjects.needed == 1 and all(thing.name != OTHER_DRUG for thing in subjects.things)
+    if subjects.needed == 1 and not is_one_group and subjects.things[1:] and clause.of(Times):
+        raise Misfit
+    groups = [subjects.things] if is_one_group else [(thing,) for thing in subjects.things]
+    window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
     parts = [_counted(events_of(context, clause, group, window), times, clause.marks) for group in groups]
     return some(1 if subjects.needed == 1 else subjects.needed, parts)
 
@@ -63,7 +68,16 @@ def events_of(context: Context, clause: Clause, things: Sequence[Thing], window:
     treated = {one.name for one in concepts if one.domain != "diagnosis"}
     if clause.marks & {"drug", "on"} and any(one.name not in treated for one in concepts):
         raise Misfit
-    return rules.Events(concepts=concepts, records=records(clause.marks) if is_drug else (), window=window)
+    # An arm has no window, and "patients on warfarin" there are those who start it.
+    ongoing = bool(window) and is_current_use(clause)
+    return rules.Events(
+        concepts=concepts,
+        records=records(clause.marks - ({"received"} if ongoing else set())) if is_drug else (),
+        window=window,
+        ongoing=ongoing,
+        other_arm=any(thing.name == OTHER_DRUG for thing in things),
+        **qualifiers(context.terminology, clause),
+    )
 
 
 def records(marks: set[str]) -> tuple[rules.Record, ...]:
@@ -115,8 +129,8 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
         elif context.answers.get(f"{CODES_FOR} {name}") != USE_THE_LIST:
             raise Undecided(offer_of_lists(terms, [listed], f"{CODES_FOR} {name}"))
         return concepts
-    is_treatment = any(isinstance(one, Mark) and one.kind in ("drug", "procedure") for one in clause.after[:1])
-    if stand_ins and stand_ins.placeholders and names.is_codable(f"{name} therapy" if is_treatment else name):
+    is_diagnosed = bool(clause.marks & {"history", "diagnosis"}) and not clause.marks & {"drug", "received"}
+    if stand_ins and stand_ins.placeholders and names.is_codable(name, is_diagnosed):
         return [Concept(domain="coded", name=name, codes=(NO_CODES,))]
     near = None if stand_ins and stand_ins.placeholders else names.nearest(name.lower())
     advice = f'Did you mean "{near}"?' if near else "If it is a diagnosis or procedure, add its codes."

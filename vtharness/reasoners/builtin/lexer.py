@@ -44,6 +44,7 @@ _NUMBER_WORDS |= {word: 20 + 10 * place for place, word in enumerate(_TENS.split
 _GRADED = re.compile(
     r"(?:type|stage|stages|grade|class|covid)[ -]\d{1,2}[a-d]?(?:(?:-| to | or | and )(?:type )?\d)?\b", re.IGNORECASE
 )
+_UNIT_GOES_ON = re.compile(r"[\w^]|/(?! ?(?:day|d|dose)\b)")
 VISIT = ("ZERO", "visit")
 _BEFORE_A_VISIT = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "AT", "OF", "AFTER")
 _LONGEST_PHRASE = 10
@@ -80,6 +81,7 @@ class Lexer:
         self._units = terminology.unit_spellings
         own: Phrases = {_key(name): [(("WORD", None),)] for name in terminology.own_names}
         self._phrases = _terms(terminology) | own | _lexicon("lexicon.txt")
+        self._phrases |= _scores(terminology) if lexicons else {}
         for name in lexicons:
             self._phrases |= {key: entries + self._phrases.get(key, []) for key, entries in _lexicon(name).items()}
 
@@ -105,7 +107,7 @@ class Lexer:
             return (("WORD", None),), graded.end()
         if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP"):
             for end in range(min(len(text), start + _LONGEST_UNIT), start, -1):
-                is_whole = text[end - 1] != " " and not re.match(r"[\w/^]", text[end : end + 1])
+                is_whole = text[end - 1] != " " and not _UNIT_GOES_ON.match(text, end)
                 if is_whole and (unit := self._units.get(fold_unit(text[start:end]))):
                     return (("UNIT", unit),), end
         return None
@@ -179,6 +181,15 @@ def _terms(terminology: Terminology) -> Phrases:
     for name, measurement in terminology.measurements.items():
         add(Concept(domain="measurement", name=name), measurement.names, plural=True)
     return {key: [(("TERM", tuple(concepts)),)] for key, concepts in meanings.items() if concepts}
+
+
+def _scores(terminology: Terminology) -> Phrases:
+    return {
+        _key(f"{said} {noun}"): [(("SCORE", name),)]
+        for name, score in terminology.scores.items()
+        for said in (name, *score.names)
+        for noun in ("", "score", "index", "risk score")
+    }
 
 
 @cache

@@ -213,6 +213,8 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
         passed: list[Modifier] = list(only(opening, When))
         passed += [mark for mark in only(opening, Mark) if mark.kind in RECORDS]
         if not later.before and not later.of(When):
+            passed += [mark for mark in only(opening, Mark) if mark.kind in ("current", "still")]
+            passed += [mark for mark in only(opening, Mark) if mark.kind == "by_zero" and not later.marks & WEAK_PAST]
             passed += [mark for mark in only(opening, Mark) if mark.kind in WEAK_PAST]
         tested_alike = earlier.subjects.family == later.subjects.family == "lab" and later.of(Tested)
         opens_with = {mark.kind for mark in only(earlier.before, Mark)} & (STATISTICS | {"all"})
@@ -250,6 +252,8 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
                 return family not in STATES and not clause.of(When)
             if kind in ("at_zero", "on_the_day", "by_zero"):
                 return not clause.of(When) and not marks & WEAK_PAST
+            if kind in ("current", "still", "per_day", "per_dose", "dosage", "total") or kind.startswith("label:"):
+                return family not in STATES
             return kind.startswith("zero_") or (kind == "procedure" and family == "coded")
         return True
 

@@ -14,13 +14,20 @@ Key = tuple[str, ...]
 # They make a condition narrower than any list of its codes.
 GRADES = frozenset(
     """severe severely moderate moderately mild serious significant significantly advanced poorly relevant marked
-    symptomatic refractory inadequately""".split()
+    symptomatic refractory inadequately uncontrolled controlled""".split()
+)
+ALLERGY = re.compile(r"(?i)allerg(?:y|ies|ic)|hypersensitiv(?:e|ity)|intoleran(?:t|ce)")
+BODY_PARTS = frozenset(
+    """head neck face eye eyes ear ears nose mouth throat chest abdomen pelvi back spine shoulder arm arms elbow wrist
+    hand hands hip hips leg legs knee ankle foot feet limb extremity extremitie joint skin brain heart lung liver kidney
+    stomach colon breast uteru bladder prostate""".split()
 )
 _SAME = {
     **{"renal": "kidney", "hepatic": "liver", "cardiac": "heart", "pulmonary": "lung", "disorder": "disease"},
     **{"illness": "disease", "malignancy": "cancer", "malignancie": "cancer", "bleeding": "hemorrhage"},
     **{"bleed": "hemorrhage", "transplantation": "transplant", "arthroplasty": "replacement", "gi": "gastrointestinal"},
     **{"i": "1", "ii": "2", "arterial": "artery", "venou": "vein", "dependency": "dependence"},
+    **{"problem": "disease", "condition": "disease", "pathology": "disease", "pathologie": "disease"},
 }
 _CLINICAL_END = re.compile(
     r"(?:itis|osis|[aeiy]sis|emia|pathy|pathies|omas?|plasia|plegia|paresis|algia|uria|penia|trophy|megaly|rrhea|pnea"
@@ -37,16 +44,21 @@ _HEADS = frozenset(
     disability disabilitie anesthesia injection transfusion vaccination vaccine irradiation radiation inhibitor agonist
     antagonist blocker pregnancy pregnancie gestation delivery abortion cirrhosi hypersensitivity loss obesity
     tear contracture instability regurgitation occlusion detachment degeneration cataract glaucoma
-    fibrillation implant""".split()
+    fibrillation implant procedure drug agent medication event complication symptom sclerosi disturbance delay
+    handicap malposition prolapse hemorrhoid scar stone calculi edema infarct sprain amputation fusion catheter""".split()
 )
 _HEADS_ALONE = frozenset(
     """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly anomalie
     abnormality abnormalitie defect pathology pathologie inhibitor agonist antagonist blocker loss block repair
-    replacement dependence intolerance instability therapy therapie diagnosi analysi prognosi basi""".split()
+    replacement dependence intolerance instability therapy therapie diagnosi analysi prognosi basi
+    procedure drug agent medication event complication symptom disturbance delay""".split()
 )
+_JOINING = frozenset(("or", "and", "with", "without", "to", "by", "due"))
+_UNCERTAIN = re.compile(r"(?i)\b(?:\w{3,}(?<!a)ly|like|potential|apparent)\b")
 _VAGUE = frozenset(
     """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
-    secondary associated related specific certain important life threatening terminal""".split()
+    secondary associated related specific certain important life threatening terminal investigational experimental oral
+    topical prescription prescribed health adverse preexisting existing comorbid interfering prohibited compromised""".split()
 )
 
 
@@ -92,18 +104,24 @@ class Names:
         alike = [known for known in self._known if known[0] == name[:1] and abs(len(known) - len(name)) < 4]
         return next(iter(get_close_matches(name, alike, 1, 0.8)), None)
 
-    def is_codable(self, name: str) -> bool:
-        """Whether it names a condition or treatment exactly enough that a list of codes is all it lacks."""
+    def is_codable(self, name: str, is_diagnosed: bool = False) -> bool:
+        """Whether it names a condition or treatment exactly enough that a list of codes is all it lacks.
+
+        After "history of" or "diagnosed with", a few words that are not vague name one, whatever they are.
+        """
         said, key = words_of(name), key_of(name)
-        if not 0 < len(key) <= 6 or re.search(r"[,/]", name) or said[0].startswith("non") or GRADES & set(said):
+        if not key or said[0].startswith("non") or GRADES & set(said) or _UNCERTAIN.search(name):
             return False
-        if {"or", "and", "with", "without", "in", "to", "by", "on", "due"} & set(key):
+        if ALLERGY.match(name) and "to" in key:
+            return not {"study", "component", "ingredient", "excipient", "investigational"} & set(key)
+        head = key[: next((place for place, word in enumerate(key) if word in ("of", "in", "on")), None)]
+        if not head or len(key) > 6 or re.search(r"[,/]", name) or _JOINING & set(key):
             return False
-        head = key[: key.index("of")] if "of" in key else key
-        if not head or (head[-1] in _HEADS_ALONE and set(key) - {head[-1]} <= _VAGUE):
+        if ({"in", "on"} & set(key) and key[-1] not in BODY_PARTS) or set(key) - _HEADS_ALONE <= _VAGUE:
             return False
-        ends_known = any(head[start:] in self._listed for start in range(len(head)))
-        return ends_known or head[-1] in _HEADS or any(_CLINICAL_END.search(head[-1] + s) for s in ("", "s"))
+        ends_known = any(head[start:] in self._listed for start in range(len(head))) and head[-1] != "aids"
+        is_clinical = head[-1] in _HEADS or any(_CLINICAL_END.search(head[-1] + s) for s in ("", "s"))
+        return ends_known or is_clinical or (is_diagnosed and len(key) <= 3 and not _VAGUE & set(key))
 
 
 @lru_cache(maxsize=8)

@@ -9,11 +9,13 @@ from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.names import GRADES, names_of
-from vtharness.reasoners.builtin.phrasing import with_names
+from vtharness.reasoners.builtin.naming import with_names
+from vtharness.reasoners.builtin.tidying import with_pressures
 
 _LONGEST = 600
 _EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
 _LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
+_BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
 _WHY = {
     _EQUALS: 'A bare "=" is often a "≥" or "≤" that was lost in copying. Say which comparison is meant.',
@@ -21,6 +23,12 @@ _WHY = {
     re.compile(r"(?i)\bfamily (?:or personal )?history"): (
         "Family history is about relatives, whom the patient's own diagnoses do not show. Give the codes that record "
         'it, as in "ICD-10 Z80 before time zero".'
+    ),
+    re.compile(rf"(?i)(?:pressure|BP)\)?(?: of| is)? ?(?:{_BELOW}) ?\d+ ?/ ?\d"): (
+        "Two pressures below their limits could mean both or either."
+    ),
+    re.compile(r"(?i)\b(?:such as|e\.g|for example|etc)\b"): (
+        'A list after "such as" or "e.g." gives examples, and leaves the others open. List all that count.'
     ),
     re.compile(r"(?i)\bnot (?:be )?exclu[ds]"): (
         "It says who is not excluded, which is an exception to some other criterion. Write it into that one, with "
@@ -47,7 +55,7 @@ def _lexed(text: str, language: Language) -> list[Word]:
 def _is_unknown(word: Word, has_codes: bool) -> bool:
     """Beside codes, any words may make the name."""
     if word.type != "WORD" or word.value:
-        return word.type in ("STOP", "KEPT", "EQUALS")
+        return word.type in ("STOP", "KEPT", "EQUALS") or (word.type == "INCLUDING" and not has_codes)
     return not has_codes or word.text.lower() in GRADES
 
 
@@ -90,6 +98,8 @@ def _repaired(text: str) -> list[str]:
         return [_EQUALS.sub(f"{sign} ", text) for sign in (">=", "<=")]
     if _LOST_POWER.search(text):
         return [_LOST_POWER.sub(r"\1^\2", text)]
+    if with_pressures(text, "or", _BELOW) != text:
+        return [with_pressures(text, link, _BELOW) for link in ("and", "or")]
     if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):
         return [text.replace(" and ", " or ")]
     if re.search("[,;] ", text) and not re.search(r"\b(?:or|and)\b|[()]", text):

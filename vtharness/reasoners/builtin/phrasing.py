@@ -5,36 +5,29 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from vtharness.knowledge.terminology import words_of
+from vtharness.contracts.protocol import Side
+from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.names import Key, Names, is_acronym, key_of
+from vtharness.reasoners.builtin.names import Key, Names, names_of
+from vtharness.reasoners.builtin.naming import LINKS, LISTED, with_names, with_whole_names, without_aliases
+from vtharness.reasoners.builtin.qualifiers import with_labels
 
-# The values of a WORD that is a whole name.
-LISTED, DEFINED = "listed", "defined"
-
-_LONGEST_NAME = 8
-_LINKS = ("OR", "AND", "COMMA", "SLASH")
 _OF_TIME = frozenset(
     "PRIOR HISTORY BEFORE AFTER ON_OR_BEFORE PRECEDING TIME_UNIT ZERO STAY ANYTIME SINCE EARLIER_STAYS".split()
 )
-_ADJECTIVE = re.compile(r"(?i)(?:ic|ive|al|ous|ant|ese|ting|sing|ding)$")
+_NEVER_MEANT_TOGETHER = {"pregnancy", "lactation"}
 _REASON = re.compile(r"(?i)(?:because|in order to|to avoid|to ensure|to minimi[sz]e|to reduce the)\b")
 
 
-def phrased(words: Sequence[Word], names: Names, defined: Collection[Key]) -> list[Word]:
+def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Collection[Key]) -> list[Word]:
     """Beside codes a name is only a label, and is left as it stands."""
+    names = names_of(terms)
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
     if any(word.type == "CODES" for word in kept):
-        return kept
-    kept = _with_shared_words(with_names(kept, names, defined), names)
-    return _with_tense(_people_first(_without_repeats(_without_aliases(kept, names), names)))
-
-
-def _spanning(words: Sequence[Word], value: str | None) -> Word:
-    text = words[0].text
-    for earlier, later in pairwise(words):
-        text += (" " * (later.start > earlier.end) + later.text) * (later.start != earlier.start)
-    return Word("WORD", value, text, words[0].start, words[-1].end)
+        return _with_tense(_with_doses(with_labels(kept, terms)))
+    kept = with_labels(with_names(_with_grades(kept), names, defined), terms)
+    kept = _without_repeats(without_aliases(with_whole_names(kept, names), names), names)
+    return _with_tense(_people_first(_with_alternatives(_with_doses(kept), side, names)))
 
 
 def _made(kind: str, value: str | None, text: str, beside: Word) -> Word:
@@ -69,93 +62,6 @@ def _with_time_zero(words: list[Word]) -> list[Word]:
     return kept
 
 
-def with_names(words: list[Word], names: Names, defined: Collection[Key]) -> list[Word]:
-    """A known name is one word, whatever words it has: "alcohol use disorder"."""
-    openings = {key[:length] for key in defined for length in range(1, len(key) + 1)}
-    kept: list[Word] = []
-    place = 0
-    while place < len(words):
-        found, end = words[place], place + 1
-        for stop in range(place + 1, min(place + _LONGEST_NAME, len(words)) + 1):
-            if not key_of(words[stop - 1].text) and words[stop - 1].type != "SLASH":
-                break
-            span = _spanning(words[place:stop], None)
-            key = key_of(span.text)
-            if key not in openings and key not in names.openings:
-                break
-            is_name = words[stop - 1].type != "SLASH" and (stop > place + 1 or words[place].type in ("WORD", "STOP"))
-            if is_name and (key in defined or names.listed(span.text)):
-                found, end = replace(span, value=DEFINED if key in defined else LISTED), stop
-        kept.append(found)
-        place = end
-    return kept
-
-
-def _runs(words: Sequence[Word]) -> list[Word]:
-    """Each run of unknown words and names as one word."""
-    kept: list[Word] = []
-    for word in words:
-        if kept and word.type == kept[-1].type == "WORD":
-            word = _spanning([kept.pop(), word], None)
-        kept.append(word)
-    return kept
-
-
-def _with_shared_words(words: list[Word], names: Names) -> list[Word]:
-    """ "Drug or alcohol abuse" is drug abuse or alcohol abuse, and "hepatitis B or C" two kinds of hepatitis."""
-    words = _runs(words)
-    for place in reversed(range(len(words))):
-        later = place + 1
-        while later < min(place + 3, len(words)) and words[later].type in _LINKS:
-            later += 1
-        if place + 1 < later < len(words) and words[later].type == "WORD" and words[place].type not in _LINKS:
-            is_alone = not place or words[place - 1].type not in ("WORD", "TERM")
-            if is_alone and (completed := _with_ending(words[place], words[later], names)):
-                words[place] = completed
-    for place in range(2, len(words)):
-        link = place - 1 - (words[place - 2].type == "COMMA")
-        if words[place - 1].type in _LINKS and link and words[link - 1].value == LISTED and not words[place].value:
-            opening = words[link - 1].text.split()[:-1]
-            if opening and names.listed(text := " ".join((*opening, words[place].text))):
-                words[place] = replace(words[place], type="WORD", value=LISTED, text=text)
-    for place in range(1, len(words) - 1):
-        if words[place].type == "SLASH" and words[place - 1].value == words[place + 1].value == LISTED:
-            words[place] = replace(words[place], type="OR")
-    return words
-
-
-def _with_ending(word: Word, later: Word, names: Names) -> Word | None:
-    is_whole = word.type == "WORD" and (word.value or names.is_codable(word.text))
-    ending = later.text.split()
-    if word.value == DEFINED or (is_whole and not (_ADJECTIVE.search(word.text) and len(word.text.split()) == 1)):
-        return None
-    for start in range(1, len(ending)):
-        if names.listed(text := " ".join((word.text, *ending[start:]))):
-            return replace(word, type="WORD", value=LISTED, text=text)
-    if len(ending) < 2 or (is_whole and later.value) or not names.is_codable(later.text):
-        return None
-    # "Heparin or warfarin allergy" is not about taking heparin.
-    if word.type == "TERM":
-        is_shared = key_of(later.text)[-1] in ("abuse", "dependence", "allergy", "intolerance", "hypersensitivity")
-        return replace(word, type="WORD", value=None, text=f"{word.text} {ending[-1]}") if is_shared else None
-    is_a_kind = word.type == "WORD" and not word.text.isupper() and (len(ending) == 2 or _ADJECTIVE.search(word.text))
-    return replace(word, value=None, text=f"{word.text} {ending[-1]}") if is_a_kind else None
-
-
-def _without_aliases(words: list[Word], names: Names) -> list[Word]:
-    """ "Myocardial infarction (MI)" names one thing."""
-    for place in reversed(range(len(words) - 3)):
-        if [word.type for word in words[place : place + 4]] == ["WORD", "LPAR", "WORD", "RPAR"]:
-            name, alias = words[place], words[place + 2]
-            if name.value and alias.value:
-                is_same = names.listed(name.text) == names.listed(alias.text) is not None
-            else:
-                is_same = is_acronym(alias.text, words_of(name.text)) or is_acronym(name.text, words_of(alias.text))
-            if is_same:
-                words[place : place + 4] = [max(name, alias, key=lambda one: (bool(one.value), len(one.text)))]
-    return words
-
-
 def _without_repeats(words: list[Word], names: Names) -> list[Word]:
     """ "Heart failure or a history of heart failure" is heart failure at time zero or before."""
     for place in reversed(range(len(words) - 4)):
@@ -166,27 +72,71 @@ def _without_repeats(words: list[Word], names: Names) -> list[Word]:
     return words
 
 
+def _with_grades(words: list[Word]) -> list[Word]:
+    """They may begin a name that a test then defines: "uncontrolled diabetes (HbA1c > 9%)"."""
+    return [replace(one, type="WORD") if one.text.lower() in ("uncontrolled", "controlled") else one for one in words]
+
+
+def _with_doses(words: list[Word]) -> list[Word]:
+    """ "20 mg a day" has lost its article, and a "measured" clearance is not the computed one."""
+    kept = words[:1]
+    for earlier, word in pairwise(words):
+        if earlier.type == "UNIT" and word.text == "day" and word.start > earlier.end + 2:
+            word = replace(word, type="MARK", value="per_day")
+        if earlier.text.lower() == "measured" and re.search(r"(?i)clearance|gfr|filtration|crcl", word.text):
+            kept[-1] = replace(earlier, type="STOP", value=None)
+        kept.append(word)
+    return kept
+
+
+def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word]:
+    """Where a comma, slash or "and" between conditions can only mean "or"."""
+    links = [place for place, word in enumerate(words[:-1]) if word.type in (*LINKS, "SEMICOLON")]
+    for place in links:
+        pair = words[place - 1], words[place + 1]
+        listed = {names.listed(one.text) if one.value == LISTED else None for one in pair}
+        if (words[place].type in ("SLASH", "AND") and listed == _NEVER_MEANT_TOGETHER) or (
+            words[place].type == "SLASH" and None not in listed
+        ):
+            words[place] = replace(words[place], type="OR")
+    is_a_series = all(
+        words[place].type in ("COMMA", "SEMICOLON")
+        and all(
+            one.type == "WORD" and (one.value or names.is_codable(one.text)) for one in words[place - 1 : place + 2 : 2]
+        )
+        for place in links
+    )
+    if side == "exclusion" and links and is_a_series and all(word.type not in ("NOT", "WITHOUT") for word in words):
+        words[links[-1]] = replace(words[links[-1]], type="OR")
+    return words
+
+
 def _people_first(words: list[Word]) -> list[Word]:
     """ "Pregnant or lactating women" are women with either."""
-    end = next((place for place, word in enumerate(words) if word.type not in ("WORD", *_LINKS)), 0)
-    if not end or words[end].type not in ("SEX", "PEOPLE") or words[0].type != "WORD" or words[end - 1].type != "WORD":
+    end = next((place for place, word in enumerate(words) if word.type not in ("WORD", "NOT", *LINKS)), 0)
+    described, rest = words[:end], words[end + 1 :]
+    if not end or words[end].type not in ("SEX", "PEOPLE") or described[-1].type != "WORD":
         return words
-    rest = words[end + 1 :]
-    if any(word.type == "WORD" and not word.value for word in words[:end]):
+    if any(word.type == "WORD" and not word.value for word in described) or words[0].type in LINKS:
         return words
-    if words[end].type == "PEOPLE" and all(word.type in ("COMMA", "SEMICOLON", "OR") for word in rest):
-        return [*words[:end], *rest]
+    rest = rest[1:] if rest and rest[0].type == "PEOPLE" else rest
     if any(word.type not in ("COMMA", "SEMICOLON", "OR") for word in rest):
         return words
-    return [words[end], _made("WITH", None, "with", words[end]), *words[:end], *rest]
+    if words[end].type == "PEOPLE":
+        return [*described, *rest]
+    if "NOT" in [word.type for word in described]:
+        return words if len(described) > 2 else [words[end], _made("AND", None, "and", words[end]), *described, *rest]
+    return [words[end], _made("WITH", None, "with", words[end]), *described, *rest]
 
 
 def _with_tense(words: list[Word]) -> list[Word]:
-    """With no other word of time, "has had" and "underwent" speak of the past."""
-    if any(word.type in _OF_TIME or word.value in ("by_zero", "current") for word in words):
+    """With no other word of time, "has had" and "underwent" speak of the past, and "is taking" of the present."""
+    if any(word.type in _OF_TIME or word.value in ("by_zero", "current", "still") for word in words):
         return words
     for place, word in enumerate(words):
         said, earlier = word.text.lower(), [one.text.lower() for one in words[max(place - 2, 0) : place]]
         if said in ("underwent", "undergone") or (said == "had" and {"has", "have"} & set(earlier)):
             return [*words[: place + 1], _made("PRIOR", None, "previously", word), *words[place + 1 :]]
+        if said in ("taking", "receiving") and "been" not in earlier:
+            return [*words[:place], _made("MARK", "current", "currently", word), *words[place:]]
     return words

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from vtharness.contracts import rules
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Stay, Window
+from vtharness.knowledge.scores import score
 from vtharness.reasoners.builtin import states
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import (
@@ -24,10 +26,11 @@ from vtharness.reasoners.builtin.drafts import (
     When,
     clauses,
 )
-from vtharness.reasoners.builtin.events import event_rule
+from vtharness.reasoners.builtin.events import event_rule, events_of
+from vtharness.reasoners.builtin.qualifiers import LABEL, is_current_use, plain_test
 from vtharness.reasoners.builtin.truths import negation, some
 from vtharness.reasoners.builtin.values import lab_rule
-from vtharness.reasoners.builtin.windows import check_zero, is_dated
+from vtharness.reasoners.builtin.windows import check_zero, is_dated, window_of
 
 _ALWAYS = frozenset(
     """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark
@@ -38,14 +41,17 @@ _ALWAYS = frozenset(
 _COUNTING = frozenset(("any", "days", "moments")) | WEAK_PAST | NOW
 
 
+_OF_THE_INDEX_STAY = frozenset(("still", "current", "index"))
+_FORMULAS = frozenset(("cockcroft_gault", "ckd_epi_2021"))
 _ALLOWED = {
-    "drug": _COUNTING | RECORDS | {"drug"},
+    "drug": _COUNTING | RECORDS | {"drug", "current", "still", "on", "per_day", "per_dose", "dosage", "route"},
     "coded": _COUNTING | {"diagnosis", "procedure", "drug", "received", "current", "still", "on"},
-    "encounter": _COUNTING | {"still"},
+    "encounter": _COUNTING | {"still", "current", "index", "length", "total", "so_far", "admission_type"},
     "death": WEAK_PAST | NOW,
-    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current"},
-    "place": NOW - {"by_zero"} | {"still", "any", "drug"},
-    "age": NOW,
+    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current", "finding", *_FORMULAS},
+    "place": NOW - {"by_zero"} | {"still", "any", "drug", "so_far"},
+    "score": NOW | {"result", "current", "total"},
+    "age": NOW | {"current", "still"},
     "adult": NOW,
     "sex": NOW,
     "alive": NOW | {"still"},
@@ -84,20 +90,24 @@ def _rule(context: Context, draft: Draft) -> rules.Truth | None:
 
 
 def _clause(context: Context, clause: Clause) -> rules.Truth | None:
-    family, marks = clause.subjects.family, {mark for mark in clause.marks if not mark.startswith("class:")}
+    family = clause.subjects.family
+    marks = {mark.split(":")[1] if mark.startswith(LABEL) else mark for mark in clause.marks if "class:" not in mark}
     if family not in _ALLOWED:
         raise Misfit("It announces a list, but none follows.")
-    if ("on" in marks and family == "drug") or (
-        marks & {"still", "at_zero", "current"} and family == "drug" and not is_dated(clause)
-    ):
-        raise Misfit('Current use is not defined. Give a window, such as "in the 30 days before time zero".')
+    is_now = marks & {"on", "still", "current"} or ("at_zero" in marks and not is_dated(clause))
+    if family == "drug" and is_now and not is_current_use(clause):
+        raise Misfit('Write "currently taking", or give only a window, such as "in the 30 days before time zero".')
+    for formula in marks & _FORMULAS if family == "lab" else ():
+        tests = [context.terminology.measurements[thing.concepts[0].name] for thing in clause.subjects.things]
+        if any(test.formula != formula for test in tests):
+            raise Misfit("The test is not computed by that formula here.")
     if marks - _ALWAYS - _ALLOWED[family] or [mark.kind for mark in clause.of(Mark)].count("not") > 1:
         raise Misfit
     if marks & {"current", "still"} and family in ("coded", "lab") and is_dated(clause):
         raise Misfit('No record shows that something is "active" or "current". Keep only the window.')
     if clause.of(Codes) and family != "coded":
         raise Misfit
-    if clause.of(Tested) and family not in TESTABLE:
+    if clause.of(Tested) and family not in (*TESTABLE, "drug", "encounter", "place"):
         raise Misfit
     check_zero(context, {mark.removeprefix("zero_") for mark in marks if mark.startswith("zero_")})
     denied = "not" in marks
@@ -118,18 +128,40 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
 
 
 def _encounter(context: Context, clause: Clause) -> rules.Truth:
-    if clause.marks & {"at_zero", "on_the_day", "still"} and not is_dated(clause):
-        if clause.of(Times) or clause.marks & {"days", "moments"}:
+    marks, is_typed = clause.marks, any(mark.startswith(LABEL) for mark in clause.marks)
+    is_index = not is_dated(clause) and bool(clause.of(Tested) or marks & (NOW - {"by_zero"} | _OF_THE_INDEX_STAY))
+    if ("length" in marks or marks & {"total", "so_far"}) and not clause.of(Tested):
+        raise Misfit
+    if not is_index:
+        if marks & {"index", "current", "so_far", "total"}:
             raise Misfit
-        return states.place(clause)
-    return event_rule(context, clause)
+        return event_rule(context, clause)
+    if clause.of(Times) or marks & {"days", "moments"} or (is_typed and clause.of(Tested)):
+        raise Misfit
+    if is_typed:
+        window = Window(end=ON_OR_BEFORE.end, stay=Stay(relation="during"))
+        return rules.Exists(events=events_of(context, clause, clause.subjects.things, window))
+    return states.place(clause)
+
+
+def _score(context: Context, clause: Clause) -> rules.Truth:
+    window = window_of(context, clause) if clause.of(When) else None
+    value = score(context.terminology, clause.subjects.things[0].name, window or BEFORE)
+    return rules.Compare(value=value, test=plain_test(clause))
 
 
 def _says_adult(draft: Draft) -> bool:
     return any(clause.subjects.family == "adult" for clause in clauses(draft))
 
 
-_OF_RECORDS = {"drug": event_rule, "coded": event_rule, "death": event_rule, "encounter": _encounter, "lab": lab_rule}
+_OF_RECORDS = {
+    "drug": event_rule,
+    "coded": event_rule,
+    "death": event_rule,
+    "encounter": _encounter,
+    "lab": lab_rule,
+    "score": _score,
+}
 _STATES: dict[str, Callable[[Clause], rules.Truth | None]] = {
     "age": states.age,
     "adult": states.adult,

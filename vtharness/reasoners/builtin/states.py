@@ -14,6 +14,7 @@ from vtharness.reasoners.builtin.drafts import (
     Tested,
     When,
 )
+from vtharness.reasoners.builtin.qualifiers import length_of
 from vtharness.reasoners.builtin.truths import sex_named, some
 
 ADULT = rules.Compare(value=rules.Age(), test=(rules.Range(lower=rules.Limit(value=18, inclusive=True)),))
@@ -59,10 +60,28 @@ def alive(clause: Clause) -> rules.Truth:
 
 
 def place(clause: Clause) -> rules.Truth:
+    if clause.of(Tested):
+        return _stay_length(clause)
+    if "so_far" in clause.marks:
+        raise Misfit
     if clause.of(When):
         raise Misfit('Being in a unit is tested at time zero. For a window, write "an admission in ...".')
     kinds = [rules.InEncounter.model_validate({"encounter": thing.name}) for thing in clause.subjects.things]
     return some(clause.subjects.needed, kinds)
+
+
+def _stay_length(clause: Clause) -> rules.Truth:
+    (thing, *others), windows = clause.subjects.things, {when.window for when in clause.of(When)}
+    so_far = bool(windows or clause.marks & (NOW | {"so_far", "still"}))
+    if others or windows - {BEFORE} or (so_far and "total" in clause.marks):
+        raise Misfit
+    if clause.subjects.family == "place" and clause.of(Tested)[0].glue != "FOR":
+        raise Misfit
+    test, unit = length_of(clause)
+    until = "time_zero" if so_far else "discharge" if "total" in clause.marks else None
+    return rules.Compare(
+        value=rules.StayLength.model_validate({"encounter": thing.name, "until": until, "unit": unit}), test=test
+    )
 
 
 def observation(clause: Clause) -> rules.Truth:

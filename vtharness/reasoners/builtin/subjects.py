@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.time import MINUTES
 from vtharness.reasoners.builtin.amounts import whole
 from vtharness.reasoners.builtin.drafts import (
     ALL,
+    OTHER_DRUG,
     RECORDS,
     TESTABLE,
     Clause,
@@ -155,8 +157,20 @@ def on_coded(parts: Parts) -> Thing | Either:
     return Thing("coded", names[0].text if names else "", codes=codes, implies=marks)
 
 
-def on_study_drug(_parts: Parts) -> Thing:
-    return Thing("drug", "a study drug")
+def on_study_drug(parts: Parts) -> Thing:
+    return Thing("drug", OTHER_DRUG if values(parts, "STUDY_DRUG") == ["other"] else "a study drug")
+
+
+def on_score(parts: Parts) -> Thing:
+    name, *aliases = values(parts, "SCORE")
+    if set(aliases) - {name}:
+        raise Misfit
+    return Thing("score", name)
+
+
+def on_index_stay(parts: Parts) -> Thing:
+    (kind,) = values(parts, "STAY")
+    return Thing("encounter", kind, (Concept(domain="encounter", name=kind),), implies=(Mark("index"),))
 
 
 def on_encounter(parts: Parts) -> Thing:
@@ -308,12 +322,19 @@ def on_post(parts: Parts) -> tuple[Modifier, ...]:
     return (Mark("pause"), *found) if paused or word(parts, "ANYTIME") else found
 
 
+def _is_a_dose_or_length(family: str, test: Tested) -> bool:
+    units = {edge.amount.unit for edges in test.ranges for edge in edges if edge} - {None}
+    return bool(units) and (family in ("encounter", "place") if units <= {*MINUTES} else family == "drug")
+
+
 def on_clause(parts: Parts) -> Clause:
     place = next(place for place, part in enumerate(parts) if isinstance(part, Things))
     clause = Clause(only(parts, Things)[0], modifiers(parts[:place]), modifiers(parts[place + 1 :]))
     family, tests = clause.subjects.family, clause.of(Tested)
     # Cheap refusals here keep the number of drafts small.
-    if tests and family not in TESTABLE:
+    if tests and family not in TESTABLE and not _is_a_dose_or_length(family, tests[0]):
+        raise Misfit
+    if "index" in clause.marks and not tests and not any(mark.startswith("label:") for mark in clause.marks):
         raise Misfit
     if clause.of(Times) and family not in ("drug", "lab", "coded", "encounter", "following"):
         raise Misfit

@@ -35,3 +35,12 @@ def tidied(text: str, spellings: Container[str]) -> str:
 
     text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Za-z]\b| \d+\b)?", word, text)
     return re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text)
+
+
+def with_pressures(text: str, link: str, signs: str) -> str:
+    """ "BP > 140/90 mmHg" as two tests, where its comparison is among `signs`."""
+    return re.sub(
+        rf"(?i)\b(?:blood pressure(?: \(BP\))?|BP)(?: of| is)? ?({signs}) ?(\d{{2,3}}) ?/ ?(\d{{2,3}})( ?mm ?Hg)?",
+        rf"(systolic blood pressure \1 \2\4 {link} diastolic blood pressure \1 \3\4)",
+        text,
+    )

@@ -19,6 +19,9 @@ from vtharness.reasoners.builtin.windows import window_of
 
 def lab_rule(context: Context, clause: Clause) -> rules.Truth:
     marks, tests = clause.marks, clause.of(Tested)
+    is_coded = any(context.terminology.measurements[thing.concepts[0].name].coded for thing in clause.subjects.things)
+    if is_coded and (tests or marks & (STATISTICS | {"all"})):
+        raise Misfit('Its results are words. Ask for "a positive" or "a negative" one.')
     if not tests:
         if marks & (STATISTICS | {"all", "rise", "fall"}):
             raise Misfit("It gives no number to compare with.")

@@ -151,7 +151,8 @@ class ModelReasoner:
 
     def _second_reading(self, brief: Brief) -> Proposal | Doubt:
         try:
-            return self._typed.propose(brief)
+            found = self._typed.propose(brief)
+            return found.proposal if isinstance(found, Noted) else found
         except InputError as error:
             # A sentence past the grammar's limits may still suit a model.
             return Doubt(text=str(error))

@@ -50,10 +50,11 @@ def _reworded(text: str, side: Side, language: Language, context: Context, doubt
         if answer == _option(rewording):
             settled = _settled(found, context)
             return replace(settled, notes=(nearest.change(tidy, rewording), *settled.notes))
+    unknown = None if doubt.sketch else nearest.marked(tidy, language)
     lines = [nearest.why(tidy) or doubt.text]
-    if marked := not doubt.sketch and nearest.marked(tidy, language):
+    if unknown:
         lines += [
-            f"Not understood, in [[ ]]: {marked}",
+            f"Not understood, in [[ ]]: {unknown}",
             *[f"To give a condition codes: {HOW_TO_ADD_CODES}"] * (not offers),
         ]
     lines += [f'"{rewording}" would mean: {_in_brief(found)}.' for rewording, found in offers.items()]

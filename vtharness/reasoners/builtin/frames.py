@@ -29,6 +29,7 @@ _LABEL_WORDS = frozenset(
 _GROUPS = re.compile(
     r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?|non)\b"
 )
+_YOUNG, _OLD = {"child", "children", "pediatric", "paediatric"}, {"older", "elderly"}
 _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
 
 
@@ -44,14 +45,13 @@ def sides(words: Sequence[Word]) -> set[Side]:
 
 def unframed(words: Sequence[Word]) -> list[Word]:
     includes = "inclusion" in sides(words)
+    ages = _said_by_the_age(words)
     kept: list[Word] = []
     for place, word in enumerate(words):
         follows_frame = place > 0 and words[place - 1].type == "FRAME"
         if word.type == "FRAME":
             continue
-        if word.text.lower() in ("child", "children") and any(
-            one.type in ("AGE", "AGE_CMP") or one.value == "age" for one in words
-        ):
+        if word.text.lower() in ages:
             word = replace(word, type="PEOPLE")
         if follows_frame and word.type in ("IF", "FOR"):
             kept.append(replace(word, type="WHO"))
@@ -60,6 +60,16 @@ def unframed(words: Sequence[Word]) -> list[Word]:
         ):
             kept.append(word)
     return kept
+
+
+def _said_by_the_age(words: Sequence[Word]) -> set[str]:
+    """The words for young or old people that a stated age makes exact. "Children over 5" leaves the end open."""
+    if not any(one.type in ("AGE", "AGE_CMP") or one.value in ("age", "years") for one in words):
+        return set()
+    signs = {str(one.value)[0] for one in words if one.type.endswith("CMP")}
+    if signs == {"<", ">"} or any(one.type in ("BETWEEN", "TO") for one in words):
+        return _YOUNG | _OLD | {"adolescent", "adolescents", "young"}
+    return _YOUNG if "<" in signs else _OLD
 
 
 def without_idle_words(words: Sequence[Word]) -> list[Word]:

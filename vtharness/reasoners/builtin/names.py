@@ -44,8 +44,8 @@ _HEADS = frozenset(
     disability disabilitie anesthesia injection transfusion vaccination vaccine irradiation radiation inhibitor agonist
     antagonist blocker pregnancy pregnancie gestation delivery abortion cirrhosi hypersensitivity loss obesity
     tear contracture instability regurgitation occlusion detachment degeneration cataract glaucoma
-    fibrillation implant procedure drug agent medication event complication symptom sclerosi disturbance delay
-    handicap malposition prolapse hemorrhoid scar stone calculi edema infarct sprain amputation fusion catheter""".split()
+    fibrillation implant procedure drug agent medication event complication symptom disturbance delay
+    handicap malposition prolapse hemorrhoid scar stone calculi infarct sprain amputation fusion catheter""".split()
 )
 _HEADS_ALONE = frozenset(
     """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly anomalie
@@ -57,8 +57,9 @@ _JOINING = frozenset(("or", "and", "with", "without", "to", "by", "due"))
 _UNCERTAIN = re.compile(r"(?i)\b(?:\w{3,}(?<!a)ly|like|potential|apparent)\b")
 _VAGUE = frozenset(
     """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
-    secondary associated related specific certain important life threatening terminal investigational experimental oral
-    topical prescription prescribed health adverse preexisting existing comorbid interfering prohibited compromised""".split()
+    secondary associated related specific certain important life threatening terminal investigational
+    experimental oral topical prescription prescribed health adverse preexisting existing comorbid interfering
+    prohibited compromised""".split()
 )
 
 
@@ -89,6 +90,7 @@ class Names:
         ]
         self._known = [name.lower() for name in every]
         self.nearest = lru_cache(maxsize=1_000)(self._nearest)
+        every += [each for name, one in terminology.scores.items() for each in (name, *one.names)]
         self.spellings = {word for name in every for word in words_of(name)} | {
             f"{left}-{right}" for words in map(words_of, every) for left, right in pairwise(words)
         }

@@ -16,6 +16,7 @@ LINKS = ("OR", "AND", "COMMA", "SLASH")
 _LONGEST_NAME = 8
 _IN_A_LIST = ("WORD", "TERM", "OR", "COMMA")
 _KINDS = frozenset("procedure procedures therapy drug drugs agent agents medication medications event events".split())
+_OF_A_DRUG = re.compile(rf"{ALLERGY.pattern}|abuse|dependence|addiction|resistance|toxicity|overdose")
 _OF_A_PERSON = re.compile(r"(?i)\w+(?:ers?|ing|ics?|ive|ant|ese)|breast feeding")
 _ADJECTIVE = re.compile(r"(?i)(?:ic|ive|al|ous|ant|ese|ting|sing|ding)$")
 
@@ -78,7 +79,9 @@ def _runs(words: Sequence[Word]) -> list[Word]:
     kept: list[Word] = []
     for word in words:
         is_after_a_word = bool(kept) and kept[-1].type == "WORD"
-        if is_after_a_word and (word.type == "WORD" or (word.text.lower() in _KINDS and not kept[-1].value)):
+        if (kept and kept[-1].type == "TERM" and word.type == "WORD" and _OF_A_DRUG.fullmatch(word.text)) or (
+            is_after_a_word and (word.type == "WORD" or (word.text.lower() in _KINDS and not kept[-1].value))
+        ):
             word = _spanning([kept.pop(), word], None)
         elif word.type == "WORD" and kept[1:] and kept[-2].type == "WORD" and kept[-1].text.lower() in ("in", "on"):
             if key_of(word.text)[-1] in BODY_PARTS:
@@ -119,7 +122,7 @@ def _with_ending(word: Word, later: Word, names: Names) -> Word | None:
         return None
     # "Heparin or warfarin allergy" is not about taking heparin.
     if word.type == "TERM":
-        is_shared = key_of(later.text)[-1] in ("abuse", "dependence", "allergy", "intolerance", "hypersensitivity")
+        is_shared = _OF_A_DRUG.fullmatch(ending[-1])
         return replace(word, type="WORD", value=None, text=f"{word.text} {ending[-1]}") if is_shared else None
     is_a_kind = word.type == "WORD" and not word.text.isupper() and (len(ending) == 2 or _ADJECTIVE.search(word.text))
     return replace(word, value=None, text=f"{word.text} {ending[-1]}") if is_a_kind else None
@@ -130,7 +133,9 @@ def without_aliases(words: list[Word], names: Names) -> list[Word]:
     for place in reversed(range(len(words) - 3)):
         if [word.type for word in words[place : place + 4]] == ["WORD", "LPAR", "WORD", "RPAR"]:
             name, alias = words[place], words[place + 2]
-            if name.value and alias.value:
+            if names.listed(whole := f"{name.text} {alias.text}"):
+                name, is_same = replace(name, value=LISTED, text=whole), True
+            elif name.value and alias.value:
                 is_same = names.listed(name.text) == names.listed(alias.text) is not None
             else:
                 is_same = is_acronym(alias.text, words_of(name.text)) or is_acronym(name.text, words_of(alias.text))

@@ -34,6 +34,10 @@ _WHY = {
         "It says who is not excluded, which is an exception to some other criterion. Write it into that one, with "
         '"unless".'
     ),
+    re.compile(rf"(?i)\b(?:{'|'.join(sorted(GRADES))})\b"): (
+        "It grades a condition, which a diagnosis code alone does not. Define the grade by a test or by codes, or "
+        "drop it."
+    ),
 }
 # Without one of these, a sentence is about something else, and no longer near.
 _ESSENTIAL = re.compile(
@@ -83,6 +87,8 @@ def rewordings(text: str, language: Language) -> list[str]:
         return []
     text = normalised(text).rstrip(" .;,")
     found = _repaired(text)
+    if _EQUALS.search(text):
+        return found
     shorter = found[0] if len(found) == 1 else text
     found += _with_only_examples(shorter)
     for step in (_first_sentence, _without_examples, _without_qualifiers, _without_brackets, _without_tail):

@@ -91,6 +91,7 @@ def _with_doses(words: list[Word]) -> list[Word]:
 
 def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word]:
     """Where a comma, slash or "and" between conditions can only mean "or"."""
+    words = [word for place, word in enumerate(words) if not _adds_nothing(words, place, names)]
     links = [place for place, word in enumerate(words[:-1]) if word.type in (*LINKS, "SEMICOLON")]
     for place in links:
         pair = words[place - 1], words[place + 1]
@@ -109,6 +110,19 @@ def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word
     if side == "exclusion" and links and is_a_series and all(word.type not in ("NOT", "WITHOUT") for word in words):
         words[links[-1]] = replace(words[links[-1]], type="OR")
     return words
+
+
+def _adds_nothing(words: list[Word], place: int, names: Names) -> bool:
+    """ "Other" in "schizophrenia or other psychosis", and "women" in "pregnant women or nursing mothers"."""
+    if not 0 < place < len(words) - 1:
+        return False
+    earlier, word, later = words[place - 1 : place + 2]
+    if word.text.lower() == "other":
+        first = place - 1 - (words[place - 2].type == "COMMA")
+        is_listed = first and words[first - 1].type in ("WORD", "TERM") and words[first - 1].type == later.type
+        return bool(earlier.type == "OR" and is_listed and (later.value or names.is_codable(later.text)))
+    is_in_a_list = later.type in LINKS and any(one.value == LISTED for one in words[place + 2 : place + 3])
+    return word.value == "female" and is_in_a_list and names.listed(earlier.text) in _NEVER_MEANT_TOGETHER
 
 
 def _people_first(words: list[Word]) -> list[Word]:

@@ -5,6 +5,8 @@ from collections.abc import Container
 
 _MARKERS = re.compile(r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|\(?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+")
 _SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d))|(?<=[(\[]) ")
+# "18 ≤ age < 75"
+_SANDWICH = re.compile(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")
 _PREFIXES = frozenset("non pre post anti co self sub peri intra inter extra re hyper hypo multi semi ex".split())
 _SUFFIXES = frozenset(
     """old olds related induced associated dependent resistant acquired based containing free term onset stage risk
@@ -33,7 +35,8 @@ def tidied(text: str, spellings: Container[str]) -> str:
         is_one_word = is_known or is_length or (is_tokenised and left.isalpha() and right.isalpha() and right.islower())
         return f"{split[1]}-" if is_one_word else split[0]
 
-    text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Za-z]\b| \d+\b)?", word, text)
+    text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Z]{1,2} \d+\b| [A-Za-z]\b| \d+\b)?", word, text)
+    text = re.sub(_SANDWICH, lambda one: f"{one[3]} {'>' if one[2] == '<' else '≥'} {one[1]} and ", text)
     return re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text)
 
 

@@ -1,7 +1,8 @@
 """Reads one criterion, with its sub-items and its missing-value policy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
@@ -67,8 +68,19 @@ def understood(text: str, side: Side, language: Language, context: Context, plac
     item = tidied_item(text, language)
     if is_unrecordable(item.whole()):
         return Understood(CriterionReading(rule=Unrecordable()))
-    reading = _Reading(side, language, context)
-    meanings = reading.item(item, is_root=True)
+    try:
+        return _read(item, _Reading(side, language, context, language.criterion_words), placeholders)
+    except Unread:
+        # A name beside codes may hold any word, also one that trials use otherwise: "direct current cardioversion".
+        plain = language.words(item.whole())
+        if any(word.type == "CODES" for word in plain) and plain != language.criterion_words(item.whole()):
+            with suppress(Unread):
+                return _read(item, _Reading(side, language, context, language.words), False)
+        raise
+
+
+def _read(item: Text, reading: "_Reading", placeholders: bool) -> Understood:
+    meanings, context = reading.item(item, is_root=True), reading.context
     if len(reading.verdicts) > 1:
         raise Unread("It says two things about patients with no value. Keep one.")
     words = tuple(reading.words(item.whole()))
@@ -81,7 +93,7 @@ def understood(text: str, side: Side, language: Language, context: Context, plac
             found = _finished(meanings, words, context, StandIns(placeholders=True))
         except Unread:
             raise unread from None
-    if side == "exclusion" and (found.listed or found.uncoded) and _joins_names_by_and(words):
+    if reading.side == "exclusion" and (found.listed or found.uncoded) and _joins_names_by_and(words):
         raise Unread('Among exclusions, "A and B" often means either. Write "A or B", or "both A and B".')
     verdict = min(reading.verdicts, default=None)
     return replace(found, reading=found.reading.model_copy(update={"if_unknown": verdict}))
@@ -130,11 +142,12 @@ class _Reading:
     side: Side
     language: Language
     context: Context
+    lexed: Callable[[str], list[Word]]
     verdicts: set[frames.Verdict] = field(default_factory=set)
 
     def words(self, text: str) -> list[Word]:
         defined = {key_of(one.name) for one in self.context.setting.definitions}
-        return phrased(self.language.criterion_words(text), self.side, self.language.terminology, defined)
+        return phrased(self.lexed(text), self.side, self.language.terminology, defined)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:
         whole = self.words(item.whole())

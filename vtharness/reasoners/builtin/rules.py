@@ -136,7 +136,8 @@ def _encounter(context: Context, clause: Clause) -> rules.Truth:
         if marks & {"index", "current", "so_far", "total"}:
             raise Misfit
         return event_rule(context, clause)
-    if clause.of(Times) or marks & {"days", "moments"} or (is_typed and clause.of(Tested)):
+    has_length = bool(clause.of(Tested))
+    if clause.of(Times) or marks & {"days", "moments"} or (is_typed and has_length):
         raise Misfit
     if is_typed:
         window = Window(end=ON_OR_BEFORE.end, stay=Stay(relation="during"))

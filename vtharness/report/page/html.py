@@ -1,21 +1,70 @@
 """The report, and the sensitivity analysis alone, each as one HTML file that loads nothing."""
 
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from vtharness.contracts import endpoint_words, words
 from vtharness.contracts.dossier import Dossier
-from vtharness.contracts.findings import Sensitivity
+from vtharness.contracts.findings import PRIMARY, Sensitivity
+from vtharness.contracts.lists import MODEL_LABELLED
+from vtharness.report import endpoints, readback
+from vtharness.report.estimates import DIAGNOSTICS
+from vtharness.report.page import document, implementation, plots, wording
+from vtharness.report.page.counts import Guard, total
+from vtharness.report.page.flow_chart import flow_chart
+from vtharness.report.page.scenarios import varied
+from vtharness.report.page.timeline import timeline
+from vtharness.report.text import printable
 
 
 def report_page(dossier: Dossier, *, exact_counts: bool = False) -> str:
-    assert dossier.revision.state.contracts
-    contracts = dossier.revision.state.contracts
-    return _page(contracts.protocol.title, [one.text for one in contracts.protocol.criteria])
+    """Unless `exact_counts`, no count from 1 to 10 is shown, or follows from those that are."""
+    shown = document.Document(dossier, Guard(hides=not exact_counts))
+    return _page("report.html", shown.protocol.title, exact_counts, study=shown, revision=dossier.revision)
 
 
 def sensitivity_page(title: str, sensitivity: Sensitivity, *, exact_counts: bool = False) -> str:
-    return _page(title, [one.change for one in sensitivity.scenarios])
+    scenarios = varied(sensitivity, Guard(hides=not exact_counts))
+    return _page("sensitivity.html", title, exact_counts, scenarios=scenarios, is_blind=sensitivity.hidden)
 
 
-def _page(title: str, lines: list[str]) -> str:
-    listed = Markup().join(Markup("<p>{}</p>").format(line) for line in lines)
-    return str(Markup('<!doctype html><meta charset="utf-8"><title>{0}</title><h1>{0}</h1>{1}').format(title, listed))
+def _page(template: str, title: str, exact: bool, **shown: object) -> str:
+    return _environment().get_template(template).render(title=title or "Untitled study", exact=exact, **shown)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: printable(value.expandtabs(4)) if type(value) is str else value,
+    )
+    style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
+    environment.globals.update(
+        style=Markup(style),
+        style_hash=b64encode(sha256(style.encode()).digest()).decode(),
+        DIAGNOSTICS=DIAGNOSTICS,
+        MODEL_LABELLED=MODEL_LABELLED,
+        PRIMARY=PRIMARY,
+        document=document,
+        endpoint_words=endpoint_words,
+        endpoints=endpoints,
+        flow_chart=flow_chart,
+        implementation=implementation,
+        plots=plots,
+        readback=readback,
+        timeline=timeline,
+        total=total,
+        wording=wording,
+        words=words,
+    )
+    return environment

@@ -1,0 +1,151 @@
+"""All that the report's templates may show. Counts reach them only through the guard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+
+from vtharness.contracts.dossier import Dossier
+from vtharness.contracts.findings import PRIMARY, Headline
+from vtharness.report.page import implementation, wording
+from vtharness.report.page.baseline import Baseline, baselines
+from vtharness.report.page.counts import NOBODY, Count, Guard
+from vtharness.report.page.flow import flow
+from vtharness.report.page.plots import Tree
+from vtharness.report.page.results import WITHHELD, Contrast, Endings, Outcomes
+from vtharness.report.page.scenarios import Varied, varied
+from vtharness.report.warnings import warnings
+
+LEFT_OUT = {
+    "incomplete": "A covariate is missing",
+    "no_counterpart": "No counterpart in the other arm",
+    "trimmed": "Trimmed for an extreme score",
+    "unmatched": "Not matched",
+}
+
+
+class Document:
+    def __init__(self, dossier: Dossier, guard: Guard) -> None:
+        state, findings = dossier.revision.state, dossier.findings
+        assert state.contracts and state.results
+        self.dossier, self.guard, self.contracts, self._results = dossier, guard, state.contracts, state.results
+        self.protocol, self.plan = state.contracts.protocol, state.contracts.analysis
+        self.arms = state.contracts.cohort.arm_names
+        self.method = self.plan.variants.get(PRIMARY)
+        self.is_blind = bool(findings and findings.hidden)
+        self.outcomes = {one.outcome.id: one.outcome for one in self.plan.outcomes}
+        self.flow = flow(state.results, state.contracts.eligibility, guard)
+        self.parts = implementation.parts(state.contracts, guard)
+        self.baselines: dict[str, Baseline] = {}
+        self.contrasts: list[Contrast] = []
+        self.endings: list[Endings] = []
+        if findings:
+            self.baselines = baselines(findings.designs, self.plan, self.flow.eligible, guard)
+            outcomes = Outcomes(findings, self.plan, self.baselines, guard)
+            self.contrasts, self.endings = outcomes.contrasts, outcomes.endings
+
+    @property
+    def primary(self) -> list[Contrast]:
+        """One for each arm but the reference."""
+        return [one for one in self.whole if (one.variant, one.outcome_id) == (PRIMARY, self.plan.primary.outcome.id)]
+
+    @property
+    def whole(self) -> list[Contrast]:
+        return [one for one in self.contrasts if not one.subgroup]
+
+    @property
+    def effects(self) -> list[Contrast]:
+        return [one for one in self.whole if one.results and not self.is_control(one)]
+
+    @property
+    def controls(self) -> list[Contrast]:
+        return [one for one in self.whole if one.results and self.is_control(one)]
+
+    @property
+    def suspect_controls(self) -> list[Contrast]:
+        return [one for one in self.controls if wording.excludes_one(one.main.ratio)]
+
+    def is_control(self, one: Contrast) -> bool:
+        return self.outcomes[one.outcome_id].role == "negative_control"
+
+    def subgroups(self, whole: Contrast) -> list[Contrast]:
+        key = (whole.variant, whole.outcome_id, whole.arm)
+        return [one for one in self.contrasts if one.subgroup and (one.variant, one.outcome_id, one.arm) == key]
+
+    def threshold(self, name: str) -> str | None:
+        listed = self.dossier.findings.comparisons if self.dossier.findings else ()
+        found = next((one for compared in listed for one in compared.diagnostics if one.name == name), None)
+        if not found:
+            return None
+        limit = f"{found.threshold:.0%}" if name == "equipoise" else f"{found.threshold:g}"
+        return f"{found.passes_if.replace('_', ' ')} {limit}"
+
+    @property
+    def afterwards(self) -> dict[str, list[tuple[str, Count]]]:
+        """For the flow chart. The reference arm has a line for each arm that it is compared with."""
+        found: dict[str, list[tuple[str, Count]]] = {}
+        for one in self.primary:
+            baseline = self.baselines[one.arm]
+            for arm in (one.arm, one.comparator):
+                against = f", with {one.arm}" * (arm == one.comparator and len(self.arms) > 2)
+                lines = [(LEFT_OUT[why], counts[arm]) for why, counts in baseline.left_out.items()]
+                lines = [line for line in lines if line[1] != NOBODY]
+                lines += [(f"Analysed for {one.outcome_id}", one.main.sides[arm].patients)] if one.results else []
+                found.setdefault(arm, []).extend((words + against, count) for words, count in lines)
+        return found
+
+    @cached_property
+    def scenarios(self) -> list[Varied]:
+        if not (found := self.dossier.sensitivity):
+            return []
+        withheld = [one.arm for one in self.primary if one.results and one.main.ratio == WITHHELD]
+        return varied(found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Passages that were set aside stand under the assumptions."""
+        protocol = self.protocol.model_copy(update={"set_aside": ()})
+        listed = warnings(self.contracts.model_copy(update={"protocol": protocol}), self._results)
+        return [self.guard.in_text(one) for one in listed]
+
+    @property
+    def packs(self) -> list[str]:
+        return [PurePath(pack).name for pack in self.contracts.grounding.packs]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return self._results.hashes | (self._results.analysed.hashes if self._results.analysed else {})
+
+
+def subgroup_trees(whole: Contrast, subgroups: Sequence[Contrast]) -> list[Tree]:
+    return [
+        Tree(
+            one.subgroup or "All eligible patients",
+            one.main.ratio,
+            wording.failures(one.failed),
+            is_planned=not one.subgroup,
+        )
+        for one in (whole, *subgroups)
+    ]
+
+
+@dataclass(frozen=True)
+class Forest:
+    planned: Headline
+    trees: list[Tree]
+
+
+def forests(scenarios: Sequence[Varied]) -> list[Forest]:
+    """One for each treated arm, or several if it would not fit on a page."""
+    found = []
+    for arm, planned in scenarios[0].headlines.items():
+        trees = []
+        for one in scenarios:
+            if headline := one.headlines.get(arm):
+                is_alike = (headline.analysis, headline.measure) == (planned.analysis, planned.measure)
+                remark = "" if is_alike else f"{headline.analysis} {wording.MEASURES[headline.measure]}"
+                caveat = wording.failures(each.name for each in headline.failed)
+                trees.append(Tree(one.label, headline.estimate, caveat, remark, one is scenarios[0]))
+        first, *others = trees
+        found += [Forest(planned, [first, *others[at : at + 16]]) for at in range(0, len(others) or 1, 16)]
+    return found

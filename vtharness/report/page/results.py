@@ -1,0 +1,248 @@
+"""Events, follow-up and estimates, as they may be shown."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.estimates import ArmResult, Comparison, Curve, DiagnosticName, Estimate, EValue
+from vtharness.contracts.findings import PRIMARY, Compared, Findings
+from vtharness.contracts.plans import AnalysisPlan
+from vtharness.report.page.baseline import Baseline, by_arm
+from vtharness.report.page.counts import NOBODY, Count, Guard, Ladder, total
+from vtharness.report.page.flow import ByArm
+from vtharness.report.page.related import families
+from vtharness.report.page.thinning import thinned
+
+WITHHELD = Estimate()
+"""It has neither a value nor a reason for having none."""
+_RATIOS = ("hazard_ratio", "odds_ratio", "risk_ratio")
+
+
+@dataclass
+class Side:
+    """One arm in one analysis."""
+
+    patients: Count
+    events: Count
+    risk: Estimate = WITHHELD
+    mean_days: float | None = None
+    curve: Curve | None = None
+    at_risk: dict[float, Count] = field(default_factory=dict)
+
+
+@dataclass
+class Result:
+    """One analysis of one outcome in one pair of arms. `measures` starts with the ratio that stands for it."""
+
+    analysis: str
+    sides: dict[str, Side]
+    measures: dict[str, Estimate]
+    risk_day: float | None
+    decimals: int = 4
+    e_value: EValue | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def measure(self) -> str:
+        return next(iter(self.measures))
+
+    @property
+    def ratio(self) -> Estimate:
+        return self.measures[self.measure]
+
+
+@dataclass
+class Contrast:
+    """While estimates are hidden it has no results."""
+
+    arm: str
+    comparator: str
+    subgroup: str | None
+    variant: str
+    outcome_id: str
+    verdicts: dict[DiagnosticName, bool]
+    results: list[Result] = field(default_factory=list)
+    events: Count | None = None
+    detectable: str | None = None
+
+    @property
+    def failed(self) -> list[DiagnosticName]:
+        return [name for name, passed in self.verdicts.items() if not passed]
+
+    @property
+    def main(self) -> Result:
+        """The adjusted analysis, if there is one."""
+        return self.results[-1]
+
+
+@dataclass(frozen=True)
+class Endings:
+    """Why follow-up ended: by reason, then by arm."""
+
+    variant: str
+    outcome_id: str
+    reasons: dict[str, ByArm]
+    never_at_risk: ByArm
+    at_risk: ByArm
+
+
+class Outcomes:
+    def __init__(self, findings: Findings, plan: AnalysisPlan, baselines: dict[str, Baseline], guard: Guard) -> None:
+        self._findings, self._plan, self._baselines, self._guard = findings, plan, baselines, guard
+        self._eligible = {arm: size for one in baselines.values() for arm, size in one.eligible.items()}
+        self._family = families({one.outcome.id: one.outcome.rule for one in plan.outcomes})
+        self._ladders: dict[tuple[str, str | None], Ladder] = {}
+        self._counted: dict[tuple[str, str, str], tuple[Count, Count]] = {}
+        self._primary = (PRIMARY, plan.primary.outcome.id)
+        # The primary estimate comes first, so that its counts are the ones that stay exact.
+        ordered = sorted(
+            findings.comparisons,
+            key=lambda one: (bool(one.subgroup), one.outcome_id != self._primary[1], one.variant != PRIMARY),
+        )
+        self.contrasts = [self._contrast(one) for one in ordered]
+        followed = dict.fromkeys((one.variant, one.outcome_id) for one in ordered if one.effects)
+        self.endings = [] if findings.hidden else [self._endings(*one) for one in followed]
+
+    def _ladder(self, arm: str, family: str | None = None) -> Ladder:
+        """For a family of outcomes' events, or with none for the patients who are at risk."""
+        return self._ladders.setdefault((arm, family), self._guard.ladder(self._eligible[arm]))
+
+    def _contrast(self, one: Compared) -> Contrast:
+        verdicts = {each.name: each.passed for each in one.diagnostics}
+        shown = Contrast(one.arm, one.comparator, one.subgroup, one.variant, one.outcome_id, verdicts)
+        baseline = self._baselines[one.arm]
+        if one.effects and not self._findings.hidden:
+            crude, adjusted = one.effects.crude, one.effects.adjusted
+            if one.subgroup:
+                last = adjusted or crude
+                shown.results = [self._result("adjusted" if adjusted else "crude", last, self._in_subgroup(one, last))]
+            else:
+                shown.results = [self._result("crude", crude, self._in_arms(one, crude))]
+                if adjusted:
+                    sides = self._in_design(adjusted, shown.main, baseline)
+                    shown.results.append(self._result("adjusted", adjusted, sides))
+            shown.events = total(side.events for side in shown.main.sides.values())
+        elif not one.subgroup:
+            shown.events = self._guard.ladder(total(baseline.eligible.values())).band(one.power.n_events)
+        if shown.events and baseline.design and not one.subgroup:
+            shown.detectable = _detectable(one, shown.events)
+        return shown
+
+    def _in_arms(self, one: Compared, found: Comparison) -> dict[str, Side]:
+        sides = {}
+        for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
+            key = (one.variant, one.outcome_id, arm)
+            if key not in self._counted:
+                patients = self._ladder(arm).show(result.n_patients)
+                events = self._guard.part(result.n_events, patients)
+                if events.is_exact:
+                    events = self._ladder(arm, self._family[one.outcome_id]).show(result.n_events)
+                self._counted[key] = (patients, events)
+            sides[arm] = Side(*self._counted[key])
+        return sides
+
+    def _in_design(self, found: Comparison, crude: Result, baseline: Baseline) -> dict[str, Side]:
+        """Among the patients whom the design kept."""
+        sides = {}
+        for arm, result in by_arm(found.arms, crude.sides).items():
+            everyone, kept, eligible = crude.sides[arm], baseline.kept[arm], baseline.eligible[arm]
+            if kept == eligible:
+                sides[arm] = Side(everyone.patients, everyone.events)
+                continue
+            patients = kept
+            if everyone.patients != eligible:
+                patients = self._guard.cell(result.n_patients, kept, everyone.patients, eligible)
+            sides[arm] = Side(patients, self._guard.cell(result.n_events, patients, everyone.events, everyone.patients))
+        return sides
+
+    def _in_subgroup(self, one: Compared, found: Comparison) -> dict[str, Side]:
+        """Subgroups overlap each other in unknown ways, so their counts are all ranges."""
+        sides = {}
+        for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
+            whole = self._counted[one.variant, one.outcome_id, arm]
+            counts = zip(whole, (result.n_patients, result.n_events), strict=True)
+            sides[arm] = Side(*(self._guard.ladder(among).band(count) for among, count in counts))
+        return sides
+
+    def _result(self, analysis: str, found: Comparison, sides: dict[str, Side]) -> Result:
+        ratios = {name: ratio for name in _RATIOS if (ratio := getattr(found, name))}
+        measures = dict(sorted(ratios.items(), key=lambda item: item[0] == "odds_ratio"))
+        measures["risk_difference"] = found.risk_difference
+        shown = Result(analysis, sides, dict.fromkeys(measures, WITHHELD), found.risk_day)
+        cells = [cell for side in sides.values() for cell in (side.events, side.patients - side.events)]
+        if self._guard.conceals(*cells, *(side.patients for side in sides.values())):
+            if any(side.events == NOBODY for side in sides.values()):
+                shown.measures = dict.fromkeys(measures, Estimate(not_estimable=_lacking(sides)))
+            return shown
+        shown.measures, shown.e_value = measures, found.e_value
+        shown.notes = (*found.notes, *(f"{one.name} is not in the model: {one.reason}" for one in found.dropped))
+        # Where all patients weigh the same, a risk is a fraction of two counts.
+        is_fraction = analysis == "crude" or self._plan.variants[PRIMARY].adjustment == "matching"
+        allowed = [self._guard.decimals(side.events, side.patients) for side in sides.values() if side.patients.high]
+        shown.decimals = min((one or 0 for one in allowed), default=4) if is_fraction else 4
+        if not shown.decimals:
+            shown.measures = {
+                name: one if name == "hazard_ratio" or one.not_estimable else WITHHELD for name, one in measures.items()
+            }
+            shown.e_value = found.e_value if found.e_value and found.e_value.of == "hazard_ratio" else None
+        for arm, result in by_arm(found.arms, sides).items():
+            self._follow(sides[arm], result, shown.decimals)
+        return shown
+
+    def _follow(self, side: Side, result: ArmResult, decimals: int) -> None:
+        if result.n_patients:
+            days = result.person_days / result.n_patients
+            side.mean_days = float(f"{days:.2g}") if self._guard.hides else days
+        if decimals or result.risk.not_estimable:
+            side.risk = result.risk
+        if decimals and result.curve:
+            side.curve = thinned(result, decimals) if self._guard.hides else result.curve
+        # Always ranges: the curve counts the events between any two of these days.
+        ladder = self._guard.ladder(side.patients)
+        if side.patients.is_exact and side.events.is_exact:
+            ladder.show(result.n_patients - result.n_events)
+        side.at_risk = {
+            one.day: side.patients if not one.day and not result.n_deviated else ladder.band(one.n_patients)
+            for one in result.at_risk
+        }
+
+    def _endings(self, variant: str, outcome_id: str) -> Endings:
+        """Deaths and discharges recur from one outcome to the next, so only the primary one's can be exact."""
+        others = [one.outcome.rule for one in self._plan.outcomes if one.outcome.id != outcome_id]
+        counts_deaths = any(one.domain == "death" for one in find(others, Concept))
+        may_be_exact = (variant, outcome_id) == self._primary and not counts_deaths
+        shown = Endings(variant, outcome_id, {"outcome": {}}, {}, {})
+        for arm, eligible in self._eligible.items():
+            patients, events = self._counted[variant, outcome_id, arm]
+            shown.at_risk[arm], shown.never_at_risk[arm] = patients, eligible - patients
+            shown.reasons["outcome"][arm] = events
+            counts: Counter[str] = Counter()
+            for one in self._findings.endings:
+                if (one.variant, one.outcome_id, one.arm, one.at_risk) == (variant, outcome_id, arm, True):
+                    counts[one.reason] += one.n_patients * (one.reason != "outcome")
+            rest, listed = patients - events, (+counts).most_common()
+            is_exact = may_be_exact and rest.is_exact and not any(self._guard.is_small(n) for _, n in listed)
+            rarer = {why: Count.of(n) if is_exact else self._guard.ladder(rest).band(n) for why, n in listed[1:]}
+            for why, _ in listed:
+                shown.reasons.setdefault(why, {})[arm] = rarer.get(why) or rest - total(rarer.values())
+        return shown
+
+
+def _lacking(sides: dict[str, Side]) -> str:
+    empty = [arm for arm, side in sides.items() if side.patients == NOBODY]
+    without = empty or [arm for arm, side in sides.items() if side.events == NOBODY]
+    return f"There are no {'patients at risk' if empty else 'events'} in the arm {' or the arm '.join(without)}."
+
+
+def _detectable(one: Compared, events: Count) -> str | None:
+    """The ratio is a function of the number of events, so it is given for both ends of that number's range."""
+    value = one.power.diagnostic.value
+    if value is None:
+        return "cannot be computed" if events.is_exact else None
+    if events.is_exact:
+        return f"{value:.3g}"
+    if events.may_be_small:
+        return None
+    ends = (value ** ((one.power.n_events / count) ** 0.5) for count in (events.high, events.low))
+    return "–".join(dict.fromkeys(f"{end:.3g}" for end in ends))

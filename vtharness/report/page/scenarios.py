@@ -1,0 +1,58 @@
+"""The sensitivity analysis, as it may be shown."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from vtharness.contracts.findings import Headline, Scenario, Sensitivity
+from vtharness.report.page.baseline import by_arm
+from vtharness.report.page.counts import Count, Guard, Ladder
+from vtharness.report.page.flow import ByArm, Flow
+from vtharness.report.page.results import WITHHELD
+
+
+@dataclass(frozen=True)
+class Varied:
+    """`headlines` are by treated arm, and are read for their estimates and verdicts alone."""
+
+    scenario: Scenario
+    eligible: ByArm
+    headlines: dict[str, Headline]
+
+    @property
+    def label(self) -> str:
+        about, change = self.scenario.about.replace("_", " "), self.scenario.change
+        return f"{about[0].upper()}{about[1:]}: {change}" if about else change.capitalize()
+
+
+def varied(found: Sensitivity, guard: Guard, flow: Flow | None = None, withheld: Collection[str] = ()) -> list[Varied]:
+    """`withheld` are the treated arms whose planned estimate is."""
+    planned = found.scenarios[0].eligible
+    sizes = flow.eligible if flow else {arm: guard.part(count) for arm, count in planned.items()}
+    removed = {one.plan.id: one.removed for one in flow.criteria} if flow else {}
+    ladders: dict[tuple[str, str, bool], Ladder] = {}
+
+    def size(about: str, arm: str, count: int) -> Count:
+        if not sizes[arm].is_exact:
+            return sizes[arm] if count == planned[arm] else guard.ladder().band(count)
+        grows = count > planned[arm]
+        # Whom a change to a criterion lets in, that criterion had removed.
+        among = removed.get(about, {}).get(arm) if grows else sizes[arm]
+        ladder = ladders.setdefault((about, arm, grows), guard.ladder(among))
+        change = (ladder.show if about in removed else ladder.band)(abs(count - planned[arm]))
+        return sizes[arm] + change if grows else sizes[arm] - change
+
+    def headline(one: Headline) -> Headline:
+        arms = (one.arm, one.comparator)
+        patients, events = by_arm(one.n_patients, arms), by_arm(one.n_events, arms)
+        cells = [cell for arm in arms for cell in (events[arm], patients[arm] - events[arm])]
+        is_plain = one.arm not in withheld and not any(map(guard.is_small, cells))
+        return one if is_plain else one.model_copy(update={"estimate": WITHHELD})
+
+    return [
+        Varied(
+            one,
+            {arm: size(one.about, arm, count) for arm, count in one.eligible.items() if arm in sizes},
+            {} if found.hidden else {each.arm: headline(each) for each in one.headlines},
+        )
+        for one in found.scenarios
+    ]

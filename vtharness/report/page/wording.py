@@ -1,0 +1,73 @@
+"""Estimates and verdicts in words, the same in tables and figures."""
+
+import re
+from collections.abc import Iterable
+
+from vtharness.contracts.estimates import DiagnosticName, Estimate, Moments
+from vtharness.report.page.counts import Count
+
+MEASURES = {
+    "hazard_ratio": "hazard ratio",
+    "risk_ratio": "risk ratio",
+    "odds_ratio": "odds ratio",
+    "risk_difference": "risk difference",
+}
+CHECKS = {
+    "balance": "balance",
+    "equipoise": "equipoise",
+    "effective_sample_size": "sample size",
+    "minimum_detectable_ratio": "power",
+}
+
+_PLACE = re.compile(r"\b[a-z][a-z0-9+]*://\S*[^\s.,;)]|(?<![\w)/^%])(?:~?/[\w.@-]+/|[A-Z]:\\)\S*[^\s.,;:)]")
+
+
+def ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.1 <= value < 100 else f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.2g}"
+
+
+def percent(value: float, decimals: int) -> str:
+    """`decimals` is the most that the proportion may have. Only a small one uses a fourth."""
+    places = min(decimals, 3 if abs(value) >= 0.01 or not value else 4) - 2
+    return f"{100 * value:z.{places}f}".replace("-", "−")
+
+
+def interval(one: Estimate, decimals: int | None = None, unit: str = "%") -> str:
+    """A ratio, or with `decimals` a proportion."""
+    if one.estimate is None:
+        return "not estimable" if one.not_estimable else "withheld"
+    if decimals is not None and abs(one.estimate) >= 0.01:
+        decimals = min(decimals, 3)
+    value, *limits = (
+        ratio(cell) if decimals is None else percent(cell, decimals)
+        for cell in (one.estimate, one.lower, one.upper)
+        if cell is not None
+    )
+    return value + unit * (decimals is not None) + f" ({' to '.join(limits)})" * bool(limits)
+
+
+def by_day(day: float | None) -> str:
+    return "" if day is None else f" by day {day:,.5g}"
+
+
+def share(part: Count, whole: Count) -> str:
+    return f"{part} ({part.percent(whole)})" if part.high and whole.low else str(part)
+
+
+def mean(one: Moments) -> str:
+    places = 0 if one.sd >= 100 else 1 if one.sd >= 1 else 2 if one.sd >= 0.1 or not one.sd else 4
+    return f"{one.mean:z.{places}f} ({one.sd:.{places}f})".replace("-", "−")
+
+
+def failures(failed: Iterable[DiagnosticName]) -> str:
+    names = [CHECKS[name] for name in failed]
+    return f"Failed: {', '.join(names)}" if names else ""
+
+
+def excludes_one(one: Estimate) -> bool:
+    return one.lower is not None and one.upper is not None and not one.lower <= 1 <= one.upper
+
+
+def without_places(text: str) -> str:
+    """An error or a reason for a revision may name a folder or a server."""
+    return _PLACE.sub("[a path]", text)

@@ -195,7 +195,7 @@ class _Describer:
 
     def _values(self, shown: Baseline, design: Design) -> dict[str, str]:
         """Of the diagnostics, by name. One that would give a count away has none."""
-        values = {}
+        values: dict[str, str] = {}
         for one in design.diagnostics:
             if one.value is None:
                 values[one.name] = "cannot be computed"
@@ -218,6 +218,12 @@ class _Describer:
             return ""
         capped = f" The weights of {self._guard.magnitude(found.n_truncated, 'patient')} were truncated."
         # The largest weight is one patient's.
-        ceiling = next(step * 10**power for power in range(400) for step in (1, 2, 5) if found.maximum < step * 10**power)
-        span = f"are all below {ceiling:,}" if self._guard.hides else f"run from {found.minimum:.3g} to {found.maximum:.3g}"
+        ceiling = next(
+            step * 10**power for power in range(400) for step in (1, 2, 5) if found.maximum < step * 10**power
+        )
+        span = (
+            f"are all below {ceiling:,}"
+            if self._guard.hides
+            else f"run from {found.minimum:.3g} to {found.maximum:.3g}"
+        )
         return f"Weights average {found.mean:.2f}, and {span}." + capped * bool(found.n_truncated)

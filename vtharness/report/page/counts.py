@@ -145,7 +145,7 @@ class Guard:
         return self.hides and any(one.may_be_small for one in counts)
 
     def decimals(self, part: Count, whole: Count) -> int | None:
-        """The decimals to which a proportion may be given without narrowing its counts. None is too few to be of use."""
+        """The decimals that a proportion may have without narrowing its counts. None if too few to be of use."""
         if not whole.low:
             return None
         spread = part.high / whole.low - part.low / whole.high

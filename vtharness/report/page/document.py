@@ -99,7 +99,9 @@ class Document:
         if not (found := self.dossier.sensitivity):
             return []
         withheld = [one.arm for one in self.primary if one.results and one.main.ratio == WITHHELD]
-        return varied(found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld)
+        return varied(
+            found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld
+        )
 
     @cached_property
     def warnings(self) -> list[str]:

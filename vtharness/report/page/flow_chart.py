@@ -29,7 +29,9 @@ def flow_chart(flow: Flow, afterwards: Mapping[str, Lines]) -> Markup:
             rows.append(svg.tag("g", svg.lines(x + _PAD, at, fitted, **style), number))
             at += LINE * len(fitted) + 2
         end = at - LINE + _PAD + 1
-        shapes.extend([svg.box(x + 0.5, y, width - 1, end - y, fill, stroke=RULE if fill == WASH else MUTED, rx=4), *rows])
+        shapes.extend(
+            [svg.box(x + 0.5, y, width - 1, end - y, fill, stroke=RULE if fill == WASH else MUTED, rx=4), *rows]
+        )
         return end
 
     def arrow(x1: float, y1: float, x2: float, y2: float) -> None:

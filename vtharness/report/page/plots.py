@@ -37,7 +37,9 @@ def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
     ]
 
     def dot(x: float, y: float, is_after: bool, colour: str = TREATED) -> Markup:
-        return svg.tag("circle", cx=x, cy=y, r=4, fill=colour if is_after else "white", stroke=colour if is_after else INK)
+        return svg.tag(
+            "circle", cx=x, cy=y, r=4, fill=colour if is_after else "white", stroke=colour if is_after else INK
+        )
 
     for place, (name, (before, after), is_known) in enumerate(drawn):
         y = top + pitch * (place + 0.5)
@@ -90,7 +92,9 @@ def risk_plot(sides: Mapping[str, Side], as_steps: bool) -> Markup:
     ticks = svg.round_steps(max([0.001, *(max(curve.upper) for curve in curves)]))
     left, right, top, bottom = 176, WIDTH - 44, 40, 280
     x, y = svg.scale(0, end, left, right), svg.scale(0, ticks[-1], bottom, top)
-    shapes = [svg.text(0, 0, "Cumulative risk", "middle", fill=MUTED, transform=f"translate({left - 58} 160) rotate(-90)")]
+    shapes = [
+        svg.text(0, 0, "Cumulative risk", "middle", fill=MUTED, transform=f"translate({left - 58} 160) rotate(-90)")
+    ]
     for tick in ticks:
         shapes += [svg.rule(left, y(tick), right, y(tick), "#e8ebef")]
         shapes += [svg.text(left - 8, y(tick) + 4, f"{100 * tick:g}%", "end", fill=MUTED)]
@@ -101,7 +105,11 @@ def risk_plot(sides: Mapping[str, Side], as_steps: bool) -> Markup:
         points = [(x(day), y(value)) for day, value in zip(curve.days, values, strict=True)]
         if not as_steps:
             return points
-        return [corner for before, now in zip([points[0], *points], points, strict=False) for corner in ((now[0], before[1]), now)]
+        return [
+            corner
+            for before, now in zip([points[0], *points], points, strict=False)
+            for corner in ((now[0], before[1]), now)
+        ]
 
     for place, ((arm, side), (colour, dashes)) in enumerate(zip(sides.items(), _PENS, strict=True)):
         pen = {"stroke": colour, "stroke_width": 2, "stroke_dasharray": dashes, "fill": "none"}
@@ -118,7 +126,7 @@ def risk_plot(sides: Mapping[str, Side], as_steps: bool) -> Markup:
 
 
 def _short(count: Count) -> str:
-    """12,341–350 for a range within one thousand."""
+    """A long range does not repeat its thousands."""
     if count.is_exact or count.low < 10_000 or count.low // 1000 != count.high // 1000:
         return str(count)
     return f"{count.low:,}–{count.high % 1000:03}"

@@ -160,9 +160,8 @@ class Outcomes:
         """Subgroups overlap each other in unknown ways, so their counts are all ranges."""
         sides = {}
         for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
-            whole = self._counted[one.variant, one.outcome_id, arm]
-            counts = zip(whole, (result.n_patients, result.n_events), strict=True)
-            sides[arm] = Side(*(self._guard.ladder(among).band(count) for among, count in counts))
+            patients, events = map(self._guard.ladder, self._counted[one.variant, one.outcome_id, arm])
+            sides[arm] = Side(patients.band(result.n_patients), events.band(result.n_events))
         return sides
 
     def _result(self, analysis: str, found: Comparison, sides: dict[str, Side]) -> Result:

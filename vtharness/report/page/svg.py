@@ -13,9 +13,9 @@ INK, MUTED, RULE, WASH, ALARM = "#1c2430", "#5b6675", "#d5dae1", "#f4f6f8", "#a8
 TREATED, COMPARATOR, THIRD = "#1f5f9e", "#c2620f", "#2b7a5b"
 SIZE, LINE = 12, 15
 
-_FONT = "system-ui, -apple-system, 'Segoe UI', 'Liberation Sans', Arial, sans-serif"
+_FONT = "-apple-system, 'Segoe UI', 'Liberation Sans', Arial, sans-serif"
 # Of the font size. No font is measured, so this is on the wide side.
-_LETTER = 0.56
+_LETTER = 0.52
 
 Scale = Callable[[float], float]
 
@@ -86,5 +86,8 @@ def x_axis(at: Scale, y: float, ticks: Sequence[float], title: str) -> list[Mark
     left, right = at(ticks[0]), at(ticks[-1])
     shapes = [rule(left, y, right, y, MUTED), text((left + right) / 2, y + 35, title, "middle", fill=MUTED)]
     for tick in ticks:
-        shapes += [rule(at(tick), y, at(tick), y + 4, MUTED), text(at(tick), y + 18, f"{tick:,g}", "middle", fill=MUTED)]
+        shapes += [
+            rule(at(tick), y, at(tick), y + 4, MUTED),
+            text(at(tick), y + 18, f"{tick:,g}", "middle", fill=MUTED),
+        ]
     return shapes

@@ -61,8 +61,8 @@ def timeline(contracts: Contracts) -> list[Markup]:
 
 
 def _drawn(rows: list[_Row], x: dict[float, float], labels: dict[float, str]) -> Markup:
-    is_crowded = len(x) > 7
-    top = y = 58.0 if is_crowded else 24.0
+    is_crowded = len(x) > 8
+    top = y = 72.0 if is_crowded else 24.0
     shapes, group = [], None
     for row in rows:
         colour = _COLOURS[row.group]
@@ -79,7 +79,9 @@ def _drawn(rows: list[_Row], x: dict[float, float], labels: dict[float, str]) ->
         grid.append(svg.rule(at, top, at, y + 4, svg.RULE if minutes else INK))
         style = {"fill": MUTED} if minutes else {"font_weight": 600}
         if is_crowded:
-            grid.append(svg.text(0, 0, labels[minutes], transform=f"translate({at + 2:.1f} {top - 5}) rotate(-60)", **style))
+            grid.append(
+                svg.text(0, 0, labels[minutes], transform=f"translate({at + 2:.1f} {top - 5}) rotate(-60)", **style)
+            )
         else:
             grid.append(svg.text(at, top - 8, labels[minutes], "middle", **style))
     return svg.figure("Windows of the study around time zero", y + 8, [*grid, *shapes])
@@ -89,7 +91,14 @@ def _bar(span: _Span, left: float, right: float, y: float, colour: str) -> Marku
     if left == right:
         return svg.shape("polygon", [(left - 6, y), (left, y - 6), (left + 6, y), (left, y + 6)], fill=colour)
     back, front = 7 * (span.start == _EVER), 7 * (span.end == _OPEN)
-    corners = [(left, y), (left + back, y - 5), (right - front, y - 5), (right, y), (right - front, y + 5), (left + back, y + 5)]
+    corners = [
+        (left, y),
+        (left + back, y - 5),
+        (right - front, y - 5),
+        (right, y),
+        (right - front, y + 5),
+        (left + back, y + 5),
+    ]
     if span.varies:
         return svg.shape("polygon", corners, fill=colour, fill_opacity="0.2", stroke=colour, stroke_dasharray="3 2")
     return svg.shape("polygon", corners, fill=colour, fill_opacity="0.85")
@@ -112,7 +121,7 @@ def _rows(contracts: Contracts) -> Iterator[_Row]:
     for group, plans in (("Covariates", analysis.covariates), ("Subgroups", analysis.subgroups)):
         yield from (_Row(group, plan.text, _spans(plan.rule, landmark)) for plan in plans)
     for outcome in (plan.outcome for plan in analysis.outcomes):
-        start = _at(outcome.start and outcome.start.offset)
+        start = _at(outcome.start.offset if outcome.start else None)
         span = _Span(start, _at(outcome.horizon) if outcome.horizon else _OPEN, bool(outcome.censoring))
         yield _Row("Follow-up", f"{outcome.id} {outcome.text}", (span,))
 
@@ -150,6 +159,9 @@ def _span(window: Window, landmark: Duration | None) -> _Span:
         return _Moment(shift.minutes - 0.5, f"adm. {shift.label}")
 
     is_within = bool(window.stay and window.stay.relation == "during")
-    start, end = moment(window.start, _ADMISSION if is_within else _EVER), moment(window.end, _DISCHARGE if is_within else _OPEN)
+    start, end = (
+        moment(window.start, _ADMISSION if is_within else _EVER),
+        moment(window.end, _DISCHARGE if is_within else _OPEN),
+    )
     varies = bool(window.stay) or any(bound.anchor in ("hospital", "icu") for bound in window.bounds)
     return _Span(min(start, end), max(start, end), varies)

@@ -2,7 +2,17 @@
 
 from vtharness.contracts import rules, words
 from vtharness.contracts.base import rewrite
-from vtharness.contracts.endpoints import Analysis, CalendarYear, Censoring, Outcome, RiskWindow, Trait, is_value
+from vtharness.contracts.endpoints import (
+    Analysis,
+    AnalysisReading,
+    CalendarYear,
+    Censoring,
+    Outcome,
+    OutcomeReading,
+    RiskWindow,
+    Trait,
+    is_value,
+)
 from vtharness.contracts.estimates import Limits, Method, Trim
 from vtharness.contracts.time import Bound, Window
 
@@ -87,11 +97,26 @@ def setting(name: str, value: object) -> str:
 
 def analysis(plan: Analysis) -> str:
     listed = ("text", "contrasts", "covariates", "subgroups", "not_followed")
-    said = [setting(name, value) for name, value in plan if name not in listed and value is not None]
+    fields = {name: getattr(plan, name) for name in Analysis.model_fields if name not in listed}
+    said = [setting(name, value) for name, value in fields.items() if value is not None]
     said += [_METHOD[one] for one in plan.contrasts]
     for label, parts in (("covariates", plan.covariates), ("subgroups", plan.subgroups)):
         said += [f"{label} " + ", ".join(f"{one.name} [{trait(one.rule)}]" for one in parts)] * bool(parts)
     return "; ".join(said + [f'no estimate is made, because of "{text}"' for text in plan.not_followed])
+
+
+def reading(one: OutcomeReading | AnalysisReading) -> str:
+    """One passage, before it is joined with the others."""
+    if isinstance(one, AnalysisReading):
+        said = [analysis(one), *(f"risks at {words.duration(length)}" for length in one.risks_at)]
+        said += [f"covariates are measured {words.window(one.look_back)}"] if one.look_back else []
+        said += [risk_window(one.follow_up)] if one.follow_up else []
+    else:
+        fields = {name: value for name, value in one if name in Outcome.model_fields}
+        said = [outcome(Outcome(id="O1", **fields)) if one.rule else risk_window(one)]
+        said += [f'"{name}" is an outcome' for name in one.ends_at]
+        said += [reading(one.analysis)] if one.analysis else []
+    return "; ".join(filter(None, said)) or "nothing that changes the study"
 
 
 def in_effect(one: Method) -> list[str]:

@@ -53,14 +53,6 @@ class RiskWindow(Contract):
         return any(one and one.is_elapsed for one in (self.horizon, self.start and self.start.offset))
 
 
-class OutcomeReading(RiskWindow):
-    """One passage. With no rule, it only says how patients are followed."""
-
-    role: OutcomeRole | None = None
-    rule: rules.Truth | None = None
-    binary: bool = False
-
-
 class Outcome(RiskWindow):
     id: str = Field(pattern=r"^O[1-9][0-9]*$")
     text: str = ""
@@ -137,3 +129,23 @@ class Analysis(Contract):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f'"{repeated[0]}" stands twice')
         return self
+
+
+class AnalysisReading(Analysis):
+    """One passage."""
+
+    implied: tuple[str, ...] = Field(default=(), description="Fields that yield to what another passage states")
+    look_back: Window | None = Field(default=None, description="For the covariates that have no window of their own")
+    follow_up: RiskWindow | None = None
+    risks_at: tuple[Duration, ...] = Field(default=(), description="Each must be some outcome's horizon")
+
+
+class OutcomeReading(RiskWindow):
+    """One passage. With no rule, it only says how patients are followed."""
+
+    role: OutcomeRole | None = None
+    rule: rules.Truth | None = None
+    binary: bool = False
+    is_open_ended: bool = Field(default=False, description="It names the end of observation, and no horizon")
+    ends_at: tuple[str, ...] = Field(default=(), description="Other events that end follow-up. Each must be an outcome")
+    analysis: AnalysisReading | None = None

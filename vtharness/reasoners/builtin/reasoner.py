@@ -63,6 +63,6 @@ class BuiltinReasoner:
                 # A model that wants a second opinion has notes of its own.
                 return found if found.notes and not brief.consultation else found.proposal
             case "outcome" | "follow_up":
-                return read_outcome(task.words, language, context)
+                return read_outcome(task.words, task.part, language, context)
             case _:
                 return read_analysis(task.words, language, context)

@@ -4,7 +4,7 @@ import re
 
 from vtharness.contracts import endpoint_words, rules, words
 from vtharness.contracts.base import Contract
-from vtharness.contracts.endpoints import Analysis, Covariate, OutcomeReading
+from vtharness.contracts.endpoints import Analysis, AnalysisReading, Covariate, OutcomeReading
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 from vtharness.reasoners.model import forms
@@ -48,7 +48,7 @@ class EndpointReader(Reader):
             else Covariate(name=one.of, rule=rules.Age() if one.of == "age" else rules.Sex(sex="female"))
             for one in form.covariates
         )
-        return Analysis(
+        return AnalysisReading(
             **{k: v for k, v in stated.items() if v != "not stated"},
             covariates=tuple(covariates),
             contrasts=() if form.contrast == "not stated" else (form.contrast,),

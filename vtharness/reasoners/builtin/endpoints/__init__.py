@@ -1,0 +1,7 @@
+"""Reads outcomes, follow-up and the analysis. Events and values in them go to the reader of criteria."""
+
+from vtharness.reasoners.builtin.endpoints.analysis import read_analysis
+from vtharness.reasoners.builtin.endpoints.outcomes import read_outcome
+from vtharness.reasoners.builtin.endpoints.several import several_outcomes
+
+__all__ = ["read_analysis", "read_outcome", "several_outcomes"]

@@ -1,0 +1,199 @@
+"""Reads a passage about the analysis: its method, and the lists of covariates and subgroups in it."""
+
+import re
+from functools import reduce
+
+from pydantic import ValidationError
+
+from vtharness.contracts import limits
+from vtharness.contracts.base import first_problem
+from vtharness.contracts.endpoints import AnalysisReading, RiskWindow
+from vtharness.contracts.joining import Contradiction, joined
+from vtharness.contracts.time import BEFORE
+from vtharness.documents.blocks import Text, read_item, sentences
+from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.builtin.endpoints import methods
+from vtharness.reasoners.builtin.endpoints.covariates import AT_BASELINE, covariates_of, is_category, window_in
+from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
+from vtharness.reasoners.builtin.endpoints.phrases import Phrase, folded, not_understood
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.subgroups import subgroups_of
+from vtharness.reasoners.builtin.language import Language, Unread
+
+_COVARIATES = (
+    r"(?:(?:the|these|all|following|baseline|potential|measured|pre-?specified|adjustment|model) )*"
+    r"(?:covariates?|confounders?|confounding (?:factors|variables)|variables|characteristics)"
+)
+_SCORE = r"(?:propensity[- ]scores?|PS|weights|IPTW|weighting)(?: \(PS\))?(?: models?)?"
+_ARE = r"(?:are|is|were|was|(?:will|shall) (?:be|include)|includes?|included|comprises?|consists? of)"
+_OF_COVARIATES = re.compile(
+    rf"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for|conditional on"
+    rf"|{_COVARIATES}(?: (?:in|for|of) the (?:{_SCORE}|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)|$)"
+    rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?)(?:,? (?:that|which|is|are|will|be|was|were|estimated"
+    r"|built|fitted|derived|computed|calculated))*"
+    r" (?:from|on|based on|using|with|includes?|including|included|contains?|containing|uses))(?!\w)"
+)
+_ANNOUNCING = re.compile(
+    rf"(?i)[ :]*(?:{_COVARIATES}(?=$| ?[:,(]| includ| such| namely))?,?(?: ?\b(?:{_ARE}|including|namely|the following"
+    r"|as follows)\b)*[ :]*"
+)
+_AS_COVARIATES = re.compile(
+    r"(?i)(?:(?P<before>.*?)\b(?:with|including|includes?|using|use) )?(?P<list>.+?)(?: (?:are|is|will be|were)(?: "
+    r"(?:included|entered|used))?)?"
+    r" as (?:baseline )?(?:an? )?(?:covariates?|confounders?|predictors)(?P<after>.*)"
+)
+_MEASURED = re.compile(
+    rf"(?i){_COVARIATES} (?:are|is|will be|were) (?:all )?(?:measured|assessed|ascertained|defined|collected)(.*)"
+)
+_OF_SUBGROUPS = re.compile(
+    r"(?i)\b(?:(?:(?:pre-?specified|planned) )?sub-?groups?(?: analys[ie]s)?(?: of interest)?|effect modifi(?:ers?"
+    r"|cation)"
+    r"|heterogeneity(?: of (?:the )?(?:treatment )?effects?)?|(?:analys[ie]s|results|estimates|effects?)(?: (?:are|is"
+    r"|will|be|also))* (?:stratified|repeated|reported separately|estimated separately)"
+    r"|(?:repeat|stratify) the analys[ie]s|stratified analys[ie]s|separately)"
+    r"(?: (?:are|is|will|be|were|also|performed|conducted|defined|done|run|examined|assessed|explored|reported|include"
+    r"|separately))*"
+    r"(?: ?:| (?P<by>by|according to|on the basis of)\b| (?:in|among|for|within|of)\b)?(?: the following)?:? ?"
+)
+_CENSORS = re.compile(
+    r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace)"
+)
+
+
+def read_analysis(text: str, language: Language, context: Context) -> AnalysisReading:
+    try:
+        return _passage(Reader(language, context), tidy(read_item(text)))
+    except ValidationError as error:
+        raise Unread(f"{first_problem(error).rpartition(': ')[2].capitalize()}.") from None
+    except Contradiction as clash:
+        raise Unread(f"{clash} Keep the primary one.") from None
+
+
+def _passage(reader: Reader, item: Text) -> AnalysisReading:
+    *first, last = sentences(item.text) or [""]
+    parts = [*map(Text, first), Text(last, children=item.children)]
+    return reduce(joined, (_sentence(reader, one) for one in parts), AnalysisReading())
+
+
+def _sentence(reader: Reader, item: Text) -> AnalysisReading:
+    text = item.text.strip(" .")
+    limits.refuse_past(limits.SENTENCE_WORDS, len(text.split()), "Words in a sentence about the analysis", "Split it.")
+    methods.refuse_the_unsupported(folded(text))
+    label, rest = reader.partition(text, "COLON")
+    is_labelled = re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
+    # Under its heading, a passage may still be a sentence.
+    if is_labelled and re.match(
+        r"(?i)(?:we|the|all|these)\b.* (?:will|are|is|were|adjust|includes?)\b|we |sub-?group|adjust", rest
+    ):
+        return _sentence(reader, Text(rest, children=item.children))
+    if measured := _MEASURED.fullmatch(text):
+        if not AT_BASELINE.sub("", measured[1]).strip():
+            return AnalysisReading()
+        if window := window_in(reader, measured[1]):
+            return AnalysisReading(look_back=None if window == BEFORE else window)
+    if not item.children and (whole := _method(reader, text)):
+        return whole
+    if found := _with_subgroups(reader, item, text) or _with_covariates(reader, item, text):
+        return found
+    if item.children:
+        flat = ", ".join([text, *(trimmed(child.text) for child in item.children)])
+        if _CENSORS.search(text) and (whole := _method(reader, flat)):
+            return whole
+        return reduce(joined, (_passage(reader, one) for one in item.children), _required(reader, text))
+    return _required(reader, text)
+
+
+def _unknown(phrases: list[Phrase]) -> list[str]:
+    return [one.text for one in phrases if one.kind == "unknown"]
+
+
+def _method(reader: Reader, text: str, has_covariates: bool = False) -> AnalysisReading | None:
+    """None unless every word is known. Part of it may be about follow-up, as a per-protocol analysis often is."""
+    phrases = methods.phrases_of(folded(text))
+    if not _unknown(phrases):
+        return methods.method_of(phrases, has_covariates)
+    if not _CENSORS.search(text):
+        return None
+    edges = [0, *(word.start for word in reader.outermost(text)), len(text)]
+    starts = [one for one in edges if not _unknown(methods.phrases_of(folded(text[:one])))]
+    ends = [one for one in edges if not _unknown(methods.phrases_of(folded(text[one:])))]
+    for start, end in sorted(((a, b) for a in starts for b in ends if a < b), key=lambda pair: pair[0] - pair[1]):
+        said = FollowUp.of(text[start:end], reader.context.setting)
+        if said.is_whole and _CENSORS.search(text[start:end]):
+            reading = said.reading()
+            window = RiskWindow(start=reading.start, horizon=reading.horizon, censoring=reading.censoring)
+            around = methods.phrases_of(folded(text))
+            ranked = methods.contrasts_of([one.kind for one in around])
+            rest = methods.method_of(methods.phrases_of(folded(f"{text[:start]} , {text[end:]}")), has_covariates)
+            follow_up = AnalysisReading(follow_up=window if window != RiskWindow() else None)
+            return reduce(joined, (rest.model_copy(update={"contrasts": ()}), said.analysis, follow_up), ranked)
+    return None
+
+
+def _required(reader: Reader, text: str, has_covariates: bool = False) -> AnalysisReading:
+    if found := _method(reader, text, has_covariates):
+        return found
+    unknown = _unknown(methods.phrases_of(folded(text)))
+    if _CENSORS.search(text):
+        others = " ".join(FollowUp.of(text, reader.context.setting, is_announced=True).unknown).split()
+        unknown = [one for one in unknown if one in others] or unknown
+    raise not_understood(unknown, methods.SUPPORTED)
+
+
+def _with_subgroups(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
+    found = _OF_SUBGROUPS.search(text)
+    if not found or _OF_COVARIATES.search(text, found.end()):
+        return None
+    listed = re.sub(r"(?i),? (?:are|is|will be) (?:also )?(?:\w+ed|run|done)$| separately$", "", text[found.end() :])
+    before = _sentence(reader, Text(trimmed(text[: found.start()])))
+    subgroups = subgroups_of(reader, Text(listed, children=item.children), are_factors=bool(found["by"]))
+    if not listed and not item.children:
+        raise Unread('It names no subgroup. Write, for example, "Subgroups by sex".')
+    return reduce(joined, (AnalysisReading(subgroups=(one,)) for one in subgroups), before)
+
+
+def _with_covariates(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
+    if is_category(text + ":" * bool(item.children)) and not _OF_COVARIATES.match(text):
+        return _with_list(reader, AnalysisReading(), Text(text, children=item.children))
+    if (found := _AS_COVARIATES.fullmatch(text)) and not item.children:
+        method = _required(reader, f"{found['before'] or ''} as covariates {found['after']}", has_covariates=True)
+        return _with_list(reader, method, Text(found["list"]))
+    # Of "weights from a logistic model on age", the last opening is the list's.
+    openings = [
+        one for one in _OF_COVARIATES.finditer(text) if not _unknown(methods.phrases_of(folded(text[: one.start()])))
+    ]
+    if not openings:
+        openings = list(_OF_COVARIATES.finditer(text))[:1]
+    if not openings:
+        return None
+    found = openings[-1]
+    announcing = _ANNOUNCING.match(text, found.end())
+    assert announcing
+    listed, after = _ended(reader, text[announcing.end() :])
+    if listed.startswith("(") and listed.endswith(")") and not item.children and not reader.has(listed, "COLON"):
+        listed = listed[1:-1]
+    before = text[: found.end()] if found["score"] else text[: found.start()] + " adjusted" * bool(found["verb"])
+    if not listed and not item.children:
+        raise Unread("It announces covariates, but none follows.")
+    if not found["score"] and re.search(r"(?i)propensity|\bPS\b", found[0]):
+        before += " propensity score"
+    before = re.sub(r"(?i)\b(?:built|contains?|containing|includes)\b", "", before)
+    method = _required(reader, f"{before} , {after}", has_covariates=True)
+    if method.adjustment == "matching" and not re.search(r"(?i)propensity|\bPS\b|call?iper", text):
+        raise Unread(f"Not supported: matching on the covariates themselves. {methods.SUPPORTED}")
+    return _with_list(reader, method, Text(listed, children=item.children))
+
+
+def _ended(reader: Reader, text: str) -> tuple[str, str]:
+    """A list, and the words about the method that follow it."""
+    for word in reader.outermost(text):
+        tail = text[word.start :]
+        if word.start and re.match(r"(?i)[,;]|(?:using|with|by|via|through|in|and|will|is|are|to)\b", tail):
+            phrases = methods.phrases_of(folded(tail))
+            if not _unknown(phrases) and (any(one.kind != "idle" for one in phrases) or re.match("will|is|are", tail)):
+                return trimmed(text[: word.start]), tail
+    return text, ""
+
+
+def _with_list(reader: Reader, method: AnalysisReading, item: Text) -> AnalysisReading:
+    return reduce(joined, (AnalysisReading(covariates=(one,)) for one in covariates_of(reader, item)), method)

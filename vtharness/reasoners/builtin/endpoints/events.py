@@ -1,0 +1,141 @@
+"""The event of an outcome: the words that only outcomes use, and what records cannot show."""
+
+import re
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.documents.blocks import Text
+from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
+from vtharness.reasoners.builtin.language import Unread
+
+_ANY_CAUSE = re.compile(
+    r"(?i),? \((?:from |of )?(?:any|all)[- ]causes?\)|,? (?:from|of|due to|for) (?:any|all) (?:causes?|reason)"
+    r"|\b(?:all|any)[- ]cause |, (?:all|any)[- ]causes?\b|\b(?:overall|total) (?=mortality|survival)"
+    r"|,? (?:regardless|irrespective) of (?:the )?cause|\bfatal (?:or|and) non-?fatal |\bnon-?fatal "
+)
+_READMISSION = r"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted)"
+_PLAINER = {
+    rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}": "ICU admission",
+    rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
+    r"\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)": " ",
+    r"\b(?:mortality|survival)(?: rate| risk)?\b": "death",
+    r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)": "",
+}
+_DEATH = r"(?:deaths?|mortality|died)"
+_CAUSE_SPECIFIC = re.compile(
+    r"(?i)\b(?:cardiovascular|cardiac|CVD?|coronary|CHD|vascular|cancer|renal|sudden|respiratory|arrhythmic|\S+[- ]"
+    r"(?:related|specific|associated|attributable))"
+    rf"(?: \w+ or)? {_DEATH}|\b{_DEATH} (?:from|due to|caused by|attribut\w+ to|related to|owing to|because of"
+    r"|by suicide)"
+    r"(?! (?:the )?(?:day|time|index|baseline|cohort|\d))|\bfatal\b|\bsuicide\b(?! attempt)|cause of death"
+)
+_NUMBERS = re.compile(
+    r"(?i)length of (?:\w+ )?stay|[- ]free days|days (?:alive|free)|\bnumber of\b|\bchange (?:in|from|of)\b"
+    r"|\bduration of\b|\bcosts?\b|quality of life"
+)
+_ADMITTED_FOR = re.compile(
+    r"(?i)\b(?:hospital |inpatient )?(?:admissions?|hospitali[sz](?:ations?|ed))(?: (?:for|with|due to)(?= \D)|(?= \("
+    r"(?:ICD|SNOMED)))"
+    r"|\s(?:requiring|leading to|resulting in|with) (?:hospitali[sz]ation|(?:hospital )?admission)"
+)
+_SPAN = re.compile(
+    r"(?i)\b(?:within|over|in|during) (?:any |an? )?\w+[- ](?:hours?|h|days?)\b(?! (?:of|after|from|following|post)\b)"
+)
+_ANY_DIAGNOSIS, _FROM_ZERO = "count the diagnosis, in hospital or not", "count from time zero"
+_NAMING = frozenset("WORD STOP TERM MARK OF CHANGE LPAR RPAR NUMBER SLASH OR AND DEATH ENCOUNTER PLACE".split())
+
+
+def plainer(text: str) -> str:
+    text = _ANY_CAUSE.sub("", text)
+    for pattern, plain in _PLAINER.items():
+        text = re.sub(pattern, plain, text, flags=0 if "A-Z" in pattern else re.IGNORECASE)
+    return " ".join(text.split())
+
+
+def name_of(text: str) -> str:
+    return re.sub(r"(?i)^(?:(?:first|occurrence of|diagnosis of|the|an?) )+", "", plainer(bracketed(text)[0]))
+
+
+def refuse_the_unrecorded(reader: Reader, text: str) -> None:
+    if cause := _CAUSE_SPECIFIC.search(_ANY_CAUSE.sub("", text)):
+        raise Unread(
+            f'"{cause[0]}" needs a cause of death, which the records do not give. Only death from any cause can be '
+            "an outcome."
+        )
+    if amount := _NUMBERS.search(text):
+        raise Unread(
+            f'"{amount[0].strip(" -")}" makes the outcome a number. Only an event, or something that is true or '
+            "false, can be one. Give it a threshold."
+        )
+    if re.search(r"(?i)\b\w+[- ]day (?:all[- ]cause |hospital )*re-?(?:admission|hospitali)", text):
+        why = "Readmission is often counted from discharge, and follow-up can only be counted from time zero."
+        reader.chosen("readmission", why, _FROM_ZERO, default=_FROM_ZERO)
+
+
+def is_codes(reader: Reader, text: str) -> bool:
+    """Codes that take their name from the words before them."""
+    words = [word for word in reader.language.words(text) if word.type != "MARK"]
+    return bool(words) and words[0].type == "CODES"
+
+
+def is_only_a_name(reader: Reader, name: str, definition: str) -> bool:
+    """Whether nothing is lost when the definition is read without it."""
+    words, defining = reader.language.words(name), reader.language.words(plainer(definition))
+    named = {(word.type, word.value) for word in words if word.type in ("DEATH", "ENCOUNTER", "PLACE", "TERM")}
+    is_kept = not definition or named <= {(word.type, word.value) for word in defining}
+    return len(words) <= 10 and all(word.type in _NAMING for word in words) and is_kept
+
+
+def takes_as_span(reader: Reader, event: str, tail: str) -> bool:
+    """In "a rise of 0.3 within 48 hours, in the first week", the hours lie between two results."""
+    words = list(reader.outermost(event))
+    changes = [word for word in words if word.type == "CHANGE"]
+    is_measured = any(word.type == "TERM" for word in words)
+    if not changes or not is_measured or _SPAN.search(event, changes[-1].end):
+        return False
+    return bool(_SPAN.match(tail.lstrip(", ")))
+
+
+def rule_of(reader: Reader, item: Text) -> rules.Truth:
+    text = "\n".join(
+        plainer(line) if place == 0 else _plainer_item(line) for place, line in enumerate(item.whole().split("\n"))
+    )
+    if not text:
+        raise Unread("It names no event. Write what happens, such as death or a diagnosis with its codes.")
+    text = re.sub(r"(?i)(?:(?<=\bor )|(?<=, ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b)", "", text)
+    if _ADMITTED_FOR.search(text):
+        why = "The reason for an admission cannot be told. The diagnosis can be counted wherever it is recorded."
+        reader.chosen("reason for admission", why, _ANY_DIAGNOSIS)
+        text = _ADMITTED_FOR.sub("", text).strip()
+    rule = reader.rule(text, "after")
+    concepts = find(rule, Concept)
+    if re.search(rf"(?i)\b{_DEATH}\b", text) and DEATH not in concepts:
+        raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")
+    is_tested = re.search(r"(?i)\b(?:any|tested|testing|test)\b", text)
+    for one in find(rule, rules.Exists):
+        if not is_tested and (lab := next((c for c in one.events.concepts if c.domain == "measurement"), None)):
+            raise Unread(
+                f'A value cannot be an outcome. Give {lab.name} a threshold, or write "any {lab.name} result".'
+            )
+    return rule
+
+
+def _plainer_item(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())] + plainer(line)
+
+
+def check(reader: Reader, rule: rules.Truth, said: FollowUp) -> None:
+    windows = [one.window for one in find(rule, rules.Events)]
+    if all(windows) and not (windows and said.horizons and all(one and one.stay for one in windows)):
+        raise Unread('It must happen in a window that is counted from time zero, such as "within 30 days".')
+    if "at" in said.kinds and "until" not in said.kinds and find(rule, rules.Results):
+        raise Unread('A result "at" a time could be any until then, or the last. Write "within", or "most recent".')
+    if not said.horizons and not said.kinds and any(one.within for one in find(rule, rules.Change)):
+        reader.chosen(
+            "span",
+            "Its one length of time could lie between the two results, or be the horizon. For the horizon, add "
+            '"after time zero".',
+            "it lies between the results",
+        )

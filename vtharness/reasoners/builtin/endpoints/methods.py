@@ -1,0 +1,174 @@
+"""Reads the phrases that name a statistical method."""
+
+import re
+from functools import reduce
+from typing import Any
+
+from vtharness.contracts.endpoints import AnalysisReading
+from vtharness.contracts.estimates import Limits, Trim
+from vtharness.contracts.joining import joined
+from vtharness.reasoners.builtin.endpoints.phrases import Phrase, Phrases, length_in
+from vtharness.reasoners.builtin.language import Unread
+
+SUPPORTED = (
+    "Supported are Cox, Kaplan-Meier, Aalen-Johansen and logistic models; covariates in the model, or a logistic "
+    "propensity score with weights (ATE, ATT, overlap), matching or strata; intention to treat and per protocol; "
+    "complete cases or missing indicators; and 95% intervals."
+)
+
+_PHRASES, _UNSUPPORTED = Phrases("methods.txt"), Phrases("unsupported.txt")
+_PS = r"(?:propensity(?: scores?)?|ps)"
+_QUANTILES = {"tertiles": 3, "quartiles": 4, "quintiles": 5, "deciles": 10}
+_SAYS: dict[str, dict[str, Any]] = {
+    "cox": {"model": "cox"},
+    "kaplan_meier": {"model": "kaplan_meier", "death": "censored", "implied": ("model", "death")},
+    "logistic": {"model": "logistic"},
+    **{one: {"death": one} for one in ("competing", "censored")},
+    **{one: {"ties": one} for one in ("efron", "breslow")},
+    **{one: {"adjustment": one} for one in ("none", "regression", "overlap", "weighting", "matching", "strata")},
+    **{one: {"adjustment": "weighting", "implied": ("adjustment",)} for one in ("weights", "score", "logistic_score")},
+    "both_weights": {"adjustment": "weighting", "contrasts": ("per_protocol",), "implied": ("contrasts",)},
+    "smr": {"adjustment": "weighting", "estimand": "att"},
+    **{one: {"estimand": one} for one in ("ate", "att")},
+    "splines": {"splines": True},
+    "linear": {"splines": False},
+    **{one: {"missing": one} for one in ("complete_case", "indicator")},
+}
+_CONTRASTS = ("intention_to_treat", "per_protocol")
+_OF_SCORES = {"score", "logistic_score", "weighting", "weights", "overlap", "matching", "strata", "strata_count", "smr"}
+
+
+def unsupported(text: str) -> list[str]:
+    """`text` is folded."""
+    found = _UNSUPPORTED.search(text)
+    return [one.kind if one.kind.lower().endswith(one.text) else f'{one.kind} ("{one.text}")' for one in found]
+
+
+def refuse_the_unsupported(text: str) -> None:
+    if named := unsupported(text):
+        raise Unread(f"Not supported: {'; '.join(named)}. {SUPPORTED}")
+
+
+def phrases_of(text: str) -> list[Phrase]:
+    return _PHRASES.cover(text)
+
+
+def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
+    """`has_covariates` where the sentence goes on to list them."""
+    kinds = [one.kind for one in phrases]
+    said = set(kinds)
+    if "logistic" in said and said & _OF_SCORES:
+        phrases = [_logistic(phrases, place) if one.kind == "logistic" else one for place, one in enumerate(phrases)]
+    if said & _OF_SCORES:
+        # "A multivariable model" is then that of the score.
+        phrases = [
+            one
+            for one in phrases
+            if not (one.kind == "regression" and one.text.startswith("multi") and "cox" not in said)
+        ]
+    if "none" in said and "also" in said:
+        # The crude estimate is always reported.
+        return AnalysisReading()
+    if said & {"strata", "strata_count"} and not said & {"score", "logistic_score", "strata_count", "matching"}:
+        raise Unread('It does not say what the strata are. Write "propensity score strata", or name subgroups.')
+    if "matching" in said and "strata_count" not in said:
+        phrases = [one for one in phrases if one.kind != "strata"]
+    if (
+        "missing" in said
+        and not said & {"indicator", "complete_case"}
+        and not re.search("report|descri|count", " ".join(one.text for one in phrases))
+    ):
+        raise Unread("It does not say what happens to missing values. Choose complete cases or missing indicators.")
+    parts = [AnalysisReading.model_validate(_fields(one, said)) for one in phrases if one.kind != "idle"]
+    is_multivariable = any(one.kind == "logistic" and one.text.startswith("multi") for one in phrases)
+    if (
+        not said & (_OF_SCORES | {"none"})
+        and said & {"cox", "logistic"}
+        and (is_multivariable or "adjusted" in said or has_covariates)
+    ):
+        names_a_model = any(
+            one.kind in ("cox", "logistic") and not re.match("h|odds|binary o", one.text) for one in phrases
+        )
+        implied = () if has_covariates or is_multivariable else ("adjustment",)
+        parts += [AnalysisReading(adjustment="regression", implied=implied)] * names_a_model
+    if said & {"cumulative_incidence"} and "kaplan_meier" not in said:
+        parts.append(AnalysisReading(death="competing", implied=("death",)))
+    return reduce(joined, parts, contrasts_of(kinds))
+
+
+def _logistic(phrases: list[Phrase], place: int) -> Phrase:
+    """Beside a propensity score, a logistic model is the score's unless it is weighted, matched or of the outcome."""
+    text, before = phrases[place].text, [one for one in phrases[:place] if one.kind != "idle"]
+    words = " ".join(one.text for one in phrases)
+    others = {one.kind for one in phrases} & {"cox", "kaplan_meier", "logistic_score"}
+    is_weighted = (
+        bool(place)
+        and phrases[place - 1].kind in _OF_SCORES - {"score"}
+        and phrases[place - 1].text.endswith(("ed", "w"))
+    )
+    if "logistic" not in text or is_weighted or re.search(rf"{text} (?:for|of) (?:\w+ )?outcome|outcome model", words):
+        return phrases[place]
+    made = "estimated|fitted|fit|derived|calculated|computed|obtained|modell?ed|from|based"
+    of_scores = rf"(?:{_PS}|weights)(?: \S+){{0,6}} (?:{made})\b.*{text}|{_PS}(?: model)? (?::|is|\() {text}"
+    estimates = rf"estimat\w+ {_PS}.* {text}|{text}.* (?:estimate|derive|calculate|compute) {_PS}"
+    if re.search(rf"{of_scores}|{estimates}", words) or (others & {"cox", "kaplan_meier"}):
+        return Phrase("logistic_score", text)
+    if "logistic_score" in others or not before or "odds ratio" in words or before[-1].kind == "nothing":
+        return phrases[place]
+    raise Unread(
+        'The logistic model could be of treatment or of the outcome. Write "propensity scores from a logistic model", '
+        'or "a logistic model of the outcome".'
+    )
+
+
+def contrasts_of(kinds: list[str]) -> AnalysisReading:
+    named: list[Any] = list(dict.fromkeys(one for one in kinds if one in _CONTRASTS))
+    if named == ["per_protocol"] and "also" in kinds and "primary" not in kinds:
+        return AnalysisReading(contrasts=("intention_to_treat", "per_protocol"))
+    marks = [one for one in kinds if one in (*_CONTRASTS, "primary", "also")]
+    if len(named) > 1 and "primary" in marks:
+        # A label stands before its contrast or after it, the same way throughout.
+        place = marks.index("primary") + (-1 if marks[0] in _CONTRASTS else 1)
+        named.sort(key=lambda one: [one] != marks[place : place + 1])
+    return AnalysisReading(contrasts=tuple(named), implied=("contrasts",) * bool(named and "primary" not in kinds))
+
+
+def _fields(phrase: Phrase, said: set[str]) -> dict[str, Any]:
+    text = phrase.text
+    numbers = [float(one) for one in re.findall(r"\d*\.?\d+", text)]
+    match phrase.kind:
+        case "at_horizon":
+            return {"risks_at": (length_in(text),)}
+        case "ratio":
+            if "matching" not in said:
+                raise Unread(f'"{text.replace(" : ", ":")}" is a ratio of matching, and no matching is named.')
+            return {"ratio": int(max(numbers)), "adjustment": "matching"}
+        case "caliper":
+            if not re.search("standard|sd|logit", text) and (numbers[0] < 0.1 or "propensity" in text or " ps" in text):
+                raise Unread(
+                    'A caliper is in standard deviations of the logit of the score. Write "0.2 SD of the logit".'
+                )
+            if re.search(rf"(?:deviations?|sds?) of {_PS}", text):
+                raise Unread('Not supported: a caliper on the score\'s own scale. Write "0.2 SD of the logit".')
+            return {"caliper": numbers[0], "adjustment": "matching"}
+        case "strata_count":
+            if not numbers and not said & {"score", "logistic_score"}:
+                raise Unread(f'It does not say of what the {text} are. Write "propensity score {text}".')
+            return {
+                "strata": int(numbers[0]) if numbers else _QUANTILES[text.removesuffix("s") + "s"],
+                "adjustment": "strata",
+            }
+        case "truncate":
+            if not re.search(r"centile|%", text):
+                raise Unread('Weights can only be truncated at percentiles, such as "the 1st and 99th percentiles".')
+            if len(numbers) == 1 and numbers[0] < 50:
+                raise Unread('Name both percentiles, such as "the 1st and 99th percentiles".')
+            lower, upper = [0.0, *numbers][-2:]
+            return {"truncate": Limits(lower=round(lower / 100, 9), upper=round(upper / 100, 9))} | _SAYS["weights"]
+        case "trim":
+            by: Any = "percentile" if "centile" in text else "score"
+            if "%" in text and by == "score":
+                raise Unread('A percentage could be a score or a percentile. Write "0.05" or "the 5th percentile".')
+            lower, upper = (round(one / (100 if by == "percentile" else 1), 9) for one in numbers)
+            return {"trim": Trim(lower=lower, upper=upper, by=by)} | _SAYS["score"]
+    return _SAYS.get(phrase.kind, {})

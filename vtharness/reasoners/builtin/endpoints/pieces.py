@@ -1,0 +1,98 @@
+"""Cuts a passage where its own punctuation does, and hands the pieces to the reader of criteria."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.time import Window
+from vtharness.documents.blocks import Text
+from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin.criteria import read_criterion
+from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.lexer import Word, normalised
+
+# What follows a comma and still belongs to the item before it.
+_CONTINUES = re.compile(
+    r"(?i)(?:defined|identified|ascertained|measured|recorded|assessed|modell?ed|coded|as|i\.e|that is|namely|which"
+    r"|in|within|during|at(?! least| most)|before|after|ICD|SNOMED|given|ordered|inclusive)\b(?!-hospital)"
+)
+
+
+def tidy(item: Text) -> Text:
+    return Text(normalised(item.text), children=[tidy(child) for child in item.children])
+
+
+def trimmed(text: str) -> str:
+    """Without the punctuation and conjunctions that tie it to its neighbours."""
+    return re.sub(r"(?i)^(?:[\s,;:]|(?:and|or)\b)+|(?:[\s,;:.]|(?<=[\s,;])(?:and|or))+$", "", text)
+
+
+def bracketed(text: str) -> tuple[str, str]:
+    """What stands before a closing pair of brackets, and what inside. The second is empty if there is none."""
+    depth = 0
+    for place in range(len(text) - 1, -1, -1) if text.endswith(")") else ():
+        depth += (text[place] == ")") - (text[place] == "(")
+        if not depth:
+            return text[:place].strip(), text[place + 1 : -1].strip()
+    return text, ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Every text that it takes is normalised."""
+
+    language: Language
+    context: Context
+
+    def outermost(self, text: str) -> Iterator[Word]:
+        """The words outside brackets, with the opening brackets. The "and" of "between" is left out."""
+        depth, is_range = 0, False
+        for word in self.language.words(text):
+            if not depth and not (is_range and word.type == "AND"):
+                yield word
+            is_range = word.type == "BETWEEN" or (is_range and word.type != "AND")
+            depth += (word.type == "LPAR") - (word.type == "RPAR")
+
+    def has(self, text: str, *types: str) -> bool:
+        return any(word.type in types for word in self.outermost(text))
+
+    def split(self, text: str, *types: str) -> list[str]:
+        pieces, start = [], 0
+        for word in self.outermost(text):
+            if word.type in types and not (word.type == "COMMA" and _CONTINUES.match(text[word.end :].lstrip())):
+                pieces.append(text[start : word.start])
+                start = word.end
+        return [one for piece in (*pieces, text[start:]) if (one := trimmed(piece))]
+
+    def listed(self, text: str) -> list[str]:
+        """The items of "A, B and C". Where semicolons divide a list, they divide lists."""
+        return self.split(text, "SEMICOLON", "COMMA", "AND")
+
+    def partition(self, text: str, *types: str) -> tuple[str, str]:
+        """Around the first such word. The second part is empty if there is none."""
+        word = next((one for one in self.outermost(text) if one.type in types), None)
+        return (trimmed(text[: word.start]), text[word.end :].strip(" ,:")) if word else (text, "")
+
+    def rule(self, text: str, direction: str) -> rules.Truth:
+        """`direction` is that of a window that names none."""
+        context = replace(self.context, answers={**self.context.answers, "direction": direction})
+        reading = read_criterion(text, "inclusion", self.language, context)
+        if reading.if_unknown or isinstance(reading.rule, rules.Unrecordable):
+            raise Unread("It reads as an eligibility criterion. Name only what is to be found in the records.")
+        return reading.rule
+
+    def window(self, text: str) -> Window | None:
+        """None unless the text is a window and nothing else."""
+        try:
+            rule = self.rule(f"ICD-10 A00 {text}", "before")
+        except Undecided:
+            return None
+        return find(rule, rules.Events)[0].window if isinstance(rule, rules.Exists) else None
+
+    def chosen(self, topic: str, text: str, *options: str, default: str | None = None) -> str:
+        if (answer := self.context.answers.get(topic, "")) not in options:
+            raise Undecided(Doubt(topic=topic, text=text, options=options, default=default))
+        return answer

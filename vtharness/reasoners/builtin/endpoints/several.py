@@ -1,0 +1,93 @@
+"""Divides a passage that lists several outcomes, so that each gets an id of its own."""
+
+import re
+from itertools import pairwise
+
+from vtharness.documents.blocks import read_item, sentences
+from vtharness.reasoners.briefs import Setting
+from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
+from vtharness.reasoners.builtin.endpoints.outcomes import COMPOSITE, LABEL
+from vtharness.reasoners.builtin.endpoints.phrases import UNIT
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.language import Language
+from vtharness.reasoners.builtin.lexer import normalised
+
+_LENGTHS = re.compile(rf"(?i)\b(?:at|within|by) (\d+(?: {UNIT})?(?:, \d+(?: {UNIT})?)*,? and \d+ ({UNIT}))\b")
+_LEADING_LENGTHS = re.compile(rf"(?i)(\d+(?:-{UNIT}|-)?(?:, \d+(?:-{UNIT}|-)?)*,? and \d+-({UNIT}))(?= )")
+
+
+def several_outcomes(text: str, language: Language) -> list[str]:
+    """The passage itself, unless its words show it to be several outcomes."""
+    reader, item = Reader(language, Context(language.terminology, Setting(), {})), read_item(text)
+    line = trimmed(normalised(item.text))
+    if len(sentences(line)) > 1:
+        return [text]
+    if not item.children and len(clauses := _labelled(reader, line)) > 1:
+        return [one for clause in clauses for one in several_outcomes(clause, language)]
+    label, is_plural = "", False
+    while (found := LABEL.match(line)) and "composite" not in found[0].lower():
+        is_plural, line = bool(found["plural"] or found["controls"]), line[found.end() :]
+        label = _singular(found[0]) if not label or len(_singular(found[0])) > len("Outcome: ") else label
+    if item.children:
+        is_header = is_plural and line.lower() in ("", "the following", "as follows")
+        return [label + child.whole() for child in item.children] if is_header else [text]
+    if COMPOSITE.match(line) or LABEL.match(line):
+        return [text]
+    parts = [one for piece in _by_length(line) for one in (_listed(reader, piece) if is_plural else [piece])]
+    return [label + one for one in parts] if len(parts) > 1 else [text]
+
+
+def _singular(label: str) -> str:
+    words = re.sub(r"(?i)^(?:the|our) |(?: (?:are|were|will|shall|include|comprise|is|was)\b.*|:)\s*$", "", label)
+    return re.sub(r"(?i)(outcome|point|control|measure)s\b", r"\1", words.strip()).capitalize() + ": "
+
+
+def _labelled(reader: Reader, line: str) -> list[str]:
+    """As in "The primary outcome is A, and the secondary outcome is B"."""
+    cuts = [
+        word
+        for word in reader.outermost(line)
+        if word.type in ("AND", "SEMICOLON") and LABEL.match(trimmed(line[word.end :]))
+    ]
+    edges = [0, *(word.end for word in cuts), len(line)]
+    return list(filter(None, (trimmed(line[start:end]) for start, end in pairwise(edges))))
+
+
+def _by_length(line: str) -> list[str]:
+    """As in "death at 30 and 90 days", where nothing else is listed."""
+    found = _LENGTHS.search(line) or _LEADING_LENGTHS.match(line)
+    if not found or re.search(r",| and |;", line[: found.start(1)] + line[found.end(1) :]):
+        return [line]
+    joiner = "-" if "-" in found[1] else " "
+    lengths = re.findall(rf"(?i)(\d+)(?:[ -]({UNIT})\b)?", found[1])
+    return [
+        f"{line[: found.start(1)]}{amount}{joiner}{unit or found[2]}{line[found.end(1) :]}" for amount, unit in lengths
+    ]
+
+
+def _listed(reader: Reader, line: str) -> list[str]:
+    """Follow-up at the end holds for every item, unless another has its own."""
+    by_semicolons = reader.split(line, "SEMICOLON")
+    items = by_semicolons if len(by_semicolons) > 1 else reader.listed(line)
+    if len(by_semicolons) == 1 and (not reader.has(line, "AND") and reader.has(line, "OR")):
+        return [line]
+    if any(COMPOSITE.search(one) or reader.has(one, "COLON") for one in items[:-1]) and len(by_semicolons) == 1:
+        return [line]
+    tails = [_tail(reader, one) for one in items]
+    if tails[-1] == items[-1] or re.match(r"(?i)(?:each|all|both) ", items[-1]):
+        shared = re.sub(r"(?i)^(?:each|all|both) ", "", items[-1])
+        is_follow_up = FollowUp.of(shared, reader.context.setting).is_whole
+        return [f"{one}, {shared}" for one in items[:-1]] if is_follow_up else [line]
+    if any(tail == one for tail, one in zip(tails, items, strict=True)):
+        return [line]
+    has_own = any(tails[:-1]) or any(
+        re.match(r"(?i)\S+-(?:day|week|month|year|hospital)|ICU |hospital m", one) for one in items
+    )
+    shared = re.sub(r"(?i)^,? ?(?:each|all|both) ", "", tails[-1])
+    return items if has_own or not shared else [*(f"{one} {shared}" for one in items[:-1]), items[-1]]
+
+
+def _tail(reader: Reader, item: str) -> str:
+    tails = (item[word.start :] for word in reader.outermost(item))
+    return next((one for one in tails if FollowUp.of(one, reader.context.setting).is_whole), "")

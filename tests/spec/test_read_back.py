@@ -20,13 +20,22 @@ INCLUDE = [
     "At least 365 days of prior observation",
     "Most recent creatinine below 200 umol/L in the 48 hours before time zero. Patients without a value are excluded.",
     "Written informed consent",
+    "Hospital length of stay of at least 48 hours so far",
+    "Frailty score of at least 2",
 ]
 EXCLUDE = [
     "At least 2 of the following:\n  - Male\n  - Potassium above 6 mmol/L from day -3 to day -1\n  - Aged over 70",
     "A rise in creatinine of at least 0.3 mg/dL within 48 hours, in the 7 days before time zero",
     "At least 2 doses of warfarin given before time zero and no aspirin ordered before time zero",
     "Liver disease (ICD-10 K70-K77) during the index admission or warfarin in the 7 days before time zero",
+    "Oral warfarin ordered at a dose above 5 mg daily before time zero",
+    "A hospital stay of more than 72 hours in the 365 days before time zero",
 ]
+SCORE = """
+scores:
+  Frailty:
+    items: {old: {points: 1, age: 65}, very old: {points: 2, age: 80, displaces: old}, female: {points: 1, sex: female}}
+"""
 DESIGNS = {
     "first use": "The first dose of either drug between 2020-01-01 and 2020-12-31, "
     "after a washout of 30 days and with at least 60 days of prior observation.",
@@ -51,6 +60,7 @@ def contracts(engine, tmp_path_factory):
 @cache
 def studied(engine, new_folder, design):
     tiny = Tiny(engine, new_folder("read_back"))
+    tiny.add_skill("Interpretation", SCORE)
     tiny.enrol(2)
     criteria = {"include": INCLUDE, "exclude": EXCLUDE}
     study = tiny.start(time_zero=DESIGNS[design], accept_defaults=True, **(criteria if design == "first use" else {}))

@@ -118,6 +118,9 @@ class Grounding(Contract):
     labels: dict[str, tuple[str, ...]] = Field(
         default={}, exclude_if=is_unsaid, description="By `label_key`: the narrowest labels that it covers"
     )
+    ingredients: dict[str, tuple[str, ...]] = Field(
+        default={}, exclude_if=is_unsaid, description="By drug or class, in a study that reads current use"
+    )
 
     def of(self, concept: Concept) -> GroundedConcept | None:
         return next((grounded for grounded in self.concepts if grounded.concept == concept), None)

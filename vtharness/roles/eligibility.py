@@ -9,11 +9,11 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Grounding, Scale
 from vtharness.contracts.plans import CohortPlan, CriterionPlan
 from vtharness.contracts.protocol import Criterion
-from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Clock, Duration, Stay, Window
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
 from vtharness.reasoners.briefs import LookBackTask
 from vtharness.roles.cohort import HOURS_ON_DATES
 from vtharness.roles.ground import events_of, uses_hours
-from vtharness.roles.loop import Subject
+from vtharness.roles.loop import KEEP, Subject
 from vtharness.roles.supplies import Supplier
 
 UNLINKED = "rows with no admission"
@@ -74,7 +74,7 @@ def settled(
 ) -> dict[str, Any]:
     """The fields of a `RulePlan`: the rule with nothing left open, and the rows that it reads."""
     supplier = Supplier(subject, grounding, cohort.traits if cohort else {}, cohort.arms if cohort else ())
-    planner = _Planner(subject, supplier, grounding, cohort.clock if cohort else "timestamp")
+    planner = _Planner(subject, supplier, grounding, cohort)
     rule = supplier.with_records(rule)
     rule = rewrite(rule, rules.Exists, planner.by_coding)
     rule = rewrite(rule, rules.Events, planner.with_window)
@@ -118,8 +118,9 @@ def _in_hours(test: tuple[rules.Range, ...]) -> tuple[rules.Range, ...]:
 
 
 class _Planner:
-    def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding, clock: Clock) -> None:
-        self._subject, self._supplier, self._grounding, self._clock = subject, supplier, grounding, clock
+    def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding, cohort: CohortPlan | None) -> None:
+        self._subject, self._supplier, self._grounding = subject, supplier, grounding
+        self._clock, self._arms = (cohort.clock, cohort.arms) if cohort else ("timestamp", ())
 
     def _has_caveat(self, events: rules.Events, caveat: str) -> bool:
         return any(caveat in binding.caveats for _, binding in self._supplier.chosen(events))
@@ -178,10 +179,23 @@ class _Planner:
             return events
         if self._supplier.has_periods_of_use(events):
             self._subject.note("current use", "a record that has begun by time zero and not yet ended", "default")
+            self._ask_if_study_drug(events)
             return events
         options = _look_backs([Duration(amount=days, unit="days") for days in (1, 7, 30, 90)])
         answer = self._subject.ask("current use", _WHY["current use"], list(options), open_to_agents=True)
         return events.model_copy(update={"ongoing": False, "window": options[answer or next(iter(options))]})
+
+    def _ask_if_study_drug(self, events: rules.Events) -> None:
+        used, studied = (
+            {name for one in find(part, Concept) for name in self._grounding.ingredients.get(one.name, ())}
+            for part in (events, self._arms)
+        )
+        if used & studied and not events.other_arm:
+            why = (
+                f"It includes {' and '.join(sorted(used & studied))}, and the order for the study treatment itself "
+                "covers time zero. Name only the other drugs, or give a window before time zero."
+            )
+            self._subject.ask("current use of a study drug", why, (KEEP,))
 
     def with_end(self, length: rules.StayLength) -> rules.StayLength:
         if length.until:

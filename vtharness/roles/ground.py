@@ -1,9 +1,9 @@
 """The second role: every place where each concept could be found. It chooses none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtharness.compiler.bindings import has_field, without_absent_options
+from vtharness.compiler.bindings import without_absent_options
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.bindings import Binding, kinds_of
 from vtharness.contracts.concepts import DEATH, Concept
@@ -14,28 +14,23 @@ from vtharness.contracts.grounding import (
     GroundedConcept,
     Grounding,
     Search,
-    Size,
-    Spelling,
-    label_key,
 )
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.rules import (
     ULN,
-    Dose,
     Events,
     InEncounter,
-    Label,
     Lasting,
     Limit,
     Observed,
     StayLength,
-    qualifying_fields,
 )
 from vtharness.contracts.time import Bound, Duration, Stay
 from vtharness.knowledge.terminology import Terminology, has_words
 from vtharness.roles import measuring
 from vtharness.roles.binder import Binder
 from vtharness.roles.loop import Loop, Subject
+from vtharness.roles.qualifiers import Qualifiers
 from vtharness.roles.survey import Seen, Survey, Surveyor
 from vtharness.sources.engine import Engine
 
@@ -104,28 +99,18 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     # Only tables in use are opened, so that a broken file elsewhere in the source does no harm.
     used = {one.binding for found in searches.values() for one in found}
     used |= {name for name, binding in bindings.items() if binding.kind == "person"}
-    # A qualifier whose column is absent is a question, like one that no skill describes.
-    read = {concept: _qualifying(events, concept) for concept in searches}
+    qualifiers = Qualifiers(events, terminology)
     for concept, found in searches.items():
-        for name in (one.binding for one in found):
-            optional = (*bindings[name].optional, *(field for field in read[concept] if field in bindings[name].fields))
-            bindings[name] = bindings[name].model_copy(update={"optional": optional})
+        bindings |= {one.binding: qualifiers.as_options(concept, bindings[one.binding]) for one in found}
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     concepts, inputs = {}, {}
     for concept, found in searches.items():
-        is_coded = _is_coded(concept, events, terminology)
-        fields = [field for field in read[concept] if field != "dose_unit" and (field != "finding" or is_coded)]
+        is_coded = qualifiers.is_coded(concept)
         candidates = tuple(
             _candidate(concept, one, surveys[one], terminology, is_coded).model_copy(
-                update={
-                    "spellings": {
-                        field: _spelled(field, surveyor.spellings(one.binding, surveys[one], field), terminology)
-                        for field in fields
-                        if has_field(bindings[one.binding], field) and not surveys[one].missing
-                    }
-                }
+                update={"spellings": qualifiers.spellings(concept, one.binding, surveys[one], surveyor)}
             )
             for one in found
         )
@@ -147,42 +132,11 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         bindings=bindings,
         concepts=tuple(measuring.with_stand_ins(one, concepts, terminology) for one in concepts.values()),
         proposed=tuple(name for name in bindings if name.removesuffix(_twin("")) in binder.proposed),
-        dose_units=_dose_units(events, concepts.values(), terminology),
-        labels={label_key(label): _covered(label, terminology) for label in find(events, Label)},
+        dose_units=qualifiers.dose_units(concepts.values()),
+        labels=qualifiers.labels(),
+        ingredients=qualifiers.ingredients(),
     )
     return Grounded(grounding, inputs, binder.subjects)
-
-
-def _qualifying(events: Sequence[Events], concept: Concept) -> list[str]:
-    """A stay's end is no option, so it is not among them."""
-    fields = (field for one in events if concept in one.concepts for field in qualifying_fields(one))
-    return [field for field in dict.fromkeys(fields) if field != "end" or concept.domain == "drug"]
-
-
-def _is_coded(concept: Concept, events: Sequence[Events], terminology: Terminology) -> bool:
-    if concept.domain != "measurement":
-        return False
-    known = terminology.measurements.get(concept.name)
-    return known.coded if known else all(one.labels for one in events if concept in one.concepts)
-
-
-def _spelled(field: str, rows: dict[str, int], terminology: Terminology) -> tuple[Spelling, ...]:
-    return tuple(Spelling(text=text, rows=rows[text], meanings=terminology.meanings(field, text)) for text in rows)
-
-
-def _covered(label: Label, terminology: Terminology) -> tuple[str, ...]:
-    """Empty if the skills lack any of it."""
-    each = [terminology.meanings(label.field, name) for name in label.any_of]
-    return tuple(dict.fromkeys(one for group in each for one in group)) if all(each) else ()
-
-
-def _dose_units(
-    events: Sequence[Events], concepts: Iterable[GroundedConcept], terminology: Terminology
-) -> dict[str, Size]:
-    written = {limit.unit or "" for limit in find(find(events, Dose), Limit)}
-    candidates = (candidate for one in concepts for candidate in one.candidates)
-    written |= {one.text for candidate in candidates for one in candidate.spellings.get("dose", ())}
-    return {text: Size(kind=unit.kind, size=unit.size) for text in sorted(written) if (unit := terminology.unit(text))}
 
 
 def _twin(name: str) -> str:

@@ -5,6 +5,7 @@ import re
 from vtharness.contracts.base import find
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin import frames
+from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 from vtharness.reasoners.model import forms
 from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.passage import Passage, terms_in
@@ -68,7 +69,7 @@ def _kind(test: forms.Test, passage: Passage) -> None:
         "all_results": "all" in marks,
         "observed_before": passage.has("OBSERVATION"),
         "observed_after": passage.has("OBSERVATION", "FOLLOW_UP"),
-        "unrecordable": frames.is_unrecordable(passage.text),
+        "unrecordable": is_unrecordable(passage.text),
     }
     passage.unless(is_shown.get(test.kind, True), f'it takes this for a test of the kind "{test.kind}"')
     if test.count_of != "not stated":

@@ -26,14 +26,16 @@ GIVEN = f"{MINE} AND regexp_matches(event_txt, '^(Delayed |Partial )?(Administer
 
 def latest(name, days="c.t::DATE - 1", since="DATE '1900-01-01'"):
     """The mean of the last day's entries."""
-    rows = f"SELECT DISTINCT chartdate, result_value::DOUBLE AS v {OMR} = '{name}' AND chartdate::DATE BETWEEN {since} AND {days}"
+    rows = f"""SELECT DISTINCT chartdate, result_value::DOUBLE AS v {OMR} = '{name}'
+        AND chartdate::DATE BETWEEN {since} AND {days}"""
     return f"(SELECT avg(v) FROM ({rows}) GROUP BY chartdate ORDER BY chartdate DESC LIMIT 1)"
 
 
 def coded(icd10, icd9):
     """In any admission up to the index one."""
     return f"""EXISTS (FROM diagnoses_icd JOIN admissions USING (subject_id, hadm_id) WHERE {MINE}
-        AND admittime::TIMESTAMP <= c.t AND regexp_matches(icd_code, if(icd_version = '10', '^({icd10})', '^({icd9})')))::INT"""
+        AND admittime::TIMESTAMP <= c.t
+        AND regexp_matches(icd_code, if(icd_version = '10', '^({icd10})', '^({icd9})')))::INT"""
 
 
 HEIGHT = latest("Height (Inches)", "c.t::DATE", "c.t::DATE - INTERVAL 5 YEAR")
@@ -84,8 +86,9 @@ MIMIC = {
         AND NOT regexp_matches(drug, '(?i)lock|ophth'))""",
     "The index admission is urgent": f"EXISTS ({STAY} AND admission_type = 'URGENT')",
     "Hospital length of stay of at least 2 days so far": f"(SELECT c.t::DATE - max(admittime::DATE) >= 2 {STAY})",
-    "A hospital stay of more than 72 hours in the 100 years before time zero": f"""EXISTS (FROM admissions WHERE {MINE}
-        AND dischtime::TIMESTAMP < c.t AND dischtime::TIMESTAMP > admittime::TIMESTAMP + INTERVAL 72 HOUR)""",
+    "A hospital stay of more than 72 hours in the 100 years before time zero": f"""EXISTS (FROM admissions
+        WHERE {MINE} AND dischtime::TIMESTAMP < c.t
+        AND dischtime::TIMESTAMP > admittime::TIMESTAMP + INTERVAL 72 HOUR)""",
     "Positive blood culture after time zero": f"""EXISTS (FROM microbiologyevents WHERE {MINE}
         AND test_name = 'Blood Culture, Routine' AND org_name <> 'CANCELLED'
         AND coalesce(charttime, chartdate)::TIMESTAMP > c.t)""",
@@ -97,10 +100,12 @@ EUNOMIA = {
         "concept_name = 'Aspirin' AND c.t::DATE BETWEEN drug_exposure_start_date::DATE AND drug_exposure_end_date::DATE"
     ),
     "The other study drug after time zero": EXPOSED.format(
-        "lower(concept_name) = if(c.arm = 'Naproxen', 'acetaminophen', 'naproxen') AND drug_exposure_start_date::DATE > c.t"
+        "lower(concept_name) = if(c.arm = 'Naproxen', 'acetaminophen', 'naproxen') "
+        "AND drug_exposure_start_date::DATE > c.t"
     ),
     "A hospital stay of at least 1 day after time zero": """EXISTS (FROM visit_occurrence WHERE person_id = c.id
-        AND visit_concept_id = '9201' AND visit_start_date::DATE > c.t AND visit_end_date::DATE > visit_start_date::DATE)""",
+        AND visit_concept_id = '9201' AND visit_start_date::DATE > c.t
+        AND visit_end_date::DATE > visit_start_date::DATE)""",
 }
 
 

@@ -9,7 +9,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.concepts import DEATH, Code, Concept
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.endpoints import Outcome
-from vtharness.contracts.estimates import Method
+from vtharness.contracts.estimates import Method, Trim
 from vtharness.contracts.findings import PRIMARY, Balanced, Compared, Ended, Findings, Scenario, Sensitivity
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import (
@@ -287,3 +287,25 @@ class World:
             sensitivity=self.sensitivity(findings) if self.has_sensitivity else None,
             sql={"cohort.sql": f"SELECT 'one{self.suffix}'"},
         )
+
+
+def awkward(seed):
+    """A study of any size and method, in which many groups are small."""
+    chance = np.random.default_rng(seed)
+    methods = (
+        WEIGHTED,
+        Method(adjustment="matching"),
+        Method(adjustment="weighting", trim=Trim(lower=0.25, upper=0.75)),
+        Method(adjustment="overlap", missing="complete_case"),
+    )
+    return World(
+        seed=seed,
+        size=int(chance.choice([30, 80, 200, 600, 2_000])),
+        arms=("Alphamab", "Gammastat", "Betanol")[int(chance.random() < 0.8) :],
+        criteria=int(chance.choice([2, 4, 8])),
+        outcomes=("O1", "O2")[: chance.integers(1, 3)],
+        has_subgroups=chance.random() < 0.4,
+        has_sensitivity=chance.random() < 0.4,
+        method=methods[seed % len(methods)],
+        rare=chance.choice([0.2, 0.5, 0.8]),
+    )

@@ -88,6 +88,8 @@ class _Describer:
         design, sizes = one.design, {arm: self._eligible[arm] for arm in (one.arm, one.comparator)}
         shown = Baseline(one.arm, one.comparator, sizes, sizes)
         if self._guard.conceals(*sizes.values()):
+            if design.left_out and not design.not_estimable:
+                shown.kept = {arm: Count(0, size.high) for arm, size in sizes.items()}
             return shown
         shown.design = design
         if not design.not_estimable:

@@ -148,6 +148,8 @@ def forests(scenarios: Sequence[Varied]) -> list[Forest]:
                 remark = "" if is_alike else f"{headline.analysis} {wording.MEASURES[headline.measure]}"
                 caveat = wording.failures(each.name for each in headline.failed)
                 trees.append(Tree(one.label, headline.estimate, caveat, remark, one is scenarios[0]))
+        if not any(one.estimate.estimate for one in trees):
+            continue
         first, *others = trees
         found += [Forest(planned, [first, *others[at : at + 16]]) for at in range(0, len(others) or 1, 16)]
     return found

@@ -44,7 +44,7 @@ def flow_chart(flow: Flow, afterwards: Mapping[str, Lines]) -> Markup:
         arrow(_SPINE, y, _SPINE, end)
         return end
 
-    y = panel(0, 1, _MAIN, ("Patients with a possible time zero", flow.candidates), (), "white")
+    y = panel(0, 1, _MAIN, ("Candidates", flow.candidates), (), "white")
     reasons = [(reason.capitalize(), count) for reason, count in flow.left_out.items()]
     y = step(y, ("Left out of the base cohort", total(flow.left_out.values())), reasons)
     y = panel(0, y, _MAIN, ("Base cohort", total(flow.base.values())), list(flow.base.items()), "white")

@@ -34,9 +34,14 @@ def parts(contracts: Contracts, guard: Guard) -> dict[str, list[Part]]:
     for subject, block in readback.parts(contracts).items():
         title, lines = _taken_apart(block)
         words = "".join(text for label, text in lines if label == "Words")
-        rest = tuple((label, guard.in_text(text)) for label, text in lines if label != "Words")
+        rest = tuple((label, _shared(text, guard)) for label, text in lines if label != "Words")
         grouped[next(name for name, pattern in _GROUPS if re.match(pattern, subject))].append(Part(title, words, rest))
     return grouped
+
+
+def _shared(text: str, guard: Guard) -> str:
+    """Beside a rough number of patients, a rough number of rows says little."""
+    return guard.in_text(re.sub(r"\([\d,]+ rows?, ", "(", text)) if guard.hides else text
 
 
 def _taken_apart(block: str) -> tuple[str, list[tuple[str, str]]]:

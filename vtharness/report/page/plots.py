@@ -21,14 +21,14 @@ _RATIO_LIMIT = 20
 def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
     """Love's plot of absolute standardised differences."""
     listed = [(row.name, row.differences) for row in rows]
-    listed += [(f"{row.name}: missing", row.of_missing) for row in rows if any(row.of_missing)]
+    listed += [(f"Missing: {row.name}", row.of_missing) for row in rows if any(row.of_missing)]
     drawn = [
-        (name, [abs(one.value) if one and one.value is not None else None for one in pair], any(pair))
+        (name, [abs(one.value) if one and one.value is not None else None for one in pair], pair[1] or pair[0])
         for name, pair in listed
     ]
     drawn.sort(key=lambda one: -1 if one[1][0] is None else one[1][0], reverse=True)
     ticks = svg.round_steps(max([2 * threshold, *(value or 0 for _, values, _ in drawn for value in values)]))
-    left, top, pitch = 270, 34, 20
+    left, top, pitch = 270, 34, 20 if len(drawn) <= 45 else 14
     at, bottom = svg.scale(0, ticks[-1], left, WIDTH - 24), top + pitch * len(drawn)
     shapes = [
         svg.box(left, top, at(threshold) - left, bottom - top, WASH),
@@ -41,12 +41,13 @@ def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
             "circle", cx=x, cy=y, r=4, fill=colour if is_after else "white", stroke=colour if is_after else INK
         )
 
-    for place, (name, (before, after), is_known) in enumerate(drawn):
+    for place, (name, (before, after), last) in enumerate(drawn):
         y = top + pitch * (place + 0.5)
         shapes.append(svg.text(left - 12, y + 4, svg.fitted(name, left - 14)[0], "end"))
         if before is None:
-            why = "hidden: it would give a count away" if is_known else "cannot be computed"
-            shapes.append(svg.text(left + 6, y + 4, why, fill=MUTED, font_style="italic"))
+            is_over = last and not last.is_balanced
+            why = f"hidden; {'over' if is_over else 'within'} the limit" if last else "cannot be computed"
+            shapes.append(svg.text(at(threshold) + 6, y + 4, why, fill=ALARM if is_over else MUTED, font_style="italic"))
         elif after is None:
             shapes.append(dot(at(before), y, False))
         else:

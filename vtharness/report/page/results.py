@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from vtharness.contracts.base import find
-from vtharness.contracts.concepts import Concept
+from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.estimates import ArmResult, Comparison, Curve, DiagnosticName, Estimate, EValue
 from vtharness.contracts.findings import PRIMARY, Compared, Findings
 from vtharness.contracts.plans import AnalysisPlan
@@ -92,6 +92,7 @@ class Outcomes:
         self._findings, self._plan, self._baselines, self._guard = findings, plan, baselines, guard
         self._eligible = {arm: size for one in baselines.values() for arm, size in one.eligible.items()}
         self._family = families({one.outcome.id: one.outcome.rule for one in plan.outcomes})
+        self._fatal = [one.outcome.id for one in plan.outcomes if DEATH in find(one.outcome.rule, Concept)]
         self._ladders: dict[tuple[str, str | None], Ladder] = {}
         self._counted: dict[tuple[str, str, str], tuple[Count, Count]] = {}
         self._primary = (PRIMARY, plan.primary.outcome.id)
@@ -123,7 +124,7 @@ class Outcomes:
                     sides = self._in_design(adjusted, shown.main, baseline)
                     shown.results.append(self._result("adjusted", adjusted, sides))
             shown.events = total(side.events for side in shown.main.sides.values())
-        elif not one.subgroup:
+        elif not one.subgroup and NOBODY not in baseline.eligible.values():
             shown.events = self._guard.ladder(total(baseline.eligible.values())).band(one.power.n_events)
         if shown.events and baseline.design and not one.subgroup:
             shown.detectable = _detectable(one, shown.events)
@@ -207,25 +208,35 @@ class Outcomes:
         }
 
     def _endings(self, variant: str, outcome_id: str) -> Endings:
-        """Deaths and discharges recur from one outcome to the next, so only the primary one's can be exact."""
-        others = [one.outcome.rule for one in self._plan.outcomes if one.outcome.id != outcome_id]
-        counts_deaths = any(one.domain == "death" for one in find(others, Concept))
-        may_be_exact = (variant, outcome_id) == self._primary and not counts_deaths
         shown = Endings(variant, outcome_id, {"outcome": {}}, {}, {})
         for arm, eligible in self._eligible.items():
             patients, events = self._counted[variant, outcome_id, arm]
-            shown.at_risk[arm], shown.never_at_risk[arm] = patients, eligible - patients
-            shown.reasons["outcome"][arm] = events
+            shown.at_risk[arm], shown.reasons["outcome"][arm] = patients, events
             counts: Counter[str] = Counter()
             for one in self._findings.endings:
-                if (one.variant, one.outcome_id, one.arm, one.at_risk) == (variant, outcome_id, arm, True):
-                    counts[one.reason] += one.n_patients * (one.reason != "outcome")
-            rest, listed = patients - events, (+counts).most_common()
-            is_exact = may_be_exact and rest.is_exact and not any(self._guard.is_small(n) for _, n in listed)
-            rarer = {why: Count.of(n) if is_exact else self._guard.ladder(rest).band(n) for why, n in listed[1:]}
-            for why, _ in listed:
-                shown.reasons.setdefault(why, {})[arm] = rarer.get(why) or rest - total(rarer.values())
+                if (one.variant, one.outcome_id, one.arm) != (variant, outcome_id, arm):
+                    continue
+                if not one.at_risk:
+                    shown.never_at_risk[arm] = eligible - patients
+                elif one.reason != "outcome":
+                    counts[one.reason] += one.n_patients
+            for why, count in self._reasons(variant, outcome_id, arm, dict(counts.most_common())).items():
+                shown.reasons.setdefault(why, {})[arm] = count
         return shown
+
+    def _reasons(self, variant: str, outcome_id: str, arm: str, counts: dict[str, int]) -> dict[str, Count]:
+        """Deaths and discharges recur from one outcome to the next, so only the primary one's can be exact."""
+        patients, events = self._counted[variant, outcome_id, arm]
+        rest = patients - events
+        fatal = next((self._family[name] for name in self._fatal if name != outcome_id), None)
+        is_first = (variant, outcome_id) == self._primary and not fatal
+        if not counts or (is_first and rest.is_exact and not any(map(self._guard.is_small, counts.values()))):
+            return {why: Count.of(count) for why, count in counts.items()}
+        # The commonest reason is given only as what the others leave. Deaths go with any outcome that counts them.
+        ladders = {"death": self._ladder(arm, fatal)} if fatal else {}
+        last = next((why for why in counts if why not in ladders), "death")
+        others = {why: ladders.get(why, self._guard.ladder(rest)).band(n) for why, n in counts.items() if why != last}
+        return {last: rest - total(others.values())} | others
 
 
 def _lacking(sides: dict[str, Side]) -> str:

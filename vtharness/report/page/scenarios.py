@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from vtharness.contracts.estimates import Estimate
 from vtharness.contracts.findings import Headline, Scenario, Sensitivity
 from vtharness.report.page.baseline import by_arm
 from vtharness.report.page.counts import Count, Guard, Ladder
@@ -46,7 +47,8 @@ def varied(found: Sensitivity, guard: Guard, flow: Flow | None = None, withheld:
         patients, events = by_arm(one.n_patients, arms), by_arm(one.n_events, arms)
         cells = [cell for arm in arms for cell in (events[arm], patients[arm] - events[arm])]
         is_plain = one.arm not in withheld and not any(map(guard.is_small, cells))
-        return one if is_plain else one.model_copy(update={"estimate": WITHHELD})
+        hidden = WITHHELD if all(events.values()) else Estimate(not_estimable="An arm has no events.")
+        return one if is_plain else one.model_copy(update={"estimate": hidden})
 
     return [
         Varied(

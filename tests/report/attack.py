@@ -5,10 +5,9 @@ from itertools import combinations, pairwise
 
 import lxml.html
 import numpy as np
+from report.worlds import HORIZON
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import lil_array
-
-from report.worlds import HORIZON
 
 SMALL = range(1, 11)
 
@@ -113,7 +112,9 @@ class Reader:
             for one, other in combinations(reasons.values(), 2):
                 self.split(self.group((one, "or", other), self.members[one] | self.members[other]), one, other)
             self.without(at_risk, reasons["outcome"])
-            listed = {row[0].lower(): row[1 + place] for row in rows(self.page.xpath(f"//tbody[@data-outcome='{name}']")[0])}
+            listed = {
+                row[0].lower(): row[1 + place] for row in rows(self.page.xpath(f"//tbody[@data-outcome='{name}']")[0])
+            }
             for why, group in reasons.items():
                 self.saw(group, listed.pop(why, "0"))
             self.saw(self.without(eligible, at_risk), next(iter(listed.values()), "0"))
@@ -175,7 +176,9 @@ class Reader:
     def _read_subgroups(self, listed, arm, treated, side, events):
         at_risk, halves = (arm, "at risk"), []
         for row, (name, members) in zip(listed, self.world.subgroups.items(), strict=True):
-            patients = self.group((arm, name, treated), self.members[at_risk] & self.world.kept[treated, name] & members)
+            patients = self.group(
+                (arm, name, treated), self.members[at_risk] & self.world.kept[treated, name] & members
+            )
             halves.append((self.both(at_risk, patients, events), patients))
             for text, group in zip(row[1 + side].split(" of "), halves[-1], strict=True):
                 self.saw(group, text)
@@ -187,9 +190,7 @@ class Reader:
     def _read_totals(self):
         """The flow chart adds the arms up."""
         arms, ids = self.world.arms, self.world.ids
-        chart = {
-            one[0].text.split()[0]: one[-1].text for one in self.page.xpath("//figure[@id='flow']//g")[::-1]
-        }
+        chart = {one[0].text.split()[0]: one[-1].text for one in self.page.xpath("//figure[@id='flow']//g")[::-1]}
         totals = {"Base": [(arm, "after", 0) for arm in arms], "Eligible": [(arm, "after", len(ids)) for arm in arms]}
         for label, (first, last) in {"Not": (0, len(ids)), **{name: (k, k + 1) for k, name in enumerate(ids)}}.items():
             totals[label] = [((arm, "after", first), "without", (arm, "after", last)) for arm in arms]

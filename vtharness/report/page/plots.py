@@ -47,7 +47,9 @@ def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
         if before is None:
             is_over = last and not last.is_balanced
             why = f"hidden; {'over' if is_over else 'within'} the limit" if last else "cannot be computed"
-            shapes.append(svg.text(at(threshold) + 6, y + 4, why, fill=ALARM if is_over else MUTED, font_style="italic"))
+            shapes.append(
+                svg.text(at(threshold) + 6, y + 4, why, fill=ALARM if is_over else MUTED, font_style="italic")
+            )
         elif after is None:
             shapes.append(dot(at(before), y, False))
         else:

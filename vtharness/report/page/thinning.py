@@ -31,7 +31,7 @@ def thinned(result: ArmResult, decimals: int) -> Curve | None:
         since = events[place] - (events[kept[-1]] if kept else 0)
         if min(since, events[last] - events[place]) > _MORE_THAN_SMALL:
             kept.append(place)
-    if not kept:
+    if not kept and events[last] <= 2 * SMALL + 1:
         return None
     points: list[tuple[float, int | None]] = [(0.0, None)]
     for place in (*kept, last):

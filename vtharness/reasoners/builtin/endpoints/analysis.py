@@ -24,12 +24,17 @@ _COVARIATES = (
     r"(?:(?:the|these|all|following|baseline|potential|measured|pre-?specified|adjustment|model) )*"
     r"(?:covariates?|confounders?|confounding (?:factors|variables)|variables|characteristics)"
 )
-_SCORE = r"(?:propensity[- ]scores?|PS|weights|IPTW|weighting)(?: \(PS\))?(?: models?)?"
+_SCORE = (
+    r"(?:(?:propensity[- ]scores?|PS)(?:[- ](?:matching|stratification))?|weights|IPTW|weighting)"
+    r"(?: \([^()]*\))?(?: models?)?"
+)
 _ARE = r"(?:are|is|were|was|(?:will|shall) (?:be|include)|includes?|included|comprises?|consists? of)"
 _OF_COVARIATES = re.compile(
     rf"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for|conditional on"
-    rf"|{_COVARIATES}(?: (?:in|for|of) the (?:{_SCORE}|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)|$)"
-    rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?)(?:,? (?:that|which|is|are|will|be|was|were|estimated"
+    rf"|{_COVARIATES}(?: (?:in|for|of) the (?:{_SCORE}|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)"
+    r"| (?:measured|assessed)\b.*:|$)"
+    rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?(?: (?:of|for) treatment)?)(?:,? (?:that|which|is|are"
+    r"|will|be|was|were|estimated"
     r"|built|fitted|derived|computed|calculated))*"
     r" (?:from|on|based on|using|with|includes?|including|included|contains?|containing|uses))(?!\w)"
 )
@@ -38,9 +43,8 @@ _ANNOUNCING = re.compile(
     r"|as follows)\b)*[ :]*"
 )
 _AS_COVARIATES = re.compile(
-    r"(?i)(?:(?P<before>.*?)\b(?:with|including|includes?|using|use) )?(?P<list>.+?)(?: (?:are|is|will be|were)(?: "
-    r"(?:included|entered|used))?)?"
-    r" as (?:baseline )?(?:an? )?(?:covariates?|confounders?|predictors)(?P<after>.*)"
+    r"(?i)(?: (?:are|is|will be|were)(?: (?:included|entered|used))?)?"
+    r" as (?:baseline )?(?:an? )?(?:covariates?|confounders?|predictors)\b"
 )
 _MEASURED = re.compile(
     rf"(?i){_COVARIATES} (?:are|is|will be|were) (?:all )?(?:measured|assessed|ascertained|defined|collected)(.*)"
@@ -80,8 +84,10 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
     limits.refuse_past(limits.SENTENCE_WORDS, len(text.split()), "Words in a sentence about the analysis", "Split it.")
     methods.refuse_the_unsupported(folded(text))
     label, rest = reader.partition(text, "COLON")
-    is_labelled = re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
+    is_labelled = (rest or item.children) and re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
     # Under its heading, a passage may still be a sentence.
+    if is_labelled and rest.lower() == "none":
+        return AnalysisReading()
     if is_labelled and re.match(
         r"(?i)(?:we|the|all|these)\b.* (?:will|are|is|were|adjust|includes?)\b|we |sub-?group|adjust", rest
     ):
@@ -91,7 +97,8 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
             return AnalysisReading()
         if window := window_in(reader, measured[1]):
             return AnalysisReading(look_back=None if window == BEFORE else window)
-    if not item.children and (whole := _method(reader, text)):
+    text = _without_the_arms(reader, text)
+    if not item.children and not is_labelled and (whole := _method(reader, text)):
         return whole
     if found := _with_subgroups(reader, item, text) or _with_covariates(reader, item, text):
         return found
@@ -101,6 +108,21 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
             return whole
         return reduce(joined, (_passage(reader, one) for one in item.children), _required(reader, text))
     return _required(reader, text)
+
+
+def _without_the_arms(reader: Reader, text: str) -> str:
+    """Only the treatment before the reference, since that is the way round in which they are compared."""
+    names = [
+        "|".join(map(re.escape, (arm.name, *(one.name for one in arm.events.concepts))))
+        for arm in reader.context.setting.arms
+    ]
+    if len(names) != 2:
+        return text
+    versus = r"(?:with|to|and|versus|vs\.?|against|compared (?:with|to))"
+    compared = rf"(?i)\b(?:{names[0]})(?: arm| group)? {versus} (?:the )?(?:{names[1]})\b"
+    listing = _OF_COVARIATES.search(text)
+    end = listing.end() if listing else len(text)
+    return re.sub(compared, "the arms", text[:end]) + text[end:]
 
 
 def _unknown(phrases: list[Phrase]) -> list[str]:
@@ -120,8 +142,7 @@ def _method(reader: Reader, text: str, has_covariates: bool = False) -> Analysis
     for start, end in sorted(((a, b) for a in starts for b in ends if a < b), key=lambda pair: pair[0] - pair[1]):
         said = FollowUp.of(text[start:end], reader.context.setting)
         if said.is_whole and _CENSORS.search(text[start:end]):
-            reading = said.reading()
-            window = RiskWindow(start=reading.start, horizon=reading.horizon, censoring=reading.censoring)
+            window = said.window()
             around = methods.phrases_of(folded(text))
             ranked = methods.contrasts_of([one.kind for one in around])
             rest = methods.method_of(methods.phrases_of(folded(f"{text[:start]} , {text[end:]}")), has_covariates)
@@ -155,9 +176,12 @@ def _with_subgroups(reader: Reader, item: Text, text: str) -> AnalysisReading | 
 def _with_covariates(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
     if is_category(text + ":" * bool(item.children)) and not _OF_COVARIATES.match(text):
         return _with_list(reader, AnalysisReading(), Text(text, children=item.children))
-    if (found := _AS_COVARIATES.fullmatch(text)) and not item.children:
-        method = _required(reader, f"{found['before'] or ''} as covariates {found['after']}", has_covariates=True)
-        return _with_list(reader, method, Text(found["list"]))
+    if (closing := _AS_COVARIATES.search(text)) and not item.children:
+        leads = re.finditer(r"(?i)^|\b(?:with|including|includes?|using|use|enter) ", text[: closing.start()])
+        start = max(one.end() for one in leads if not _unknown(methods.phrases_of(folded(text[: one.start()]))))
+        lead = re.sub(r"(?i)\b(?:includes|enter) $", "", text[:start])
+        method = _required(reader, f"{lead} as covariates {text[closing.end() :]}", has_covariates=True)
+        return _with_list(reader, method, Text(text[start : closing.start()]))
     # Of "weights from a logistic model on age", the last opening is the list's.
     openings = [
         one for one in _OF_COVARIATES.finditer(text) if not _unknown(methods.phrases_of(folded(text[: one.start()])))
@@ -190,7 +214,10 @@ def _ended(reader: Reader, text: str) -> tuple[str, str]:
         tail = text[word.start :]
         if word.start and re.match(r"(?i)[,;]|(?:using|with|by|via|through|in|and|will|is|are|to)\b", tail):
             phrases = methods.phrases_of(folded(tail))
-            if not _unknown(phrases) and (any(one.kind != "idle" for one in phrases) or re.match("will|is|are", tail)):
+            telling = [one.text for one in phrases if one.kind != "idle"]
+            # One more word after a comma is one more covariate, even if it could be a method's abbreviation.
+            is_an_item = re.fullmatch(r"(?i)(?:[,; ]|and )+\w+", tail) and not re.search(r"(?i)ipt?w", tail)
+            if not _unknown(phrases) and not is_an_item and (telling or re.match("will|is|are", tail)):
                 return trimmed(text[: word.start]), tail
     return text, ""
 

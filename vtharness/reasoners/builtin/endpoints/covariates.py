@@ -82,7 +82,7 @@ def is_category(text: str) -> bool:
 def _heading(reader: Reader, text: str) -> tuple[bool, Window | None]:
     """Whether it only names a kind of covariate, and the window that it gives them."""
     category = _CATEGORY.match(text)
-    rest = AT_BASELINE.sub("", text[category.end() if category else 0 :]).strip(" :")
+    rest = AT_BASELINE.sub("", " " + text[category.end() if category else 0 :].strip()).strip(" :")
     window = window_in(reader, rest)
     return not rest or bool(window), window
 

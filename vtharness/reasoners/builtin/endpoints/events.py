@@ -6,7 +6,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
+from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
 
@@ -19,10 +19,14 @@ _READMISSION = r"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted)"
 _PLAINER = {
     rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}": "ICU admission",
     rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
-    r"\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)": " ",
     r"\b(?:mortality|survival)(?: rate| risk)?\b": "death",
-    r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)": "",
+    r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)|(?<=\()[A-Z]{2,6}[;,] (?=ICD|SNOMED)": "",
 }
+# Only the first event in the risk window counts, so these say nothing.
+_ONSET = re.compile(
+    r"(?i)\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)"
+    r"|(?:(?<=\bor )|(?<=, )|(?<=- ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b|ever|time|degree)"
+)
 _DEATH = r"(?:deaths?|mortality|died)"
 _CAUSE_SPECIFIC = re.compile(
     r"(?i)\b(?:cardiovascular|cardiac|CVD?|coronary|CHD|vascular|cancer|renal|sudden|respiratory|arrhythmic|\S+[- ]"
@@ -43,6 +47,7 @@ _ADMITTED_FOR = re.compile(
 _SPAN = re.compile(
     r"(?i)\b(?:within|over|in|during) (?:any |an? )?\w+[- ](?:hours?|h|days?)\b(?! (?:of|after|from|following|post)\b)"
 )
+_TIMING = re.compile(r"(?i)\b(?:within|after|before|until|censor\w*|follow\w*|days?|weeks?|months?|years?)\b")
 _ANY_DIAGNOSIS, _FROM_ZERO = "count the diagnosis, in hospital or not", "count from time zero"
 _NAMING = frozenset("WORD STOP TERM MARK OF CHANGE LPAR RPAR NUMBER SLASH OR AND DEATH ENCOUNTER PLACE".split())
 
@@ -88,14 +93,14 @@ def is_only_a_name(reader: Reader, name: str, definition: str) -> bool:
     return len(words) <= 10 and all(word.type in _NAMING for word in words) and is_kept
 
 
-def takes_as_span(reader: Reader, event: str, tail: str) -> bool:
-    """In "a rise of 0.3 within 48 hours, in the first week", the hours lie between two results."""
+def is_of_a_change(reader: Reader, event: str, tail: str) -> bool:
+    """In "a rise of 0.3 from baseline" and "a rise of 0.3 within 48 hours", the last words are not of follow-up."""
     words = list(reader.outermost(event))
     changes = [word for word in words if word.type == "CHANGE"]
-    is_measured = any(word.type == "TERM" for word in words)
-    if not changes or not is_measured or _SPAN.search(event, changes[-1].end):
+    if not changes or all(word.type != "TERM" for word in words):
         return False
-    return bool(_SPAN.match(tail.lstrip(", ")))
+    has_span = _SPAN.search(event, changes[-1].end)
+    return bool(re.match(r"(?i)(?:from|since) (?:the )?baseline", tail) or (_SPAN.match(tail) and not has_span))
 
 
 def rule_of(reader: Reader, item: Text) -> rules.Truth:
@@ -104,12 +109,17 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
     )
     if not text:
         raise Unread("It names no event. Write what happens, such as death or a diagnosis with its codes.")
-    text = re.sub(r"(?i)(?:(?<=\bor )|(?<=, ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b)", "", text)
+    text = _ONSET.sub("", text)
     if _ADMITTED_FOR.search(text):
         why = "The reason for an admission cannot be told. The diagnosis can be counted wherever it is recorded."
         reader.chosen("reason for admission", why, _ANY_DIAGNOSIS)
         text = _ADMITTED_FOR.sub("", text).strip()
-    rule = reader.rule(text, "after")
+    try:
+        rule = reader.rule(text, "after")
+    except Unread as unread:
+        if not _TIMING.search(text):
+            raise
+        raise Unread(f"{unread.doubt.text} {ADVICE}") from None
     concepts = find(rule, Concept)
     if re.search(rf"(?i)\b{_DEATH}\b", text) and DEATH not in concepts:
         raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")

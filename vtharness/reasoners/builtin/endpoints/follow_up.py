@@ -4,7 +4,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, AnalysisReading, Censoring, OutcomeReading, OutcomeRole
+from vtharness.contracts import rules
+from vtharness.contracts.endpoints import (
+    AFTER_TIME_ZERO,
+    AnalysisReading,
+    Censoring,
+    OutcomeReading,
+    OutcomeRole,
+    RiskWindow,
+)
 from vtharness.contracts.joining import joined
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.time import Bound, Duration
@@ -27,6 +35,11 @@ _CENSORING: dict[str, tuple[Any, ...]] = {
     **{one: (one,) for one in ("discharge", "icu_discharge", "stopping", "switching")},
 }
 _ENDINGS = ("discharge", "icu_discharge", "stopping", "switching", "deviating", "after_stopping", "death", "record_end")
+_HORIZONS = ("range", "within", "at", "for", "after", "span")
+_EVENTS_LEAD = re.compile(
+    r"\b(?:ends?|censors?) follow up$|\b(?:is|are|as) censoring events?$|\b(?:is|are|be|were) censored\b"
+)
+_EDGE = Phrase("", "")
 _CONTRASTS = {"regardless": "intention_to_treat", "censoring_weights": "per_protocol"}
 
 
@@ -64,21 +77,28 @@ class FollowUp:
     def of(cls, text: str, setting: Setting, is_announced: bool = False) -> "FollowUp":
         """`is_announced` where the text is known to be about follow-up, so that a bare length is its horizon."""
         said, phrases = cls(), phrases_of(text, setting)
-        # In "death or discharge ends follow-up", the events come first.
-        is_ending = bool(re.search(r"\b(?:ends?|censors?) follow up$|\b(?:is|are|as) censoring events?$", folded(text)))
-        for earlier, phrase in zip([Phrase("", ""), *phrases], phrases, strict=False):
+        events_lead = bool(_EVENTS_LEAD.search(" ".join(one.text for one in phrases)))
+        # In "patients who stop within a week are censored", the week is no horizon.
+        is_ending = events_lead and not any(one.kind in _HORIZONS for one in phrases)
+        for earlier, phrase, later in zip([_EDGE, *phrases], phrases, [*phrases[1:], _EDGE], strict=False):
             kind = phrase.kind
             is_announced = is_announced or kind in ("followed", "from", "from_zero") or earlier.text == "("
             is_ending = is_ending or kind == "until" or (kind == "to" and is_announced)
+            if kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
+                kind = "at"
             is_out_of_place = (
                 (kind in _ENDINGS and not is_ending and not (kind == "stopping" and _is_graced(phrases)))
                 or (kind in ("span", "for", "to") and not (is_ending or is_announced))
                 or (kind == "after" and not is_ending and not phrase.text.startswith("after day"))
+                # "In hospital or within 30 days" is the longer of the two.
+                or (phrase.text == "or" and not is_ending and later.kind in (*_HORIZONS, *_CENSORING))
             )
             if kind == "unknown" or is_out_of_place:
                 said.unknown.append(phrase.text.replace("zero", "time zero"))
             else:
-                said._take(Phrase("past", phrase.text) if kind == "after" and not is_ending else phrase)
+                said._take(Phrase("past" if kind == "after" and not is_ending else kind, phrase.text))
+        if "death" in said.kinds and "censor" in text.lower():
+            said.analysis = joined(said.analysis, AnalysisReading(death="censored", implied=("death",)))
         return said
 
     def _take(self, phrase: Phrase) -> None:
@@ -123,14 +143,12 @@ class FollowUp:
     def is_whole(self) -> bool:
         return bool(self.kinds - {"outcome", "until", "to"}) and not self.unknown
 
-    def reading(self, **more: Any) -> OutcomeReading:
+    def window(self) -> RiskWindow:
         # "From time zero, ignoring the first week" has one start.
         starts = self.starts - {AFTER_TIME_ZERO} or self.starts
         for what, said in (("starts of risk", starts), ("horizons", self.horizons), ("grace periods", self.graces)):
             if len(said) > 1:
                 raise Unread(f"It has {len(said)} {what}. Give each outcome its own item, with one of them.")
-        if len(self.roles - {None}) > 1:
-            raise Unread("It gives one outcome two roles. Give each outcome its own item.")
         start, horizon = next(iter(starts), None), next(iter(self.horizons), None)
         grace = next(iter(self.graces), None)
         if start and start.offset and horizon and _is_a_length(self.horizons[horizon]):
@@ -141,16 +159,20 @@ class FollowUp:
             and self.censoring.keys() & {"stopping", "switching"}
         ):
             raise Unread("It both censors at a change of treatment and ignores one. Keep one.")
+        censoring = tuple(Censoring(at=at, grace=grace if at == "stopping" else None) for at in self.censoring)
+        return RiskWindow(start=start, horizon=horizon, censoring=censoring)
+
+    def reading(self, rule: rules.Truth | None = None) -> OutcomeReading:
+        if len(self.roles - {None}) > 1:
+            raise Unread("It gives one outcome two roles. Give each outcome its own item.")
         return OutcomeReading(
-            start=start,
-            horizon=horizon,
-            censoring=tuple(Censoring(at=at, grace=grace if at == "stopping" else None) for at in self.censoring),
+            **vars(self.window()),
+            rule=rule,
             role=next(iter(self.roles - {None}), None),
             binary="binary" in self.kinds,
-            is_open_ended="record_end" in self.kinds and not horizon,
+            is_open_ended="record_end" in self.kinds and not self.horizons,
             ends_at=tuple(self.ends_at),
             analysis=self.analysis if self.analysis != AnalysisReading() else None,
-            **more,
         )
 
 

@@ -4,7 +4,7 @@ import re
 from functools import reduce
 from typing import Any
 
-from vtharness.contracts.endpoints import AnalysisReading
+from vtharness.contracts.endpoints import AnalysisReading, Censoring, RiskWindow
 from vtharness.contracts.estimates import Limits, Trim
 from vtharness.contracts.joining import joined
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, Phrases, length_in
@@ -30,6 +30,7 @@ _SAYS: dict[str, dict[str, Any]] = {
     "both_weights": {"adjustment": "weighting", "contrasts": ("per_protocol",), "implied": ("contrasts",)},
     "smr": {"adjustment": "weighting", "estimand": "att"},
     **{one: {"estimand": one} for one in ("ate", "att")},
+    "as_treated": {"follow_up": RiskWindow(censoring=(Censoring(at="stopping"), Censoring(at="switching")))},
     "splines": {"splines": True},
     "linear": {"splines": False},
     **{one: {"missing": one} for one in ("complete_case", "indicator")},
@@ -56,68 +57,64 @@ def phrases_of(text: str) -> list[Phrase]:
 def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
     """`has_covariates` where the sentence goes on to list them."""
     kinds = [one.kind for one in phrases]
-    said = set(kinds)
-    if "logistic" in said and said & _OF_SCORES:
-        phrases = [_logistic(phrases, place) if one.kind == "logistic" else one for place, one in enumerate(phrases)]
-    if said & _OF_SCORES:
-        # "A multivariable model" is then that of the score.
-        phrases = [
-            one
-            for one in phrases
-            if not (one.kind == "regression" and one.text.startswith("multi") and "cox" not in said)
-        ]
+    said, words = set(kinds), " ".join(one.text for one in phrases)
     if "none" in said and "also" in said:
         # The crude estimate is always reported.
         return AnalysisReading()
-    if said & {"strata", "strata_count"} and not said & {"score", "logistic_score", "strata_count", "matching"}:
-        raise Unread('It does not say what the strata are. Write "propensity score strata", or name subgroups.')
-    if "matching" in said and "strata_count" not in said:
-        phrases = [one for one in phrases if one.kind != "strata"]
-    if (
-        "missing" in said
-        and not said & {"indicator", "complete_case"}
-        and not re.search("report|descri|count", " ".join(one.text for one in phrases))
-    ):
-        raise Unread("It does not say what happens to missing values. Choose complete cases or missing indicators.")
-    parts = [AnalysisReading.model_validate(_fields(one, said)) for one in phrases if one.kind != "idle"]
-    is_multivariable = any(one.kind == "logistic" and one.text.startswith("multi") for one in phrases)
-    if (
-        not said & (_OF_SCORES | {"none"})
-        and said & {"cox", "logistic"}
-        and (is_multivariable or "adjusted" in said or has_covariates)
-    ):
-        names_a_model = any(
-            one.kind in ("cox", "logistic") and not re.match("h|odds|binary o", one.text) for one in phrases
-        )
-        implied = () if has_covariates or is_multivariable else ("adjustment",)
-        parts += [AnalysisReading(adjustment="regression", implied=implied)] * names_a_model
-    if said & {"cumulative_incidence"} and "kaplan_meier" not in said:
+    _check_it_is_complete(said, words)
+    parts = [contrasts_of(kinds)]
+    for place, phrase in enumerate(phrases):
+        if phrase.kind == "logistic" and said & _OF_SCORES and _is_of_treatment(phrases, place):
+            continue
+        # Beside a score, "multivariable" is said of its model, and beside matching the strata are the matched sets.
+        is_of_score = phrase.text.startswith("multi") and phrase.kind == "regression" and said & _OF_SCORES
+        if (is_of_score and "cox" not in said) or (phrase.kind == "strata" and "matching" in said):
+            continue
+        fields = _fields(phrase, said)
+        if phrase.kind == "logistic" and "binary outcomes" in words:
+            fields = fields | {"implied": ("model",)}
+        if phrase.kind == "none" and re.search(r"curves|plot|present|shown|describ", words):
+            fields = fields | {"implied": ("adjustment",)}
+        parts.append(AnalysisReading.model_validate(fields))
+    if "cumulative_incidence" in said and "kaplan_meier" not in said:
         parts.append(AnalysisReading(death="competing", implied=("death",)))
-    return reduce(joined, parts, contrasts_of(kinds))
+    names_a_model = "outcome_model" in said or re.search(r"cox|proportional|logistic", words)
+    if names_a_model and not said & {*_OF_SCORES, "none"}:
+        if has_covariates or "multivaria" in words:
+            parts.append(AnalysisReading(adjustment="regression"))
+        elif "adjusted" in said or re.search(r"covariates|confounders", words):
+            parts.append(AnalysisReading(adjustment="regression", implied=("adjustment",)))
+    return reduce(joined, parts)
 
 
-def _logistic(phrases: list[Phrase], place: int) -> Phrase:
-    """Beside a propensity score, a logistic model is the score's unless it is weighted, matched or of the outcome."""
-    text, before = phrases[place].text, [one for one in phrases[:place] if one.kind != "idle"]
-    words = " ".join(one.text for one in phrases)
-    others = {one.kind for one in phrases} & {"cox", "kaplan_meier", "logistic_score"}
-    is_weighted = (
-        bool(place)
-        and phrases[place - 1].kind in _OF_SCORES - {"score"}
-        and phrases[place - 1].text.endswith(("ed", "w"))
-    )
-    if "logistic" not in text or is_weighted or re.search(rf"{text} (?:for|of) (?:\w+ )?outcome|outcome model", words):
-        return phrases[place]
+def _check_it_is_complete(said: set[str], words: str) -> None:
+    if "strata" in said and not said & {"score", "logistic_score", "strata_count", "matching"}:
+        raise Unread('It does not say what the strata are. Write "propensity score strata", or name subgroups.')
+    if "missing" in said and not said & {"indicator", "complete_case"} and not re.search("report|descri", words):
+        raise Unread("It does not say what happens to missing values. Choose complete cases or missing indicators.")
+
+
+def _is_of_treatment(phrases: list[Phrase], place: int) -> bool:
+    """Whether a logistic model that stands beside a propensity score is the score's."""
+    text, words = phrases[place].text, " ".join(one.text for one in phrases)
+    kinds = {one.kind for one in phrases}
+    is_weighted = rf"(?:weighted|matched|stratified|ipt?w) {text}|{text} (?:weighted|with|using|in|after|stratified)\b"
+    if "logistic" not in text or re.search(rf"{text} (?:for|of) (?:\w+ )?outcome|outcome model", words):
+        return False
     made = "estimated|fitted|fit|derived|calculated|computed|obtained|modell?ed|from|based"
-    of_scores = rf"(?:{_PS}|weights)(?: \S+){{0,6}} (?:{made})\b.*{text}|{_PS}(?: model)? (?::|is|\() {text}"
-    estimates = rf"estimat\w+ {_PS}.* {text}|{text}.* (?:estimate|derive|calculate|compute) {_PS}"
-    if re.search(rf"{of_scores}|{estimates}", words) or (others & {"cox", "kaplan_meier"}):
-        return Phrase("logistic_score", text)
-    if "logistic_score" in others or not before or "odds ratio" in words or before[-1].kind == "nothing":
-        return phrases[place]
+    makes, scores = r"(?:estimat|deriv|calculat|comput|obtain)\w+", rf"(?:{_PS}|weights|ipt?ws?)"
+    is_its = rf"{scores}(?: \S+){{0,6}} (?:{made})\b(?:(?! ; | and ).)* {text}|{_PS}(?: model)? (?::|is|\() {text}"
+    if re.search(rf"{is_its}|{makes} {_PS}(?: \S+)? {text}|{text}.* {makes}(?: \S+)? {scores}", words):
+        return True
+    if re.search(is_weighted, words) and "cox" not in kinds:
+        return False
+    if kinds & {"cox", "kaplan_meier"}:
+        return True
+    if "logistic_score" in kinds or "odds ratio" in words:
+        return False
     raise Unread(
-        'The logistic model could be of treatment or of the outcome. Write "propensity scores from a logistic model", '
-        'or "a logistic model of the outcome".'
+        'The logistic model could be of treatment or of the outcome. Write "propensity scores from a logistic '
+        'model", or "a logistic model of the outcome".'
     )
 
 

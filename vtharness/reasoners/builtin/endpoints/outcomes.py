@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find, first_problem, rewrite
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading
+from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading, RiskWindow
 from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.outline import Part
 from vtharness.documents.blocks import Text, read_item, sentences
@@ -32,7 +32,8 @@ LABEL = re.compile(
 )
 COMPOSITE = re.compile(
     r"(?i)(?:(?:the|an?) )?(?:composite(?: (?:outcome|end[- ]?point))?(?:,? (?:consisting|composed|made up))?"
-    r"(?: of| comprising| including|:|$)|combination of|(?:first|earliest)(?: occurrence| event)? of(?= any| either|:"
+    r"(?: of| comprising| including|:|$)|combination of|(?:first|earliest)(?: occurrence| event)? of(?= any| either"
+    r"| the following| these|:"
     r"|$|.*(?:,| or | and ))"
     r"|any(?: one)? of|(?:at least )?one(?: or more)? of)"
     r"(?: (?:any|either)(?: of)?\b)?(?: (?:the following|these)(?: events| outcomes| components)?)?:? ?"
@@ -42,7 +43,7 @@ SEVERAL = (
 )
 _LEAD = re.compile(
     r"(?i)(?:the|an?|we (?:will )?(?:also )?(?:count|report|study|measure|assess|estimate|examine|evaluate|compare|use)"
-    r"|time (?:from (?:time zero|the index date|index|baseline|cohort entry) )?(?:to|until)"
+    r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
     r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|development|onset|hazard) of"
     r"|(?:first|incident|new[- ]onset|new|recurrent|subsequent)(?![- ](?:ever|time|of|degree|occurrence of|event of)\b)"
     r"|first (?:occurrence|event) of(?!.*(?:,| or | and |:|following)))\s+"
@@ -115,7 +116,8 @@ def _outcome(reader: Reader, item: Text) -> OutcomeReading:
     if is_about_follow_up(first) and not re.search(r"\bfor (?!up to|at most|a max|\d)", first):
         return read_follow_up(reader, item).reading()
     alone = FollowUp.of(item.text, setting)
-    if alone.is_whole and not item.children and not alone.roles and "at" not in alone.kinds:
+    is_named = LABEL.match(first) or _LEAD.match(re.sub(r"(?i)^the ", "", first)) or first.lower().startswith("time ")
+    if alone.is_whole and not (item.children or is_named or alone.roles or "at" in alone.kinds):
         return alone.reading()
     said, members = FollowUp(), []
     if others and LABEL.fullmatch(first.rstrip(".")):
@@ -167,6 +169,9 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         return events.rule_of(reader, Text(f"{text}:", children=item.children))
     if is_composite and len(members := _members(reader, text)) > 1:
         return _composite(reader, [Text(one) for one in members], said)
+    alternatives = reader.split(text, "OR")
+    if len(alternatives) > 1 and any(_is_timed(reader, one) for one in alternatives):
+        return _composite(reader, [Text(one) for one in alternatives], said)
     is_list = reader.has(text, "SEMICOLON") or (is_plural and len(reader.split(text, "COMMA")) > 1)
     if is_list:
         raise Unread(SEVERAL)
@@ -177,8 +182,16 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
     return events.rule_of(reader, Text(text))
 
 
+def _is_timed(reader: Reader, text: str) -> bool:
+    own = FollowUp()
+    peeled(reader, text, own)
+    return bool(own.horizons or own.starts or own.censoring)
+
+
 def _is_several(reader: Reader, text: str) -> bool:
     """ "Nausea and vomiting (codes)" is one name."""
+    if reader.context.terminology.suggested_codes(events.name_of(reader.split(text, "AND")[-1])):
+        return True
     try:
         return len(find(events.rule_of(reader, Text(text)), Concept)) > 1
     except Undecided:
@@ -222,9 +235,9 @@ def _members(reader: Reader, text: str) -> list[str]:
 def _composite(reader: Reader, members: Sequence[Text], said: FollowUp) -> rules.Truth:
     each = [FollowUp() for _ in members]
     parts = [_lifted(_event(reader, one, own), own) for one, own in zip(members, each, strict=True)]
-    windows = {own.reading() for own in each}
+    windows = {own.window() for own in each}
     # Its parts may repeat what the whole has said.
-    if len(windows) > 1 and windows - {FollowUp().reading(), said.reading()}:
+    if len(windows) > 1 and windows - {RiskWindow(), said.window()}:
         raise Unread("Its parts are followed differently. A composite has one risk window: write it once, at the end.")
     for own in each:
         said.add(own)
@@ -235,22 +248,23 @@ def peeled(reader: Reader, text: str, said: FollowUp) -> str:
     """Without the follow-up before and after the event, which is added to `said`."""
     setting = reader.context.setting
     text = _without_opening(reader, events.plainer(trimmed(text)), said)
+    if (lead := _LEAD.match(text)) and lead[0].lower().startswith("time"):
+        text = text[lead.end() :]
     words = list(reader.outermost(text))
     for word in words[1:][-_LONGEST_TAIL:]:
         event, tail = trimmed(text[: word.start]), text[word.start :]
         if not _may_open_a_tail(tail) or not (later := FollowUp.of(tail, setting)).is_whole:
             continue
-        if events.takes_as_span(reader, event, tail):
+        if events.is_of_a_change(reader, event, tail):
             continue
         said.add(later)
         text = event
         break
     is_one_event = not reader.has(text, "OR", "AND", "COMMA")
     while not COMPOSITE.match(text):
-        opening = next((one for one in _openings(text) if re.fullmatch(LENGTH, folded(one))), None)
+        opening = next((one for one in _openings(text) if re.fullmatch(rf"{LENGTH}|day \d+", folded(one))), None)
         if opening:
-            said.add(FollowUp.of(f"within {opening}", setting))
-            said.kinds.add("leading")
+            said.add(FollowUp.of(f"by {opening}", setting))
         elif place := _PLACE.match(text):
             if not is_one_event and not COMPOSITE.match(text[place.end() :]):
                 raise Unread(f'"{place[0].strip()}" could hold for its first part or for all. Write it at the end.')
@@ -267,7 +281,9 @@ def peeled(reader: Reader, text: str, said: FollowUp) -> str:
 
 def _may_open_a_tail(text: str) -> bool:
     """Words that say nothing in follow-up may still end an event, as "recorded" does."""
-    return not re.match(r"(?i)(?:or|and|of|event|events|outcome|risk|patients?)\b(?! (?:is|are|will) )", text)
+    return not re.match(
+        r"(?i)(?:or|and|of|following|these|event|events|outcome|risk|patients?)\b(?! (?:is|are|will) )", text
+    )
 
 
 def _openings(text: str) -> list[str]:

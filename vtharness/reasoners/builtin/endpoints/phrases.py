@@ -27,7 +27,8 @@ def folded(text: str) -> str:
     text = re.sub(r"'s\b|(?<=s)'|\bi\.e\b", "", text.lower())
     text = re.sub(r"(?<=[\d%])\s?-\s?(?=\d|\.\d)|(?<=\d(?:st|nd|th))-(?=\d)", " to ", text)
     text = re.sub(r"(?<![\w)])-(?=\d)", " minus ", text)
-    text = re.sub(r"\b(?:a|an|(?<=\bfirst ))\s?(?=(?:hour|day|week|month|year)\b)", " 1 ", text)
+    one = r"\b(an?|(?:in|within|during|over|for)(?: the)?(?: next| following| subsequent)?|first)"
+    text = re.sub(rf"{one} (?=(?:hour|day|week|month|year)\b(?![ -]\d))", r"\1 1 ", text)
     tokens: list[str] = []
     for token in _TOKEN.findall(text):
         if token in _NUMBERS and _NUMBERS[token] < 10 and tokens and re.fullmatch(r"[2-9]0", tokens[-1]):

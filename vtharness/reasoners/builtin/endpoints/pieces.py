@@ -49,10 +49,10 @@ class Reader:
 
     def outermost(self, text: str) -> Iterator[Word]:
         """The words outside brackets, with the opening brackets. The "and" of "between" is left out."""
-        depth, is_range = 0, False
+        depth, is_range, indent = 0, False, len(text) - len(text.lstrip())
         for word in self.language.words(text):
             if not depth and not (is_range and word.type == "AND"):
-                yield word
+                yield replace(word, start=word.start + indent, end=word.end + indent)
             is_range = word.type == "BETWEEN" or (is_range and word.type != "AND")
             depth += (word.type == "LPAR") - (word.type == "RPAR")
 

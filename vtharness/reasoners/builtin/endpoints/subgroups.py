@@ -86,7 +86,8 @@ def _compared(reader: Reader, text: str) -> list[str]:
         subject, levels = found[1] or found[2], [first[found.end() :], *levels]
     # The last level's unit and window are those of all.
     last = re.match(
-        r"(?i).*?\d(?: or (?:more|older|over|above|higher|less|younger|below))?(?![\d.]|-\d| to \d| and \d)(.*)",
+        r"(?i).*?\d(?: (?:or|and) (?:more|older|over|above|higher|less|younger|below))?(?![\d.]|-\d| to \d"
+        r"| and \d)(.*)",
         levels[-1],
     )
     after = last[1] if last else ""

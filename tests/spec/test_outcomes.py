@@ -1,6 +1,7 @@
 """Follow-up: outcomes are read into the contract."""
 
-from tiny import question
+import pytest
+from tiny import answer, protocol, question, rows
 
 from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.time import Duration
@@ -26,3 +27,90 @@ def test_a_diagnosis_coded_at_discharge_is_a_question_with_no_default(mimic):
     )
     asked = question(mimic.start(outcomes=[BLEEDING], accept_defaults=True))
     assert (asked.about, asked.default) == ("O1", None)
+
+
+def started(tiny, outcomes=("Death within 30 days",), accept_defaults=False, **sections):
+    if not tiny.tables:
+        tiny.enrol(2)
+        tiny.add(
+            people="patient | born | sex\n1 | 1950-01-01 | F\n2 | 1960-01-01 | M",
+            periods="patient | began | ended\n1 | 2019-01-01 | 2022-01-01\n2 | 2019-01-01 | 2022-01-01",
+            deaths="patient | time\n1 | 2020-06-10 12:00",
+            admissions="patient | stay | began | ended\n1 | 1 | 2020-05-30 00:00 | 2020-06-20 00:00",
+        )
+    more = "".join(f"\n## {title.replace('_', '-').title()}\n{text}\n" for title, text in sections.items())
+    return tiny.start(protocol(outcomes=outcomes) + more, accept_defaults=accept_defaults)
+
+
+def days(amount):
+    return Duration(amount=amount, unit="days")
+
+
+def test_follow_up_holds_for_every_outcome_that_does_not_say_otherwise(tiny):
+    outcomes = ["Death", "In-hospital mortality from day 2 to day 10", "Secondary outcome: death"]
+    follow_up = (
+        "From day 1 until the primary outcome or day 90. Patients are censored at switching. "
+        "For secondary outcomes, follow-up is 60 days."
+    )
+    read = started(tiny, outcomes, follow_up=follow_up).contracts().protocol.outcomes
+    assert [(one.start.offset, one.horizon, [end.at for end in one.censoring]) for one in read] == [
+        (days(1), days(90), ["switching"]),
+        (days(2), days(10), ["switching", "discharge"]),
+        (days(1), days(60), ["switching"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sections", "said"),
+    [
+        ({"analysis": "We will use TMLE."}, "targeted maximum likelihood"),
+        ({"analysis": "Overlap weights. Propensity score matching."}, "contradicts earlier words"),
+        ({"analysis": "Covariates: age and frailty."}, 'The covariate "frailty"'),
+        ({"analysis": "Risk difference at 14 days."}, "none has one of 14 days"),
+        ({"follow_up": "Until death, transplantation or day 30."}, '"transplantation" ends follow-up'),
+        ({"follow_up": "Censored at switching.", "analysis": "Intention to treat."}, "ignores stopping"),
+    ],
+)
+def test_what_cannot_be_followed_leaves_the_products_and_no_estimate_by_default(tiny, sections, said):
+    study = started(tiny, accept_defaults=True, **sections)
+    (given,) = [one for one in study.revision.state.answered if said in one.question.text]
+    assert given.text == "make no estimate" and "set it aside" in given.question.options
+    assert study.contracts().protocol.analysis.not_followed and not study.contracts().analysis.outcomes
+    assert len(rows(study, "eligibility", "patient_id")) == 2
+
+
+def test_a_method_that_is_set_aside_leaves_the_rest(tiny):
+    study = answer(started(tiny, analysis="We will use TMLE. Breslow ties."), "set it aside")
+    read = study.contracts().protocol
+    assert (read.set_aside, read.analysis.ties) == (("We will use TMLE.",), "breslow")
+    assert study.contracts().analysis.outcomes
+
+
+def test_a_secondary_outcome_does_not_pass_for_an_unread_primary_one(tiny):
+    study = started(tiny, ["Cardiovascular death within 30 days", "Death within 30 days"], accept_defaults=True)
+    assert [(one.id, one.role) for one in study.contracts().protocol.outcomes] == [("O2", "secondary")]
+
+
+def test_passages_add_up_and_what_is_only_implied_gives_way(tiny):
+    analysis = (
+        "Kaplan-Meier curves. A weighted Cox model. Overlap weights. Propensity score from age. "
+        "Covariates: age, sex and number of admissions. Covariates are measured in the 90 days before time zero."
+    )
+    read = started(tiny, analysis=analysis).contracts().protocol.analysis
+    assert (read.model, read.adjustment, read.death) == ("cox", "overlap", "censored")
+    assert [one.name for one in read.covariates] == ["age", "sex", "number of admissions"]
+    assert read.covariates[2].rule.events.window.start.offset == days(-90)
+
+
+def test_a_revision_adds_a_passage_or_rewords_one(tiny):
+    def method():
+        read = study.contracts().protocol.analysis
+        return read.adjustment, read.ties, [one.name for one in read.covariates]
+
+    study = started(tiny, accept_defaults=True, analysis="Unadjusted Cox model with Breslow ties.")
+    study.revise("analysis", "Adjust for age and sex")
+    assert question(study).default is None
+    answer(study, "replace the earlier words")
+    assert method() == (None, "breslow", ["age", "sex"])
+    study.revise("analysis1", "Overlap weights")
+    assert method() == ("overlap", None, ["age", "sex"])

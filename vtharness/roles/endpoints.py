@@ -13,6 +13,7 @@ from vtharness.contracts.endpoints import (
     DEVIATIONS,
     Analysis,
     AnalysisReading,
+    Censoring,
     Outcome,
     OutcomeReading,
     RiskWindow,
@@ -51,6 +52,7 @@ class _Joiner:
         self._found = Endpoints()
         self._whole = AnalysisReading()
         self._passages: dict[str, AnalysisReading] = {}
+        self._by_role: dict[str, RiskWindow] = {}
         self._not_followed: list[str] = []
 
     def read(self, entries: Sequence[Entry]) -> Endpoints:
@@ -64,14 +66,14 @@ class _Joiner:
             elif isinstance(one, OutcomeReading):
                 self._add_follow_up(entry, one, named)
         found = self._found
-        found.outcomes = [outcome for entry, one in named if (outcome := self._outcome(entry, one))]
+        outcomes = (self._outcome(entry, one, entry is named[0][0]) for entry, one in named)
+        found.outcomes = list(filter(None, outcomes))
         self._keep_the_primary_place([entry for entry in entries if entry.part == "outcome"])
         self._check_contrast(entries)
-        look_back = self._whole.look_back
-        found.analysis = _stated(self._whole, look_back).model_copy(
+        found.analysis = _stated(self._whole, self._whole).model_copy(
             update={"not_followed": (*self._whole.not_followed, *self._not_followed)}
         )
-        found.passages = {name: _stated(one, look_back) for name, one in self._passages.items()}
+        found.passages = {name: _stated(one, self._whole) for name, one in self._passages.items()}
         return found
 
     def _reading(self, entry: Entry) -> Any:
@@ -117,11 +119,15 @@ class _Joiner:
                 "switching can censor."
             )
             self._refuse(entry, "censoring", text)
-        elif one.role and not one.rule:
-            self._refuse(entry, "wording", "It is the follow-up of some outcomes only. Write it with each of them.")
-        elif one.analysis or not one.rule:
-            window = None if one.rule else RiskWindow(start=one.start, horizon=one.horizon, censoring=one.censoring)
-            self._add(entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": window}), named)
+        elif one.rule:
+            self._add(entry, one.analysis or AnalysisReading(), named)
+        elif not one.role:
+            self._add(entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": _window(one)}), named)
+        elif one.role in self._by_role:
+            self._refuse(entry, "wording", "Earlier words give the follow-up of these outcomes too. Join the two.")
+        else:
+            self._by_role[one.role] = _window(one)
+            self._add(entry, one.analysis or AnalysisReading(), named)
 
     def _add(self, entry: Entry, one: AnalysisReading, named: Sequence[tuple[Entry, Any]]) -> None:
         horizons = {outcome.horizon for _, outcome in named}
@@ -129,55 +135,26 @@ class _Joiner:
             text = f"Risks are estimated at each outcome's horizon, and none has one of {words.duration(others[0])}."
             self._refuse(entry, "horizon", f"{text} Add an outcome with it.")
             return
-        earlier = self._whole
-        while True:
-            try:
-                if (earlier.adjustment == "none" and one.covariates) or (
-                    one.adjustment == "none" and earlier.covariates
-                ):
-                    raise Contradiction(
-                        "no adjustment", "covariates", "covariates" if one.adjustment == "none" else "adjustment"
-                    )
-                self._whole = joined(earlier, one)
-                break
-            except Contradiction as clash:
-                text = f"It contradicts earlier words. {clash} Reword either, or choose."
-                cleared = _without(earlier, clash.fields, one)
-                if (
-                    earlier is self._whole
-                    and self._refuse(entry, "contradiction", text, *[_PREVAIL] * (cleared != earlier)) != _PREVAIL
-                ):
-                    return
-                if cleared == earlier:
-                    self._refuse(entry, "wording", str(clash))
-                    return
-                earlier = cleared
-        for name, passage in self._passages.items():
-            kept = {
-                kind: tuple(part for part in getattr(passage, kind) if part in getattr(self._whole, kind))
-                for kind in ("covariates", "subgroups")
-            }
-            self._passages[name] = passage.model_copy(update=kept)
+        try:
+            self._whole = _added(self._whole, one)
+        except Contradiction as clash:
+            instead = _prevailing(self._whole, one)
+            text = f"It contradicts earlier words. {clash} Reword either, or choose."
+            if self._refuse(entry, "contradiction", text, *[_PREVAIL] * bool(instead)) != _PREVAIL or not instead:
+                return
+            self._whole = instead
         if entry.part == "analysis":
-            kept = {
-                kind: tuple(part for part in getattr(one, kind) if part in getattr(self._whole, kind))
-                for kind in ("covariates", "subgroups")
-            }
-            self._passages[entry.id] = one.model_copy(update=kept)
+            self._passages[entry.id] = one
 
-    def _outcome(self, entry: Entry, one: Outcome | OutcomeReading) -> Outcome | None:
-        shared = self._whole.follow_up or RiskWindow()
-        if isinstance(one, Outcome) and shared == RiskWindow():
-            return one
+    def _outcome(self, entry: Entry, one: Outcome | OutcomeReading, is_first: bool) -> Outcome | None:
+        shared = _under(self._by_role.get(one.role or ("primary" if is_first else "secondary")), self._whole.follow_up)
         is_open_ended = isinstance(one, OutcomeReading) and one.is_open_ended
         horizon = one.horizon or (None if is_open_ended else shared.horizon)
         if one.horizon and shared.horizon and one.horizon.rough_minutes > 1.02 * shared.horizon.rough_minutes:
             own, general = map(words.duration, (one.horizon, shared.horizon))
             text = f"It is counted for {own}, but follow-up ends after {general}."
             horizon = shared.horizon if self._ask(entry, "horizon", text, (_OWN, _SHARED), _OWN) == _SHARED else horizon
-        censoring = {each.at: each for each in shared.censoring}
-        censoring |= {each.at: each for each in one.censoring if each.grace or each.at not in censoring}
-        start = one.start or shared.start
+        censoring, start = _censoring(one, shared), one.start or shared.start
         assert one.rule
         try:
             outcome = Outcome(
@@ -186,15 +163,17 @@ class _Joiner:
                 role=one.role,
                 rule=one.rule,
                 binary=one.binary,
-                start=None if start == AFTER_TIME_ZERO else start,
+                start=None if start == AFTER_TIME_ZERO and not isinstance(one, Outcome) else start,
                 horizon=horizon,
-                censoring=tuple(censoring.values()),
+                censoring=censoring,
             )
         except ValueError:
             text = f"Its horizon comes before the start of risk: follow-up says {endpoint_words.risk_window(shared)}."
             self._ask(entry, "start of risk", text, (SET_ASIDE,), SET_ASIDE)
             return None
-        if "discharge" in censoring and find(one.rule, Concept) == [Concept(domain="encounter", name="hospital")]:
+        if Censoring(at="discharge") in censoring and find(one.rule, Concept) == [
+            Concept(domain="encounter", name="hospital")
+        ]:
             text = "It is a later admission, and follow-up ends at discharge, so nobody can have it."
             self._ask(entry, "censoring", text, (SET_ASIDE,), SET_ASIDE)
             return None
@@ -228,6 +207,39 @@ def _is_an_outcome(name: str, named: Sequence[tuple[Entry, Any]]) -> bool:
     return any(has_words(plainer(entry.words), name) for entry, _ in named)
 
 
+def _window(one: RiskWindow) -> RiskWindow:
+    return RiskWindow(start=one.start, horizon=one.horizon, censoring=one.censoring)
+
+
+def _censoring(own: RiskWindow, shared: RiskWindow) -> tuple[Censoring, ...]:
+    found = {one.at: one for one in shared.censoring}
+    return tuple((found | {one.at: one for one in own.censoring if one.grace or one.at not in found}).values())
+
+
+def _under(own: RiskWindow | None, shared: RiskWindow | None) -> RiskWindow:
+    """The shared window, but for what the other says. Whoever uses it checks that it starts before it ends."""
+    own, shared = own or RiskWindow(), shared or RiskWindow()
+    sides = {name: getattr(own, name) or getattr(shared, name) for name in ("start", "horizon")}
+    return own.model_copy(update=sides | {"censoring": _censoring(own, shared)})
+
+
+def _added(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading:
+    if earlier.adjustment == "none" and later.covariates and not later.adjustment:
+        raise Contradiction("no adjustment", "covariates", "adjustment")
+    if later.adjustment == "none" and earlier.covariates and "adjustment" not in later.implied:
+        raise Contradiction("covariates", "no adjustment", "covariates", "adjustment")
+    return joined(earlier, later)
+
+
+def _prevailing(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading | None:
+    """The later passage, with as much of the earlier ones as goes with it."""
+    try:
+        return _added(earlier, later)
+    except Contradiction as clash:
+        rest = _without(earlier, clash.fields, later)
+        return None if rest == earlier else _prevailing(rest, later)
+
+
 def _without(earlier: AnalysisReading, fields: Sequence[str], later: AnalysisReading) -> AnalysisReading:
     """Without what stands in the way of the later passage."""
     blank = AnalysisReading()
@@ -238,14 +250,19 @@ def _without(earlier: AnalysisReading, fields: Sequence[str], later: AnalysisRea
             names = {one.name.casefold() for one in theirs}
             update[name] = tuple(one for one in value if one.name.casefold() not in names)
         elif name == "follow_up":
-            graced = {one.at for one in theirs.censoring}
-            kept = {side: getattr(value, side) for side in ("start", "horizon") if not getattr(theirs, side)}
-            update[name] = RiskWindow(**kept, censoring=tuple(one for one in value.censoring if one.at not in graced))
+            update[name] = _under(theirs, value)
+        elif name == "contrasts":
+            update["implied"] = (*earlier.implied, name) * (name not in earlier.implied)
         else:
             update[name] = getattr(blank, name)
     return earlier.model_copy(update=update)
 
 
-def _stated(one: AnalysisReading, look_back: Any) -> Analysis:
+def _stated(one: AnalysisReading, whole: AnalysisReading) -> Analysis:
+    """With those of its covariates and subgroups that stand, each with its window."""
     fields = {name: getattr(one, name) for name in Analysis.model_fields}
-    return Analysis(**fields | {name: with_window(fields[name], look_back) for name in ("covariates", "subgroups")})
+    for name in ("covariates", "subgroups"):
+        fields[name] = with_window(
+            tuple(part for part in fields[name] if part in getattr(whole, name)), whole.look_back
+        )
+    return Analysis(**fields)

@@ -63,10 +63,15 @@ def name_of(text: str) -> str:
     return re.sub(r"(?i)^(?:(?:first|occurrence of|diagnosis of|the|an?) )+", "", plainer(bracketed(text)[0]))
 
 
+def cause_of_death_in(text: str) -> str | None:
+    found = _CAUSE_SPECIFIC.search(_ANY_CAUSE.sub("", text))
+    return found[0] if found else None
+
+
 def refuse_the_unrecorded(reader: Reader, text: str) -> None:
-    if cause := _CAUSE_SPECIFIC.search(_ANY_CAUSE.sub("", text)):
+    if cause := cause_of_death_in(text):
         raise Unread(
-            f'"{cause[0]}" needs a cause of death, which the records do not give. Only death from any cause can be '
+            f'"{cause}" needs a cause of death, which the records do not give. Only death from any cause can be '
             "an outcome."
         )
     if amount := _NUMBERS.search(text):

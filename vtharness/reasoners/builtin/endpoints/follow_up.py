@@ -86,6 +86,8 @@ class FollowUp:
             is_ending = is_ending or kind == "until" or (kind == "to" and is_announced)
             if kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
                 kind = "at"
+            if kind == "role" and is_ending and earlier.text not in ("for", "as", "is", "("):
+                kind = "outcome"
             is_out_of_place = (
                 (kind in _ENDINGS and not is_ending and not (kind == "stopping" and _is_graced(phrases)))
                 or (kind in ("span", "for", "to") and not (is_ending or is_announced))

@@ -1,6 +1,7 @@
 """Reads the phrases that name a statistical method."""
 
 import re
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -35,7 +36,7 @@ _SAYS: dict[str, dict[str, Any]] = {
     "linear": {"splines": False},
     **{one: {"missing": one} for one in ("complete_case", "indicator")},
 }
-_CONTRASTS = ("intention_to_treat", "per_protocol")
+CONTRASTS = ("intention_to_treat", "per_protocol")
 _OF_SCORES = {"score", "logistic_score", "weighting", "weights", "overlap", "matching", "strata", "strata_count", "smr"}
 
 
@@ -52,6 +53,15 @@ def refuse_the_unsupported(text: str) -> None:
 
 def phrases_of(text: str) -> list[Phrase]:
     return _PHRASES.cover(text)
+
+
+def claims(text: str) -> list[tuple[Phrase, dict[str, Any]]]:
+    """What each known phrase would say by itself, whatever the words around it."""
+    phrases, found = phrases_of(text), []
+    for phrase in phrases:
+        with suppress(Unread, ValueError):
+            found.append((phrase, _fields(phrase, {one.kind for one in phrases})))
+    return found
 
 
 def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
@@ -119,13 +129,13 @@ def _is_of_treatment(phrases: list[Phrase], place: int) -> bool:
 
 
 def contrasts_of(kinds: list[str]) -> AnalysisReading:
-    named: list[Any] = list(dict.fromkeys(one for one in kinds if one in _CONTRASTS))
+    named: list[Any] = list(dict.fromkeys(one for one in kinds if one in CONTRASTS))
     if named == ["per_protocol"] and "also" in kinds and "primary" not in kinds:
         return AnalysisReading(contrasts=("intention_to_treat", "per_protocol"))
-    marks = [one for one in kinds if one in (*_CONTRASTS, "primary", "also")]
+    marks = [one for one in kinds if one in (*CONTRASTS, "primary", "also")]
     if len(named) > 1 and "primary" in marks:
         # A label stands before its contrast or after it, the same way throughout.
-        place = marks.index("primary") + (-1 if marks[0] in _CONTRASTS else 1)
+        place = marks.index("primary") + (-1 if marks[0] in CONTRASTS else 1)
         named.sort(key=lambda one: [one] != marks[place : place + 1])
     return AnalysisReading(contrasts=tuple(named), implied=("contrasts",) * bool(named and "primary" not in kinds))
 

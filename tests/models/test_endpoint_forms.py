@@ -2,6 +2,7 @@
 
 import pytest
 from scripted import before, decision_in, play, propose, right_reply, thing
+from studies import document
 
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.terminology import Terminology
@@ -143,12 +144,16 @@ def test_what_the_words_do_not_show_goes_to_a_person(part, words, fields, doubt)
     assert doubt in "; ".join(read(part, words, fields)[1])
 
 
+@pytest.mark.slow
 def test_an_outside_agents_analysis_reaches_the_plan(prose, tmp_path):
     words = "The groups are made alike in age and sex by overlap weights."
-    study = prose.run(tmp_path / "played", reasoner="external")
+    study = prose.run(
+        tmp_path / "played", f"{document((), ())}\n## Outcome\nDeath within 30 days\n", reasoner="external"
+    )
     play(study)
     study.revise("analysis", words)
     form = propose(adjustment="overlap", covariates=[AGE, SEX])
     play(study, reply=lambda brief: form if decision_in(brief) == words else right_reply(brief))
+    assert not study.questions()
     plan = study.contracts().analysis
     assert (plan.variants["primary"].adjustment, [one.text for one in plan.covariates]) == ("overlap", ["age", "sex"])

@@ -47,12 +47,12 @@ def read_back(part, words, **more):
     return " || ".join(map(endpoint_words.reading, readings))
 
 
-@pytest.mark.parametrize(("part", "words", "expected"), cases("endpoint_wordings.txt"))
+@pytest.mark.parametrize(("part", "words", "expected"), list(cases("endpoint_wordings.txt")))
 def test_a_wording_is_read_back(part, words, expected):
     assert read_back(part, words) == expected
 
 
-@pytest.mark.parametrize(("part", "words", "expected"), cases("endpoint_must_ask.txt"))
+@pytest.mark.parametrize(("part", "words", "expected"), list(cases("endpoint_must_ask.txt")))
 def test_what_is_unclear_or_not_supported_is_asked_about(part, words, expected):
     doubt = read(part, words)
     assert isinstance(doubt, Doubt), endpoint_words.reading(doubt)
@@ -70,7 +70,9 @@ def test_what_is_unclear_or_not_supported_is_asked_about(part, words, expected):
     ],
 )
 def test_the_manuals_examples_are_read_and_differ(part, title):
-    examples = re.findall(r"^\| `(.*?)` \|", MANUAL.partition(f"\n## {title}\n")[2].partition("\n## ")[0], re.MULTILINE)
+    examples = re.findall(
+        r"^\| `(.*?)` \|", MANUAL.rpartition(f"\n## {title}\n")[2].partition("\n## ")[0], re.MULTILINE
+    )
     assert len({read_back(part, one) for one in examples}) == len(examples) > 3
 
 

@@ -97,11 +97,12 @@ def test_a_curve_rises_by_more_than_ten_events_at_a_time_and_keeps_its_shape(see
     dossier = world.dossier()
     side = Document(dossier, Guard()).primary[0].main.sides["Alphamab"]
     days = world.days["O1"][world.eligible & (world.arm == 0) & (world.ended["O1"] == "outcome")]
-    rising = [day for day, rise in zip(side.curve.days[1:], np.diff(side.curve.risk), strict=True) if rise]
-    so_far = [(days <= day).sum() for day in rising]
-    assert len(so_far) > 4 and so_far[-1] == len(days) and np.diff([0, *so_far]).min() > 10
     true = dossier.findings.comparisons[0].effects.crude.arms.treated.curve
-    drawn = np.interp(true.days, side.curve.days, side.curve.risk)
+    # The height of a step is that of the true curve on some day, which says how many events there were by then.
+    reached = [true.days[np.abs(np.array(true.risk) - risk).argmin()] for risk in side.curve.risk[1:-1]]
+    so_far = [(days <= day).sum() for day in reached]
+    assert len(so_far) > 4 and so_far[-1] == len(days) and np.diff([0, *so_far]).min() > 10
+    drawn = np.array(side.curve.risk)[np.searchsorted(side.curve.days, true.days, "right") - 1]
     assert np.abs(drawn - true.risk).max() < 15 / side.patients.low
 
 

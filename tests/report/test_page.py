@@ -178,6 +178,7 @@ def test_a_real_study_is_told_in_full_without_its_patients_or_folders(study, sit
             )
             == exact
         )
+        assert (study.revision.state.results.hashes["attrition"] in html) == exact
         assert "FROM drug_chart" in text(page, "provenance")
 
 

@@ -148,8 +148,9 @@ class _Describer:
             return None if value is None else Difference(value if is_plain else None, abs(value) <= shown.limit)
 
         is_counted = all(one.is_exact for one in missing.values())
+        rule = self._rules.get(row.name)
         return Row(
-            row.name,
+            f"{row.name}: {rule.sex}" if isinstance(rule, rules.Sex) and rule.sex not in row.name.lower() else row.name,
             missing,
             known,
             true,

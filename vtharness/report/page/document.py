@@ -116,6 +116,9 @@ class Document:
 
     @property
     def hashes(self) -> dict[str, str]:
+        """The hash of a table of counts would let a reader try every value in its ranges."""
+        if self.guard.hides:
+            return {}
         return self._results.hashes | (self._results.analysed.hashes if self._results.analysed else {})
 
 

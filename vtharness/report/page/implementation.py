@@ -1,9 +1,11 @@
 """The read-back, taken apart for a table that sets the protocol's words beside what was done."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtharness.contracts.plans import Plan
+from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Contracts
 from vtharness.report import readback
 from vtharness.report.page.counts import Guard
@@ -59,7 +61,7 @@ def _taken_apart(block: str) -> tuple[str, list[tuple[str, str]]]:
     return title, lines
 
 
-def unstated(contracts: Contracts, origin: str) -> dict[str, list[str]]:
+def unstated(contracts: Contracts, answered: Sequence[Answer], origin: str) -> dict[str, list[str]]:
     """The choices of one origin, each with the parts for which it was made."""
     analysis = contracts.analysis
     plans: dict[str, Plan] = {"time zero": contracts.cohort} | {one.id: one for one in contracts.eligibility.criteria}
@@ -71,4 +73,6 @@ def unstated(contracts: Contracts, origin: str) -> dict[str, list[str]]:
         for one in choices:
             if one.origin == origin:
                 found.setdefault(f"{one.topic}: {one.value}", []).append(subject)
+    for answer in (one for one in answered if one.origin == origin):
+        found.setdefault(f"{answer.question.topic}: {answer.text}", [answer.question.about])
     return found

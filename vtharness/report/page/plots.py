@@ -87,7 +87,7 @@ def overlap_plot(bars: Mapping[str, Sequence[Bar]]) -> Markup:
     return svg.figure("Distribution of the preference score in each arm", bottom + 44, shapes)
 
 
-def risk_plot(sides: Mapping[str, Side], as_steps: bool) -> Markup:
+def risk_plot(sides: Mapping[str, Side]) -> Markup:
     """Cumulative risk with its 95% band, over the numbers at risk."""
     curves = [side.curve for side in sides.values() if side.curve]
     days = sorted({day for side in sides.values() for day in side.at_risk})
@@ -106,8 +106,6 @@ def risk_plot(sides: Mapping[str, Side], as_steps: bool) -> Markup:
 
     def corners(curve: Curve, values: Sequence[float]) -> list[tuple[float, float]]:
         points = [(x(day), y(value)) for day, value in zip(curve.days, values, strict=True)]
-        if not as_steps:
-            return points
         return [
             corner
             for before, now in zip([points[0], *points], points, strict=False)

@@ -97,9 +97,10 @@ class Outcomes:
         self._counted: dict[tuple[str, str, str], tuple[Count, Count]] = {}
         self._primary = (PRIMARY, plan.primary.outcome.id)
         # The primary estimate comes first, so that its counts are the ones that stay exact.
+        names = [self._primary[1], *(one.outcome.id for one in plan.outcomes)]
         ordered = sorted(
             findings.comparisons,
-            key=lambda one: (bool(one.subgroup), one.outcome_id != self._primary[1], one.variant != PRIMARY),
+            key=lambda one: (bool(one.subgroup), names.index(one.outcome_id), one.variant != PRIMARY),
         )
         self.contrasts = [self._contrast(one) for one in ordered]
         followed = dict.fromkeys((one.variant, one.outcome_id) for one in ordered if one.effects)

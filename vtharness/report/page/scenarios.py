@@ -33,8 +33,6 @@ def varied(found: Sensitivity, guard: Guard, flow: Flow | None = None, withheld:
     ladders: dict[tuple[str, str, bool], Ladder] = {}
 
     def size(about: str, arm: str, count: int) -> Count:
-        if not sizes[arm].is_exact:
-            return sizes[arm] if count == planned[arm] else guard.ladder().band(count)
         grows = count > planned[arm]
         # Whom a change to a criterion lets in, that criterion had removed.
         among = removed.get(about, {}).get(arm) if grows else sizes[arm]

@@ -1,5 +1,7 @@
 """A risk curve without the steps that count single patients."""
 
+import math
+from bisect import bisect_left
 from itertools import accumulate, pairwise
 
 from vtharness.contracts.estimates import ArmResult, Curve
@@ -9,7 +11,7 @@ _MORE_THAN_SMALL = SMALL + 1e-6
 
 
 def thinned(result: ArmResult, decimals: int) -> Curve | None:
-    """For straight lines between points that are more than 10 events apart. None if too few are left for a shape."""
+    """Each step is more than 10 events, and stands on the day of the middle one. None if they are too few."""
     curve = result.curve
     followed = [one for one in result.at_risk if one.n_patients > SMALL]
     if not curve or not followed:
@@ -26,22 +28,16 @@ def thinned(result: ArmResult, decimals: int) -> Curve | None:
     ]
     events = list(accumulate(steps))
     last = max((place for place, step in enumerate(steps) if step > 0), default=0)
-    kept: list[int] = []
-    for place in range(last):
-        since = events[place] - (events[kept[-1]] if kept else 0)
-        if min(since, events[last] - events[place]) > _MORE_THAN_SMALL:
-            kept.append(place)
-    if not kept and events[last] <= 2 * SMALL + 1:
+    days, places, done = [0.0], [], 0.0
+    for place in range(last + 1):
+        if min(events[place] - done, math.inf if place == last else events[last] - events[place]) > _MORE_THAN_SMALL:
+            days.append(curve.days[bisect_left(events, (done + events[place]) / 2)])
+            places.append(place)
+            done = events[place]
+    if done <= 2 * SMALL:
         return None
-    points: list[tuple[float, int | None]] = [(0.0, None)]
-    for place in (*kept, last):
-        # A sudden rise is not spread over the quiet days before it.
-        if steps[place] > _MORE_THAN_SMALL and place and curve.days[place - 1] > points[-1][0]:
-            points.append((curve.days[place - 1], points[-1][1]))
-        points.append((curve.days[place], place))
-    points += [(end, last)] * (end > curve.days[last])
     risk, lower, upper = (
-        tuple(0.0 if place is None else round(values[place], decimals) for _, place in points)
+        (0.0, *(round(values[place], decimals) for place in (*places, last)))
         for values in (curve.risk, curve.lower, curve.upper)
     )
-    return Curve(days=tuple(day for day, _ in points), risk=risk, lower=lower, upper=upper)
+    return Curve(days=(*days, end), risk=risk, lower=lower, upper=upper)

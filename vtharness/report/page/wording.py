@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from vtharness.contracts.endpoint_words import outcome_rule
+from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.estimates import DiagnosticName, Estimate, Moments
 from vtharness.report.page.counts import Count
 
@@ -44,6 +46,11 @@ def interval(one: Estimate, decimals: int | None = None, unit: str = "%") -> str
         if cell is not None
     )
     return value + unit * (decimals is not None) + f" ({' to '.join(limits)})" * bool(limits)
+
+
+def outcome(one: Outcome) -> str:
+    """Without the heading that a passage may have brought along."""
+    return re.sub(r"(?i)^[\w -]*(outcome|endpoint)s?: ", "", one.text or outcome_rule(one)).rstrip(".")
 
 
 def by_day(day: float | None) -> str:

@@ -1,13 +1,16 @@
 """A careful reader. It takes the numbers off a page, adds all that it knows of how they relate, and solves."""
 
 import re
+import sys
 from itertools import combinations, pairwise
 
 import lxml.html
 import numpy as np
-from report.worlds import HORIZON
+from report.worlds import HORIZON, awkward
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import lil_array
+
+from vtharness.report.page.html import report_page
 
 SMALL = range(1, 11)
 
@@ -226,3 +229,19 @@ class Reader:
                     doubted &= ~moved(sign * (np.arange(len(names)) == place))
             pinned += [(name, int(true[place]))] * bool(doubted[place])
         return pinned
+
+
+def attacked(seed):
+    world = awkward(seed)
+    return Reader(world, report_page(world.dossier()))
+
+
+if __name__ == "__main__":
+    few, found = 0, {}
+    for seed in range(*map(int, sys.argv[1:])):
+        reader = attacked(seed)
+        few += len(reader.few())
+        if pinned := reader.pinned():
+            found[seed] = pinned
+            print(seed, pinned)
+    print(f"{sum(map(len, found.values()))} of {few:,} small counts are fixed, on {len(found)} pages")

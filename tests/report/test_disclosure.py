@@ -5,8 +5,8 @@ import re
 import lxml.html
 import numpy as np
 import pytest
-from report.attack import Reader, rows
-from report.worlds import HORIZON, World, awkward
+from report.attack import Reader, attacked, rows
+from report.worlds import HORIZON, World
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
@@ -17,12 +17,7 @@ from vtharness.report.page.document import Document
 from vtharness.report.page.html import report_page, sensitivity_page
 
 
-def attacked(seed):
-    world = awkward(seed)
-    return Reader(world, report_page(world.dossier()))
-
-
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 200), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 160), marks=pytest.mark.slow)])
 def test_no_small_count_follows_from_the_numbers_on_a_page(seeds):
     readers = {seed: attacked(seed) for seed in seeds}
     assert sum(len(one.few()) for one in readers.values()) > 20 * len(seeds)

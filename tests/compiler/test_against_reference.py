@@ -93,6 +93,19 @@ def test_one_result_in_two_units_counts_once_in_a_mean(concept, limit):
     assert disagreement(FlagsExample(site.bindings(), rows, {"I1": plan}, "timestamp", members)) is None
 
 
+def test_a_formula_does_not_split_one_result_in_two_units():
+    mean = Summary(events=Events(concepts=(site.CLEARANCE,), window=BEFORE), statistic="mean")
+    plan = site.criterion(Compare(value=mean, test=(Range(lower=Limit(value=90, inclusive=True, unit="mL/min")),)))
+    results = [(1, "weight", 64, "kg"), (1, "creatinine", 1, "mg/dL")]
+    results += [(2, "creatinine", 0.5, "mg/dL"), (2, "creatinine", 44.2, "umol/L")]
+    rows = [Row("people", "p1", sex="F", birth_date=date(1956, 1, 1))] + [
+        Row("labs", "p1", datetime(2021, 1, day), name=name, value=value, unit=unit)
+        for day, name, value, unit in results
+    ]
+    members = {"p1": (datetime(2021, 2, 1),) * 2}
+    assert compiled(FlagsExample(site.bindings(), rows, {"I1": plan}, "timestamp", members)) == {("p1", "I1"): False}
+
+
 @KINDS
 def test_ids_row_order_and_repeated_rows_change_nothing(make):
     def check(random: Random) -> None:

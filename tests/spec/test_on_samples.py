@@ -94,7 +94,8 @@ MIMIC = {
         AND coalesce(charttime, chartdate)::TIMESTAMP > c.t)""",
 }
 EXPOSED = """EXISTS (FROM drug_exposure JOIN concept_ancestor ON descendant_concept_id = drug_concept_id
-    JOIN concept ON concept_id = ancestor_concept_id WHERE person_id = c.id AND concept_class_id = 'Ingredient' AND {})"""
+    JOIN concept ON concept_id = ancestor_concept_id WHERE person_id = c.id
+    AND concept_class_id = 'Ingredient' AND {})"""
 EUNOMIA = {
     "Current use of aspirin": EXPOSED.format(
         "concept_name = 'Aspirin' AND c.t::DATE BETWEEN drug_exposure_start_date::DATE AND drug_exposure_end_date::DATE"

@@ -9,6 +9,7 @@ from vtharness.contracts.grounding import OF_THE_KIDNEY, Formula, Scale
 from vtharness.contracts.rules import ULN, Limit, Range
 
 # `p` has the patient's age and sex, and `w` the companion's value.
+# A formula magnifies the error of a conversion, so its input is rounded: one result in two units must stay one.
 _RATIO = "($measured / CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END)"
 _FORMULAS: dict[Formula, str] = {
     "ckd_epi_2021": f"""142 * POWER(
@@ -17,8 +18,9 @@ _FORMULAS: dict[Formula, str] = {
         WHEN {_RATIO} > 0 THEN CASE p.sex WHEN 'female' THEN -0.241 ELSE -0.302 END END
     ) * POWER(0.9938, p.age) * CASE p.sex WHEN 'female' THEN 1.012 ELSE 1 END""",
     "cockcroft_gault": """CASE WHEN $measured > 0 AND w.value > 0 THEN
-        (140 - p.age) * w.value / (72 * $measured) * CASE p.sex WHEN 'female' THEN 0.85 WHEN 'male' THEN 1 END END""",
-    "bmi": "CASE WHEN $measured > 0 AND w.value > 0 THEN $measured / POWER(w.value / 100, 2) END",
+        (140 - p.age) * w.value / (72 * ROUND($measured, 12))
+        * CASE p.sex WHEN 'female' THEN 0.85 WHEN 'male' THEN 1 END END""",
+    "bmi": "CASE WHEN $measured > 0 AND w.value > 0 THEN ROUND($measured, 12) / POWER(w.value / 100, 2) END",
 }
 _MIRRORED = "CASE e.comparator WHEN '<' THEN '>' WHEN '<=' THEN '>=' WHEN '>' THEN '<' WHEN '>=' THEN '<=' END"
 

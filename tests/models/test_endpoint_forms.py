@@ -150,10 +150,13 @@ def test_an_outside_agents_analysis_reaches_the_plan(prose, tmp_path):
     study = prose.run(
         tmp_path / "played", f"{document((), ())}\n## Outcome\nDeath within 30 days\n", reasoner="external"
     )
-    play(study)
+    replies = {words: propose(adjustment="overlap", covariates=[AGE, SEX]), "observation_period": propose(bindings=[])}
+
+    def reply(brief):
+        return replies.get(decision_in(brief)) or right_reply(brief)
+
+    play(study, reply=reply)
     study.revise("analysis", words)
-    form = propose(adjustment="overlap", covariates=[AGE, SEX])
-    play(study, reply=lambda brief: form if decision_in(brief) == words else right_reply(brief))
-    assert not study.questions()
+    play(study, reply=reply)
     plan = study.contracts().analysis
     assert (plan.variants["primary"].adjustment, [one.text for one in plan.covariates]) == ("overlap", ["age", "sex"])

@@ -110,6 +110,7 @@ def reading(one: OutcomeReading | AnalysisReading) -> str:
     if isinstance(one, AnalysisReading):
         said = [analysis(one), *(f"risks at {words.duration(length)}" for length in one.risks_at)]
         said += [f"covariates are measured {words.window(one.look_back)}"] if one.look_back else []
+        said += [f'"{name}" is an outcome' for name in one.outcomes]
         said += [risk_window(one.follow_up)] if one.follow_up else []
     else:
         fields = {name: value for name, value in one if name in Outcome.model_fields}

@@ -137,6 +137,7 @@ class AnalysisReading(Analysis):
     implied: tuple[str, ...] = Field(default=(), description="Fields that yield to what another passage states")
     look_back: Window | None = Field(default=None, description="For the covariates that have no window of their own")
     follow_up: RiskWindow | None = None
+    outcomes: tuple[str, ...] = Field(default=(), description="What it speaks of as outcomes. Each must be one")
     risks_at: tuple[Duration, ...] = Field(default=(), description="Each must be some outcome's horizon")
 
 

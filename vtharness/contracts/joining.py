@@ -57,6 +57,7 @@ def joined(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading:
         subgroups=_added(earlier.subgroups, later.subgroups, "subgroups"),
         not_followed=(*earlier.not_followed, *later.not_followed),
         follow_up=joined_windows(earlier.follow_up, later.follow_up),
+        outcomes=(*earlier.outcomes, *later.outcomes),
         risks_at=(*earlier.risks_at, *later.risks_at),
         implied=(*implied, *["contrasts"] * bool(contrasts and not ranked)),
     )

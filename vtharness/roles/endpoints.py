@@ -130,6 +130,9 @@ class _Joiner:
             self._add(entry, one.analysis or AnalysisReading(), named)
 
     def _add(self, entry: Entry, one: AnalysisReading, named: Sequence[tuple[Entry, Any]]) -> None:
+        if stranger := next((name for name in one.outcomes if not _is_an_outcome(name, named)), None):
+            self._refuse(entry, "wording", f'Not understood: "{stranger}". It is none of the outcomes. Reword it.')
+            return
         horizons = {outcome.horizon for _, outcome in named}
         if None not in horizons and (others := [length for length in one.risks_at if length not in horizons]):
             text = f"Risks are estimated at each outcome's horizon, and none has one of {words.duration(others[0])}."

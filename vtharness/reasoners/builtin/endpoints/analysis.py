@@ -2,6 +2,7 @@
 
 import re
 from functools import reduce
+from itertools import groupby
 
 from pydantic import ValidationError
 
@@ -58,6 +59,10 @@ _OF_SUBGROUPS = re.compile(
     r"(?: (?:are|is|will|be|were|also|performed|conducted|defined|done|run|examined|assessed|explored|reported|include"
     r"|separately))*"
     r"(?: ?:| (?P<by>by|according to|on the basis of)\b| (?:in|among|for|within|of)\b)?(?: the following)?:? ?"
+)
+_BEFORE_AN_OUTCOME = re.compile(
+    r"(?:(?:models?|regression|ratios?|hrs?|curves|differences?|risks?|hazards?|incidences?|\)) (?:for|of)|effect on"
+    r"|time to)$"
 )
 _CENSORS = re.compile(
     r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace)"
@@ -154,11 +159,27 @@ def _method(reader: Reader, text: str, has_covariates: bool = False) -> Analysis
 def _required(reader: Reader, text: str, has_covariates: bool = False) -> AnalysisReading:
     if found := _method(reader, text, has_covariates):
         return found
+    if found := _of_named_outcomes(text, has_covariates):
+        return found
     unknown = _unknown(methods.phrases_of(folded(text)))
     if _CENSORS.search(text):
         others = " ".join(FollowUp.of(text, reader.context.setting, is_announced=True).unknown).split()
         unknown = [one for one in unknown if one in others] or unknown
     raise not_understood(unknown, methods.SUPPORTED)
+
+
+def _of_named_outcomes(text: str, has_covariates: bool) -> AnalysisReading | None:
+    """As in "a Cox model for major bleeding". Whoever joins the passages checks that each name is an outcome's."""
+    phrases, names, kept = methods.phrases_of(folded(text)), [], list[Phrase]()
+    for is_unknown, group in groupby(phrases, lambda one: one.kind == "unknown"):
+        run = list(group)
+        before = " ".join(one.text for one in kept[-3:])
+        if is_unknown and not _BEFORE_AN_OUTCOME.search(before):
+            return None
+        names += [" ".join(one.text for one in run)] * is_unknown
+        kept += [Phrase("idle", "outcome")] if is_unknown else run
+    method = methods.method_of(kept, has_covariates)
+    return None if method.contrasts or method.follow_up else method.model_copy(update={"outcomes": tuple(names)})
 
 
 def _with_subgroups(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
@@ -198,7 +219,7 @@ def _with_covariates(reader: Reader, item: Text, text: str) -> AnalysisReading |
         listed = listed[1:-1]
     before = text[: found.end()] if found["score"] else text[: found.start()] + " adjusted" * bool(found["verb"])
     if not listed and not item.children:
-        raise Unread("It announces covariates, but none follows.")
+        return None
     if not found["score"] and re.search(r"(?i)propensity|\bPS\b", found[0]):
         before += " propensity score"
     before = re.sub(r"(?i)\b(?:built|contains?|containing|includes)\b", "", before)

@@ -19,7 +19,7 @@ _READMISSION = r"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted)"
 _PLAINER = {
     rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}": "ICU admission",
     rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
-    r"\b(?:mortality|survival)(?: rate| risk)?\b": "death",
+    r"\b(?:(?:any )?death(?: occurrence| event)?|(?:mortality|survival)(?: rate| risk)?)\b": "death",
     r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)|(?<=\()[A-Z]{2,6}[;,] (?=ICD|SNOMED)": "",
 }
 # Only the first event in the risk window counts, so these say nothing.

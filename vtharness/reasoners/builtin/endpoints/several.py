@@ -8,13 +8,14 @@ from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
 from vtharness.reasoners.builtin.endpoints.outcomes import COMPOSITE, LABEL
-from vtharness.reasoners.builtin.endpoints.phrases import UNIT
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, UNIT, folded
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import normalised
 
 _LENGTHS = re.compile(rf"(?i)\b(?:at|within|by) (\d+(?: {UNIT})?(?:, \d+(?: {UNIT})?)*,? and \d+ ({UNIT}))\b")
 _LEADING_LENGTHS = re.compile(rf"(?i)(\d+(?:-{UNIT}|-)?(?:, \d+(?:-{UNIT}|-)?)*,? and \d+-({UNIT}))(?= )")
+_PROSE = re.compile(r"(?i)\b(?:we|is|are|was|were|will|that|which|such)\b")
 
 
 def several_outcomes(text: str, language: Language) -> list[str]:
@@ -73,6 +74,9 @@ def _listed(reader: Reader, line: str) -> list[str]:
     if len(by_semicolons) == 1 and (not reader.has(line, "AND") and reader.has(line, "OR")):
         return [line]
     if any(COMPOSITE.search(one) or reader.has(one, "COLON") for one in items[:-1]) and len(by_semicolons) == 1:
+        return [line]
+    # A part of "2-month and 3-month mortality", or of a sentence about the outcomes, is no outcome.
+    if any(re.fullmatch(LENGTH, folded(one)) or _PROSE.search(bracketed(one)[0]) for one in items):
         return [line]
     tails = [_tail(reader, one) for one in items]
     if tails[-1] == items[-1] or re.match(r"(?i)(?:each|all|both) ", items[-1]):

@@ -15,7 +15,7 @@ _PEOPLE = r"(?:patients|participants|people|persons|individuals|those)"
 _BOTH_WAYS = re.compile(
     rf"(?i)(?:{_PEOPLE} )?(?:with (?:and|or|vs\.?|versus) (?:{_PEOPLE} )?without|(?:the )?presence (?:or absence )?of) "
     r"|,? \((?:yes ?(?:/|or|vs\.?|versus|,) ?no|present ?(?:/|or|vs\.?|versus) ?absent|with (?:and|or|vs\.?"
-    r"|versus) without)\)| status\b"
+    r"|versus) without)\)|: yes ?(?:/|or|vs\.?|versus|,) ?no\b| status\b"
 )
 _SEXES = re.compile(r"(?i)(?:sex|gender)(?:(?: \(|: )(?:(?:fe)?males?|(?:wo)?men|\W|and|or|vs|versus)+)?")
 _LEVEL = re.compile(

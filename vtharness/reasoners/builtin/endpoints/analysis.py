@@ -31,7 +31,8 @@ _SCORE = (
 )
 _ARE = r"(?:are|is|were|was|(?:will|shall) (?:be|include)|includes?|included|comprises?|consists? of)"
 _OF_COVARIATES = re.compile(
-    rf"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for|conditional on"
+    r"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for"
+    r"(?: confounding by)?|conditional on"
     rf"|{_COVARIATES}(?: (?:in|for|of) the (?:{_SCORE}|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)"
     r"| (?:measured|assessed)\b.*:|$)"
     rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?(?: (?:of|for) treatment)?)(?:,? (?:that|which|is|are"
@@ -46,6 +47,7 @@ _ANNOUNCING = re.compile(
 _AS_COVARIATES = re.compile(
     r"(?i)(?: (?:are|is|will be|were)(?: (?:included|entered|used))?)?"
     r" as (?:baseline )?(?:an? )?(?:covariates?|confounders?|predictors)\b"
+    r"| (?:are|is|will be) the (?:only )?(?:covariates?|confounders?)$"
 )
 _MEASURED = re.compile(
     rf"(?i){_COVARIATES} (?:are|is|will be|were) (?:all )?(?:measured|assessed|ascertained|defined|collected)(.*)"

@@ -161,7 +161,9 @@ def trait_of(reader: Reader, item: Text) -> Trait:
             'A covariate is one number, or true or false. Write "age" or "age 65 or older", and ask for splines in a '
             "sentence of their own."
         )
-    if counted := re.match(r"(?i)(?:the )?(?:total )?(?:number|count) of (.*)", text):
+    if counted := re.match(
+        r"(?i)(?:the )?(?:total )?(?:number|count) of (?:distinct (?=hospital|admis|visit)|separate )?(.*)", text
+    ):
         rule = reader.rule(f"at least 2 {counted[1]}", "before")
         if not isinstance(rule, rules.Compare):
             raise Unread("Only the events of one kind can be counted.")

@@ -7,6 +7,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp
+from vtharness.reasoners.builtin.endpoints.phrases import LENGTH
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
 
@@ -20,6 +21,10 @@ _PLAINER = {
     rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}": "ICU admission",
     rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
     r"\b(?:(?:any )?death(?: occurrence| event)?|(?:mortality|survival)(?: rate| risk)?)\b": "death",
+    r"\bICU transfer\b": "ICU admission",
+    r"\btime-to-(?!event)": "time to ",
+    r" \((?:in )?days\)": "",
+    r"(?<=\)) ?/ ?(?=death)|(?<=death) ?/ ?": " or ",
     r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)|(?<=\()[A-Z]{2,6}[;,] (?=ICD|SNOMED)": "",
 }
 # Only the first event in the risk window counts, so these say nothing.
@@ -141,7 +146,15 @@ def _plainer_item(line: str) -> str:
     return line[: len(line) - len(line.lstrip())] + plainer(line)
 
 
-def check(reader: Reader, rule: rules.Truth, said: FollowUp) -> None:
+def check(reader: Reader, text: str, rule: rules.Truth, said: FollowUp) -> None:
+    concepts = find(rule, Concept)
+    if DEATH not in concepts and re.search(r"(?i)(?<!fatal or )(?<!fatal and )\bnon-?fatal", text):
+        raise Unread('Records do not say whether an event was fatal. Remove "non-fatal", or add death to a composite.')
+    can_last = any(one.domain in ("encounter", "drug", "procedure", "measurement") for one in concepts)
+    if can_last and any(re.fullmatch(rf"over {LENGTH}", one.text) for one in said.horizons.values()):
+        raise Unread('"Over" could give how long it lasts, or the horizon. For the horizon, write "within".')
+    if said.kinds & {"in_hospital", "in_icu"} and find(rule, rules.Not):
+        raise Unread("Its place could belong to the part that it denies, or to the whole. Name only what happens.")
     windows = [one.window for one in find(rule, rules.Events)]
     if all(windows) and not (windows and said.horizons and all(one and one.stay for one in windows)):
         raise Unread('It must happen in a window that is counted from time zero, such as "within 30 days".')

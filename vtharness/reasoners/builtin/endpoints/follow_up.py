@@ -1,6 +1,7 @@
 """Reads when risk starts and what ends it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,7 @@ _HORIZONS = ("range", "within", "at", "for", "after", "span")
 _EVENTS_LEAD = re.compile(
     r"\b(?:ends?|censors?) follow up$|\b(?:is|are|as) censoring events?$|\b(?:is|are|be|were) censored\b"
 )
+_VERBS = ("is", "are", "was", "were", "will", "continue", "continues")
 _EDGE = Phrase("", "")
 _CONTRASTS = {"regardless": "intention_to_treat", "censoring_weights": "per_protocol"}
 
@@ -54,8 +56,8 @@ def role_of(words: str) -> OutcomeRole | None:
 def phrases_of(text: str, setting: Setting) -> list[Phrase]:
     names = ["{ZERO}", *["{FIRST_USE}"] * (not isinstance(setting.time_zero, Landmark))]
     names += ["{LANDMARK}"] * (not isinstance(setting.time_zero, FirstUse))
-    zero = _PHRASES.pattern(f"({'|'.join(names)})" + "(?! ({STAY}|hospital|icu|drug|treatment))")
-    marked = zero.sub("zero", folded(text))
+    zero = _PHRASES.pattern(f"({'|'.join(names)})" + "(?! ({STAY}|hospital|icu|drug|treatment|of))")
+    marked = zero.sub("zero", folded(re.sub(r"(?i)\ban? (?=(?:hospital|ICU|admission|stay))", "any ", text)))
     return _PHRASES.cover(marked.replace("zero ( zero )", "zero"))
 
 
@@ -76,30 +78,13 @@ class FollowUp:
     @classmethod
     def of(cls, text: str, setting: Setting, is_announced: bool = False) -> "FollowUp":
         """`is_announced` where the text is known to be about follow-up, so that a bare length is its horizon."""
-        said, phrases = cls(), phrases_of(text, setting)
-        events_lead = bool(_EVENTS_LEAD.search(" ".join(one.text for one in phrases)))
-        # In "patients who stop within a week are censored", the week is no horizon.
-        is_ending = events_lead and not any(one.kind in _HORIZONS for one in phrases)
-        for earlier, phrase, later in zip([_EDGE, *phrases], phrases, [*phrases[1:], _EDGE], strict=False):
-            kind = phrase.kind
-            is_announced = is_announced or kind in ("followed", "from", "from_zero") or earlier.text == "("
-            is_ending = is_ending or kind == "until" or (kind == "to" and is_announced)
-            if kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
-                kind = "at"
-            if kind == "role" and is_ending and earlier.text not in ("for", "as", "is", "("):
-                kind = "outcome"
-            is_out_of_place = (
-                (kind in _ENDINGS and not is_ending and not (kind == "stopping" and _is_graced(phrases)))
-                or (kind in ("span", "for", "to") and not (is_ending or is_announced))
-                or (kind == "after" and not is_ending and not phrase.text.startswith("after day"))
-                # "In hospital or within 30 days" is the longer of the two.
-                or (phrase.text == "or" and not is_ending and later.kind in (*_HORIZONS, *_CENSORING))
-            )
-            if kind == "unknown" or is_out_of_place:
+        said = cls()
+        for phrase in _in_place(phrases_of(text, setting), is_announced):
+            if phrase.kind == "unknown":
                 said.unknown.append(phrase.text.replace("zero", "time zero"))
             else:
-                said._take(Phrase("past" if kind == "after" and not is_ending else kind, phrase.text))
-        if "death" in said.kinds and "censor" in text.lower():
+                said._take(phrase)
+        if "death" in said.kinds and re.search(r"(?i)censor.*\b(?:death|die)", text):
             said.analysis = joined(said.analysis, AnalysisReading(death="censored", implied=("death",)))
         return said
 
@@ -178,9 +163,35 @@ class FollowUp:
         )
 
 
-def _is_graced(phrases: list[Phrase]) -> bool:
-    """As in "discontinuation is a gap of 30 days"."""
-    return any(one.kind == "grace" for one in phrases)
+def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
+    """Each phrase as what it is where it stands. Discharge, say, means nothing until a word says that follow-up "
+    "ends."""
+    kinds = {one.kind for one in phrases}
+    # In "patients who stop within a week are censored", the week is no horizon.
+    events_lead = bool(_EVENTS_LEAD.search(" ".join(one.text for one in phrases))) and kinds.isdisjoint(_HORIZONS)
+    is_ending = events_lead
+    for earlier, phrase, later in zip([_EDGE, *phrases], phrases, [*phrases[1:], _EDGE], strict=False):
+        kind = phrase.kind
+        is_announced = is_announced or kind in ("followed", "from", "from_zero") or earlier.text == "("
+        is_ending = is_ending or kind == "until" or (kind == "to" and is_announced)
+        if kind == "role" and is_ending and earlier.text not in ("for", "as", "is", "("):
+            kind = "outcome"
+        elif kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
+            kind = "at"
+        elif kind == "after" and not is_ending and phrase.text.startswith("after day"):
+            kind = "past"
+        is_in_a_list = is_ending and earlier.text != "for" and (events_lead or later.text not in _VERBS)
+        fits = {
+            **dict.fromkeys(_ENDINGS, is_in_a_list),
+            **dict.fromkeys(("span", "to"), is_ending or is_announced),
+            "stopping": is_in_a_list or "grace" in kinds,
+            "for": is_announced and not is_ending,
+            "after": is_ending,
+            "who": events_lead,
+        }
+        # "In hospital or within 30 days" is the longer of the two.
+        widens = phrase.text == "or" and later.kind in (*_HORIZONS, *_CENSORING) and "whichever" not in kinds
+        yield Phrase(kind if fits.get(kind, is_ending or not widens) else "unknown", phrase.text)
 
 
 def _is_a_length(horizon: Phrase) -> bool:

@@ -18,7 +18,7 @@ SUPPORTED = (
 )
 
 _PHRASES, _UNSUPPORTED = Phrases("methods.txt"), Phrases("unsupported.txt")
-_PS = r"(?:propensity(?: scores?)?|ps)"
+_PS = r"(?:propensity(?: scores?)?|ps|probability of (?:\w+ ){0,2}(?:treat|expos)\w+|(?:treatment|exposure) model)"
 _QUANTILES = {"tertiles": 3, "quartiles": 4, "quintiles": 5, "deciles": 10}
 _SAYS: dict[str, dict[str, Any]] = {
     "cox": {"model": "cox"},
@@ -71,10 +71,11 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
     if "none" in said and "also" in said:
         # The crude estimate is always reported.
         return AnalysisReading()
-    _check_it_is_complete(said, words)
+    _check_it_is_complete(said, words, has_covariates)
     parts = [contrasts_of(kinds)]
+    may_be_of_treatment = said & _OF_SCORES or re.search(r"treatment(?! (?:effect|group|arm))|assigned|receive", words)
     for place, phrase in enumerate(phrases):
-        if phrase.kind == "logistic" and said & _OF_SCORES and _is_of_treatment(phrases, place):
+        if phrase.kind == "logistic" and may_be_of_treatment and _is_of_treatment(phrases, place):
             continue
         # Beside a score, "multivariable" is said of its model, and beside matching the strata are the matched sets.
         is_of_score = phrase.text.startswith("multi") and phrase.kind == "regression" and said & _OF_SCORES
@@ -97,9 +98,19 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
     return reduce(joined, parts)
 
 
-def _check_it_is_complete(said: set[str], words: str) -> None:
+def _check_it_is_complete(said: set[str], words: str, has_covariates: bool) -> None:
     if "strata" in said and not said & {"score", "logistic_score", "strata_count", "matching"}:
         raise Unread('It does not say what the strata are. Write "propensity score strata", or name subgroups.')
+    is_only_a_score = said & _OF_SCORES == {"score"} and "logistic" not in said and not has_covariates
+    if is_only_a_score and (said & {"cox"} or re.search(r"regression(?! model)|outcome model|adjust", words)):
+        raise Unread("It does not say how the propensity score is used. Choose weighting, matching or strata.")
+    if "truncate" in said and "score" in said and not re.search("weight|ipt?w", words):
+        raise Unread(
+            "Only weights are truncated. To leave out patients with extreme scores, write that they are trimmed."
+        )
+    is_unnamed = "outcome_model" in said and "regression" in words and not said & {"cox", "logistic", "logistic_score"}
+    if is_unnamed and not (has_covariates or said & {"adjusted", "regression"}):
+        raise Unread(f"It does not say which regression. {SUPPORTED}")
     if "missing" in said and not said & {"indicator", "complete_case"} and not re.search("report|descri", words):
         raise Unread("It does not say what happens to missing values. Choose complete cases or missing indicators.")
 

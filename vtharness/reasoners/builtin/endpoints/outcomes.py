@@ -44,6 +44,7 @@ SEVERAL = (
 _LEAD = re.compile(
     r"(?i)(?:the|an?|we (?:will )?(?:also )?(?:count|report|study|measure|assess|estimate|examine|evaluate|compare|use)"
     r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
+    r"|whether(?: or not)?(?: the| a)? patient|(?:proportion|percentage) of patients(?: who| with)?"
     r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|development|onset|hazard) of"
     r"|(?:first|incident|new[- ]onset|new|recurrent|subsequent)(?![- ](?:ever|time|of|degree|occurrence of|event of)\b)"
     r"|first (?:occurrence|event) of(?!.*(?:,| or | and |:|following)))\s+"
@@ -63,7 +64,7 @@ _LONGEST_TAIL = 80
 
 
 def read_outcome(text: str, part: Part, language: Language, context: Context) -> OutcomeReading:
-    reader, item = Reader(language, context), tidy(read_item(text))
+    reader, item = Reader(language, context), tidy(read_item(re.sub(r"^O\d+[.:)] ", "", text)))
     longest = max(len(one.split()) for line in text.split("\n") for one in sentences(line) or [""])
     limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence about an outcome", "Split it into a list.")
     try:
@@ -130,7 +131,7 @@ def _outcome(reader: Reader, item: Text) -> OutcomeReading:
         else:
             members.append(child)
     rule = _lifted(_event(reader, Text(first, children=members), said), said)
-    events.check(reader, rule, said)
+    events.check(reader, item.whole(), rule, said)
     return said.reading(rule=rule)
 
 
@@ -143,6 +144,8 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         is_composite = is_composite or "composite" in label[0].lower()
         is_plural, text = bool(label["plural"] or label["controls"]), text[label.end() :]
     events.refuse_the_unrecorded(reader, text)
+    text, marked = re.subn(r"(?i) \(composite(?: outcome| endpoint)?\)", "", text)
+    is_composite = is_composite or bool(marked)
     name, definition = _defined(reader, text)
     if definition:
         name = peeled(reader, name, said)
@@ -217,6 +220,9 @@ def _defined(reader: Reader, text: str) -> tuple[str, str]:
         if definition and not is_in_follow_up and not FollowUp.of(text[len(name) :], reader.context.setting).is_whole:
             return name, definition
     opening = re.match(r"([^(,]+?)(?: \([A-Z]+\))?(?:, (?=(?:an? |the )?composite)(.*)| \((.*)\)([^()]*))$", text)
+    if opening and opening[3] and not reader.has(opening[3], "CODES") and _is_timed(reader, opening[3]):
+        if not FollowUp.of(f"({opening[3]})", reader.context.setting).is_whole:
+            return f"{opening[1]}{opening[4]}", opening[3]
     if opening and (opening[2] or _OF_A_COMPOSITE.search(opening[1]) or COMPOSITE.match(opening[3])):
         if opening[2] or reader.has(opening[3], "OR", "AND", "COMMA"):
             return f"{opening[1]}{opening[4] or ''}", opening[2] or opening[3]
@@ -255,7 +261,7 @@ def peeled(reader: Reader, text: str, said: FollowUp) -> str:
         event, tail = trimmed(text[: word.start]), text[word.start :]
         if not _may_open_a_tail(tail) or not (later := FollowUp.of(tail, setting)).is_whole:
             continue
-        if events.is_of_a_change(reader, event, tail):
+        if events.is_of_a_change(reader, event, tail) or re.search(r"(?i)\bor $", text[: word.start]):
             continue
         said.add(later)
         text = event

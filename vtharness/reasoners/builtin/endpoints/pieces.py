@@ -17,7 +17,7 @@ from vtharness.reasoners.builtin.lexer import Word, normalised
 # What follows a comma and still belongs to the item before it.
 _CONTINUES = re.compile(
     r"(?i)(?:defined|identified|ascertained|measured|recorded|assessed|modell?ed|coded|as|i\.e|that is|namely|which"
-    r"|in|within|during|at(?! least| most)|before|after|ICD|SNOMED|given|ordered|inclusive)\b(?!-hospital)"
+    r"|ever|in|within|during|at(?! least| most)|before|after|ICD|SNOMED|given|ordered|inclusive)\b(?!-hospital)"
 )
 
 

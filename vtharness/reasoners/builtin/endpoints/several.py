@@ -76,7 +76,7 @@ def _listed(reader: Reader, line: str) -> list[str]:
     if any(COMPOSITE.search(one) or reader.has(one, "COLON") for one in items[:-1]) and len(by_semicolons) == 1:
         return [line]
     # A part of "2-month and 3-month mortality", or of a sentence about the outcomes, is no outcome.
-    if any(re.fullmatch(LENGTH, folded(one)) or _PROSE.search(bracketed(one)[0]) for one in items):
+    if not items or any(re.fullmatch(LENGTH, folded(one)) or _PROSE.search(bracketed(one)[0]) for one in items):
         return [line]
     tails = [_tail(reader, one) for one in items]
     if tails[-1] == items[-1] or re.match(r"(?i)(?:each|all|both) ", items[-1]):

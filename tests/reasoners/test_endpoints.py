@@ -12,8 +12,8 @@ from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Setting
-from vtharness.reasoners.builtin.endpoints import several_outcomes
+from vtharness.reasoners.briefs import Brief, Doubt, OutlineTask, ReadTask, Setting
+from vtharness.reasoners.builtin.endpoints import several_outcomes, with_outcomes_apart
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 
 HERE = Path(__file__).parent
@@ -108,3 +108,23 @@ def test_the_arms_may_be_named_only_in_their_order():
     arms = tuple(Arm(name=one, events=Events(concepts=(Concept(domain="drug", name=one),))) for one in drugs)
     assert read("analysis", "A Cox model comparing enoxaparin with heparin", arms=arms).model == "cox"
     assert isinstance(read("analysis", "A Cox model comparing heparin with enoxaparin", arms=arms), Doubt)
+
+
+@pytest.mark.parametrize(
+    ("section", "count"),
+    [
+        ("## Secondary outcomes\nStroke (ICD-10 I63), sepsis (ICD-10 A41) and death within 90 days.", 3),
+        ("## Outcomes\nPrimary outcome: death.\n\nSecondary outcomes: stroke (ICD-10 I63) and sepsis (ICD-10 A41).", 3),
+        ("## Outcome\nDeath at 30 and 90 days.", 2),
+        ("## Outcomes\nStroke (ICD-10 I63), sepsis (ICD-10 A41) or death within 90 days.", 1),
+        ("## Outcomes\nA composite of stroke (ICD-10 I63) and death.", 1),
+        ("## Outcomes\nDeath, censored at discharge and at switching.", 1),
+        ("## Outcomes\nNausea and vomiting (ICD-10 R11).", 1),
+        ("## Outcomes\nDeath from any cause, within 30 days.", 1),
+        ("## Outcomes\nAKI, defined as creatinine above 2 mg/dL and potassium above 6 mmol/L.", 1),
+    ],
+)
+def test_each_outcome_of_a_document_gets_a_passage(section, count):
+    outline = REASONER.propose(Brief(OutlineTask(document=f"# A trial\n\n{section}\n"), ()))
+    passages = with_outcomes_apart(outline, REASONER.language).passages
+    assert len({read_back(one.part, one.text) for one in passages}) == len(passages) == count

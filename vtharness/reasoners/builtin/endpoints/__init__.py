@@ -2,6 +2,6 @@
 
 from vtharness.reasoners.builtin.endpoints.analysis import read_analysis
 from vtharness.reasoners.builtin.endpoints.outcomes import read_outcome
-from vtharness.reasoners.builtin.endpoints.several import several_outcomes
+from vtharness.reasoners.builtin.endpoints.several import several_outcomes, with_outcomes_apart
 
-__all__ = ["read_analysis", "read_outcome", "several_outcomes"]
+__all__ = ["read_analysis", "read_outcome", "several_outcomes", "with_outcomes_apart"]

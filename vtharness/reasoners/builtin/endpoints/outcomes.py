@@ -182,7 +182,14 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         why = "It could be several outcomes, or one. Give each outcome its own item, or choose."
         if reader.chosen("and", why, _EITHER, _BOTH) == _EITHER:
             return _composite(reader, [Text(one) for one in _members(reader, text)], said)
-    return events.rule_of(reader, Text(text))
+    try:
+        return events.rule_of(reader, Text(text))
+    except Unread:
+        # In "A, B or C", the commas can only mean "or".
+        members = reader.split(text, "COMMA")
+        if len(members) < 2 or reader.has(text, "AND") or not reader.has(text, "OR"):
+            raise
+        return _composite(reader, [Text(one) for one in members], said)
 
 
 def _is_timed(reader: Reader, text: str) -> bool:

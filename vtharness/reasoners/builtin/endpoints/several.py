@@ -1,8 +1,10 @@
 """Divides a passage that lists several outcomes, so that each gets an id of its own."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
+from vtharness.contracts.outline import Outline, Passage
 from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.context import Context
@@ -15,7 +17,30 @@ from vtharness.reasoners.builtin.lexer import normalised
 
 _LENGTHS = re.compile(rf"(?i)\b(?:at|within|by) (\d+(?: {UNIT})?(?:, \d+(?: {UNIT})?)*,? and \d+ ({UNIT}))\b")
 _LEADING_LENGTHS = re.compile(rf"(?i)(\d+(?:-{UNIT}|-)?(?:, \d+(?:-{UNIT}|-)?)*,? and \d+-({UNIT}))(?= )")
+_PLURAL = re.compile(r"(?i)\b(?:outcomes|end ?points|controls)\b")
 _PROSE = re.compile(r"(?i)\b(?:we|is|are|was|were|will|that|which|such)\b")
+
+
+def with_outcomes_apart(outline: Outline, language: Language) -> Outline:
+    places = Counter(one.place for one in outline.passages if one.part == "outcome")
+
+    def texts(passage: Passage) -> list[str]:
+        apart = several_outcomes(passage.text, language)
+        # A heading in the plural, with one passage under it, says that the passage is a list.
+        if len(apart) == 1 and places[passage.place] == 1 and _PLURAL.search(passage.place):
+            label = LABEL.match(passage.text)
+            plural = (
+                re.sub(r"(?i)outcome(?=:)", "outcomes", passage.text, count=1) if label else f"Outcomes: {passage.text}"
+            )
+            apart = several_outcomes(plural, language)
+        return apart if len(apart) > 1 else [passage.text]
+
+    passages = (
+        one.model_copy(update={"text": text})
+        for one in outline.passages
+        for text in (texts(one) if one.part == "outcome" else [one.text])
+    )
+    return outline.model_copy(update={"passages": tuple(passages)})
 
 
 def several_outcomes(text: str, language: Language) -> list[str]:
@@ -73,10 +98,21 @@ def _listed(reader: Reader, line: str) -> list[str]:
     items = by_semicolons if len(by_semicolons) > 1 else reader.listed(line)
     if len(by_semicolons) == 1 and (not reader.has(line, "AND") and reader.has(line, "OR")):
         return [line]
-    if any(COMPOSITE.search(one) or reader.has(one, "COLON") for one in items[:-1]) and len(by_semicolons) == 1:
+    if (
+        any(COMPOSITE.search(one) or reader.has(one, "COLON", "DEFINED", "BOTH") for one in items[:-1])
+        and len(by_semicolons) == 1
+    ):
         return [line]
     # A part of "2-month and 3-month mortality", or of a sentence about the outcomes, is no outcome.
     if not items or any(re.fullmatch(LENGTH, folded(one)) or _PROSE.search(bracketed(one)[0]) for one in items):
+        return [line]
+    # "Nausea and vomiting (codes)" is one name.
+    is_bare = len(items) == 2 and all(word.type == "WORD" for word in reader.language.words(items[0]))
+    if (
+        is_bare
+        and not reader.context.terminology.suggested_codes(items[0])
+        and not reader.has(line, "COMMA", "SEMICOLON")
+    ):
         return [line]
     tails = [_tail(reader, one) for one in items]
     if tails[-1] == items[-1] or re.match(r"(?i)(?:each|all|both) ", items[-1]):

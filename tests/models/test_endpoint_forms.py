@@ -148,7 +148,10 @@ def test_what_the_words_do_not_show_goes_to_a_person(part, words, fields, doubt)
 def test_an_outside_agents_analysis_reaches_the_plan(prose, tmp_path):
     words = "The groups are made alike in age and sex by overlap weights."
     study = prose.run(
-        tmp_path / "played", f"{document((), ())}\n## Outcome\nDeath within 30 days\n", reasoner="external"
+        tmp_path / "played",
+        f"{document((), ())}\n## Outcome\nDeath within 30 days\n",
+        reasoner="external",
+        accept_defaults=True,
     )
     replies = {words: propose(adjustment="overlap", covariates=[AGE, SEX]), "observation_period": propose(bindings=[])}
 

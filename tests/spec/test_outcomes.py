@@ -30,7 +30,7 @@ def test_a_diagnosis_coded_at_discharge_is_a_question_with_no_default(mimic):
 
 
 def started(tiny, outcomes=("Death within 30 days",), accept_defaults=False, **sections):
-    if not tiny.tables:
+    if not tiny.runs:
         tiny.enrol(2)
         tiny.add(
             people="patient | born | sex\n1 | 1950-01-01 | F\n2 | 1960-01-01 | M",
@@ -66,7 +66,8 @@ def test_follow_up_holds_for_every_outcome_that_does_not_say_otherwise(tiny):
         ({"analysis": "We will use TMLE."}, "targeted maximum likelihood"),
         ({"analysis": "Overlap weights. Propensity score matching."}, "contradicts earlier words"),
         ({"analysis": "Covariates: age and frailty."}, 'The covariate "frailty"'),
-        ({"analysis": "Risk difference at 14 days."}, "none has one of 14 days"),
+        ({"analysis": "A Cox model for stroke."}, "none of the outcomes"),
+        ({"outcomes": ["Death. Patients are followed until transplantation."]}, '"transplantation" ends'),
         ({"follow_up": "Until death, transplantation or day 30."}, '"transplantation" ends follow-up'),
         ({"follow_up": "Censored at switching.", "analysis": "Intention to treat."}, "ignores stopping"),
     ],
@@ -114,3 +115,26 @@ def test_a_revision_adds_a_passage_or_rewords_one(tiny):
     assert method() == (None, "breslow", ["age", "sex"])
     study.revise("analysis1", "Overlap weights")
     assert method() == ("overlap", None, ["age", "sex"])
+
+
+def test_risks_are_only_given_at_a_horizon_and_no_outcome_outlasts_follow_up_unasked(tiny):
+    study = started(
+        tiny, ["Death", "Death within 1 year"], follow_up="90 days.", analysis="Risk difference at 14 days."
+    )
+    asked = {one.about: one for one in study.questions()}
+    assert {name: one.default for name, one in asked.items()} == {
+        "O2": "the outcome's own horizon",
+        "analysis1": "make no estimate",
+    }
+    study.answer({one.id: one.options[1] for one in asked.values()})
+    assert [one.outcome.horizon for one in study.contracts().analysis.outcomes] == [days(90), days(90)]
+
+
+def test_names_take_the_shipped_codes_when_asked_or_those_of_an_outcome(tiny):
+    analysis = "Covariates: hypertension, and gastrointestinal bleeding in the year before time zero."
+    tiny.add(diagnoses="patient | code\n1 | K92.2\n2 | I10")
+    study = started(tiny, [BLEEDING], analysis=analysis, follow_up="Until gastrointestinal bleeding or death.")
+    assert question(study).options[1:] == ("leave it out", "make no estimate", "set it aside")
+    study.answer({question(study).id: question(study).options[0]})
+    read = study.contracts().protocol.analysis.covariates
+    assert [one.rule.events.concepts[0].codes[0].first for one in read] == ["I10", "K922"]

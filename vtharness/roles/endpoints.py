@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isclose
 from typing import Any
 
 from vtharness.contracts import endpoint_words, words
@@ -20,6 +21,7 @@ from vtharness.contracts.endpoints import (
 )
 from vtharness.contracts.joining import Contradiction, joined, with_window
 from vtharness.contracts.outline import Entry
+from vtharness.contracts.time import Duration
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.endpoints.events import plainer
 from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up
@@ -28,6 +30,9 @@ from vtharness.roles.loop import Subject
 SET_ASIDE, NO_ESTIMATE = "set it aside", "make no estimate"
 _PREVAIL = "let it replace the earlier words"
 _OWN, _SHARED = "the outcome's own horizon", "the horizon of follow-up"
+_AT_HORIZONS = "give risks at the horizons instead"
+_FOLLOW_UP = re.compile(r"(?i)\b(?:until|censor|followed|follow-up)")
+_READMISSION = [Concept(domain="encounter", name="hospital")]
 
 Decide = Callable[[Entry, type[Any], Callable[[], Any], str | None], Any]
 
@@ -52,23 +57,29 @@ class _Joiner:
         self._found = Endpoints()
         self._whole = AnalysisReading()
         self._passages: dict[str, AnalysisReading] = {}
+        self._names: list[str] = []
         self._by_role: dict[str, RiskWindow] = {}
         self._not_followed: list[str] = []
 
     def read(self, entries: Sequence[Entry]) -> Endpoints:
         read = [(entry, self._reading(entry)) for entry in entries]
-        named = [(entry, one) for entry, one in read if entry.part == "outcome" and getattr(one, "rule", None)]
+        listed = [entry for entry in entries if entry.part == "outcome"]
+        named = [(entry, one) for entry, one in read if entry in listed and getattr(one, "rule", None)]
+        # What an outcome's own words say of follow-up does not name it.
+        self._names = [plainer(_FOLLOW_UP.split(entry.words)[0]) for entry in listed]
+        self._names += [concept.name for concept in find([one.rule for _, one in named], Concept)]
         # The analysis comes first, since it says which contrast is the primary one.
         for entry, one in sorted(read, key=lambda pair: pair[0].part != "analysis"):
             if isinstance(one, Analysis):
                 text = one.text if entry.given and entry.reworded is None else entry.words
-                self._add(entry, AnalysisReading(**vars(one) | {"text": text}), named)
+                self._add(entry, AnalysisReading(**vars(one) | {"text": text}))
             elif isinstance(one, OutcomeReading):
-                self._add_follow_up(entry, one, named)
+                self._add_follow_up(entry, one)
         found = self._found
-        outcomes = (self._outcome(entry, one, entry is named[0][0]) for entry, one in named)
+        outcomes = (self._outcome(entry, one, entry == listed[0]) for entry, one in named)
         found.outcomes = list(filter(None, outcomes))
-        self._keep_the_primary_place([entry for entry in entries if entry.part == "outcome"])
+        self._keep_the_primary_place(listed)
+        self._check_horizons(entries)
         self._check_contrast(entries)
         found.analysis = _stated(self._whole, self._whole).model_copy(
             update={"not_followed": (*self._whole.not_followed, *self._not_followed)}
@@ -110,33 +121,31 @@ class _Joiner:
     def _refuse(self, entry: Entry, topic: str, text: str, *others: str) -> str | None:
         return self._ask(entry, topic, text, (NO_ESTIMATE, *others, SET_ASIDE), NO_ESTIMATE)
 
-    def _add_follow_up(self, entry: Entry, one: OutcomeReading, named: Sequence[tuple[Entry, Any]]) -> None:
+    def _is_an_outcome(self, name: str) -> bool:
+        return any(has_words(one, name) for one in self._names)
+
+    def _add_follow_up(self, entry: Entry, one: OutcomeReading) -> None:
         if one.rule and entry.part != "outcome":
             self._refuse(entry, "wording", "It names an outcome among the follow-up. Write it under the outcomes.")
-        elif stranger := next((name for name in one.ends_at if not _is_an_outcome(name, named)), None):
+        elif stranger := next((name for name in one.ends_at if not self._is_an_outcome(name)), None):
             text = (
                 f'"{stranger}" ends follow-up, and is no outcome. Only discharge, ICU discharge, stopping and '
                 "switching can censor."
             )
             self._refuse(entry, "censoring", text)
         elif one.rule:
-            self._add(entry, one.analysis or AnalysisReading(), named)
+            self._add(entry, one.analysis or AnalysisReading())
         elif not one.role:
-            self._add(entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": _window(one)}), named)
+            self._add(entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": _window(one)}))
         elif one.role in self._by_role:
             self._refuse(entry, "wording", "Earlier words give the follow-up of these outcomes too. Join the two.")
         else:
             self._by_role[one.role] = _window(one)
-            self._add(entry, one.analysis or AnalysisReading(), named)
+            self._add(entry, one.analysis or AnalysisReading())
 
-    def _add(self, entry: Entry, one: AnalysisReading, named: Sequence[tuple[Entry, Any]]) -> None:
-        if stranger := next((name for name in one.outcomes if not _is_an_outcome(name, named)), None):
+    def _add(self, entry: Entry, one: AnalysisReading) -> None:
+        if stranger := next((name for name in one.outcomes if not self._is_an_outcome(name)), None):
             self._refuse(entry, "wording", f'Not understood: "{stranger}". It is none of the outcomes. Reword it.')
-            return
-        horizons = {outcome.horizon for _, outcome in named}
-        if None not in horizons and (others := [length for length in one.risks_at if length not in horizons]):
-            text = f"Risks are estimated at each outcome's horizon, and none has one of {words.duration(others[0])}."
-            self._refuse(entry, "horizon", f"{text} Add an outcome with it.")
             return
         try:
             self._whole = _added(self._whole, one)
@@ -153,7 +162,7 @@ class _Joiner:
         shared = _under(self._by_role.get(one.role or ("primary" if is_first else "secondary")), self._whole.follow_up)
         is_open_ended = isinstance(one, OutcomeReading) and one.is_open_ended
         horizon = one.horizon or (None if is_open_ended else shared.horizon)
-        if one.horizon and shared.horizon and one.horizon.rough_minutes > 1.02 * shared.horizon.rough_minutes:
+        if one.horizon and shared.horizon and _is_longer(one.horizon, shared.horizon):
             own, general = map(words.duration, (one.horizon, shared.horizon))
             text = f"It is counted for {own}, but follow-up ends after {general}."
             horizon = shared.horizon if self._ask(entry, "horizon", text, (_OWN, _SHARED), _OWN) == _SHARED else horizon
@@ -174,9 +183,7 @@ class _Joiner:
             text = f"Its horizon comes before the start of risk: follow-up says {endpoint_words.risk_window(shared)}."
             self._ask(entry, "start of risk", text, (SET_ASIDE,), SET_ASIDE)
             return None
-        if Censoring(at="discharge") in censoring and find(one.rule, Concept) == [
-            Concept(domain="encounter", name="hospital")
-        ]:
+        if Censoring(at="discharge") in censoring and find(one.rule, Concept) == _READMISSION:
             text = "It is a later admission, and follow-up ends at discharge, so nobody can have it."
             self._ask(entry, "censoring", text, (SET_ASIDE,), SET_ASIDE)
             return None
@@ -194,6 +201,15 @@ class _Joiner:
         if first and any("primary" in one.words.lower() or order.index(one.id) < order.index(first) for one in lost):
             self._found.outcomes = [one.model_copy(update={"role": one.role or "secondary"}) for one in outcomes]
 
+    def _check_horizons(self, entries: Sequence[Entry]) -> None:
+        horizons = [one.horizon for one in self._found.outcomes if one.horizon]
+        for entry in entries if self._found.outcomes else ():
+            asked = self._passages.get(entry.id, AnalysisReading()).risks_at
+            if other := next((one for one in asked if not any(_are_alike(one, each) for each in horizons)), None):
+                text = f"Risks are estimated at each outcome's horizon, and none has one of {words.duration(other)}."
+                if self._ask(entry, "horizon", text, (NO_ESTIMATE, _AT_HORIZONS), NO_ESTIMATE) == NO_ESTIMATE:
+                    return
+
     def _check_contrast(self, entries: Sequence[Entry]) -> None:
         shared = self._whole.follow_up or RiskWindow()
         if self._whole.contrasts == ("intention_to_treat",) and any(one.at in DEVIATIONS for one in shared.censoring):
@@ -206,8 +222,13 @@ class _Joiner:
                 self._whole = self._whole.model_copy(update={"contrasts": ()})
 
 
-def _is_an_outcome(name: str, named: Sequence[tuple[Entry, Any]]) -> bool:
-    return any(has_words(plainer(entry.words), name) for entry, _ in named)
+def _are_alike(one: Duration, other: Duration) -> bool:
+    """As 365 days and a year are."""
+    return isclose(one.rough_minutes, other.rough_minutes, rel_tol=0.02)
+
+
+def _is_longer(one: Duration, other: Duration) -> bool:
+    return one.rough_minutes > other.rough_minutes and not _are_alike(one, other)
 
 
 def _window(one: RiskWindow) -> RiskWindow:

@@ -28,23 +28,18 @@ def ratio(value: float) -> str:
     return f"{value:.2f}" if 0.1 <= value < 100 else f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.2g}"
 
 
-def percent(value: float, decimals: int) -> str:
-    """`decimals` is the most that the proportion may have. Only a small one uses a fourth."""
-    places = min(decimals, 3 if abs(value) >= 0.01 or not value else 4) - 2
-    return f"{100 * value:z.{places}f}".replace("-", "−")
+def _percents(values: list[float], decimals: int) -> list[str]:
+    """`decimals` is the most that the proportions may have. Only small ones use a fourth."""
+    places = min(decimals, 3 if max(map(abs, values)) >= 0.02 else 4) - 2
+    return [f"{100 * value:z.{places}f}".replace("-", "−") for value in values]
 
 
 def interval(one: Estimate, decimals: int | None = None, unit: str = "%") -> str:
     """A ratio, or with `decimals` a proportion."""
     if one.estimate is None:
         return "not estimable" if one.not_estimable else "withheld"
-    if decimals is not None and abs(one.estimate) >= 0.01:
-        decimals = min(decimals, 3)
-    value, *limits = (
-        ratio(cell) if decimals is None else percent(cell, decimals)
-        for cell in (one.estimate, one.lower, one.upper)
-        if cell is not None
-    )
+    cells = [cell for cell in (one.estimate, one.lower, one.upper) if cell is not None]
+    value, *limits = map(ratio, cells) if decimals is None else _percents(cells, decimals)
     return value + unit * (decimals is not None) + f" ({' to '.join(limits)})" * bool(limits)
 
 

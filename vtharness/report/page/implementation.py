@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from vtharness.contracts.endpoint_words import setting
+from vtharness.contracts.estimates import Method
+from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.plans import Plan
 from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Contracts
@@ -72,7 +75,9 @@ def unstated(contracts: Contracts, answered: Sequence[Answer], origin: str) -> d
     for subject, choices in made.items():
         for one in choices:
             if one.origin == origin:
-                found.setdefault(f"{one.topic}: {one.value}", []).append(subject)
+                is_setting = one in analysis.choices and one.topic in Method.model_fields and analysis.variants
+                said = setting(one.topic, getattr(analysis.variants[PRIMARY], one.topic)) if is_setting else None
+                found.setdefault(said or f"{one.topic}: {one.value}", []).append(subject)
     for answer in (one for one in answered if one.origin == origin):
         found.setdefault(f"{answer.question.topic}: {answer.text}", [answer.question.about])
     return found

@@ -102,6 +102,9 @@ class Outcomes:
             findings.comparisons,
             key=lambda one: (bool(one.subgroup), names.index(one.outcome_id), one.variant != PRIMARY),
         )
+        for one in ordered:
+            if one.effects and not one.subgroup:
+                self._count(one, one.effects.crude)
         self.contrasts = [self._contrast(one) for one in ordered]
         followed = dict.fromkeys((one.variant, one.outcome_id) for one in ordered if one.effects)
         self.endings = [] if findings.hidden else [self._endings(*one) for one in followed]
@@ -120,7 +123,8 @@ class Outcomes:
                 last = adjusted or crude
                 shown.results = [self._result("adjusted" if adjusted else "crude", last, self._in_subgroup(one, last))]
             else:
-                shown.results = [self._result("crude", crude, self._in_arms(one, crude))]
+                sides = {arm: Side(*self._counted[one.variant, one.outcome_id, arm]) for arm in baseline.eligible}
+                shown.results = [self._result("crude", crude, sides)]
                 if adjusted:
                     sides = self._in_design(adjusted, shown.main, baseline)
                     shown.results.append(self._result("adjusted", adjusted, sides))
@@ -131,18 +135,13 @@ class Outcomes:
             shown.detectable = _detectable(one, shown.events)
         return shown
 
-    def _in_arms(self, one: Compared, found: Comparison) -> dict[str, Side]:
-        sides = {}
+    def _count(self, one: Compared, found: Comparison) -> None:
         for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
-            key = (one.variant, one.outcome_id, arm)
-            if key not in self._counted:
-                patients = self._ladder(arm).show(result.n_patients)
-                events = self._guard.part(result.n_events, patients)
-                if events.is_exact:
-                    events = self._ladder(arm, self._family[one.outcome_id]).show(result.n_events)
-                self._counted[key] = (patients, events)
-            sides[arm] = Side(*self._counted[key])
-        return sides
+            patients = self._ladder(arm).show(result.n_patients)
+            events = self._guard.part(result.n_events, patients)
+            if events.is_exact:
+                events = self._ladder(arm, self._family[one.outcome_id]).show(result.n_events)
+            self._counted.setdefault((one.variant, one.outcome_id, arm), (patients, events))
 
     def _in_design(self, found: Comparison, crude: Result, baseline: Baseline) -> dict[str, Side]:
         """Among the patients whom the design kept."""
@@ -188,10 +187,10 @@ class Outcomes:
             }
             shown.e_value = found.e_value if found.e_value and found.e_value.of == "hazard_ratio" else None
         for arm, result in by_arm(found.arms, sides).items():
-            self._follow(sides[arm], result, shown.decimals)
+            self._follow(arm, sides[arm], result, shown.decimals)
         return shown
 
-    def _follow(self, side: Side, result: ArmResult, decimals: int) -> None:
+    def _follow(self, arm: str, side: Side, result: ArmResult, decimals: int) -> None:
         if result.n_patients:
             days = result.person_days / result.n_patients
             side.mean_days = float(f"{days:.2g}") if self._guard.hides else days
@@ -201,8 +200,10 @@ class Outcomes:
             side.curve = thinned(result, decimals) if self._guard.hides else result.curve
         # Always ranges: the curve counts the events between any two of these days.
         ladder = self._guard.ladder(side.patients)
-        if side.patients.is_exact and side.events.is_exact:
-            ladder.show(result.n_patients - result.n_events)
+        others = [events for (*_, its), (n, events) in self._counted.items() if (its, n) == (arm, side.patients)]
+        for spared in (side.patients - events for events in (side.events, *others)):
+            if spared.is_exact:
+                ladder.show(spared.low)
         side.at_risk = {
             one.day: side.patients if not one.day and not result.n_deviated else ladder.band(one.n_patients)
             for one in result.at_risk

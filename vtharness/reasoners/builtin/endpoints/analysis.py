@@ -4,12 +4,9 @@ import re
 from functools import reduce
 from itertools import groupby
 
-from pydantic import ValidationError
-
 from vtharness.contracts import limits
-from vtharness.contracts.base import first_problem
 from vtharness.contracts.endpoints import AnalysisReading, RiskWindow
-from vtharness.contracts.joining import Contradiction, joined
+from vtharness.contracts.joining import joined
 from vtharness.contracts.time import BEFORE
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context
@@ -17,7 +14,7 @@ from vtharness.reasoners.builtin.endpoints import methods
 from vtharness.reasoners.builtin.endpoints.covariates import AT_BASELINE, covariates_of, is_category, window_in
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, folded, not_understood
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, tidy, trimmed
 from vtharness.reasoners.builtin.endpoints.subgroups import subgroups_of
 from vtharness.reasoners.builtin.language import Language, Unread
 
@@ -72,12 +69,8 @@ _CENSORS = re.compile(
 
 
 def read_analysis(text: str, language: Language, context: Context) -> AnalysisReading:
-    try:
+    with as_questions():
         return _passage(Reader(language, context), tidy(read_item(text)))
-    except ValidationError as error:
-        raise Unread(f"{first_problem(error).rpartition(': ')[2].capitalize()}.") from None
-    except Contradiction as clash:
-        raise Unread(f"{clash} Keep the primary one.") from None
 
 
 def _passage(reader: Reader, item: Text) -> AnalysisReading:
@@ -92,9 +85,9 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
     methods.refuse_the_unsupported(folded(text))
     label, rest = reader.partition(text, "COLON")
     is_labelled = (rest or item.children) and re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
-    # Under its heading, a passage may still be a sentence.
     if is_labelled and rest.lower() == "none":
         return AnalysisReading()
+    # Under its heading, a passage may still be a sentence.
     if is_labelled and re.match(
         r"(?i)(?:we|the|all|these)\b.* (?:will|are|is|were|adjust|includes?)\b|we |sub-?group|adjust", rest
     ):

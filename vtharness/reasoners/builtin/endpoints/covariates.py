@@ -179,8 +179,9 @@ def _value(reader: Reader, text: str) -> rules.Value | None:
         return None
     name, unit = bracketed(text)
     text = name if unit and unit.casefold() in {one.casefold() for one in reader.context.terminology.units} else text
+    test = "above 1 day" if re.search(r"(?i)\bstay\b", text) else "above 1"
     with suppress(Undecided):
-        match reader.rule(f"{text} above 1", "before"):
+        match reader.rule(f"{text} {test}", "before"):
             case rules.Compare(value=value):
                 return value
             case rules.Results(quantifier="any", events=events):

@@ -135,7 +135,9 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
         raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")
     is_tested = re.search(r"(?i)\b(?:any|tested|testing|test)\b", text)
     for one in find(rule, rules.Exists):
-        if not is_tested and (lab := next((c for c in one.events.concepts if c.domain == "measurement"), None)):
+        if not (is_tested or one.events.labels) and (
+            lab := next((c for c in one.events.concepts if c.domain == "measurement"), None)
+        ):
             raise Unread(
                 f'A value cannot be an outcome. Give {lab.name} a threshold, or write "any {lab.name} result".'
             )

@@ -3,20 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from pydantic import ValidationError
-
 from vtharness.contracts import limits, rules
-from vtharness.contracts.base import find, first_problem, rewrite
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading, RiskWindow
-from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.outline import Part
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.endpoints import events
 from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, role_of
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, Phrase, folded, not_understood
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, bracketed, tidy, trimmed
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.truths import some
 
@@ -54,7 +51,7 @@ _PLACE = re.compile(
     r"(?i)(?:(in[- ]hospital|on[- ]treatment)|(?:in[- ])?(inpatient|hospital|icu)(?= (?:all[- ]cause )?(?:mortality"
     r"|death)))\s+"
 )
-_OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|MACC?E|NACE|MAKE\d*|major adverse)\b")
+_OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
 _ABOUT_FOLLOW_UP = re.compile(
     r"(?i)(?:(?:we|all|each|every|the|patients?|participants?|persons?|people|individuals|subjects|they|will|shall|be"
     r"|is|are|were|also|maximum|administratively) )*(?:follow(?:ed|-up| up|up)?|censor\w*|time[- ]at[- ]risk|horizon)\b"
@@ -66,15 +63,9 @@ _LONGEST_TAIL = 80
 def read_outcome(text: str, part: Part, language: Language, context: Context) -> OutcomeReading:
     reader, item = Reader(language, context), tidy(read_item(re.sub(r"^O\d+[.:)] ", "", text)))
     longest = max(len(one.split()) for line in text.split("\n") for one in sentences(line) or [""])
-    limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence about an outcome", "Split it into a list.")
-    try:
-        if part == "follow_up":
-            return read_follow_up(reader, item).reading()
-        return _outcome(reader, item)
-    except ValidationError as error:
-        raise Unread(f"{first_problem(error).capitalize()}.") from None
-    except Contradiction as clash:
-        raise Unread(f"{clash} Keep one.") from None
+    with as_questions():
+        limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence", "Split it into a list.")
+        return read_follow_up(reader, item).reading() if part == "follow_up" else _outcome(reader, item)
 
 
 def is_about_follow_up(text: str) -> bool:
@@ -163,7 +154,8 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         text, is_composite = trimmed(text[marker.end() :]), True
     if item.children:
         text = re.sub(r"(?i),? ?\b(?:defined as|(?:either of )?the following)$", "", text)
-        if (is_composite or _OF_A_COMPOSITE.search(text)) and events.is_only_a_name(reader, text, ""):
+        is_named = events.is_only_a_name(reader, text, "") and not re.search(r"(?i)\b(?:of|all)$", text)
+        if is_named and (is_composite or _OF_A_COMPOSITE.search(text)):
             return _composite(reader, item.children, said)
         if not text and len(item.children) == 1:
             return _event(reader, item.children[0], said)

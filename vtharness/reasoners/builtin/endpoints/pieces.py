@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from pydantic import ValidationError
+
 from vtharness.contracts import rules
-from vtharness.contracts.base import find
+from vtharness.contracts.base import find, first_problem
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.time import Window
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.briefs import Doubt
@@ -19,6 +24,19 @@ _CONTINUES = re.compile(
     r"(?i)(?:defined|identified|ascertained|measured|recorded|assessed|modell?ed|coded|as|i\.e|that is|namely|which"
     r"|ever|in|within|during|at(?! least| most)|before|after|ICD|SNOMED|given|ordered|inclusive)\b(?!-hospital)"
 )
+
+
+@contextmanager
+def as_questions() -> Iterator[None]:
+    """The five products do not rest on these passages, so no fault in one ends the run."""
+    try:
+        yield
+    except ValidationError as error:
+        raise Unread(f"{first_problem(error).rpartition(': ')[2].capitalize()}.") from None
+    except Contradiction as clash:
+        raise Unread(f"{clash} Keep the primary one.") from None
+    except InputError as error:
+        raise Unread(str(error)) from None
 
 
 def tidy(item: Text) -> Text:

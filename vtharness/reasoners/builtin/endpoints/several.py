@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from vtharness.contracts import limits
 from vtharness.contracts.outline import Outline, Passage
 from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.briefs import Setting
@@ -47,7 +48,7 @@ def several_outcomes(text: str, language: Language) -> list[str]:
     """The passage itself, unless its words show it to be several outcomes."""
     reader, item = Reader(language, Context(language.terminology, Setting(), {})), read_item(text)
     line = trimmed(normalised(item.text))
-    if len(sentences(line)) > 1:
+    if len(sentences(line)) > 1 or len(line.split()) > limits.SENTENCE_WORDS:
         return [text]
     if not item.children and len(clauses := _labelled(reader, line)) > 1:
         return [one for clause in clauses for one in several_outcomes(clause, language)]

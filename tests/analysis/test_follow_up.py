@@ -95,7 +95,7 @@ def test_results_changes_counts_and_composites_are_dated_when_they_come_true(tin
             "A rise in creatinine of at least 0.3 mg/dL within 48 hours, in the 30 days after time zero",
             "At least 2 doses of warfarin given within 30 days",
             f"{BLEED} or creatinine above 2 mg/dL within 30 days",
-            f"{BLEED} and creatinine above 2 mg/dL within 30 days",
+            f"Both {BLEED} and creatinine above 2 mg/dL within 30 days",
         ]
     )
     free = (30, "horizon")

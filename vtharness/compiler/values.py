@@ -10,7 +10,7 @@ from vtharness.contracts.rules import ULN, Limit, Range
 
 # `p` has the patient's age and sex, and `w` the companion's value.
 # A formula magnifies the error of a conversion, so its input is rounded: one result in two units must stay one.
-_RATIO = "($measured / CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END)"
+_RATIO = "(ROUND($measured, 12) / CASE p.sex WHEN 'female' THEN 0.7 WHEN 'male' THEN 0.9 END)"
 _FORMULAS: dict[Formula, str] = {
     "ckd_epi_2021": f"""142 * POWER(
         {_RATIO},

@@ -16,14 +16,14 @@ from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
 from vtharness.contracts.time import BEFORE, Window
 from vtharness.roles.eligibility import settled
-from vtharness.roles.endpoints import SET_ASIDE, Endpoints
+from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE, Endpoints
 from vtharness.roles.follow_up import OutcomePlanner, stays_of
 from vtharness.roles.loop import Blocked, Loop, Subject
 
 T = TypeVar("T")
 P = TypeVar("P", OutcomePlan, CovariatePlan)
 
-_LEAVE_OUT, _NO_ESTIMATE = "leave it out", "make no estimate"
+_LEAVE_OUT = "leave it out"
 _UNPLANNED = "cannot be computed"
 _NOT_BEFORE = "It reads past time zero, where treatment may already have changed it. End its window at time zero."
 
@@ -67,12 +67,12 @@ def plan_analysis(
             if all(one.text.casefold() != trait.name.casefold() for one in kind):
                 identity = f"{type(trait).__name__[0]}{len(kind) + 1}"
                 planner = partial(_plan_trait, identity=identity, trait=trait, grounding=grounding, cohort=cohort)
-                ways_out = (_NO_ESTIMATE, _LEAVE_OUT) if isinstance(trait, Covariate) else (_LEAVE_OUT,)
+                ways_out = (NO_ESTIMATE, _LEAVE_OUT) if isinstance(trait, Covariate) else (_LEAVE_OUT,)
                 kind += filter(None, [_attempt(subjects[entry], planner, trait.name, ways_out)])
     given_up = [
         choice for subject in subjects.values() for choice in subject.choices if choice.topic.startswith(_UNPLANNED)
     ]
-    if not outcomes or any(choice.value == _NO_ESTIMATE for choice in given_up):
+    if not outcomes or any(choice.value == NO_ESTIMATE for choice in given_up):
         return PlannedAnalysis(AnalysisPlan(choices=tuple(given_up)), subjects)
     variants, defaults = _methods(analysis, bool(planned[Covariate]))
     whole = AnalysisPlan.model_validate(

@@ -249,5 +249,5 @@ def _risk(rows: Mapping[str, Any], method: Method) -> inputs.FollowUp:
         competing=ended_by("death"),
         deviation=np.where(ended_by(*DEVIATIONS), days, np.nan) if method.contrast == "per_protocol" else None,
         horizon=pc.max(rows["horizon_days"]).as_py(),
-        # completed=ended_by("horizon"),
+        completed=ended_by("horizon"),
     )

@@ -11,6 +11,7 @@ from vtharness.contracts.outline import Outline
 from vtharness.contracts.protocol import Side
 from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, defining, frames, labelling, lines, narrative, routing, tables
+from vtharness.reasoners.builtin.endpoints import with_outcomes_apart
 from vtharness.reasoners.builtin.found import Found, Section, label_under
 from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
@@ -38,7 +39,7 @@ Pending = deque[Block | Label | Unplaced]
 
 
 def outline(document: str, language: Language) -> Outline:
-    return _Walk(language).read(read_blocks(document))
+    return with_outcomes_apart(_Walk(language).read(read_blocks(document)), language)
 
 
 class _Walk:

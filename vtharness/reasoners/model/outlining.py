@@ -9,6 +9,7 @@ from vtharness.contracts.outline import Outline, Passage
 from vtharness.documents.blocks import Heading, Table, Text, read_blocks, sentences
 from vtharness.knowledge.search import tokens
 from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.reasoners.builtin.endpoints import with_outcomes_apart
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.forms import OutlineForm, Piece
@@ -111,7 +112,7 @@ def outlined(form: OutlineForm, page: Sequence[Line], by_headings: Outline, lang
     idle = dict.fromkeys(
         line.under for line in page if line.under and line.under not in read and line.kind != "heading"
     )
-    return Outline(title=title, passages=tuple(passages), background=tuple(idle))
+    return with_outcomes_apart(Outline(title=title, passages=tuple(passages), background=tuple(idle)), language)
 
 
 def _filed(line: Line, pieces: Sequence[Piece]) -> set[str]:

@@ -37,7 +37,7 @@ def test_it_opens_whole(stored, study, tmp_path):
     assert study.log()[0].questions[0].about == "E2"
     assert study.status().approval.by == "reviewer"
     assert "Aged 60 or older" in study.report()
-    assert len(tables(stored / "products")) == 5
+    assert len(tables(stored / "products")) == 10
     assert exported(study, tmp_path / "out") == tables(stored / "products")
 
 

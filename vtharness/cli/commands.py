@@ -249,7 +249,10 @@ def approve(arguments: Namespace) -> int:
 
 def replay(arguments: Namespace) -> int:
     hashes = _study(arguments).replay(source=arguments.source)
-    _show("The products and any estimates were rebuilt, and match their recorded hashes.", table(list(hashes.items()), left=2))
+    _show(
+        "The products and any estimates were rebuilt, and match their recorded hashes.",
+        table(list(hashes.items()), left=2),
+    )
     return 0
 
 

@@ -18,7 +18,6 @@ from vtharness.sources import cells, duck_catalog, files
 from vtharness.sources.engine import Column, Table
 
 statements = logging.getLogger("vtharness.sql")
-_OF_FORM = re.compile(r"(?i)CSV Error|invalid unicode|state machine|new_line")
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,9 @@ class DuckEngine:
         if self._files == {}:
             raise InputError(f"The source {path} holds no CSV, CSV.gz or Parquet file.")
         self._tables: dict[str, _Table | None] = {}
+        self._seen_as: dict[str, str] = {}
         self._styles: dict[str, str | None] = {}
-        self._tidied: dict[Path, Path] = {}
+        self._originals: dict[Path, Path] = {}
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self._db = duckdb.connect(
             config={
@@ -93,7 +93,12 @@ class DuckEngine:
     def fingerprint(self, table: str) -> str:
         if self._files is None:
             return files.fingerprint([self._path, Path(f"{self._path}.wal")])
-        return files.fingerprint(self._paths(table))
+        found = files.fingerprint(self._paths(table))
+        # A copy must not outlive what it was made from.
+        if self._seen_as.get(table.casefold(), found) != found:
+            self._tables.pop(table.casefold(), None)
+        self._seen_as[table.casefold()] = found
+        return found
 
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         for name, rows in inputs.items():
@@ -104,7 +109,7 @@ class DuckEngine:
             try:
                 return self._db.sql(sql).to_arrow_table()
             except duckdb.Error as error:
-                self._adapt_or_raise(error)
+                self._learn_style_or_raise(error)
 
     def _localised(self, tree: exp.Query) -> exp.Query:
         local = tree.copy()
@@ -125,11 +130,11 @@ class DuckEngine:
                     node.replace(exp.Anonymous(this="read_id", expressions=[node.copy()]))
         return local
 
-    def _adapt_or_raise(self, error: duckdb.Error) -> None:
+    def _learn_style_or_raise(self, error: duckdb.Error) -> None:
         """DuckDB's own messages quote cells, so none is passed on whole."""
         cell = re.search(rf"{cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
         if not cell:
-            return self._tidy_or_raise(error)
+            raise self._explained(error) from None
         kind, place, shape = cell.groups()
         if place not in self._styles:
             table, column = place.rsplit(".", 1)
@@ -138,26 +143,25 @@ class DuckEngine:
             try:
                 self._styles[place] = self._db.execute(probe).fetchall()[0][0]
             except duckdb.Error as second:
-                return self._tidy_or_raise(second)
+                raise self._explained(second) from None
             if self._styles[place]:
                 return
         raise InputError(cells.explain(kind, place, shape)) from None
 
-    def _tidy_or_raise(self, error: duckdb.Error) -> None:
-        """DuckDB reads only strict UTF-8 CSV, so a file that it refuses is read from a private, tidied copy."""
+    def _content_of(self, path: Path) -> Path:
+        """DuckDB reads only strict UTF-8, so a file saved otherwise is read from a private copy."""
+        if (content := files.tidied(path)) is None:
+            return path
+        copy = Path(self._spill.name) / f"tidied-{len(self._originals)}.csv"
+        copy.write_bytes(content)
+        self._originals[copy] = path
+        return copy
+
+    def _explained(self, error: duckdb.Error) -> Exception:
         message = str(error)
-        for path, copy in self._tidied.items():
+        for copy, path in self._originals.items():
             message = message.replace(str(copy), str(path))
-        opened = [path for name in self._tables for path in self._paths(name) if path.suffix.lower() != ".parquet"]
-        suspects = [path for path in opened if f"file = {path}\n" in message] or opened
-        is_tidied = False
-        for path in suspects if _OF_FORM.search(message) else ():
-            copy = Path(self._spill.name) / f"tidied-{len(self._tidied)}.csv"
-            if path not in self._tidied and files.write_tidied(path, copy):
-                self._tidied[path], is_tidied = copy, True
-        if not is_tidied:
-            raise _without_cells(type(error)(message)) from None
-        self._tables.clear()
+        return _without_cells(type(error)(message))
 
     def _known(self, name: str) -> _Table:
         if table := self._table(name):
@@ -167,6 +171,7 @@ class DuckEngine:
     def _table(self, name: str) -> _Table | None:
         name = name.casefold()
         if name not in self._tables:
+            self.fingerprint(name)
             try:
                 self._tables[name] = self._stored_table(name) if self._files is None else self._file_table(name)
             except duckdb.Error as error:
@@ -202,7 +207,7 @@ class DuckEngine:
         reads = [
             f"read_parquet({_text(path)})"
             if path.suffix.lower() == ".parquet"
-            else _read_csv(path, self._tidied.get(path, path))
+            else _read_csv(path, self._content_of(path))
             for path in paths
         ]
         rows = " UNION ALL BY NAME ".join(f"FROM {read}" for read in reads)

@@ -17,7 +17,7 @@ from vtharness.contracts.errors import InputError
 _TABLE_FILE = re.compile(r"(?P<stem>[^.~].*?)(?:\.snappy|\.zstd)?\.(?:csv|csv\.gz|tsv|tsv\.gz|parquet)", re.IGNORECASE)
 _HEAD_BYTES, _HEAD_LINES = 200_000, 40
 _NOT_ASCII = bytes(range(128, 256))
-TIDIED_BYTES = 200_000_000
+TIDIED_BYTES = 20_000_000
 _PART = re.compile(r"(?:part|data)[-_]\d.*|\d+(?:_\d+)?", re.IGNORECASE)
 
 
@@ -72,12 +72,13 @@ def csv_layout(path: Path) -> Layout:
     return max(layouts, key=lambda one: one[:2])[2] if layouts else Layout(",", 0, lines[:1])
 
 
-def write_tidied(path: Path, to: Path) -> bool:
-    """The same lines in UTF-8, with one kind of ending, and empty where they held only spaces. False if too large."""
-    content = _bytes(path, TIDIED_BYTES + 1)
-    if len(content) <= TIDIED_BYTES:
-        to.write_bytes(re.sub(r"(?m)^[ \t\xa0\x1a]+$", "", _text(path, content)).encode(errors="replace"))
-    return len(content) <= TIDIED_BYTES
+def tidied(path: Path) -> bytes | None:
+    """A small file in UTF-8, with one kind of line ending and no line of spaces. None if it needs no change."""
+    if path.suffix.lower() == ".gz" or path.stat().st_size > TIDIED_BYTES:
+        return None
+    content = _bytes(path, TIDIED_BYTES)
+    tidy = re.sub(r"(?m)^[ \t\xa0\x1a]+$", "", _text(path, content)).encode(errors="replace")
+    return None if content in (tidy, tidy.replace(b"\n", b"\r\n")) else tidy
 
 
 def _bytes(path: Path, at_most: int) -> bytes:

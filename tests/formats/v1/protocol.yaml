@@ -160,3 +160,4 @@ places:
   E2: Exclusion criteria
   E3: Exclusion criteria
 notes: {}
+lists: []

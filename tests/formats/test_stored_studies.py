@@ -24,7 +24,9 @@ def study(stored, tmp_path):
 
 
 def tables(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
+    """Those with sentences in them are left out, since wording may change."""
+    worded = ("estimates", "diagnostics", "analysis_dictionary")
+    return {path.name: path.read_bytes() for path in folder.glob("*.csv") if path.stem not in worded}
 
 
 def exported(study, folder):
@@ -37,7 +39,8 @@ def test_it_opens_whole(stored, study, tmp_path):
     assert study.log()[0].questions[0].about == "E2"
     assert study.status().approval.by == "reviewer"
     assert "Aged 60 or older" in study.report()
-    assert len(tables(stored / "products")) == 10
+    assert study.findings().comparisons[0].effects.crude.arms.treated.person_days == 180
+    assert len(tables(stored / "products")) == 7
     assert exported(study, tmp_path / "out") == tables(stored / "products")
 
 

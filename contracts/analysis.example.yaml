@@ -1,58 +1,221 @@
 outcomes:
+- outcome:
+    start:
+      anchor: time_zero
+      inclusive: false
+    horizon:
+      amount: 90
+      unit: days
+    censoring: []
+    id: O1
+    text: Death from any cause within 90 days.
+    rule:
+      kind: exists
+      events:
+        concepts:
+        - domain: death
+          name: death
+          codes: []
+        records: []
+        window:
+          start:
+            anchor: time_zero
+            inclusive: true
+    binary: false
+  found_by:
+    supplies:
+    - concept:
+        domain: death
+        name: death
+        codes: []
+      records: []
+      feeds:
+      - binding: deaths
+        selector:
+          everything: true
+          prefixes: []
+          values: {}
+    persons: []
+    periods: []
+    choices: []
+    id: O1
+    text: Death from any cause within 90 days.
+    unlinked_by_time: false
+    rule:
+      kind: exists
+      events:
+        concepts:
+        - domain: death
+          name: death
+          codes: []
+        records: []
+        window:
+          start:
+            anchor: time_zero
+            inclusive: true
+    start:
+      anchor: time_zero
+      inclusive: false
+  endings:
+  - supplies:
+    - concept:
+        domain: death
+        name: death
+        codes: []
+      records: []
+      feeds:
+      - binding: deaths
+        selector:
+          everything: true
+          prefixes: []
+          values: {}
+    persons: []
+    periods: []
+    choices: []
+    at: death
+    arms: []
+  choices:
+  - topic: start of risk
+    value: after time zero
+    origin: default
+  - topic: observation of deaths
+    value: until the horizon
+    origin: skill
+covariates:
+- supplies: []
+  persons:
+  - people
+  periods: []
+  choices: []
+  id: C1
+  text: age
+  unlinked_by_time: false
+  rule:
+    kind: age
+- supplies: []
+  persons:
+  - people
+  periods: []
+  choices: []
+  id: C2
+  text: sex
+  unlinked_by_time: false
+  rule:
+    kind: sex
+    sex: female
 - supplies:
   - concept:
-      domain: death
-      name: death
+      domain: measurement
+      name: creatinine
       codes: []
     records: []
     feeds:
-    - binding: deaths
+    - binding: labs
       selector:
-        everything: true
+        everything: false
         prefixes: []
-        values: {}
+        values:
+          code:
+          - CREA
+      scale:
+        unit: mg/dL
+        factors:
+          mg/dL: 1.0
+          umol/L: 0.0113122171945701
+    scale:
+      unit: mg/dL
+      factors: {}
   persons: []
   periods: []
   choices: []
-  outcome:
-    id: O1
-    text: Death from any cause within 90 days.
+  id: C3
+  text: most recent creatinine in the 48 hours before time zero
+  unlinked_by_time: false
+  rule:
     events:
       concepts:
-      - domain: death
-        name: death
+      - domain: measurement
+        name: creatinine
         codes: []
       records: []
       window:
         start:
           anchor: time_zero
-          inclusive: false
+          offset:
+            amount: -48
+            unit: hours
+          inclusive: true
         end:
           anchor: time_zero
-          offset:
-            amount: 90
-            unit: days
-          inclusive: true
-    horizon:
-      amount: 90
-      unit: days
-analysis:
-  text: ''
-  model: cox
-  adjustment: none
-  ties: efron
-  contrast: intention_to_treat
-  covariates: []
+          inclusive: false
+    kind: summary
+    statistic: most_recent
+- supplies:
+  - concept:
+      domain: diagnosis
+      name: diabetes
+      codes:
+      - system: ICD10CM
+        code: E11
+    records: []
+    feeds:
+    - binding: problems
+      selector:
+        everything: false
+        prefixes:
+        - system: ICD10CM
+          code: E11
+        values: {}
+  persons: []
+  periods: []
+  choices: []
+  id: C4
+  text: history of diabetes (ICD-10 E11)
+  unlinked_by_time: false
+  rule:
+    kind: exists
+    events:
+      concepts:
+      - domain: diagnosis
+        name: diabetes
+        codes:
+        - system: ICD10CM
+          code: E11
+      records: []
+      window:
+        end:
+          anchor: time_zero
+          inclusive: false
+subgroups: []
+variants:
+  primary:
+    model: cox
+    adjustment: weighting
+    estimand: ate
+    ties: efron
+    contrast: intention_to_treat
+    splines: false
+    caliper: 0.2
+    ratio: 1
+    strata: 5
+    missing: indicator
+    death: competing
 choices:
-- topic: model
-  value: cox
+- topic: estimand
+  value: ate
   origin: default
 - topic: ties
   value: efron
   origin: default
 - topic: contrast
-  value: intention_to_treat
+  value: intention to treat
   origin: default
-- topic: adjustment
-  value: none
+- topic: splines
+  value: 'false'
+  origin: default
+- topic: missing
+  value: indicator
+  origin: default
+- topic: death
+  value: competing
   origin: default

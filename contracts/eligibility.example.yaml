@@ -9,6 +9,7 @@ criteria:
     origin: default
   id: I1
   text: Aged 40 or older
+  unlinked_by_time: false
   rule:
     kind: compare
     value:
@@ -18,7 +19,6 @@ criteria:
         value: 40.0
         inclusive: true
   if_unknown: fail
-  unlinked_by_time: false
 - supplies:
   - concept:
       domain: measurement
@@ -52,6 +52,7 @@ criteria:
     origin: default
   id: I2
   text: Most recent eGFR of at least 30 mL/min/1.73 m2 in the 48 hours before time zero
+  unlinked_by_time: false
   rule:
     kind: compare
     value:
@@ -79,7 +80,6 @@ criteria:
         inclusive: true
         unit: mL/min/1.73m2
   if_unknown: fail
-  unlinked_by_time: false
 - supplies:
   - concept:
       domain: measurement
@@ -110,6 +110,7 @@ criteria:
     origin: default
   id: E1
   text: Any platelet count below 100 x 10^9/L in the 48 hours before time zero
+  unlinked_by_time: false
   rule:
     events:
       concepts:
@@ -135,7 +136,6 @@ criteria:
         inclusive: false
         unit: 10^9/L
   if_unknown: pass
-  unlinked_by_time: false
 - supplies:
   - concept:
       domain: drug
@@ -159,6 +159,7 @@ criteria:
     origin: default
   id: E2
   text: Warfarin in the 30 days before time zero
+  unlinked_by_time: false
   rule:
     kind: exists
     events:
@@ -179,7 +180,6 @@ criteria:
           anchor: time_zero
           inclusive: false
   if_unknown: pass
-  unlinked_by_time: false
 - supplies:
   - concept:
       domain: diagnosis
@@ -203,6 +203,7 @@ criteria:
   choices: []
   id: E3
   text: History of liver disease (ICD-10 K70-K77)
+  unlinked_by_time: false
   rule:
     kind: exists
     events:
@@ -219,4 +220,3 @@ criteria:
           anchor: time_zero
           inclusive: false
   if_unknown: pass
-  unlinked_by_time: false

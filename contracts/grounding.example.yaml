@@ -141,13 +141,13 @@ concepts:
         - Enoxaparin 40 mg
     found:
     - label: Enoxaparin 40 mg
-      rows: 913
-      patients: 283
+      rows: 2243
+      patients: 717
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 913
+    rows_with_hours: 2241
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -168,16 +168,16 @@ concepts:
         - Heparin 5000 units
     found:
     - label: Heparin 5000 units
-      rows: 1090
-      patients: 328
+      rows: 2688
+      patients: 824
     passed_over:
     - label: Heparin flush 10 units/mL
-      rows: 742
-      patients: 249
+      rows: 1897
+      patients: 640
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 1090
+    rows_with_hours: 2685
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -208,16 +208,16 @@ concepts:
       formula: ckd_epi_2021
     found:
     - label: CREA [mg/dL]
-      rows: 2360
-      patients: 589
+      rows: 5874
+      patients: 1477
     - label: CREA [umol/L]
-      rows: 1012
-      patients: 472
+      rows: 2522
+      patients: 1197
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 3370
+    rows_with_hours: 8392
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -246,13 +246,13 @@ concepts:
         10^9/L: 1.0
     found:
     - label: PLT [10^9/L]
-      rows: 4212
-      patients: 600
+      rows: 10532
+      patients: 1500
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 4210
+    rows_with_hours: 10526
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -273,13 +273,13 @@ concepts:
         - Warfarin 5 mg tablet
     found:
     - label: Warfarin 5 mg tablet
-      rows: 188
-      patients: 68
+      rows: 437
+      patients: 165
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 188
+    rows_with_hours: 437
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -294,13 +294,13 @@ concepts:
         - Warfarin 5 mg tablet
     found:
     - label: Warfarin 5 mg tablet
-      rows: 68
-      patients: 68
+      rows: 169
+      patients: 166
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 68
+    rows_with_hours: 169
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -325,16 +325,16 @@ concepts:
       values: {}
     found:
     - label: ICD10CM K76.0
-      rows: 61
-      patients: 58
+      rows: 133
+      patients: 129
     - label: ICD10CM K70.30
-      rows: 44
-      patients: 43
+      rows: 96
+      patients: 94
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
-    rows_with_hours: 105
+    rows_with_hours: 229
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0
@@ -353,13 +353,107 @@ concepts:
       values: {}
     found:
     - label: all rows
-      rows: 59
-      patients: 59
+      rows: 442
+      patients: 442
     passed_over: []
     suspect: []
     brand_only: []
     untimed_rows: 0
     rows_with_hours: 0
+    unusable_rows: 0
+    numberless_rows: 0
+    unlinked_rows: 0
+    without_descendants: false
+    vocabulary_domains: []
+  notes: []
+- concept:
+    domain: measurement
+    name: creatinine
+    codes: []
+  scale:
+    unit: mg/dL
+    factors:
+      mg/dL: 1.0
+      umol/L: 0.0113122171945701
+  candidates:
+  - binding: labs
+    selector:
+      everything: false
+      prefixes: []
+      values:
+        code:
+        - CREA
+    scale:
+      unit: mg/dL
+      factors:
+        mg/dL: 1.0
+        umol/L: 0.0113122171945701
+    found:
+    - label: CREA [mg/dL]
+      rows: 5874
+      patients: 1477
+    - label: CREA [umol/L]
+      rows: 2522
+      patients: 1197
+    passed_over: []
+    suspect: []
+    brand_only: []
+    untimed_rows: 0
+    rows_with_hours: 8392
+    unusable_rows: 0
+    numberless_rows: 0
+    unlinked_rows: 0
+    without_descendants: false
+    vocabulary_domains: []
+  notes: []
+- concept:
+    domain: diagnosis
+    name: diabetes
+    codes:
+    - system: ICD10CM
+      code: E11
+  candidates:
+  - binding: problems
+    selector:
+      everything: false
+      prefixes:
+      - system: ICD10CM
+        code: E11
+      values: {}
+    found:
+    - label: ICD10CM E11.9
+      rows: 643
+      patients: 553
+    passed_over: []
+    suspect: []
+    brand_only: []
+    untimed_rows: 0
+    rows_with_hours: 643
+    unusable_rows: 0
+    numberless_rows: 0
+    unlinked_rows: 0
+    without_descendants: false
+    vocabulary_domains: []
+  notes: []
+- concept:
+    domain: encounter
+    name: hospital
+    codes: []
+  candidates:
+  - binding: stays
+    selector:
+      everything: true
+      prefixes: []
+      values: {}
+    found:
+    - label: all rows
+      rows: 2633
+      patients: 1500
+    passed_over: []
+    suspect: []
+    brand_only: []
+    untimed_rows: 0
+    rows_with_hours: 2633
     unusable_rows: 0
     numberless_rows: 0
     unlinked_rows: 0

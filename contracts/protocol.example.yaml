@@ -130,20 +130,72 @@ criteria:
           anchor: time_zero
           inclusive: false
 outcomes:
-- id: O1
-  text: Death from any cause within 90 days.
-  events:
-    concepts:
-    - domain: death
-      name: death
-      codes: []
-    records: []
-  horizon:
+- horizon:
     amount: 90
     unit: days
+  censoring: []
+  id: O1
+  text: Death from any cause within 90 days.
+  rule:
+    kind: exists
+    events:
+      concepts:
+      - domain: death
+        name: death
+        codes: []
+      records: []
+  binary: false
 analysis:
-  text: ''
-  covariates: []
+  text: 'Cox model with inverse probability of treatment weights. Covariates: age; sex; most recent creatinine in the 48 hours
+    before time zero; history of diabetes (ICD-10 E11).'
+  model: cox
+  adjustment: weighting
+  contrasts: []
+  covariates:
+  - name: age
+    rule:
+      kind: age
+  - name: sex
+    rule:
+      kind: sex
+      sex: female
+  - name: most recent creatinine in the 48 hours before time zero
+    rule:
+      events:
+        concepts:
+        - domain: measurement
+          name: creatinine
+          codes: []
+        records: []
+        window:
+          start:
+            anchor: time_zero
+            offset:
+              amount: -48
+              unit: hours
+            inclusive: true
+          end:
+            anchor: time_zero
+            inclusive: false
+      kind: summary
+      statistic: most_recent
+  - name: history of diabetes (ICD-10 E11)
+    rule:
+      kind: exists
+      events:
+        concepts:
+        - domain: diagnosis
+          name: diabetes
+          codes:
+          - system: ICD10CM
+            code: E11
+        records: []
+        window:
+          end:
+            anchor: time_zero
+            inclusive: false
+  subgroups: []
+  not_followed: []
 set_aside: []
 background: []
 places:
@@ -153,3 +205,4 @@ places:
   E2: Exclusion criteria
   E3: Exclusion criteria
 notes: {}
+lists: []

@@ -32,6 +32,7 @@ from vtharness.reasoners.briefs import (
     Reasoner,
     Task,
 )
+from vtharness.reasoners.builtin.effort import PROTOCOL_STEPS, allowing
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.report.design import design_warnings
 from vtharness.roles.definitions import with_definitions
@@ -39,6 +40,8 @@ from vtharness.roles.interpret import Reading, interpret, script_of
 from vtharness.roles.loop import Loop, Subject
 from vtharness.study.lists import Locations, read_files
 from vtharness.study.site import builtin_for
+
+_SPENT = "Not checked: the passages before it took all the work that one check does. Simplify those that ask."
 
 
 @dataclass
@@ -97,7 +100,8 @@ def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locat
     library = with_definitions(library, script)
     reasoner = builtin_for(library.sections("Interpretation"))
     taken = _Taken(reasoner)
-    reading = interpret(_loop(library, taken), script, reasoner.language.terminology)
+    with allowing(PROTOCOL_STEPS, _SPENT):
+        reading = interpret(_loop(library, taken), script, reasoner.language.terminology)
     entries = [one for side in ("inclusion", "exclusion") for one in script.entries if one.part == side]
     as_rules = {one.id: one.rule for one in reading.criteria}
     return Checked(

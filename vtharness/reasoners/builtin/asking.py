@@ -9,7 +9,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import Terminology, words_of
-from vtharness.reasoners.briefs import CODES_FOR, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
+from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
 from vtharness.reasoners.builtin import nearest
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import Understood, open_choice, tidied_item, understood
@@ -29,7 +29,7 @@ def answered(text: str, side: Side, language: Language, context: Context) -> Not
     try:
         found = understood(text, side, language, context, placeholders=True)
     except Unread as unread:
-        return _reworded(text, side, language, context, unread.doubt)
+        return _reworded(text, side, language, context, _by_examples(text, side, language, context) or unread.doubt)
     if names := found.uncoded:
         quoted = " and ".join(f'"{name}"' for name in names)
         said = f"No list of codes is known for {quoted}. {HOW_TO_ADD_CODES}"
@@ -37,6 +37,21 @@ def answered(text: str, side: Side, language: Language, context: Context) -> Not
         doubt = Doubt(topic=f"{CODES_FOR} {', '.join(names)}", text=said, sketch=sketch)
         return _reworded(text, side, language, context, doubt)
     return _settled(found, context)
+
+
+def _by_examples(text: str, side: Side, language: Language, context: Context) -> Doubt | None:
+    """A condition or class that is only illustrated lacks its full list, and nothing else if the rest is read."""
+    tidy = tidied_item(text, language).whole()
+    rest, name = nearest.illustrated(tidy, language)
+    try:
+        found = understood(rest, side, language, replace(context, answers={}), placeholders=True) if name else None
+    except Undecided:
+        return None
+    if not found or len(concepts := find(found.reading, Concept)) != 1 or concepts[0].domain == "measurement":
+        return None
+    open_ended = Concept(domain="coded", name=name, codes=(NO_CODES,))
+    sketch = rewrite(_with_usual_windows(found, context.terminology)[0], Concept, lambda _: open_ended)
+    return Doubt(topic=f"{CODES_FOR} {concepts[0].name}", text=f"{nearest.EXAMPLES} {HOW_TO_ADD_CODES}", sketch=sketch)
 
 
 def _reworded(text: str, side: Side, language: Language, context: Context, doubt: Doubt) -> Noted:
@@ -51,7 +66,7 @@ def _reworded(text: str, side: Side, language: Language, context: Context, doubt
             settled = _settled(found, context)
             return replace(settled, notes=(nearest.change(tidy, rewording), *settled.notes))
     unknown = None if doubt.sketch else nearest.marked(tidy, language)
-    lines = [nearest.why(tidy) or doubt.text]
+    lines = [doubt.text if doubt.sketch else nearest.why(tidy) or doubt.text]
     if unknown:
         lines += [
             f"Not understood, in [[ ]]: {unknown}",

@@ -1,6 +1,7 @@
 """Code lists in a sentence: "ICD-10 K70-K77; ICD-9 570-573", "SNOMED 74474003 and descendants"."""
 
 import re
+from functools import lru_cache
 
 from pydantic import ValidationError
 
@@ -46,7 +47,7 @@ _AFTERWORD = re.compile(
     re.IGNORECASE,
 )
 _SYSTEM_AFTER = re.compile(
-    r"(?P<codes>[A-Z]?\d[\w.*]*(?:(?: ?[-,] ?| to | or | and )[A-Z]?\d[\w.*]*)*) "
+    r"(?P<codes>[A-Z]?\d[\w.*]{0,9}+(?:(?: ?[-,] ?| to | or | and )[A-Z]?\d[\w.*]{0,9}+){0,60}+) "
     r"(?:in (?P<bare>ICD[- ]?(?:9|10)(?:-CM|-PCS)?)|\((?P<bracketed>ICD[- ]?(?:9|10)(?:-CM|-PCS)?)\))"
 )
 
@@ -66,12 +67,16 @@ def read_codes(text: str, start: int) -> tuple[tuple[Code, ...], int] | None:
     return (tuple(dict.fromkeys(codes)), end) if codes else None
 
 
+def _system_after(text: str, start: int) -> re.Match[str] | None:
+    return _SYSTEM_AFTER.match(text, start) if text.find("ICD", start, start + 600) >= 0 else None
+
+
 def _one_system(text: str, start: int) -> tuple[list[Code], int] | None:
     if named := _SYSTEM.match(text, start):
         system = next(system for system in _SHAPES if named[system])
         codes, end = [], start
         place = named.end()
-        while (item := _ITEMS[system].match(text, place)) and not _SYSTEM_AFTER.match(text, place):
+        while (item := _ITEMS[system].match(text, place)) and not _system_after(text, place):
             try:
                 codes.append(_code(system, item["first"], item.groupdict().get("last")))
             except ValidationError:
@@ -82,13 +87,14 @@ def _one_system(text: str, start: int) -> tuple[list[Code], int] | None:
                 break
             place = separator.end()
         return (codes, end) if codes else None
-    if after := _SYSTEM_AFTER.match(text, start):
+    if after := _system_after(text, start):
         reordered = f"{after['bare'] or after['bracketed']} {after['codes']}"
         one = _one_system(reordered, 0)
         return (one[0], after.end()) if one and one[1] == len(reordered) else None
     return None
 
 
+@lru_cache(maxsize=20_000)
 def _code(system: System, first: str, last: str | None) -> Code:
     if system == "ICD10CM" and first[0].isdigit():
         system = "ICD10PCS"

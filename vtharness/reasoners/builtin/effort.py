@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 # A step is roughly a microsecond.
-SENTENCE_STEPS = 2_500_000
+SENTENCE_STEPS = 1_500_000
 PROTOCOL_STEPS = 4_000_000
 
 

@@ -129,10 +129,10 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
         elif context.answers.get(f"{CODES_FOR} {name}") != USE_THE_LIST:
             raise Undecided(offer_of_lists(terms, [listed], f"{CODES_FOR} {name}"))
         return concepts
-    is_diagnosed = bool(clause.marks & {"history", "diagnosis"}) and not clause.marks & {"drug", "received"}
-    if stand_ins and stand_ins.placeholders and names.is_codable(name, is_diagnosed):
+    near = names.nearest(name.lower()) if len(name) < 60 else None
+    is_clinical = bool(clause.marks & {"history", "diagnosis", "drug"}) or {"people", "with"} <= clause.marks
+    if stand_ins and stand_ins.placeholders and names.is_codable(name, is_clinical and not near):
         return [Concept(domain="coded", name=name, codes=(NO_CODES,))]
-    near = None if stand_ins and stand_ins.placeholders else names.nearest(name.lower())
     advice = f'Did you mean "{near}"?' if near else "If it is a diagnosis or procedure, add its codes."
     raise Misfit(f'"{name}" is no drug or test that the skills know, and has no codes. {advice}')
 

@@ -8,7 +8,6 @@ from typing import Literal
 from vtharness.contracts.protocol import Side
 from vtharness.reasoners.builtin.drafts import can_be_a_label
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.unrecordable import is_unrecordable as is_unrecordable
 
 Verdict = Literal["pass", "fail"]
 

@@ -1,7 +1,7 @@
 """Reads one sentence to its single meaning, or says why it has none."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, Doubt
 from vtharness.reasoners.builtin import amounts, groups, logic, subjects, times
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
+from vtharness.reasoners.builtin.effort import spend
 from vtharness.reasoners.builtin.lexer import Lexer, Word, normalised
 from vtharness.reasoners.builtin.parser import Action, actions_of, parse
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 _ACTIONS = actions_of(amounts, times, subjects, logic, groups)
 _CODED = ("diagnosis", "procedure", "coded")
+_FINISHING_STEPS, _LETTER_STEPS = 30, 8
 _ADVICE = "Reword it in plainer terms."
 
 
@@ -34,16 +36,19 @@ class Language:
     def __init__(self, terminology: Terminology) -> None:
         self.terminology = terminology
         self._lexer = Lexer(terminology)
+        # The outline, the reading and a question each want the words of one passage.
+        self._lexed = lru_cache(maxsize=64)(lambda lexer, text: lexer.words(normalised(text)))
 
     def words(self, text: str) -> list[Word]:
-        return self._lexer.words(normalised(text))
+        return list(self._lexed(self._lexer, text))
 
     @cached_property
     def _trial_lexer(self) -> Lexer:
         return Lexer(self.terminology, "trial_lexicon.txt")
 
     def criterion_words(self, text: str) -> list[Word]:
-        return self._trial_lexer.words(normalised(text))
+        spend(_LETTER_STEPS * len(text))
+        return list(self._lexed(self._trial_lexer, text))
 
     def meanings(self, words: Sequence[Word], start: str, more: dict[str, Action] | None = None) -> "Meanings":
         opening = " ".join(word.text for word in words[:6])
@@ -79,6 +84,7 @@ class Meanings:
         objections: list[str] = []
         undecided = None
         for draft in self.drafts:
+            spend(_FINISHING_STEPS * len(self.words))
             try:
                 meaning = finish(draft)
                 found.setdefault(_essence(meaning), []).append(meaning)

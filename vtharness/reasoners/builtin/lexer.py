@@ -44,10 +44,11 @@ _NUMBER_WORDS |= {word: 20 + 10 * place for place, word in enumerate(_TENS.split
 _GRADED = re.compile(
     r"(?:type|stage|stages|grade|class|covid)[ -]\d{1,2}[a-d]?(?:(?:-| to | or | and )(?:type )?\d)?\b", re.IGNORECASE
 )
-_UNIT_GOES_ON = re.compile(r"[\w^]|/(?! ?(?:day|d|dose)\b)")
+_UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
+_folded_unit = lru_cache(maxsize=20_000)(fold_unit)
+_DIGIT = re.compile(r"\d")
 VISIT = ("ZERO", "visit")
 _BEFORE_A_VISIT = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "AT", "OF", "AFTER")
-_LONGEST_PHRASE = 10
 _LONGEST_UNIT = 40
 
 
@@ -84,6 +85,7 @@ class Lexer:
         self._phrases |= _scores(terminology) if lexicons else {}
         for name in lexicons:
             self._phrases |= {key: entries + self._phrases.get(key, []) for key, entries in _lexicon(name).items()}
+        self._openings = {key[:length] for key in self._phrases for length in range(1, len(key) + 1)}
 
     def words(self, text: str) -> list[Word]:
         """`text` is normalised."""
@@ -101,20 +103,21 @@ class Lexer:
     def _special(self, text: str, start: int, before: list[Word]) -> tuple[Entry, int] | None:
         if codes := read_codes(text, start):
             return (("CODES", codes[0]),), codes[1]
-        if day := read_date(text, start):
+        if _DIGIT.search(text, start, start + 13) and (day := read_date(text, start)):
             return (("DATE" if day[0] else "STOP", day[0]),), day[1]
         if graded := _GRADED.match(text, start):
             return (("WORD", None),), graded.end()
-        if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP"):
-            for end in range(min(len(text), start + _LONGEST_UNIT), start, -1):
-                is_whole = text[end - 1] != " " and not _UNIT_GOES_ON.match(text, end)
-                if is_whole and (unit := self._units.get(fold_unit(text[start:end]))):
+        if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP") and text[start] not in ",;)":
+            for end in reversed([one.end() for one in _UNIT_END.finditer(text, start, start + _LONGEST_UNIT + 8)]):
+                if end <= start + _LONGEST_UNIT and (unit := self._units.get(_folded_unit(text[start:end]))):
                     return (("UNIT", unit),), end
         return None
 
     def _phrase(self, atoms: list[re.Match[str]], place: int, before: list[Word]) -> tuple[Entry, int]:
-        keys = [atom[0].casefold() for atom in atoms[place : place + _LONGEST_PHRASE + 1]]
-        for length in range(min(_LONGEST_PHRASE, len(keys)), 0, -1):
+        keys = [atom[0].casefold() for atom in atoms[place : place + 2]]
+        while tuple(keys[:-1]) in self._openings and place + len(keys) < len(atoms):
+            keys.append(atoms[place + len(keys)][0].casefold())
+        for length in range(len(keys), 0, -1):
             for entry in self._phrases.get(tuple(keys[:length]), ()):
                 is_misplaced = entry[0] == VISIT and not (before and before[-1].type in _BEFORE_A_VISIT)
                 if _fits(entry[0][0], "".join(keys[length : length + 1])) and not is_misplaced:

@@ -59,7 +59,7 @@ _VAGUE = frozenset(
     """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
     secondary associated related specific certain important life threatening terminal investigational
     experimental oral topical prescription prescribed health adverse preexisting existing comorbid interfering
-    prohibited compromised""".split()
+    prohibited compromised poor good bad high low insufficient adequate inadequate""".split()
 )
 
 
@@ -106,10 +106,10 @@ class Names:
         alike = [known for known in self._known if known[0] == name[:1] and abs(len(known) - len(name)) < 4]
         return next(iter(get_close_matches(name, alike, 1, 0.8)), None)
 
-    def is_codable(self, name: str, is_diagnosed: bool = False) -> bool:
+    def is_codable(self, name: str, is_announced: bool = False) -> bool:
         """Whether it names a condition or treatment exactly enough that a list of codes is all it lacks.
 
-        After "history of" or "diagnosed with", a few words that are not vague name one, whatever they are.
+        Announced by "history of", "patients with" or "use of", any word or two that are not vague name one.
         """
         said, key = words_of(name), key_of(name)
         if not key or said[0].startswith("non") or GRADES & set(said) or _UNCERTAIN.search(name):
@@ -123,7 +123,7 @@ class Names:
             return False
         ends_known = any(head[start:] in self._listed for start in range(len(head))) and head[-1] != "aids"
         is_clinical = head[-1] in _HEADS or any(_CLINICAL_END.search(head[-1] + s) for s in ("", "s"))
-        return ends_known or is_clinical or (is_diagnosed and len(key) <= 3 and not _VAGUE & set(key))
+        return ends_known or is_clinical or (is_announced and len(key) <= 2 and not _VAGUE & set(key))
 
 
 @lru_cache(maxsize=8)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from vtharness.documents.blocks import sentences
 from vtharness.knowledge.terminology import words_of
@@ -12,11 +13,17 @@ from vtharness.reasoners.builtin.names import GRADES, names_of
 from vtharness.reasoners.builtin.naming import with_names
 from vtharness.reasoners.builtin.tidying import with_pressures
 
+EXAMPLES = 'A list after "such as" or "e.g." gives examples, and leaves the others open. List all that count.'
+
 _LONGEST = 600
 _EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
 _LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
+_EXAMPLE_LIST = re.compile(
+    rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)"
+)
+_IN_EXAMPLES = ("WORD", "TERM", "COMMA", "OR", "AND", "SLASH", "RPAR", "MARK", "OF", "COLON", "SEMICOLON")
 _WHY = {
     _EQUALS: 'A bare "=" is often a "≥" or "≤" that was lost in copying. Say which comparison is meant.',
     _LOST_POWER: 'In a unit such as "x 109/L", a power seems to have been lost in copying. Write "x 10^9/L".',
@@ -27,9 +34,7 @@ _WHY = {
     re.compile(rf"(?i)(?:pressure|BP)\)?(?: of| is)? ?(?:{_BELOW}) ?\d+ ?/ ?\d"): (
         "Two pressures below their limits could mean both or either."
     ),
-    re.compile(r"(?i)\b(?:such as|e\.g|for example|etc)\b"): (
-        'A list after "such as" or "e.g." gives examples, and leaves the others open. List all that count.'
-    ),
+    re.compile(r"(?i)\b(?:such as|e\.g|for example|etc)\b"): EXAMPLES,
     re.compile(r"(?i)\bnot (?:be )?exclu[ds]"): (
         "It says who is not excluded, which is an exception to some other criterion. Write it into that one, with "
         '"unless".'
@@ -129,8 +134,19 @@ def _first_sentence(text: str, _: Language) -> str:
 
 
 def _without_examples(text: str, _: Language) -> str:
-    up_to_window = r"[^()]*?(?= (?:in|within|during) the | before |$)"
-    return re.sub(rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:]{up_to_window}", "", text)
+    return _EXAMPLE_LIST.sub("", text)
+
+
+def illustrated(text: str, language: Language) -> tuple[str, str]:
+    """The text without its one list of examples, and the name with them. Empty if there is no plain list."""
+    found = list(_EXAMPLE_LIST.finditer(text)) if len(text) <= _LONGEST and "\n" not in text else []
+    before = _lexed(text[: found[0].start()], language) if len(found) == 1 else []
+    listed = _lexed(found[0][0], language)[2:] if before else []
+    if not before or any(word.type not in _IN_EXAMPLES and word.text != "etc" for word in listed):
+        return text, ""
+    name = list(takewhile(lambda word: word.type in ("WORD", "TERM") or word.value == "drug", reversed(before)))
+    said = " ".join(word.text for word in reversed(name))
+    return _without_examples(text, language), said and f"{said} {found[0][0].strip(' ,.;')}"
 
 
 def _without_qualifiers(text: str, language: Language) -> str:

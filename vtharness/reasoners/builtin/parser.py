@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Self
 
 from lark import Token, UnexpectedInput
 from lark.common import LexerConf, ParserConf
@@ -18,13 +19,15 @@ from pydantic import ValidationError
 
 from vtharness.contracts.base import first_problem
 from vtharness.reasoners.builtin.drafts import Misfit
+from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, Spent, allowing, spend
 from vtharness.reasoners.builtin.lexer import Word
 
 Parts = tuple[Hashable, ...]
 Action = Callable[[Parts], Hashable]
 
-_STARTS = ["statement", "clause", "design", "outcome", "follow_up"]
-_MOST_STEPS = 200_000
+_STARTS = ["statement", "clause", "design"]
+_ITEM_STEPS, _WAY_STEPS, _SETUP_STEPS = 10, 25, 1_000
+_TOO_MANY = "It can be read in too many ways. Split it into a list."
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,37 @@ class _Words(Lexer):
         return (Token(word.type, str(place)) for place, word in enumerate(self._words))
 
 
+class _Predictions(dict[Any, list[Rule]]):
+    """By symbol, the usable rules that the next word can begin."""
+
+    def __init__(self, kind: str, usable: frozenset[int]) -> None:
+        self._kind, self._usable = kind, usable
+
+    def __missing__(self, symbol: Any) -> list[Rule]:
+        self[symbol] = [rule for rule in _begun_by(self._kind, symbol) if id(rule) in self._usable]
+        return self[symbol]
+
+
+class _Earley(earley.Parser):
+    """Earley's time grows with the grammar, so this predicts only the rules that a sentence's words can complete."""
+
+    ahead: list["_Predictions"]
+
+    def reading(self, words: Sequence[Word]) -> Self:
+        own, usable = copy(self), _usable(frozenset(word.type for word in words))
+        kinds = [*(word.type for word in words), ""]
+        by_kind = {kind: _Predictions(kind, usable) for kind in set(kinds)}
+        own.ahead = [by_kind[kind] for kind in kinds]
+        own.predictions = own.ahead[0]
+        return own
+
+    def predict_and_complete(self, i: int, to_scan: Any, columns: Any, *more: Any) -> None:
+        self.predictions = self.ahead[i]
+        super().predict_and_complete(i, to_scan, columns, *more)
+        searched = sum(len(columns[item.start]) for item in columns[i] if item.is_complete)
+        spend(_ITEM_STEPS * (len(columns[i]) + len(to_scan)) + searched)
+
+
 @cache
 def _rules() -> list[Rule]:
     grammar = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8")
@@ -57,41 +91,53 @@ def _rules() -> list[Rule]:
 
 
 @cache
+def _parser() -> _Earley:
+    parsing = ParserConf(_rules(), {}, _STARTS)
+    return _Earley(LexerConf([], re), parsing, lambda term, token: term.name == token.type, tree_class=None)
+
+
+@cache
+def _begun_by(kind: str, symbol: Any) -> list[Rule]:
+    """No rule of the grammar is empty, so its first part decides."""
+    return [rule for rule in _parser().predictions[symbol] if kind in _openers()[rule.expansion[0].name]]
+
+
+@cache
+def _openers() -> dict[str, set[str]]:
+    return {symbol.name: {kind.name for kind in kinds} for symbol, kinds in _parser().FIRST.items()}
+
+
+@cache
 def _needs() -> list[tuple[Rule, set[str]]]:
     return [(rule, {part.name for part in rule.expansion}) for rule in _rules()]
 
 
-@lru_cache(maxsize=512)
-def _parser(start: str, types: frozenset[str]) -> earley.Parser | None:
-    """Earley's time grows with the grammar, so each sentence gets only the rules that its words can complete."""
-    kept: list[Rule] = []
-    known, pending = set(types), _needs()
+@lru_cache(maxsize=2_000)
+def _usable(kinds: frozenset[str]) -> frozenset[int]:
+    """The ids of the rules that words of these kinds can complete."""
+    usable: set[int] = set()
+    known, pending = set(kinds), _needs()
     while ready := [rule for rule, parts in pending if parts <= known]:
         pending = [(rule, parts) for rule, parts in pending if not parts <= known]
-        kept += ready
+        usable.update(map(id, ready))
         known |= {rule.origin.name for rule in ready}
-    if start not in known:
-        return None
-    lexing = LexerConf([], re)
-    return earley.Parser(
-        lexing, ParserConf(kept, {}, [start]), lambda term, token: term.name == token.type, tree_class=None
-    )
+    return frozenset(usable)
 
 
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:
-    parser = _parser(start, frozenset(word.type for word in words))
+    """Raises `Spent` when an allowance wider than the sentence's own runs out."""
+    spend(_SETUP_STEPS)
     walk = _Walk(words, actions)
     try:
-        found = walk.meanings(parser.parse(_Words(words), start)) if parser else []
+        with allowing(SENTENCE_STEPS, _TOO_MANY):
+            found = walk.meanings(_parser().reading(words).parse(_Words(words), start))
     except UnexpectedInput:
         found = []
-    except (_TooManySteps, RecursionError):
-        return Parse([], ["It can be read in too many ways. Split it into a list."])
+    except (Spent, RecursionError) as stop:
+        if isinstance(stop, Spent) and stop.args != (_TOO_MANY,):
+            raise
+        return Parse([], [_TOO_MANY])
     return Parse([parts[0] if len(parts) == 1 else parts for parts in found], list(dict.fromkeys(walk.objections)))
-
-
-class _TooManySteps(Exception):
-    pass
 
 
 class _Walk:
@@ -100,7 +146,6 @@ class _Walk:
     def __init__(self, words: Sequence[Word], actions: dict[str, Action]) -> None:
         self._words, self._actions = words, actions
         self._known: dict[int, list[Parts]] = {}
-        self._steps = 0
         self.objections: list[str] = []
 
     def meanings(self, node: Any) -> list[Parts]:
@@ -118,9 +163,7 @@ class _Walk:
             rights = self.meanings(way.right)
             for left in self.meanings(way.left) if rights else ():
                 for right in rights:
-                    self._steps += 1
-                    if self._steps > _MOST_STEPS:
-                        raise _TooManySteps
+                    spend(_WAY_STEPS)
                     action = None if node.is_intermediate else self._actions.get(way.rule.alias or way.rule.origin.name)
                     yield from self._apply(action, left + right) if action else [left + right]
 

@@ -10,6 +10,7 @@ from vtharness.reasoners.builtin.arms import read_arms
 from vtharness.reasoners.builtin.asking import answered
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.design import read_time_zero
+from vtharness.reasoners.builtin.effort import Spent, spend
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.outline import outline
@@ -33,9 +34,12 @@ class BuiltinReasoner:
                 return outline(task.document, self.language)
             case briefs.ReadTask():
                 try:
+                    spend(0)
                     return self._read(task, brief)
                 except Undecided as undecided:
                     return undecided.doubt
+                except Spent as spent:
+                    return Doubt(text=str(spent))
             case briefs.BindTask():
                 return briefs.Bindings(bindings=grounding.bindings(merged(brief.sections, GroundingFacts), task.kind))
             case briefs.SearchTask():

@@ -7,6 +7,7 @@ _MARKERS = re.compile(r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○�
 _SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d))|(?<=[(\[]) ")
 # "18 ≤ age < 75"
 _SANDWICH = re.compile(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")
+_GRADES_LISTED = re.compile(r"(?i)(\b(?:score|status|scale|ECOG|PS)\)?:?(?: of| is)? )(\d(?:, \d)*,? or \d)(?!\.?\d)")
 _PREFIXES = frozenset("non pre post anti co self sub peri intra inter extra re hyper hypo multi semi ex".split())
 _SUFFIXES = frozenset(
     """old olds related induced associated dependent resistant acquired based containing free term onset stage risk
@@ -37,7 +38,13 @@ def tidied(text: str, spellings: Container[str]) -> str:
 
     text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Z]{1,2} \d+\b| [A-Za-z]\b| \d+\b)?", word, text)
     text = re.sub(_SANDWICH, lambda one: f"{one[3]} {'>' if one[2] == '<' else '≥'} {one[1]} and ", text)
-    return re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text)
+    return _GRADES_LISTED.sub(_as_a_range, re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text))
+
+
+def _as_a_range(listed: re.Match[str]) -> str:
+    """ "A score of 0, 1 or 2" is one from 0 to 2."""
+    grades = [int(grade) for grade in re.findall(r"\d", listed[2])]
+    return f"{listed[1]}{grades[0]} to {grades[-1]}" if grades == [*range(grades[0], grades[-1] + 1)] else listed[0]
 
 
 def with_pressures(text: str, link: str, signs: str) -> str:

@@ -32,7 +32,7 @@ from vtharness.reasoners.briefs import (
     Reasoner,
     Task,
 )
-from vtharness.reasoners.builtin.effort import PROTOCOL_STEPS, allowing
+from vtharness.reasoners.builtin.effort import allowing, for_a_protocol
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.report.design import design_warnings
 from vtharness.roles.definitions import with_definitions
@@ -100,7 +100,7 @@ def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locat
     library = with_definitions(library, script)
     reasoner = builtin_for(library.sections("Interpretation"))
     taken = _Taken(reasoner)
-    with allowing(PROTOCOL_STEPS, _SPENT):
+    with allowing(for_a_protocol(len(document.text)), _SPENT):
         reading = interpret(_loop(library, taken), script, reasoner.language.terminology)
     entries = [one for side in ("inclusion", "exclusion") for one in script.entries if one.part == side]
     as_rules = {one.id: one.rule for one in reading.criteria}

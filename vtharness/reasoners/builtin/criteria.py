@@ -87,7 +87,7 @@ def _read(item: Text, reading: "_Reading", placeholders: bool) -> Understood:
     try:
         found = _finished(meanings, words, context, StandIns())
     except Unread as unread:
-        if not placeholders or any(word.type in ("CODES", "STOP") for word in words):
+        if not placeholders or _has_more_than_names(words):
             raise
         try:
             found = _finished(meanings, words, context, StandIns(placeholders=True))
@@ -130,6 +130,12 @@ def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, sta
 
 def _rule(context: Context, statement: Statement) -> Truth:
     return rule_of(context, statement.draft)
+
+
+def _has_more_than_names(words: Sequence[Word]) -> bool:
+    """Then its unknown words are no mere names that lack codes, as in "the injury is a fracture"."""
+    kinds = " ".join("IS" if word.value == "plain" else word.type for word in words)
+    return bool(re.search(r"\b(?:CODES|STOP|WORD (?:IS )+WORD)\b", kinds))
 
 
 def _joins_names_by_and(words: Sequence[Word]) -> bool:

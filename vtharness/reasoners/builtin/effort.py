@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 # A step is roughly a microsecond.
 SENTENCE_STEPS = 1_500_000
-PROTOCOL_STEPS = 4_000_000
+_PROTOCOL_STEPS, _STEPS_PER_LETTER, _LEAST_STEPS = 4_500_000, 5, 1_000_000
 
 
 class Spent(Exception):
@@ -30,6 +30,11 @@ def allowing(steps: int, message: str) -> Iterator[None]:
         yield
     finally:
         _OPEN.reset(token)
+
+
+def for_a_protocol(letters: int) -> int:
+    """What is left for its passages, once a text of this length has been divided into them."""
+    return max(_PROTOCOL_STEPS - _STEPS_PER_LETTER * letters, _LEAST_STEPS)
 
 
 def spend(steps: int) -> None:

@@ -145,8 +145,8 @@ def _defined(parts: Parts) -> Draft:
         if (inner.subjects.family == "drug" and not inner.after) or not inner.subjects.things[0].name:
             raise Misfit
     uncoded = [one for clause in clauses(inner) for one in clause.subjects.things if one.is_bare_name]
-    # Conditions in brackets are as often examples as a definition.
-    if uncoded and not word(parts, "DEFINED") and (word(parts, "LPAR") or len(uncoded) < 2):
+    # Conditions in brackets or after a colon are as often examples, or kinds of the name, as its definition.
+    if uncoded and not word(parts, "DEFINED"):
         raise Misfit("It is not clear whether the conditions after the name define it, or are examples.")
     if "not" in head.marks and any(clause.of(Tested) or "not" in clause.marks for clause in clauses(inner)):
         raise Misfit("It is not clear whether the definition describes the condition or its absence.")

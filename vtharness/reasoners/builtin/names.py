@@ -24,7 +24,13 @@ BODY_PARTS = frozenset(
 )
 _SAME = {
     **{"renal": "kidney", "hepatic": "liver", "cardiac": "heart", "pulmonary": "lung", "disorder": "disease"},
-    **{"illness": "disease", "malignancy": "cancer", "malignancie": "cancer", "bleeding": "hemorrhage"},
+    **{
+        "illnes": "disease",
+        "illnesse": "disease",
+        "malignancy": "cancer",
+        "malignancie": "cancer",
+        "bleeding": "hemorrhage",
+    },
     **{"bleed": "hemorrhage", "transplantation": "transplant", "arthroplasty": "replacement", "gi": "gastrointestinal"},
     **{"i": "1", "ii": "2", "arterial": "artery", "venou": "vein", "dependency": "dependence"},
     **{"problem": "disease", "condition": "disease", "pathology": "disease", "pathologie": "disease"},

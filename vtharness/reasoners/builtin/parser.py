@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from lark import Token, UnexpectedInput
 from lark.common import LexerConf, ParserConf
@@ -44,11 +44,11 @@ class Parse:
 
 
 class _Words(Lexer):
-    def __init__(self, words: Sequence[Word]) -> None:
-        self._words = words
+    def __init__(self, kinds: Sequence[str]) -> None:
+        self._kinds = kinds
 
     def lex(self, *_: object) -> Iterator[Token]:
-        return (Token(word.type, str(place)) for place, word in enumerate(self._words))
+        return (Token(kind, str(place)) for place, kind in enumerate(self._kinds))
 
 
 class _Predictions(dict[Any, list[Rule]]):
@@ -67,9 +67,9 @@ class _Earley(earley.Parser):
 
     ahead: list["_Predictions"]
 
-    def reading(self, words: Sequence[Word]) -> Self:
-        own, usable = copy(self), _usable(frozenset(word.type for word in words))
-        kinds = [*(word.type for word in words), ""]
+    def reading(self, kinds: tuple[str, ...]) -> Self:
+        own, usable = copy(self), _usable(frozenset(kinds))
+        kinds = (*kinds, "")
         by_kind = {kind: _Predictions(kind, usable) for kind in set(kinds)}
         own.ahead = [by_kind[kind] for kind in kinds]
         own.predictions = own.ahead[0]
@@ -124,13 +124,19 @@ def _usable(kinds: frozenset[str]) -> frozenset[int]:
     return frozenset(usable)
 
 
+@lru_cache(maxsize=64)
+def _forest(kinds: tuple[str, ...], start: str) -> SymbolNode:
+    """Sentences of one shape share it, since its tokens are only places."""
+    return cast(SymbolNode, _parser().reading(kinds).parse(_Words(kinds), start))
+
+
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:
     """Raises `Spent` when an allowance wider than the sentence's own runs out."""
     spend(_SETUP_STEPS)
     walk = _Walk(words, actions)
     try:
         with allowing(SENTENCE_STEPS, _TOO_MANY):
-            found = walk.meanings(_parser().reading(words).parse(_Words(words), start))
+            found = walk.meanings(_forest(tuple(word.type for word in words), start))
     except UnexpectedInput:
         found = []
     except (Spent, RecursionError) as stop:

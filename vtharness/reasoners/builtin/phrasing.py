@@ -25,7 +25,7 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
     if any(word.type == "CODES" for word in kept):
         return _with_tense(_with_doses(with_labels(kept, terms)))
-    kept = with_labels(with_names(_with_grades(kept), names, defined), terms)
+    kept = with_labels(with_names(_with_grades(_without_false_frames(kept)), names, defined), terms)
     kept = _without_repeats(without_aliases(with_whole_names(kept, names), names), names)
     return _with_tense(_people_first(_with_alternatives(_with_doses(kept), side, names)))
 
@@ -75,6 +75,14 @@ def _without_repeats(words: list[Word], names: Names) -> list[Word]:
 def _with_grades(words: list[Word]) -> list[Word]:
     """They may begin a name that a test then defines: "uncontrolled diabetes (HbA1c > 9%)"."""
     return [replace(one, type="WORD") if one.text.lower() in ("uncontrolled", "controlled") else one for one in words]
+
+
+def _without_false_frames(words: list[Word]) -> list[Word]:
+    """ "Not eligible for surgery" is not about the study."""
+    for place, (word, later) in enumerate(pairwise(words)):
+        if word.type == "FRAME" and word.text.lower().endswith("eligible") and later.type in ("FOR", "TO"):
+            words[place] = replace(word, type="STOP", value=None)
+    return words
 
 
 def _with_doses(words: list[Word]) -> list[Word]:

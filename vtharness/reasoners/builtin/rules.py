@@ -129,7 +129,9 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
 
 def _encounter(context: Context, clause: Clause) -> rules.Truth:
     marks, is_typed = clause.marks, any(mark.startswith(LABEL) for mark in clause.marks)
-    is_index = not is_dated(clause) and bool(clause.of(Tested) or marks & (NOW - {"by_zero"} | _OF_THE_INDEX_STAY))
+    is_index = not is_dated(clause) and bool(
+        (clause.of(Tested) and "any" not in marks) or marks & (NOW - {"by_zero"} | _OF_THE_INDEX_STAY)
+    )
     if ("length" in marks or marks & {"total", "so_far"}) and not clause.of(Tested):
         raise Misfit
     if not is_index:

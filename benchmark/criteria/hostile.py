@@ -105,6 +105,7 @@ def main() -> int:
         is_bad = seconds > SECONDS or code not in (0, 2, 3)
         failed |= is_bad
         print(f"{name:20} {len(text.encode()):9,} bytes {seconds:5.1f} s  exit {code} {'FAILS ' * is_bad} {said[:70]}")
+        sys.stdout.flush()
     return int(failed)
 
 

@@ -22,7 +22,9 @@ def disagreements(form: str, readback: str) -> list[str]:
     rule = readback.partition("\n")[0]
     bare = re.sub(r"\((?:ICD|SNOMED|CPT|LOINC|RxNorm)[^()]*\)", "", rule)
     theirs, ours = _of_form(form), _of_rule(bare)
-    differing = [name for name in ours if ours[name] != theirs[name]]
+    # A default window is stated as one, and is a disagreement only if the form has a time of its own.
+    is_default = "default is" in readback and "temporality" not in form
+    differing = [name for name in ours if ours[name] != theirs[name] and not (is_default and name in ("time", "past"))]
     differing += ["entities"] * any(not _is_named(name, readback) for name in _entities(form))
     differing += ["units"] * any(not _has_unit(unit, rule) for unit in re.findall(r'\bunit\("([^"]+)"', form))
     return differing + ["qualifier"] * bool(_BEYOND_RULES.search(form))
@@ -56,7 +58,7 @@ def _of_rule(rule: str) -> dict[str, object]:
         "past": "up to time zero" in rule,
         "age": "age at time zero" in rule,
         "sex": _one_sex(set(re.findall(r"sex is (\w+)", rule))),
-        "logic": bool(re.search(r" OR |(?<!,) or ", rule)),
+        "logic": bool(re.search(r" OR |(?<!,)(?<!ending on) or ", rule)),
     }
 
 

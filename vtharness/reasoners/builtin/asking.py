@@ -33,6 +33,8 @@ def answered(text: str, side: Side, language: Language, context: Context) -> Not
     if names := found.uncoded:
         quoted = " and ".join(f'"{name}"' for name in names)
         said = f"No list of codes is known for {quoted}. {HOW_TO_ADD_CODES}"
+        if grades := _grades(found):
+            said = f"{grades} grades a condition, which its usual codes do not. {said}"
         sketch = _with_usual_windows(found, context.terminology)[0]
         doubt = Doubt(topic=f"{CODES_FOR} {', '.join(names)}", text=said, sketch=sketch)
         return _reworded(text, side, language, context, doubt)

@@ -12,6 +12,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.contracts.rules import Truth, Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
+from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, CriterionReading, Doubt
 from vtharness.reasoners.builtin import frames
 from vtharness.reasoners.builtin.context import Context, StandIns, Undecided
@@ -21,7 +22,7 @@ from vtharness.reasoners.builtin.groups import filled
 from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.logic import Statement
-from vtharness.reasoners.builtin.names import key_of, names_of
+from vtharness.reasoners.builtin.names import GRADES, key_of, names_of
 from vtharness.reasoners.builtin.naming import DEFINED
 from vtharness.reasoners.builtin.phrasing import phrased
 from vtharness.reasoners.builtin.rules import rule_of
@@ -135,7 +136,10 @@ def _rule(context: Context, statement: Statement) -> Truth:
 def _has_more_than_names(words: Sequence[Word]) -> bool:
     """Then its unknown words are no mere names that lack codes, as in "the injury is a fracture"."""
     kinds = " ".join("IS" if word.value == "plain" else word.type for word in words)
-    return bool(re.search(r"\b(?:CODES|STOP|WORD (?:IS )+WORD)\b", kinds))
+    # In "severe asthma or COPD", the grade may be that of both.
+    names = [word for word in words if word.type == "WORD"]
+    is_graded = any(GRADES & set(words_of(word.text)) for word in names[:-1])
+    return is_graded or bool(re.search(r"\b(?:CODES|STOP|WORD (?:IS )+WORD)\b", kinds))
 
 
 def _joins_names_by_and(words: Sequence[Word]) -> bool:

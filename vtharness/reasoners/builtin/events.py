@@ -130,7 +130,7 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
             raise Undecided(offer_of_lists(terms, [listed], f"{CODES_FOR} {name}"))
         return concepts
     near = names.nearest(name.lower()) if len(name) < 60 else None
-    is_clinical = bool(clause.marks & {"history", "diagnosis", "drug"}) or {"people", "with"} <= clause.marks
+    is_clinical = bool(clause.marks & {"history", "diagnosis", "drug", "given"}) or {"people", "with"} <= clause.marks
     if stand_ins and stand_ins.placeholders and names.is_codable(name, is_clinical and not near):
         return [Concept(domain="coded", name=name, codes=(NO_CODES,))]
     advice = f'Did you mean "{near}"?' if near else "If it is a diagnosis or procedure, add its codes."

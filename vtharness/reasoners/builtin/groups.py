@@ -180,7 +180,9 @@ def _narrowable(parts: Parts) -> tuple[Draft, Draft]:
         raise Misfit
     if "not" in last.marks and last.subjects.family not in DEMOGRAPHIC:
         raise Misfit
-    if last.subjects.family not in STATES and not last.of(When) and not last.marks & WEAK_PAST:
+    # "Kidney disease with an eGFR below 30": the window at the end is then the test's alone.
+    is_measured = [one.is_bare_name for one in last.subjects.things] == [True] and clauses(part)[0].of(Tested)
+    if last.subjects.family not in STATES and not (last.of(When) or last.marks & WEAK_PAST or is_measured):
         raise Misfit
     return whole, part
 

@@ -19,7 +19,7 @@ GRADES = frozenset(
 ALLERGY = re.compile(r"(?i)allerg(?:y|ies|ic)|hypersensitiv(?:e|ity)|intoleran(?:t|ce)")
 BODY_PARTS = frozenset(
     """head neck face eye eyes ear ears nose mouth throat chest abdomen pelvi back spine shoulder arm arms elbow wrist
-    hand hands hip hips leg legs knee ankle foot feet limb extremity extremitie joint skin brain heart lung liver kidney
+    hand hands hip hips leg legs knee ankle foot feet limb extremity joint skin brain heart lung liver kidney
     stomach colon breast uteru bladder prostate""".split()
 )
 _SAME = {
@@ -33,39 +33,41 @@ _SAME = {
     },
     **{"bleed": "hemorrhage", "transplantation": "transplant", "arthroplasty": "replacement", "gi": "gastrointestinal"},
     **{"i": "1", "ii": "2", "arterial": "artery", "venou": "vein", "dependency": "dependence"},
-    **{"problem": "disease", "condition": "disease", "pathology": "disease", "pathologie": "disease"},
+    **{"problem": "disease", "condition": "disease", "pathology": "disease"},
 }
 _CLINICAL_END = re.compile(
-    r"(?:itis|osis|[aeiy]sis|emia|pathy|pathies|omas?|plasia|plegia|paresis|algia|uria|penia|trophy|megaly|rrhea|pnea"
-    r"|lepsy|phobia|ectomy|ectomies|plasty|tomy|stomy|scopy|therapy|therapies|mab|nib|cele|ptysis|opia|thorax|ism)$"
+    r"(?:itis|osis|[aeiy]sis|emia|pathy|omas?|plasia|plegia|paresis|algia|uria|penia|trophy|megaly|rrhea|pnea"
+    r"|lepsy|phobia|ectomy|plasty|tomy|stomy|scopy|therapy|mab|nib|cele|ptysis|opia|thorax|ism)$"
 )
 _HEADS = frozenset(
     """disease syndrome infection cancer tumor neoplasm failure insufficiency impairment dysfunction deficiency deficit
-    injury injurie trauma fracture dislocation lesion ulcer hemorrhage pain surgery surgerie operation transplant
-    replacement repair resection ablation graft bypass stent device prosthesi pacemaker anomaly anomalie abnormality
-    abnormalitie malformation deformity deformitie defect obstruction perforation rupture effusion edema embolism
+    injury trauma fracture dislocation lesion ulcer hemorrhage pain surgery operation transplant
+    replacement repair resection ablation graft bypass stent device prosthesi pacemaker anomaly abnormality
+    malformation deformity defect obstruction perforation rupture effusion edema embolism
     thrombu thrombi infarction ischemia aneurysm hernia abscess fistula cyst polyp palsy block arrhythmia tachycardia
-    hypertension diabete dementia depression abuse dependence addiction intolerance allergy allergie torsion burn wound
-    pathology pathologie metastase asthma pneumonia angina shock stroke seizure headache incontinence retardation
-    disability disabilitie anesthesia injection transfusion vaccination vaccine irradiation radiation inhibitor agonist
-    antagonist blocker pregnancy pregnancie gestation delivery abortion cirrhosi hypersensitivity loss obesity
+    hypertension diabete dementia depression abuse dependence addiction intolerance allergy torsion burn wound
+    pathology metastase asthma pneumonia angina shock stroke seizure headache incontinence retardation
+    disability anesthesia injection transfusion vaccination vaccine irradiation radiation inhibitor agonist
+    antagonist blocker pregnancy gestation delivery abortion cirrhosi hypersensitivity loss obesity
     tear contracture instability regurgitation occlusion detachment degeneration cataract glaucoma
     fibrillation implant procedure drug agent medication event complication symptom disturbance delay
     handicap malposition prolapse hemorrhoid scar stone calculi infarct sprain amputation fusion catheter""".split()
 )
 _HEADS_ALONE = frozenset(
-    """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly anomalie
-    abnormality abnormalitie defect pathology pathologie inhibitor agonist antagonist blocker loss block repair
-    replacement dependence intolerance instability therapy therapie diagnosi analysi prognosi basi
+    """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly
+    abnormality defect pathology inhibitor agonist antagonist blocker loss block repair
+    replacement dependence intolerance instability therapy diagnosi analysi prognosi basi
     procedure drug agent medication event complication symptom disturbance delay""".split()
 )
+# No list of codes tells these, though one may tell a grade.
+_OF_CONTROL = frozenset(("uncontrolled", "controlled", "relevant", "significant", "serious"))
 _JOINING = frozenset(("or", "and", "with", "without", "to", "by", "due"))
 _UNCERTAIN = re.compile(r"(?i)\b(?:\w{3,}(?<!a)ly|like|potential|apparent)\b")
 _VAGUE = frozenset(
     """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
     secondary associated related specific certain important life threatening terminal investigational
     experimental oral topical prescription prescribed health adverse preexisting existing comorbid interfering
-    prohibited compromised poor good bad high low insufficient adequate inadequate""".split()
+    prohibited other compromised poor good bad high low insufficient adequate inadequate""".split()
 )
 
 
@@ -73,7 +75,7 @@ _VAGUE = frozenset(
 def _folded(word: str) -> str:
     word = "".join(letter for letter in unicodedata.normalize("NFKD", word) if not unicodedata.combining(letter))
     word = re.sub(r"[ao]e(?=\w\w)", "e", word).replace("isation", "ization").replace("tumour", "tumor")
-    word = word.removesuffix("s") if len(word) > 4 else word
+    word = re.sub(r"ies$", "y", word).removesuffix("s") if len(word) > 4 else word
     return _SAME.get(word, word)
 
 
@@ -118,14 +120,14 @@ class Names:
         Announced by "history of", "patients with" or "use of", any word or two that are not vague name one.
         """
         said, key = words_of(name), key_of(name)
-        if not key or said[0].startswith("non") or GRADES & set(said) or _UNCERTAIN.search(name):
+        if not key or said[0].startswith("non") or _OF_CONTROL & set(said) or _UNCERTAIN.search(name):
             return False
         if ALLERGY.match(name) and "to" in key:
             return not {"study", "component", "ingredient", "excipient", "investigational"} & set(key)
         head = key[: next((place for place, word in enumerate(key) if word in ("of", "in", "on")), None)]
         if not head or len(key) > 6 or re.search(r"[,/]", name) or _JOINING & set(key):
             return False
-        if ({"in", "on"} & set(key) and key[-1] not in BODY_PARTS) or set(key) - _HEADS_ALONE <= _VAGUE:
+        if ({"in", "on"} & set(key) and key[-1] not in BODY_PARTS) or set(key) - _HEADS_ALONE <= _VAGUE | GRADES:
             return False
         ends_known = any(head[start:] in self._listed for start in range(len(head))) and head[-1] != "aids"
         is_clinical = head[-1] in _HEADS or any(_CLINICAL_END.search(head[-1] + s) for s in ("", "s"))

@@ -18,6 +18,7 @@ EXAMPLES = 'A list after "such as" or "e.g." gives examples, and leaves the othe
 _LONGEST = 600
 _EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
 _LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
+_NOW = re.compile(r"(?i)\b(?:active|current|ongoing) ")
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
 _EXAMPLE_LIST = re.compile(
@@ -111,6 +112,8 @@ def _repaired(text: str) -> list[str]:
         return [_LOST_POWER.sub(r"\1^\2", text)]
     if with_pressures(text, "or", _BELOW) != text:
         return [with_pressures(text, link, _BELOW) for link in ("and", "or")]
+    if _NOW.search(text) and re.search(r"\d", text):
+        return [_NOW.sub("", text)]
     if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):
         return [text.replace(" and ", " or ")]
     if re.search("[,;] ", text) and not re.search(r"\b(?:or|and)\b|[()]", text):

@@ -73,8 +73,14 @@ def _without_repeats(words: list[Word], names: Names) -> list[Word]:
 
 
 def _with_grades(words: list[Word]) -> list[Word]:
-    """They may begin a name that a test then defines: "uncontrolled diabetes (HbA1c > 9%)"."""
-    return [replace(one, type="WORD") if one.text.lower() in ("uncontrolled", "controlled") else one for one in words]
+    """They may begin a name that a test then defines: "uncontrolled diabetes (HbA1c > 9%)". So may "other"."""
+    opening = next((one for one in words if one.type not in ("MARK", "PEOPLE", "WITH", "HISTORY", "OF")), None)
+    return [
+        replace(one, type="WORD")
+        if one.text.lower() in ("uncontrolled", "controlled") or (one is opening and one.text.lower() == "other")
+        else one
+        for one in words
+    ]
 
 
 def _without_false_frames(words: list[Word]) -> list[Word]:
@@ -122,15 +128,21 @@ def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word
 
 def _adds_nothing(words: list[Word], place: int, names: Names) -> bool:
     """ "Other" in "schizophrenia or other psychosis", and "women" in "pregnant women or nursing mothers"."""
-    if not 0 < place < len(words) - 1:
-        return False
-    earlier, word, later = words[place - 1 : place + 2]
-    if word.text.lower() == "other":
+    earlier, word, later = words[place - 1], words[place], words[min(place + 1, len(words) - 1)]
+    if place and word.text.lower() == "other":
         first = place - 1 - (words[place - 2].type == "COMMA")
         is_listed = first and words[first - 1].type in ("WORD", "TERM") and words[first - 1].type == later.type
         return bool(earlier.type == "OR" and is_listed and (later.value or names.is_codable(later.text)))
-    is_in_a_list = later.type in LINKS and any(one.value == LISTED for one in words[place + 2 : place + 3])
-    return word.value == "female" and is_in_a_list and names.listed(earlier.text) in _NEVER_MEANT_TOGETHER
+    if (
+        not place
+        or word.value != "female"
+        or earlier.value != LISTED
+        or (later is not word and later.type not in LINKS)
+    ):
+        return False
+    is_first_women = next(one for one in words if one.value == "female") is word
+    is_in_a_list = any(one.value == LISTED for one in words[place:]) or not is_first_women
+    return is_in_a_list and names.listed(earlier.text) in _NEVER_MEANT_TOGETHER
 
 
 def _people_first(words: list[Word]) -> list[Word]:

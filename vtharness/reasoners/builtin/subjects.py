@@ -340,7 +340,11 @@ def on_clause(parts: Parts) -> Clause:
         raise Misfit
     if (len(tests) > 1 and not all(test.sex for test in tests)) or len(clause.of(Times)) > 1:
         raise Misfit
-    if only(clause.before, Tested) and family in ("lab", "following") and not clause.marks & {"rise", "fall"}:
+    if (
+        only(clause.before, Tested)
+        and family in ("lab", "following", "encounter")
+        and not clause.marks & {"rise", "fall"}
+    ):
         raise Misfit
     if only(tuple(one for one in clause.after if one != Mark("pause"))[:1], Codes):
         raise Misfit

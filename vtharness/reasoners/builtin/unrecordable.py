@@ -17,7 +17,7 @@ _SUBJECTS = re.compile(
     rf"|\b(?:speak|read|writ|underst|fluen|proficien|communicat).*\b(?:{'|'.join(_LANGUAGES.split())})\b"
     r"|\b(?:particip|enrol|inclu)\w* .*\b(?:another|other|any|clinical|interventional) (?:\w+ ){0,2}"
     r"(?:trial|stud|research)"
-    r"|\bprisoner|\bincarcerat|\bguardianship|\bcuratorship|\btutorship|\blegal protection"
+    r"|\bprisoner|\bincarcerat|\bguardianship|\bcuratorship|\btutorship|\b(?:legal|judicial) protection"
     r"|deprived of (?:their )?liberty"
     r"|\bsocial security|\b(?:access to|owns?|ownership of) .*\b(?:phone|smartphone|telephone|internet|computer)"
     r"|\b(?:plan|intend|intention)\w* (?:to|of|on) (?:mov|relocat|travel)",

@@ -46,7 +46,7 @@ def check(tmp_path):
         (f"Creatinine > 2 {WEEK}", ("unit",), "no unit"),
         (f"BP < 90/60 mmHg {WEEK}", ("wording",), "both or either"),
         ("History of stroke and dementia", ("wording",), "often means either"),
-        ("Not eligible for dialysis", ("wording",), "[[Not eligible]]"),
+        ("Not eligible for dialysis", ("wording",), '"Not eligible"'),
         ("Stroke", ("window",), "does not say when"),
         ("Active hepatitis B", ("window",), "does not say when"),
         ("Antibiotics within 3 months", ("window",), "no direction"),
@@ -105,9 +105,10 @@ def test_a_check_that_runs_out_of_work_asks_about_the_rest(check, monkeypatch):
     assert "Not checked" in found.questions[-1].text
 
 
-PIECES = """warfarin|creatinine|HBsAg|Charlson|diabetes|pregnant|zork|severe|other|non|allergy to|age|women|or|and|with|no
-|,|;|(|)|:|/|-|=|.|of|in the|within|30|2.5|0|days|hours|before|after|time zero|at screening|>|≤|mg|mg/dL|daily|prior|history
-|most recent|given|such as|unless|if|admission|ICU stay|between|to|rise|currently|oral|positive|(ICD-10 I50)|BP|140/90"""
+PIECES = """warfarin|creatinine|HBsAg|Charlson|diabetes|pregnant|zork|severe|other|non|allergy to|age|women|or|and
+|with|no|,|;|(|)|:|/|-|=|.|of|in the|within|30|2.5|0|days|hours|before|after|time zero|at screening|>|≤|mg|mg/dL|daily
+|prior|history|most recent|given|such as|unless|if|admission|ICU stay|between|to|rise|currently|oral|positive
+|(ICD-10 I50)|BP|140/90"""
 SALAD = st.lists(st.sampled_from(PIECES.replace("\n", "").split("|")), max_size=8).map(" ".join)
 
 

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from studies import document
 
+import vtharness
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.packs import load_library
@@ -48,6 +50,9 @@ def test_unclear_wording_is_asked_about(line):
     assert expected.strip() in doubt.text
 
 
-def test_the_manuals_examples_are_understood():
+def test_the_manuals_examples_are_understood(tmp_path):
     examples = MANUAL.split("`")[1::2]
-    assert len({meaning(example) for example in examples}) == len(examples) > 10
+    (tmp_path / "protocol.md").write_text(document([], examples), "utf-8")
+    found = vtharness.check(tmp_path / "protocol.md").criteria
+    assert [one.text for one in found if one.status != "read"] == []
+    assert len({one.readback for one in found}) == len(examples) > 10

@@ -145,6 +145,10 @@ NOW = frozenset(("at_zero", "on_the_day", "by_zero"))
 WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
 STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))
+# What stands under one of these labels holds for only some of the patients, or for somebody else.
+GROUPS = re.compile(
+    r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?)\b"
+)
 QUANTIFIERS = frozenset(("any", "all"))
 
 

@@ -1,12 +1,11 @@
 """The words around a criterion: who is in or out, what a missing value means, and labels."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from vtharness.contracts.protocol import Side
-from vtharness.reasoners.builtin.drafts import can_be_a_label
+from vtharness.reasoners.builtin.drafts import GROUPS, can_be_a_label
 from vtharness.reasoners.builtin.lexer import Word
 
 Verdict = Literal["pass", "fail"]
@@ -24,10 +23,6 @@ _LABEL_WORDS = frozenset(
     ("current", "active", "new", "concomitant", "recurrent", "frequent", "repeated", "risk", "older")
 )
 
-# What stands under one of these labels holds for only some of the patients, or for somebody else.
-_GROUPS = re.compile(
-    r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?|non)\b"
-)
 _YOUNG, _OLD = {"child", "children", "pediatric", "paediatric"}, {"older", "elderly"}
 _IDLE_NOUNS = ("record", "records", "evidence", "documentation", "presence", "occurrence", "episode", "episodes")
 
@@ -133,7 +128,9 @@ def is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
     types, later = {word.type for word in label}, {word.type for word in rest}
     if not 0 < len(label) <= 7 or any(w.type not in _LABEL_TYPES and w.text.lower() not in _LABEL_WORDS for w in label):
         return False
-    if any(_GROUPS.search(word.text) for word in label) and not any(word.type == "CODES" for word in rest):
+    if any(GROUPS.search(word.text) or word.text.lower() == "non" for word in label) and not any(
+        word.type == "CODES" for word in rest
+    ):
         return False
     if not can_be_a_label(" ".join(word.text for word in label if word.type != "COMMA")) and not (
         types <= {"AGE", "AND", "SEX_WORD"}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from vtharness.reasoners.builtin.drafts import (
     ALL,
     DEMOGRAPHIC,
+    GROUPS,
     STATES,
     WEAK_PAST,
     Clause,
@@ -135,6 +136,8 @@ def _defined(parts: Parts) -> Draft:
     ):
         return inner
     if others or thing.family != "coded" or thing.codes or not thing.name:
+        raise Misfit
+    if GROUPS.search(thing.name) and not any(one.codes for clause in clauses(inner) for one in clause.subjects.things):
         raise Misfit
     if not can_be_a_label(thing.name) or Mark("with") in clauses(inner)[0].before[:1]:
         raise Misfit

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
+from vtharness.contracts import limits
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology, fold_unit, plain
 from vtharness.reasoners.builtin.codes import read_codes
@@ -46,7 +47,8 @@ _GRADED = re.compile(
 )
 _UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
 _folded_unit = lru_cache(maxsize=20_000)(fold_unit)
-_DIGIT = re.compile(r"\d")
+_YEAR = re.compile(r"\d{4}")
+_PASSAGE_WORDS = 20_000
 VISIT = ("ZERO", "visit")
 _BEFORE_A_VISIT = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "AT", "OF", "AFTER")
 _LONGEST_UNIT = 40
@@ -93,6 +95,7 @@ class Lexer:
         words: list[Word] = []
         place = 0
         while place < len(atoms):
+            limits.refuse_past(_PASSAGE_WORDS, len(words), "Words in one passage", "Split it into a list.")
             start = atoms[place].start()
             entry, end = self._special(text, start, words) or self._phrase(atoms, place, words)
             words += [Word(kind, value, text[start:end], start, end) for kind, value in entry]
@@ -101,13 +104,15 @@ class Lexer:
         return words
 
     def _special(self, text: str, start: int, before: list[Word]) -> tuple[Entry, int] | None:
+        if text[start] in ",;)":
+            return None
         if codes := read_codes(text, start):
             return (("CODES", codes[0]),), codes[1]
-        if _DIGIT.search(text, start, start + 13) and (day := read_date(text, start)):
+        if _YEAR.search(text, start, start + 30) and (day := read_date(text, start)):
             return (("DATE" if day[0] else "STOP", day[0]),), day[1]
         if graded := _GRADED.match(text, start):
             return (("WORD", None),), graded.end()
-        if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP") and text[start] not in ",;)":
+        if before and before[-1].type in ("NUMBER", "POST_CMP", "AGE_POST_CMP"):
             for end in reversed([one.end() for one in _UNIT_END.finditer(text, start, start + _LONGEST_UNIT + 8)]):
                 if end <= start + _LONGEST_UNIT and (unit := self._units.get(_folded_unit(text[start:end]))):
                     return (("UNIT", unit),), end

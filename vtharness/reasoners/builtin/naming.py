@@ -78,16 +78,21 @@ def _runs(words: Sequence[Word]) -> list[Word]:
     """Each run of unknown words and names as one word."""
     kept: list[Word] = []
     for word in words:
-        is_after_a_word = bool(kept) and kept[-1].type == "WORD"
-        if (kept and kept[-1].type == "TERM" and word.type == "WORD" and _OF_A_DRUG.fullmatch(word.text)) or (
-            is_after_a_word and (word.type == "WORD" or (word.text.lower() in _KINDS and not kept[-1].value))
-        ):
+        if kept and _goes_on(kept[-1], word):
             word = _spanning([kept.pop(), word], None)
         elif word.type == "WORD" and kept[1:] and kept[-2].type == "WORD" and kept[-1].text.lower() in ("in", "on"):
-            if key_of(word.text)[-1] in BODY_PARTS:
+            if set(key_of(word.text)[-1:]) & BODY_PARTS:
                 word, kept = _spanning([*kept[-2:], word], None), kept[:-2]
         kept.append(word)
     return kept
+
+
+def _goes_on(earlier: Word, word: Word) -> bool:
+    if earlier.type == "WORD":
+        return word.type == "WORD" or (word.text.lower() in _KINDS and not earlier.value)
+    if earlier.type == "TERM":
+        return word.type == "WORD" and bool(_OF_A_DRUG.fullmatch(word.text))
+    return word.type == "WORD" and not word.value and earlier.text.lower() in ("drug", "medication")
 
 
 def with_whole_names(words: list[Word], names: Names) -> list[Word]:

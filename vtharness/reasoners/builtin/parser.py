@@ -77,7 +77,7 @@ class _Earley(earley.Parser):
 
     def predict_and_complete(self, i: int, to_scan: Any, columns: Any, *more: Any) -> None:
         self.predictions = self.ahead[i]
-        super().predict_and_complete(i, to_scan, columns, *more)
+        earley.Parser.predict_and_complete(self, i, to_scan, columns, *more)
         searched = sum(len(columns[item.start]) for item in columns[i] if item.is_complete)
         spend(_ITEM_STEPS * (len(columns[i]) + len(to_scan)) + searched)
 
@@ -127,7 +127,8 @@ def _usable(kinds: frozenset[str]) -> frozenset[int]:
 @lru_cache(maxsize=64)
 def _forest(kinds: tuple[str, ...], start: str) -> SymbolNode:
     """Sentences of one shape share it, since its tokens are only places."""
-    return cast(SymbolNode, _parser().reading(kinds).parse(_Words(kinds), start))
+    parser: earley.Parser = _parser().reading(kinds)
+    return cast(SymbolNode, earley.Parser.parse(parser, _Words(kinds), start))
 
 
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:

@@ -41,12 +41,17 @@ _METHOD = {
     "competing": "death competes with other outcomes",
     "censored": "death censors other outcomes",
     "intention_to_treat": "intention to treat",
+    "as_treated": "as treated, with no censoring weights",
     "per_protocol": "per protocol, with censoring weights",
 }
 
 
 def censoring(one: Censoring) -> str:
-    return _CENSORING[one.at] + (f" for more than {words.duration(one.grace)}" if one.grace else "")
+    return (
+        _CENSORING[one.at]
+        + (f" for more than {words.duration(one.grace)}" if one.grace else "")
+        + " (a competing event)" * one.competes
+    )
 
 
 def risk_window(risk: RiskWindow) -> str:

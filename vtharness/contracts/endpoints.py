@@ -8,9 +8,9 @@ from typing_extensions import TypeIs
 from vtharness.contracts import rules
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.estimates import Adjustment, Limits, Model, Trim
+from vtharness.contracts.estimates import Contrast as Contrast
 from vtharness.contracts.time import Bound, Duration, Window
 
-Contrast = Literal["intention_to_treat", "per_protocol"]
 OutcomeRole = Literal["primary", "secondary", "negative_control"]
 AFTER_TIME_ZERO = Bound(inclusive=False)
 DEVIATIONS = ("stopping", "switching")
@@ -21,11 +21,14 @@ class Censoring(Contract):
 
     at: Literal["discharge", "icu_discharge", "stopping", "switching"]
     grace: Duration | None = Field(default=None, description="For stopping: the gap after which treatment has ended")
+    competes: bool = Field(default=False, description="For a discharge: the outcome cannot happen after it")
 
     @model_validator(mode="after")
     def _only_stopping_has_a_grace(self) -> Self:
         if self.grace and (self.at != "stopping" or self.grace.amount < 0):
             raise ValueError("only stopping has a grace period, and it is zero or longer")
+        if self.competes and self.at in DEVIATIONS:
+            raise ValueError("only a discharge competes with an outcome")
         return self
 
 

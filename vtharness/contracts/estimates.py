@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 Model = Literal["cox", "kaplan_meier", "logistic"]
 Adjustment = Literal["none", "regression", "weighting", "overlap", "matching", "strata"]
+Contrast = Literal["intention_to_treat", "as_treated", "per_protocol"]
 DiagnosticName = Literal["balance", "equipoise", "effective_sample_size", "minimum_detectable_ratio"]
 
 
@@ -37,7 +38,7 @@ class Method(Contract):
     adjustment: Adjustment = "none"
     estimand: Literal["ate", "att"] = Field(default="ate", description="Of weighting and of strata")
     ties: Literal["efron", "breslow"] = "efron"
-    contrast: Literal["intention_to_treat", "per_protocol"] = "intention_to_treat"
+    contrast: Contrast = "intention_to_treat"
     splines: bool = Field(default=False, description="For continuous covariates in the propensity model")
     trim: Trim | None = None
     truncate: Limits | None = Field(default=None, description="The percentiles at which weights are capped")

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import Outcome
-from vtharness.contracts.estimates import Method
+from vtharness.contracts.endpoints import DEVIATIONS, Outcome
+from vtharness.contracts.estimates import Contrast, Method
 from vtharness.contracts.findings import Reason
 from vtharness.contracts.grounding import Cells, Scale, Selector
 from vtharness.contracts.protocol import Arm, TimeZero
@@ -136,6 +136,7 @@ class AnalysisPlan(Contract):
     """With no variant, no estimate is made."""
 
     outcomes: tuple[OutcomePlan, ...] = ()
+    primary_id: str | None = Field(default=None, description="None if the primary outcome is not computed")
     covariates: tuple[CovariatePlan, ...] = ()
     subgroups: tuple[CovariatePlan, ...] = ()
     variants: dict[str, Method] = Field(default={}, description="`primary` first")
@@ -147,8 +148,16 @@ class AnalysisPlan(Contract):
         return [*of_outcomes, *self.covariates, *self.subgroups]
 
     @property
-    def primary(self) -> OutcomePlan:
-        """The first that is called primary, else the first that is no negative control."""
-        return min(
-            self.outcomes, key=lambda one: ("primary", None, "secondary", "negative_control").index(one.outcome.role)
-        )
+    def primary(self) -> OutcomePlan | None:
+        return next((one for one in self.outcomes if one.outcome.id == self.primary_id), None)
+
+    def endings_in(self, variant: str, outcome: OutcomePlan) -> list[EndingPlan]:
+        """Beside another contrast, intention to treat is not censored for leaving the strategy."""
+        ignores = len(self.variants) > 1 and self.variants[variant].contrast == "intention_to_treat"
+        return [one for one in outcome.endings if not (ignores and one.at in DEVIATIONS)]
+
+    def contrast_of(self, variant: str, outcome: OutcomePlan) -> Contrast:
+        """One outcome may be followed on treatment while the others are not."""
+        contrast = self.variants[variant].contrast
+        is_censored = any(one.at in DEVIATIONS for one in self.endings_in(variant, outcome))
+        return "as_treated" if contrast == "intention_to_treat" and is_censored else contrast

@@ -1,6 +1,6 @@
 """The fifth role: each outcome's follow-up, the covariates and subgroups, and the estimator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -8,7 +8,7 @@ from typing import TypeVar
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.endpoint_words import in_effect
-from vtharness.contracts.endpoints import Analysis, CalendarYear, Covariate, Outcome, Subgroup
+from vtharness.contracts.endpoints import DEVIATIONS, Analysis, CalendarYear, Covariate, Outcome, Subgroup
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
@@ -55,7 +55,7 @@ def plan_analysis(
 
     def plan_outcome(outcome: Outcome, trial: Subject) -> OutcomePlan:
         planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort)
-        return planner.plan(outcome, "per_protocol" in analysis.contrasts)
+        return planner.plan(outcome, bool(set(analysis.contrasts) - {"intention_to_treat"}))
 
     for outcome in endpoints.outcomes:
         if plan := _attempt(subjects[outcome.id], partial(plan_outcome, outcome), "", (SET_ASIDE,)):
@@ -74,10 +74,11 @@ def plan_analysis(
     ]
     if not outcomes or any(choice.value == NO_ESTIMATE for choice in given_up):
         return PlannedAnalysis(AnalysisPlan(choices=tuple(given_up)), subjects)
-    variants, defaults = _methods(analysis, bool(planned[Covariate]))
+    variants, defaults = _methods(analysis, bool(planned[Covariate]), outcomes)
     whole = AnalysisPlan.model_validate(
         {
             "outcomes": outcomes,
+            "primary_id": next((one.outcome.id for one in outcomes if one.outcome.id == _primary(endpoints)), None),
             "covariates": planned[Covariate],
             "subgroups": planned[Subgroup],
             "variants": variants,
@@ -105,6 +106,12 @@ def _attempt(subject: Subject, planner: Callable[[Subject], P], name: str, ways_
     subject.answers += trial.answers
     subject.choices += [one for one in trial.choices if one not in subject.choices]
     return plan.model_copy(update={"choices": tuple(trial.choices)}) if plan else None
+
+
+def _primary(endpoints: Endpoints) -> str | None:
+    """The first outcome that is called so, else the first with no role."""
+    ranked = (one.id for role in ("primary", None) for one in endpoints.outcomes if one.role == role)
+    return next(ranked, None)
 
 
 def _traits(analysis: Analysis) -> list[Covariate | Subgroup]:
@@ -138,10 +145,13 @@ def _reaches_past(window: Window) -> bool:
     return not end or bool(end.offset and end.offset.amount > 0) or bool(window.stay and window.stay.relation == "also")
 
 
-def _methods(analysis: Analysis, has_covariates: bool) -> tuple[dict[str, Method], list[Choice]]:
+def _methods(
+    analysis: Analysis, has_covariates: bool, outcomes: Sequence[OutcomePlan]
+) -> tuple[dict[str, Method], list[Choice]]:
     stated = {name: value for name, value in analysis if name in Method.model_fields and value is not None}
     adjustment = (analysis.adjustment or "weighting") if has_covariates else "none"
-    first, *others = analysis.contrasts or ("intention_to_treat",)
+    is_on_treatment = all(any(end.at in DEVIATIONS for end in one.endings) for one in outcomes)
+    first, *others = analysis.contrasts or ("as_treated" if is_on_treatment else "intention_to_treat",)
     primary = Method(**stated | {"adjustment": adjustment, "contrast": first})
     given = {*stated, *["contrast"] * bool(analysis.contrasts)}
     choices = [

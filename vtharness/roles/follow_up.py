@@ -43,14 +43,14 @@ class OutcomePlanner:
         self._shared = subject.regarding(shared.about, shared.words)
         self._supplier = Supplier(subject, grounding, cohort.traits)
 
-    def plan(self, outcome: Outcome, per_protocol: bool) -> OutcomePlan:
+    def plan(self, outcome: Outcome, on_treatment: bool) -> OutcomePlan:
         if not outcome.start:
             self._subject.note("start of risk", "after time zero", "default")
         outcome = outcome.model_copy(
             update={
                 "start": outcome.start or AFTER_TIME_ZERO,
                 "binary": outcome.binary or not has_onset(outcome.rule),
-                "censoring": self._censoring(outcome, per_protocol),
+                "censoring": self._censoring(outcome, on_treatment),
             }
         )
         if not has_onset(outcome.rule) and (outcome.censoring or not outcome.horizon):
@@ -67,10 +67,10 @@ class OutcomePlanner:
             outcome=outcome.model_copy(update={"rule": found_by.rule}), found_by=found_by, endings=tuple(endings)
         )
 
-    def _censoring(self, outcome: Outcome, per_protocol: bool) -> tuple[Censoring, ...]:
+    def _censoring(self, outcome: Outcome, on_treatment: bool) -> tuple[Censoring, ...]:
         listed = outcome.censoring
         records = {record for arm in self._cohort.arms for record in arm.events.records}
-        if per_protocol and not any(one.at in DEVIATIONS for one in listed):
+        if on_treatment and not any(one.at in DEVIATIONS for one in listed):
             added = (Censoring(at="stopping"),) * bool(records) + (Censoring(at="switching"),)
             self._subject.note("leaving the strategy", " or ".join(one.at for one in added), "default")
             listed += added

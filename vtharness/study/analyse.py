@@ -48,13 +48,8 @@ def read_source(
 def follow_up_query(
     plan: AnalysisPlan, variant: str, outcome: OutcomePlan, found: exp.Table, endings: Sequence[exp.Table]
 ) -> exp.Select:
-    """Where a protocol asks for both contrasts, leaving the strategy ends follow-up in the per-protocol one alone."""
-    ignores = len(plan.variants) > 1 and plan.variants[variant].contrast == "intention_to_treat"
-    kept = [
-        (one.reason, table)
-        for one, table in zip(outcome.endings, endings, strict=True)
-        if not (ignores and one.at in DEVIATIONS)
-    ]
+    applied = plan.endings_in(variant, outcome)
+    kept = [(one.reason, table) for one, table in zip(outcome.endings, endings, strict=True) if one in applied]
     return compile_follow_up(outcome.outcome, found, kept)
 
 

@@ -7,7 +7,7 @@ from vtharness.contracts import endpoint_words
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.findings import PRIMARY, Findings, Headline, Scenario, Sensitivity
-from vtharness.contracts.plans import AnalysisPlan, CriterionPlan
+from vtharness.contracts.plans import AnalysisPlan, CriterionPlan, OutcomePlan
 from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Results, Revision, State
 from vtharness.study import findings
@@ -21,6 +21,10 @@ from vtharness.study.workspace import Workspace
 
 def _key(revision: Revision) -> str:
     return digest("sensitivity", revision.hash, [(one.question.id, one.text) for one in revision.state.answered])
+
+
+def _leading(plan: AnalysisPlan) -> OutcomePlan:
+    return plan.primary or plan.outcomes[0]
 
 
 def recalled(workspace: Workspace, revision: Revision, hidden: bool) -> Sensitivity | None:
@@ -97,7 +101,7 @@ class _Explorer:
         flags = {one.id: earlier.flags[one.id] for one in criteria}
         results = summarise(self._workspace, cohort, criteria, earlier.cohort, flags)
         if earlier.analysed:
-            primary = plan.model_copy(update={"outcomes": (plan.primary,), "subgroups": ()})
+            primary = plan.model_copy(update={"outcomes": (_leading(plan),), "subgroups": ()})
             analyst = Analyst(self._workspace, cohort.arm_names, criteria, results, primary, earlier.analysed)
             results = results.model_copy(update={"analysed": analyst.analyse()})
         return results
@@ -115,5 +119,5 @@ class _Explorer:
         headlines: tuple[Headline, ...] = ()
         if results.analysed and self._results.analysed:
             found = Findings.model_validate_json(self._workspace.stored_value(results.analysed.findings))
-            headlines = found.headlines(self._contracts.analysis.primary.outcome.id)
+            headlines = found.headlines(_leading(self._contracts.analysis).outcome.id)
         return scenario.model_copy(update={"eligible": results.steps[-1].remaining, "headlines": headlines})

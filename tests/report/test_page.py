@@ -11,8 +11,10 @@ from report.attack import rows
 from report.worlds import WHEN, World
 from studies import OLDER, site, study  # noqa: F401
 
+from vtharness.contracts.base import rewrite
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import Scenario, Sensitivity
+from vtharness.contracts.protocol import Protocol
 from vtharness.contracts.study import Approval, Changes
 from vtharness.report.page import wording
 from vtharness.report.page.html import report_page, sensitivity_page
@@ -190,3 +192,15 @@ def test_an_error_does_not_name_a_place():
     assert "[a path] cannot be read." in sensitivity_page("", Sensitivity(scenarios=(planned, failed)))
     assert wording.without_places(r"C:\ehr\a.csv, postgresql://u:p@db/ehr.") == "[a path], [a path]."
     assert wording.without_places("30 mL/min/1.73 m2 and/or 10^9/L") == "30 mL/min/1.73 m2 and/or 10^9/L"
+
+
+@pytest.mark.parametrize("others", [("O2", "O3"), ("O3",)])
+def test_no_other_outcome_stands_in_for_the_primary_one(others):
+    dossier = World(size=700, criteria=2, outcomes=others).dossier()
+    assert "the protocol names none" in text(parsed(dossier), "no-primary")
+    whole = World(size=30).contracts().protocol
+    page = parsed(rewrite(dossier, Protocol, lambda one: one.model_copy(update={"outcomes": whole.outcomes})))
+    summary = text(page, "summary")
+    assert "The primary outcome was not estimated" in summary and "O3, negative-control: Hip fracture" in summary
+    assert "Primary outcome" not in summary and "With the outcome" not in summary and not AN_INTERVAL.search(summary)
+    assert "primary outcome" not in text(page, "estimates") and AN_INTERVAL.search(text(page, "estimates"))

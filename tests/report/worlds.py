@@ -213,6 +213,7 @@ class World:
                 )
                 for one in outcomes
             ],
+            primary_id="O1" if "O1" in self.outcomes else None,
             covariates=traits(self.values) * self.has_covariates,
             subgroups=traits(self.subgroups),
             variants={PRIMARY: self.method if self.has_covariates else Method()},

@@ -46,8 +46,8 @@ class Document:
 
     @property
     def primary(self) -> list[Contrast]:
-        """One for each arm but the reference."""
-        return [one for one in self.whole if (one.variant, one.outcome_id) == (PRIMARY, self.plan.primary.outcome.id)]
+        """One for each arm but the reference, or none if no primary outcome is computed."""
+        return [one for one in self.whole if (one.variant, one.outcome_id) == (PRIMARY, self.plan.primary_id)]
 
     @property
     def whole(self) -> list[Contrast]:
@@ -64,6 +64,15 @@ class Document:
     @property
     def suspect_controls(self) -> list[Contrast]:
         return [one for one in self.controls if wording.excludes_one(one.main.ratio)]
+
+    @property
+    def names_a_primary(self) -> bool:
+        return any(one.role in ("primary", None) for one in self.protocol.outcomes)
+
+    def role(self, outcome_id: str) -> str:
+        if outcome_id == self.plan.primary_id:
+            return "primary"
+        return "negative-control" if self.outcomes[outcome_id].role == "negative_control" else "secondary"
 
     def is_control(self, one: Contrast) -> bool:
         return self.outcomes[one.outcome_id].role == "negative_control"
@@ -84,7 +93,7 @@ class Document:
     def afterwards(self) -> dict[str, list[tuple[str, Count]]]:
         """For the flow chart. The reference arm has a line for each arm that it is compared with."""
         found: dict[str, list[tuple[str, Count]]] = {}
-        for one in self.primary:
+        for one in self.primary or {each.arm: each for each in reversed(self.whole)}.values():
             baseline = self.baselines[one.arm]
             for arm in (one.arm, one.comparator):
                 against = f", with {one.arm}" * (arm == one.comparator and len(self.arms) > 2)

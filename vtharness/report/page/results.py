@@ -95,7 +95,7 @@ class Outcomes:
         self._fatal = [one.outcome.id for one in plan.outcomes if DEATH in find(one.outcome.rule, Concept)]
         self._ladders: dict[tuple[str, str | None], Ladder] = {}
         self._counted: dict[tuple[str, str, str], tuple[Count, Count]] = {}
-        self._primary = (PRIMARY, plan.primary.outcome.id)
+        self._primary = (PRIMARY, plan.primary_id)
         # The primary estimate comes first, so that its counts are the ones that stay exact.
         names = [self._primary[1], *(one.outcome.id for one in plan.outcomes)]
         ordered = sorted(

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import pytest
 from tiny import TIME_ZERO, answer, protocol, question, report, rows
 
 BLEED = "Bleeding (ICD-10 K92.2)"
@@ -107,11 +108,15 @@ def test_results_changes_counts_and_composites_are_dated_when_they_come_true(tin
 
 
 def test_an_outcome_with_no_onset_is_binary_and_may_be_unknown(tiny):
-    observed(tiny, 99, 99, 99)
-    levels = [(1, 3, 3.0), (1, 20, 1.0), (2, 3, 1.0), (2, 20, 3.0), (2, 31, 1.0)]
+    observed(tiny, 99, 99, 99, 5, 99)
+    tiny.add(deaths=[{"patient": 5, "time": on(4)}])
+    levels = [(1, 3, 3.0), (1, 20, 1.0), (2, 3, 1.0), (2, 20, 3.0), (2, 31, 1.0), (4, 3, 3.0), (5, 3, 3.0)]
     tiny.add(labs=[{"patient": p, "time": on(day), "test": "creatinine", "result": one} for p, day, one in levels])
-    study = tiny.run(outcomes=["Most recent creatinine above 2 mg/dL in the 30 days after time zero"])
-    assert followed(study) == [(30, "horizon"), (30, "outcome"), (None, "outcome unknown")]
+    study = tiny.start(outcomes=["Most recent creatinine above 2 mg/dL in the 30 days after time zero"])
+    asked, unknown = question(study), (None, "outcome unknown")
+    for option, dead in zip(asked.options, [(4, "death"), (4, "outcome"), unknown], strict=True):
+        study.answer({asked.id: option})
+        assert followed(study) == [(30, "horizon"), (30, "outcome"), unknown, unknown, dead]
     assert {measure for (measure,) in rows(study, "estimates", "measure")} == {
         *("odds_ratio", "risk", "risk_difference", "risk_ratio")
     }
@@ -159,7 +164,11 @@ def test_mimic_sees_deaths_for_a_year_after_the_last_discharge_and_the_rest_only
         patients=f"subject_id | dod\n1 | {on(100)[:10]}",
         admissions=[{"subject_id": p, "hadm_id": p, "admittime": on(-1), "dischtime": on(5)} for p in (1, 2)],
     )
-    study = mimic.run(outcomes=["Death within 2 years", "Warfarin given within 30 days"])
+    outcomes = ["Death within 2 years", "Warfarin given within 30 days", "Warfarin given or death within 1 year"]
+    study = mimic.start(outcomes=outcomes, accept_defaults=True)
+    assert "observation of a composite" in [one.topic for one in study.questions(answered=True)]
+    assert followed(study, "O3") == [(100, "outcome"), (365, "horizon")]
+    assert "O2: follow-up ends at the last discharge" in report(study)
     assert followed(study, "O1") == [(100, "outcome"), (370, "end of observation")]
     assert followed(study, "O2") == [(5, "end of observation")] * 2
 
@@ -187,3 +196,36 @@ def test_an_outcome_that_the_source_cannot_show_is_a_question_and_costs_no_produ
     assert len(rows(study, "eligibility", "eligible")) == 2
     assert rows(study, "estimates", "estimate") == []
     assert "O1, outcome (not computed)" in report(study)
+
+
+def test_a_death_before_a_later_start_is_never_at_risk_and_risks_count_from_time_zero(tiny):
+    observed(tiny, 99, 99, 99, 99, 99)
+    tiny.add(deaths=[{"patient": 1, "time": on(0, 20)}, {"patient": 2, "time": on(9)}])
+    study = tiny.run(outcomes=["Death from day 1 to day 30", "Death from day 7 to day 30"])
+    assert followed(study, "O1")[:2] == [(None, "death"), (9, "outcome")]
+    found = rows(study, "estimates", "outcome_id measure arm risk_day estimate person_days")
+    assert ("O2", "risk", "Heparin", 30, 0.5, 3 + 24) in found
+
+
+def test_an_old_stay_with_no_end_does_not_keep_observation_open(mimic):
+    mimic.enrol(2)
+    stays = [(1, 1, -50, None), (1, 2, -1, on(5)), (2, 3, -1, None)]
+    mimic.add(admissions=[{"subject_id": p, "hadm_id": s, "admittime": on(a), "dischtime": b} for p, s, a, b in stays])
+    assert followed(mimic.run(outcomes=["Warfarin given within 30 days"])) == [
+        (5, "end of observation"),
+        (30, "horizon"),
+    ]
+
+
+def test_a_hazard_ratio_uses_the_days_of_each_patients_own_month(tiny):
+    """Enoxaparin starts in February, so nobody on it is at risk when the heparin patient dies on day 30."""
+    starts = {"enoxaparin": datetime(2021, 2, 1), "heparin": datetime(2021, 3, 1)}
+    deaths = [("enoxaparin", 5), ("heparin", 5), ("heparin", 30), *[("enoxaparin", None)] * 2, ("heparin", None)]
+    for patient, (drug, day) in enumerate(deaths, start=1):
+        tiny.dose(patient, drug, starts[drug])
+        tiny.add(periods=[{"patient": patient, "began": "2019-01-01"}])
+        tiny.add(deaths=[{"patient": patient, "time": starts[drug] + timedelta(days=day)}] if day else [])
+    found = rows(tiny.run(outcomes=["Death within 1 month"]), "estimates", "measure estimate")
+    assert [value for measure, value in found if measure in ("hazard_ratio", "risk")] == pytest.approx(
+        [1, 1 / 3, 2 / 3]
+    )

@@ -6,7 +6,7 @@ import json
 import duckdb
 import numpy as np
 import pytest
-from studies import edit, with_analysis
+from studies import document, edit, with_analysis
 
 from vtharness import InputError, VtharnessError
 from vtharness.cli.main import main
@@ -163,7 +163,7 @@ def test_each_arm_and_subgroup_is_compared_with_the_reference(hospital, tmp_path
 
 
 def test_a_covariate_from_after_time_zero_is_a_question_and_by_default_no_estimate_is_made(hospital, tmp_path):
-    text = with_analysis(analysis="Adjusted for age and warfarin given in the 2 days after time zero.")
+    text = with_analysis(analysis="Adjusted for age and warfarin given from day -30 to day 0.")
     study = hospital.run(tmp_path / "study", text, accept_defaults=True)
     (asked,) = study.questions(answered=True)
     assert "time zero" in asked.text
@@ -179,3 +179,35 @@ def test_with_no_covariate_the_result_is_crude_and_with_no_event_there_is_none(h
     assert "no covariate is named" in " ".join(study.report().split())
     none = ratio(study, "crude", outcome_id="O2")
     assert (none["estimate"], none["lower"], none["n_events"]) == (None, None, 0) and none["not_estimable"]
+
+
+def test_undo_keeps_a_study_blind(hospital, tmp_path):
+    hospital.run(tmp_path / "study", document(), accept_defaults=True)
+    study = hospital.run(tmp_path / "study", document(), accept_defaults=True, blind=True)
+    study.undo()
+    study.revise("outcome", "Death within 30 days")
+    assert study.product("estimates").num_rows == 0 < study.product("diagnostics").num_rows
+
+
+def test_sensitivity_is_taken_again_when_an_excluded_patients_record_changes(hospital, tmp_path):
+    site = type(hospital).make(tmp_path / "site")
+
+    def events_without_e1():
+        study = site.run(tmp_path / "study", with_analysis(analysis="Crude."), accept_defaults=True)
+        return next(one for one in study.sensitivity().scenarios if one.about == "E1").headlines[0].n_events.treated
+
+    site.add("lab_results", "X9,X9-1,2021-03-05 06:00:00,PLT,20,10^9/L")
+    site.add("people", "X9,1950-01-01,F,")
+    site.add_drug("X9", "2021-03-05", "Enoxaparin 40 mg")
+    before = events_without_e1()
+    edit(site.source / "people.csv", "X9,1950-01-01,F,", "X9,1950-01-01,F,2021-03-20")
+    assert events_without_e1() == before + 1
+
+
+def test_no_other_outcome_takes_the_place_of_a_primary_that_is_set_aside(tiny):
+    tiny.enrol(2)
+    tiny.drop("diagnoses")
+    outcomes = ["Stroke (ICD-10 I63) within 30 days", "Death within 30 days"]
+    study = tiny.start(outcomes=outcomes, accept_defaults=True)
+    assert study.contracts().analysis.primary is None
+    assert {"time", "time_o2"} & set(study.product("analysis").column_names) == {"time_o2"}

@@ -11,7 +11,6 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.estimates import Estimate, Limits, Method
 from vtharness.estimation.days import ticks
 from vtharness.estimation.design import design
-from vtharness.estimation.effects import power
 from vtharness.estimation.inputs import Covariate, Patients
 from vtharness.estimation.measures import e_value
 
@@ -171,13 +170,14 @@ def test_matching_on_one_binary_covariate_is_not_two_clusters():
 
 def test_power_is_blind_to_which_arm_had_the_events():
     pair, method = patients([1] * 50 + [0] * 50), Method()
-    weights = design(pair, method)[1]
+    found, weights = design(pair, method)
     first, second = (
-        power(pair, follow_up([1] * 100, ends), method, weights) for ends in ([1] * 36 + [0] * 64, [0] * 64 + [1] * 36)
+        effects(pair, follow_up([1] * 100, ends), method, found, weights).power
+        for ends in ([1] * 36 + [0] * 64, [0] * 64 + [1] * 36)
     )
     assert first == second
     assert first.diagnostic.value == pytest.approx(math.exp((1.959964 + 0.841621) / 3))
-    assert not power(pair, follow_up([1] * 100, [0] * 100), method, weights).diagnostic.passed
+    assert not effects(pair, follow_up([1] * 100, [0] * 100), method, found, weights).power.diagnostic.passed
 
 
 def test_e_values():

@@ -14,7 +14,7 @@ from vtharness.compiler.windows import Moment, coarsest, covers, from_bound, up_
 from vtharness.contracts.bindings import QUALIFYING
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Scale
-from vtharness.contracts.plans import Feed, RulePlan
+from vtharness.contracts.plans import Feed, OnsetPlan, RulePlan
 from vtharness.contracts.rules import ULN, Events, Range, units_of
 from vtharness.contracts.time import Anchor, Clock, Stay, Window
 
@@ -115,7 +115,9 @@ class EventRows:
 
     def _union(self, events: Events, finish: Callable[[Feed, exp.Select], object]) -> exp.Query:
         groups = by_binding(self._plan.feeds_of(events))
-        recorded = [feeds for feeds in groups if not _stands_in(feeds[0])]
+        # An onset is sought with no end, and a result from years later must not hide an earlier one.
+        yields = not isinstance(self._plan, OnsetPlan)
+        recorded = [feeds for feeds in groups if yields and not _stands_in(feeds[0])]
         parts = []
         for feeds in groups:
             query = self._select(events, feeds)

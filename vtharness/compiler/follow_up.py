@@ -7,6 +7,7 @@ from sqlglot import exp
 from vtharness.compiler.sql import Steps, column, date_of, named, select, shifted, sql, table
 from vtharness.contracts.endpoints import Outcome, has_onset
 from vtharness.contracts.findings import Reason
+from vtharness.contracts.plans import OutcomePlan
 from vtharness.contracts.time import Duration
 
 ELIGIBLE = "eligible_patients"
@@ -20,12 +21,13 @@ _PRECEDENCE: tuple[Reason, ...] = (
 _RECORDED = ("outcome", "death", "end of observation")
 _ONE_DAY = Duration(amount=1, unit="days")
 _RESULT = """SELECT patient_id, arm, at_risk, CASE WHEN at_risk THEN GREATEST(last - lag, 0) END AS days,
-        CASE WHEN at_risk THEN ended_by = 'outcome' END AS event, ended_by, horizon - lag AS horizon_days
+        CASE WHEN at_risk THEN ended_by = 'outcome' END AS event, ended_by, lag, horizon - lag AS horizon_days
     FROM judged"""
 
 
-def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tuple[Reason, exp.Table]]) -> exp.Select:
+def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tuple[Reason, exp.Table]]) -> exp.Select:
     """Each table has `patient_id` and `value`: a moment, or for an outcome with no onset a truth."""
+    outcome = plan.outcome
     is_dated, zero = has_onset(outcome.rule), column("index_time", "c")
 
     def day(moment: exp.Expr) -> exp.Expr:
@@ -60,12 +62,13 @@ def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tupl
 
     ended_by = exp.Case()
     if not is_dated:
-        ended_by.when(sql("holds IS NULL"), exp.convert("outcome unknown"), copy=False)
-        ended_by.when(sql("holds AND last >= lag"), exp.convert("outcome"), copy=False)
+        for holds, verdict in _verdicts(plan, reasons):
+            ended_by.when(sql(holds), exp.convert(verdict), copy=False)
     for reason in reasons:
         ended_by.when(sql("$day = last", day=column(names[reason])), exp.convert(reason), copy=False)
     earliest = exp.func("LEAST", *(column(name) for name in names.values()), dialect="duckdb")
-    at_risk = "ended_by = 'outcome' OR (ended_by <> 'outcome unknown' AND (last > lag OR (lag = 0 AND last = 0)))"
+    starts_later = outcome.start and outcome.start.offset and outcome.start.offset.amount
+    at_risk = f"ended_by = 'outcome' OR (ended_by <> 'outcome unknown' AND last {'>' if starts_later else '>='} lag)"
 
     steps = Steps()
     steps.add("days", days, "Days from time zero to each thing that can end follow-up, and to the start of risk")
@@ -79,6 +82,16 @@ def compile_follow_up(outcome: Outcome, found: exp.Table, endings: Sequence[tupl
     return steps.before(result)
 
 
+def _verdicts(plan: OutcomePlan, reasons: Sequence[Reason]) -> list[tuple[str, str]]:
+    """For an outcome with no onset, which only a patient who is observed to the horizon can be judged on."""
+    verdicts = []
+    if "death" in reasons and plan.if_dead:
+        meaning = {"absent": "death", "present": "outcome", "unknown": "outcome unknown"}[plan.if_dead]
+        verdicts.append(("death = last AND last >= lag", meaning))
+    is_lost = "last < horizon" + " AND last IS DISTINCT FROM death" * ("death" in reasons)
+    return [*verdicts, (f"holds IS NULL OR ({is_lost})", "outcome unknown"), ("holds AND last >= lag", "outcome")]
+
+
 def _midnight_after(offset: Duration, zero: exp.Expr, less: str = "") -> exp.Expr:
     return sql(f"CAST($day AS TIMESTAMP) {less}", day=shifted(shifted(date_of(zero), offset), _ONE_DAY))
 
@@ -87,7 +100,7 @@ def _lag(outcome: Outcome, zero: exp.Expr, day: Callable[[exp.Expr], exp.Expr]) 
     """The days after time zero that are not at risk. A patient at risk from day 1 on has none."""
     start = outcome.start
     if not start or not start.offset:
-        return sql("0.0")
+        return sql("CAST(0 AS DOUBLE)")
     if start.offset.is_elapsed:
         return day(shifted(zero, start.offset))
     less = "- INTERVAL 1 SECOND" + " - INTERVAL 1 DAY" * start.inclusive

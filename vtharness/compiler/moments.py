@@ -166,14 +166,16 @@ class _Ending:
         for feed in feeds:
             step = self._scans.rows(feed.binding, feed.selector, ["time", field])
             moment = _latest_in(column(field), self._scans.bindings[feed.binding].clock)
-            part = select("patient", named(moment, "time")).from_(table(step), copy=False)
-            parts.append(part.where(selected(feed.selector), sql("time IS NOT NULL"), copy=False))
+            part = select("patient", named(moment, "time"), named(column("time", "s"), "began"))
+            part.from_(table(step, "s"), copy=False)
+            parts.append(part.where(selected(feed.selector), sql("s.time IS NOT NULL"), copy=False))
         return union_all(parts)
 
     def _last_discharge(self, feeds: list[Feed]) -> exp.Query:
-        """A stay with no end is still open."""
+        """A stay with no end is still open, unless a later one follows it."""
         last = shifted(sql("MAX(time)"), self._plan.plus) if self._plan.plus else sql("MAX(time)")
-        end = sql("CASE WHEN COUNT(time) = COUNT(*) THEN $last END", last=last)
+        is_open = sql("MAX(CASE WHEN time IS NULL THEN began END) = MAX(began)")
+        end = sql("CASE WHEN $is_open THEN NULL ELSE $last END", is_open=is_open, last=last)
         return _over(self._each(feeds, "end"), "patient", named(end, "end")).group_by("patient")
 
     def _of_arms(self, window: Window, operator: str) -> tuple[exp.Query, Clock]:

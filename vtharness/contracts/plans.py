@@ -16,6 +16,9 @@ from vtharness.contracts.time import Bound, Clock, Duration
 
 Origin = Literal["protocol", "skill", "default", "model", "answer"]
 
+# How the topic of a choice begins, when it gave up an outcome or a covariate.
+UNPLANNED = "cannot be computed"
+
 _REASONS: dict[str, Reason] = {
     "death": "death",
     "observation_period": "end of observation",
@@ -129,6 +132,9 @@ class OutcomePlan(Contract):
     outcome: Outcome = Field(description="With every default filled in")
     found_by: OnsetPlan | CovariatePlan
     endings: tuple[EndingPlan, ...]
+    if_dead: Literal["absent", "present", "unknown"] | None = Field(
+        default=None, description="An outcome with no onset, in a patient who dies first. None leaves it to the rule"
+    )
     choices: tuple[Choice, ...] = ()
 
 

@@ -83,6 +83,7 @@ class Analysed(Contract):
     follow_up: dict[str, dict[str, str]] = Field(default={}, description="By variant and outcome")
     weights: str = ""
     findings: str = ""
+    at_once: dict[str, int] = Field(default={}, description="By outcome: patients who have it by the end of day 0")
     hashes: dict[str, str] = Field(default={}, description="Of what the estimates were made from")
 
 

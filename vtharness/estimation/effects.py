@@ -1,9 +1,11 @@
 """The second step: one outcome's power, and its crude and adjusted effects."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.estimates import Design, Effects, Method, Power
+from vtharness.contracts.estimates import Comparison, Design, Effects, Method, Power
 from vtharness.estimation.comparison import compare
 from vtharness.estimation.days import last_well_followed
 from vtharness.estimation.design import is_adjusted
@@ -32,18 +34,23 @@ def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Des
             f"With no horizon, risks are taken on day {day:g}, "
             "the last round day on which a tenth of each arm is still followed."
         )
+
+    def compared(sample: Sample, method: Method, notes: list[str], failure: str | None = None) -> Comparison:
+        found = compare(sample, method, day, notes, failure)
+        if method.model != "cox" or not sample.is_stretched:
+            return found
+        # A risk is taken at each patient's own horizon, but a hazard needs the time that was really followed.
+        timed = Sample(patients, replace(follow_up, completed=None), method, None if sample is everyone else weights)
+        ratio = compare(timed, method, day, notes, failure)
+        e_value = ratio.e_value if ratio.e_value and ratio.e_value.of == "hazard_ratio" else found.e_value
+        return found.model_copy(update={"hazard_ratio": ratio.hazard_ratio, "e_value": e_value})
+
     unweighted = [_UNWEIGHTED] if everyone.deviated.any() else []
-    crude = compare(everyone, method.model_copy(update={"adjustment": "none"}), day, notes + unweighted)
+    crude = compared(everyone, method.model_copy(update={"adjustment": "none"}), notes + unweighted)
     if (weights.weight[~follow_up.at_risk] > 0).any():
         notes.append("The design and its balance include patients who are not at risk of this outcome.")
-    adjusted = compare(kept, method, day, notes, design.not_estimable) if adjusts else None
+    adjusted = compared(kept, method, notes, design.not_estimable) if adjusts else None
     return Effects(crude=crude, adjusted=adjusted, power=_power(kept))
-
-
-def power(patients: Patients, follow_up: FollowUp, method: Method, weights: Weights) -> Power:
-    """Among the patients whom the design kept, or among all if it failed."""
-    _check(patients, follow_up, method, weights)
-    return _power(Sample(patients, follow_up, method, weights if weights.weight.any() else None))
 
 
 def _power(sample: Sample) -> Power:

@@ -51,7 +51,8 @@ class Sample:
             deviated = (deviation < time) | ((deviation == time) & unfinished & ~completed)
             time = np.where(deviated, np.where(deviation < 0, -1, deviation), time)
             ending[deviated] = CENSORED
-        followed, time = np.maximum(time, 0), np.where(completed & ~deviated, horizon, time)
+        followed, time = np.maximum(time - follow_up.start, 0), np.where(completed & ~deviated, horizon, time)
+        self.is_stretched = bool((completed & ~deviated).any())
         order = np.arange(len(rows))
         if weights and (method.adjustment == "regression" or deviated.any()):
             order = pair.take(rows).content_order(ending + deviated / 2)

@@ -56,7 +56,7 @@ class Patients:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """One outcome, by intention to treat. Times are days from the risk start, and are read only where `at_risk`."""
+    """One outcome, by intention to treat. Times are days from time zero, and are read only where `at_risk`."""
 
     at_risk: Flags
     time: Floats
@@ -66,6 +66,7 @@ class FollowUp:
     horizon: float | None = None
     # Followed with no event to a horizon of their own, such as six calendar months. `horizon` is then the longest.
     completed: Flags | None = None
+    start: float = 0  # The days before risk starts, which are nobody's time at risk
 
     def __post_init__(self) -> None:
         _require_flags(at_risk=self.at_risk, event=self.event, competing=self.competing)

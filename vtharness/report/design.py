@@ -5,8 +5,9 @@ from itertools import combinations
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
+from vtharness.contracts.hindsight import reads_the_future
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark
-from vtharness.contracts.time import Clock, Window
+from vtharness.contracts.time import Clock
 
 Design = FirstUse | Landmark
 # A criterion's id, a rule, and whether an eligible patient must meet it or must not.
@@ -27,7 +28,7 @@ def design_warnings(
     found += [
         f"{name} reads past time zero, which can cause immortal-time bias."
         for name, rule in criteria.items()
-        if _reads_the_future(rule, design, clock)
+        if reads_the_future(rule, design, clock)
     ]
     demands = [
         demand
@@ -37,21 +38,6 @@ def design_warnings(
     ]
     found += dict.fromkeys(_contradictions(demands))
     return found + (list(_emptied_arms(arms, demands)) if isinstance(design, FirstUse) else [])
-
-
-def _reads_the_future(rule: rules.Rule | None, design: Design | None, clock: Clock) -> bool:
-    def is_late(window: Window) -> bool:
-        if not window.end or (window.stay and window.stay.relation == "also"):
-            return True
-        is_from_event = isinstance(design, Landmark) and window.end.anchor == "landmark_event"
-        lead = design.after.rough_minutes if isinstance(design, Landmark) and is_from_event else 0
-        offset = window.end.offset
-        # On a timestamp clock, "to day 0" runs until midnight.
-        to_midnight = offset and not offset.is_elapsed and window.end.inclusive and clock == "timestamp"
-        return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
-
-    windows = [one.window for one in find(rule, rules.Events) if one.window]
-    return any(map(is_late, windows)) or rules.waits_for_later(rule)
 
 
 def _demands(name: str, rule: rules.Truth, must_hold: bool) -> Iterator[Demand]:

@@ -41,7 +41,7 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
             f"{read.id}, outcome",
             read.text,
             [endpoint_words.outcome(read), endpoint_words.outcome(applied.outcome)],
-            [wrapped(ends(applied), 2, "Ends:    ")],
+            [wrapped(line, 2, "Ends:    ") for line in _ends_by_variant(plan, applied)],
             applied.found_by.supplies,
             applied.choices,
         )
@@ -65,6 +65,16 @@ def trait(plan: CovariatePlan) -> str:
 def ends(plan: OutcomePlan) -> str:
     listed = ["the outcome", *map(_ending, plan.endings), *["the horizon"] * bool(plan.outcome.horizon)]
     return f"at the earliest of {', '.join(listed)}"
+
+
+def _ends_by_variant(plan: AnalysisPlan, outcome: OutcomePlan) -> list[str]:
+    said = {
+        name: ends(outcome.model_copy(update={"endings": tuple(plan.endings_in(name, outcome))}))
+        for name in plan.variants
+    }
+    if len(set(said.values())) == 1:
+        return [ends(outcome)]
+    return [f"{plan.contrast_of(name, outcome).replace('_', ' ')}: {text}" for name, text in said.items()]
 
 
 def _ending(plan: EndingPlan) -> str:

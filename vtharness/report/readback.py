@@ -32,6 +32,7 @@ def report(
     state = revision.state
     standing = f"approved by {approval.by}" if approval else "not approved"
     head = [f"Revision {revision.number} ({revision.hash[:12]}), {standing}."]
+    head += ["It is post hoc: estimates had been shown before it was made."] * revision.post_hoc
     head += [f"STALE: {', '.join(stale)}. What follows is not current; see `vtharness status`."] * bool(stale)
     if state.awaited:
         return printable("\n\n".join([*head, AWAITED]))

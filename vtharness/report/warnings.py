@@ -1,6 +1,10 @@
 """What could bias a cohort without making it wrong."""
 
-from vtharness.contracts.plans import Plan
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import DEVIATIONS
+from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.plans import UNPLANNED, Plan
 from vtharness.contracts.study import Contracts, Results
 from vtharness.report.design import design_warnings
 from vtharness.report.text import counted
@@ -39,11 +43,49 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} "
             f"({contracts.grounding.bindings[binding].table})."
         )
+    found += _of_analysis(contracts, results)
     noted = [subject for subject, notes in contracts.protocol.notes.items() if any(map(is_of_a_model, notes))]
     noted += [one.concept.name for one in contracts.grounding.concepts if one.notes]
     if noted:
         found.append(f'A model added or left out something in {", ".join(noted)}. Check the lines marked "Model".')
     return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]
+
+
+def _of_analysis(contracts: Contracts, results: Results) -> list[str]:
+    plan, cohort = contracts.analysis, contracts.cohort
+    found = [
+        f"No estimate is made, because of: {' '.join(text.split())}"
+        for text in contracts.protocol.analysis.not_followed
+    ]
+    found += [
+        f"{one.topic.removeprefix(f'{UNPLANNED}: ')} {UNPLANNED}, and the answer was: {one.value}."
+        for one in plan.choices
+        if one.topic.startswith(UNPLANNED)
+    ]
+    for one in plan.outcomes:
+        name, ends = one.outcome.id, {ending.at: ending for ending in one.endings}
+        stays = [each for each in one.outcome.censoring if each.at not in DEVIATIONS]
+        found += _of_rows(name, one.found_by, contracts)
+        if "last_discharge" in ends and not ends["last_discharge"].plus and not stays:
+            found.append(
+                f"{name}: follow-up ends at the last discharge, so only patients who come back are followed for "
+                "long, and risks will be too high."
+            )
+        if any(not each.competes for each in stays) and not one.outcome.binary:
+            found.append(
+                f"{name}: discharge censors, so a risk is what it would be if nobody were discharged. For the share "
+                "of patients, treat discharge as a competing risk."
+            )
+        is_admission = any(concept.domain == "encounter" for concept in find(one.outcome.rule, Concept))
+        if is_admission and results.analysed and (count := results.analysed.at_once.get(name)):
+            found.append(
+                f"{name}: {counted(count, 'patient')} with it on the day of time zero, perhaps in the index stay."
+            )
+    for trait in (*plan.covariates, *plan.subgroups):
+        found += _of_rows(trait.text, trait, contracts)
+        if reads_the_future(trait.rule, cohort.time_zero, cohort.clock):
+            found.append(f"{trait.text} counts diagnoses of the index admission, which may have begun after time zero.")
+    return found
 
 
 def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:

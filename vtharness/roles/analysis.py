@@ -6,15 +6,16 @@ from functools import partial
 from typing import TypeVar
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.base import rewrite
 from vtharness.contracts.endpoint_words import in_effect
 from vtharness.contracts.endpoints import DEVIATIONS, Analysis, CalendarYear, Covariate, Outcome, Subgroup
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.plans import AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
-from vtharness.contracts.time import BEFORE, Window
+from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.plans import UNPLANNED, AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
+from vtharness.contracts.time import BEFORE
 from vtharness.roles.eligibility import settled
 from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE, Endpoints
 from vtharness.roles.follow_up import OutcomePlanner, stays_of
@@ -24,7 +25,6 @@ T = TypeVar("T")
 P = TypeVar("P", OutcomePlan, CovariatePlan)
 
 _LEAVE_OUT = "leave it out"
-_UNPLANNED = "cannot be computed"
 _NOT_BEFORE = "It reads past time zero, where treatment may already have changed it. End its window at time zero."
 
 
@@ -70,7 +70,7 @@ def plan_analysis(
                 ways_out = (NO_ESTIMATE, _LEAVE_OUT) if isinstance(trait, Covariate) else (_LEAVE_OUT,)
                 kind += filter(None, [_attempt(subjects[entry], planner, trait.name, ways_out)])
     given_up = [
-        choice for subject in subjects.values() for choice in subject.choices if choice.topic.startswith(_UNPLANNED)
+        choice for subject in subjects.values() for choice in subject.choices if choice.topic.startswith(UNPLANNED)
     ]
     if not outcomes or any(choice.value == NO_ESTIMATE for choice in given_up):
         return PlannedAnalysis(AnalysisPlan(choices=tuple(given_up)), subjects)
@@ -98,7 +98,7 @@ def _attempt(subject: Subject, planner: Callable[[Subject], P], name: str, ways_
         why = trial.questions.pop().text if isinstance(error, Blocked) else str(error)
         # An option that only stands in may be what fails.
         if not any(one.options and not one.default for one in trial.questions):
-            topic = f"{_UNPLANNED}: {name or subject.about}"
+            topic = f"{UNPLANNED}: {name or subject.about}"
             subject.ask(topic, f"{name}: {why}" if name else why, ways_out, ways_out[0], is_exact=True)
             return None
         plan = None
@@ -132,17 +132,12 @@ def _plan_trait(
     rule = _with_windows(trait.rule)
     if rule != trait.rule:
         subject.note("window of a covariate", "at any time before time zero", "default")
-    if any(map(_reaches_past, find(rule, Window))):
+    if reads_the_future(rule, cohort.time_zero, cohort.clock):
         raise subject.block("window", _NOT_BEFORE)
     plan = CovariatePlan(id=identity, text=trait.name, **settled(subject, rule, grounding, cohort))
     if rules.waits_for_later(plan.rule):
         raise subject.block("window", _NOT_BEFORE)
     return plan
-
-
-def _reaches_past(window: Window) -> bool:
-    end = window.end
-    return not end or bool(end.offset and end.offset.amount > 0) or bool(window.stay and window.stay.relation == "also")
 
 
 def _methods(

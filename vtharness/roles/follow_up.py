@@ -1,5 +1,7 @@
 """The fifth role, for one outcome: how it is found and dated, and what ends its follow-up."""
 
+from typing import Literal
+
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
@@ -21,6 +23,11 @@ _OBSERVED = {
     "until the last discharge": None,
     "until a year after the last discharge": Duration(amount=1, unit="years"),
     _THROUGHOUT: None,
+}
+_IF_DEAD: dict[str, Literal["absent", "present", "unknown"]] = {
+    "as not having it": "absent",
+    "as having it": "present",
+    "leave them out": "unknown",
 }
 _GRACES = {f"{days} days": Duration(amount=days, unit="days") for days in (2, 7, 30, 60, 90)}
 _STAYS = {"discharge": "hospital", "icu_discharge": "icu", "last_discharge": "hospital"}
@@ -63,8 +70,15 @@ class OutcomePlanner:
         assert found_by.rule
         self._check_hours(outcome, found_by.rule)
         endings = [*self._death(), *self._observation(outcome), *map(self._ending, outcome.censoring)]
+        if_dead = None
+        if not has_onset(outcome.rule) and DEATH not in find(outcome.rule, Concept) and self._death():
+            why = "It is judged at its horizon. How does a patient count who dies before that?"
+            if_dead = _IF_DEAD[self._subject.choose("death first", why, list(_IF_DEAD), next(iter(_IF_DEAD)))]
         return OutcomePlan(
-            outcome=outcome.model_copy(update={"rule": found_by.rule}), found_by=found_by, endings=tuple(endings)
+            outcome=outcome.model_copy(update={"rule": found_by.rule}),
+            found_by=found_by,
+            endings=tuple(endings),
+            if_dead=if_dead,
         )
 
     def _censoring(self, outcome: Outcome, on_treatment: bool) -> tuple[Censoring, ...]:
@@ -80,6 +94,8 @@ class OutcomePlanner:
                 return one
             if not all(arm.events.records for arm in self._cohort.arms):
                 raise self._subject.block("stopping", "Only a drug can be stopped, and an arm is no drug. Reword it.")
+            if one.grace and one.grace.is_elapsed and self._cohort.clock == "date":
+                raise self._subject.block("hours", "Its grace period is in hours, but this site has only dates.")
             if one.grace:
                 return one
             why = "It does not say how long a gap in treatment counts as stopping. Choose, or reword it with your own."
@@ -160,15 +176,25 @@ class OutcomePlanner:
         if any(binding.kind == "observation_period" for binding in self._grounding.bindings.values()):
             periods = self._supplier.of_kind("observation_period", "observation periods")
             return [EndingPlan(at="observation_period", periods=periods)]
-        what = "deaths" if find(outcome.rule, Concept) == [DEATH] else "other outcomes"
-        why = (
-            f"This site has no observation periods. For how long would its records show {what}? A patient who is "
-            "followed for longer than that counts as free of the outcome."
-        )
-        stays = _stay("last_discharge")
+        stays, concepts = _stay("last_discharge"), find(outcome.rule, Concept)
         has_stays = self._is_recorded(stays)
-        options = list(_OBSERVED)
-        answer = self._shared.choose(f"observation of {what}", why, options, options[0] if has_stays else _THROUGHOUT)
+
+        def observed(what: str) -> str:
+            why = (
+                f"This site has no observation periods. For how long would its records show {what}? A patient who is "
+                "followed for longer than that counts as free of the outcome."
+            )
+            options = list(_OBSERVED)
+            return self._shared.choose(f"observation of {what}", why, options, options[0] if has_stays else _THROUGHOUT)
+
+        answer = observed("deaths" if concepts == [DEATH] else "other outcomes")
+        ends_in_hospital = any(one.at in _STAYS for one in outcome.censoring)
+        if DEATH in concepts and not ends_in_hospital and (of_deaths := observed("deaths")) != answer:
+            why = (
+                f"This site shows deaths {of_deaths}, and the outcome's other parts {answer}. Following all parts as "
+                "deaths are misses the others outside hospital; the alternative loses deaths that are known."
+            )
+            answer = self._subject.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
         if answer == _THROUGHOUT and not outcome.horizon:
             raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
         if answer != _THROUGHOUT and not has_stays:

@@ -24,6 +24,7 @@ from vtharness.estimation import inputs
 from vtharness.study.compute import Computer
 from vtharness.study.workspace import Workspace
 
+_STAYS = {"discharge": "discharge", "icu_discharge": "ICU discharge"}
 OF_THE_OUTCOME_MODEL = {"model", "ties", "contrast", "death"}
 
 
@@ -50,7 +51,7 @@ def follow_up_query(
 ) -> exp.Select:
     applied = plan.endings_in(variant, outcome)
     kept = [(one.reason, table) for one, table in zip(outcome.endings, endings, strict=True) if one in applied]
-    return compile_follow_up(outcome.outcome, found, kept)
+    return compile_follow_up(outcome, found, kept)
 
 
 @dataclass
@@ -79,7 +80,7 @@ class Analyst:
                 name = outcome.outcome.id
                 follow_up[variant][name] = key = self._follow_up(eligible, variant, outcome)
                 fitting = method.model_copy(update={"model": "logistic"}) if outcome.outcome.binary else method
-                found.append(self._effects(variant, name, fitting, key, weights, designs))
+                found.append(self._effects(variant, outcome, fitting, key, weights, designs))
         findings = Findings(
             designs=designs,
             comparisons=tuple(one for part in found for one in part.comparisons),
@@ -94,8 +95,13 @@ class Analyst:
             for variant, keys in follow_up.items()
             for name, one in keys.items()
         }
+        first_day = "SELECT count(*) FROM {} WHERE event AND days + lag < 1"
+        at_once = {
+            name: self.workspace.rows(first_day.format(self.workspace.table(one)))[0][0]
+            for name, one in follow_up[PRIMARY].items()
+        }
         return sources.model_copy(
-            update={"follow_up": follow_up, "weights": weights, "findings": key, "hashes": hashes}
+            update={"follow_up": follow_up, "weights": weights, "findings": key, "hashes": hashes, "at_once": at_once}
         )
 
     def _hash(self, key: str, columns: Sequence[str]) -> str:
@@ -182,9 +188,13 @@ class Analyst:
         return key
 
     def _effects(
-        self, variant: str, outcome: str, method: Method, follow_up: str, weights: str, designs: Sequence[Balanced]
+        self, variant: str, plan: OutcomePlan, method: Method, follow_up: str, weights: str, designs: Sequence[Balanced]
     ) -> Findings:
-        key = digest(variant, outcome, method, follow_up, weights)
+        outcome = plan.outcome.id
+        competing = [_STAYS[one.at] for one in plan.outcome.censoring if one.competes]
+        competing += ["death"] * (method.death == "competing" or not competing)
+        method = method.model_copy(update={"death": "competing"}) if competing != ["death"] else method
+        key = digest(variant, outcome, method, competing, follow_up, weights)
         if known := self.workspace.recall(key):
             return Findings.model_validate_json(known)
         from vtharness.estimation.effects import effects
@@ -193,7 +203,7 @@ class Analyst:
         followed = self._in_order("t0.*", table)
         comparisons = []
         for place, (contrasted, rows, patients) in enumerate(self._contrasts()):
-            design, risk = designs[place].design, _risk(followed.filter(rows), method)
+            design, risk = designs[place].design, _risk(followed.filter(rows), method, competing)
             found = effects(patients, risk, method, design, self._weights(weights, place, rows))
             comparisons.append(
                 Compared(
@@ -232,17 +242,19 @@ def _flags(column: Any) -> inputs.Flags:
     return np.asarray(column.fill_null(False), dtype=np.bool_)
 
 
-def _risk(rows: Mapping[str, Any], method: Method) -> inputs.FollowUp:
+def _risk(rows: Mapping[str, Any], method: Method, competing: Sequence[str]) -> inputs.FollowUp:
     def ended_by(*reasons: str) -> inputs.Flags:
         return _flags(pc.is_in(rows["ended_by"], pa.array(reasons)))
 
-    days = _numbers(rows["days"].fill_null(0.0))
+    start, longest = pc.max(rows["lag"]).as_py() or 0, pc.max(rows["horizon_days"]).as_py()
+    days = _numbers(rows["days"].fill_null(0.0)) + start
     return inputs.FollowUp(
         at_risk=_flags(rows["at_risk"]),
         time=days,
         event=_flags(rows["event"]),
-        competing=ended_by("death"),
+        competing=ended_by(*competing),
         deviation=np.where(ended_by(*DEVIATIONS), days, np.nan) if method.contrast == "per_protocol" else None,
-        horizon=pc.max(rows["horizon_days"]).as_py(),
+        horizon=None if longest is None else longest + start,
+        start=start,
         completed=ended_by("horizon"),
     )

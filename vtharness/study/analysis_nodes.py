@@ -26,7 +26,9 @@ def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable
         name = one.outcome.id
         moments = {f"events of {name}": read(one.found_by)}
         moments |= {f"{ending.reason} in {name}": read(ending) for ending in one.endings}
-        window = digest(one.outcome.model_dump(exclude={"text", "role", "rule", "binary"}), list(plan.variants))
+        window = digest(
+            one.outcome.model_dump(exclude={"text", "role", "rule", "binary"}), one.if_dead, list(plan.variants)
+        )
         graph |= moments
         graph[f"follow-up of {name}"] = Node(inputs={"its risk window": window}, needs=("products", *moments))
         graph[f"estimates of {name}"] = Node(

@@ -84,6 +84,7 @@ def manifest(revision: Revision, approval: Approval | None, **more: object) -> s
         "hash": revision.hash,
         "approved": bool(approval),
         "approved_by": approval.by if approval else None,
+        "post_hoc": revision.post_hoc,
         **more,
         "products": state.results.hashes if state.results else None,
         "versions": state.manifest.versions,

@@ -16,6 +16,9 @@ from vtharness.study.workspace import literal
 VIEWS = {"follow_up": "variant, outcome_id, patient_id", "analysis": "patient_id"}
 
 
+_SIGNS = {"<=": "le", ">=": "ge", "≤": "le", "≥": "ge", "<": "lt", ">": "gt"}
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -102,7 +105,8 @@ class AnalysisTable:
 
     def _trait(self, trait: CovariatePlan) -> None:
         is_subgroup = trait in self._contracts.analysis.subgroups
-        name = "subgroup_" * is_subgroup + "_".join(re.findall(r"[a-z0-9]+", trait.text.lower()))[:40].rstrip("_")
+        spelt = re.sub("|".join(_SIGNS), lambda sign: f" {_SIGNS[sign[0]]} ", trait.text.lower())
+        name = "subgroup_" * is_subgroup + "_".join(re.findall(r"[a-z0-9]+", spelt))[:40].rstrip("_")
         if not name[:1].isalpha() or name in {one.name for one in self.columns}:
             name = f"{trait.id.lower()}_{name}".rstrip("_")
         value = f"{self._join(self._analysed.traits[trait.id])}.value" if trait.rule else "year(e.index_time)"

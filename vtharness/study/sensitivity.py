@@ -20,7 +20,10 @@ from vtharness.study.workspace import Workspace
 
 
 def _key(revision: Revision) -> str:
-    return digest("sensitivity", revision.hash, [(one.question.id, one.text) for one in revision.state.answered])
+    """A scenario reads more of the source than the revision's hash covers."""
+    state = revision.state
+    answers = [(one.question.id, one.text) for one in state.answered]
+    return digest("sensitivity", revision.hash, answers, state.results, state.manifest)
 
 
 def _leading(plan: AnalysisPlan) -> OutcomePlan:

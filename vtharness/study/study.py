@@ -320,7 +320,11 @@ class Study:
             script = target.state.inputs.script
             script = script.model_copy(update={"retired": tuple(sorted(retired - {one.id for one in script.entries}))})
             state = target.state.model_copy(
-                update={"inputs": target.state.inputs.model_copy(update={"script": script})}
+                update={
+                    "inputs": target.state.inputs.model_copy(
+                        update={"script": script, "blind": current.state.inputs.blind}
+                    )
+                }
             )
             revision = revisions.following(workspace, current, state, by, why or f"Restored revision {target.number}")
             revision = revision.model_copy(update={"undoes_to": target.undoes_to, "hash": target.hash})

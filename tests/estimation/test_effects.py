@@ -11,6 +11,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.estimates import Estimate, Limits, Method
 from vtharness.estimation.days import ticks
 from vtharness.estimation.design import design
+from vtharness.estimation.effects import effects
 from vtharness.estimation.inputs import Covariate, Patients
 from vtharness.estimation.measures import e_value
 

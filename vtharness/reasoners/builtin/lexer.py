@@ -49,6 +49,8 @@ _UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
 _folded_unit = lru_cache(maxsize=20_000)(fold_unit)
 _YEAR = re.compile(r"\d{4}")
 _PASSAGE_WORDS = 20_000
+# After these, "A" is no article.
+_LETTERED = re.compile(r"(?i)(?:hepatitis|vitamin|philia|influenza) $")
 VISIT = ("ZERO", "visit")
 _BEFORE_A_VISIT = ("BEFORE", "PRECEDING", "ON_OR_BEFORE", "AT", "OF", "AFTER")
 _LONGEST_UNIT = 40
@@ -152,6 +154,8 @@ def _is_silent(atom: re.Match[str], text: str) -> bool:
     if atom[0] == "-":
         before, after = text[atom.start() - 1 : atom.start()], text[atom.end() : atom.end() + 1]
         return (before.isalnum() and after.isalpha()) or (before.isupper() and after.isdigit())
+    if atom[0] in "Aa" and _LETTERED.search(text, max(atom.start() - 12, 0), atom.start()):
+        return False
     return atom[0].casefold() in _SILENT
 
 
@@ -178,8 +182,7 @@ def _terms(terminology: Terminology) -> Phrases:
     def add(concept: Concept, names: tuple[str, ...], plural: bool) -> None:
         for name in (concept.name, *names):
             for key in (_key(name), *([_key(name + "s")] * plural)):
-                # "vitamin A" has lost its letter with the articles, and must not answer to "vitamin".
-                if key and not name.casefold().endswith(" a") and concept not in meanings.setdefault(key, []):
+                if key and concept not in meanings.setdefault(key, []):
                     meanings[key].append(concept)
 
     for name, drug in terminology.drugs.items():

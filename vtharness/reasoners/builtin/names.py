@@ -51,7 +51,8 @@ _HEADS = frozenset(
     antagonist blocker pregnancy gestation delivery abortion cirrhosi hypersensitivity loss obesity
     tear contracture instability regurgitation occlusion detachment degeneration cataract glaucoma
     fibrillation implant procedure drug agent medication event complication symptom disturbance delay
-    handicap malposition prolapse hemorrhoid scar stone calculi infarct sprain amputation fusion catheter""".split()
+    handicap malposition prolapse hemorrhoid scar stone calculi infarct sprain amputation fusion catheter labor
+    nausea vomiting""".split()
 )
 _HEADS_ALONE = frozenset(
     """disease syndrome failure insufficiency impairment dysfunction deficiency deficit lesion device anomaly
@@ -81,7 +82,7 @@ def _folded(word: str) -> str:
 
 def key_of(name: str) -> Key:
     """The same for British and American spelling, singular and plural, "renal" and "kidney"."""
-    return tuple(_folded(word) for word in words_of(re.sub(r"['’`]s\b", "", name)) if word not in ("the", "a", "an"))
+    return tuple(_folded(word) for word in words_of(re.sub(r"['’`]s\b", "", name)) if word != "the")
 
 
 class Names:
@@ -120,7 +121,12 @@ class Names:
         Announced by "history of", "patients with" or "use of", any word or two that are not vague name one.
         """
         said, key = words_of(name), key_of(name)
-        if not key or said[0].startswith("non") or _OF_CONTROL & set(said) or _UNCERTAIN.search(name):
+        if (
+            not key
+            or (said[0].startswith("non") and len(key) < 3)
+            or _OF_CONTROL & set(said)
+            or _UNCERTAIN.search(name)
+        ):
             return False
         if ALLERGY.match(name) and "to" in key:
             return not {"study", "component", "ingredient", "excipient", "investigational"} & set(key)

@@ -123,6 +123,8 @@ def _with_ending(word: Word, later: Word, names: Names) -> Word | None:
     for start in range(1, len(ending)):
         if names.listed(text := " ".join((word.text, *ending[start:]))):
             return replace(word, type="WORD", value=LISTED, text=text)
+    if {word.text.lower(), ending[0].lower()} == {"acute", "chronic"} and ending[1:]:
+        return replace(word, text=" ".join((word.text, *ending[1:])))
     if len(ending) < 2 or (is_whole and later.value) or not names.is_codable(later.text):
         return None
     # "Heparin or warfarin allergy" is not about taking heparin.

@@ -129,7 +129,7 @@ def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word
 def _adds_nothing(words: list[Word], place: int, names: Names) -> bool:
     """ "Other" in "schizophrenia or other psychosis", and "women" in "pregnant women or nursing mothers"."""
     earlier, word, later = words[place - 1], words[place], words[min(place + 1, len(words) - 1)]
-    if place and word.text.lower() == "other":
+    if place and (word.text.lower() == "other" or (word.text.lower() == "any" and words[0].type == "HISTORY")):
         first = place - 1 - (words[place - 2].type == "COMMA")
         is_listed = first and words[first - 1].type in ("WORD", "TERM") and words[first - 1].type == later.type
         return bool(earlier.type == "OR" and is_listed and (later.value or names.is_codable(later.text)))

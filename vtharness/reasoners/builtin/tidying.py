@@ -3,7 +3,9 @@
 import re
 from collections.abc import Container
 
-_MARKERS = re.compile(r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|\(?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+")
+_MARKERS = re.compile(
+    r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|(?:\( ?)?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+"
+)
 _SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d))|(?<=[(\[]) ")
 # "18 ≤ age < 75"
 _SANDWICH = re.compile(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")

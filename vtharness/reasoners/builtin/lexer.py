@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from vtharness.contracts import limits
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology, fold_unit, plain
 from vtharness.reasoners.builtin.codes import read_codes
@@ -48,7 +47,8 @@ _GRADED = re.compile(
 _UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
 _folded_unit = lru_cache(maxsize=20_000)(fold_unit)
 _YEAR = re.compile(r"\d{4}")
-_PASSAGE_WORDS = 20_000
+# Far past the longest sentence. What follows is one word that is not understood, until it is lexed by sentences.
+_MOST_WORDS = 5_000
 # After these, "A" is no article.
 _LETTERED = re.compile(r"(?i)(?:hepatitis|vitamin|philia|influenza) $")
 VISIT = ("ZERO", "visit")
@@ -97,8 +97,9 @@ class Lexer:
         words: list[Word] = []
         place = 0
         while place < len(atoms):
-            limits.refuse_past(_PASSAGE_WORDS, len(words), "Words in one passage", "Split it into a list.")
             start = atoms[place].start()
+            if len(words) >= _MOST_WORDS:
+                return [*words, Word("STOP", None, "...", start, len(text))]
             entry, end = self._special(text, start, words) or self._phrase(atoms, place, words)
             words += [Word(kind, value, text[start:end], start, end) for kind, value in entry]
             while place < len(atoms) and atoms[place].start() < end:

@@ -13,6 +13,7 @@ from scipy.sparse import lil_array
 from vtharness.report.page.html import report_page
 
 SMALL = range(1, 11)
+REASONS = ("outcome", "death", "end of observation", "horizon")
 
 
 def bounds(text):
@@ -33,6 +34,8 @@ class Reader:
         for place, arm in enumerate(world.arms):
             self._read_arm(place, arm)
         self._read_totals()
+        if world.is_blind:
+            self._read_pooled_events()
 
     def group(self, name, members):
         assert name not in self.members or (self.members[name] == members).all(), name
@@ -106,31 +109,52 @@ class Reader:
     def _read_outcomes(self, place, arm, eligible):
         world = self.world
         at_risk = self.group((arm, "at risk"), self.members[eligible] & world.at_risk)
-        for name in world.outcomes:
+        for outcome, variant, name in world.followed(world.outcomes):
             reasons = {
                 why: self.group((arm, name, why), self.members[at_risk] & (world.ended[name] == why))
-                for why in ("outcome", "death", "end of observation", "horizon")
+                for why in (*REASONS, *["stopping"] * (name != outcome))
             }
             self.split(at_risk, *reasons.values())
             for one, other in combinations(reasons.values(), 2):
                 self.split(self.group((one, "or", other), self.members[one] | self.members[other]), one, other)
             self.without(at_risk, reasons["outcome"])
-            listed = {
-                row[0].lower(): row[1 + place] for row in rows(self.page.xpath(f"//tbody[@data-outcome='{name}']")[0])
-            }
+            if name != outcome:
+                # Those who stopped are taken out of each of the other reasons.
+                self.split(reasons["stopping"], *(self.without((arm, outcome, why), reasons[why]) for why in REASONS))
+            if world.is_blind:
+                continue
+            table = self.page.xpath(f"//tbody[@data-outcome='{outcome}'][@data-variant='{variant}']")[0]
+            listed = {row[0].lower(): row[1 + place] for row in rows(table)}
             for why, group in reasons.items():
                 self.saw(group, listed.pop(why, "0"))
             self.saw(self.without(eligible, at_risk), next(iter(listed.values()), "0"))
         if "O2" in world.outcomes:
-            self.split((arm, "O2", "outcome"), (arm, "O1", "outcome"), (arm, "O1", "death"))
+            for (*_, either), (*_, one) in zip(world.followed(["O2"]), world.followed(["O1"]), strict=True):
+                self.split((arm, either, "outcome"), (arm, one, "outcome"), (arm, one, "death"))
+
+    def _read_pooled_events(self):
+        """All that a blind page says of outcomes."""
+        world = self.world
+        for treated, table in zip(world.arms[:-1], self.page.find_class("checks"), strict=True):
+            for outcome, variant, name in world.followed(world.outcomes):
+                parts = []
+                for arm in (treated, world.arms[-1]):
+                    analysed = ((arm, "kept", treated), "and", (arm, "at risk"))
+                    parts.append(self.both((arm, "at risk"), analysed, (arm, name, "outcome")))
+                pooled = self.group((treated, name, "pooled"), self.members[parts[0]] | self.members[parts[1]])
+                self.split(pooled, *parts)
+                label = f"Power for {outcome}, {world.variants[variant].contrast.replace('_', ' ')}"
+                said = next(row[0] for row in rows(table) if row[0].startswith(label))
+                if "together: " in said:
+                    self.saw(pooled, said.partition("together: ")[2])
 
     def _read_pair(self, arm, eligible, pair, side):
         world, treated = self.world, self.world.arms[pair]
         kept = self.group((arm, "kept", treated), self.members[eligible] & world.kept[treated, None])
         analysed = self.both(eligible, kept, (arm, "at risk"))
         self._read_baseline(arm, eligible, kept, treated, side)
-        for name in {"O1", "O2"} & {*world.outcomes}:
-            table = self.page.xpath(f"//table[@data-outcome='{name}']")[pair]
+        for outcome, variant, name in world.followed(sorted({"O1", "O2"} & {*world.outcomes})) * (not world.is_blind):
+            table = self.page.xpath(f"//table[@data-outcome='{outcome}'][@data-variant='{variant}']")[pair]
             events = (arm, name, "outcome")
             crude, *adjusted = table.xpath(".//tr[@class='events']")[side].xpath("td/text()")
             counted = (self.both((arm, "at risk"), analysed, events), analysed)
@@ -154,7 +178,7 @@ class Reader:
             self.saw(kept, listed[0][4 + side])
         missing, true = {}, {}
         for row, below in pairwise([*listed, [""]]):
-            if (name := row[0]) in world.values:
+            if (name := row[0].removesuffix(" (years)")) in world.values:
                 missing[name] = self.group((arm, "lacks", name), self.members[eligible] & np.isnan(world.values[name]))
                 self.saw(missing[name], below[1 + side] if below[0] == "missing" else "0")
             if name in world.binary:

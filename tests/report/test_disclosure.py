@@ -12,12 +12,13 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.estimates import Method
+from vtharness.contracts.study import Analysed, Results
 from vtharness.report.page.counts import Guard
 from vtharness.report.page.document import Document
 from vtharness.report.page.html import report_page, sensitivity_page
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 160), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [(*range(8), 3307), pytest.param(range(8, 160), marks=pytest.mark.slow)])
 def test_no_small_count_follows_from_the_numbers_on_a_page(seeds):
     readers = {seed: attacked(seed) for seed in seeds}
     assert sum(len(one.few()) for one in readers.values()) > 20 * len(seeds)
@@ -124,3 +125,16 @@ def test_one_arm_of_a_matched_pair_does_not_give_the_other_away():
     assert design.n_after.comparator == design.n_after.treated == design.n_before.treated - 3
     treated, comparator = Document(dossier, Guard()).baselines["Alphamab"].kept.values()
     assert treated == comparator and treated.high - treated.low >= 9
+
+
+def test_the_reader_knows_blind_pages_and_per_protocol_variants():
+    blind, varied = attacked(5), attacked(4)
+    assert blind.world.is_blind and any("pooled" in name for name in blind.limits)
+    assert any(name[-1] == "stopping" for name in varied.limits)
+
+
+def test_a_warning_about_follow_up_does_not_count_few_patients():
+    analysed = Analysed(traits={}, onsets={}, endings={}, at_once={"O1": 3})
+    dossier = rewrite(World(size=200).dossier(), Results, lambda one: one.model_copy(update={"analysed": analysed}))
+    dossier = rewrite(dossier, Concept, lambda one: Concept(domain="encounter", name="hospital") if one.codes else one)
+    assert "O1: up to 20 patients with it on the day of time zero" in report_page(dossier)

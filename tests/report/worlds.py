@@ -18,6 +18,7 @@ from vtharness.contracts.plans import (
     CovariatePlan,
     CriterionPlan,
     EligibilityPlan,
+    EndingPlan,
     OnsetPlan,
     OutcomePlan,
 )
@@ -67,6 +68,9 @@ class World:
     has_subgroups: bool = False
     has_sensitivity: bool = False
     method: Method = WEIGHTED
+    second: str | None = None
+    """The contrast of a second variant, in which patients are censored when they stop treatment."""
+    is_blind: bool = False
     rare: float = 0
     empty: tuple = ()
     control_effect: float = 1
@@ -126,6 +130,17 @@ class World:
             moments = np.array([event, death, leaving, np.full(self.size, HORIZON)])
             self.ended[name] = np.array(["outcome", "death", "end of observation", "horizon"])[moments.argmin(0)]
             self.days[name] = moments.min(0)
+        self.variants = {PRIMARY: self.method if self.has_covariates else Method()}
+        if self.second:
+            self.variants[self.second] = self.variants[PRIMARY].model_copy(update={"contrast": self.second})
+            stopping = days(self._some(0.3))
+            for name in _OUTCOMES:
+                self.ended[name, self.second] = np.where(stopping < self.days[name], "stopping", self.ended[name])
+                self.days[name, self.second] = np.minimum(stopping, self.days[name])
+
+    def followed(self, outcomes):
+        """Each outcome and variant, with its key in `ended` and `days`."""
+        return [(name, one, name if one == PRIMARY else (name, one)) for one in self.variants for name in outcomes]
 
     def by_arm(self, flags):
         return {name: int((flags & (self.arm == place)).sum()) for place, name in enumerate(self.arms)}
@@ -145,17 +160,19 @@ class World:
                 designs.append(Balanced(**pair, design=designed))
                 kept[arm, subgroup] = np.zeros(self.size, bool)
                 kept[arm, subgroup][rows] = weights.weight > 0 if weights.weight.any() else True
-                for name in outcomes:
-                    ended = self.ended[name][rows]
+                for name, variant, key in self.followed(outcomes):
+                    ended, days = self.ended[key][rows], self.days[key][rows]
+                    deviation = np.where(ended == "stopping", days, np.nan) if variant == "per_protocol" else None
                     follow_up = inputs.FollowUp(
-                        self.at_risk[rows], self.days[name][rows], ended == "outcome", ended == "death", horizon=HORIZON
+                        self.at_risk[rows], days, ended == "outcome", ended == "death", deviation, horizon=HORIZON
                     )
-                    found = effects(patients, follow_up, self.method, designed, weights)
+                    method = self.method.model_copy(update={"contrast": self.variants[variant].contrast})
+                    found = effects(patients, follow_up, method, designed, weights)
                     checks = (*designed.diagnostics, found.power.diagnostic)
                     comparisons.append(
                         Compared(
                             **pair,
-                            variant=PRIMARY,
+                            variant=variant,
                             outcome_id=name,
                             power=found.power,
                             diagnostics=checks,
@@ -163,11 +180,11 @@ class World:
                         )
                     )
         endings = [
-            Ended(variant=PRIMARY, outcome_id=name, arm=arm, reason=str(reason), at_risk=at_risk, n_patients=count)
-            for name in outcomes
-            for reason in np.unique(self.ended[name])
+            Ended(variant=variant, outcome_id=name, arm=arm, reason=str(reason), at_risk=at_risk, n_patients=count)
+            for name, variant, key in self.followed(outcomes)
+            for reason in np.unique(self.ended[key])
             for at_risk in (True, False)
-            for arm, count in self.by_arm(eligible & (self.ended[name] == reason) & (self.at_risk == at_risk)).items()
+            for arm, count in self.by_arm(eligible & (self.ended[key] == reason) & (self.at_risk == at_risk)).items()
             if count
         ]
         return Findings(designs=designs, comparisons=comparisons, endings=endings), kept
@@ -209,14 +226,16 @@ class World:
         analysis = AnalysisPlan(
             outcomes=[
                 OutcomePlan(
-                    outcome=one, found_by=OnsetPlan(id=one.id, rule=one.rule, start=Bound(inclusive=False)), endings=()
+                    outcome=one,
+                    found_by=OnsetPlan(id=one.id, rule=one.rule, start=Bound(inclusive=False)),
+                    endings=[EndingPlan(at="stopping")] * bool(self.second),
                 )
                 for one in outcomes
             ],
             primary_id="O1" if "O1" in self.outcomes else None,
             covariates=traits(self.values) * self.has_covariates,
             subgroups=traits(self.subgroups),
-            variants={PRIMARY: self.method if self.has_covariates else Method()},
+            variants=self.variants,
         )
         return Contracts(
             protocol=Protocol(
@@ -284,7 +303,7 @@ class World:
             approval=None,
             approvals=(),
             stale=(),
-            findings=findings,
+            findings=findings.blinded() if self.is_blind else findings,
             sensitivity=self.sensitivity(findings) if self.has_sensitivity else None,
             sql={"cohort.sql": f"SELECT 'one{self.suffix}'"},
         )
@@ -308,5 +327,7 @@ def awkward(seed):
         has_subgroups=chance.random() < 0.4,
         has_sensitivity=chance.random() < 0.4,
         method=methods[seed % len(methods)],
+        second="per_protocol" if seed % 3 == 1 else None,
+        is_blind=seed % 7 == 5,
         rare=chance.choice([0.2, 0.5, 0.8]),
     )

@@ -9,7 +9,7 @@ from typing import TypeVar
 from vtharness.contracts import rules
 from vtharness.contracts.estimates import Balance, Design, Histogram, Moments, Pair
 from vtharness.contracts.findings import PRIMARY, Balanced
-from vtharness.contracts.plans import AnalysisPlan
+from vtharness.contracts.plans import AnalysisPlan, CovariatePlan
 from vtharness.report.page.counts import Count, Guard, Ladder, total
 from vtharness.report.page.flow import ByArm
 from vtharness.report.page.related import families
@@ -69,10 +69,26 @@ def baselines(designs: Sequence[Balanced], plan: AnalysisPlan, eligible: ByArm, 
     return {one.arm: describer.baseline(one) for one in designs if not one.subgroup}
 
 
+def _label(plan: CovariatePlan) -> str:
+    """With its unit or the sex that is counted, unless the name says so."""
+    name, unit = plan.text, None
+    match plan.rule:
+        case rules.Sex(sex=sex) if sex not in name.lower():
+            return f"{name}: {sex}"
+        case rules.Age():
+            unit = "years"
+        case rules.StayLength() as stay:
+            unit = stay.unit.replace("_", " ")
+        case rules.Summary(events=events):
+            unit = next((one.scale.unit for one in plan.supplies_of(events) if one.scale), None)
+    return f"{name} ({unit})" if unit and unit.lower() not in name.lower() else name
+
+
 class _Describer:
     def __init__(self, plan: AnalysisPlan, eligible: ByArm, guard: Guard) -> None:
         self._guard, self._eligible = guard, eligible
         self._rules = {one.text: one.rule for one in plan.covariates}
+        self._labels = {one.text: _label(one) for one in plan.covariates}
         self._family = families({name: rule for name, rule in self._rules.items() if not self._is_whole_number(name)})
         self._is_matched = PRIMARY in plan.variants and plan.variants[PRIMARY].adjustment == "matching"
         self._ladders: dict[tuple[str, str | None], Ladder] = {}
@@ -148,9 +164,8 @@ class _Describer:
             return None if value is None else Difference(value if is_plain else None, abs(value) <= shown.limit)
 
         is_counted = all(one.is_exact for one in missing.values())
-        rule = self._rules.get(row.name)
         return Row(
-            f"{row.name}: {rule.sex}" if isinstance(rule, rules.Sex) and rule.sex not in row.name.lower() else row.name,
+            self._labels.get(row.name, row.name),
             missing,
             known,
             true,

@@ -6,14 +6,17 @@ from functools import cached_property
 from pathlib import PurePath
 
 from vtharness.contracts.dossier import Dossier
+from vtharness.contracts.endpoints import DEVIATIONS
+from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY, Headline
-from vtharness.report.page import implementation, wording
+from vtharness.report.page import implementation, results, wording
 from vtharness.report.page.baseline import Baseline, baselines
 from vtharness.report.page.counts import NOBODY, Count, Guard
 from vtharness.report.page.flow import flow
 from vtharness.report.page.plots import Tree
 from vtharness.report.page.results import WITHHELD, Contrast, Endings, Outcomes
 from vtharness.report.page.scenarios import Varied, varied
+from vtharness.report.page.spans import Span
 from vtharness.report.warnings import warnings
 
 LEFT_OUT = {
@@ -34,6 +37,7 @@ class Document:
         self.method = self.plan.variants.get(PRIMARY)
         self.is_blind = bool(findings and findings.hidden)
         self.outcomes = {one.outcome.id: one.outcome for one in self.plan.outcomes}
+        self._planned = {one.outcome.id: one for one in self.plan.outcomes}
         self.flow = flow(state.results, state.contracts.eligibility, guard)
         self.parts = implementation.parts(state.contracts, guard)
         self.baselines: dict[str, Baseline] = {}
@@ -74,6 +78,33 @@ class Document:
             return "primary"
         return "negative-control" if self.outcomes[outcome_id].role == "negative_control" else "secondary"
 
+    def contrast(self, variant: str, outcome_id: str) -> str:
+        return self.plan.contrast_of(variant, self._planned[outcome_id]).replace("_", " ")
+
+    def followed(self, contrast: str) -> list[str]:
+        """The outcomes that some variant compares in this way."""
+        return [
+            name for name in self.outcomes if any(self.contrast(one, name) == contrast for one in self.plan.variants)
+        ]
+
+    def competing(self, variant: str, outcome_id: str) -> list[str]:
+        return results.competing(self.plan, variant, outcome_id)
+
+    def discharges(self, competes: bool) -> list[str]:
+        """The outcomes for which a discharge is a competing event, or else censors."""
+        return [
+            name
+            for name, outcome in self.outcomes.items()
+            if any(one.at not in DEVIATIONS and one.competes == competes for one in outcome.censoring)
+        ]
+
+    @property
+    def summary_method(self) -> Method | None:
+        """With the contrast of the primary outcome, which may not be that of the others."""
+        if not (self.method and self.plan.primary):
+            return self.method
+        return self.method.model_copy(update={"contrast": self.plan.contrast_of(PRIMARY, self.plan.primary)})
+
     def is_control(self, one: Contrast) -> bool:
         return self.outcomes[one.outcome_id].role == "negative_control"
 
@@ -107,7 +138,11 @@ class Document:
     def scenarios(self) -> list[Varied]:
         if not (found := self.dossier.sensitivity):
             return []
-        withheld = [one.arm for one in self.primary if one.results and one.main.ratio == WITHHELD]
+        repeated = {(PRIMARY, one.outcome_id) for one in found.scenarios[0].headlines}
+        ratios = {
+            one.arm: one.main.ratio for one in self.whole if one.results and (one.variant, one.outcome_id) in repeated
+        }
+        withheld = [arm for arm, ratio in ratios.items() if ratio == WITHHELD or isinstance(ratio, Span)]
         return varied(
             found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld
         )

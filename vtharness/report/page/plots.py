@@ -101,7 +101,8 @@ def risk_plot(sides: Mapping[str, Side]) -> Markup:
     for tick in ticks:
         shapes += [svg.rule(left, y(tick), right, y(tick), "#e8ebef")]
         shapes += [svg.text(left - 8, y(tick) + 4, f"{100 * tick:g}%", "end", fill=MUTED)]
-    shapes += [svg.rule(left, bottom, right, bottom, MUTED), *svg.x_axis(x, bottom, days or [0, end], "Days at risk")]
+    shapes.append(svg.rule(left, bottom, right, bottom, MUTED))
+    shapes += svg.x_axis(x, bottom, days or [0, end], "Days since time zero")
     shapes.append(svg.text(0, bottom + 50, "Number at risk", font_weight=600))
 
     def corners(curve: Curve, values: Sequence[float]) -> list[tuple[float, float]]:

@@ -8,11 +8,12 @@ from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.estimates import ArmResult, Comparison, Curve, DiagnosticName, Estimate, EValue
 from vtharness.contracts.findings import PRIMARY, Compared, Findings
 from vtharness.contracts.plans import AnalysisPlan
+from vtharness.report.page import checks, spans
 from vtharness.report.page.baseline import Baseline, by_arm
 from vtharness.report.page.counts import NOBODY, Count, Guard, Ladder, total
 from vtharness.report.page.flow import ByArm
 from vtharness.report.page.related import families
-from vtharness.report.page.thinning import thinned
+from vtharness.report.page.thinning import rounded, thinned
 
 WITHHELD = Estimate()
 """It has neither a value nor a reason for having none."""
@@ -26,6 +27,7 @@ class Side:
     patients: Count
     events: Count
     risk: Estimate = WITHHELD
+    competing: Estimate | None = None
     mean_days: float | None = None
     curve: Curve | None = None
     at_risk: dict[float, Count] = field(default_factory=dict)
@@ -42,6 +44,11 @@ class Result:
     decimals: int = 4
     e_value: EValue | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_spans(self) -> bool:
+        risks = [one for side in self.sides.values() for one in (side.risk, side.competing)]
+        return any(isinstance(one, spans.Span) for one in risks)
 
     @property
     def measure(self) -> str:
@@ -65,10 +72,15 @@ class Contrast:
     results: list[Result] = field(default_factory=list)
     events: Count | None = None
     detectable: str | None = None
+    values: dict[DiagnosticName, str | None] = field(default_factory=dict)
+    """Of a subgroup's failed diagnostics."""
 
     @property
     def failed(self) -> list[DiagnosticName]:
         return [name for name, passed in self.verdicts.items() if not passed]
+
+    def has_competing(self, arm: str) -> bool:
+        return any(one.sides[arm].competing for one in self.results)
 
     @property
     def main(self) -> Result:
@@ -91,10 +103,12 @@ class Outcomes:
     def __init__(self, findings: Findings, plan: AnalysisPlan, baselines: dict[str, Baseline], guard: Guard) -> None:
         self._findings, self._plan, self._baselines, self._guard = findings, plan, baselines, guard
         self._eligible = {arm: size for one in baselines.values() for arm, size in one.eligible.items()}
+        self._designs = {(one.arm, one.subgroup): one.design for one in findings.designs}
         self._family = families({one.outcome.id: one.outcome.rule for one in plan.outcomes})
         self._fatal = [one.outcome.id for one in plan.outcomes if DEATH in find(one.outcome.rule, Concept)]
         self._ladders: dict[tuple[str, str | None], Ladder] = {}
         self._counted: dict[tuple[str, str, str], tuple[Count, Count]] = {}
+        self._leaders: dict[str, str] = {}
         self._primary = (PRIMARY, plan.primary_id)
         # The primary estimate comes first, so that its counts are the ones that stay exact.
         names = [self._primary[1], *(one.outcome.id for one in plan.outcomes)]
@@ -105,9 +119,10 @@ class Outcomes:
         for one in ordered:
             if one.effects and not one.subgroup:
                 self._count(one, one.effects.crude)
-        self.contrasts = [self._contrast(one) for one in ordered]
         followed = dict.fromkeys((one.variant, one.outcome_id) for one in ordered if one.effects)
-        self.endings = [] if findings.hidden else [self._endings(*one) for one in followed]
+        self._ended = {} if findings.hidden else {one: self._endings(*one) for one in followed}
+        self.endings = list(self._ended.values())
+        self.contrasts = [self._contrast(one) for one in ordered]
 
     def _ladder(self, arm: str, family: str | None = None) -> Ladder:
         """For a family of outcomes' events, or with none for the patients who are at risk."""
@@ -121,26 +136,41 @@ class Outcomes:
             crude, adjusted = one.effects.crude, one.effects.adjusted
             if one.subgroup:
                 last = adjusted or crude
-                shown.results = [self._result("adjusted" if adjusted else "crude", last, self._in_subgroup(one, last))]
+                sides = self._in_subgroup(one, last)
+                shown.results = [self._result(one, "adjusted" if adjusted else "crude", last, sides)]
+                shown.values = checks.of_subgroup(
+                    one,
+                    self._designs[one.arm, one.subgroup],
+                    [side.patients for side in sides.values()],
+                    total(side.events for side in sides.values()),
+                    [self._counted[one.variant, one.outcome_id, arm][0] for arm in sides],
+                    self._guard,
+                )
             else:
                 sides = {arm: Side(*self._counted[one.variant, one.outcome_id, arm]) for arm in baseline.eligible}
-                shown.results = [self._result("crude", crude, sides)]
+                shown.results = [self._result(one, "crude", crude, sides)]
                 if adjusted:
                     sides = self._in_design(adjusted, shown.main, baseline)
-                    shown.results.append(self._result("adjusted", adjusted, sides))
+                    shown.results.append(self._result(one, "adjusted", adjusted, sides))
+                for result, found in zip(shown.results, filter(None, (crude, adjusted)), strict=True):
+                    self._compete(one, result, found)
             shown.events = total(side.events for side in shown.main.sides.values())
         elif not one.subgroup and NOBODY not in baseline.eligible.values():
             shown.events = self._guard.ladder(total(baseline.eligible.values())).band(one.power.n_events)
         if shown.events and baseline.design and not one.subgroup:
-            shown.detectable = _detectable(one, shown.events)
+            shown.detectable = checks.detectable(one, shown.events)
         return shown
 
     def _count(self, one: Compared, found: Comparison) -> None:
+        family = self._family[one.outcome_id]
+        leads = self._leaders.setdefault(family, one.outcome_id) == one.outcome_id
         for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
             patients = self._ladder(arm).show(result.n_patients)
             events = self._guard.part(result.n_events, patients)
             if events.is_exact:
-                events = self._ladder(arm, self._family[one.outcome_id]).show(result.n_events)
+                # Two related outcomes in two variants are four counts, whose differences could be subtracted in turn.
+                ladder = self._ladder(arm, family)
+                events = (ladder.show if one.variant == PRIMARY or leads else ladder.band)(result.n_events)
             self._counted.setdefault((one.variant, one.outcome_id, arm), (patients, events))
 
     def _in_design(self, found: Comparison, crude: Result, baseline: Baseline) -> dict[str, Side]:
@@ -165,7 +195,7 @@ class Outcomes:
             sides[arm] = Side(patients.band(result.n_patients), events.band(result.n_events))
         return sides
 
-    def _result(self, analysis: str, found: Comparison, sides: dict[str, Side]) -> Result:
+    def _result(self, compared: Compared, analysis: str, found: Comparison, sides: dict[str, Side]) -> Result:
         ratios = {name: ratio for name in _RATIOS if (ratio := getattr(found, name))}
         measures = dict(sorted(ratios.items(), key=lambda item: item[0] == "odds_ratio"))
         measures["risk_difference"] = found.risk_difference
@@ -177,27 +207,79 @@ class Outcomes:
             return shown
         shown.measures, shown.e_value = measures, found.e_value
         shown.notes = (*found.notes, *(f"{one.name} is not in the model: {one.reason}" for one in found.dropped))
-        # Where all patients weigh the same, a risk is a fraction of two counts.
-        is_fraction = analysis == "crude" or self._plan.variants[PRIMARY].adjustment == "matching"
-        allowed = [self._guard.decimals(side.events, side.patients) for side in sides.values() if side.patients.high]
-        shown.decimals = min((one or 0 for one in allowed), default=4) if is_fraction else 4
+        results = by_arm(found.arms, sides)
+        fractions = {
+            arm: spans.Fraction(results[arm].n_events, results[arm].n_patients, side.events, side.patients)
+            for arm, side in sides.items()
+        }
+        unweighted = [sides[arm] for arm in self._unweighted(analysis, compared) if sides[arm].patients.high]
+        shown.decimals = min((self._guard.decimals(one.events, one.patients) or 0 for one in unweighted), default=4)
+        for arm, side in sides.items():
+            self._follow(arm, side, results[arm])
         if not shown.decimals:
-            shown.measures = {
-                name: one if name == "hazard_ratio" or one.not_estimable else WITHHELD for name, one in measures.items()
-            }
-            shown.e_value = found.e_value if found.e_value and found.e_value.of == "hazard_ratio" else None
-        for arm, result in by_arm(found.arms, sides).items():
-            self._follow(arm, sides[arm], result, shown.decimals)
+            self._span(shown, found, fractions)
+            return shown
+        for arm, side in sides.items():
+            side.risk, side.curve = results[arm].risk, results[arm].curve
+            if self._guard.hides:
+                side.curve = rounded(curve, shown.decimals) if (curve := thinned(results[arm])) else None
         return shown
 
-    def _follow(self, arm: str, side: Side, result: ArmResult, decimals: int) -> None:
+    def _span(self, shown: Result, found: Comparison, fractions: dict[str, spans.Fraction]) -> None:
+        """Risks as ranges, where no rounding would hide their counts."""
+        results, both = by_arm(found.arms, fractions), tuple(fractions.values())
+        shown.measures = {
+            name: one if name == "hazard_ratio" or one.not_estimable else WITHHELD
+            for name, one in shown.measures.items()
+        }
+        shown.e_value = found.e_value if found.e_value and found.e_value.of == "hazard_ratio" else None
+        shown.decimals = 3 if all(one.n_patients and one.is_narrow for one in both) else 2
+        for arm, side in shown.sides.items():
+            result = results[arm]
+            side.risk = spans.risk(result.risk, fractions[arm])
+            # Among fewer patients, even whole percents would show what one event adds.
+            if shown.decimals == 3 and (curve := thinned(result)):
+                side.curve = rounded(spans.curve(curve, fractions[arm]), 2)
+        risks = (found.arms.treated.risk, found.arms.comparator.risk)
+        shown.measures["risk_difference"] = spans.difference(found.risk_difference, risks, *both)
+        shown.measures["risk_ratio"] = spans.ratio(found.risk_ratio, *both)
+
+    def _unweighted(self, analysis: str, one: Compared) -> list[str]:
+        """The arms in which nearly all patients weigh the same, so that a risk is a fraction of two counts."""
+        arms, design = [one.arm, one.comparator], self._designs[one.arm, one.subgroup]
+        if analysis == "adjusted" and self._plan.variants[PRIMARY].adjustment != "matching":
+            return []
+        if analysis == "crude" or not design.effective_size:
+            return arms
+        effective, kept = by_arm(design.effective_size, arms), by_arm(design.n_after, arms)
+        return [arm for arm in arms if effective[arm] > 0.9 * kept[arm]]
+
+    def _compete(self, one: Compared, shown: Result, found: Comparison) -> None:
+        """It rests on the counts in the table of endings, and tells no more than they do."""
+        ended = self._ended[one.variant, one.outcome_id]
+        causes = competing(self._plan, one.variant, one.outcome_id)
+        for arm, result in by_arm(found.arms, shown.sides).items():
+            side, everyone = shown.sides[arm], ended.at_risk[arm]
+            count = total(ended.reasons.get(why, {}).get(arm, NOBODY) for why in causes)
+            if not result.competing_risk or count == NOBODY:
+                continue
+            side.competing = WITHHELD
+            if shown.ratio == WITHHELD or side.risk == WITHHELD or self._guard.conceals(count, everyone - count):
+                continue
+            is_everyone = shown.analysis == "crude" or self._baselines[one.arm].kept[arm] == self._eligible[arm]
+            if not self._guard.hides or arm not in self._unweighted(shown.analysis, one):
+                if is_everyone or not self._guard.conceals(count - (everyone - side.patients)):
+                    side.competing = result.competing_risk
+            elif is_everyone and count.is_exact and everyone.is_exact:
+                side.competing = result.competing_risk
+            elif is_everyone:
+                fraction = spans.Fraction(result.n_competing, result.n_patients, count, everyone)
+                side.competing = spans.risk(result.competing_risk, fraction)
+
+    def _follow(self, arm: str, side: Side, result: ArmResult) -> None:
         if result.n_patients:
             days = result.person_days / result.n_patients
             side.mean_days = float(f"{days:.2g}") if self._guard.hides else days
-        if decimals or result.risk.not_estimable:
-            side.risk = result.risk
-        if decimals and result.curve:
-            side.curve = thinned(result, decimals) if self._guard.hides else result.curve
         # Always ranges: the curve counts the events between any two of these days.
         ladder = self._guard.ladder(side.patients)
         others = [events for (*_, its), (n, events) in self._counted.items() if (its, n) == (arm, side.patients)]
@@ -241,20 +323,16 @@ class Outcomes:
         return {last: rest - total(others.values())} | others
 
 
+def competing(plan: AnalysisPlan, variant: str, outcome_id: str) -> list[str]:
+    """The reasons for which follow-up ends that are competing events, and not censoring."""
+    found = next(one for one in plan.outcomes if one.outcome.id == outcome_id)
+    stays = {one.at for one in found.outcome.censoring if one.competes}
+    return ["death"] * (plan.variants[variant].death == "competing") + [
+        one.reason for one in plan.endings_in(variant, found) if one.at in stays
+    ]
+
+
 def _lacking(sides: dict[str, Side]) -> str:
     empty = [arm for arm, side in sides.items() if side.patients == NOBODY]
     without = empty or [arm for arm, side in sides.items() if side.events == NOBODY]
     return f"There are no {'patients at risk' if empty else 'events'} in the arm {' or the arm '.join(without)}."
-
-
-def _detectable(one: Compared, events: Count) -> str | None:
-    """The ratio is a function of the number of events, so it is given for both ends of that number's range."""
-    value = one.power.diagnostic.value
-    if value is None:
-        return "cannot be computed" if events.is_exact else None
-    if events.is_exact:
-        return f"{value:.3g}"
-    if events.may_be_small:
-        return None
-    ends = (value ** ((one.power.n_events / count) ** 0.5) for count in (events.high, events.low))
-    return "–".join(dict.fromkeys(f"{end:.3g}" for end in ends))

@@ -10,7 +10,7 @@ from vtharness.report.page.counts import SMALL
 _MORE_THAN_SMALL = SMALL + 1e-6
 
 
-def thinned(result: ArmResult, decimals: int) -> Curve | None:
+def thinned(result: ArmResult) -> Curve | None:
     """Each step is more than 10 events, and stands on the day of the middle one. None if they are too few."""
     curve = result.curve
     followed = [one for one in result.at_risk if one.n_patients > SMALL]
@@ -37,7 +37,11 @@ def thinned(result: ArmResult, decimals: int) -> Curve | None:
     if done <= 2 * SMALL:
         return None
     risk, lower, upper = (
-        (0.0, *(round(values[place], decimals) for place in (*places, last)))
-        for values in (curve.risk, curve.lower, curve.upper)
+        (0.0, *(values[place] for place in (*places, last))) for values in (curve.risk, curve.lower, curve.upper)
     )
     return Curve(days=(*days, end), risk=risk, lower=lower, upper=upper)
+
+
+def rounded(curve: Curve, decimals: int) -> Curve:
+    heights = {name: tuple(round(one, decimals) for one in getattr(curve, name)) for name in ("risk", "lower", "upper")}
+    return curve.model_copy(update=heights)

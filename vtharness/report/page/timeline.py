@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from markupsafe import Markup
 
@@ -11,10 +12,11 @@ from vtharness.contracts.base import find
 from vtharness.contracts.protocol import FirstUse
 from vtharness.contracts.study import Contracts
 from vtharness.contracts.time import MINUTES, Bound, Duration, Window
-from vtharness.report.page import svg
+from vtharness.report.page import svg, wording
 from vtharness.report.page.svg import COMPARATOR, INK, MUTED, THIRD, TREATED, WIDTH
 
 _UNITS = {"minutes": "min", "hours": "h", "days": "d", "weeks": "wk", "months": "mo", "years": "y"}
+_ALWAYS = ("death", "end of observation")
 _LEFT, _PITCH, _MOST_ROWS = 300, 20, 40
 
 
@@ -120,10 +122,12 @@ def _rows(contracts: Contracts) -> Iterator[_Row]:
         yield _Row("Eligibility", label, _spans(one.rule, landmark) if one.rule else ())
     for group, plans in (("Covariates", analysis.covariates), ("Subgroups", analysis.subgroups)):
         yield from (_Row(group, plan.text, _spans(plan.rule, landmark)) for plan in plans)
-    for outcome in (plan.outcome for plan in analysis.outcomes):
+    for plan, variant in product(analysis.outcomes, analysis.variants):
+        outcome, contrast = plan.outcome, analysis.contrast_of(variant, plan).replace("_", " ")
         start = _at(outcome.start.offset if outcome.start else None)
-        span = _Span(start, _at(outcome.horizon) if outcome.horizon else _OPEN, bool(outcome.censoring))
-        yield _Row("Follow-up", f"{outcome.id} {outcome.text}", (span,))
+        varies = any(one.reason not in _ALWAYS for one in analysis.endings_in(variant, plan))
+        span = _Span(start, _at(outcome.horizon) if outcome.horizon else _OPEN, varies)
+        yield _Row("Follow-up", f"{outcome.id}, {contrast}: {wording.outcome(outcome)}", (span,))
 
 
 def _at(offset: Duration | None) -> _Moment:

@@ -7,6 +7,7 @@ from vtharness.contracts.endpoint_words import outcome_rule
 from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.estimates import DiagnosticName, Estimate, Moments
 from vtharness.report.page.counts import Count
+from vtharness.report.page.spans import Span
 
 MEASURES = {
     "hazard_ratio": "hazard ratio",
@@ -21,6 +22,11 @@ CHECKS = {
     "minimum_detectable_ratio": "power",
 }
 
+_LEAD_IN = re.compile(
+    r"(?i)^(?:[\w -]*(?:outcome|end ?point)s?: )?"
+    r"(?:(?:(?:the|our|an?|main|key|primary|secondary|safety|efficacy|study|negative|control)[ -])+"
+    r"(?:outcome|end ?point)s?(?: measures?| of interest)? (?:is|was|are|were|will be)(?: defined as)?:? )?"
+)
 _PLACE = re.compile(r"\b[a-z][a-z0-9+]*://\S*[^\s.,;)]|(?<![\w)/^%])(?:~?/[\w.@-]+/|[A-Z]:\\)\S*[^\s.,;:)]")
 
 
@@ -38,14 +44,16 @@ def interval(one: Estimate, decimals: int | None = None, unit: str = "%") -> str
     """A ratio, or with `decimals` a proportion."""
     if one.estimate is None:
         return "not estimable" if one.not_estimable else "withheld"
-    cells = [cell for cell in (one.estimate, one.lower, one.upper) if cell is not None]
-    value, *limits = map(ratio, cells) if decimals is None else _percents(cells, decimals)
+    ends = (one.least, one.most) if isinstance(one, Span) else (one.estimate, one.estimate)
+    cells = [cell for cell in (*ends, one.lower, one.upper) if cell is not None]
+    least, most, *limits = map(ratio, cells) if decimals is None else _percents(cells, decimals)
+    value = least if least == most else f"{least}{' to ' if '−' in least else '–'}{most}"
     return value + unit * (decimals is not None) + f" ({' to '.join(limits)})" * bool(limits)
 
 
 def outcome(one: Outcome) -> str:
-    """Without the heading that a passage may have brought along."""
-    return re.sub(r"(?i)^[\w -]*(outcome|endpoint)s?: ", "", one.text or outcome_rule(one)).rstrip(".")
+    """Without the heading or the opening words that a passage may have brought along."""
+    return _LEAD_IN.sub("", one.text or outcome_rule(one)).rstrip(".")
 
 
 def by_day(day: float | None) -> str:

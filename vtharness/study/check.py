@@ -11,6 +11,7 @@ from vtharness.contracts import endpoint_words, rules, words
 from vtharness.contracts.base import find
 from vtharness.contracts.checked import Checked, CheckedCriterion, Lack
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.lists import MODEL_LABELLED
 from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Unread
@@ -135,7 +136,8 @@ def _checked(entry: Entry, reading: Reading, taken: _Taken, terms: Terminology) 
         status = "not_computable" if isinstance(rule, rules.Unrecordable) else status
         said = words.rule(rule).replace(words.codes((NO_CODES,)), NO_CODES.code)
         lines = [said + words.if_unknown(criterion.if_unknown if criterion else None), *subject.notes]
-        lines += _lists_in(rule, taken.listed, terms)
+        own = {one.name.casefold() for one in reading.used_lists if one.origin != MODEL_LABELLED}
+        lines += _lists_in(rule, taken.listed, own, terms)
     return CheckedCriterion(
         id=entry.id,
         text=entry.words,
@@ -182,10 +184,10 @@ def _gaps(rule: rules.Rule | None, terms: Terminology) -> Iterator[tuple[Lack, s
             yield "unit", f"unit of {name}", f"The number for {name} has no unit. Add one, such as {known.unit}."
 
 
-def _lists_in(rule: rules.Rule, listed: Collection[str], terms: Terminology) -> Iterator[str]:
+def _lists_in(rule: rules.Rule, listed: Collection[str], own: Collection[str], terms: Terminology) -> Iterator[str]:
     for concept in find(rule, Concept):
         if concept.name in listed and set(concept.codes) <= set(terms.suggested_codes(concept.name)):
             yield f'To confirm: the codes of "{concept.name}" are a {terms.list_origin(concept.name)}.'
-        elif concept.domain == "drug" and concept.name in terms.classes and concept.name not in terms.own_names:
+        elif concept.domain == "drug" and concept.name in terms.classes and concept.name.casefold() not in own:
             members = ", ".join(terms.ingredients(concept.name))
             yield f'To confirm: "{concept.name}" is a model-labelled list: {members}.'

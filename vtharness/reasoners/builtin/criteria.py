@@ -186,6 +186,8 @@ class _Reading:
                 f"It stands among the {self.side} criteria, but its words say the opposite. Reword or move it."
             )
         words = frames.unframed(first)
+        if not members and _asks_all_of_one_list(words):
+            raise Unread("Any one code of a list satisfies it. To ask for several, make each a sub-item.")
         return self._header(words, members) if members else self._sentence(words)
 
     def _sentence(self, words: Sequence[Word]) -> Meanings:
@@ -247,6 +249,12 @@ class _Reading:
         following, colon = Word("FOLLOWING", None, ":", 0, 0), Word("COLON", None, ":", 0, 0)
         meanings = self._sentence([*words, following])
         return meanings if meanings.drafts else self._sentence([*words, colon, following])
+
+
+def _asks_all_of_one_list(words: Sequence[Word]) -> bool:
+    """Codes that stand side by side are one list, whatever parts them: "all of: ICD-10 A41; ICD-10 N17"."""
+    kinds = " ".join("BOTH" if word.value == "all" else word.type for word in words)
+    return bool(re.search(r"\bBOTH (?:OF )?(?:(?:FOLLOWING [^:]*)?COLON )?CODES$", kinds)) and kinds.count("CODES") == 1
 
 
 def _is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:

@@ -121,9 +121,13 @@ def _with_alternatives(words: list[Word], side: Side, names: Names) -> list[Word
         )
         for place in links
     )
-    if side == "exclusion" and links and is_a_series and all(word.type not in ("NOT", "WITHOUT") for word in words):
+    if side == "exclusion" and links and is_a_series and not any(map(_says_how_many, words)):
         words[links[-1]] = replace(words[links[-1]], type="OR")
     return words
+
+
+def _says_how_many(word: Word) -> bool:
+    return word.type in ("NOT", "WITHOUT", "FOLLOWING", "BOTH", "COLON", "CMP", "POST_CMP") or word.value == "all"
 
 
 def _adds_nothing(words: list[Word], place: int, names: Names) -> bool:

@@ -33,7 +33,13 @@ def read(part, words, fields):
 
 
 RIGHT = [
-    ("outcome", "In-hospital mortality", {"things": [MORTALITY], "censoring": ["discharge"]}),
+    (
+        "outcome",
+        "In-hospital mortality",
+        {"things": [MORTALITY], "censoring": ["discharge"], "discharge_competes": True},
+    ),
+    ("analysis", "As-treated analysis", {"contrasts": ["as_treated"]}),
+    ("analysis", "The secondary analysis was per protocol", {"contrasts": ["per_protocol"]}),
     (
         "outcome",
         "Secondary outcome: composite of stroke (ICD-10 I63) and death, from day 7 to day 90",
@@ -113,6 +119,7 @@ def test_readings_of_different_passages_do_not_agree():
         ("outcome", "Cardiovascular death", {"things": [DEATH]}, "cause of death"),
         ("outcome", "Death from day 7 to day 90", {"things": [DEATH], "horizon": days(90)}, '"7"'),
         ("analysis", "TMLE adjusted for age", {"adjustment": "weighting", "covariates": [AGE]}, "targeted"),
+        ("analysis", "A sensitivity analysis used matching", {"adjustment": "matching"}, "secondary analysis"),
         ("analysis", "A Cox model with 90% intervals", {"model": "cox"}, "other than 95%"),
         ("analysis", "Adjusted for age and sex", {"covariates": [AGE]}, "names sex"),
         ("analysis", "Matching with a caliper of 0.1", {"adjustment": "matching"}, '"0.1"'),
@@ -128,6 +135,8 @@ def test_what_the_words_contradict_is_sent_back(part, words, fields, fault):
     ("part", "words", "fields", "doubt"),
     [
         ("outcome", "In-hospital mortality", {"things": [MORTALITY]}, "does not censor at discharge"),
+        ("outcome", "Death in hospital", {"things": [DEATH], "censoring": ["discharge"]}, "cannot happen"),
+        ("follow_up", "Censored at discharge", {"censoring": ["discharge"], "discharge_competes": True}, "compete"),
         ("outcome", "Death", {"things": [DEATH], "censoring": ["switching"]}, "it censors at"),
         ("outcome", "Stroke (ICD-10 I63) or death", {"things": [STROKE]}, "no use of death"),
         ("outcome", "Stroke (ICD-10 I63) and death", {"things": [STROKE, DEATH]}, "several outcomes"),

@@ -47,11 +47,9 @@ _METHOD = {
 
 
 def censoring(one: Censoring) -> str:
-    return (
-        _CENSORING[one.at]
-        + (f" for more than {words.duration(one.grace)}" if one.grace else "")
-        + " (a competing event)" * one.competes
-    )
+    if one.grace:
+        return f"the first gap of more than {words.duration(one.grace)} in the arm's treatment, even if it is resumed"
+    return _CENSORING[one.at] + " (a competing event)" * one.competes
 
 
 def risk_window(risk: RiskWindow) -> str:
@@ -114,6 +112,8 @@ def reading(one: OutcomeReading | AnalysisReading) -> str:
     """One passage, before it is joined with the others."""
     if isinstance(one, AnalysisReading):
         said = [analysis(one), *(f"risks at {words.duration(length)}" for length in one.risks_at)]
+        said += [f"{contrast.replace('_', ' ')} is secondary" for contrast in one.secondary]
+        said += [f'"{text}" is set aside' for text in one.set_aside]
         said += [f"covariates are measured {words.window(one.look_back)}"] if one.look_back else []
         said += [f'"{name}" is an outcome' for name in one.outcomes]
         said += [risk_window(one.follow_up)] if one.follow_up else []

@@ -13,6 +13,7 @@ from vtharness.contracts.time import Bound, Duration, Window
 
 OutcomeRole = Literal["primary", "secondary", "negative_control"]
 AFTER_TIME_ZERO = Bound(inclusive=False)
+FROM_DAY_0, FROM_DAY_1 = (Bound(offset=Duration(amount=day, unit="days"), inclusive=True) for day in (0, 1))
 DEVIATIONS = ("stopping", "switching")
 
 
@@ -54,6 +55,15 @@ class RiskWindow(Contract):
     def is_in_hours(self) -> bool:
         """Otherwise follow-up is counted in calendar days."""
         return any(one and one.is_elapsed for one in (self.horizon, self.start and self.start.offset))
+
+
+def is_late(start: Bound | None) -> bool:
+    """Whether some time after time zero is not at risk. From day 1 on, none is."""
+    return bool(start and start.offset and start.offset.amount > 0 and start != FROM_DAY_1)
+
+
+def deviations_in(window: RiskWindow | None) -> set[str]:
+    return {one.at for one in (window.censoring if window else ()) if one.at in DEVIATIONS}
 
 
 class Outcome(RiskWindow):
@@ -138,6 +148,8 @@ class AnalysisReading(Analysis):
     """One passage."""
 
     implied: tuple[str, ...] = Field(default=(), description="Fields that yield to what another passage states")
+    secondary: tuple[Contrast, ...] = Field(default=(), description="Those of its contrasts that are not primary")
+    set_aside: tuple[str, ...] = Field(default=(), description="Its words that an answer left unread")
     look_back: Window | None = Field(default=None, description="For the covariates that have no window of their own")
     follow_up: RiskWindow | None = None
     outcomes: tuple[str, ...] = Field(default=(), description="What it speaks of as outcomes. Each must be one")

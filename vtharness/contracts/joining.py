@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from vtharness.contracts import endpoint_words, rules
 from vtharness.contracts.base import rewrite
-from vtharness.contracts.endpoints import Analysis, AnalysisReading, Covariate, RiskWindow, Subgroup
+from vtharness.contracts.endpoints import Analysis, AnalysisReading, Censoring, Covariate, RiskWindow, Subgroup
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.time import Window
 
@@ -47,12 +47,15 @@ def joined(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading:
             implied += [name] * is_implied
     ranked = [one for one in (earlier, later) if one.contrasts and "contrasts" not in one.implied]
     if len({one.contrasts[0] for one in ranked}) > 1:
-        raise Contradiction("intention to treat as the primary contrast", "per protocol as the same", "contrasts")
+        first, second = (one.contrasts[0].replace("_", " ") for one in ranked)
+        raise Contradiction(f"{first} as the primary contrast", f"{second} as the same", "contrasts")
     contrasts = tuple(dict.fromkeys(contrast for one in (*ranked, earlier, later) for contrast in one.contrasts))
     whole = AnalysisReading(
         **fields,
         text=f"{earlier.text} {later.text}".strip(),
         contrasts=contrasts,
+        secondary=tuple(dict.fromkeys((*earlier.secondary, *later.secondary))),
+        set_aside=(*earlier.set_aside, *later.set_aside),
         covariates=_added(earlier.covariates, later.covariates, "covariates"),
         subgroups=_added(earlier.subgroups, later.subgroups, "subgroups"),
         not_followed=(*earlier.not_followed, *later.not_followed),
@@ -77,7 +80,10 @@ def joined_windows(earlier: RiskWindow | None, later: RiskWindow | None) -> Risk
 
     censoring = {one.at: one for one in earlier.censoring}
     for one in later.censoring:
-        censoring[one.at] = one.model_copy(update={"grace": agreed(censoring.get(one.at, one).grace, one.grace)})
+        same = censoring.get(one.at, one)
+        censoring[one.at] = Censoring(
+            at=one.at, grace=agreed(same.grace, one.grace), competes=same.competes or one.competes
+        )
     try:
         return RiskWindow(
             start=agreed(earlier.start, later.start),

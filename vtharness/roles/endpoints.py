@@ -15,22 +15,34 @@ from vtharness.contracts.endpoints import (
     Analysis,
     AnalysisReading,
     Censoring,
+    Contrast,
     Outcome,
     OutcomeReading,
     RiskWindow,
+    deviations_in,
+    is_late,
 )
 from vtharness.contracts.joining import Contradiction, joined, with_window
 from vtharness.contracts.outline import Entry
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.endpoints.events import plainer
-from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up
+from vtharness.reasoners.builtin.endpoints.follow_up import WHICH_START, gives_a_length
+from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, role_named_in
+from vtharness.reasoners.builtin.endpoints.secondary import beside_the_primary
+from vtharness.reasoners.builtin.lexer import normalised
+from vtharness.roles import unsaid
 from vtharness.roles.loop import Subject
 
 SET_ASIDE, NO_ESTIMATE = "set it aside", "make no estimate"
 _PREVAIL = "let it replace the earlier words"
 _OWN, _SHARED = "the outcome's own horizon", "the horizon of follow-up"
 _AT_HORIZONS = "give risks at the horizons instead"
+_FROM_ZERO = "count it from time zero"
+_AS_TREATED, _UNCENSORED = "estimate this outcome as treated", "ignore stopping and switching"
+_ITT_FIRST = "intention to treat is the primary contrast"
+_ITT: Contrast = "intention_to_treat"
+_NAMES_STOPPING = re.compile(r"(?i)censor.*(?:discontinu|stop|cessation|end of)|(?:discontinu|stop).*censor|last dose")
 _FOLLOW_UP = re.compile(r"(?i)\b(?:until|censor|followed|follow-up)")
 _READMISSION = [Concept(domain="encounter", name="hospital")]
 
@@ -60,6 +72,7 @@ class _Joiner:
         self._names: list[str] = []
         self._by_role: dict[str, RiskWindow] = {}
         self._not_followed: list[str] = []
+        self._secondary: list[tuple[Entry, AnalysisReading]] = []
 
     def read(self, entries: Sequence[Entry]) -> Endpoints:
         read = [(entry, self._reading(entry)) for entry in entries]
@@ -75,10 +88,15 @@ class _Joiner:
                 self._add(entry, AnalysisReading(**vars(one) | {"text": text}))
             elif isinstance(one, OutcomeReading):
                 self._add_follow_up(entry, one)
-        found = self._found
-        outcomes = (self._outcome(entry, one, entry == listed[0]) for entry, one in named)
-        found.outcomes = list(filter(None, outcomes))
-        self._keep_the_primary_place(listed)
+        for entry, one in self._secondary:
+            self._add_secondary(entry, one)
+        self._complete_the_deviations(entries)
+        found, primary = self._found, _primary(read)
+        found.outcomes = list(filter(None, (self._outcome(entry, one, entry is primary) for entry, one in named)))
+        if primary and all(one.id != primary.id for one in found.outcomes):
+            # No other passes for it.
+            found.outcomes = [one.model_copy(update={"role": one.role or "secondary"}) for one in found.outcomes]
+        self._check_lengths(read)
         self._check_horizons(entries)
         self._check_contrast(entries)
         found.analysis = _stated(self._whole, self._whole).model_copy(
@@ -91,6 +109,8 @@ class _Joiner:
         expected = AnalysisReading if entry.part == "analysis" else OutcomeReading
         found = self._decide(entry, expected, lambda: entry.given, None)
         subject = self._subjects[entry.id]
+        if isinstance(found, OutcomeReading):
+            return unsaid.with_its_start(subject, found)
         if found or not subject.questions:
             return found
         # The reasoner's question, with the ways out that suit the passage.
@@ -101,7 +121,7 @@ class _Joiner:
             entry,
             asked.topic,
             asked.text,
-            (*asked.options, *ways_out),
+            tuple(dict.fromkeys((*asked.options, *ways_out))),
             asked.default or ways_out[0],
             asked.open_to_agents,
         )
@@ -147,6 +167,10 @@ class _Joiner:
         if stranger := next((name for name in one.outcomes if not self._is_an_outcome(name)), None):
             self._refuse(entry, "wording", f'Not understood: "{stranger}". It is none of the outcomes. Reword it.')
             return
+        self._found.set_aside += one.set_aside
+        if one.secondary and set(one.contrasts) == set(one.secondary):
+            self._secondary.append((entry, one))
+            return
         try:
             self._whole = _added(self._whole, one)
         except Contradiction as clash:
@@ -155,11 +179,15 @@ class _Joiner:
             if self._refuse(entry, "contradiction", text, *[_PREVAIL] * bool(instead)) != _PREVAIL or not instead:
                 return
             self._whole = instead
-        if entry.part == "analysis":
+        self._keep(entry, one)
+
+    def _keep(self, entry: Entry, one: AnalysisReading) -> None:
+        if entry.part == "analysis" or one.covariates or one.subgroups or one.risks_at:
             self._passages[entry.id] = one
 
-    def _outcome(self, entry: Entry, one: Outcome | OutcomeReading, is_first: bool) -> Outcome | None:
-        shared = _under(self._by_role.get(one.role or ("primary" if is_first else "secondary")), self._whole.follow_up)
+    def _outcome(self, entry: Entry, one: Outcome | OutcomeReading, is_primary: bool) -> Outcome | None:
+        role = one.role or ("primary" if is_primary else "secondary")
+        shared = _under(self._by_role.get(role), self._whole.follow_up)
         is_open_ended = isinstance(one, OutcomeReading) and one.is_open_ended
         horizon = one.horizon or (None if is_open_ended else shared.horizon)
         if one.horizon and shared.horizon and _is_longer(one.horizon, shared.horizon):
@@ -180,26 +208,19 @@ class _Joiner:
                 censoring=censoring,
             )
         except ValueError:
-            text = f"Its horizon comes before the start of risk: follow-up says {endpoint_words.risk_window(shared)}."
+            outcome = None
+        is_one_day = start and is_late(start) and start.offset == horizon and not (one.start and one.horizon)
+        if not outcome or (is_one_day and (one.start or one.horizon)):
+            text = (
+                f"Its horizon is no later than the start of risk: follow-up says {endpoint_words.risk_window(shared)}."
+            )
             self._ask(entry, "start of risk", text, (SET_ASIDE,), SET_ASIDE)
             return None
-        if Censoring(at="discharge") in censoring and find(one.rule, Concept) == _READMISSION:
+        if any(end.at == "discharge" for end in censoring) and find(one.rule, Concept) == _READMISSION:
             text = "It is a later admission, and follow-up ends at discharge, so nobody can have it."
             self._ask(entry, "censoring", text, (SET_ASIDE,), SET_ASIDE)
             return None
-        return outcome
-
-    def _keep_the_primary_place(self, entries: Sequence[Entry]) -> None:
-        """When what may be the primary outcome is set aside, no other passes for it."""
-        outcomes = self._found.outcomes
-        lost = [one for one in entries if one.words in self._found.set_aside]
-        lost = [
-            one for one in lost if not re.match(r"(?i)(?:the )?(?:secondary|safety|negative|exploratory)", one.words)
-        ]
-        first = next((one.id for one in outcomes if not one.role), None)
-        order = [one.id for one in entries]
-        if first and any("primary" in one.words.lower() or order.index(one.id) < order.index(first) for one in lost):
-            self._found.outcomes = [one.model_copy(update={"role": one.role or "secondary"}) for one in outcomes]
+        return outcome if isinstance(one, Outcome) else unsaid.with_its_meaning(self._subjects[entry.id], outcome)
 
     def _check_horizons(self, entries: Sequence[Entry]) -> None:
         horizons = [one.horizon for one in self._found.outcomes if one.horizon]
@@ -210,16 +231,80 @@ class _Joiner:
                 if self._ask(entry, "horizon", text, (NO_ESTIMATE, _AT_HORIZONS), NO_ESTIMATE) == NO_ESTIMATE:
                     return
 
+    def _check_lengths(self, read: Sequence[tuple[Entry, Any]]) -> None:
+        """One passage may give a late start, and another how long follow-up lasts."""
+        if any(is_late(one.start) for one in (self._whole.follow_up, *self._by_role.values()) if one):
+            for entry, one in read:
+                window = one.follow_up if isinstance(one, AnalysisReading) else one
+                is_bare = isinstance(window, RiskWindow) and window.horizon and not window.start
+                if is_bare and not entry.given and gives_a_length(normalised(entry.words)):
+                    self._ask(entry, "length", WHICH_START, (NO_ESTIMATE, _FROM_ZERO), NO_ESTIMATE)
+
     def _check_contrast(self, entries: Sequence[Entry]) -> None:
-        shared = self._whole.follow_up or RiskWindow()
-        if self._whole.contrasts == ("intention_to_treat",) and any(one.at in DEVIATIONS for one in shared.censoring):
+        if self._whole.contrasts != (_ITT,):
+            return
+        if deviations_in(self._whole.follow_up):
             text = (
                 "Intention to treat ignores stopping and switching, and follow-up is censored at one of them. Ask for "
-                "a per-protocol analysis too, or remove one of the two."
+                "an as-treated or per-protocol analysis too, or remove one of the two."
             )
             entry = next((one for one in entries if self._passages.get(one.id, Analysis()).contrasts), entries[-1])
             if self._refuse(entry, "contrast", text) == SET_ASIDE:
                 self._whole = self._whole.model_copy(update={"contrasts": ()})
+            return
+        text = "It is censored at stopping or switching, and the only contrast is intention to treat, which is not."
+        by_id, outcomes = {one.id: one for one in entries}, self._found.outcomes
+        for place, one in enumerate(outcomes):
+            options = (_AS_TREATED, _UNCENSORED, NO_ESTIMATE)
+            if deviations_in(one) and self._ask(by_id[one.id], "contrast", text, options, _AS_TREATED) == _UNCENSORED:
+                kept = tuple(end for end in one.censoring if end.at not in DEVIATIONS)
+                outcomes[place] = one.model_copy(update={"censoring": kept})
+
+    def _add_secondary(self, entry: Entry, one: AnalysisReading) -> None:
+        """After all the other passages. The primary contrast and its follow-up stay what they were without it."""
+        whole = self._whole
+        stated = whole.contrasts if "contrasts" not in whole.implied else ()
+        named = [*stated, *(each for passage in self._passages.values() for each in passage.contrasts)]
+        # "In the per-protocol analysis, patients are censored at ..." does not make that the primary one.
+        named += [each for each in whole.contrasts if each not in one.secondary]
+        is_censored = deviations_in(whole.follow_up) and not whole.contrasts
+        primary = named[0] if named else "as_treated" if is_censored else _ITT
+        try:
+            both = _added(whole, one)
+        except Contradiction:
+            both = None
+        if primary in one.secondary and primary != _ITT and not stated and not is_censored and not one.follow_up:
+            text = f"It calls {primary.replace('_', ' ')} secondary, and other words name it alone."
+            if self._refuse(entry, "contrast", text, _ITT_FIRST) != _ITT_FIRST:
+                return
+            primary = _ITT
+        if not both or (primary != _ITT and one.follow_up and both.follow_up != whole.follow_up):
+            text = "All contrasts share one definition of stopping and switching, so it would change another's."
+            default = SET_ASIDE if beside_the_primary(one) else NO_ESTIMATE
+            self._ask(entry, "secondary analysis", text, (SET_ASIDE, NO_ESTIMATE), default)
+            return
+        contrasts = tuple(dict.fromkeys((primary, *both.contrasts)))
+        implied = tuple(name for name in both.implied if name != "contrasts")
+        self._whole = both.model_copy(update={"contrasts": contrasts, "implied": implied})
+        self._keep(entry, one)
+
+    def _complete_the_deviations(self, entries: Sequence[Entry]) -> None:
+        """A grace period alone does not say that switching is ignored."""
+        window, leaves = self._whole.follow_up, set(self._whole.contrasts) - {_ITT}
+        is_chosen = any(_NAMES_STOPPING.search(one.words) or one.given for one in entries)
+        if window and leaves and deviations_in(window) == {"stopping"} and not is_chosen:
+            both = window.model_copy(update={"censoring": (*window.censoring, Censoring(at="switching"))})
+            self._whole = self._whole.model_copy(update={"follow_up": both})
+
+
+def _primary(read: Sequence[tuple[Entry, Any]]) -> Entry | None:
+    """The first outcome that is called so, else the first with no role, whether or not it could be read."""
+    roles = [
+        (entry, one.role if one else role_named_in(entry.words))
+        for entry, one in read
+        if entry.part == "outcome" and (one.rule if one else not is_about_follow_up(entry.words))
+    ]
+    return next((entry for wanted in ("primary", None) for entry, role in roles if role == wanted), None)
 
 
 def _are_alike(one: Duration, other: Duration) -> bool:
@@ -237,7 +322,8 @@ def _window(one: RiskWindow) -> RiskWindow:
 
 def _censoring(own: RiskWindow, shared: RiskWindow) -> tuple[Censoring, ...]:
     found = {one.at: one for one in shared.censoring}
-    return tuple((found | {one.at: one for one in own.censoring if one.grace or one.at not in found}).values())
+    says_more = {one.at: one for one in own.censoring if one.grace or one.competes or one.at not in found}
+    return tuple((found | says_more).values())
 
 
 def _under(own: RiskWindow | None, shared: RiskWindow | None) -> RiskWindow:

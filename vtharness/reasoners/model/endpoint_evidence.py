@@ -8,10 +8,18 @@ from typing import Any
 from vtharness.contracts import endpoint_words, rules
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import AnalysisReading, CalendarYear, Covariate, OutcomeReading, RiskWindow, Subgroup
+from vtharness.contracts.endpoints import (
+    AnalysisReading,
+    CalendarYear,
+    Covariate,
+    OutcomeReading,
+    RiskWindow,
+    Subgroup,
+    is_late,
+)
 from vtharness.contracts.estimates import Limits, Method, Trim
 from vtharness.knowledge.terminology import has_words, words_of
-from vtharness.reasoners.builtin.endpoints import follow_up, methods
+from vtharness.reasoners.builtin.endpoints import follow_up, methods, secondary
 from vtharness.reasoners.builtin.endpoints.events import cause_of_death_in
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp, role_of
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, folded
@@ -41,12 +49,17 @@ _CUES = {
     "censored": r"censor|kaplan",
     "intention_to_treat": r"intent|\bitt\b|regardless|irrespective",
     "per_protocol": r"per protocol|censoring weight|ipcw",
+    "as_treated": r"as treated|on treatment",
     "splines": r"spline",
     "discharge": r"discharge|hospital|admission|inpatient",
     "icu_discharge": r"\bicu\b|intensive",
     "stopping": r"discontinu|stop|cessation|on treatment|as treated|gap|grace|deviat|last dose",
     "switching": r"switch|cross|other (?:\w+ )?(?:arm|drug|treatment)|on treatment|as treated|deviat",
 }
+_COMPETES = (
+    r"compet|event free|alive|surviv|mortality|"
+    r"(?:in|during|before) (?:\w+ ){0,2}(?:hospital|admission|stay|icu|discharge)"
+)
 _ONE_OUTCOME = re.compile(r"\bor\b|composite|either|any of|first of|earliest of|whichever|both|defined")
 _OPERATORS: tuple[forms.Operator, ...] = (">=", "<", ">", "<=", "=")
 
@@ -57,13 +70,13 @@ def check(reading: OutcomeReading | AnalysisReading, passage: Passage, amounts: 
         raise Fault(f"The passage names {named[0]}, which the form cannot hold. List its words in left_out.")
     said = FollowUp.of(normalised(passage.kept), passage.task.setting)
     if isinstance(reading, AnalysisReading):
-        _check_follow_up(reading.follow_up or RiskWindow(), said, passage, "censor" in text)
+        _check_follow_up(reading.follow_up or RiskWindow(), said, passage, "censor" in text, False)
         _check_method(reading, passage, amounts)
         _check_traits(reading, passage)
         # The lexer takes "weights" for body weight.
         _set_apart((one for one in methods.phrases_of(text) if one.kind != "idle"), passage, "TERM")
         return
-    _check_follow_up(reading, said, passage, True)
+    _check_follow_up(reading, said, passage, True, bool(reading.rule))
     _check_outcome(reading, said, passage)
     for name, value in _stated(reading.analysis or AnalysisReading()).items():
         _check_cue(name, value, passage)
@@ -87,6 +100,19 @@ def implied_by(reading: AnalysisReading, passage: Passage) -> AnalysisReading:
     return reading.model_copy(update=update)
 
 
+def ranked(reading: AnalysisReading, passage: Passage) -> AnalysisReading:
+    """Whatever a model makes of a secondary analysis, it does not change the primary one."""
+    text = normalised(passage.text)
+    if not secondary.is_secondary(text):
+        return reading
+    if secondary.holds_the_primary_too(text):
+        passage.unverified.append("it tells the primary analysis from another in one passage")
+        return reading
+    if not (beside := secondary.beside_the_primary(reading)):
+        raise Fault("Of a secondary analysis, give only a contrast or subgroups. List its other words in left_out.")
+    return beside
+
+
 def _folded(passage: Passage) -> str:
     return folded(normalised(passage.kept))
 
@@ -100,8 +126,12 @@ def _check_cue(name: str, value: Any, passage: Passage) -> None:
         passage.unless(re.search(_CUES[cue], _folded(passage)), f"it chooses {cue.replace('_', ' ')}")
 
 
-def _check_follow_up(window: RiskWindow, said: FollowUp, passage: Passage, is_about_it: bool) -> None:
+def _check_follow_up(window: RiskWindow, said: FollowUp, passage: Passage, is_about_it: bool, has_event: bool) -> None:
     for one in window.censoring:
+        if one.competes:
+            passage.unless(re.search(_COMPETES, _folded(passage)), "it lets discharge compete with the outcome")
+        elif one.at in said.competing(has_event):
+            passage.unverified.append("it censors at a discharge after which the outcome cannot happen")
         passage.unless(re.search(_CUES[one.at], _folded(passage)), f"it censors at {endpoint_words.censoring(one)}")
     if is_about_it:
         for at in said.censoring.keys() - {one.at for one in window.censoring}:
@@ -109,6 +139,8 @@ def _check_follow_up(window: RiskWindow, said: FollowUp, passage: Passage, is_ab
     lags = {one for one in said.starts if one.offset}
     if (lags or window.start) and window.start not in lags:
         passage.unverified.append("its start of risk is not plainly that of the words")
+    if is_late(window.start) and follow_up.gives_a_length(normalised(passage.kept)):
+        passage.unverified.append("it counts from time zero a length that may run from the start of risk")
     if window.horizon and said.horizons and window.horizon not in said.horizons:
         passage.unverified.append("its horizon is not plainly that of the words")
 

@@ -17,6 +17,7 @@ class Start(Span):
 class _Shared(Reading):
     tests: tuple[Test, ...] = Field(default=(), max_length=80)
     censoring: tuple[Literal["discharge", "icu_discharge", "stopping", "switching"], ...] = ()
+    discharge_competes: bool = about("the outcome cannot happen after the discharge in `censoring`", False)
     grace: Span = about("for stopping: the gap after which treatment has ended", Span())
     contrasts: tuple[Contrast, ...] = about("the primary one first", ())
     death: Literal["competing", "censored", "not stated"] = about("for outcomes other than death", "not stated")

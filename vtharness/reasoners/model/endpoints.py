@@ -8,6 +8,7 @@ from vtharness.contracts import endpoint_words, rules
 from vtharness.contracts.base import Contract
 from vtharness.contracts.endpoints import (
     AFTER_TIME_ZERO,
+    DEVIATIONS,
     Analysis,
     AnalysisReading,
     CalendarYear,
@@ -33,6 +34,7 @@ from vtharness.reasoners.model.readings import Reader
 
 _PLAIN: dict[str, Any] = {"age": rules.Age(), "sex": rules.Sex(sex="female"), "calendar_year": CalendarYear()}
 _VALUES = ("count", "most_recent", "first", "lowest", "highest", "mean", "score", "age")
+_LEAVING = (Censoring(at="stopping"), Censoring(at="switching"))
 _ANY_NUMBER = (rules.Range(lower=rules.Limit(value=0, inclusive=True)),)
 
 
@@ -78,8 +80,12 @@ class EndpointReader(Reader):
         grace = self._span(form.grace, ">")
         if grace and "stopping" not in form.censoring:
             raise Fault("A grace period goes with censoring at stopping.")
+        competing = set(form.censoring) - set(DEVIATIONS) if form.discharge_competes else set()
+        if form.discharge_competes and not competing:
+            raise Fault("A discharge that competes is listed in censoring too.")
         return tuple(
-            Censoring(at=at, grace=grace if at == "stopping" else None) for at in dict.fromkeys(form.censoring)
+            Censoring(at=at, grace=grace if at == "stopping" else None, competes=at in competing)
+            for at in dict.fromkeys(form.censoring)
         )
 
     def _analysis(self, form: AnalysisForm) -> AnalysisReading:
@@ -102,7 +108,8 @@ class EndpointReader(Reader):
             look_back=self._window(form.look_back),
             follow_up=RiskWindow(censoring=censoring) if censoring else None,
         )
-        return joined(endpoint_evidence.implied_by(reading, self._passage), AnalysisReading())
+        reading = endpoint_evidence.implied_by(reading, self._passage)
+        return joined(endpoint_evidence.ranked(reading, self._passage), AnalysisReading())
 
     def _check_all_are_used(self, tests: Sequence[forms.Test], logics: Sequence[str]) -> None:
         if idle := {test.id for test in tests} - set(re.findall(r"\w+", " ".join(logics).lower())):
@@ -165,9 +172,9 @@ def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
     )
 
 
-def _gist(window: RiskWindow | None) -> object:
+def _gist(window: RiskWindow | None, usual: tuple[Censoring, ...] = ()) -> object:
     window = window or RiskWindow()
-    return window.start or AFTER_TIME_ZERO, window.horizon, set(window.censoring)
+    return window.start or AFTER_TIME_ZERO, window.horizon, set(window.censoring) - set(usual)
 
 
 def _method(one: AnalysisReading, other: AnalysisReading) -> bool:
@@ -179,7 +186,9 @@ def _method(one: AnalysisReading, other: AnalysisReading) -> bool:
         return stated[0] == stated[1] or (is_implied and None in stated)
 
     names = {*Analysis.model_fields, "look_back"} - {"text", "covariates", "subgroups"}
-    return all(map(is_same, names)) and _gist(one.follow_up) == _gist(other.follow_up)
+    # As treated is censored at stopping and switching, whether or not that is said.
+    usual = _LEAVING if "as_treated" in one.contrasts else ()
+    return all(map(is_same, names)) and _gist(one.follow_up, usual) == _gist(other.follow_up, usual)
 
 
 def in_words(reading: object) -> str:

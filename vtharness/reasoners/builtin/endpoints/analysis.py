@@ -1,16 +1,17 @@
 """Reads a passage about the analysis: its method, and the lists of covariates and subgroups in it."""
 
 import re
+from contextlib import suppress
 from functools import reduce
 from itertools import groupby
 
 from vtharness.contracts import limits
 from vtharness.contracts.endpoints import AnalysisReading, RiskWindow
-from vtharness.contracts.joining import joined
+from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.time import BEFORE
 from vtharness.documents.blocks import Text, read_item, sentences
-from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.endpoints import methods
+from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin.endpoints import methods, offers, secondary
 from vtharness.reasoners.builtin.endpoints.covariates import AT_BASELINE, covariates_of, is_category, window_in
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, folded, not_understood
@@ -53,7 +54,7 @@ _OF_SUBGROUPS = re.compile(
     r"(?i)\b(?:(?:(?:pre-?specified|planned) )?sub-?groups?(?: analys[ie]s)?(?: of interest)?|effect modifi(?:ers?"
     r"|cation)"
     r"|heterogeneity(?: of (?:the )?(?:treatment )?effects?)?|(?:analys[ie]s|results|estimates|effects?)(?: (?:are|is"
-    r"|will|be|also))* (?:stratified|repeated|reported separately|estimated separately)"
+    r"|was|were|will|be|also))* (?:stratified|repeated|reported separately|estimated separately)"
     r"|(?:repeat|stratify) the analys[ie]s|stratified analys[ie]s|separately)"
     r"(?: (?:are|is|will|be|were|also|performed|conducted|defined|done|run|examined|assessed|explored|reported|include"
     r"|separately))*"
@@ -64,7 +65,7 @@ _BEFORE_AN_OUTCOME = re.compile(
     r"|time to)$"
 )
 _CENSORS = re.compile(
-    r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace)"
+    r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace|discharg)"
 )
 
 
@@ -82,6 +83,62 @@ def _passage(reader: Reader, item: Text) -> AnalysisReading:
 def _sentence(reader: Reader, item: Text) -> AnalysisReading:
     text = item.text.strip(" .")
     limits.refuse_past(limits.SENTENCE_WORDS, len(text.split()), "Words in a sentence about the analysis", "Split it.")
+    if len(clauses := secondary.clauses(text)) > 1:
+        return joined(_sentence(reader, Text(clauses[0])), _sentence(reader, Text(clauses[1], children=item.children)))
+    if secondary.is_secondary(text):
+        return _secondary(reader, item, text)
+    if offers.extras_in(text) and (found := _without_extras(reader, item, text)):
+        return found
+    if not item.children and (instead := offers.as_subgroups(reader, text)):
+        return reduce(joined, (_plain(reader, Text(one), one) for one in instead))
+    found = _plain(reader, item, offers.with_substitutes(reader, text))
+    # All outcomes share one method, and the default is no news.
+    if secondary.is_of_other_outcomes(text) and found not in (AnalysisReading(), AnalysisReading(model="cox")):
+        why = "It is said of some outcomes, and all share the method of the primary one."
+        return secondary.beside_the_primary(found) or _set_aside(reader, item, why)
+    return found
+
+
+def _set_aside(reader: Reader, item: Text, why: str) -> AnalysisReading:
+    reader.chosen("secondary analysis", why, secondary.SET_ASIDE, default=secondary.SET_ASIDE)
+    return AnalysisReading(set_aside=(item.whole(),))
+
+
+def _secondary(reader: Reader, item: Text, text: str) -> AnalysisReading:
+    rest, is_mixed, found = secondary.unlabelled(text), secondary.holds_the_primary_too(text), None
+    with suppress(Undecided, Contradiction):
+        found = _plain(reader, item, rest)
+    if is_mixed:
+        # As in "Intention to treat was primary, with per protocol as a sensitivity analysis".
+        if found and len(found.contrasts) > 1 and secondary.beside_the_primary(found):
+            return found
+        raise Unread("It gives the primary analysis and another in one sentence. Give each a sentence of its own.")
+    beside = found and secondary.beside_the_primary(found)
+    # With its label taken away, it must still say what it is.
+    if beside and (beside != AnalysisReading() or re.search(r"(?i)\bE-values?", text)):
+        return beside
+    return _set_aside(reader, item, secondary.ONLY_ONE)
+
+
+def _without_extras(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
+    """None where the rest of the sentence may matter, and is not understood."""
+    names, rest = offers.extras_in(text), offers.without_extras(text)
+    try:
+        found = _plain(reader, item, rest)
+    except Unread:
+        plain = folded(rest)
+        says_more = any(fields and fields != {"model": "cox"} for _, fields in methods.claims(plain))
+        is_a_list = item.children or _OF_COVARIATES.search(rest) or _OF_SUBGROUPS.search(rest)
+        if says_more or is_a_list or methods.unsupported(plain) or _CENSORS.search(rest):
+            return None
+        found, names = AnalysisReading(), [text]
+    why = f"Not offered: {', '.join(offers.extras_in(text))}. No estimate rests on that."
+    reader.chosen("extra output", why, offers.GO_ON, default=offers.GO_ON)
+    return joined(found, AnalysisReading(set_aside=(", ".join(names),)))
+
+
+def _plain(reader: Reader, item: Text, text: str) -> AnalysisReading:
+    """`text` stands for the item's own."""
     methods.refuse_the_unsupported(folded(text))
     label, rest = reader.partition(text, "COLON")
     is_labelled = (rest or item.children) and re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
@@ -147,7 +204,9 @@ def _method(reader: Reader, text: str, has_covariates: bool = False) -> Analysis
             ranked = methods.contrasts_of([one.kind for one in around])
             rest = methods.method_of(methods.phrases_of(folded(f"{text[:start]} , {text[end:]}")), has_covariates)
             follow_up = AnalysisReading(follow_up=window if window != RiskWindow() else None)
-            return reduce(joined, (rest.model_copy(update={"contrasts": ()}), said.analysis, follow_up), ranked)
+            return reduce(
+                joined, (rest.model_copy(update={"contrasts": (), "secondary": ()}), said.analysis, follow_up), ranked
+            )
     return None
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import TypeVar
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import CalendarYear, Covariate, Trait
 from vtharness.contracts.joining import with_window
-from vtharness.contracts.time import Window
+from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.endpoints.phrases import folded
@@ -46,7 +46,7 @@ _PLAIN: dict[str, Trait] = {
     "(?:calendar|index) (?:year|time)(?: of .*zero| of .*entry| of index.*)?": CalendarYear(),
     "year of (?:time zero|index(?: date)?|cohort entry)": CalendarYear(),
 }
-_ONLY_VALUES, _EVERY = "only the measurements", "every covariate"
+_ONLY_VALUES, _EVERY, _NO_OTHER = "only the measurements", "every covariate", "none of them"
 
 
 def covariates_of(reader: Reader, item: Text) -> list[Covariate]:
@@ -135,10 +135,13 @@ def _sharing(reader: Reader, earlier: list[Covariate], last: Covariate) -> list[
     if len(windows) != 1 or not windows[0].start or any(one.start for one in find(earlier, Window)):
         return earlier
     undated = [one for one in earlier if any(not events.window for events in find(one, rules.Events))]
-    if _is_measured(last) and not all(map(_is_measured, undated)):
-        why = f'The window of "{last.name}" ends the list. For which of the covariates before it does it hold too?'
-        if reader.chosen("window of the list", why, _ONLY_VALUES, _EVERY, default=_ONLY_VALUES) == _ONLY_VALUES:
-            undated = list(filter(_is_measured, undated))
+    if undated and (_is_measured(last) or any(AT_BASELINE.search(one.name) for one in undated)):
+        values = list(filter(_is_measured, undated))
+        shares = {_EVERY: undated, _NO_OTHER: []} | ({_ONLY_VALUES: values} if values and values != undated else {})
+        names = ", ".join(f'"{one.name}"' for one in undated)
+        why = f'The window of "{last.name}" ends the list. For which of these does it hold too: {names}?'
+        usual = _EVERY if values == undated or not _is_measured(last) else _ONLY_VALUES if values else _NO_OTHER
+        undated = shares[reader.chosen("window of the list", why, *sorted(shares, key=usual.__ne__), default=usual)]
     return [with_window(one, windows[0]) if one in undated else one for one in earlier]
 
 
@@ -191,10 +194,14 @@ def _value(reader: Reader, text: str) -> rules.Value | None:
 
 def truth_of(reader: Reader, text: str, is_at_baseline: bool) -> rules.Truth:
     rule = reader.rule(text, "before")
-    undated = [one for one in find(rule, rules.Events) if not one.window]
-    if is_at_baseline and any(one.domain == "drug" for one in find(undated, Concept)):
-        raise Unread('Current use is not defined. Give a window, such as "in the 30 days before time zero".')
-    return most_recent(rule) if is_at_baseline else rule
+    return most_recent(rewrite(rule, rules.Events, _in_current_use)) if is_at_baseline else rule
+
+
+def _in_current_use(events: rules.Events) -> rules.Events:
+    """A drug at baseline is one in current use, which a site without periods of use asks about."""
+    if events.window or all(one.domain != "drug" for one in events.concepts):
+        return events
+    return events.model_copy(update={"ongoing": True, "window": ON_OR_BEFORE})
 
 
 def most_recent(rule: rules.Truth) -> rules.Truth:

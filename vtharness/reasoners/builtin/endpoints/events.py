@@ -6,7 +6,8 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp
+from vtharness.reasoners.briefs import Setting
+from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, phrases_of
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
@@ -17,8 +18,9 @@ _ANY_CAUSE = re.compile(
     r"|,? (?:regardless|irrespective) of (?:the )?cause|\bfatal (?:or|and) non-?fatal |\bnon-?fatal "
 )
 _READMISSION = r"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted)"
+_TO_THE_ICU = rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}"
 _PLAINER = {
-    rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}": "ICU admission",
+    _TO_THE_ICU: "ICU admission",
     rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
     r"\b(?:(?:any )?death(?: occurrence| event)?|(?:mortality|survival)(?: rate| risk)?)\b": "death",
     r"\bICU transfer\b": "ICU admission",
@@ -27,10 +29,14 @@ _PLAINER = {
     r"(?<=\)) ?/ ?(?=death)|(?<=death) ?/ ?": " or ",
     r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)|(?<=\()[A-Z]{2,6}[;,] (?=ICD|SNOMED)": "",
 }
-# Only the first event in the risk window counts, so these say nothing.
+# Only the first event in the risk window counts. Whoever joins the passages asks about what came before it.
 _ONSET = re.compile(
     r"(?i)\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)"
     r"|(?:(?<=\bor )|(?<=, )|(?<=- ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b|ever|time|degree)"
+)
+_OF_HISTORY = re.compile(
+    r"\b(?:incident|new(?: onset)?(?! york)|newly|de novo|first (?:ever|time|diagnosis|recorded)|recurren\w+|relapse"
+    r"|development|onset|initiat\w+|start(?:ed| of))\b"
 )
 _DEATH = r"(?:deaths?|mortality|died)"
 _CAUSE_SPECIFIC = re.compile(
@@ -66,6 +72,20 @@ def plainer(text: str) -> str:
 
 def name_of(text: str) -> str:
     return re.sub(r"(?i)^(?:(?:first|occurrence of|diagnosis of|the|an?) )+", "", plainer(bracketed(text)[0]))
+
+
+def readmissions_in(text: str) -> list[Concept]:
+    rest, to_the_icu = re.subn(f"(?i){_TO_THE_ICU}", "", text)
+    named = {"icu": to_the_icu, "hospital": re.search(rf"(?i)\b{_READMISSION}", rest)}
+    return [Concept(domain="encounter", name=name) for name, found in named.items() if found]
+
+
+def history_in(text: str) -> str | None:
+    """A word that speaks of what came before the event, as "incident" and "recurrent" do."""
+    rest = " ".join(one.text for one in phrases_of(text, Setting()) if one.kind in ("unknown", "idle"))
+    # Where "insulin initiation" is the event, "initiation" has been taken for time zero.
+    found = _OF_HISTORY.search(rest.replace("zero", "initiation") if "initiation" in text.lower() else rest)
+    return found[0] if found else None
 
 
 def cause_of_death_in(text: str) -> str | None:

@@ -8,11 +8,14 @@ from typing import Any
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import (
     AFTER_TIME_ZERO,
+    DEVIATIONS,
+    FROM_DAY_0,
     AnalysisReading,
     Censoring,
     OutcomeReading,
     OutcomeRole,
     RiskWindow,
+    is_late,
 )
 from vtharness.contracts.joining import joined
 from vtharness.contracts.protocol import FirstUse, Landmark
@@ -25,6 +28,7 @@ ADVICE = (
     "Follow-up can start at time zero or a fixed time after it, and end at a horizon, discharge, ICU discharge, "
     "stopping or switching. The outcome, death and the end of observation always end it."
 )
+WHICH_START = 'Its length could count from time zero or from the start of risk. Write "until day ...".'
 
 _PHRASES = Phrases("follow_up.txt")
 _CENSORING: dict[str, tuple[Any, ...]] = {
@@ -33,10 +37,15 @@ _CENSORING: dict[str, tuple[Any, ...]] = {
     "on_treatment": ("stopping", "switching"),
     "deviating": ("stopping", "switching"),
     "after_stopping": ("stopping",),
+    "discharge_competes": ("discharge",),
+    "icu_discharge_competes": ("icu_discharge",),
     **{one: (one,) for one in ("discharge", "icu_discharge", "stopping", "switching")},
 }
 _ENDINGS = ("discharge", "icu_discharge", "stopping", "switching", "deviating", "after_stopping", "death", "record_end")
-_HORIZONS = ("range", "within", "at", "for", "after", "span")
+_HORIZONS = ("range", "within", "at", "for", "after", "span", "length", "before_day")
+_IN_A_STAY = {"in_hospital": "discharge", "in_icu": "icu_discharge"}
+_LASTS = re.compile(r"last(?:s|ed|ing)?|runs?|continu\w+|extends|accrue[sd]?|for|duration|length|maximum")
+_A_DATE = r"((date|day) of|(index|landmark|entry|start) (date|day))"
 _EVENTS_LEAD = re.compile(
     r"\b(?:ends?|censors?) follow up$|\b(?:is|are|as) censoring events?$|\b(?:is|are|be|were) censored\b"
 )
@@ -59,6 +68,17 @@ def phrases_of(text: str, setting: Setting) -> list[Phrase]:
     zero = _PHRASES.pattern(f"({'|'.join(names)})" + "(?! ({STAY}|hospital|icu|drug|treatment|of))")
     marked = zero.sub("zero", folded(re.sub(r"(?i)\ban? (?=(?:hospital|ICU|admission|stay))", "any ", text)))
     return _PHRASES.cover(marked.replace("zero ( zero )", "zero"))
+
+
+def starts_on_the_date(text: str) -> bool:
+    """As in "from the index date", which leaves open whether that date's own events count."""
+    dated = _PHRASES.pattern(f"({{BEGINS}}|between) ((cohort|study) )?{_A_DATE}|inclusive").search(folded(text))
+    return bool(dated) and any(one.kind == "from_zero" for one in phrases_of(text, Setting()))
+
+
+def gives_a_length(text: str) -> bool:
+    """As in "follow-up lasted 30 days", which a later start of risk could move."""
+    return any(one.kind == "length" for one in _in_place(phrases_of(text, Setting()), is_announced=True))
 
 
 @dataclass
@@ -84,13 +104,18 @@ class FollowUp:
                 said.unknown.append(phrase.text.replace("zero", "time zero"))
             else:
                 said._take(phrase)
+        if "with_zero" in said.kinds:
+            is_a_date = _PHRASES.pattern(f"(after|including) ((cohort|study) )?{_A_DATE}").search(folded(text))
+            said.starts.add(FROM_DAY_0 if is_a_date else Bound(inclusive=True))
         if "death" in said.kinds and re.search(r"(?i)censor.*\b(?:death|die)", text):
             said.analysis = joined(said.analysis, AnalysisReading(death="censored", implied=("death",)))
         return said
 
     def _take(self, phrase: Phrase) -> None:
         kind, text = phrase.kind, phrase.text
-        self.kinds |= {kind} - {"idle"}
+        if kind == "on_treatment" and re.search("as treated|analysis|approach", text):
+            kind = "as_treated"
+        self.kinds |= {kind} - {"idle", "nothing"}
         self.censoring |= dict.fromkeys(_CENSORING.get(kind, ()))
         match kind:
             case "range":
@@ -102,8 +127,12 @@ class FollowUp:
                 self.starts.add(Bound(offset=length_in(text), inclusive=kind == "from"))
             case "from_zero":
                 self.starts.add(AFTER_TIME_ZERO)
-            case "within" | "at" | "for" | "after" | "span":
+            case "within" | "at" | "for" | "after" | "span" | "length":
                 self.horizons[length_in(text)] = phrase
+            case "before_day":
+                self.horizons[Duration(amount=length_in(text).amount - 1, unit="days")] = phrase
+            case "discharge_competes" | "icu_discharge_competes" if "death" in text:
+                self.analysis = joined(self.analysis, AnalysisReading(death="competing"))
             case "grace" | "after_stopping":
                 self.graces.add(length_in(text))
                 self.censoring["stopping"] = None
@@ -130,7 +159,12 @@ class FollowUp:
     def is_whole(self) -> bool:
         return bool(self.kinds - {"outcome", "until", "to"}) and not self.unknown
 
-    def window(self) -> RiskWindow:
+    def competing(self, is_of_an_event: bool) -> set[str]:
+        """The discharges after which the outcome cannot happen. To be followed to one says no such thing."""
+        placed = {at for kind, at in _IN_A_STAY.items() if is_of_an_event and kind in self.kinds}
+        return placed | {at for at in self.censoring if f"{at}_competes" in self.kinds}
+
+    def window(self, is_of_an_event: bool = False) -> RiskWindow:
         # "From time zero, ignoring the first week" has one start.
         starts = self.starts - {AFTER_TIME_ZERO} or self.starts
         for what, said in (("starts of risk", starts), ("horizons", self.horizons), ("grace periods", self.graces)):
@@ -138,48 +172,66 @@ class FollowUp:
                 raise Unread(f"It has {len(said)} {what}. Give each outcome its own item, with one of them.")
         start, horizon = next(iter(starts), None), next(iter(self.horizons), None)
         grace = next(iter(self.graces), None)
-        if start and start.offset and horizon and _is_a_length(self.horizons[horizon]):
-            raise Unread('Its length could count from time zero or from the start of risk. Write "until day ...".')
+        if start and start.offset and horizon and is_late(start):
+            phrase = self.horizons[horizon]
+            leaves_no_time = horizon.rough_minutes <= start.offset.rough_minutes and not _is_anchored(phrase)
+            if phrase.kind == "length" or (leaves_no_time and phrase.kind != "range"):
+                raise Unread(WHICH_START)
         if (
             "regardless" in self.kinds
-            and "per_protocol" not in self.kinds
+            and self.kinds.isdisjoint(("per_protocol", "as_treated"))
             and self.censoring.keys() & {"stopping", "switching"}
         ):
             raise Unread("It both censors at a change of treatment and ignores one. Keep one.")
-        censoring = tuple(Censoring(at=at, grace=grace if at == "stopping" else None) for at in self.censoring)
+        competing = self.competing(is_of_an_event)
+        censoring = tuple(
+            Censoring(at=at, grace=grace if at == "stopping" else None, competes=at in competing)
+            for at in self.censoring
+        )
         return RiskWindow(start=start, horizon=horizon, censoring=censoring)
 
     def reading(self, rule: rules.Truth | None = None) -> OutcomeReading:
         if len(self.roles - {None}) > 1:
             raise Unread("It gives one outcome two roles. Give each outcome its own item.")
+        role, analysis = next(iter(self.roles - {None}), None), self.analysis
+        # Said of one outcome, "as treated" is that outcome's censoring.
+        if "as_treated" in self.kinds and (rule or role):
+            self.censoring = dict.fromkeys(DEVIATIONS) | self.censoring
+        elif "as_treated" in self.kinds:
+            analysis = joined(analysis, AnalysisReading(contrasts=("as_treated",), implied=("contrasts",)))
+        if role in ("secondary", "negative_control"):
+            analysis = analysis.model_copy(update={"secondary": analysis.contrasts})
         return OutcomeReading(
-            **vars(self.window()),
+            **vars(self.window(is_of_an_event=bool(rule))),
             rule=rule,
-            role=next(iter(self.roles - {None}), None),
+            role=role,
             binary="binary" in self.kinds,
             is_open_ended="record_end" in self.kinds and not self.horizons,
             ends_at=tuple(self.ends_at),
-            analysis=self.analysis if self.analysis != AnalysisReading() else None,
+            analysis=analysis if analysis != AnalysisReading() else None,
         )
 
 
 def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
-    """Each phrase as what it is where it stands. Discharge, say, means nothing until a word says that follow-up "
-    "ends."""
+    """Each phrase as what it is where it stands. Discharge, say, means nothing until a word ends follow-up."""
     kinds = {one.kind for one in phrases}
     # In "patients who stop within a week are censored", the week is no horizon.
     events_lead = bool(_EVENTS_LEAD.search(" ".join(one.text for one in phrases))) and kinds.isdisjoint(_HORIZONS)
-    is_ending = events_lead
+    is_ending, lasts = events_lead, False
     for earlier, phrase, later in zip([_EDGE, *phrases], phrases, [*phrases[1:], _EDGE], strict=False):
         kind = phrase.kind
-        is_announced = is_announced or kind in ("followed", "from", "from_zero") or earlier.text == "("
+        is_announced = is_announced or kind in ("followed", "from", "from_zero", "with_zero") or earlier.text == "("
         is_ending = is_ending or kind == "until" or (kind == "to" and is_announced)
         if kind == "role" and is_ending and earlier.text not in ("for", "as", "is", "("):
             kind = "outcome"
+        elif kind == "span" and earlier.kind in ("to", "from_zero") and earlier.text.startswith(("to", "between")):
+            is_ending = is_announced
         elif kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
             kind = "at"
         elif kind == "after" and not is_ending and phrase.text.startswith("after day"):
             kind = "past"
+        elif kind == "in_hospital" and phrase.text.startswith("to ") and kinds & {"followed", "from_zero"}:
+            kind, is_ending = "discharge", True
         is_in_a_list = is_ending and earlier.text != "for" and (events_lead or later.text not in _VERBS)
         fits = {
             **dict.fromkeys(_ENDINGS, is_in_a_list),
@@ -191,9 +243,19 @@ def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
         }
         # "In hospital or within 30 days" is the longer of the two.
         widens = phrase.text == "or" and later.kind in (*_HORIZONS, *_CENSORING) and "whichever" not in kinds
-        yield Phrase(kind if fits.get(kind, is_ending or not widens) else "unknown", phrase.text)
+        placed = Phrase(kind if fits.get(kind, is_ending or not widens) else "unknown", phrase.text)
+        yield Phrase("length", phrase.text) if _is_a_length(placed, is_ending, lasts) else placed
+        lasts = kind not in ("until", "to") and (lasts or bool(_LASTS.fullmatch(phrase.text)))
 
 
-def _is_a_length(horizon: Phrase) -> bool:
-    is_anchored = re.search(r"zero|\bday \d", horizon.text)
-    return not is_anchored and (horizon.kind == "for" or bool(re.search("follow|next|subsequent|later", horizon.text)))
+def _is_anchored(horizon: Phrase) -> bool:
+    return bool(re.search(r"zero|\b(?:day|week|month|hour) \d", horizon.text))
+
+
+def _is_a_length(phrase: Phrase, is_ending: bool, lasts: bool) -> bool:
+    """How long follow-up lasts, and not the time at which it ends."""
+    if phrase.kind not in ("within", "for", "after", "span") or _is_anchored(phrase):
+        return False
+    if lasts or re.search("follow|next|subsequent|later|thereafter|afterwards|maximum|total|period|risk", phrase.text):
+        return True
+    return not is_ending if phrase.kind == "span" else bool(re.match("(?:for|after|over|during|at most) ", phrase.text))

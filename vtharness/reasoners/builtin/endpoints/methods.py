@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
-from vtharness.contracts.endpoints import AnalysisReading, Censoring, RiskWindow
+from vtharness.contracts.endpoints import AnalysisReading
 from vtharness.contracts.estimates import Limits, Trim
 from vtharness.contracts.joining import joined
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, Phrases, length_in
@@ -13,8 +13,8 @@ from vtharness.reasoners.builtin.language import Unread
 
 SUPPORTED = (
     "Supported are Cox, Kaplan-Meier, Aalen-Johansen and logistic models; covariates in the model, or a logistic "
-    "propensity score with weights (ATE, ATT, overlap), matching or strata; intention to treat and per protocol; "
-    "complete cases or missing indicators; and 95% intervals."
+    "propensity score with weights (ATE, ATT, overlap), matching or strata; intention to treat, as treated and per "
+    "protocol; complete cases or missing indicators; and 95% intervals."
 )
 
 _PHRASES, _UNSUPPORTED = Phrases("methods.txt"), Phrases("unsupported.txt")
@@ -31,12 +31,11 @@ _SAYS: dict[str, dict[str, Any]] = {
     "both_weights": {"adjustment": "weighting", "contrasts": ("per_protocol",), "implied": ("contrasts",)},
     "smr": {"adjustment": "weighting", "estimand": "att"},
     **{one: {"estimand": one} for one in ("ate", "att")},
-    "as_treated": {"follow_up": RiskWindow(censoring=(Censoring(at="stopping"), Censoring(at="switching")))},
     "splines": {"splines": True},
     "linear": {"splines": False},
     **{one: {"missing": one} for one in ("complete_case", "indicator")},
 }
-CONTRASTS = ("intention_to_treat", "per_protocol")
+CONTRASTS = ("intention_to_treat", "as_treated", "per_protocol")
 _OF_SCORES = {"score", "logistic_score", "weighting", "weights", "overlap", "matching", "strata", "strata_count", "smr"}
 
 
@@ -141,8 +140,8 @@ def _is_of_treatment(phrases: list[Phrase], place: int) -> bool:
 
 def contrasts_of(kinds: list[str]) -> AnalysisReading:
     named: list[Any] = list(dict.fromkeys(one for one in kinds if one in CONTRASTS))
-    if named == ["per_protocol"] and "also" in kinds and "primary" not in kinds:
-        return AnalysisReading(contrasts=("intention_to_treat", "per_protocol"))
+    if len(named) == 1 and "also" in kinds and "primary" not in kinds:
+        return AnalysisReading(contrasts=tuple(named), secondary=tuple(named), implied=("contrasts",))
     marks = [one for one in kinds if one in (*CONTRASTS, "primary", "also")]
     if len(named) > 1 and "primary" in marks:
         # A label stands before its contrast or after it, the same way throughout.

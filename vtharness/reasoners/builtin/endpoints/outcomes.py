@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading, RiskWindow
+from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading, OutcomeRole, RiskWindow
 from vtharness.contracts.outline import Part
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -39,10 +39,12 @@ SEVERAL = (
     'It could be several outcomes or one composite. Give each outcome its own item, or write "composite of A, B or C".'
 )
 _LEAD = re.compile(
-    r"(?i)(?:the|an?|we (?:will )?(?:also )?(?:count|report|study|measure|assess|estimate|examine|evaluate|compare|use)"
+    r"(?i)(?:the|an?|we (?:will )?(?:also )?"
+    r"(?:(?:count|report|assess)(?:ed)?|stud(?:y|ied)|(?:measure|estimate|examine|evaluate|compare|use|include)d?)"
     r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
     r"|whether(?: or not)?(?: the| a)? patient|(?:proportion|percentage) of patients(?: who| with)?"
-    r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|development|onset|hazard) of"
+    r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|recurrence|development|onset|hazard) of"
+    r"|first[- ]ever|newly[- ]diagnosed|de novo"
     r"|(?:first|incident|new[- ]onset|new|recurrent|subsequent)(?![- ](?:ever|time|of|degree|occurrence of|event of)\b)"
     r"|first (?:occurrence|event) of(?!.*(?:,| or | and |:|following)))\s+"
 )
@@ -70,6 +72,12 @@ def read_outcome(text: str, part: Part, language: Language, context: Context) ->
 
 def is_about_follow_up(text: str) -> bool:
     return bool(_ABOUT_FOLLOW_UP.match(text))
+
+
+def role_named_in(text: str) -> OutcomeRole | None:
+    """Of an outcome that could not be read."""
+    named = LABEL.match(text) or re.search(rf"(?i)\b(?:{_KIND}) (?:outcome|end[- ]?point)|\((?:{_KIND})\)", text)
+    return role_of(named[0]) if named else None
 
 
 def read_follow_up(reader: Reader, item: Text) -> FollowUp:

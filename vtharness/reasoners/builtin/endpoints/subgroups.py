@@ -74,7 +74,7 @@ def _levels(reader: Reader, text: str, is_factor: bool) -> list[Subgroup]:
 
 def _compared(reader: Reader, text: str) -> list[str]:
     """Each level of "age (<65, 65-74 vs >=75 years)" as words of its own."""
-    text = _VERSUS.sub(", ", text)
+    text = re.sub(r"(?<![\d.])(\d+(?:\.\d+)?) ?\+", r">=\1", _VERSUS.sub(", ", text))
     subject, inside = bracketed(text)
     if inside and _LEVEL.match(inside):
         levels, after = reader.listed(re.sub(r" or (?=[<>])", ", ", inside)), ""

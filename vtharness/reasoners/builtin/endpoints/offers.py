@@ -8,7 +8,8 @@ GO_ON = "go on without it"
 
 _EXTRA = (
     r"(?:(?:scaled|stratified|weighted|crude|formal|two-sided) )*(?:schoenfeld(?: residuals?| tests?)?"
-    r"|log[- ]?rank(?: tests?)?|proportional(?:ity of|)[- ]hazards? assumption|log[- ](?:minus[- ])?log (?:plots|curves)"
+    r"|log[- ]?rank(?: tests?)?|proportional(?:ity of)?[- ]hazards? assumption"
+    r"|log[- ](?:minus[- ])?log (?:plots|curves)"
     r"|(?:(?:wald|likelihood[- ]ratio) )?(?:tests? (?:for|of) (?:interaction|heterogeneity)|interaction tests?)"
     r"|p(?:[- ]values?)? for interaction|(?:chi[- ]squared?|fisher(?:'s)?(?: exact)?|wilcoxon(?: rank[- ]sum)?|\bt)"
     r"[- ]tests?|(?:incidence|event) rates?(?! (?:ratio|differ))|per [\d,]+ (?:person|patient)[- ]\w+"

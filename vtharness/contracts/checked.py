@@ -25,6 +25,7 @@ class Checked(Contract):
     time_zero: str
     criteria: tuple[CheckedCriterion, ...]
     outcomes: dict[str, str]
+    analysis: str = ""
     questions: tuple[Question, ...]
     warnings: tuple[str, ...]
     background: tuple[str, ...]

@@ -9,6 +9,7 @@ def in_words(found: Checked) -> str:
     design = [wrapped(meaning, label=f"Arm {name}: ") for name, meaning in found.arms.items()]
     design += [wrapped(found.time_zero, label="Time zero: ")] * bool(found.time_zero)
     design += [wrapped(meaning, label=f"{name}: ") for name, meaning in found.outcomes.items()]
+    design += [wrapped(found.analysis, label="Analysis: ")] * bool(found.analysis)
     design += [wrapped(", ".join(found.background), label="Not read as rules: ")] * bool(found.background)
     blocks = ["\n".join(design)]
     for one in found.criteria:

@@ -87,7 +87,11 @@ class Loop:
         brief = self.brief(role, standing.narrowed(task) if is_model else task, thread.answers)
         # An accepted reading stands while its words and skills do, whatever a reasoner would make of them today.
         is_kept = is_model or isinstance(task, ReadTask)
-        key = standing.key(self.memo.generation, self.reasoner, self.selector, role, brief) if is_kept else None
+        key = (
+            standing.key(self.memo.generation, self.reasoner, self.selector, role, brief, self.record)
+            if is_kept
+            else None
+        )
         known = self.record.recall(key, brief.task) if key else standing.Standing()
         outcome = known.outcome(expected)
         # The data may have changed under a binding.

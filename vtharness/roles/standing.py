@@ -70,8 +70,11 @@ def _telling(name: str) -> set[str]:
     return {word for word in words_of(name) if len(word) > 3}
 
 
-def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, brief: Brief) -> str:
-    task = brief.task
+def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, brief: Brief, record: "Record") -> str:
+    task, defined = brief.task, []
+    if isinstance(task, ReadTask):
+        defined = list(map(record.hash_of, task.setting.definitions))
+        task = task.model_copy(update={"setting": task.setting.model_copy(update={"definitions": ()})})
     if reasoner.is_model and isinstance(task, ReadTask):
         task = task.model_copy(update={"setting": task.setting.model_copy(update={"arms": ()})})
     library = selector.library
@@ -79,13 +82,22 @@ def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, bri
     # What a drug is searched by may come from the study's own list.
     classes = merged(library.overlay, InterpretationFacts).classes if isinstance(task, SearchTask) else {}
     listed = [classes[one.name] for one in find(task, Concept) if one.name in classes] if classes else []
-    return digest("standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills, *listed)
+    return digest(
+        "standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills, *listed, *defined
+    )
 
 
 class Record:
     def __init__(self, memo: Memo, retries: bool) -> None:
         self._memo, self._retries = memo, retries
         self._seen: set[str] = set()
+        self._hashes: dict[int, tuple[Concept, str]] = {}
+
+    def hash_of(self, concept: Concept) -> str:
+        """Taken once, since every passage rests on all the long code lists before it."""
+        if id(concept) not in self._hashes:
+            self._hashes[id(concept)] = concept, digest(concept)
+        return self._hashes[id(concept)][1]
 
     def recall(self, key: str, task: Task) -> Standing:
         known = Standing.model_validate_json(self._memo.recall(key) or "{}")

@@ -110,6 +110,7 @@ def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locat
         time_zero=words.time_zero(reading.time_zero) if reading.time_zero else "",
         criteria=tuple(_checked(entry, reading, taken, reasoner.language.terminology) for entry in entries),
         outcomes={one.id: endpoint_words.outcome(one) for one in reading.endpoints.outcomes},
+        analysis=endpoint_words.analysis(reading.endpoints.analysis),
         questions=tuple(question for subject in reading.subjects.values() for question in subject.questions),
         warnings=tuple(design_warnings(reading.time_zero, reading.all_arms, as_rules, "timestamp")),
         background=script.background,

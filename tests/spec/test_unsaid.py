@@ -129,6 +129,10 @@ def test_what_is_set_aside_is_on_the_record_and_leaves_the_rest():
     assert found.set_aside == ["log-rank test", analysis[1]]
 
 
+def test_what_is_said_of_extra_output_alone_does_not_change_the_method():
+    assert not joined(analysis=["Incidence rates were adjusted for age."])[0].analysis.covariates
+
+
 def test_an_outcome_on_treatment_clashes_with_intention_to_treat_alone():
     passages = {"outcome": ["Death while on treatment"], "analysis": ["Intention-to-treat."]}
     found, (given,) = joined(**passages)

@@ -124,7 +124,9 @@ def _without_extras(reader: Reader, item: Text, text: str) -> AnalysisReading | 
     """None where the rest of the sentence may matter, and is not understood."""
     names, rest = offers.extras_in(text), offers.without_extras(text)
     try:
-        found = _plain(reader, item, rest)
+        # In "incidence rates were adjusted for age", the rest is said of them alone.
+        is_their_own = not item.children and re.match(r"(?i)(?:the )?\s*(?:is|are|was|were|will)\b", rest)
+        found, names = (AnalysisReading(), [text]) if is_their_own else (_plain(reader, item, rest), names)
     except Unread:
         plain = folded(rest)
         says_more = any(fields and fields != {"model": "cox"} for _, fields in methods.claims(plain))

@@ -182,7 +182,11 @@ def _value(reader: Reader, text: str) -> rules.Value | None:
         return None
     name, unit = bracketed(text)
     text = name if unit and unit.casefold() in {one.casefold() for one in reader.context.terminology.units} else text
-    test = "above 1 day" if re.search(r"(?i)\bstay\b", text) else "above 1"
+    is_a_stay = re.search(r"(?i)\bstay\b", text)
+    if is_a_stay:
+        text = re.sub(r"(?i) \((?:in )?days\)$|,? in days$", "", text)
+        text = re.sub(r"(?i)(?<=stay) (?:before|up to|until) (?:time zero|(?:the )?index(?: date)?)$", " so far", text)
+    test = "above 1 day" if is_a_stay else "above 1"
     with suppress(Undecided):
         match reader.rule(f"{text} {test}", "before"):
             case rules.Compare(value=value):

@@ -15,18 +15,21 @@ _KIND = (
 )
 _LABEL = (
     r"(?:(?:in|as|for) )?(?:(?:an?|the|one|another|our|several|two|three|further|pre-?specified|planned) )*"
-    rf"(?:{_KIND}(?: (?:and|or) {_KIND})?(?= (?:(?!outcome|end ?point|was|were|is|are)[\w-]+ ){{0,2}}?"
+    rf"(?:{_KIND}(?: (?:and|or) {_KIND})?(?= (?:(?!outcome|end ?point|covariate|was|were|is|are)[\w-]+ ){{0,2}}?"
     r"(?:analys[ie]s|models?|checks?|approach|contrast)\b)"
     r"(?: (?:analys[ie]s|checks?)(?: \d+)?)?|alternatively|to (?:assess|test|check) (?:the )?robustness)\b"
 )
 _SECONDARY = re.compile(rf"(?i)\b{_LABEL}")
 _CLAUSE = re.compile(rf"(?i)(?:;|,? (?:and|while|whereas)) (?={_LABEL}.{{8}})")
+_OF_ALL = re.compile(
+    rf"(?i)\b(?:primary|main)(?: analysis)?(?:,| and) (?:(?:all|the|in) )*{_KIND}(?:,? and {_KIND})? analyses"
+)
 _OF_OTHER_OUTCOMES = re.compile(r"(?i)\b(?:secondary|safety|negative[- ]control|exploratory) (?:outcome|end ?point)")
 _PRIMARY = re.compile(r"(?i)\b(?:primary|main|principal)\b(?! (?:outcome|end ?point))")
 
 
 def is_secondary(text: str) -> bool:
-    return bool(_SECONDARY.search(text))
+    return bool(_SECONDARY.search(text)) and not _OF_ALL.search(text)
 
 
 def is_of_other_outcomes(text: str) -> bool:
@@ -35,7 +38,7 @@ def is_of_other_outcomes(text: str) -> bool:
 
 def clauses(text: str) -> list[str]:
     """As in "We used weights, and in a sensitivity analysis matching"."""
-    found = _CLAUSE.search(text)
+    found = None if _OF_ALL.search(text) else _CLAUSE.search(text)
     return [text[: found.start()], text[found.end() :]] if found and not is_secondary(text[: found.start()]) else [text]
 
 

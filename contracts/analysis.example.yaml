@@ -81,6 +81,7 @@ outcomes:
   - topic: observation of deaths
     value: until the horizon
     origin: skill
+primary_id: O1
 covariates:
 - supplies: []
   persons:

@@ -287,11 +287,9 @@ class _Derivation:
     def _graph(self) -> dict[str, Node]:
         reading = self._reading
         meanings: dict[str, object] = {"time_zero": reading.time_zero, **reading.arms}
-        meanings |= (
-            {one.id: (one.rule, one.if_unknown) for one in reading.criteria}
-            | {one.id: one for one in reading.endpoints.outcomes}
-            | reading.endpoints.passages
-        )
+        meanings |= {one.id: (one.rule, one.if_unknown) for one in reading.criteria}
+        meanings |= {one.id: one for one in reading.endpoints.outcomes}
+        meanings |= {name: (meanings.get(name), one) for name, one in reading.endpoints.passages.items()}
         graph = {
             f"reading of {name}": Node(
                 inputs={"its words": digest(subject.words.split()), "its meaning": digest(meanings.get(name))}

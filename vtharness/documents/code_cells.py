@@ -63,6 +63,10 @@ def without_systems(title: str) -> str:
     return " ".join(re.sub(rf"\b(?:{'|'.join(_SYSTEMS.values())})(?:\b|(?=code))", "", spaced(title)).split())
 
 
+def without_other_systems(title: str) -> str:
+    return re.sub(rf"\b(?:{_UNSUPPORTED})(?:\b|(?=code))", "", spaced(title))
+
+
 def names_another_system(title: str) -> bool:
     return bool(re.search(rf"\b(?:{_UNSUPPORTED})(?:\b|(?=code))", spaced(title)))
 

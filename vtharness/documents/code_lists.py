@@ -15,7 +15,7 @@ from vtharness.documents import code_cells
 from vtharness.documents.code_cells import spaced, systems_in, without_systems
 from vtharness.documents.sheets import SUFFIXES, Cell, Sheet, read_sheets
 
-Role = Literal["list", "group", "term", "system", "kind", "code", "drug", "excluded", "included"]
+Role = Literal["list", "group", "term", "system", "kind", "code", "drug", "excluded", "included", "unclear"]
 
 FILES, LISTS, CODES = 500, 1_000, 5_000
 _HEADER_ROWS = 30
@@ -39,12 +39,23 @@ _TITLES: list[tuple[Role, str]] = [
         "term",
         r"(?:code |long |short |concept )?(?:term|desc|description|title|display|text|meaning)|(?:code|concept) name",
     ),
-    ("excluded", r"(?:is ?)?exclu(?:de|ded|sion|sions)(?: codes?)?|except"),
     ("included", r"(?:is ?)?includ(?:e|ed)|keep|use"),
 ]
+# All that may stand beside a system's name over a column of codes that count.
+_BESIDE_A_SYSTEM = frozenset(
+    """code codes s id ids concept concepts identifier value values list codelist diagnosis diagnoses diagnostic diag
+    dx procedure procedures px range ranges prefix prefixes include included who num number""".split()
+)
+_LEAVES_OUT = re.compile(r"\b(?:(?:is)?excl\w*|except\w*|not|omit\w*|ignor\w*|remov\w*|drop\w*|without|minus|reject\w*)\b")
+_LEFT_OUT = r"excl(?:ude|uded|usion|usions)?|omit(?:ted)?|ignored?|removed?|drop(?:ped)?|reject(?:ed)?|deleted?"
+_SAYS_LEFT_OUT = re.compile(rf"(?:to )?(?:{_LEFT_OUT})\b|(?:do not|don t|not) (?:use|includ|count)")
+_CANNOT_LEAVE_OUT = (
+    "a list cannot leave codes out, and a wider code could still match this one. Keep only the rows and codes that "
+    "count, and remove the column."
+)
 _OF_DRUGS = re.compile(r"(?:drug|ingredient|medication|generic)s?(?: names?)?|names?")
 _NO_CODE = re.compile(r"(?i)|-|–|n/?a|none|null")
-_YES, _NO = ("1", "y", "yes", "true", "t", "x", "include"), ("0", "n", "no", "false", "f", "")
+_YES, _NO = ("1", "y", "yes", "true", "t", "x", "include", "✓", "✔"), ("0", "n", "no", "false", "f", "-", "")
 
 
 class Known(Protocol):
@@ -109,9 +120,13 @@ def _lists_of(path: Path, known: Known) -> list[CodeList]:
 def _role(title: str) -> Role | None:
     rest = without_systems(title)
     is_of_a_system = systems_in(title) or code_cells.names_another_system(title)
-    if is_of_a_system and len(rest.split()) < 4 and not re.search(r"desc|term|name|title|label|exclu|:", rest):
+    if _LEAVES_OUT.search(rest):
+        return "excluded"
+    if is_of_a_system and set(code_cells.without_other_systems(rest).split()) <= _BESIDE_A_SYSTEM:
         return "code"
-    return next((role for role, pattern in _TITLES if re.fullmatch(pattern, rest)), None)
+    role = next((role for role, pattern in _TITLES if re.fullmatch(pattern, rest)), None)
+    is_a_term = re.search(r"desc|term|name|title|label|text", rest)
+    return "unclear" if (is_of_a_system and not is_a_term) or (not role and re.search(r"\bcodes?\b", rest)) else role
 
 
 def _table(sheet: Sheet) -> "_Table | None":
@@ -137,7 +152,9 @@ class _Table:
     def lists(self, known: Known) -> list[CodeList]:
         names, naming = [], self._naming_column()
         entries: dict[str, dict[Code | str, None]] = {}
-        for row in self._data():
+        rows = list(self._data())
+        self._check_unread(rows)
+        for row in rows:
             # A name that is written once stands for the rows under it.
             if naming is not None and row[naming].text:
                 names.append(" ".join(row[naming].text.replace("_", " ").split()))
@@ -191,9 +208,27 @@ class _Table:
         for column in self._columns("excluded", "included"):
             cell, wanted = row[column], (_YES if self.roles[column] == "included" else _NO)
             if cell.text.casefold() not in wanted:
-                raise cell.fault(
-                    "a list cannot leave codes out, and a wider code could still match this one. Keep only the rows "
-                    "and codes that count, and remove the column."
+                raise cell.fault(_CANNOT_LEAVE_OUT)
+
+    def _check_unread(self, rows: list[list[Cell]]) -> None:
+        """A column that is passed over must hold no codes, and must not choose among the rows."""
+        for column, title in enumerate(self.header):
+            role, cells = self.roles.get(column), [row[column] for row in rows if column < len(row)]
+            if role in ("code", "drug", "excluded", "included"):
+                continue
+            if role == "unclear" and any(re.search(r"\d\d", cell.text) for cell in cells):
+                raise title.fault(
+                    'it does not say whether its codes count. Head it with only their system, as in "ICD-10", or '
+                    "remove the column."
+                )
+            # A name or a term may well begin so: "Drop attack".
+            says_so = _SAYS_LEFT_OUT.fullmatch if role in ("list", "group", "term") else _SAYS_LEFT_OUT.match
+            if marked := next((cell for cell in cells if says_so(spaced(cell.text))), None):
+                raise marked.fault(_CANNOT_LEAVE_OUT)
+            marks = {cell.text.casefold() for cell in cells}
+            if marks & set(_YES) and marks & set(_NO) and len(marks - {*_YES, *_NO}) < 2 and "2" not in marks:
+                raise title.fault(
+                    "its yes and no may choose among the rows. Keep only the rows that count, and remove the column."
                 )
 
     def _entries(self, row: list[Cell], known: Known, name: str) -> Iterator[Code | str]:

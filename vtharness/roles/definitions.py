@@ -1,6 +1,7 @@
 """What the protocol's definitions name. A list of codes or drugs joins the study's lists; the rest stays words."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,15 +11,20 @@ from vtharness.contracts.outline import Entry, Script
 from vtharness.knowledge.lists import Names, key_of, with_lists
 from vtharness.knowledge.packs import Library
 from vtharness.reasoners.builtin.codes import read_codes
-from vtharness.reasoners.builtin.glossary import split_definition
+from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, split_definition
 from vtharness.reasoners.builtin.lexer import normalised
 
 IN_THE_PROTOCOL = "the protocol's definitions"
+_ANY_OF = re.compile(
+    r"(?i)(?:(?:any|one|either|at least one)(?: or more)? of(?: the following| these)?(?: \w+(?=:))?|includ(?:es?|ing)"
+    r"|either):? "
+)
 _LEAD_IN = re.compile(
-    r"(?i)^(?:(?:any|one|either|at least one)(?: or more)? of(?: the following| these)?(?: \w+(?=:))?:? )?"
+    rf"(?i)^(?:{_ANY_OF.pattern.removeprefix('(?i)')})?"
     r"(?:(?:an?|any) )?(?:(?:recorded )?(?:diagnos[ie]s|procedure|record|code)s?(?: codes?)? "
     r"(?:of |with |coded (?:as )?|in )?(?=\(?(?:ICD|SNOMED|CPT)))?"
 )
+_JOINT = re.compile(r"(?i)((?:[,;]? (?:and/or|or|and|plus|with|&|\+)[,;]?|[,;]) )(?![^()]*\))")
 
 
 @dataclass(frozen=True)
@@ -62,13 +68,13 @@ def as_list(
 ) -> CodeList | None:
     """If it is nothing but codes, drugs or other lists."""
     origin = f"{IN_THE_PROTOCOL} ({one.id})"
-    text = _LEAD_IN.sub("", normalised(one.meaning)).strip(" .;")
+    text = _bare(one)
     if codes := _only_codes(text):
         return CodeList(name=name, codes=codes, origin=origin)
+    if not _is_a_union(one, names):
+        return None
     parts: list[CodeList] = []
-    # "Aspirin and clopidogrel" may be a pair that is taken together, unless the name is a plural.
-    joins = r"(?:and/or|or|and)" if name.endswith("s") else r"(?:and/or|or)"
-    for part in re.split(rf"[,;] (?:{joins} )?| {joins} ", text):
+    for part in _JOINT.split(text)[::2]:
         if key_of(part) in known and key_of(part) != key_of(name):
             parts.append(known[key_of(part)])
         elif key_of(part) in names.drugs and key_of(part) not in waiting:
@@ -78,6 +84,34 @@ def as_list(
     codes = tuple(dict.fromkeys(code for part in parts for code in part.codes))
     drugs = tuple(dict.fromkeys(drug for part in parts for drug in part.drugs))
     return None if codes and drugs else CodeList(name=name, codes=codes, drugs=drugs, origin=origin)
+
+
+def is_loosely_joined(one: Definition, names: Names, defined: Collection[str]) -> bool:
+    """Whether it is several names, and does not say if one of them is enough. `defined` are the study's own."""
+    parts = _JOINT.split(_bare(one))[::2]
+    keys = [key_of(re.sub(r" \(.*\)$", "", part)) for part in parts]
+    are_names = all(key in defined or key in names.drugs or key in names.conditions for key in keys)
+    return are_names and not _is_a_union(one, names)
+
+
+def _bare(one: Definition) -> str:
+    return _LEAD_IN.sub("", normalised(one.meaning)).strip(" .;")
+
+
+def _is_a_union(one: Definition, names: Names) -> bool:
+    """ "Triple therapy: aspirin, clopidogrel, warfarin" is not, and its shape is that of a list that is."""
+    pieces = _JOINT.split(_bare(one))
+    parts, joints = pieces[::2], [joint.strip(",; ").lower().removeprefix("and/") for joint in pieces[1::2]]
+    if not joints or ("or" in joints and set(joints) <= {"", "or"}):
+        return True
+    # In "any of: A; B and C", the last two are a pair.
+    ends_in_a_pair = pieces[-2] == " and " and "; " in pieces
+    if any(joints[:-1]) or joints[-1] not in ("", "and") or ends_in_a_pair:
+        return False
+    name = key_of(one.names[0])
+    members = set(names.terms.ingredients(names.drugs.get(name, "")))
+    are_members = all(key_of(part) in names.drugs and set(names.ingredients(part)) <= members for part in parts)
+    return bool(_ANY_OF.match(one.meaning) or STUDY_DRUGS.fullmatch(name) or are_members)
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,7 @@ from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, stands_alone
-from vtharness.roles.definitions import IN_THE_PROTOCOL, Definition, as_list, definitions_of
+from vtharness.roles.definitions import IN_THE_PROTOCOL, Definition, as_list, definitions_of, is_loosely_joined
 
 T = TypeVar("T")
 
@@ -100,7 +100,19 @@ class Glossary:
                     f'"{found[0]}" is defined ({one.id}) as "{one.meaning}", but here it has more words. Use the name '
                     "by itself, or write out what is meant without it."
                 )
+        for one in self._reached(text):
+            if is_loosely_joined(one, self._names, {*self._lists, *self._worded}):
+                return (
+                    f'"{one.names[0]}" is defined ({one.id}) as "{one.meaning}", which could mean any of them or all. '
+                    'Begin the definition with "any of" or "all of".'
+                )
         return None
+
+    def _reached(self, text: str, depth: int = _DEPTH) -> Iterator[Definition]:
+        """The definitions that it uses, and those that they use."""
+        for one in dict.fromkeys(one for _, one in self._uses(text)) if depth else ():
+            yield one
+            yield from self._reached(one.meaning, depth - 1)
 
     def concepts_for(self, text: str, is_model: bool) -> list[Concept]:
         concepts = [concept for one in self._named_in(text) for concept in self._concepts[one.name]]

@@ -1,10 +1,10 @@
 """A passage as the walk through a document finds it: its words, its part and where it stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vtharness.reasoners.builtin.headings import Spot
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.titles import Topic, label_of
+from vtharness.reasoners.builtin.titles import ENDPOINTS, Topic, label_of, timing_in
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Found:
     spot: Spot
     doubt: str = ""
     is_item: bool = False
+    is_in_an_item: bool = False
+    """One of the sentences of a list item."""
 
     @property
     def title(self) -> str:
@@ -42,3 +44,12 @@ class Found:
 def label_under(section: Section, spot: Spot) -> str:
     """What the titles over a passage add to its part, such as "Covariates"."""
     return label_of(section.title, section.topic) or spot.label * (spot.topic == section.topic)
+
+
+def section_after(inner: Section, outer: Section) -> Section:
+    """What a label such as "Primary outcome:" adds holds for its own item or paragraph, and not for the next."""
+    adds = inner.topic in ENDPOINTS and (label_of(inner.title, inner.topic) or timing_in(inner.title))
+    is_a_bullet = inner.opened_by_item and inner.topic in (*ENDPOINTS, "sealed")
+    if outer.topic in ENDPOINTS and (is_a_bullet or (adds and outer.topic == inner.topic)):
+        return outer
+    return replace(inner, title="") if adds else inner

@@ -5,17 +5,41 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vtharness.documents.blocks import Text, read_item
+from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
+from vtharness.reasoners.builtin.endpoints.several import JOINS_INTO_ONE
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.titles import ENDPOINTS, LISTS, label_of, timing_in
 
-_NAMES_ITS_RANK = re.compile(r"(?i)(?:the |our |key )*(?:primary|secondary|safety|negative.control)\b")
+# "Secondary infection" names none.
+_NAMES_ITS_RANK = re.compile(
+    r"(?i)(?:the |our |an? |key |co-?)*(?:negative.control|(?:primary|main|secondary|safety|exploratory|tertiary|other"
+    r"|additional)(?: ?:| (?:is|are)\b|(?: [\w-]+){0,2} (?:outcome|end[- ]?point)))"
+)
+_OF_EFFICACY = re.compile(r"(?i)(?:the |our )?(?:efficacy|effectiveness)(?: ?:| outcome| end[- ]?point)")
+_PLURAL = re.compile(r"(?i)\b(?:outcomes|end ?points|controls)\b")
 _DEATH = re.compile(r"(?i)(?:\d+.days? )?(?:all.cause |in.hospital )?(?:death|mortality)\b(?!.*(?:whichever|censor))")
 
 
 def heads_its_list(sentence: str, topic: str) -> bool:
     """Whether the items under it are its parts. "The secondary outcomes are:" only announces them."""
-    is_plural = re.search(r"(?i)\b(?:outcomes|end ?points|controls)\b", sentence)
-    return topic != "outcome" or not is_plural or bool(re.search(r"(?i)composite|\d", sentence))
+    says_more = JOINS_INTO_ONE.search(sentence) or re.search(r"\d", sentence)
+    return topic != "outcome" or not _PLURAL.search(sentence) or bool(says_more)
+
+
+def leads_on(block: Text, label: str, is_before_list: bool) -> bool:
+    """Whether the list after a labelled line is still the label's."""
+    is_open = block.text.endswith(":") or (not block.marker and label.lower().rstrip(": ").endswith("s"))
+    return is_before_list and not block.children and is_open
+
+
+def is_under_a_plural(one: Found, found: Sequence[Found]) -> bool:
+    """Whether its title announces several outcomes, and it is the one sentence there, with no label of its own."""
+    title = one.section.title
+    is_bare_rank = re.fullmatch(r"(?i)secondary|safety", title) and _PLURAL.search(one.spot.heading)
+    is_alone = sum((other.route, other.place) == (one.route, one.place) for other in found) == 1
+    own_words = one.text.removeprefix(f"{one.label}: ")
+    is_prose = not (one.is_item or one.is_in_an_item or LABEL.match(own_words))
+    return bool(_PLURAL.search(title) or is_bare_rank) and is_alone and is_prose
 
 
 def labelled(found: Sequence[Found]) -> list[Found]:
@@ -39,7 +63,8 @@ def labelled(found: Sequence[Found]) -> list[Found]:
             if timing and timing not in one.text:
                 bare = item.text.rstrip(".:")
                 item.text = f"{timing}, {bare}:" if item.children else f"{bare} {timing}"
-            lead = f"{one.label}: " * bool(one.label and not _NAMES_ITS_RANK.match(one.text))
+            is_opposed = _OF_EFFICACY.match(one.text) and not one.label.startswith(("Primary", "Secondary"))
+            lead = f"{one.label}: " * bool(one.label and not is_opposed and not _NAMES_ITS_RANK.match(one.text))
             passages.append(replace(one, text=lead + item.whole()))
         else:
             says_so = (

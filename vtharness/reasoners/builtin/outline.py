@@ -11,8 +11,7 @@ from vtharness.contracts.outline import Outline
 from vtharness.contracts.protocol import Side
 from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, defining, frames, labelling, lines, narrative, routing, tables
-from vtharness.reasoners.builtin.endpoints import with_outcomes_apart
-from vtharness.reasoners.builtin.found import Found, Section, label_under
+from vtharness.reasoners.builtin.found import Found, Section, label_under, section_after
 from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.routing import Route
@@ -39,12 +38,12 @@ Pending = deque[Block | Label | Unplaced]
 
 
 def outline(document: str, language: Language) -> Outline:
-    return with_outcomes_apart(_Walk(language).read(read_blocks(document)), language)
+    return _Walk(language).read(read_blocks(document))
 
 
 class _Walk:
     def __init__(self, language: Language) -> None:
-        self._words = language.words
+        self._language, self._words = language, language.words
         self._found: list[Found] = []
         self._headings = Headings(language.words)
         self._page = 0
@@ -56,7 +55,7 @@ class _Walk:
         if len(blocks) > 1 and isinstance(first := blocks[0], Heading | Text) and lines.is_title(first):
             title, blocks = re.sub(r"(?i)^(?:study |protocol )?title:\s*", "", first.text), blocks[1:]
         self._blocks(blocks)
-        return settled(title, self._found, self._words)
+        return settled(title, self._found, self._language)
 
     @property
     def _label(self) -> str:
@@ -228,6 +227,8 @@ class _Walk:
         is_an_aside = topic in ("background", "sealed", "definitions") or self._label in CLOSED
         if rest and (depth or (is_an_aside and outer.topic in CRITERIA)):
             self._section = outer
+        elif (rest or block.children) and not labelling.leads_on(block, label, is_before_list):
+            self._section = section_after(self._section, outer)
 
     def _paragraph(self, text: str, is_before_list: bool) -> None:
         topic, enumerated = self._section.topic, _ENUMERATOR.split(text)
@@ -290,7 +291,9 @@ class _Walk:
         ):
             self._add("stray", item.whole())
         else:
+            start = len(self._found)
             self._prose(item.text)
+            self._found[start:] = [replace(one, is_in_an_item=True) for one in self._found[start:]]
             for child in item.children:
                 self._item(child)
 

@@ -10,8 +10,12 @@ from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import routing
 from vtharness.reasoners.builtin.defining import with_definitions_settled
 from vtharness.reasoners.builtin.drafts import RECORDS
+from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, allowing
+from vtharness.reasoners.builtin.endpoints import several_outcomes
 from vtharness.reasoners.builtin.found import Found
-from vtharness.reasoners.builtin.labelling import labelled
+from vtharness.reasoners.builtin.glossary import split_definition
+from vtharness.reasoners.builtin.labelling import is_under_a_plural, labelled
+from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
@@ -40,12 +44,13 @@ _FOLLOWED_FROM = re.compile(
 _SIDES = ("inclusion", "exclusion")
 
 
-def settled(title: str, found: list[Found], words: Words) -> Outline:
+def settled(title: str, found: list[Found], language: Language) -> Outline:
+    words = language.words
     found = with_definitions_settled(_without_arm_details(found), words)
     found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
     for part in (*_SIDES, "arm", "time_zero", "outcome"):
         found = _without_rivals(found, part)
-    found = labelled(_with_start_of_follow_up(found))
+    found = _with_outcomes_apart(labelled(_with_start_of_follow_up(found)), language)
     passages = [
         Passage.model_validate(
             {"part": "time_zero", "text": NOTE + one.text}
@@ -57,6 +62,19 @@ def settled(title: str, found: list[Found], words: Words) -> Outline:
     ]
     skipped = (one.section.title or "the opening text" for one in found if one.route == "background")
     return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
+
+
+def _with_outcomes_apart(found: list[Found], language: Language) -> list[Found]:
+    definitions = (split_definition(one.text) for one in found if one.route == "definition")
+    names = [name for one in definitions if one for name in one[0]]
+
+    def texts(one: Found) -> list[str]:
+        if one.route != "outcome":
+            return [one.text]
+        return several_outcomes(one.text, language, is_under_a_plural(one, found), names)
+
+    with allowing(SENTENCE_STEPS, "What is not divided by then is asked about whole."):
+        return [replace(one, text=text) for one in found for text in texts(one)]
 
 
 def _route(found: Sequence[Found], place: int, words_of: Words) -> Route:

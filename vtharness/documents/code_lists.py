@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from vtharness.contracts import limits
-from vtharness.contracts.concepts import Code, System
+from vtharness.contracts.concepts import ICD, Code, System
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
 from vtharness.documents import code_cells
 from vtharness.documents.code_cells import spaced, systems_in, without_systems
+from vtharness.documents.code_columns import LEAVES_OUT, Role, check_nothing_is_lost, is_a_subheading_of_exclusions
 from vtharness.documents.sheets import SUFFIXES, Cell, Sheet, read_sheets
-
-Role = Literal["list", "group", "term", "system", "kind", "code", "drug", "excluded", "included", "unclear"]
 
 FILES, LISTS, CODES = 500, 1_000, 5_000
 _HEADER_ROWS = 30
@@ -46,16 +45,8 @@ _BESIDE_A_SYSTEM = frozenset(
     """code codes s id ids concept concepts identifier value values list codelist diagnosis diagnoses diagnostic diag
     dx procedure procedures px range ranges prefix prefixes include included who num number""".split()
 )
-_LEAVES_OUT = re.compile(r"\b(?:(?:is)?excl\w*|except\w*|not|omit\w*|ignor\w*|remov\w*|drop\w*|without|minus|reject\w*)\b")
-_LEFT_OUT = r"excl(?:ude|uded|usion|usions)?|omit(?:ted)?|ignored?|removed?|drop(?:ped)?|reject(?:ed)?|deleted?"
-_SAYS_LEFT_OUT = re.compile(rf"(?:to )?(?:{_LEFT_OUT})\b|(?:do not|don t|not) (?:use|includ|count)")
-_CANNOT_LEAVE_OUT = (
-    "a list cannot leave codes out, and a wider code could still match this one. Keep only the rows and codes that "
-    "count, and remove the column."
-)
 _OF_DRUGS = re.compile(r"(?:drug|ingredient|medication|generic)s?(?: names?)?|names?")
 _NO_CODE = re.compile(r"(?i)|-|–|n/?a|none|null")
-_YES, _NO = ("1", "y", "yes", "true", "t", "x", "include", "✓", "✔"), ("0", "n", "no", "false", "f", "-", "")
 
 
 class Known(Protocol):
@@ -73,7 +64,13 @@ def read_code_lists(paths: Sequence[Path], known: Known) -> tuple[CodeList, ...]
     for one in (one for file in files for one in _lists_of(file, known)):
         found[spaced(one.name)] = _joined(found[spaced(one.name)], one) if spaced(one.name) in found else one
     limits.refuse_past(LISTS, len(found), "Code lists", "Keep only those that the study uses.")
-    for one in found.values():
+    for key, one in found.items():
+        rest = " ".join(re.sub(r"\b(?:codes? )?(?:to )?(?:excl|except)\w*(?: codes?)?", "", key).split())
+        if rest != key and (not rest or rest in found):
+            raise InputError(
+                f'The list "{one.name}" in {one.origin} seems to take codes out of another, which a list cannot do. '
+                "Keep only the codes that count, or rename it."
+            )
         limits.refuse_past(CODES, len(one.codes) + len(one.drugs), f'Entries in the list "{one.name}"', "Use ranges.")
         if one.codes and one.drugs:
             raise InputError(f'The list "{one.name}" in {one.origin} has both codes and ingredients. Keep one kind.')
@@ -120,7 +117,7 @@ def _lists_of(path: Path, known: Known) -> list[CodeList]:
 def _role(title: str) -> Role | None:
     rest = without_systems(title)
     is_of_a_system = systems_in(title) or code_cells.names_another_system(title)
-    if _LEAVES_OUT.search(rest):
+    if LEAVES_OUT.search(rest):
         return "excluded"
     if is_of_a_system and set(code_cells.without_other_systems(rest).split()) <= _BESIDE_A_SYSTEM:
         return "code"
@@ -153,12 +150,12 @@ class _Table:
         names, naming = [], self._naming_column()
         entries: dict[str, dict[Code | str, None]] = {}
         rows = list(self._data())
-        self._check_unread(rows)
+        check_nothing_is_lost(self.header, self.roles, rows)
+        self._check_names(rows, naming)
         for row in rows:
             # A name that is written once stands for the rows under it.
             if naming is not None and row[naming].text:
                 names.append(" ".join(row[naming].text.replace("_", " ").split()))
-            self._check_wanted(row)
             found = list(self._entries(row, known, names[-1] if names else self._own_name))
             if found and naming is None and not self._own_name:
                 raise InputError(f'Nothing names the list in {self.sheet.origin}. Rename it, or add a column "name".')
@@ -186,6 +183,8 @@ class _Table:
         for row in self.rows:
             if (beyond := [cell for cell in row[width:] if cell.text]) and not ends_in_a_term:
                 raise beyond[0].fault("its column has no header. Put quotation marks around a cell with commas.")
+            if is_a_subheading_of_exclusions(row) and row is not self.rows[-1]:
+                raise InputError(f"{row[0].where} heads codes to leave out, which a list cannot do. Delete those rows.")
             if [cell.text for cell in row] != [cell.text for cell in self.header] and row[0].text[:1] != "#":
                 yield row + [Cell("", row[0].where)] * (width - len(row))
 
@@ -204,37 +203,20 @@ class _Table:
         bare = (" ".join(re.sub(idle, "", without_systems(name)).split()) for name in self.sheet.names)
         return next(filter(None, bare), "")
 
-    def _check_wanted(self, row: list[Cell]) -> None:
-        for column in self._columns("excluded", "included"):
-            cell, wanted = row[column], (_YES if self.roles[column] == "included" else _NO)
-            if cell.text.casefold() not in wanted:
-                raise cell.fault(_CANNOT_LEAVE_OUT)
-
-    def _check_unread(self, rows: list[list[Cell]]) -> None:
-        """A column that is passed over must hold no codes, and must not choose among the rows."""
-        for column, title in enumerate(self.header):
-            role, cells = self.roles.get(column), [row[column] for row in rows if column < len(row)]
-            if role in ("code", "drug", "excluded", "included"):
-                continue
-            if role == "unclear" and any(re.search(r"\d\d", cell.text) for cell in cells):
-                raise title.fault(
-                    'it does not say whether its codes count. Head it with only their system, as in "ICD-10", or '
-                    "remove the column."
-                )
-            # A name or a term may well begin so: "Drop attack".
-            says_so = _SAYS_LEFT_OUT.fullmatch if role in ("list", "group", "term") else _SAYS_LEFT_OUT.match
-            if marked := next((cell for cell in cells if says_so(spaced(cell.text))), None):
-                raise marked.fault(_CANNOT_LEAVE_OUT)
-            marks = {cell.text.casefold() for cell in cells}
-            if marks & set(_YES) and marks & set(_NO) and len(marks - {*_YES, *_NO}) < 2 and "2" not in marks:
-                raise title.fault(
-                    "its yes and no may choose among the rows. Keep only the rows that count, and remove the column."
-                )
+    def _check_names(self, rows: list[list[Cell]], naming: int | None) -> None:
+        """In stroke.csv, "name" may describe each code, and the one called "Stroke" is then not the whole list."""
+        if naming is None or self.roles[naming] != "group":
+            return
+        names = [spaced(row[naming].text) for row in rows]
+        wider = {spaced(row[one].text) for row in rows for one in self._columns("group") if one != naming}
+        if len(set(names)) == len(names) > 1 and all(names) and set(names) & {self._own_name, *wider}:
+            raise self.header[naming].fault('it could name each list or describe each code. Head it "list" or "term".')
 
     def _entries(self, row: list[Cell], known: Known, name: str) -> Iterator[Code | str]:
         coded = [column for column in self._columns("code") if not _NO_CODE.fullmatch(row[column].text)]
-        # Beside a code, a drug's name only describes it.
-        for column in coded or self._columns("drug"):
+        # Beside a code, a drug's name only describes it, unless that is a diagnosis or a procedure.
+        is_icd = any(self._system(row, one) in ICD or re.match(r"[A-Z]\d\d\b", row[one].text) for one in coded)
+        for column in coded + self._columns("drug") * (is_icd or not coded):
             if (cell := row[column]).is_struck and cell.text:
                 raise cell.fault("it is struck out. Delete the row, or the line through it.")
             stated = [spaced(row[one].text) for one in self._columns("system", "kind")]

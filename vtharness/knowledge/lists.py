@@ -42,6 +42,10 @@ class Names:
     def conditions(self) -> dict[str, str]:
         return _by_key({name: one.names for name, one in self.terms.conditions.items()})
 
+    @cached_property
+    def _classes(self) -> list[str]:
+        return [key for key, name in self.drugs.items() if name in self.terms.classes]
+
     def usual_codes(self, name: str) -> tuple[Code, ...]:
         known = self.conditions.get(key_of(name))
         return self.terms.suggested_codes(known) if known else ()
@@ -53,6 +57,8 @@ class Names:
             return self.terms.ingredients(self.drugs[key])
         if within := [one for one in self.terms.drugs if has_words(name, one)]:
             raise ValueError(f'"{name}" says more than an ingredient. Write "{max(within, key=len)}" alone.')
+        if re.search(r"\b(?:etc|other|except|not?)\b", key) or any(f" {one} " in f" {key} " for one in self._classes):
+            raise ValueError(f'"{name}" is neither an ingredient nor a whole class. List its ingredients.')
         if near := get_close_matches(key, self.drugs, 1, 0.88):
             raise ValueError(f'"{name}" is not known. If it is not "{self.drugs[near[0]]}", add it to a skill.')
         if not re.fullmatch(r"[^\W\d_]{3,}(?: [^\W\d_]+){0,2}", key):

@@ -22,6 +22,7 @@ T = TypeVar("T")
 _SHOWN = 12
 _DEPTH = 3
 _UNCODED = ("death", "encounter")
+_ALL_OF = re.compile(r"(?i)^(?:(?:all|both) of(?! the\b| these):?|both(?! of)) ")
 _POINTER = re.compile(
     r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
     r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
@@ -76,7 +77,7 @@ class Glossary:
                     text = text[: found.end()] + text[pointer.end() :]
         for found, use in sorted(self._uses(text), key=lambda pair: -pair[0].start()):
             if depth and stands_alone(found):
-                meaning = use.meaning.rstrip(".")
+                meaning = _ALL_OF.sub("all of the following: ", use.meaning.rstrip("."))
                 is_circular = any(mentions(meaning, name) for name in use.names)
                 meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
                 is_all = text.strip(" .") == found[0]

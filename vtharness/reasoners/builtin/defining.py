@@ -72,7 +72,8 @@ def _rows(table: Table, name: str) -> list[Text]:
                 system = " ".join(row[one] for one in systems)
                 lead = system if _PLAIN.fullmatch(title) or _CODES.fullmatch(title) else title
                 meanings.setdefault(name, []).append(f"{lead} {cell}".strip())
-    return [Text(f"{name}: {'; '.join(parts)}", "-") for name, parts in meanings.items()]
+    any_of = "any of " * any(re.fullmatch(r"(?i)ingredients?", title) for title in header)
+    return [Text(f"{name}: {any_of}{'; '.join(parts)}", "-") for name, parts in meanings.items()]
 
 
 def with_definitions_settled(found: Sequence[Found], words: Words) -> list[Found]:

@@ -1,14 +1,17 @@
-"""Keeps a heading's meaning on the passages about outcomes, follow-up and the analysis that stand under it."""
+"""Keeps a heading's meaning on the passages that stand under it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from vtharness.documents.blocks import Text, read_item
+from vtharness.reasoners.builtin import arms
 from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
 from vtharness.reasoners.builtin.endpoints.several import JOINS_INTO_ONE
-from vtharness.reasoners.builtin.found import Found
-from vtharness.reasoners.builtin.titles import ENDPOINTS, LISTS, label_of, timing_in
+from vtharness.reasoners.builtin.found import Found, Section
+from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.titles import ENDPOINTS, LISTS, Topic, label_of, timing_in, topic_of_label
 
 # "Secondary infection" names none.
 _NAMES_ITS_RANK = re.compile(
@@ -42,6 +45,19 @@ def is_under_a_plural(one: Found, found: Sequence[Found]) -> bool:
     return bool(_PLURAL.search(title) or is_bare_rank) and is_alone and is_prose
 
 
+def with_its_title(
+    route: Route, sentence: str, words: Sequence[Word], section: Section, parent: Topic
+) -> tuple[Route, str]:
+    """A title may name the arm that a sentence describes, or the period that it gives."""
+    title = section.title
+    names_one_arm = arms.ROLE.fullmatch(title) or (not topic_of_label(title) and parent == "arms")
+    if route == "summary" and section.topic == "arms" and names_one_arm:
+        return (route, sentence) if arms.COMPARES.fullmatch(sentence.rstrip(".")) else ("arm", f"{title}: {sentence}")
+    is_of_a_period = route == "note" and section.topic == "design" and not re.search(r"(?i)assign|alloc", title)
+    says_which = any(word.type in ("WASHOUT", "ENROLMENT", "OBSERVATION") for word in words)
+    return route, f"{title}: {sentence}" if is_of_a_period and not says_which else sentence
+
+
 def labelled(found: Sequence[Found]) -> list[Found]:
     """The items of a list of covariates become one passage, and each outcome says of what rank it is."""
     has_outcome = any(one.route == "outcome" for one in found)
@@ -51,10 +67,11 @@ def labelled(found: Sequence[Found]) -> list[Found]:
             one = replace(one, route="outcome")
         timing = timing_in(one.section.title) or one.spot.timing * (one.spot.topic == one.route)
         aside = f" ({timing})" * bool(timing)
-        if one.route not in ENDPOINTS or one.route != one.section.topic:
+        if one.route not in ENDPOINTS or one.route != one.section.topic or one.is_of_another_analysis:
             passages.append(one)
         elif one.label in LISTS and one.is_item:
-            goes_on = before and before.is_item and (before.route, before.section) == (one.route, one.section)
+            goes_on = before and before.is_item and not before.is_of_another_analysis
+            goes_on = before and goes_on and (before.route, before.section) == (one.route, one.section)
             head = read_item(passages.pop().text) if goes_on else Text(f"{one.label}{aside}:")
             head.children.append(read_item(one.text))
             passages.append(replace(one, text=head.whole()))
@@ -63,7 +80,7 @@ def labelled(found: Sequence[Found]) -> list[Found]:
             if timing and timing not in one.text:
                 bare = item.text.rstrip(".:")
                 item.text = f"{timing}, {bare}:" if item.children else f"{bare} {timing}"
-            is_opposed = _OF_EFFICACY.match(one.text) and not one.label.startswith(("Primary", "Secondary"))
+            is_opposed = _OF_EFFICACY.match(one.text) and one.label.startswith(("Negative", "Safety"))
             lead = f"{one.label}: " * bool(one.label and not is_opposed and not _NAMES_ITS_RANK.match(one.text))
             passages.append(replace(one, text=lead + item.whole()))
         else:

@@ -91,6 +91,7 @@ def heads_endpoints(text: str, words_of: Words, topic: Topic, label: str) -> boo
     words = words_of(last)
     leads_to_criteria = frames.sides(words) and routing.is_lead_in(last, words, topic)
     is_a_title = is_title_line(last, words, topic, True) and not label
+    is_a_title &= not topic == topic_of_heading(last) == "outcome"
     return not (topic_of_label(last) or is_a_title or (leads_to_criteria and label not in CLOSED))
 
 

@@ -1,7 +1,6 @@
 """Walks a document's headings, labels and lists, and assigns each passage to a part of the study."""
 
 import re
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
@@ -14,6 +13,7 @@ from vtharness.reasoners.builtin import arms, defining, frames, labelling, lines
 from vtharness.reasoners.builtin.found import Found, Section, label_under, section_after
 from vtharness.reasoners.builtin.headings import Headings
 from vtharness.reasoners.builtin.language import Language
+from vtharness.reasoners.builtin.pending import Pending
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
@@ -33,8 +33,6 @@ from vtharness.reasoners.builtin.titles import (
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
 _NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
-
-Pending = deque[Block | Label | Unplaced]
 
 
 def outline(document: str, language: Language) -> Outline:
@@ -61,23 +59,28 @@ class _Walk:
     def _label(self) -> str:
         return label_under(self._section, self._headings.spot(0))
 
+    @property
+    def _elsewhere(self) -> Route:
+        """Where words about a secondary or sensitivity analysis go."""
+        return "analysis" if self._section.topic == "analysis" else "background"
+
     def _add(self, route: Route, text: str, doubt: str = "", is_item: bool = False) -> None:
         if not (self._section.topic in (*CRITERIA, *ENDPOINTS) and _NOTHING.fullmatch(text)):
             self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt, is_item))
 
     def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
-        pending = deque(blocks)
+        pending = Pending(blocks)
         while pending:
             block = pending.popleft()
             self._page = getattr(block, "page", 0) or self._page
-            is_before_list = _is_before_list(pending)
+            is_before_list = pending.is_before_list
             opens_a_list = is_before_list and isinstance(block, Text) and not block.marker
             if isinstance(block, Heading):
                 self._heading(block, is_before_list)
             elif isinstance(block, Text) and block.doubt:
                 self._add("stray", block.whole(), block.doubt)
             elif self._headings.shares_subgroups and isinstance(block, Text) and routing.is_of_subgroups(block.text):
-                below = block.children or (_take_items(pending) if opens_a_list else [])
+                below = block.children or (pending.take_items() if opens_a_list else [])
                 self._add("analysis", Text(block.text, children=below).whole())
             elif self._headings.topic == "sealed":
                 self._sealed(block.text if isinstance(block, Text) and topic_of_label(block.text) else "")
@@ -96,13 +99,9 @@ class _Walk:
             elif self._headings.label in CLOSED:
                 self._item(block) if block.marker else self._prose(block.text * (not topic_of_label(block.text)))
             elif opens_a_list and routing.is_of_another_analysis(sentences(block.text)[-1], self._words):
-                # The list may be that analysis's, or may go on with the primary study's.
-                self._prose(block.text)
-                whole = Text(sentences(block.text)[-1], children=_take_items(pending)).whole()
-                is_its_list = block.text.endswith(":") or self._section.topic not in (*CRITERIA, *DESIGN)
-                self._add("background" if is_its_list else "stray", whole)
+                self._list_of_another_analysis(block.text, pending.take_items())
             elif opens_a_list and lines.heads_a_criterion(block.text, self._words, self._section.topic):
-                self._headed_list(block.text, _take_items(pending))
+                self._headed_list(block.text, pending.take_items())
             else:
                 self._text(block, is_before_list)
 
@@ -110,20 +109,31 @@ class _Walk:
         *before, last = sentences(text)
         self._prose(" ".join(before))
         if labelling.heads_its_list(last, self._section.topic):
-            self._add(cast(Route, self._section.topic), Text(last, children=_take_items(pending)).whole())
+            self._add(cast(Route, self._section.topic), Text(last, children=pending.take_items()).whole())
         else:
             self._section = replace(self._section, title=last)
 
+    def _list_of_another_analysis(self, text: str, items: list[Text]) -> None:
+        """The list may be that analysis's, or may go on with the primary study's."""
+        *before, last = sentences(text)
+        self._prose(" ".join(before))
+        section, whole = self._section, Text(last, children=items).whole()
+        if not text.endswith(":") and section.topic in (*CRITERIA, *DESIGN):
+            return self._add("stray", whole)
+        self._section = Section("sealed", last.strip(" :.")) if topic_of_label(last) else section
+        self._add(self._elsewhere, whole)
+        self._section = section
+
     def _definitions(self, block: Text | Table, pending: Pending) -> None:
         name = self._headings.defined_name
-        for item in defining.items_of(block, name, lambda: _take_items(pending)):
+        for item in defining.items_of(block, name, pending.take_items):
             if defining.is_definition(item.whole()):
                 self._add("definition", item.whole())
             elif title := self._headings.code_appendix:
                 is_lost = re.search(r"\d\d", item.whole()) and all(one.text != title for one in self._found)
                 self._add("stray" if is_lost else "background", title, ELSEWHERE)
             else:
-                self._among_definitions(item, _is_before_list(pending))
+                self._among_definitions(item, pending.is_before_list)
 
     def _among_definitions(self, item: Text, is_before_list: bool) -> None:
         """It is read as under no heading, and the definitions go on after it unless it opens a section."""
@@ -180,6 +190,9 @@ class _Walk:
         labelled = None if topic_of_label(block.text) else lines.LABELLED.fullmatch(block.text)
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
+        if outer.topic == "analysis" and rest and routing.other_analysis_at(label) == 0:
+            if not routing.is_of_subgroups(label):
+                return self._add("analysis", block.whole())
         among_criteria = outer.topic in CRITERIA and block.marker and (depth or not outer.opened_by_item)
         is_a_criterion = among_criteria and topic not in CRITERIA and (rest or depth or not block.marker[0].isdigit())
         is_listed = self._label in LISTS and (depth or not outer.opened_by_item) and topic in (*DESIGN, None)
@@ -233,7 +246,7 @@ class _Walk:
     def _paragraph(self, text: str, is_before_list: bool) -> None:
         topic, enumerated = self._section.topic, _ENUMERATOR.split(text)
         if topic == "definitions" and text:
-            self._definitions(Text(text), deque())
+            self._definitions(Text(text), Pending())
         elif (
             topic in (*CRITERIA, "other")
             and len(enumerated) > 2
@@ -259,6 +272,7 @@ class _Walk:
         topic, words = self._section.topic, self._words(item.text)
         if (marked := re.match(r"(?i)([IE])[A-Z -]*\d", item.marker)) and self._label not in CLOSED:
             topic = "inclusion" if marked[1].upper() == "I" else "exclusion"
+        is_of_another = topic == "analysis" and routing.is_of_another_analysis(item.text.split(". ")[0], self._words)
         is_sentence = len(item.text.split()) > 4 and not lines.ARM_LINE.match(item.text)
         is_note = narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
         if (
@@ -271,11 +285,11 @@ class _Walk:
                 self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
         elif topic in CRITERIA:
             self._criterion(item, topic)
-        elif topic in ENDPOINTS and (item.children or self._label in LISTS):
+        elif topic in ENDPOINTS and (item.children or self._label in LISTS or is_of_another):
             is_ours = routing.other_analysis_at(item.text) is None or routing.is_of_subgroups(item.text)
-            self._add(cast(Route, topic) if is_ours else "background", item.whole(), is_item=True)
+            self._add(cast(Route, topic) if is_ours else self._elsewhere, item.whole(), is_item=True)
         elif topic == "definitions":
-            self._definitions(item, deque())
+            self._definitions(item, Pending())
         elif (
             (topic == "arms" and not is_note)
             or (topic in DESIGN and lines.is_arm_line(item.text, self._words, topic))
@@ -329,6 +343,9 @@ class _Walk:
             if criterion and not has_window and frames.missing_policy(words, self._words(criterion.text)):
                 criterion.text += " " + sentence
                 continue
+            if is_of_another and self._found[-1].is_of_another_analysis and routing.refers_back(sentence):
+                self._found[-1].text += " " + sentence
+                continue
             route = routing.route(sentence, words, section.topic, section.is_inline)
             if routing.is_of_subgroups(sentence) and section.topic in ("other", *ENDPOINTS) and not is_of_another:
                 self._add("analysis", sentence)
@@ -337,7 +354,7 @@ class _Walk:
             if self._label in CLOSED:
                 route = cast(Route, section.topic)
             if routing.is_of_another_analysis(sentence, self._words):
-                self._add("background", sentence)
+                self._add(self._elsewhere, sentence)
                 criterion, is_of_another = None, True
                 continue
             is_of_another |= routing.other_analysis_at(sentence) is not None
@@ -354,35 +371,8 @@ class _Walk:
                 self._check_switch(sentence, side)
                 self._section = replace(section, topic=side)
                 continue
-            names_one_arm = arms.ROLE.fullmatch(section.title) or (
-                not topic_of_label(section.title) and self._headings.parent == "arms"
-            )
-            if (
-                route == "summary"
-                and section.topic == "arms"
-                and names_one_arm
-                and not arms.COMPARES.fullmatch(sentence.rstrip("."))
-            ):
-                route, sentence = "arm", f"{section.title}: {sentence}"
-            elif section.topic == "design" and not re.search(r"(?i)assign|alloc", section.title) and route == "note":
-                sentence = (
-                    f"{section.title}: {sentence}"
-                    if not any(word.type in ("WASHOUT", "ENROLMENT", "OBSERVATION") for word in words)
-                    else sentence
-                )
+            route, sentence = labelling.with_its_title(route, sentence, words, section, self._headings.parent)
             self._add(route, sentence)
             if route == "summary" and any(word.type in ("FIRST", "WHICHEVER") for word in words) and "zero" in sentence:
                 self._add("time_zero", sentence)
             criterion = self._found[-1] if route in ("inclusion", "exclusion", "criterion") else None
-
-
-def _is_before_list(pending: Pending) -> bool:
-    return bool(pending) and isinstance(pending[0], Text) and bool(pending[0].marker)
-
-
-def _take_items(pending: Pending) -> list[Text]:
-    items = []
-    while pending and isinstance(item := pending[0], Text) and item.marker:
-        items.append(item)
-        pending.popleft()
-    return items

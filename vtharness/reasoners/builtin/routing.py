@@ -91,6 +91,17 @@ def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Wor
     return start is not None and not _states_something(words_of(sentence[:start]))
 
 
+def refers_back(sentence: str) -> bool:
+    """As "It adjusts for age" does to the analysis before it."""
+    is_of_the_primary = re.search(r"(?i)\b(?:primary|main) analys", sentence[:30])
+    opens_so = re.match(
+        r"(?i)(?:(?:in|for) )?(?:it|its|this|that|these|there|here|(?:the |a )?(?:latter|first|second|third|fourth)(?:ly)?"
+        r"|another|finally)\b",
+        sentence,
+    )
+    return not is_of_the_primary and bool(opens_so or re.search(r"(?i)\b(?:this|that|these) analys|instead", sentence))
+
+
 def _states_something(words: Sequence[Word]) -> bool:
     return any(word.type in ("FRAME", "MUST", "NUMBER", "TERM", "CODES", "ZERO", "WASHOUT", "DATE") for word in words)
 

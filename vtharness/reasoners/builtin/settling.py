@@ -60,7 +60,12 @@ def settled(title: str, found: list[Found], language: Language) -> Outline:
         for one in found
         if one.route != "background"
     ]
-    skipped = (one.section.title or "the opening text" for one in found if one.route == "background")
+    read = {(one.section.title, one.spot.region) for one in found if one.route != "background"}
+    skipped = (
+        "part of " * ((one.section.title, one.spot.region) in read) + (one.section.title or "the opening text")
+        for one in found
+        if one.route == "background"
+    )
     return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
 
 

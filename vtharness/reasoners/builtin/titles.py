@@ -45,6 +45,8 @@ _LABELS: list[tuple[Topic, str, str]] = [
     ("outcome", "Primary outcome", r"^(?!.*secondary).*\b(?:primary|main)\b"),
     ("outcome", "Secondary outcome", r"^(?!.*(?:primary|main)).*\bsecondary\b"),
     ("outcome", "Safety outcome", r"\bsafety\b"),
+    ("outcome", "Exploratory outcome", r"\b(?:exploratory|tertiary)\b"),
+    ("outcome", "Other outcome", r"^(?:the )?(?:other|additional)\b"),
 ]
 
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.

@@ -129,14 +129,6 @@ def _listed(reader: Reader, line: str) -> list[str]:
     # A part of "2-month and 3-month mortality", or of a sentence about the outcomes, is no outcome.
     if not items or any(re.fullmatch(LENGTH, folded(one)) or _PROSE.search(bracketed(one)[0]) for one in items):
         return [line]
-    # "Nausea and vomiting (codes)" is one name.
-    is_bare = len(items) == 2 and all(word.type == "WORD" for word in reader.language.words(items[0]))
-    if (
-        is_bare
-        and not reader.context.terminology.suggested_codes(items[0])
-        and not reader.has(line, "COMMA", "SEMICOLON")
-    ):
-        return [line]
     shared = re.sub(r"(?i)^(?:each|all|both) ", "", items[-1])
     if FollowUp.of(shared, reader.context.setting).is_whole:
         return [f"{one}, {shared}" for one in _each_timed(reader, items[:-1], len(by_semicolons) == 1)] or [line]

@@ -137,3 +137,32 @@ def test_files_that_disagree_or_are_no_lists_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(code_lists, "CODES", 2)
     with pytest.raises(InputError, match="Too many entries"):
         read(saved(tmp_path, LONG))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name,ICD-10,ICD-10 except\nstroke,I63,I67.4", "cannot leave codes out"),
+        ("name,ICD-10,ICD-10 not counted\nstroke,I63,I67.4", "cannot leave codes out"),
+        ("name,ICD-10,Codes to omit\nstroke,I63,I67.4", "cannot leave codes out"),
+        ("name,ICD-10,ICD-10 block\nstroke,I63,I60-I69", "whether its codes count"),
+        ("name,code,to\nliver,K70,K77", "whether its codes count"),
+        ("name,code,decision\nstroke,I63,include\nstroke,I67.4,exclude", "cannot leave codes out"),
+        ("code,notes\nI63,\nI64,do not use", "cannot leave codes out"),
+        ("code,relevant\nI63,Y\nI64,N", "choose among the rows"),
+        ("code,term\nI63,a\n,Codes to exclude\nI64,b", "heads codes to leave out"),
+        ("list,code\nstroke,I63\nstroke (exclusions),I63.6", "take codes out of another"),
+        ("code,name\nI64,Stroke\nI63,Cerebral infarction", 'Head it "list" or "term"'),
+        ("name,drug,route\nsteroids,prednisone,oral", "cannot narrow"),
+        ("name,ICD-10,drugs\ndiabetes,E11,metformin", "both codes and ingredients"),
+        ("name,drug\nthinners,other anticoagulants", "nor a whole class"),
+    ],
+)
+def test_nothing_that_changes_which_codes_count_is_passed_over(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(saved(tmp_path, content, "stroke.csv"))
+
+
+def test_columns_that_only_describe_the_codes_are_passed_over(tmp_path):
+    content = "ICD-10 code,undotted code,ICD-10 title,checked,position\nI63.1,I631,Drop 10,yes,any\nI64,I64,b,yes,"
+    assert read(saved(tmp_path, content, "stroke.csv")) == {"stroke": {"ICD10CM I63.1", "ICD10CM I64"}}

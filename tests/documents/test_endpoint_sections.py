@@ -3,6 +3,8 @@
 import pytest
 from documents.saving import as_text, passages
 
+from vtharness.study.check import check
+
 BODY = "# A study\n\n## Time zero\nFirst dose.\n\n## Exclusion criteria\n- Prior warfarin order\n\n"
 COVARIATES = "Covariates:\n  - Age\n  - Drugs: statins"
 CASES = {
@@ -32,7 +34,12 @@ CASES = {
     ],
     "## Outcome\nA composite of:\n- Stroke\n- Death": [("outcome", "A composite of:\n  - Stroke\n  - Death")],
     "## Negative control outcomes\n- Cataract": [("outcome", "Negative control outcome: Cataract")],
+    "## Negative controls\n- Secondary cataract": [("outcome", "Negative control outcome: Secondary cataract")],
+    "## Outcomes\nThe outcomes are the first of:\n- Stroke\n- Death": [
+        ("outcome", "The outcomes are the first of:\n  - Stroke\n  - Death")
+    ],
 }
+BLEED = "bleeding (ICD-10 K92.2)"
 
 
 @pytest.mark.parametrize(("text", "expected"), CASES.items())
@@ -54,3 +61,78 @@ def test_the_start_of_follow_up_is_time_zero_if_nothing_else_is(tmp_path):
 def test_criteria_are_not_taken_for_covariates(tmp_path, title):
     found = passages(as_text(f"{BODY}{title}\n- Aged over 80", tmp_path / "p.md"))
     assert found[-1].text == "Aged over 80" and found[-1].part in ("exclusion", "stray")
+
+
+def texts(tmp_path, text, part):
+    found = passages(as_text(BODY + text, tmp_path / "p.md"))[2:]
+    assert {one.part for one in found} - {"definition"} == {part}
+    return [one.text for one in found if one.part == part]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"Primary outcome: {BLEED} and death, whichever comes first, within 30 days",
+        f"Primary outcome: {BLEED}, sepsis (ICD-10 A41) and death",
+        f"Primary outcomes: {BLEED} and death within 30 days, whichever comes first",
+        f"{BLEED} and death within 30 days",
+        f"- {BLEED}, sepsis (ICD-10 A41) and death",
+        "Death within 30 days, from cardiovascular causes",
+        f"{BLEED} within 30 days, requiring hospital admission",
+        f"{BLEED}, confirmed by endoscopy",
+        "Secondary outcomes: stroke, ischaemic",
+        f"Secondary outcomes: {BLEED} and death within 30 days, and sepsis (ICD-10 A41) within 1 year",
+    ],
+)
+def test_what_may_be_one_outcome_is_not_divided(tmp_path, words):
+    assert len(texts(tmp_path, f"## Outcomes\n{words}", "outcome")) == 1
+
+
+def test_each_outcome_of_a_sentence_keeps_all_the_follow_up(tmp_path):
+    text = (
+        "## Secondary outcomes\nZest and death within 30 days, censored at discharge\n## Definitions\nZest: ICD-10 I50"
+    )
+    assert texts(tmp_path, text, "outcome") == [
+        f"Secondary outcome: {one} within 30 days, censored at discharge" for one in ("Zest", "death")
+    ]
+
+
+@pytest.mark.parametrize("layout", ["- {}\n- {}", "{}\n\n{}", "{}\n- {}"])
+@pytest.mark.parametrize(
+    ("title", "first", "second"),
+    [
+        ("Outcomes", "Negative control outcome: cataract", "Death within 30 days"),
+        ("Outcomes", "Safety outcome: bleeding", "Efficacy outcome: death"),
+        ("Outcomes", "Primary outcome: bleeding", "Exploratory outcome: death"),
+        ("Outcomes", "Primary outcome: bleeding", "Other outcomes: death"),
+        ("Analysis", "Causal contrast: per protocol", "Overlap weights"),
+    ],
+)
+def test_an_inline_label_holds_for_its_own_item_only(tmp_path, layout, title, first, second):
+    part = "outcome" if title == "Outcomes" else "analysis"
+    assert texts(tmp_path, f"## {title}\n{layout.format(first, second)}", part) == [first, second]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "The secondary analysis was per protocol, with a 30-day grace period.",
+        "In a sensitivity analysis we used matching. It had a caliper of 0.1 SD.",
+        "We ran two sensitivity analyses. First, we used overlap weights. Second, we excluded men.",
+        "Sensitivity analysis: men are excluded. Overlap weights are used.",
+    ],
+)
+@pytest.mark.parametrize("layout", ["- {}\n- {}", "{}\n\n{}"])
+def test_another_analysis_is_a_passage_of_its_own(tmp_path, layout, words):
+    assert texts(tmp_path, f"## Analysis\n{layout.format(words, 'Cox model')}", "analysis") == [words, "Cox model"]
+
+
+def test_a_covariate_of_another_analysis_is_not_among_the_primary_ones(tmp_path):
+    found = texts(tmp_path, "## Covariates\n- Age\n- BMI in a sensitivity analysis\n- Sex", "analysis")
+    assert found == ["Covariates:\n  - Age", "BMI in a sensitivity analysis", "Covariates:\n  - Sex"]
+
+
+def test_the_read_back_names_only_what_is_not_read(tmp_path):
+    more = "## Analysis\nCox model.\n\nSensitivity analyses:\n- Men\n## Outcome\nDeath. Sensitivity analyses too."
+    found = check(as_text(BODY + more, tmp_path / "p.md"))
+    assert found.background == ("Sensitivity analyses", "part of Outcome")

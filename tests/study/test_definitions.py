@@ -53,11 +53,48 @@ def test_a_definition_may_be_a_test_or_name_an_arms_drugs(checked):
         (SPELT, "Heart failure: ICD-10 I42", "E1", "other codes"),
         (PLATELETS, "Study drugs: warfarin or heparin", "definition1", "this lists others"),
         (PLATELETS, "New user: no use in the prior 365 days", "passage1", "has no effect"),
+        ("Prior prophylaxis", "Prophylaxis: aspirin and warfarin", "E1", "any of them or all"),
+        ("Prior triple therapy", "Triple therapy: aspirin, clopidogrel, warfarin", "E1", "any of them or all"),
+        ("Prior zest", "Zest: vim or heparin\n- Vim: aspirin, warfarin", "E1", "any of them or all"),
+        ("Prior sepsis", "Sepsis: vim and zest\n- Vim: ICD-10 A41\n- Zest: ICD-10 N17", "E1", "any of them or all"),
+        ("Prior zest", "Zest: two of ICD-10 A41, ICD-10 N17, ICD-10 I50", "E1", "several of its codes"),
+        ("Prior zest", "Zest: ICD-10 I63\n- Except: ICD-10 I63.6", "passage1", "reads like a rule"),
     ],
 )
 def test_a_definition_that_is_unclear_or_contradicted_is_a_question(checked, criterion, definitions, about, said):
     (question,) = checked((criterion,), f"## Definitions\n- {definitions}").questions
     assert (question.about, said in question.text) == (about, True)
+
+
+@pytest.mark.parametrize(
+    "defined",
+    [
+        "Statins: atorvastatin, simvastatin",
+        "Zest: any of atorvastatin and simvastatin",
+        "Zest: including atorvastatin, simvastatin",
+        "Zest: atorvastatin, or simvastatin",
+    ],
+)
+def test_names_are_alternatives_where_the_words_or_their_class_say_so(checked, defined):
+    found = checked((f"Prior {defined.partition(':')[0]}",), f"## Definitions\n- {defined}")
+    assert not found.questions and [one.drugs for one in found.lists] == [("atorvastatin", "simvastatin")]
+
+
+@pytest.mark.parametrize(
+    ("defined", "count"),
+    [
+        ("all of aspirin, clopidogrel, warfarin", 3),
+        ("both vim and pep\n- Vim: ICD-10 A41\n- Pep: ICD-10 N17", 2),
+        ("all of the following:\n  - ICD-10 A41, A40\n  - ICD-10 N17", 2),
+    ],
+)
+def test_all_of_some_names_or_codes_needs_each(checked, defined, count):
+    *_, said = meaning(checked(("Zest before time zero",), f"## Definitions\n- Zest: {defined}"))
+    assert said.count("] and [") == count - 1 and "] or [" not in said
+
+
+def test_a_bracket_that_narrows_a_name_is_no_abbreviation(checked):
+    assert checked(("Prior zest",), "## Definitions\n- Zest (inpatient): ICD-10 I63").questions
 
 
 def test_editing_a_definition_redoes_only_its_users(site, study, tmp_path):

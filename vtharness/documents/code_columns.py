@@ -63,7 +63,11 @@ def _cause(title: Cell, role: Role | None, cells: Sequence[Cell], read: set[str]
     marks = {cell.text.casefold() for cell in cells}
     if marks & _YES and marks & _NO and len(marks - _YES - _NO) < 2 and "2" not in marks:
         return "its yes and no may choose among the rows. Keep only the rows that count, and remove the column."
-    if not role and _NARROWS.search(spaced(title.text)) and not all(_UNRESTRICTED.fullmatch(spaced(one)) for one in marks):
+    if (
+        not role
+        and _NARROWS.search(spaced(title.text))
+        and not all(_UNRESTRICTED.fullmatch(spaced(one)) for one in marks)
+    ):
         return "a list cannot narrow how its entries match. Remove the column, and say that in the protocol."
     return ""
 

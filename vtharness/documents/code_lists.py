@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from vtharness.contracts import limits
-from vtharness.contracts.concepts import ICD, Code, System
+from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
 from vtharness.documents import code_cells
@@ -215,8 +215,8 @@ class _Table:
     def _entries(self, row: list[Cell], known: Known, name: str) -> Iterator[Code | str]:
         coded = [column for column in self._columns("code") if not _NO_CODE.fullmatch(row[column].text)]
         # Beside a code, a drug's name only describes it, unless that is a diagnosis or a procedure.
-        is_icd = any(self._system(row, one) in ICD or re.match(r"[A-Z]\d\d\b", row[one].text) for one in coded)
-        for column in coded + self._columns("drug") * (is_icd or not coded):
+        drugs = [column for column in self._columns("drug") if row[column].text]
+        for column in coded + (drugs if drugs and all(self._is_icd(row, one) for one in coded) else []):
             if (cell := row[column]).is_struck and cell.text:
                 raise cell.fault("it is struck out. Delete the row, or the line through it.")
             stated = [spaced(row[one].text) for one in self._columns("system", "kind")]
@@ -228,6 +228,10 @@ class _Table:
                 if any(code.system.startswith("ICD9") and code.code.isdigit() for code in codes):
                     code_cells.check_zeros(cell, codes, known.usual_codes(name))
                 yield from codes
+
+    def _is_icd(self, row: list[Cell], column: int) -> bool:
+        titles = (self.header[column], *(row[one] for one in self._columns("system")))
+        return any("icd" in spaced(one.text) for one in titles) or bool(re.match(r"[A-Z]\d\d\b", row[column].text))
 
     def _system(self, row: list[Cell], column: int) -> System | None:
         title, kinds = self.header[column], [row[one] for one in self._columns("kind")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.lists import CodeList
@@ -24,6 +24,7 @@ _LEAD_IN = re.compile(
     r"(?:(?:an?|any) )?(?:(?:recorded )?(?:diagnos[ie]s|procedure|record|code)s?(?: codes?)? "
     r"(?:of |with |coded (?:as )?|in )?(?=\(?(?:ICD|SNOMED|CPT)))?"
 )
+_ALL_OF = re.compile(r"(?i)^(?:all of|both(?: of)?)(?: the following| these)?(?: \w+(?=:))?:? ")
 _JOINT = re.compile(r"(?i)((?:[,;]? (?:and/or|or|and|plus|with|&|\+)[,;]?|[,;]) )(?![^()]*\))")
 
 
@@ -89,9 +90,22 @@ def as_list(
 def is_loosely_joined(one: Definition, names: Names, defined: Collection[str]) -> bool:
     """Whether it is several names, and does not say if one of them is enough. `defined` are the study's own."""
     parts = _JOINT.split(_bare(one))[::2]
-    keys = [key_of(re.sub(r" \(.*\)$", "", part)) for part in parts]
-    are_names = all(key in defined or key in names.drugs or key in names.conditions for key in keys)
-    return are_names and not _is_a_union(one, names)
+    return all(_is_a_name(part, names, defined) for part in parts) and not _is_a_union(one, names)
+
+
+def as_conjunction(one: Definition, names: Names, defined: Collection[str]) -> str:
+    """For "all of" some names or codes, which in a plain series would be read as alternatives. Otherwise empty."""
+    text, count = _ALL_OF.subn("", normalised(one.meaning).strip(" .;"))
+    parts = re.split(r"(?:,? and)?; (?:and )?", text) if "; " in text else re.split(r",? and |, ", text)
+    if not count or not all(_is_a_name(part, names, defined) or _only_codes(part) for part in parts):
+        return ""
+    *others, last = (f"({part})" if _only_codes(part) else part for part in parts)
+    return reduce(lambda rest, part: f"{part} and {rest if rest == last else f'({rest})'}", reversed(others), last)
+
+
+def _is_a_name(text: str, names: Names, defined: Collection[str]) -> bool:
+    key = key_of(re.sub(r" \(.*\)$", "", text))
+    return key in defined or key in names.drugs or key in names.conditions
 
 
 def _bare(one: Definition) -> str:

@@ -14,7 +14,14 @@ from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, stands_alone
-from vtharness.roles.definitions import IN_THE_PROTOCOL, Definition, as_list, definitions_of, is_loosely_joined
+from vtharness.roles.definitions import (
+    IN_THE_PROTOCOL,
+    Definition,
+    as_conjunction,
+    as_list,
+    definitions_of,
+    is_loosely_joined,
+)
 
 T = TypeVar("T")
 
@@ -22,7 +29,7 @@ T = TypeVar("T")
 _SHOWN = 12
 _DEPTH = 3
 _UNCODED = ("death", "encounter")
-_ALL_OF = re.compile(r"(?i)^(?:(?:all|both) of(?! the\b| these):?|both(?! of)) ")
+_JOINS_CODES = re.compile(r"(?i)(?:all|both|(?:at least )?(?:two|three|[2-9])(?: or more)? of)\b.*\d[,;]? (?:and )?ICD")
 _POINTER = re.compile(
     r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
     r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
@@ -38,6 +45,7 @@ class Glossary:
             for name in one.names:
                 if key_of(name) not in self._lists and not _abbreviates(name, one.meaning):
                     self._worded.setdefault(key_of(name), (name, one))
+        self._keys = {*self._lists, *self._worded}
         self._all_names = [*(one.name for one in library.lists), *(name for name, _ in self._worded.values())]
 
     @cached_property
@@ -77,11 +85,12 @@ class Glossary:
                     text = text[: found.end()] + text[pointer.end() :]
         for found, use in sorted(self._uses(text), key=lambda pair: -pair[0].start()):
             if depth and stands_alone(found):
-                meaning = _ALL_OF.sub("all of the following: ", use.meaning.rstrip("."))
+                meaning = (every := as_conjunction(use, self._names, self._keys)) or use.meaning.rstrip(".")
                 is_circular = any(mentions(meaning, name) for name in use.names)
                 meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
                 is_all = text.strip(" .") == found[0]
-                text = meaning if is_all else f"{text[: found.end()]} ({meaning}){text[found.end() :]}"
+                before = text[: found.start()] if every else f"{text[: found.end()]} "
+                text = meaning if is_all else f"{before}({meaning}){text[found.end() :]}"
         return text
 
     def _uses(self, text: str) -> Iterator[tuple[re.Match[str], Definition]]:
@@ -102,7 +111,9 @@ class Glossary:
                     "by itself, or write out what is meant without it."
                 )
         for one in self._reached(text):
-            if is_loosely_joined(one, self._names, {*self._lists, *self._worded}):
+            if _JOINS_CODES.match(one.meaning) and not as_conjunction(one, self._names, self._keys):
+                return f'"{one.names[0]}" ({one.id}) asks for several of its codes. Define a name for each part.'
+            if is_loosely_joined(one, self._names, self._keys):
                 return (
                     f'"{one.names[0]}" is defined ({one.id}) as "{one.meaning}", which could mean any of them or all. '
                     'Begin the definition with "any of" or "all of".'

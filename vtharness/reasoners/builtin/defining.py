@@ -30,7 +30,7 @@ def is_definition(text: str, in_prose_only: bool = False) -> bool:
     found = split_definition(text, in_prose_only)
     name = found[0][0] if found else ""
     is_a_part = topic_of_label(name) or arms.ROLE.fullmatch(name) or arms.is_labelled_as_one(f"{name}:")
-    is_a_remark = re.fullmatch(r"(?i)notes?|nb|source|it|this|they|these", name)
+    is_a_remark = re.fullmatch(r"(?i)except\w*(?: for)?|excluding|but not|notes?|nb|source|it|this|they|these", name)
     return bool(found and not is_a_remark and (not is_a_part or STUDY_DRUGS.match(name.lower())))
 
 
@@ -68,6 +68,7 @@ def _rows(table: Table, name: str) -> list[Text]:
         name = name if naming is None else row[naming] or name
         for place, (title, cell) in enumerate(zip(header, row, strict=False)):
             is_remark = _REMARK.fullmatch(title) and (any(row[one] for one in coded) or not _PLAIN.fullmatch(title))
+            is_remark = is_remark and not re.fullmatch(r"(?i)exclu\w+|omit\w*|not (?:included|used)", cell)
             if place != naming and place not in systems and cell.strip("-–— ") and not is_remark:
                 system = " ".join(row[one] for one in systems)
                 lead = system if _PLAIN.fullmatch(title) or _CODES.fullmatch(title) else title

@@ -7,6 +7,11 @@ from vtharness.documents.blocks import Text, read_item
 
 STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
 _NAME = r"[\"“]?(?P<name>[^\W\d_][\w' /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
+# In brackets after a name, these are no abbreviation of it.
+_NARROWS = re.compile(
+    r"(?i)oral|topical|systemic|inhaled|parenteral|intravenous|iv|po|sc|im|(?:in|out)patient|hospital|icu|primary"
+    r"|principal|fatal|non-?fatal|severe|major|acute|chronic|active|recent|current|(?:high|low)-dose|excluded?"
+)
 _IN_PROSE = re.compile(
     rf"(?:An? |The )?{_NAME} (?:(?:is|are|was|were|will be) (?:defined|identified|ascertained) (?:as|by|using|from):?"
     r"|means|refers to) ?(?P<meaning>.*)"
@@ -36,6 +41,8 @@ def split_definition(text: str, in_prose_only: bool = False) -> tuple[tuple[str,
     if not found or len(found[0]["name"].split()) > 8:
         return None
     names = tuple(filter(None, found[0].group("name", "short")))
+    if len(names) > 1 and _NARROWS.fullmatch(names[1]):
+        return None
     meaning = " ".join(filter(None, (found[0]["meaning"], "; ".join(map(_in_line, item.children)))))
     return (names, meaning) if meaning else None
 

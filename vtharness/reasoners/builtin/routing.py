@@ -32,6 +32,7 @@ _STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
 _SIGNALS = re.compile(
     r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|\bonly\.?$"
     r"|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
+    r"|\b(?:primary|principal|first) (?:diagnos\w+ )?position"
 )
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person
@@ -95,8 +96,8 @@ def refers_back(sentence: str) -> bool:
     """As "It adjusts for age" does to the analysis before it."""
     is_of_the_primary = re.search(r"(?i)\b(?:primary|main) analys", sentence[:30])
     opens_so = re.match(
-        r"(?i)(?:(?:in|for) )?(?:it|its|this|that|these|there|here|(?:the |a )?(?:latter|first|second|third|fourth)(?:ly)?"
-        r"|another|finally)\b",
+        r"(?i)(?:(?:in|for) )?(?:it|its|this|that|these|there|here|(?:the |a )?(?:latter|first|second|third)"
+        r"(?:ly)?|another|finally)\b",
         sentence,
     )
     return not is_of_the_primary and bool(opens_so or re.search(r"(?i)\b(?:this|that|these) analys|instead", sentence))

@@ -177,3 +177,23 @@ def test_arms_of_one_drug_must_differ_in_dose_or_route(tmp_path, one, other, ove
     arms = [{"name": name, "events": drug | more} for name, more in (("A", one), ("B", other))]
     (tmp_path / "p.json").write_text(json.dumps({"arms": arms, "time_zero": {"kind": "first_use"}}))
     assert any("same treatment" in question.text for question in check(tmp_path / "p.json").questions) == overlap
+
+
+@pytest.mark.parametrize(
+    ("sentence", "count"),
+    [
+        ("We compare enoxaparin and dalteparin with heparin.", 0),
+        ("We compare enoxaparin with dalteparin and heparin.", 0),
+        ("We compare enoxaparin with aspirin versus heparin.", 0),
+        ("We compare enoxaparin with aspirin to heparin.", 0),
+        ("Enoxaparin and dalteparin are compared with heparin.", 0),
+        ("We compare enoxaparin or dalteparin with heparin.", 2),
+        ("We compare enoxaparin, dalteparin and heparin.", 3),
+        ("Enoxaparin versus dalteparin versus heparin", 3),
+    ],
+)
+def test_drugs_that_may_be_one_arm_or_several_are_asked_about(tmp_path, sentence, count):
+    (tmp_path / "p.md").write_text(f"# A study\n\n## Arms\n{sentence}\n\n{ZERO}")
+    found = check(tmp_path / "p.md")
+    assert len(found.arms) == count
+    assert ["several could make one" in one.text for one in found.questions] == [True] * (not count)

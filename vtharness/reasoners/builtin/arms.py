@@ -15,7 +15,7 @@ from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Times, When
 from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
-from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.qualifiers import LABEL, with_labels
 from vtharness.reasoners.builtin.windows import window_of
 
@@ -77,11 +77,32 @@ def read_arms(text: str, language: Language, context: Context, design: FirstUse 
         )
     try:
         arms = _named_arms(line, text, language, context, design)
-        return ArmsReading(arms=tuple(arms), is_reference=len(arms) == 1 and bool(_REFERENCE.search(line)))
     except Unread:
         if not (arms := _unnamed_arms(line, text, language, context, design)):
             raise
-        return ArmsReading(arms=tuple(arms))
+    if len(arms) > 2 and _may_group_drugs(line, language):
+        raise Unread(
+            "Each drug could be an arm, or several could make one. List each arm on its own line, as `Name: "
+            'treatment`, and join the drugs of one arm by "or".'
+        )
+    return ArmsReading(arms=tuple(arms), is_reference=len(arms) == 1 and bool(_REFERENCE.search(line)))
+
+
+def _may_group_drugs(line: str, language: Language) -> bool:
+    """ "A, B and C" and "A versus B versus C" are three arms. "A and B with C" may be two."""
+    line = normalised(line)
+    drugs = [word for word in language.words(line) if word.type == "TERM"]
+    links = []
+    for one, later in itertools.pairwise(drugs):
+        gap = re.sub(
+            r"(?i)\b(?:treated|treatment|patients|those|assigned|exposed) (?:with|to)\b",
+            "",
+            line[one.end : later.start],
+        )
+        if one.value != later.value and not re.search(r"(?i)[;:]|\bor\b|\band (?:with|to|against)\b", gap):
+            is_versus = re.search(r"(?i)\b(?:versus|vs|against|compared)\b", gap)
+            links.append("versus" if is_versus else "with" if re.search(r"(?i)\b(?:with|to)\b", gap) else "and")
+    return len(set(links)) > 1 or links.count("with") > 1
 
 
 def is_labelled_as_one(text: str) -> bool:

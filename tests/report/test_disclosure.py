@@ -6,7 +6,7 @@ import lxml.html
 import numpy as np
 import pytest
 from report.attack import Reader, attacked, rows
-from report.worlds import HORIZON, World
+from report.worlds import HORIZON, World, awkward
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
@@ -56,7 +56,7 @@ def with_events(count):
 
 def test_an_estimate_that_rests_on_few_events_is_withheld_everywhere():
     dossier = with_events(7)
-    for html in (report_page(dossier), sensitivity_page("A title", dossier.sensitivity)):
+    for html in (report_page(dossier), sensitivity_page(dossier)):
         page = lxml.html.fromstring(html)
         assert not re.search(r"\d \(\S+ to \S+\)", page.text_content())
         assert not page.xpath("//polyline") and page.xpath("//td/span[.='withheld']")
@@ -138,3 +138,15 @@ def test_a_warning_about_follow_up_does_not_count_few_patients():
     dossier = rewrite(World(size=200).dossier(), Results, lambda one: one.model_copy(update={"analysed": analysed}))
     dossier = rewrite(dossier, Concept, lambda one: Concept(domain="encounter", name="hospital") if one.codes else one)
     assert "O1: up to 20 patients with it on the day of time zero" in report_page(dossier)
+
+
+@pytest.mark.parametrize("seed", [269, 271, 276])
+def test_the_sensitivity_page_has_the_same_ranges_as_the_report(seed):
+    world = awkward(seed)
+    world.outcomes, world.is_blind = (), False
+    dossier = world.dossier()
+    one, other = (
+        rows(lxml.html.fromstring(page(dossier)).get_element_by_id("scenarios"))
+        for page in (report_page, sensitivity_page)
+    )
+    assert one == other and "–" in str(one)

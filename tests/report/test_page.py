@@ -65,7 +65,7 @@ def test_a_failed_diagnostic_stands_beside_every_estimate(exact):
     assert all(one.failed for one in dossier.findings.comparisons)
     for html in (
         report_page(dossier, exact_counts=exact),
-        sensitivity_page("A title", dossier.sensitivity, exact_counts=exact),
+        sensitivity_page(dossier, exact_counts=exact),
     ):
         holders = [one.getparent() for one in lxml.html.fromstring(html).iter() if AN_INTERVAL.search(one.text or "")]
         assert {"td", "g"} <= {one.tag for one in holders}
@@ -122,7 +122,7 @@ def test_markup_stays_text_and_nothing_is_loaded():
     dossier = dossier.model_copy(
         update={"history": (revision,), "stale": (MARKUP,), "approval": approval, "approvals": (approval,)}
     )
-    for html in (report_page(dossier), sensitivity_page(MARKUP, dossier.sensitivity)):
+    for html in (report_page(dossier), sensitivity_page(dossier)):
         page = lxml.html.fromstring(html)
         assert MARKUP in page.findtext(".//title") and MARKUP in page.findtext(".//h1")
         assert any("</title></text>" in words for words in page.xpath("//svg//text/text()"))
@@ -185,11 +185,12 @@ def test_a_real_study_is_told_in_full_without_its_patients_or_folders(study, sit
 
 
 def test_an_error_does_not_name_a_place():
-    planned = Scenario(kind="as planned", change="as planned", eligible={"A": 40, "B": 50})
+    planned = usual().sensitivity.scenarios[0]
     failed = Scenario(
         kind="other answer", about="E1", change="orders", not_computed="/srv/ehr/labs.csv cannot be read."
     )
-    assert "[a path] cannot be read." in sensitivity_page("", Sensitivity(scenarios=(planned, failed)))
+    dossier = usual().model_copy(update={"sensitivity": Sensitivity(scenarios=(planned, failed))})
+    assert "[a path] cannot be read." in sensitivity_page(dossier)
     assert wording.without_places(r"C:\ehr\a.csv, postgresql://u:p@db/ehr.") == "[a path], [a path]."
     assert wording.without_places("30 mL/min/1.73 m2 and/or 10^9/L") == "30 mL/min/1.73 m2 and/or 10^9/L"
 

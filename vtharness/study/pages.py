@@ -5,22 +5,26 @@ from pathlib import Path
 
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.findings import Sensitivity
-from vtharness.contracts.study import Revision
+from vtharness.contracts.study import Approval, Revision
 from vtharness.study import copies, findings, revisions, sensitivity
 from vtharness.study.staleness import staleness
 from vtharness.study.workspace import Workspace
 
 
 def dossier(workspace: Workspace, revision: Revision) -> Dossier:
+    status = staleness(workspace, revision)
+    return _gathered(workspace, revision, status.approval, tuple(status.stale))
+
+
+def _gathered(workspace: Workspace, revision: Revision, approval: Approval | None, stale: tuple[str, ...]) -> Dossier:
     contracts, _ = revisions.whole(revision)
-    status, is_approved = staleness(workspace, revision), bool(workspace.approval_of(revision))
+    is_approved = bool(workspace.approval_of(revision))
     return Dossier(
         revision=revision,
         history=tuple(workspace.revisions()[::-1]),
-        approval=status.approval,
+        approval=approval,
         approvals=tuple(workspace.approvals()),
-        stale=tuple(status.stale),
+        stale=stale,
         findings=findings.shown(workspace, revision, is_approved),
         sensitivity=sensitivity.recalled(workspace, revision, findings.hides_estimates(revision, is_approved)),
         sql=copies.sql_files(contracts),
@@ -42,7 +46,8 @@ def write_report(workspace: Workspace, revision: Revision, to: str | PathLike[st
     return path
 
 
-def of_sensitivity(title: str, found: Sensitivity) -> dict[str, str]:
+def of_sensitivity(workspace: Workspace, revision: Revision) -> dict[str, str]:
     from vtharness.report.page.html import sensitivity_page
 
-    return {copies.SENSITIVITY_PAGE: sensitivity_page(title, found)}
+    current = _gathered(workspace, revision, workspace.approval_of(revision), stale=())
+    return {copies.SENSITIVITY_PAGE: sensitivity_page(current)}

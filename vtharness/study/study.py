@@ -164,7 +164,7 @@ class Study:
         """Takes each decision otherwise, one at a time. The result is kept for the report, and drawn in the study."""
         with self._store.revising() as workspace:
             revision = revisions.current(workspace)
-            contracts, _ = revisions.whole(revision)
+            revisions.whole(revision)
             self._refuse_if_stale(workspace, revision, "compared with other choices")
             approval = workspace.approval_of(revision)
             hidden = findings.hides_estimates(revision, bool(approval))
@@ -173,7 +173,7 @@ class Study:
                     sensitivity.explore(workspace, site, revision, self._progress)
             found = sensitivity.recalled(workspace, revision, hidden)
             assert found
-            drawn = pages.of_sensitivity(contracts.protocol.title, found)
+            drawn = pages.of_sensitivity(workspace, revision)
             self._store.commit(workspace, revision, copies.copies(workspace, revision, approval) | drawn)
             return found
 

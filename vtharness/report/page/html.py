@@ -10,14 +10,13 @@ from markupsafe import Markup
 
 from vtharness.contracts import endpoint_words, words
 from vtharness.contracts.dossier import Dossier
-from vtharness.contracts.findings import PRIMARY, Sensitivity
+from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
 from vtharness.report import endpoints, readback
 from vtharness.report.estimates import DIAGNOSTICS
 from vtharness.report.page import document, implementation, plots, wording
 from vtharness.report.page.counts import Guard, total
 from vtharness.report.page.flow_chart import flow_chart
-from vtharness.report.page.scenarios import varied
 from vtharness.report.page.timeline import timeline
 from vtharness.report.text import printable
 
@@ -28,9 +27,10 @@ def report_page(dossier: Dossier, *, exact_counts: bool = False) -> str:
     return _page("report.html", shown.protocol.title, exact_counts, study=shown, revision=dossier.revision)
 
 
-def sensitivity_page(title: str, sensitivity: Sensitivity, *, exact_counts: bool = False) -> str:
-    scenarios = varied(sensitivity, Guard(hides=not exact_counts))
-    return _page("sensitivity.html", title, exact_counts, scenarios=scenarios, is_blind=sensitivity.hidden)
+def sensitivity_page(dossier: Dossier, *, exact_counts: bool = False) -> str:
+    """The report's own section, since two different ranges of one count could meet in a single value."""
+    shown = document.Document(dossier, Guard(hides=not exact_counts))
+    return _page("sensitivity.html", shown.protocol.title, exact_counts, study=shown)
 
 
 def _page(template: str, title: str, exact: bool, **shown: object) -> str:

@@ -25,11 +25,11 @@ class Varied:
         return f"{about[0].upper()}{about[1:]}: {change}" if about else change.capitalize()
 
 
-def varied(found: Sensitivity, guard: Guard, flow: Flow | None = None, withheld: Collection[str] = ()) -> list[Varied]:
-    """`withheld` are the treated arms whose planned estimate is."""
+def varied(found: Sensitivity, guard: Guard, flow: Flow, withheld: Collection[str]) -> list[Varied]:
+    """`withheld` are the treated arms whose planned estimate is, or is a range."""
     planned = found.scenarios[0].eligible
-    sizes = flow.eligible if flow else {arm: guard.part(count) for arm, count in planned.items()}
-    removed = {one.plan.id: one.removed for one in flow.criteria} if flow else {}
+    sizes = flow.eligible
+    removed = {one.plan.id: one.removed for one in flow.criteria}
     ladders: dict[tuple[str, str, bool], Ladder] = {}
 
     def size(about: str, arm: str, count: int) -> Count:

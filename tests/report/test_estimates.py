@@ -1,5 +1,7 @@
 """How comparisons are named, and what is shown of risks whose counts are hidden."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from report.attack import rows
@@ -13,7 +15,7 @@ from vtharness.contracts.endpoints import Censoring, Outcome
 from vtharness.contracts.estimates import Estimate, Method
 from vtharness.contracts.grounding import Scale
 from vtharness.contracts.plans import CovariatePlan, EndingPlan, OutcomePlan, Supply
-from vtharness.report.page import spans, wording
+from vtharness.report.page import plots, spans, wording
 from vtharness.report.page.baseline import baselines
 from vtharness.report.page.counts import Count, Guard
 from vtharness.report.page.document import Document
@@ -158,6 +160,8 @@ def test_a_continuous_covariate_has_its_unit():
         Guard(False),
     )
     assert [one.name for one in shown["Alphamab"].rows[:3]] == ["Age (years)", "Creatinine (mg/dL)", "Aged 70 or older"]
+    long = replace(shown["Alphamab"].rows[1], name="most recent creatinine in the 48 hours before time zero (mg/dL)")
+    assert "… (mg/dL)" in plots.balance_plot([long], 0.1)
 
 
 def test_a_subgroup_has_the_value_of_each_diagnostic_that_failed():

@@ -43,7 +43,7 @@ def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
 
     for place, (name, (before, after), last) in enumerate(drawn):
         y = top + pitch * (place + 0.5)
-        shapes.append(svg.text(left - 12, y + 4, svg.fitted(name, left - 14)[0], "end"))
+        shapes.append(svg.text(left - 12, y + 4, _with_unit(name, left - 14), "end"))
         if before is None:
             is_over = last and not last.is_balanced
             why = f"hidden; {'over' if is_over else 'within'} the limit" if last else "cannot be computed"
@@ -59,6 +59,14 @@ def balance_plot(rows: Sequence[Row], threshold: float) -> Markup:
     if any(row.differences[1] for row in rows):
         shapes += [dot(left + 144, 14, True), svg.text(left + 154, 18, "After adjustment")]
     return svg.figure("Standardised difference of each covariate", bottom + 44, shapes)
+
+
+def _with_unit(name: str, width: float) -> str:
+    """A name that is cut short keeps what stands in brackets at its end."""
+    fitted, (words, bracket, unit) = svg.fitted(name, width)[0], name.rpartition(" (")
+    if fitted == name or not (words and unit.endswith(")") and len(unit) <= 16):
+        return fitted
+    return svg.fitted(words, width - 7 * len(bracket + unit))[0] + bracket + unit
 
 
 def overlap_plot(bars: Mapping[str, Sequence[Bar]]) -> Markup:

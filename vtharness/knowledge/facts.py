@@ -59,6 +59,12 @@ class Condition(Contract):
     """Who published the list. With none, it is model-labelled."""
     look_back: Literal["ever"] | PositiveInt | None = None
     """The days before time zero, or ever, in which it counts where a protocol gives no time."""
+    history: dict[System, tuple[str, ...]] = {}
+    """Diagnosis codes that say it happened, but not when. A list with a `source` is used without them."""
+    history_also: str = ""
+    """What else those codes stand for."""
+    drugs: str | None = None
+    """The class whose use is this treatment too."""
 
 
 class Meaning(Contract):

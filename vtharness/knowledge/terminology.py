@@ -12,6 +12,7 @@ from vtharness.knowledge.packs import merged
 from vtharness.knowledge.skills import Section
 
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_DIAGNOSES = {"ICD9CM", "ICD10CM"}
 
 
 def plain(text: str) -> str:
@@ -56,6 +57,11 @@ class Terminology:
         for name, drug_class in self.classes.items():
             if unknown := [member for member in drug_class.members if member not in self.drugs]:
                 raise InputError(f'The skills list "{unknown[0]}" in the class "{name}" but not under `drugs`.')
+        for name, condition in self.conditions.items():
+            if condition.drugs and condition.drugs not in self.classes:
+                raise InputError(f'The skills give "{name}" the drugs "{condition.drugs}", which is no known class.')
+            if not set(condition.history) <= _DIAGNOSES:
+                raise InputError(f'The `history` of "{name}" in the skills may hold only ICD9CM and ICD10CM codes.')
         for name, measurement in self.measurements.items():
             for unit in [measurement.unit, *measurement.equals]:
                 if unit and not self.unit(unit):
@@ -118,9 +124,26 @@ class Terminology:
         return (name,) if name in self.drugs else ()
 
     @cached_property
+    def histories(self) -> dict[str, str]:
+        """By condition or procedure, the name of the list that has its history codes."""
+        return {
+            name: f"{name} or its history" if set(one.codes) <= _DIAGNOSES else f"status after {name}"
+            for name, one in self.conditions.items()
+            if one.history and not one.source
+        }
+
+    def _with_history(self, name: str) -> Condition:
+        """A procedure's history codes are diagnoses, and so a list of their own."""
+        one = self.conditions[name]
+        own = one.codes if set(one.codes) <= _DIAGNOSES else {}
+        codes = {system: (*own.get(system, ()), *one.history.get(system, ())) for system in own | one.history}
+        return one.model_copy(update={"codes": codes})
+
+    @cached_property
     def _conditions_by_words(self) -> dict[tuple[str, ...], Condition]:
         """The first with a name keeps it."""
-        return {words_of(name): one for key, one in reversed(self.conditions.items()) for name in (key, *one.names)}
+        named = {words_of(name): one for key, one in reversed(self.conditions.items()) for name in (key, *one.names)}
+        return {words_of(wider): self._with_history(name) for name, wider in self.histories.items()} | named
 
     def _condition(self, name: str) -> Condition | None:
         return self._conditions_by_words.get(words_of(name))
@@ -129,6 +152,13 @@ class Terminology:
         condition = self._condition(name)
         return codes_of(condition.codes) if condition else ()
 
+    def list_source(self, name: str) -> str:
+        condition = self._condition(name)
+        return condition.source if condition else ""
+
     def list_origin(self, name: str) -> str:
         condition = self._condition(name)
-        return f"list from {condition.source}" if condition and condition.source else "model-labelled list"
+        if condition and name in self.histories.values():
+            also = f", which also stand for {condition.history_also}" if condition.history_also else ""
+            return f"model-labelled list with history codes{also}"
+        return f"list from {source}" if (source := self.list_source(name)) else "model-labelled list"

@@ -94,7 +94,8 @@ def covered(name, system):
 )
 def test_each_skill_has_its_lists_in_both_versions(skill, least, systems):
     assert len(entries(skill)) >= least
-    assert [name for name in entries(skill) if {code.system for code in suggested(name)} != systems] == []
+    lacking = {name for name in entries(skill) if {code.system for code in suggested(name)} != systems}
+    assert lacking <= {"COVID-19"}  # It is younger than ICD-9.
 
 
 def test_the_pack_has_the_common_drugs_and_measurements():
@@ -145,7 +146,7 @@ def test_every_prefix_and_range_end_is_an_official_code_with_its_dot_in_place():
     }
     wrong = [
         (name, code.system, end)
-        for name in TERMS.conditions
+        for name in (*TERMS.conditions, *TERMS.histories.values())
         for code in suggested(name)
         for end in filter(None, (code.code, code.through))
         if not re.fullmatch(shapes[code.system], end) or not under(code.system, *[end.replace(".", "")] * 2)

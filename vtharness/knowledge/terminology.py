@@ -152,6 +152,11 @@ class Terminology:
         condition = self._condition(name)
         return codes_of(condition.codes) if condition else ()
 
+    def grows(self, name: str) -> bool:
+        """Whether history codes or drugs may join its list."""
+        condition = self.conditions.get(name)
+        return bool(condition and (condition.history or condition.drugs) and not condition.source)
+
     def list_source(self, name: str) -> str:
         condition = self._condition(name)
         return condition.source if condition else ""

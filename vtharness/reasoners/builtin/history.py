@@ -39,8 +39,10 @@ def completed(rule: rules.Rule, listed: Sequence[Concept], context: Context) -> 
 
 
 def _with_drugs(listed: Sequence[Concept], terms: Terminology, exists: rules.Exists) -> rules.Truth:
-    treatments = [terms.conditions[one.name] for one in exists.events.concepts if one in listed]
-    drugs = tuple(Concept(domain="drug", name=one.drugs) for one in treatments if one.drugs and not one.source)
+    treatments = [
+        terms.conditions[one.name] for one in exists.events.concepts if one in listed and terms.grows(one.name)
+    ]
+    drugs = tuple(Concept(domain="drug", name=one.drugs) for one in treatments if one.drugs)
     if not drugs:
         return exists
     return some(1, [exists, rules.Exists(events=rules.Events(concepts=drugs, window=exists.events.window))])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from vtharness.reasoners.builtin.headings import Spot
+from vtharness.reasoners.builtin.headings import Headings, Spot
 from vtharness.reasoners.builtin.routing import Route, is_of_subgroups, other_analysis_at
 from vtharness.reasoners.builtin.titles import ENDPOINTS, Topic, label_of, timing_in
 
@@ -47,7 +47,7 @@ class Found:
         return label_under(self.section, self.spot)
 
 
-def label_under(section: Section, spot: Spot) -> str:
+def label_under(section: Section, spot: Spot | Headings) -> str:
     """What the titles over a passage add to its part, such as "Covariates"."""
     return label_of(section.title, section.topic) or spot.label * (spot.topic == section.topic)
 

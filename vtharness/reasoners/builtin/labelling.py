@@ -39,10 +39,13 @@ def is_under_a_plural(one: Found, found: Sequence[Found]) -> bool:
     """Whether its title announces several outcomes, and it is the one sentence there, with no label of its own."""
     title = one.section.title
     is_bare_rank = re.fullmatch(r"(?i)secondary|safety", title) and _PLURAL.search(one.spot.heading)
-    is_alone = sum((other.route, other.place) == (one.route, one.place) for other in found) == 1
     own_words = one.text.removeprefix(f"{one.label}: ")
-    is_prose = not (one.is_item or one.is_in_an_item or LABEL.match(own_words))
-    return bool(_PLURAL.search(title) or is_bare_rank) and is_alone and is_prose
+    if one.is_item or one.is_in_an_item or LABEL.match(own_words) or not (_PLURAL.search(title) or is_bare_rank):
+        return False
+    return not any(
+        other is not one and other.route == one.route and (other.spot, other.section) == (one.spot, one.section)
+        for other in found
+    )
 
 
 def with_its_title(

@@ -57,7 +57,7 @@ class _Walk:
 
     @property
     def _label(self) -> str:
-        return label_under(self._section, self._headings.spot(0))
+        return label_under(self._section, self._headings)
 
     @property
     def _elsewhere(self) -> Route:
@@ -274,7 +274,9 @@ class _Walk:
             topic = "inclusion" if marked[1].upper() == "I" else "exclusion"
         is_of_another = topic == "analysis" and routing.is_of_another_analysis(item.text.split(". ")[0], self._words)
         is_sentence = len(item.text.split()) > 4 and not lines.ARM_LINE.match(item.text)
-        is_note = narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
+        is_note = topic == "arms" and (
+            narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
+        )
         if (
             topic in CRITERIA
             and item.marker.endswith(")")

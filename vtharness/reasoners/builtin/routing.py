@@ -207,7 +207,8 @@ def _defines_time_zero(sentence: str, words: Sequence[Word], topic: Topic) -> bo
 def _of_design(sentence: str, words: Sequence[Word], topic: Topic) -> Route | None:
     types, bare = {word.type for word in words}, sentence.rstrip(".")
     leaves_out = narrative.says_who_is_left_out(words)
-    if (drugs := names_a_treatment(words)) and not leaves_out and not frames.sides(words) and topic != "time_zero":
+    drugs = names_a_treatment(words) if types & {"TERM", "PLACEBO"} else 0
+    if drugs and not leaves_out and not frames.sides(words) and topic != "time_zero":
         if not arms.COMPARES.fullmatch(bare) and any(pattern.fullmatch(bare) for pattern in arms.NAMED_IN_PROSE):
             return "arm"
         if topic == "arms" or (drugs > 1 and _COMPARES.search(sentence)):

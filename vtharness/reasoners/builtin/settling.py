@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,7 +11,7 @@ from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import routing
 from vtharness.reasoners.builtin.defining import with_definitions_settled
 from vtharness.reasoners.builtin.drafts import RECORDS
-from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, allowing
+from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, Spent, allowing, spend
 from vtharness.reasoners.builtin.endpoints import several_outcomes
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.glossary import split_definition
@@ -74,9 +75,11 @@ def _with_outcomes_apart(found: list[Found], language: Language) -> list[Found]:
     names = [name for one in definitions if one for name in one[0]]
 
     def texts(one: Found) -> list[str]:
-        if one.route != "outcome":
-            return [one.text]
-        return several_outcomes(one.text, language, is_under_a_plural(one, found), names)
+        if one.route == "outcome":
+            with suppress(Spent):
+                spend(0)
+                return several_outcomes(one.text, language, is_under_a_plural(one, found), names)
+        return [one.text]
 
     with allowing(SENTENCE_STEPS, "What is not divided by then is asked about whole."):
         return [replace(one, text=text) for one in found for text in texts(one)]

@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 Topic = Literal[
@@ -130,6 +131,7 @@ def is_category(text: str) -> bool:
     return bool(text.strip()) and set(bare_title(text).split()) <= _CATEGORIES
 
 
+@lru_cache(maxsize=256)
 def label_of(title: str, topic: Topic) -> str:
     bare = bare_title(title)
     return next((label for own, label, pattern in _LABELS if own == topic and re.search(pattern, bare)), "")
@@ -154,6 +156,7 @@ def topic_of_heading(text: str) -> Topic:
     return next((topic for topic, pattern in _KEYWORDS if re.search(pattern, bare)), otherwise)
 
 
+@lru_cache(maxsize=256)
 def topic_of_label(text: str) -> Topic | None:
     """Unlike a heading, a label is known only when all its words are."""
     words = re.sub(r"[(),/]", " ", bare_title(text)).split()
@@ -168,6 +171,7 @@ def topic_of_label(text: str) -> Topic | None:
     )
 
 
+@lru_cache(maxsize=256)
 def bare_title(text: str) -> str:
     """In lower case, without its number."""
     text = re.sub(r"^(?:section |part )?(?:\d+(?:\.\d+)*|[ivx]+[.)]|[a-z][.)])[.):]?\s+", "", text.lower().strip())

@@ -9,7 +9,6 @@ from vtharness.contracts.outline import Outline
 from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.effort import Spent
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
 from vtharness.reasoners.builtin.endpoints.outcomes import COMPOSITE, LABEL, read_outcome
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, UNIT, folded
@@ -81,8 +80,6 @@ def _is_an_outcome(reader: Reader, text: str, defined: Sequence[str]) -> bool:
     except Undecided as undecided:
         # It is understood, and only a choice is left, such as whether to use the terminology's codes.
         return bool(undecided.doubt.options)
-    except Spent:
-        return False
 
 
 def _singular(label: str) -> str:
@@ -92,6 +89,8 @@ def _singular(label: str) -> str:
 
 def _labelled(reader: Reader, line: str) -> list[str]:
     """As in "The primary outcome is A, and the secondary outcome is B"."""
+    if not re.search(r"(?i).(?:outcome|end[- ]?point|primary|secondary|safety|exploratory|control)", line):
+        return [line]
     cuts = [
         word
         for word in reader.outermost(line)

@@ -63,6 +63,15 @@ class Glossary:
     def is_listed(self, name: str) -> bool:
         return key_of(name) in self._lists
 
+    def is_offered_anew(self, concept: Concept, text: str) -> bool:
+        """A terminology's list that grows with its use, so that one passage does not settle it for the next."""
+        terms = self._names.terms
+        return (
+            terms.grows(concept.name)
+            and _same(concept.codes, terms.suggested_codes(concept.name))
+            and not _are_written(concept.codes, text)
+        )
+
     def hashes(self, proposal: object, text: str) -> dict[str, str]:
         lists = {f"the list {one.name}": digest(one.codes, one.drugs) for one in self.own_lists(proposal)}
         return lists | {f"the definition of {one.names[0]}": digest(one.meaning) for one in self.definitions_in(text)}
@@ -207,7 +216,7 @@ class Glossary:
             if concept.domain == "drug" and concept.name in terms.classes:
                 found.append(CodeList(name=concept.name, drugs=terms.ingredients(concept.name), origin=MODEL_LABELLED))
             elif concept.codes and _same(concept.codes, usual):
-                source = terms.conditions[self._names.conditions[key_of(concept.name)]].source
+                source = terms.list_source(concept.name)
                 found.append(CodeList(name=concept.name, codes=usual, origin=source or MODEL_LABELLED))
             elif score := terms.scores.get(scores.get(concept, "")):
                 origin = MODEL_LABELLED if not score.source or "model-labelled" in score.source else score.source

@@ -190,7 +190,8 @@ class _Interpreter:
             said = "".join(f' It uses {one.id}, "{one.names[0]}": {one.meaning.rstrip(".")}.' for one in used)
             subject.questions[:] = [one.model_copy(update={"text": one.text + said}) for one in subject.questions]
         if not subject.forced:
-            self._definitions += [one for one in find(proposal, Concept) if one.codes and one not in self._definitions]
+            coded = [one for one in find(proposal, Concept) if one.codes and not glossary.is_offered_anew(one, words)]
+            self._definitions += [one for one in coded if one not in self._definitions]
             reading.lists.setdefault(entry.id, []).extend(glossary.lists_of(proposal))
             reading.own.setdefault(entry.id, {}).update(glossary.hashes(proposal, words))
         return proposal

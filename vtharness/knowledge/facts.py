@@ -21,6 +21,8 @@ class Drug(Contract):
 class DrugClass(Contract):
     names: tuple[str, ...] = ()
     members: tuple[str, ...]
+    source: str = ""
+    """Where a study's own list came from."""
 
 
 class Unit(Contract):
@@ -99,6 +101,13 @@ class Score(Contract):
     source: str = ""
 
 
+class Sign(Contract):
+    """What a high or a low result of a test defines."""
+
+    high: tuple[str, ...] = ()
+    low: tuple[str, ...] = ()
+
+
 class InterpretationFacts(Contract):
     drugs: dict[str, Drug] = {}
     classes: dict[str, DrugClass] = {}
@@ -107,6 +116,9 @@ class InterpretationFacts(Contract):
     conditions: dict[str, Condition] = {}
     labels: dict[LabelField, dict[str, Meaning]] = {}
     scores: dict[str, Score] = {}
+    signs: dict[str, Sign] = {}
+    local_routes: dict[str, tuple[str, ...]] = {}
+    """By route that is not systemic: the classes whose lists hold the drugs given that way."""
     own_names: tuple[str, ...] = ()
     """Of the study's own code lists, each read as one name."""
 

@@ -49,7 +49,7 @@ class Terminology:
         self.drugs, self.classes, self.units = facts.drugs, facts.classes, facts.units
         self.measurements, self.conditions = facts.measurements, facts.conditions
         self.labels = {str(field): meanings for field, meanings in facts.labels.items()}
-        self.scores = facts.scores
+        self.scores, self.signs, self.local_routes = facts.scores, facts.signs, facts.local_routes
         self.own_names = facts.own_names
         self._check()
 

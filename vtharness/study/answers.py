@@ -9,6 +9,9 @@ from vtharness.contracts.outline import Script
 from vtharness.contracts.questions import Answer, AnswerFile, Question, SavedAnswer, SavedRewording, question_id
 from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
+from vtharness.reasoners.briefs import CODES_FOR
+from vtharness.reasoners.builtin.codes import read_codes
+from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.interpret import STRAY_OPTIONS
@@ -52,7 +55,18 @@ def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
         raise not_an_option(question, text)
     if not is_wording(text) or (question.options and (question.about == "arms" or question.topic == "place")):
         raise not_an_option(question, text)
-    return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, text.strip())})
+    return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, _words(question, text))})
+
+
+def _words(question: Question, text: str) -> str:
+    """Codes alone go after the name that lacked them, so the rest of the criterion stays."""
+    codes = text.strip(" \n().")
+    found = read_codes(codes, 0) if question.topic.startswith(CODES_FOR) else None
+    if not found or found[1] < len(codes):
+        return text.strip()
+    if words := with_codes(question.words, question.topic.removeprefix(CODES_FOR), codes):
+        return words
+    raise InputError(f"It is not clear which name those codes are for. Answer {question.id} with the whole sentence.")
 
 
 def not_an_option(question: Question, text: str, why: str = "") -> InputError:

@@ -10,7 +10,7 @@ from vtharness.contracts.protocol import Side
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
-from vtharness.reasoners.builtin import nearest
+from vtharness.reasoners.builtin import nearest, records
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import Understood, open_choice, tidied_item, understood
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
@@ -21,6 +21,7 @@ from vtharness.reasoners.builtin.truths import some
 
 WAIVE = "waive"
 _BY_CODES, _OTHER_WINDOW = "the codes alone decide", "choose another window"
+_ONSET, _FIRST_RECORD, _ANY_RECORD = "onset", "only the first record counts", "any record counts"
 _MOST_TRIED, _MOST_OFFERED = 5, 3
 
 
@@ -53,7 +54,7 @@ def _by_examples(text: str, side: Side, language: Language, context: Context) ->
         return None
     open_ended = Concept(domain="coded", name=name, codes=(NO_CODES,))
     sketch = rewrite(_with_usual_windows(found, context.terminology)[0], Concept, lambda _: open_ended)
-    return Doubt(topic=f"{CODES_FOR} {concepts[0].name}", text=f"{nearest.EXAMPLES} {HOW_TO_ADD_CODES}", sketch=sketch)
+    return Doubt(topic=f"{CODES_FOR} {name}", text=f"{nearest.EXAMPLES} {HOW_TO_ADD_CODES}", sketch=sketch)
 
 
 def _reworded(text: str, side: Side, language: Language, context: Context, doubt: Doubt) -> Noted:
@@ -105,6 +106,13 @@ def _settled(found: Understood, context: Context) -> Noted:
     rule, usual = _with_usual_windows(found, context.terminology)
     notes = [f'"{word.text}" is read as time zero.' for word in found.words if (word.type, word.value) == VISIT]
     doubts = [open_choice(found, context)]
+    notes += records.notes(found.reading.rule, found.words)
+    if dated := records.first_diagnoses(found, context.terminology):
+        if _ONSET not in context.answers:
+            text = f'"{dated[0].concepts[0].name}" is coded again and again, also long after it was first diagnosed.'
+            doubts.append(Doubt(topic=_ONSET, text=text, options=(_FIRST_RECORD, _ANY_RECORD)))
+        elif context.answers[_ONSET] == _FIRST_RECORD:
+            notes.remove(records.ANY_RECORD)
     if usual and USUAL_WINDOW not in context.answers:
         options = (USE_THE_WINDOW, _OTHER_WINDOW)
         doubts.append(Doubt(topic=USUAL_WINDOW, text=" ".join(usual), options=options, default=USE_THE_WINDOW))
@@ -122,6 +130,8 @@ def _settled(found: Understood, context: Context) -> Noted:
         raise Undecided(doubt.model_copy(update={"sketch": rule}))
     if context.answers.get(USUAL_WINDOW) == _OTHER_WINDOW:
         rule, usual = found.reading.rule, []
+    if context.answers.get(_ONSET) == _FIRST_RECORD:
+        rule = records.with_none_earlier(rule, dated)
     return Noted(found.reading.model_copy(update={"rule": rule}), tuple(dict.fromkeys((*notes, *usual))))
 
 

@@ -10,7 +10,7 @@ from itertools import islice, product
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
-from vtharness.contracts.rules import Truth, Unrecordable
+from vtharness.contracts.rules import AllOf, Truth, Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, CriterionReading, Doubt
@@ -23,13 +23,14 @@ from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.logic import Statement
 from vtharness.reasoners.builtin.names import GRADES, key_of, names_of
-from vtharness.reasoners.builtin.naming import DEFINED
+from vtharness.reasoners.builtin.naming import DEFINED, LISTED
 from vtharness.reasoners.builtin.phrasing import phrased
 from vtharness.reasoners.builtin.rules import rule_of
 from vtharness.reasoners.builtin.tidying import tidied, with_pressures
 from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 
 _MOST_READINGS = 64
+_COLON = Word("COLON", None, ":", 0, 0)
 _JOINERS = {"OR": 1, "AND": ALL}
 
 
@@ -94,7 +95,7 @@ def _read(item: Text, reading: "_Reading", placeholders: bool) -> Understood:
             found = _finished(meanings, words, context, StandIns(placeholders=True))
         except Unread:
             raise unread from None
-    if reading.side == "exclusion" and (found.listed or found.uncoded) and _joins_names_by_and(words):
+    if reading.side == "exclusion" and _joins_names_by_and(found):
         raise Unread('Among exclusions, "A and B" often means either. Write "A or B", or "both A and B".')
     verdict = min(reading.verdicts, default=None)
     return replace(found, reading=found.reading.model_copy(update={"if_unknown": verdict}))
@@ -142,9 +143,16 @@ def _has_more_than_names(words: Sequence[Word]) -> bool:
     return is_graded or bool(re.search(r"\b(?:CODES|STOP|WORD (?:IS )+WORD)\b", kinds))
 
 
-def _joins_names_by_and(words: Sequence[Word]) -> bool:
-    kinds = " ".join(word.type for word in words)
-    return "BOTH" not in kinds and bool(re.search(r"\bWORD (?:COMMA )?AND WORD\b", kinds))
+def _joins_names_by_and(found: Understood) -> bool:
+    def kind(word: Word) -> str:
+        is_test = any(one.domain == "measurement" for one in find(word.value, Concept))
+        return "TEST" if is_test else "BOTH" if word.value == "all" else word.type
+
+    # "Use of A and use of oral B" joins two names as "A and B" does.
+    said = [word for word in found.words if word.type not in ("MARK", "OF", "HISTORY", "PRIOR") or word.value == "all"]
+    kinds, name = " ".join(map(kind, said)), "(?:TERM|WORD)" if found.listed or found.uncoded else "TERM"
+    is_joined = re.search(rf"\b(?:{name} (?:COMMA )?AND {name}|TEST AND TEST)\b", kinds)
+    return bool(is_joined and find(found.reading, AllOf)) and "BOTH" not in kinds
 
 
 @dataclass
@@ -163,7 +171,8 @@ class _Reading:
         whole = self.words(item.whole())
         first, *others = [self.words(sentence) for sentence in sentences(item.text)] or [[]]
         if others and _is_label(first, others[0]) and not frames.missing_policy(others[0], whole):
-            first, *others = others
+            label, (first, *others) = first, others
+            first = [*label, _COLON, *first] if _names_a_condition(label, first) else first
         members = []
         for child in item.children:
             words = self.words(child.text)
@@ -193,8 +202,10 @@ class _Reading:
     def _sentence(self, words: Sequence[Word]) -> Meanings:
         meanings = self.language.meanings(words, "statement")
         colon = next((place for place, word in enumerate(words) if word.type in ("COLON", "DEFINED")), 0)
-        if _is_label(words[:colon], words[colon + 1 :]) and not self._makes_sense(meanings):
-            return self._sentence(words[colon + 1 :])
+        label, rest = words[:colon], words[colon + 1 :]
+        if _is_label(label, rest) and not (words[colon].type == "COLON" and _names_a_condition(label, rest)):
+            if not self._makes_sense(meanings):
+                return self._sentence(rest)
         plainer = frames.without_idle_words(words)
         return self._sentence(plainer) if len(plainer) < len(words) and not meanings.drafts else meanings
 
@@ -246,9 +257,9 @@ class _Reading:
             return self._sentence(words)
         while words and words[-1].type == "COLON":
             words = words[:-1]
-        following, colon = Word("FOLLOWING", None, ":", 0, 0), Word("COLON", None, ":", 0, 0)
+        following = Word("FOLLOWING", None, ":", 0, 0)
         meanings = self._sentence([*words, following])
-        return meanings if meanings.drafts else self._sentence([*words, colon, following])
+        return meanings if meanings.drafts else self._sentence([*words, _COLON, following])
 
 
 def _asks_all_of_one_list(words: Sequence[Word]) -> bool:
@@ -261,6 +272,11 @@ def _is_label(label: Sequence[Word], rest: Sequence[Word]) -> bool:
     """Before a condition that has no codes, the words may narrow it or be about somebody else."""
     is_exact = any(word.type == "CODES" for word in rest) or all(w.type != "WORD" or w.value == DEFINED for w in rest)
     return is_exact and frames.is_label(label, rest)
+
+
+def _names_a_condition(label: Sequence[Word], rest: Sequence[Word]) -> bool:
+    """Then the label is dropped only for what defines it."""
+    return any(word.value == LISTED for word in label) and all(word.type != "CODES" for word in rest)
 
 
 def _fill(header: Draft, members: Sequence[Draft], joined_by: int | None) -> Draft:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, TypeVar
 
 from vtharness.contracts.concepts import Code, Concept
@@ -57,7 +58,7 @@ class Times:
 class When:
     window: Window
     undirected: Duration | None = None
-    needs: Literal["negation", "pause", None] = None
+    needs: Literal["negation", "pause", "event", None] = None
     zero_words: frozenset[str] = frozenset()
 
 
@@ -95,11 +96,15 @@ ALL = -1
 
 @dataclass(frozen=True)
 class Things:
-    """`needed` of them must hold: 1 for "or", ALL for "and", 0 for none, None when only commas join them."""
+    """`needed` of them must hold: 1 for "or", ALL for "and", 0 for none, None when only commas join them.
+
+    `parted` is 2 for a semicolon, and 1 for the comma of "A, or B", which a plain list does not need.
+    """
 
     things: tuple[Thing, ...]
     needed: int | None = 1
     enclosed: bool = False
+    parted: int = 0
 
     @property
     def family(self) -> str:
@@ -149,6 +154,7 @@ STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))
 GROUPS = re.compile(
     r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?)\b"
 )
+UNCLEAR_WINDOW = "It is not clear whether the window at the end applies to the first part too. Give each its own."
 QUANTIFIERS = frozenset(("any", "all"))
 
 
@@ -171,6 +177,11 @@ def each_clause(draft: Draft, change: Callable[[Clause], Draft]) -> Draft:
     if isinstance(draft, Clause):
         return change(draft)
     return replace(draft, members=tuple(each_clause(member, change) for member in draft.members))
+
+
+def window_is_set_off(clause: Clause) -> bool:
+    """The comma of "A, or B, in the past year" shows that the window is not B's alone."""
+    return any(one == Mark("pause") and isinstance(later, When) for one, later in pairwise(clause.after))
 
 
 def negated(draft: Draft) -> Draft:

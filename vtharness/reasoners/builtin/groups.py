@@ -28,6 +28,7 @@ from vtharness.reasoners.builtin.drafts import (
 )
 from vtharness.reasoners.builtin.logic import drafts, given, is_greedy
 from vtharness.reasoners.builtin.parser import Parts, word
+from vtharness.reasoners.builtin.replacing import replacing
 from vtharness.reasoners.builtin.subjects import Quantifier, modifiers
 
 _IDLE = frozenset(("plain", "with", "people", "pause"))
@@ -153,7 +154,8 @@ def _defined(parts: Parts) -> Draft:
         raise Misfit("It is not clear whether the conditions after the name define it, or are examples.")
     if "not" in head.marks and any(clause.of(Tested) or "not" in clause.marks for clause in clauses(inner)):
         raise Misfit("It is not clear whether the definition describes the condition or its absence.")
-    return under(head.modifiers, inner)
+    label = [replacing(thing.name, bool(word(parts, "LPAR")))] * (not word(parts, "DEFINED"))
+    return under((*head.modifiers, *label), inner)
 
 
 def on_exception(parts: Parts) -> Draft:

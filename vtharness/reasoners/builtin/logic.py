@@ -10,6 +10,7 @@ from vtharness.reasoners.builtin.drafts import (
     RECORDS,
     STATES,
     STATISTICS,
+    UNCLEAR_WINDOW,
     WEAK_PAST,
     Clause,
     Draft,
@@ -24,8 +25,10 @@ from vtharness.reasoners.builtin.drafts import (
     each_clause,
     negated,
     only,
+    window_is_set_off,
 )
 from vtharness.reasoners.builtin.parser import Parts, word
+from vtharness.reasoners.builtin.replacing import REPLACES
 from vtharness.reasoners.builtin.subjects import MIXED, Link
 
 _UNCLEAR_NO = 'It is not clear how far "no" reaches. Repeat it for each part, or add brackets.'
@@ -194,19 +197,24 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
         later = clauses(members[place + 1])[-1]
         whens = only(later.after + later.inherited, When)
         earlier = clauses(members[place])[-1]
+        if not whens and Mark("ever") in later.after + later.inherited and links[place].needed != ALL:
+            members[place] = given(members[place], (Mark("ever"),))
         if not whens or earlier.of(When) or _is_dated(earlier):
             continue
         is_whole_record = all(when.window.is_history for when in whens)
-        if earlier.marks & {"ever", "never"} and not is_whole_record:
+        if "ever" in earlier.marks and not is_whole_record:
             continue
         if links[place].needed == ALL and "not" in later.marks and "not" not in earlier.marks:
             continue
         if earlier.marks & WEAK_PAST:
             alike = earlier.subjects.family == later.subjects.family and links[place].needed != ALL
             if alike and not links[place].pause and not is_whole_record:
-                raise Misfit("It is not clear whether the window at the end applies to the first part too.")
+                raise Misfit(UNCLEAR_WINDOW)
             continue
-        members[place] = given(members[place], tuple(whens))
+        # "Diabetes or use of insulin in the past year" is no plain list.
+        is_apart = links[place].pause == 2 or later.before or later.of(Tested) or later.marks & (RECORDS | {"drug"})
+        is_borrowed = is_apart and not is_whole_record and not window_is_set_off(later)
+        members[place] = given(members[place], (*[Mark("borrowed")] * bool(is_borrowed), *whens))
     for place in range(len(links)):
         earlier, later = clauses(members[place])[0], clauses(members[place + 1])[0]
         opening = earlier.before + earlier.inherited
@@ -216,6 +224,7 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
             passed += [mark for mark in only(opening, Mark) if mark.kind in ("current", "still")]
             passed += [mark for mark in only(opening, Mark) if mark.kind == "by_zero" and not later.marks & WEAK_PAST]
             passed += [mark for mark in only(opening, Mark) if mark.kind in WEAK_PAST]
+        passed += [Mark("ever")] * (Mark("ever") in opening and links[place].needed != ALL)
         tested_alike = earlier.subjects.family == later.subjects.family == "lab" and later.of(Tested)
         opens_with = {mark.kind for mark in only(earlier.before, Mark)} & (STATISTICS | {"all"})
         if tested_alike and opens_with and not later.marks & (STATISTICS | QUANTIFIERS) and not later.before:
@@ -248,13 +257,13 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
                 return family in ("drug", "following") and not marks & RECORDS
             if kind in STATISTICS | {"all"}:
                 return not marks & (STATISTICS | QUANTIFIERS)
-            if kind in WEAK_PAST:
+            if kind in WEAK_PAST | {"ever", "borrowed"}:
                 return family not in STATES and not clause.of(When)
             if kind in ("at_zero", "on_the_day", "by_zero"):
                 return not clause.of(When) and not marks & WEAK_PAST
             if kind in ("current", "still", "per_day", "per_dose", "dosage", "total") or kind.startswith("label:"):
                 return family not in STATES
-            return kind.startswith("zero_") or (kind == "procedure" and family == "coded")
+            return kind.startswith(("zero_", REPLACES)) or (kind == "procedure" and family == "coded")
         return True
 
     def _own_window(clause: Clause) -> bool:

@@ -131,7 +131,7 @@ class Names:
         if ALLERGY.match(name) and "to" in key:
             return not {"study", "component", "ingredient", "excipient", "investigational"} & set(key)
         head = key[: next((place for place, word in enumerate(key) if word in ("of", "in", "on")), None)]
-        if not head or len(key) > 6 or re.search(r"[,/]", name) or _JOINING & set(key):
+        if not head or len(key) > 6 or re.search(r"[,;/]", name) or _JOINING & set(key):
             return False
         if ({"in", "on"} & set(key) and key[-1] not in BODY_PARTS) or set(key) - _HEADS_ALONE <= _VAGUE | GRADES:
             return False

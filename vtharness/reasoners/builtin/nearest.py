@@ -18,6 +18,7 @@ EXAMPLES = 'A list after "such as" or "e.g." gives examples, and leaves the othe
 _LONGEST = 600
 _EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
 _LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
+_NAME_AND_TEST = re.compile(r"([^():]+) \(([^()]*[<>][^()]*)\)([^()]*)")
 _NOW = re.compile(r"(?i)\b(?:active|current|ongoing) ")
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
@@ -81,7 +82,7 @@ def _unknown_spans(text: str, language: Language) -> list[tuple[int, int]]:
 
 def marked(text: str, language: Language) -> str | None:
     text = normalised(text[:_LONGEST]) + " ..." * (len(text) > _LONGEST)
-    spans = _unknown_spans(text, language)
+    spans = [one.span() for one in _LOST_POWER.finditer(text)] or _unknown_spans(text, language)
     for start, end in reversed(spans):
         text = f"{text[:start]}[[{text[start:end]}]]{text[end:]}"
     return text if spans else None
@@ -112,10 +113,12 @@ def _repaired(text: str) -> list[str]:
         return [_LOST_POWER.sub(r"\1^\2", text)]
     if with_pressures(text, "or", _BELOW) != text:
         return [with_pressures(text, link, _BELOW) for link in ("and", "or")]
+    if bracket := _NAME_AND_TEST.fullmatch(text):
+        return [bracket.expand(r"\1 with \2\3"), bracket.expand(r"\1, defined as \2\3")]
     if _NOW.search(text) and re.search(r"\d", text):
         return [_NOW.sub("", text)]
     if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):
-        return [text.replace(" and ", " or ")]
+        return [text.replace(" and ", " or "), re.sub(r"\S+ and ", r"both \g<0>", text, count=1)]
     if re.search("[,;] ", text) and not re.search(r"\b(?:or|and)\b|[()]", text):
         return [re.sub("[,;] ", f" {link} ", text) for link in ("or", "and")]
     return []
@@ -184,6 +187,15 @@ def _without_tail(text: str, language: Language) -> str:
     while end and (words[end - 1].type in _OPENS_A_TAIL or words[end - 1].value == "plain"):
         end -= 1
     return text[: words[end - 1].end] if end else text
+
+
+def with_codes(text: str, name: str, codes: str) -> str | None:
+    """The words with the codes after the name that lacked them. None if their place is not plain."""
+    text, name = (_EXAMPLE_LIST.sub("", one).strip() for one in (text, name))
+    found = list(re.finditer(rf"(?i)\b{re.escape(name)}\b", text))
+    if len(found) == 1:
+        return f"{text[: found[0].end()]} ({codes}){text[found[0].end() :]}"
+    return None if re.search(r"(?i)\b(?:or|and|with)\b|[,;/\n]", text) else f"{text.rstrip('.')} ({codes})"
 
 
 def change(text: str, rewording: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.lexer import Word
@@ -16,6 +18,12 @@ _OF_TIME = frozenset(
     "PRIOR HISTORY BEFORE AFTER ON_OR_BEFORE PRECEDING TIME_UNIT ZERO STAY ANYTIME SINCE EARLIER_STAYS".split()
 )
 _NEVER_MEANT_TOGETHER = {"pregnancy", "lactation"}
+_AGES = "NUMBER TO NUMBER|BETWEEN NUMBER AND NUMBER"
+_AGE_GROUPS = {
+    **dict.fromkeys(("children", "child", "pediatric", "paediatric"), f"< NUMBER|NUMBER <|{_AGES}"),
+    **dict.fromkeys(("elderly", "seniors"), f"> NUMBER|NUMBER >|{_AGES}"),
+    "adolescents": _AGES,
+}
 _REASON = re.compile(r"(?i)(?:because|in order to|to avoid|to ensure|to minimi[sz]e|to reduce the)\b")
 
 
@@ -23,6 +31,7 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
     """Beside codes a name is only a label, and is left as it stands."""
     names = names_of(terms)
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
+    kept = _with_naive(_without_age_group(kept))
     if any(word.type == "CODES" for word in kept):
         return _with_tense(_with_doses(with_labels(kept, terms)))
     kept = with_labels(with_names(_with_grades(_without_false_frames(kept)), names, defined), terms)
@@ -46,6 +55,26 @@ def _without_reason(words: list[Word]) -> list[Word]:
     inside = words[opening + 1 : -1]
     is_one = opening and words[-1].type == "RPAR" and all(word.type not in ("LPAR", "RPAR", "FRAME") for word in inside)
     return words[:opening] if is_one and _REASON.match(" ".join(word.text for word in inside)) else words
+
+
+def _without_age_group(words: list[Word]) -> list[Word]:
+    """ "Children (< 18 years)" says what it means by the word. "Children over 5" does not."""
+    shape = _AGE_GROUPS.get(words[0].text.lower()) if words else None
+    rest = words[2:] if words[1:] and words[1].type == "PEOPLE" else words[1:]
+    if rest and rest[0].type == "LPAR" and rest[-1].type == "RPAR":
+        rest = rest[1:-1]
+    said = [str(one.value)[0] if one.type.endswith("CMP") else one.type for one in rest if one.type != "AGE"]
+    if shape and re.fullmatch(shape, " ".join(one for one in said if one not in ("UNIT", "TIME_UNIT", "FROM"))):
+        return [replace(words[0], type="PEOPLE", value=None), *rest]
+    return words
+
+
+def _with_naive(words: list[Word]) -> list[Word]:
+    """ "Statin-naive" is no earlier statin."""
+    if [word.type for word in words] in (["TERM", "STOP"], ["TERM", "STOP", "PEOPLE"]):
+        if words[1].text.lower() in ("naive", "naïve") and find(words[0].value, Concept)[0].domain == "drug":
+            return [replace(words[1], type="NOT"), _made("PRIOR", None, "prior", words[1]), words[0]]
+    return words
 
 
 def _with_time_zero(words: list[Word]) -> list[Word]:
@@ -162,8 +191,12 @@ def _people_first(words: list[Word]) -> list[Word]:
         return words
     if words[end].type == "PEOPLE":
         return [*described, *rest]
-    if "NOT" in [word.type for word in described]:
-        return words if len(described) > 2 else [words[end], _made("AND", None, "and", words[end]), *described, *rest]
+    if "NOT" in (kinds := [word.type for word in described]):
+        if not re.fullmatch(r"NOT WORD(?:(?: COMMA)?(?: AND)? NOT WORD)*", " ".join(kinds)):
+            return words
+        link = _made("AND", None, "and", words[end])
+        denied = [one for word in described if word.type not in LINKS for one in [link] * (word.type == "NOT") + [word]]
+        return [words[end], *denied, *rest]
     return [words[end], _made("WITH", None, "with", words[end]), *described, *rest]
 
 

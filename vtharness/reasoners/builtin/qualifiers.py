@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from vtharness.contracts import rules
@@ -69,6 +70,7 @@ def qualifiers(terms: Terminology, clause: Clause) -> dict[str, Any]:
     family, tests = clause.subjects.family, clause.of(Tested)
     if said := sorted(mark.split(":")[1:] for mark in clause.marks if mark.startswith(LABEL)):
         found["labels"] = tuple({"field": field, "any_of": sorted(names.split("|"))} for field, names in said)
+        _check_routes(terms, clause, [name for field, names in said if field == "route" for name in names.split("|")])
     if family == "drug" and (tests or clause.marks & {"per_day", "per_dose", "dosage"}):
         found["dose"] = _dose(terms, clause)
     if family == "encounter" and tests:
@@ -76,6 +78,13 @@ def qualifiers(terms: Terminology, clause: Clause) -> dict[str, Any]:
     if found and len(clause.subjects.things) > 1 and not clause.subjects.enclosed:
         raise Misfit("It is not clear whether the route, dose or result is that of each. Say it for each.")
     return found
+
+
+def _check_routes(terms: Terminology, clause: Clause, routes: Sequence[str]) -> None:
+    for concept, route in product((one for thing in clause.subjects.things for one in thing.concepts), routes):
+        listed = terms.classes.get(concept.name)
+        if listed and not listed.source and concept.name not in terms.local_routes.get(route, (concept.name,)):
+            raise Misfit(f'The list of "{concept.name}" is not one of {route} drugs. Name the drugs that count.')
 
 
 def _dose(terms: Terminology, clause: Clause) -> rules.Dose:

@@ -28,13 +28,14 @@ from vtharness.reasoners.builtin.drafts import (
 )
 from vtharness.reasoners.builtin.events import event_rule, events_of
 from vtharness.reasoners.builtin.qualifiers import LABEL, is_current_use, plain_test
+from vtharness.reasoners.builtin.replacing import REPLACES, check_replaced
 from vtharness.reasoners.builtin.truths import negation, some
 from vtharness.reasoners.builtin.values import lab_rule
-from vtharness.reasoners.builtin.windows import check_zero, is_dated, window_of
+from vtharness.reasoners.builtin.windows import FOR_OR_AGO, check_zero, is_dated, window_of
 
 _ALWAYS = frozenset(
     """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark
-    zero_visit""".split()
+    zero_visit borrowed""".split()
 )
 
 
@@ -77,6 +78,8 @@ def _rule(context: Context, draft: Draft) -> rules.Truth | None:
     if isinstance(draft, Clause):
         return _clause(context, draft)
     if draft.operator == "not":
+        if any(when.needs == "event" for clause in clauses(draft) for when in clause.of(When)):
+            raise Misfit(FOR_OR_AGO)
         return negation(rule_of(context, draft.members[0]))
     if draft.operator == "if":
         return rules.IfThen(condition=rule_of(context, draft.members[0]), then=rule_of(context, draft.members[1]))
@@ -91,7 +94,8 @@ def _rule(context: Context, draft: Draft) -> rules.Truth | None:
 
 def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     family = clause.subjects.family
-    marks = {mark.split(":")[1] if mark.startswith(LABEL) else mark for mark in clause.marks if "class:" not in mark}
+    said = {mark for mark in clause.marks if not mark.startswith(("class:", REPLACES))}
+    marks = {mark.split(":")[1] if mark.startswith(LABEL) else mark for mark in said}
     if family not in _ALLOWED:
         raise Misfit("It announces a list, but none follows.")
     is_now = marks & {"on", "still", "current"} or ("at_zero" in marks and not is_dated(clause))
@@ -110,6 +114,7 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if clause.of(Tested) and family not in (*TESTABLE, "drug", "encounter", "place"):
         raise Misfit
     check_zero(context, {mark.removeprefix("zero_") for mark in marks if mark.startswith("zero_")})
+    check_replaced(context.terminology, clause)
     denied = "not" in marks
     if denied and clause.subjects.needed != 1:
         raise Misfit('"No A and B" could deny each or the pair. Write "no A and no B", or "no A or B".')

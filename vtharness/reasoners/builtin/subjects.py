@@ -11,6 +11,8 @@ from vtharness.reasoners.builtin.drafts import (
     OTHER_DRUG,
     RECORDS,
     TESTABLE,
+    UNCLEAR_WINDOW,
+    WEAK_PAST,
     Clause,
     Codes,
     Mark,
@@ -24,9 +26,11 @@ from vtharness.reasoners.builtin.drafts import (
     When,
     can_be_a_label,
     only,
+    window_is_set_off,
 )
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Either, Parts, values, word
+from vtharness.reasoners.builtin.replacing import replacing
 from vtharness.reasoners.builtin.times import Point
 
 _WORD_MARKS = {
@@ -68,7 +72,9 @@ class Quantifier:
 
 def on_link(parts: Parts) -> Link:
     needed = 1 if word(parts, "OR", "NOR") else ALL if word(parts, "AND", "BUT") else None
-    return Link(needed, 2 if word(parts, "SEMICOLON") else bool(word(parts, "COMMA")), bool(word(parts, "NOR")))
+    # In a series, the last comma or semicolon is itself read as "or".
+    said = {one.text for one in only(parts, Word)}
+    return Link(needed, 2 if ";" in said else "," in said, bool(word(parts, "NOR")))
 
 
 def on_quantifier(parts: Parts) -> Quantifier:
@@ -137,7 +143,8 @@ def on_members(parts: Parts) -> Thing:
     name = head.text if head else only(parts, Name)[0].text
     if not can_be_a_label(name):
         raise Misfit
-    return Thing("drug", name, concepts, implies=(Mark(f"class:{heads[0].name}"),) if heads else ())
+    label = Mark(f"class:{heads[0].name}") if heads else replacing(name, bool(word(parts, "LPAR")))
+    return Thing("drug", name, concepts, implies=(label,) if heads or not word(parts, "DEFINED") else ())
 
 
 def on_named(parts: Parts) -> Thing:
@@ -249,7 +256,8 @@ def on_things(parts: Parts) -> Things:
     settled = earlier.needed if len(earlier.things) > 1 else None
     if settled and link.needed != settled:
         raise Misfit(*([] if link.needed is None else [MIXED]))
-    return Things((*earlier.things, thing), link.needed)
+    parted = 2 if 2 in (link.pause, earlier.parted) else link.pause * (len(earlier.things) == 1)
+    return Things((*earlier.things, thing), link.needed, parted=parted)
 
 
 MIXED = 'It mixes "and" with "or", and nothing shows how they group. Add brackets.'
@@ -280,6 +288,8 @@ def modifiers(parts: Parts) -> tuple[Modifier, ...]:
             found.append(Mark(_WORD_MARKS.get(part.type) or str(part.value)))
             if part.text.lower() in ("never", "recent"):
                 found.append(Mark(part.text.lower()))
+            if part.text.lower() == "never":
+                found.append(Mark("ever"))
             if _COUNTABLE.fullmatch(part.text):
                 found.append(Mark("countable"))
             if part.type == "ZERO" and part.value:
@@ -327,6 +337,13 @@ def _is_a_dose_or_length(family: str, test: Tested) -> bool:
     return bool(units) and (family in ("encounter", "place") if units <= {*MINUTES} else family == "drug")
 
 
+def _parts_conditions(clause: Clause) -> bool:
+    """ "History of epilepsy; stroke in the past 6 months" may be two criteria."""
+    subjects = clause.subjects
+    stands_alone = subjects.things[0].is_bare_name or bool(clause.marks & WEAK_PAST and subjects.family == "coded")
+    return bool(subjects.parted) and stands_alone and not subjects.enclosed and not window_is_set_off(clause)
+
+
 def on_clause(parts: Parts) -> Clause:
     place = next(place for place, part in enumerate(parts) if isinstance(part, Things))
     clause = Clause(only(parts, Things)[0], modifiers(parts[:place]), modifiers(parts[place + 1 :]))
@@ -348,6 +365,8 @@ def on_clause(parts: Parts) -> Clause:
         raise Misfit
     if only(tuple(one for one in clause.after if one != Mark("pause"))[:1], Codes):
         raise Misfit
+    if _parts_conditions(clause) and any(not when.window.is_history for when in only(clause.after, When)):
+        raise Misfit(UNCLEAR_WINDOW)
     if clause.of(Span) and not clause.marks & {"rise", "fall"}:
         raise Misfit
     for earlier, later in zip(clause.after, clause.after[1:], strict=False):

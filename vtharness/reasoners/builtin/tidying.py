@@ -6,14 +6,21 @@ from collections.abc import Container
 _MARKERS = re.compile(
     r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|(?:\( ?)?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+"
 )
-_SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d))|(?<=[(\[]) ")
+_SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d)|['’]s\b)|(?<=[(\[]) ")
 # "18 ≤ age < 75"
 _SANDWICH = re.compile(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")
 _GRADES_LISTED = re.compile(r"(?i)(\b(?:score|status|scale|ECOG|PS)\)?:?(?: of| is)? )(\d(?:, \d)*,? or \d)(?!\.?\d)")
+_ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
+_GRADE = r"(?:I{1,3}|IV|VI?|[1-6])\b"
+_IN_ROMAN = re.compile(
+    r"(?:(?i:American Society of Anesthesiologists?|New York Heart Association) \()?\b(ASA|NYHA)\b\)?"
+    r"(?i: (?:physical|functional|status|classification|class(?:es)?|grades?|score|PS|of))*:? ?([<>≤≥]=? ?)?"
+    rf"({_GRADE}(?:(?:,? (?:or|and) |, | ?[-–/] ?| to )(?:\1 )?{_GRADE})*)(?![.,]?\d| ?(?:m?g|day|week|month|times))"
+)
 _PREFIXES = frozenset("non pre post anti co self sub peri intra inter extra re hyper hypo multi semi ex".split())
 _SUFFIXES = frozenset(
     """old olds related induced associated dependent resistant acquired based containing free term onset stage risk
-    grade dose feeding speaking up positive negative like naive proven confirmed acting""".split()
+    grade dose feeding speaking up positive negative like naive naïve proven diagnosed confirmed acting""".split()
 )
 
 
@@ -33,14 +40,30 @@ def tidied(text: str, spellings: Container[str]) -> str:
 
     def hyphen(split: re.Match[str]) -> str:
         left, right = split[1].lower(), split[2]
-        is_known = left in _PREFIXES or right.lower() in _SUFFIXES or f"{left}-{right.lower()}" in spellings
+        pair = f"{left}-{right.lower()}"
+        is_known = left in _PREFIXES or right.lower() in _SUFFIXES or pair.removesuffix("s") in spellings
+        is_known = is_known or pair in spellings
         is_length = left.isdigit() and re.fullmatch(r"minute|hour|day|week|month|year|mo|fold", right)
         is_one_word = is_known or is_length or (is_tokenised and left.isalpha() and right.isalpha() and right.islower())
         return f"{split[1]}-" if is_one_word else split[0]
 
     text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Z]{1,2} \d+\b| [A-Za-z]\b| \d+\b)?", word, text)
+    text = _IN_ROMAN.sub(_in_digits, re.sub(r"(?<=[x×*] 10) (?=(?:3|6|9|12) ?/)", "^", text))
     text = re.sub(_SANDWICH, lambda one: f"{one[3]} {'>' if one[2] == '<' else '≥'} {one[1]} and ", text)
     return _GRADES_LISTED.sub(_as_a_range, re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text))
+
+
+def _in_digits(graded: re.Match[str]) -> str:
+    """ "ASA I, II and III" is a class from 1 to 3. Nobody is in two classes."""
+    grades = [int(_ROMAN.get(one, one)) for one in re.findall(rf"\b{_GRADE}", graded[3])]
+    is_span = len(grades) == 2 and bool(re.search(r"[-–]| to ", graded[3]))
+    if (graded[2] and grades[1:]) or not (is_span or grades == [*range(grades[0], grades[-1] + 1)]):
+        return graded[0]
+    name = "ASA physical status" if graded[1] == "ASA" else "NYHA class"
+    is_one = not graded[2] and not grades[1:] and not re.match(r" (?:or|and) ", graded.string[graded.end() :])
+    if graded[0] == "ASA IV":  # It may be aspirin, given by vein.
+        return graded[0]
+    return f"{name} {graded[2] or ''}{grades[0]}" + f" to {grades[-1]}" * bool(is_one or grades[1:])
 
 
 def _as_a_range(listed: re.Match[str]) -> str:

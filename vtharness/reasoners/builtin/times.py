@@ -159,8 +159,8 @@ def on_distant(parts: Parts) -> When:
     (operator,) = values(parts, "CMP")
     edge, near = on_offset(parts).bound("=" in operator), on_open_ended(parts).window
     if word(parts, *_FORWARD):
-        return _when(parts, edge, None) if ">" in operator else _when(parts, near.start, edge)
-    return _when(parts, None, edge) if ">" in operator else _when(parts, edge, near.end)
+        return _when(parts, edge, None, needs="event") if ">" in operator else _when(parts, near.start, edge)
+    return _when(parts, None, edge, needs="event") if ">" in operator else _when(parts, edge, near.end)
 
 
 def on_from_to(parts: Parts) -> When:
@@ -199,8 +199,10 @@ def on_edge(parts: Parts) -> _Edge:
 
 def on_window(parts: Parts) -> When:
     (when,) = only(parts, When)
-    if word(parts, "ANYTIME") and when.needs:
-        raise Misfit
+    if word(parts, "ANYTIME"):
+        if when.needs not in (None, "event"):
+            raise Misfit
+        when = replace(when, needs=None)
     for edge in only(parts, _Edge):
         window = when.window
         sides = [side for side in ("end", "start") if (bound := getattr(window, side)) and _is_zero(bound)]

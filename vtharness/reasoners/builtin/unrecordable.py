@@ -54,11 +54,43 @@ _ADMINISTRATIVE = frozenset(
     judicial administrative decision affiliated affiliation beneficiary social security system scheme
     access owns ownership phone smartphone telephone mobile internet computer
     plan plans planning planned intend intends intending intention move moving relocate relocating travel
-    out area""".split()
+    out area involvement provider""".split()
+)
+
+
+_NUMBER = r"(?:\d+|an?|one|two|three|four|five|six|twelve|thirty)"
+_LENGTH = rf"(?:{_NUMBER} )?(?:minute|hour|day|week|month|year)s?"
+_LIMIT = r"(?:[<>≤≥]=? ?|(?:less|more|greater|shorter|longer) than |at least |under |over |within )"
+_FERTILE = (
+    r"(?:(?:sexually active|premenopausal|fertile) )?(?:wom[ae]n|females?|males?|men)(?: (?:and|or) (?:women|men))?"
+    r"(?: (?:patients|subjects|participants))?(?: of (?:child-? ?bearing|reproductive) (?:potential|age))?"
+)
+# Each is beyond records as a whole, though its words alone could be clinical, or an age.
+_PHRASES = re.compile(
+    rf"(?:(?:estimated|expected|anticipated) )?life expectancy(?: (?:of|is|was))*(?: {_LIMIT}?{_LENGTH})"
+    r"|(?:limited|short) life expectancy"
+    rf"|(?:{_FERTILE} (?:must (?:be )?|(?:who are )?(?=unwilling|not willing)))?"
+    r"\b(?:agree(?:s|ment)?|(?:un|not )?willing(?:ness)?|refus(?:al|es?)) to (?:use|practi[cs]e) "
+    r"(?:(?:an?|highly|effective|adequate|acceptable|reliable|medically|appropriate|methods? of|forms? of) )*"
+    r"(?:contraception|birth control|contraceptive (?:methods?|measures))"
+    rf"|\b(?:liv(?:e|es|ing)|resid(?:e|es|ing|ence)) {_LIMIT}(?:{_LENGTH}|{_NUMBER} (?:miles|km))"
+    r"(?: (?:travel|driving|drive|time|distance))* (?:of|from) the (?:study )?(?:clinic|site|cent(?:er|re)|hospital)"
+)
+_ANOTHER_TRIAL = re.compile(
+    r"\b(?:particip|enrol)\w* in (?:an?|another|other|any)\b(?: \w+){0,3} (?:trials?|study|studies)\b"
+    r"|\b(?:use|receipt) of (?:an?|another|other|any|any other) investigational (?:drug|product|agent|device)s?\b"
+)
+_OF_A_TRIAL = re.compile(
+    rf"\b(?:within|in|during) (?:the )?(?:(?:last|past|previous|preceding|next) )?{_LENGTH}\b"
+    r"|\b(?:(?:use|receipt) of (?:\w+ ){1,2})?(?:investigational|experimental)(?: (?:drug|product|agent|device)s?)?"
+    r"|\b(?:drug|device) (?=trial|stud)|\brandomi[sz]ation\b"
 )
 
 
 def is_unrecordable(text: str) -> bool:
     """Consent, language, willingness, plans or judgement, and no clinical word beside it."""
     text = text.replace("’", "'").lower()
-    return set(re.findall(r"[^\W_]+", text)) <= _ADMINISTRATIVE and bool(_SUBJECTS.search(text[:2_000]))
+    rest, phrases = _PHRASES.subn(" ", text) if len(text) < 2_000 else (text, 0)
+    is_trial = len(text) < 2_000 and bool(_ANOTHER_TRIAL.search(rest))
+    said = set(re.findall(r"[^\W_]+", _OF_A_TRIAL.sub(" ", rest) if is_trial else rest))
+    return said <= _ADMINISTRATIVE and bool(phrases or is_trial or _SUBJECTS.search(text[:2_000]))

@@ -7,13 +7,22 @@ from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
+    RECORDS,
+    UNCLEAR_WINDOW,
     WEAK_PAST,
     Clause,
     Misfit,
+    Tested,
+    Times,
     When,
 )
+from vtharness.reasoners.builtin.names import names_of
 
 _DAY_ZERO = Bound(offset=Duration(amount=0, unit="days"), inclusive=True)
+FOR_OR_AGO = (
+    '"At least" or "more than" so long before could mean for all that time, or that long ago. Write "in the ... '
+    'before", or "at any time more than ... before".'
+)
 
 
 def check_zero(context: Context, words: set[str] | frozenset[str]) -> None:
@@ -34,6 +43,8 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
     for when in dict.fromkeys(clause.of(When)):
         if when.needs == "negation" and "not" not in marks:
             raise Misfit('"For" so many days is a length of treatment, which is not supported. Write "in".')
+        if when.needs == "event" and not _is_an_event(context, clause):
+            raise Misfit(FOR_OR_AGO)
         if "assignment" in when.zero_words and not of_arm:
             raise Misfit
         if "earlier_stay" in when.zero_words and clause.subjects.family != "coded":
@@ -43,6 +54,8 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
         if when.undirected and not marks & (WEAK_PAST | {"by_zero"}):
             own = directed(context.answers, when.window, when.undirected)
         window = _merged(window, own)
+    if "borrowed" in marks and any(_lasts(context, one.name) for one in clause.subjects.things if one.is_bare_name):
+        raise Misfit(UNCLEAR_WINDOW)
     if marks & WEAK_PAST:
         window = _in_the_past(window, "history" in marks)
     elif window and window.stay and window.stay.relation != "during" and not window.bounds:
@@ -51,9 +64,33 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
         window = ON_OR_BEFORE
     elif not window and "on_the_day" in marks and not marks & {"most_recent"}:
         window = Window(start=_DAY_ZERO, end=_DAY_ZERO)
+    elif not window and "ever" in marks:
+        window = BEFORE
     if "recent" in marks and window and not window.start:
         raise Misfit('"Recent" needs a length, such as "in the 30 days before time zero".')
     return window and _anchored(context, window)
+
+
+def _is_an_event(context: Context, clause: Clause) -> bool:
+    """Something that happened once, unlike an absence, a treatment or a level, which go on."""
+    marks, family = clause.marks, clause.subjects.family
+    if "not" in marks or any("<" in times.operator or not times.number for times in clause.of(Times)):
+        return False
+    if any(isinstance(_look_back(context, thing.name), int) for thing in clause.subjects.things if thing.is_bare_name):
+        return False
+    if family == "drug":
+        return bool(marks & (RECORDS - {"received"} | {"countable"}))
+    return not marks & {"drug", "on", "received"} and not (family == "lab" and clause.of(Tested))
+
+
+def _lasts(context: Context, name: str) -> bool:
+    """Then it can stand without a window. So may a condition that is not known."""
+    return not names_of(context.terminology).listed(name) or bool(_look_back(context, name))
+
+
+def _look_back(context: Context, name: str) -> int | str | None:
+    listed = names_of(context.terminology).listed(name)
+    return context.terminology.conditions[listed].look_back if listed else None
 
 
 def directed(answers: Mapping[str, str], before: Window, length: Duration) -> Window:

@@ -9,6 +9,7 @@ from studies import document
 from tiny import F, T, U, flags, question, report
 
 import vtharness
+from vtharness.contracts import words
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.packs import load_library
 from vtharness.reasoners.briefs import Brief, CriterionReading, Doubt, Noted, ReadTask
@@ -42,10 +43,15 @@ def check(tmp_path):
         (f"Anticoagulants such as warfarin {WEEK}", ("codes",), "gives examples"),
         (f"Anticoagulants (e.g., warfarin) {WEEK}", ("codes",), "gives examples"),
         ("History of cancer, including melanoma", ("codes",), "gives examples"),
-        (f"Platelets < 100 x 109/L {WEEK}", ("wording",), "10^9/L"),
+        (f"Platelets < 100 x 109/L {WEEK}", ("wording",), "[[ x 109]]/L"),
         (f"Creatinine > 2 {WEEK}", ("unit",), "no unit"),
         (f"BP < 90/60 mmHg {WEEK}", ("wording",), "both or either"),
         ("History of stroke and dementia", ("wording",), "often means either"),
+        ("Currently on ACE inhibitors and ARBs", ("wording",), "often means either"),
+        (f"Use of warfarin and use of aspirin {WEEK}", ("wording",), "often means either"),
+        (f"AST and ALT > 3 x ULN {WEEK}", ("wording",), "often means either"),
+        ("History of epilepsy; stroke in the past 6 months", ("wording",), "first part too"),
+        ("Type 2 diabetes diagnosed in the last 6 months", ("wording",), "first diagnosed"),
         ("Not eligible for dialysis", ("wording",), '"Not eligible"'),
         ("Stroke", ("window",), "does not say when"),
         ("Active hepatitis B", ("window",), "does not say when"),
@@ -83,6 +89,41 @@ def test_a_run_confirms_the_list_and_then_the_window(tiny):
     assert question(study).default == "use that window"
     study.answer({"E1": "default"})
     assert flags(study) == {"E1": [T, F]}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Never been pregnant", "at any time up to time zero"),
+        ("Ever smoker", "at any time up to time zero"),
+        ("Two or more strokes in the past year", "not episodes"),
+        ("Diagnosed with asthma (ICD-10 J45) in the past year", "first diagnosed earlier"),
+    ],
+)
+def test_the_read_back_says_how_far_the_records_go(check, text, said):
+    (one,) = check(text).criteria
+    assert one.status == "read" and said in one.readback and "default" not in one.readback
+
+
+def test_a_diagnosis_in_a_window_can_be_made_the_first():
+    task = ReadTask(part="inclusion", words="Asthma diagnosed in the past year")
+    answers = {REASONER.propose(Brief(task, ())).topic: "use that list"}
+    doubt = REASONER.propose(Brief(task, (), answers))
+    first, every = (REASONER.propose(Brief(task, (), answers | {doubt.topic: one})) for one in doubt.options)
+    recent, earlier = first.rule.rules
+    assert recent == every.proposal.rule and not doubt.default
+    assert words.rule(earlier).startswith("NOT") and "up to the date 1 year before" in words.rule(earlier)
+
+
+def test_each_answer_leads_on_and_codes_alone_keep_the_other_words(tiny):
+    tiny.enrol(2)
+    tiny.add(diagnoses="patient | code\n1 | J45.9")
+    study = tiny.start(exclude=["History of lung disease such as asthma", "Previous zork disease"])
+    examples, uncoded = study.questions()
+    study.answer({examples.id: 'read it as "History of asthma"', uncoded.id: "ICD-10 J45"})
+    study.answer({question(study).id: "use that list"})
+    assert flags(study) == {"E1": [T, F], "E2": [T, F]}
+    assert "Previous zork disease (ICD-10 J45)" in report(study)
 
 
 def test_a_qualifier_can_be_dropped_or_the_criterion_waived_and_the_read_back_says_which(tiny):

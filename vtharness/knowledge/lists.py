@@ -94,7 +94,9 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
         if one.drugs:
             usual = terms.classes.get(concept.name)
             singular = (key_of(one.name),) * (key_of(one.name) not in names.drugs)
-            classes[concept.name] = DrugClass(names=usual.names if usual else singular, members=one.drugs, source=one.origin)
+            classes[concept.name] = DrugClass(
+                names=usual.names if usual else singular, members=one.drugs, source=one.origin
+            )
         elif concept.domain == "drug":
             drugs |= {one.name: Drug()} if key_of(one.name) not in names.drugs else {}
         elif concept.domain != "measurement" or concept.name not in terms.measurements:

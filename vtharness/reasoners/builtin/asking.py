@@ -149,6 +149,7 @@ def _with_usual_windows(found: Understood, terms: Terminology) -> tuple[rules.Ru
     def usual(concept: Concept) -> Window | None:
         name = names_of(terms).listed(concept.name) if concept.codes else None
         days = terms.conditions[name].look_back if name else None
+        days = "ever" if days and any(word.type == "ANYTIME" for word in found.words) else days
         # A state that passes, such as pregnancy, has a look-back that stands for "now".
         if not days or (days == "ever" and is_now):
             return None

@@ -197,12 +197,12 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
         later = clauses(members[place + 1])[-1]
         whens = only(later.after + later.inherited, When)
         earlier = clauses(members[place])[-1]
-        if not whens and Mark("ever") in later.after + later.inherited and links[place].needed != ALL:
-            members[place] = given(members[place], (Mark("ever"),))
+        if not whens and Mark("lifelong") in later.after + later.inherited and links[place].needed != ALL:
+            members[place] = given(members[place], (Mark("lifelong"),))
         if not whens or earlier.of(When) or _is_dated(earlier):
             continue
         is_whole_record = all(when.window.is_history for when in whens)
-        if "ever" in earlier.marks and not is_whole_record:
+        if earlier.marks & {"ever", "never"} and not is_whole_record:
             continue
         if links[place].needed == ALL and "not" in later.marks and "not" not in earlier.marks:
             continue
@@ -212,7 +212,8 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
                 raise Misfit(UNCLEAR_WINDOW)
             continue
         # "Diabetes or use of insulin in the past year" is no plain list.
-        is_apart = links[place].pause == 2 or later.before or later.of(Tested) or later.marks & (RECORDS | {"drug"})
+        own_words = set(later.before) - {Mark("any")} or later.of(Tested) or later.marks & (RECORDS | {"drug"})
+        is_apart = links[place].pause == 2 or own_words
         is_borrowed = is_apart and not is_whole_record and not window_is_set_off(later)
         members[place] = given(members[place], (*[Mark("borrowed")] * bool(is_borrowed), *whens))
     for place in range(len(links)):
@@ -224,7 +225,7 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
             passed += [mark for mark in only(opening, Mark) if mark.kind in ("current", "still")]
             passed += [mark for mark in only(opening, Mark) if mark.kind == "by_zero" and not later.marks & WEAK_PAST]
             passed += [mark for mark in only(opening, Mark) if mark.kind in WEAK_PAST]
-        passed += [Mark("ever")] * (Mark("ever") in opening and links[place].needed != ALL)
+        passed += [Mark("lifelong")] * (Mark("lifelong") in opening and links[place].needed != ALL)
         tested_alike = earlier.subjects.family == later.subjects.family == "lab" and later.of(Tested)
         opens_with = {mark.kind for mark in only(earlier.before, Mark)} & (STATISTICS | {"all"})
         if tested_alike and opens_with and not later.marks & (STATISTICS | QUANTIFIERS) and not later.before:
@@ -257,7 +258,7 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
                 return family in ("drug", "following") and not marks & RECORDS
             if kind in STATISTICS | {"all"}:
                 return not marks & (STATISTICS | QUANTIFIERS)
-            if kind in WEAK_PAST | {"ever", "borrowed"}:
+            if kind in WEAK_PAST | {"lifelong", "borrowed"}:
                 return family not in STATES and not clause.of(When)
             if kind in ("at_zero", "on_the_day", "by_zero"):
                 return not clause.of(When) and not marks & WEAK_PAST

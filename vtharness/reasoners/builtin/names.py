@@ -146,5 +146,5 @@ def names_of(terminology: Terminology) -> Names:
 
 
 def is_acronym(short: str, words: Sequence[str]) -> bool:
-    initials = "".join(word[0] for word in words if word not in ("of", "and", "the"))
+    initials = "".join(word[0] for word in words if word not in ("of", "and", "the", "s"))
     return len(short) > 1 and short.casefold().removesuffix("s") in (initials, initials.removesuffix("s"))

@@ -35,7 +35,7 @@ from vtharness.reasoners.builtin.windows import FOR_OR_AGO, check_zero, is_dated
 
 _ALWAYS = frozenset(
     """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark
-    zero_visit borrowed""".split()
+    zero_visit borrowed lifelong""".split()
 )
 
 

@@ -288,8 +288,8 @@ def modifiers(parts: Parts) -> tuple[Modifier, ...]:
             found.append(Mark(_WORD_MARKS.get(part.type) or str(part.value)))
             if part.text.lower() in ("never", "recent"):
                 found.append(Mark(part.text.lower()))
-            if part.text.lower() == "never":
-                found.append(Mark("ever"))
+            if part.text.lower() in ("never", "ever"):
+                found.append(Mark("lifelong"))
             if _COUNTABLE.fullmatch(part.text):
                 found.append(Mark("countable"))
             if part.type == "ZERO" and part.value:

@@ -64,7 +64,7 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
         window = ON_OR_BEFORE
     elif not window and "on_the_day" in marks and not marks & {"most_recent"}:
         window = Window(start=_DAY_ZERO, end=_DAY_ZERO)
-    elif not window and "ever" in marks:
+    elif not window and "lifelong" in marks:
         window = BEFORE
     if "recent" in marks and window and not window.start:
         raise Misfit('"Recent" needs a length, such as "in the 30 days before time zero".')

@@ -128,3 +128,11 @@ def test_each_outcome_of_a_document_gets_a_passage(section, count):
     outline = REASONER.propose(Brief(OutlineTask(document=f"# A trial\n\n{section}\n"), ()))
     passages = with_outcomes_apart(outline, REASONER.language).passages
     assert len({read_back(one.part, one.text) for one in passages}) == len(passages) == count
+
+
+@pytest.mark.parametrize("first", ["In a sensitivity analysis we used TMLE.", "Secondary analysis: per protocol."])
+def test_what_follows_a_secondary_analysis_in_its_passage_is_set_aside_with_it(first):
+    words = f"{first} Overlap weights are used."
+    doubt = read("analysis", words)
+    found = read("analysis", words, {doubt.topic: doubt.default})
+    assert found.set_aside == (words,) and not found.adjustment

@@ -76,6 +76,10 @@ def read_analysis(text: str, language: Language, context: Context) -> AnalysisRe
 
 def _passage(reader: Reader, item: Text) -> AnalysisReading:
     *first, last = sentences(item.text) or [""]
+    # What follows a secondary analysis in its passage ("It adjusts for age") is that analysis's too.
+    if first and secondary.is_secondary(first[0]) and not secondary.holds_the_primary_too(first[0]):
+        if not any(re.match(r"(?i)(?:\w+ ){0,2}(?:primary|main)\b", one) for one in (*first, last)):
+            return _secondary(reader, item, ", ".join(one.strip(" .") for one in (*first, last)))
     parts = [*map(Text, first), Text(last, children=item.children)]
     return reduce(joined, (_sentence(reader, one) for one in parts), AnalysisReading())
 

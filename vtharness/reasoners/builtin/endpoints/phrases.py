@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from vtharness.contracts.time import Duration
+from vtharness.reasoners.builtin.effort import spend
 from vtharness.reasoners.builtin.language import Unread
 
 UNIT = r"(?:minutes?|mins?|hours?|hrs?|h|days?|d|weeks?|wks?|months?|mo|years?|yrs?|y)"
@@ -99,6 +100,7 @@ class Phrases:
 
     def cover(self, text: str) -> list[Phrase]:
         """`text` is folded. The longest phrase wins, and of two alike the first."""
+        spend(len(self._compiled) * (1 + text.count(" ")))
         found, place = [], 0
         while place < len(text):
             matches = [Phrase(kind, one[0]) for kind, pattern in self._compiled if (one := pattern.match(text, place))]

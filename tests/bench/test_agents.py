@@ -65,6 +65,7 @@ def deliveries(tmp_path):
     return json.loads((tmp_path / "run/report.json").read_text())["policies"]["staged"]["deliveries"]
 
 
+@pytest.mark.slow
 def test_an_outside_agent_delivers_twice(bench, tmp_path):
     study = Study(tmp_path / STUDY)
     assert str(study.path) in bench(*ONE, reasoner="external", code=3).out.splitlines()

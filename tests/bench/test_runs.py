@@ -28,6 +28,7 @@ def complete(tmp_path, policy="staged"):
     ("hospital", "protocol"),
     [("clinical", "antibiotics-kidney"), ("federated", "ulcer-landmark"), ("enterprise", "fibrillation-women")],
 )
+@pytest.mark.slow
 def test_a_slice_is_complete(bench, tmp_path, hospital, protocol):
     said = bench("--protocols", protocol, hospital=hospital)
     assert complete(tmp_path) == [1, 1]

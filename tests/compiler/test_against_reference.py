@@ -107,6 +107,7 @@ def test_a_formula_does_not_split_one_result_in_two_units():
 
 
 @KINDS
+@pytest.mark.slow
 def test_ids_row_order_and_repeated_rows_change_nothing(make):
     def check(random: Random) -> None:
         example = make(Generator(random))

@@ -62,6 +62,7 @@ def test_a_revision_sends_only_what_it_changes(paused):
     assert products(study) == earlier
 
 
+@pytest.mark.slow
 def test_status_asks_no_model_and_new_rows_need_none(own_prose, tmp_path):
     study = own_prose.run(tmp_path / "study", reasoner="external")
     play(study)
@@ -82,6 +83,7 @@ def test_a_late_reply_is_refused(paused):
         study.submit(json.dumps(right_reply(turn.text)), brief=turn.id)
 
 
+@pytest.mark.slow
 def test_a_models_question_waits_for_a_person_whose_answer_it_is_then_shown(paused):
     study = paused(AGE)
     study.submit(json.dumps(ask("Age when?", "at time zero", "at admission")))
@@ -95,6 +97,7 @@ def test_a_models_question_waits_for_a_person_whose_answer_it_is_then_shown(paus
     assert decisions(study) == [AGE] and products(study)
 
 
+@pytest.mark.slow
 def test_what_a_reading_leaves_out_is_confirmed_by_a_person_and_shown(paused):
     words = "Frail and aged 40 or older"
     study = paused(words, document([words]))
@@ -106,6 +109,7 @@ def test_what_a_reading_leaves_out_is_confirmed_by_a_person_and_shown(paused):
     assert 'the model left out "Frail"' in study.report()
 
 
+@pytest.mark.slow
 def test_codes_from_a_models_own_knowledge_are_marked(paused):
     words = "Prior liver trouble"
     study = paused(words, document(exclusion=[words, LIVER]))
@@ -117,6 +121,7 @@ def test_codes_from_a_models_own_knowledge_are_marked(paused):
     assert "Model:" not in given.partition("Warnings")[0] and "A model added" in given
 
 
+@pytest.mark.slow
 def test_grounding_that_fails_is_a_question_whose_answer_is_a_hint(paused):
     study = paused("measurement")
     for _ in range(4):
@@ -128,6 +133,7 @@ def test_grounding_that_fails_is_a_question_whose_answer_is_a_hint(paused):
     assert decisions(study) == ["measurement", "platelets"] and products(study)
 
 
+@pytest.mark.slow
 def test_an_outline_that_fails_can_be_taken_from_the_headings(paused):
     study = paused("outline")
     for _ in range(4):

@@ -58,10 +58,11 @@ def test_a_list_replaces_the_class_or_the_codes_of_a_known_name(tmp_path):
     assert [(one.name, one.origin) for one in found.lists] == [
         ("ACE inhibitors", "lists.csv"),
         ("platelets", "lists.csv"),
+        ("heart failure", "lists.csv"),
     ]
     assert found.lists[0].drugs == ("ramipril",)
     assert "LOINC 26515-7" in found.criteria[2].readback
-    assert "lists.csv: ICD-10 I50.2" in found.questions[0].text
+    assert "(ICD-10 I50.2)" in found.criteria[3].readback
 
 
 def test_a_name_is_found_as_a_plural_or_with_underscores_and_never_stands_for_death(tmp_path):
@@ -74,7 +75,7 @@ def test_a_name_is_found_as_a_plural_or_with_underscores_and_never_stands_for_de
 
 @pytest.mark.parametrize(
     "criterion",
-    ["History of portal hypertension", "History of hypertension (ICD-10 I15)", "Family history of hypertension"],
+    ["History of rebound hypertension", "History of hypertension (ICD-10 I15)", "Family history of hypertension"],
 )
 def test_other_words_or_other_codes_are_not_taken_for_the_list(tmp_path, criterion):
     assert checked(tmp_path, (criterion,), LISTS).criteria[1].status == "asks"

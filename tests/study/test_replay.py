@@ -82,6 +82,7 @@ def test_replay_rebuilds_stored_results_that_were_altered(study):
 @pytest.mark.parametrize(
     ("threads", "zone", "locale"), [(1, "Pacific/Kiritimati", "C"), (8, "America/St_Johns", "tr_TR.UTF-8")]
 )
+@pytest.mark.slow
 def test_exports_are_the_same_bytes_after_a_replay_elsewhere(study, tmp_path, threads, zone, locale):
     study.approve("Zoë Işık")
     here = export_both(study, tmp_path / "here")

@@ -10,9 +10,9 @@ from vtharness.contracts.protocol import Side
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
-from vtharness.reasoners.builtin import nearest, records
+from vtharness.reasoners.builtin import history, nearest, records
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.criteria import Understood, open_choice, tidied_item, understood
+from vtharness.reasoners.builtin.criteria import Understood, tidied_item, understood
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import VISIT, Word
@@ -105,7 +105,11 @@ def _in_brief(found: Understood) -> str:
 def _settled(found: Understood, context: Context) -> Noted:
     rule, usual = _with_usual_windows(found, context.terminology)
     notes = [f'"{word.text}" is read as time zero.' for word in found.words if (word.type, word.value) == VISIT]
-    doubts = [open_choice(found, context)]
+    if context.answers.get(USUAL_WINDOW) == _OTHER_WINDOW:
+        rule, usual = found.reading.rule, []
+    rule, offer = history.completed(rule, found.listed, context)
+    doubts = [offer or found.undirected]
+    notes += history.left_out(rule, found.listed, context.terminology)
     notes += records.notes(found.reading.rule, found.words)
     if dated := records.first_diagnoses(found, context.terminology):
         if _ONSET not in context.answers:
@@ -128,8 +132,6 @@ def _settled(found: Understood, context: Context) -> Noted:
             doubts.append(Doubt(topic="qualifier", text=text, options=(_BY_CODES,), default=_BY_CODES))
     if doubt := next(filter(None, doubts), None):
         raise Undecided(doubt.model_copy(update={"sketch": rule}))
-    if context.answers.get(USUAL_WINDOW) == _OTHER_WINDOW:
-        rule, usual = found.reading.rule, []
     if context.answers.get(_ONSET) == _FIRST_RECORD:
         rule = records.with_none_earlier(rule, dated)
     return Noted(found.reading.model_copy(update={"rule": rule}), tuple(dict.fromkeys((*notes, *usual))))

@@ -13,11 +13,10 @@ from vtharness.contracts.protocol import Side
 from vtharness.contracts.rules import AllOf, Truth, Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.knowledge.terminology import words_of
-from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, CriterionReading, Doubt
-from vtharness.reasoners.builtin import frames
+from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, CriterionReading, Doubt
+from vtharness.reasoners.builtin import frames, history
 from vtharness.reasoners.builtin.context import Context, StandIns, Undecided
 from vtharness.reasoners.builtin.drafts import ALL, Clause, Draft, Misfit, clauses, each_clause
-from vtharness.reasoners.builtin.events import offer_of_lists
 from vtharness.reasoners.builtin.groups import filled
 from vtharness.reasoners.builtin.language import Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
@@ -53,17 +52,10 @@ class Understood:
 def read_criterion(text: str, side: Side, language: Language, context: Context) -> CriterionReading:
     """Raises `Undecided` unless the words, with the answers so far, leave nothing open."""
     found = understood(text, side, language, context, placeholders=False)
-    if doubt := open_choice(found, context):
+    rule, offer = history.completed(found.reading.rule, found.listed, context)
+    if doubt := offer or found.undirected:
         raise Undecided(doubt)
-    return found.reading
-
-
-def open_choice(found: Understood, context: Context) -> Doubt | None:
-    names = list(dict.fromkeys(one.name for one in found.listed))
-    topic = f"{CODES_FOR} {', '.join(names)}"
-    if names and context.answers.get(topic) != USE_THE_LIST:
-        return offer_of_lists(context.terminology, names, topic)
-    return found.undirected
+    return found.reading.model_copy(update={"rule": rule})
 
 
 def understood(text: str, side: Side, language: Language, context: Context, placeholders: bool) -> Understood:

@@ -65,7 +65,8 @@ def _in_digits(graded: re.Match[str]) -> str:
         return graded[0]
     name = "ASA physical status" if graded[1] == "ASA" else "NYHA class"
     is_one = not graded[2] and not grades[1:] and not re.match(r" (?:or|and) ", graded.string[graded.end() :])
-    if graded[0] == "ASA IV":  # It may be aspirin, given by vein.
+    # "ASA IV" may be aspirin given by vein, and NYHA has four classes.
+    if graded[0] == "ASA IV" or (graded[1] == "NYHA" and max(grades) > 4):
         return graded[0]
     return f"{name} {graded[2] or ''}{grades[0]}" + f" to {grades[-1]}" * bool(is_one or grades[1:])
 

@@ -100,7 +100,7 @@ def as_conjunction(one: Definition, names: Names, defined: Collection[str]) -> s
     if not count or not all(_is_a_name(part, names, defined) or _only_codes(part) for part in parts):
         return ""
     *others, last = (f"({part})" if _only_codes(part) else part for part in parts)
-    return reduce(lambda rest, part: f"{part} and {rest if rest == last else f'({rest})'}", reversed(others), last)
+    return reduce(lambda rest, part: f"both {part} and {rest if rest == last else f'({rest})'}", reversed(others), last)
 
 
 def _is_a_name(text: str, names: Names, defined: Collection[str]) -> bool:

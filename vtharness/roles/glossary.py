@@ -98,8 +98,8 @@ class Glossary:
                 is_circular = any(mentions(meaning, name) for name in use.names)
                 meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
                 is_all = text.strip(" .") == found[0]
-                before = text[: found.start()] if every else f"{text[: found.end()]} "
-                text = meaning if is_all else f"{before}({meaning}){text[found.end() :]}"
+                before = f"{text[: found.start()]}(" if every else f"{text[: found.end()]} (defined as "
+                text = meaning if is_all else f"{before}{meaning}){text[found.end() :]}"
         return text
 
     def _uses(self, text: str) -> Iterator[tuple[re.Match[str], Definition]]:

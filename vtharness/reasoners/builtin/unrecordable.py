@@ -67,9 +67,7 @@ _FERTILE = (
 )
 # Each is beyond records as a whole, though its words alone could be clinical, or an age.
 _PHRASES = re.compile(
-    rf"(?:(?:estimated|expected|anticipated) )?life expectancy(?: (?:of|is|was))*(?: {_LIMIT}?{_LENGTH})"
-    r"|(?:limited|short) life expectancy"
-    rf"|(?:{_FERTILE} (?:must (?:be )?|(?:who are )?(?=unwilling|not willing)))?"
+    rf"(?:{_FERTILE} (?:must (?:be )?|(?:who are )?(?=unwilling|not willing)))?"
     r"\b(?:agree(?:s|ment)?|(?:un|not )?willing(?:ness)?|refus(?:al|es?)) to (?:use|practi[cs]e) "
     r"(?:(?:an?|highly|effective|adequate|acceptable|reliable|medically|appropriate|methods? of|forms? of) )*"
     r"(?:contraception|birth control|contraceptive (?:methods?|measures))"

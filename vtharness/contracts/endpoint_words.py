@@ -11,7 +11,6 @@ from vtharness.contracts.endpoints import (
     OutcomeReading,
     RiskWindow,
     Trait,
-    is_value,
 )
 from vtharness.contracts.estimates import Limits, Method, Trim
 from vtharness.contracts.time import Bound, Window
@@ -76,7 +75,7 @@ def outcome(one: Outcome) -> str:
 def trait(rule: Trait) -> str:
     if isinstance(rule, CalendarYear):
         return "the calendar year of time zero"
-    return words.value(rule) if is_value(rule) else words.rule(rule)
+    return words.value(rule) if isinstance(rule, rules.Number) else words.rule(rule)
 
 
 def setting(name: str, value: object) -> str:

@@ -1,9 +1,8 @@
 """What a protocol says of outcomes, follow-up and the analysis."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
-from typing_extensions import TypeIs
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import Contract, find
@@ -96,10 +95,6 @@ class CalendarYear(Contract):
 
 
 Trait = Annotated[rules.Truth | rules.Value | CalendarYear, Field(discriminator="kind")]
-
-
-def is_value(rule: Trait) -> TypeIs[rules.Value]:
-    return isinstance(rule, get_args(rules.Value)[0])
 
 
 class Covariate(Contract):

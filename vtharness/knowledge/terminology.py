@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
@@ -32,7 +32,12 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def has_words(name: str, wanted: str) -> bool:
     """Whole words, in order, in any letter case."""
-    return f" {' '.join(words_of(wanted))} " in f" {' '.join(words_of(name))} "
+    return _spaced(wanted) in _spaced(name)
+
+
+@lru_cache(maxsize=10_000)
+def _spaced(text: str) -> str:
+    return f" {' '.join(words_of(text))} "
 
 
 def codes_of(lists: Mapping[System, Sequence[str]]) -> tuple[Code, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtharness.contracts import endpoint_words, words
+from vtharness.contracts.endpoints import CalendarYear
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
 from vtharness.contracts.protocol import Protocol
@@ -59,7 +60,7 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
 
 
 def trait(plan: CovariatePlan) -> str:
-    return endpoint_words.trait(plan.rule) if plan.rule else "the calendar year of time zero"
+    return endpoint_words.trait(plan.rule or CalendarYear())
 
 
 def ends(plan: OutcomePlan) -> str:

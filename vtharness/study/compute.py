@@ -68,12 +68,13 @@ class Computer:
     def values(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CovariatePlan | Dated]) -> None:
         """`plans` are by key. Each is stored as `patient_id` and `value`, for the whole base cohort."""
         pending = {key: plan for key, plan in plans.items() if not self._workspace.has(key)}
+        if not pending:
+            return
         labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
-        members = self._workspace.members(cohort) if pending else None
+        members = self._workspace.members(cohort).drop_columns("patient_id")
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
-            assert members is not None
             self._require(query, "the analysis")
-            rows = self._with_ids(self._engine.query(query, {COHORT: members.drop_columns("patient_id")}))
+            rows = self._with_ids(self._engine.query(query, {COHORT: members}))
             for key in (key for key in pending if labels[key] in rows.column_names):
                 self._workspace.put(key, pa.table({"patient_id": rows["patient_id"], "value": rows[labels[key]]}))
 

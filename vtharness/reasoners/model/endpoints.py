@@ -17,7 +17,6 @@ from vtharness.contracts.endpoints import (
     OutcomeReading,
     RiskWindow,
     Subgroup,
-    is_value,
 )
 from vtharness.contracts.estimates import Limits, Trim
 from vtharness.contracts.joining import Contradiction, joined
@@ -155,8 +154,13 @@ def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
     def are_same(rule: Any, another: Any) -> bool:
         if not rule or not another or any(isinstance(each, CalendarYear) for each in (rule, another)):
             return bool(rule == another)
-        pair = [rules.Compare(value=each, test=_ANY_NUMBER) if is_value(each) else each for each in (rule, another)]
-        return is_value(rule) == is_value(another) and are_equivalent(pair[0], pair[1], terms)
+        pair = [
+            rules.Compare(value=each, test=_ANY_NUMBER) if isinstance(each, rules.Number) else each
+            for each in (rule, another)
+        ]
+        return isinstance(rule, rules.Number) == isinstance(another, rules.Number) and are_equivalent(
+            pair[0], pair[1], terms
+        )
 
     if isinstance(one, OutcomeReading) and isinstance(other, OutcomeReading):
         is_same = (_gist(one), one.role, one.binary) == (_gist(other), other.role, other.binary)

@@ -1,7 +1,7 @@
 """Puts each kind of brief to a model. What the skills state as typed facts is followed without asking it."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from vtharness.contracts import limits, words
@@ -60,9 +60,8 @@ class ModelReasoner:
         return " ".join([*named, *domains, *["condition"] * any(self._conditions(task.words))])
 
     def _conditions(self, text: str) -> list[str]:
-        said = _spaced(text)
         listed = self._terms.conditions.items()
-        return [name for name, one in listed if any(_spaced(each) in said for each in (name, *one.names))]
+        return [name for name, one in listed if any(has_words(text, each) for each in (name, *one.names))]
 
     def propose(self, brief: Brief) -> Proposal | Noted | Doubt:
         asking = brief.consultation
@@ -251,11 +250,6 @@ class ModelReasoner:
 
 def _described(bindings: dict[str, Any]) -> dict[str, Any]:
     return {name: one.model_dump(mode="json", exclude_defaults=True) for name, one in bindings.items()}
-
-
-@lru_cache(maxsize=10_000)
-def _spaced(text: str) -> str:
-    return f" {' '.join(words_of(text))} "
 
 
 def _in_words(reading: Proposal | Doubt) -> str:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from vtharness import InputError
-from vtharness.contracts import words
+from vtharness.contracts import design_words
 from vtharness.contracts.outline import Script
 from vtharness.contracts.study import Unread
 from vtharness.documents.files import read_document
@@ -46,7 +46,7 @@ def asked(reading):
 def meaning(reading):
     assert not asked(reading)
     arms = [(arm.name.lower(), arm.events) for arm in reading.all_arms]
-    return arms, words.time_zero(reading.time_zero), [(one.id, one.rule) for one in reading.criteria]
+    return arms, design_words.time_zero(reading.time_zero), [(one.id, one.rule) for one in reading.criteria]
 
 
 LAYOUTS = {

@@ -105,6 +105,8 @@ class _Rule:
                 return _at_least(rule.count, [self._truth(part) for part in rule.rules])
             case rules.Sex():
                 return sql("$sex = $wanted", sex=self._person("sex"), wanted=rule.sex)
+            case rules.InArm():
+                return sql("c.arm = $arm", arm=rule.arm)
             case rules.InEncounter():
                 step, _ = self._context.covering(rule.encounter, self._plan.feeds_of(stay_events(rule.encounter)))
                 return sql("$patient IS NOT NULL", patient=self._parts.joined(step, "patient"))

@@ -18,6 +18,11 @@ class Contract(BaseModel):
 C = TypeVar("C", bound=Contract)
 
 
+def is_unsaid(cell: object) -> bool:
+    """Such a field is left out of a contract's text, and so of its hash."""
+    return not cell
+
+
 def digest(*parts: object) -> str:
     text = json.dumps(to_jsonable_python(parts), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:24]

@@ -30,7 +30,7 @@ Kind = Literal[
 ]
 Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent"]
 
-QUALIFYING = ("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type")
+QUALIFYING = ("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type", "position")
 EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
@@ -38,7 +38,7 @@ EVENT_FIELDS = (
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "person": (("patient",), ("birth_date", "birth_year", "birth_month", "birth_day", "sex", "source_row")),
+    "person": (("patient",), ("birth_date", "birth_year", "birth_month", "birth_day", "sex", "race", "source_row")),
     "vocabulary": (("concept", "system", "code", "name", "domain"), ("class",)),
     "ancestry": (("ancestor", "descendant"), ()),
 }

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 
 System = Literal["ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "CPT4", "OMOP", "local"]
 # `coded` is a diagnosis or a procedure: the site's vocabulary says which.
@@ -20,6 +20,9 @@ class Code(Contract):
     system: System
     code: str = Field(min_length=1)
     through: str | None = None
+    excluded: bool = Field(default=False, exclude_if=is_unsaid, description="Taken out of what the others find")
+    without_descendants: bool = Field(default=False, exclude_if=is_unsaid, description="In a vocabulary with ancestry")
+    mapped: bool = Field(default=False, exclude_if=is_unsaid, description="With the concepts that map to it")
 
     @field_validator("code", "through")
     @classmethod

@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import Contract, find
+from vtharness.contracts.base import Contract, find, is_unsaid
 from vtharness.contracts.estimates import Adjustment, Limits, Model, Trim
 from vtharness.contracts.estimates import Contrast as Contrast
+from vtharness.contracts.generated import Generated
 from vtharness.contracts.time import Bound, Duration, Window
 
 OutcomeRole = Literal["primary", "secondary", "negative_control"]
@@ -20,7 +21,11 @@ class Censoring(Contract):
     """Ends follow-up. The stays are those that cover time zero, and switching is the first event of another arm."""
 
     at: Literal["discharge", "icu_discharge", "stopping", "switching"]
-    grace: Duration | None = Field(default=None, description="For stopping: the gap after which treatment has ended")
+    grace: Duration | None = Field(default=None, description="For stopping: time at risk after the supply ends")
+    gap: Duration | None = Field(
+        default=None, exclude_if=is_unsaid, description="For stopping: the longest break in use. None is the grace"
+    )
+    stockpiling: bool = Field(default=False, exclude_if=is_unsaid, description="For stopping, as in an era")
     competes: bool = Field(default=False, description="For a discharge: the outcome cannot happen after it")
 
     @model_validator(mode="after")
@@ -71,6 +76,14 @@ class Outcome(RiskWindow):
     role: OutcomeRole | None = None
     rule: rules.Truth = Field(description="Events with no window of their own are those in the risk window")
     binary: bool = Field(default=False, description="Had it or not, whatever the time")
+    dated_by: int | None = Field(
+        default=None,
+        exclude_if=is_unsaid,
+        description="Of parts that must all hold: the place of the one that dates it",
+    )
+    prior: Window | None = Field(
+        default=None, exclude_if=is_unsaid, description="Who had it in this window is left out of this outcome alone"
+    )
 
 
 def has_onset(rule: rules.Truth) -> bool:
@@ -94,7 +107,14 @@ class CalendarYear(Contract):
     kind: Literal["calendar_year"] = "calendar_year"
 
 
-Trait = Annotated[rules.Truth | rules.Value | CalendarYear, Field(discriminator="kind")]
+class Category(Contract):
+    """A fact of the person with no order. Each of its values is one binary covariate."""
+
+    kind: Literal["category"] = "category"
+    of: Literal["race"]
+
+
+Trait = Annotated[rules.Truth | rules.Value | CalendarYear | Category, Field(discriminator="kind")]
 
 
 class Covariate(Contract):
@@ -125,6 +145,12 @@ class Analysis(Contract):
     strata: int | None = Field(default=None, ge=2)
     missing: Literal["indicator", "complete_case"] | None = None
     death: Literal["competing", "censored"] | None = None
+    penalty: Literal["l1"] | None = Field(default=None, exclude_if=is_unsaid)
+    folds: int | None = Field(default=None, ge=2, exclude_if=is_unsaid)
+    caliper_scale: Literal["logit", "score"] | None = Field(default=None, exclude_if=is_unsaid)
+    conditional: bool | None = Field(default=None, exclude_if=lambda cell: cell is None)
+    calibrate: bool | None = Field(default=None, exclude_if=lambda cell: cell is None)
+    generated: Generated | None = Field(default=None, exclude_if=is_unsaid)
     contrasts: tuple[Contrast, ...] = Field(default=(), description="The first is the primary one")
     covariates: tuple[Covariate, ...] = ()
     subgroups: tuple[Subgroup, ...] = ()
@@ -157,6 +183,8 @@ class OutcomeReading(RiskWindow):
     role: OutcomeRole | None = None
     rule: rules.Truth | None = None
     binary: bool = False
+    dated_by: int | None = Field(default=None, exclude_if=is_unsaid)
+    prior: Window | None = Field(default=None, exclude_if=is_unsaid)
     is_open_ended: bool = Field(default=False, description="It names the end of observation, and no horizon")
     ends_at: tuple[str, ...] = Field(default=(), description="Other events that end follow-up. Each must be an outcome")
     analysis: AnalysisReading | None = None

@@ -47,6 +47,13 @@ class Method(Contract):
     strata: int = Field(default=5, ge=2)
     missing: Literal["indicator", "complete_case"] = "indicator"
     death: Literal["competing", "censored"] = "competing"
+    penalty: Literal["l1"] | None = Field(default=None, description="Of the propensity model")
+    folds: int = Field(default=10, ge=2, description="Of the cross-validation that sets the penalty")
+    caliper_scale: Literal["logit", "score"] = "logit"
+    conditional: bool | None = Field(
+        default=None, description="Whether the outcome model is fitted within matched sets"
+    )
+    calibrate: bool = Field(default=False, description="By the negative controls")
 
 
 class Pair(Contract, Generic[T]):

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.rules import Events, Label, is_unsaid
+from vtharness.contracts.rules import Events, Label
 
 Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
 # These need age and sex.

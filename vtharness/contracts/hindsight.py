@@ -2,11 +2,11 @@
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
-from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.protocol import Design, Landmark
 from vtharness.contracts.time import Clock, Window
 
 
-def reads_the_future(rule: object, design: FirstUse | Landmark | None, clock: Clock) -> bool:
+def reads_the_future(rule: object, design: Design | None, clock: Clock) -> bool:
     def is_late(window: Window) -> bool:
         if not window.end or (window.stay and window.stay.relation == "also"):
             return True

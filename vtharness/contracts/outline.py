@@ -6,11 +6,14 @@ from pydantic import Field
 
 from vtharness.contracts.base import Contract
 from vtharness.contracts.endpoints import Analysis, Outcome
-from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, Criterion, Design, Variant
 
 # A `stray` passage looks as if it defines something, but stands where no part of the study does.
 # A `definition` reads "Name: meaning", and counts only where another passage uses the name.
-Part = Literal["arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "definition", "stray"]
+# A `variant` is a sensitivity analysis: the study again, with something changed.
+Part = Literal[
+    "arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "variant", "definition", "stray"
+]
 # Time zero's words are one sentence per line. This marks those that stand in other sections, such as the arms'.
 NOTE = "- "
 
@@ -39,7 +42,7 @@ class Entry(Contract):
     reworded: str | None = None
     removed: bool = False
     refiled_from: str | None = Field(default=None, description="The stray passage that it stands for, and goes with")
-    given: Arm | FirstUse | Landmark | Criterion | Outcome | Analysis | None = Field(
+    given: Arm | Design | Criterion | Outcome | Analysis | Variant | None = Field(
         default=None, description="Its meaning, when the protocol was handed in as a contract"
     )
 

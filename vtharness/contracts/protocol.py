@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from vtharness.contracts import limits
-from vtharness.contracts.base import Contract, find
-from vtharness.contracts.endpoints import Analysis, Outcome
+from vtharness.contracts.base import Contract, find, is_unsaid
+from vtharness.contracts.endpoints import Analysis, Outcome, RiskWindow
 from vtharness.contracts.lists import CodeList
-from vtharness.contracts.rules import Events, Rule
-from vtharness.contracts.time import Bound, Duration
+from vtharness.contracts.rules import Events, InArm, Record, Rule, Truth
+from vtharness.contracts.time import Bound, Duration, Window
 
 Side = Literal["inclusion", "exclusion"]
 
@@ -79,7 +79,35 @@ class Landmark(Contract):
         return self
 
 
-TimeZero = Annotated[FirstUse | Landmark, Field(discriminator="kind")]
+class AtEvent(Contract):
+    """An event itself, such as an intervention. The arm is the one with an event in a window around it.
+
+    An event qualifies if it is in the period, has exactly one arm and makes `provided` true. `first_ever` looks at
+    the patient's earliest event alone. `first_eligible` prefers the earliest at which every criterion passes, too.
+    """
+
+    kind: Literal["at_event"] = "at_event"
+    text: str = ""
+    anchor: Events | None = Field(default=None, description="None is any arm's own event, which gives the arm")
+    assigned: Window | None = Field(default=None, description="Where an arm's event must lie, from time zero")
+    same_encounter: bool = Field(default=False, description="The arm's event names the anchor's encounter")
+    which: Literal["first_ever", "first_qualifying", "first_eligible"] = "first_ever"
+    provided: Truth | None = Field(default=None, description="Judged with each event in turn as time zero")
+    period: Period | None = None
+
+    @model_validator(mode="after")
+    def _assigns_an_arm(self) -> Self:
+        if self.anchor and self.anchor.window:
+            raise ValueError("the event at time zero has no window")
+        if bool(self.anchor) != bool(self.assigned or self.same_encounter):
+            raise ValueError("an event that is no arm's own needs a window or an encounter in which arms are assigned")
+        if self.assigned and (self.assigned.stay or any(one.anchor != "time_zero" for one in self.assigned.bounds)):
+            raise ValueError("arms are assigned in a window that counts from time zero")
+        return self
+
+
+Design = FirstUse | Landmark | AtEvent
+TimeZero = Annotated[Design, Field(discriminator="kind")]
 
 
 class Criterion(Contract):
@@ -94,13 +122,37 @@ class Criterion(Contract):
         return "inclusion" if self.id.startswith("I") else "exclusion"
 
 
+class Variant(Contract):
+    """The study again under a name, with only what is stated here changed."""
+
+    name: str = Field(min_length=1)
+    text: str = ""
+    landmark: Duration | None = Field(default=None, description="Windows of the old landmark's length move with it")
+    period: Period | None = None
+    records: tuple[Record, ...] = Field(default=(), description="What the arms' events are")
+    adds: tuple[Criterion, ...] = Field(default=(), description="Their ids say only which side they are on")
+    drops: tuple[str, ...] = Field(default=(), description="Criteria, by id")
+    follow_up: RiskWindow | None = Field(default=None, description="What it states replaces that of every outcome")
+    analysis: Analysis | None = Field(default=None, description="What it states replaces that of the study")
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not any(cell for field, cell in self if field not in ("name", "text")):
+            raise ValueError("a variant changes something")
+        return self
+
+
 class Protocol(Contract):
     title: str = ""
-    arms: tuple[Arm, ...] = Field(min_length=2, max_length=limits.ARMS)
+    arms: tuple[Arm, ...] = Field(min_length=1, max_length=limits.ARMS, description="With one, nothing is compared")
     time_zero: TimeZero
     criteria: tuple[Criterion, ...] = Field(default=(), max_length=limits.CRITERIA)
     outcomes: tuple[Outcome, ...] = ()
     analysis: Analysis = Analysis()
+    variants: tuple[Variant, ...] = Field(default=(), exclude_if=is_unsaid)
+    not_carried: tuple[str, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="What an imported definition says, and this does not"
+    )
     set_aside: tuple[str, ...] = Field(default=(), description="Passages that an answer left unread")
     background: tuple[str, ...] = Field(default=(), description="The sections that define nothing")
     places: dict[str, str] = Field(default={}, description="By criterion: its section and page in the document")
@@ -112,9 +164,11 @@ class Protocol(Contract):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         ids = [part.id for part in self.criteria] + [part.id for part in self.outcomes]
-        for names in (ids, [arm.name.casefold() for arm in self.arms]):
+        for names in (ids, *([one.name.casefold() for one in parts] for parts in (self.arms, self.variants))):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f'"{repeated[0]}" stands twice')
+        if strangers := {one.arm for one in find(self, InArm)} - {arm.name for arm in self.arms}:
+            raise ValueError(f'there is no arm "{min(strangers)}"')
         anchors = {bound.anchor for bound in find(self, Bound)}
         if "landmark_event" in anchors and not isinstance(self.time_zero, Landmark):
             raise ValueError("a window is anchored on the landmark's event, but time zero is no landmark")

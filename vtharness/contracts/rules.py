@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from vtharness.contracts.base import Contract, find
+from vtharness.contracts.base import Contract, find, is_unsaid
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.time import Duration, EncounterKind, Window
 
 Record = Literal["given", "ordered", "dispensed"]
-LabelField = Literal["route", "finding", "admission_type"]
+LabelField = Literal["route", "finding", "admission_type", "position"]
 # Hours are elapsed time, and days the difference of the two dates.
 LengthUnit = Literal["hours", "days"]
 ULN = "ULN"
@@ -20,6 +20,7 @@ _LABELLED = {
     "route": ("drug", "a route"),
     "finding": ("measurement", "a coded result"),
     "admission_type": ("encounter", "a type of admission"),
+    "position": ("diagnosis", "a position"),
 }
 
 
@@ -61,11 +62,6 @@ def _on_one_scale(test: tuple[Range, ...]) -> tuple[Range, ...]:
 Test = Annotated[tuple[Range, ...], Field(min_length=1), AfterValidator(_on_one_scale)]
 
 
-def is_unsaid(cell: object) -> bool:
-    """Such a field is left out of a contract's text, and so of its hash."""
-    return not cell
-
-
 class Label(Contract):
     """The row's cell means one of these, by their names in the terminology."""
 
@@ -93,8 +89,36 @@ class Lasting(Contract):
         return self
 
 
+class Era(Contract):
+    """Rows are joined into stretches of use. Each is then one event, with a start and an end."""
+
+    gap: Duration = Field(description="The longest time from the end of the supply to a row that continues it")
+    grace: Duration | None = Field(default=None, description="Added to the end of each stretch")
+    stockpiling: bool = Field(default=False, description="A row that starts early is used when the last one runs out")
+
+
+class Near(Contract):
+    """A row counts only if other events lie around it. In their window, the anchor `row` is the row's own time."""
+
+    events: Events
+    same_encounter: bool = False
+    at_least: int = Field(default=1, ge=1, description="Distinct moments")
+    absent: bool = Field(default=False, description="The row counts only if they do not")
+
+    @model_validator(mode="after")
+    def _ties_them_to_the_row(self) -> Self:
+        if not self.events.window:
+            raise ValueError("the other events need a window, which may be open at both ends")
+        if not self.same_encounter and all(bound.anchor != "row" for bound in self.events.window.bounds):
+            raise ValueError("the other events lie in the same encounter, or in a window around the row")
+        return self
+
+
 class Events(Contract):
-    """The events of any of the concepts. `records` and `window` are empty where the protocol names none."""
+    """The events of any of the concepts. `records` and `window` are empty where the protocol names none.
+
+    Rows are narrowed in this order: by their own cells, `era`, `first_ever` or `after_gap`, `near`, the window.
+    """
 
     concepts: tuple[Concept, ...] = Field(min_length=1)
     records: tuple[Record, ...] = ()
@@ -104,6 +128,12 @@ class Events(Contract):
     lasting: Lasting | None = Field(default=None, exclude_if=is_unsaid)
     ongoing: bool = Field(default=False, exclude_if=is_unsaid, description="Only those that end on or after time zero")
     other_arm: bool = Field(default=False, exclude_if=is_unsaid, description="Never the drug of the patient's own arm")
+    era: Era | None = Field(default=None, exclude_if=is_unsaid)
+    first_ever: bool = Field(default=False, exclude_if=is_unsaid, description="Only the earliest in the whole record")
+    after_gap: Duration | None = Field(
+        default=None, exclude_if=is_unsaid, description="Only those with no other in this time before them"
+    )
+    near: tuple[Near, ...] = Field(default=(), exclude_if=is_unsaid)
 
     @model_validator(mode="after")
     def _only_drugs_have_records(self) -> Self:
@@ -162,7 +192,7 @@ class Summary(_OfOneMeasurement):
     """One number from a measurement's usable results. Unknown when there is none."""
 
     kind: Literal["summary"] = "summary"
-    statistic: Literal["most_recent", "first", "lowest", "highest", "mean"]
+    statistic: Literal["most_recent", "first", "lowest", "highest", "mean", "total"]
 
 
 class StayLength(Contract):
@@ -172,6 +202,13 @@ class StayLength(Contract):
     encounter: Literal["hospital", "icu"] = "hospital"
     until: Literal["time_zero", "discharge"] | None = None
     unit: LengthUnit = "days"
+
+
+class DaysExposed(Contract):
+    """The calendar days inside the window that some event covers, from its start to its end. Never unknown."""
+
+    kind: Literal["days_exposed"] = "days_exposed"
+    events: Events
 
 
 class Points(Contract):
@@ -188,9 +225,10 @@ class Score(Contract):
     kind: Literal["score"] = "score"
     name: str = Field(min_length=1)
     groups: tuple[Annotated[tuple[Points, ...], Field(min_length=1)], ...] = Field(min_length=1)
+    unknown_is_normal: bool = Field(default=False, exclude_if=is_unsaid, description="An unknown rule adds nothing")
 
 
-Number = Age | Count | Summary | StayLength | Score
+Number = Age | Count | Summary | StayLength | DaysExposed | Score
 Value = Annotated[Number, Field(discriminator="kind")]
 
 
@@ -251,6 +289,13 @@ class Sex(Contract):
     sex: Literal["female", "male"]
 
 
+class InArm(Contract):
+    """With if-then, it gives one arm a criterion of its own."""
+
+    kind: Literal["in_arm"] = "in_arm"
+    arm: str = Field(min_length=1)
+
+
 class InEncounter(Contract):
     """An encounter of this kind covers time zero."""
 
@@ -306,7 +351,7 @@ class IfThen(Contract):
 
 
 Truth = Annotated[
-    Compare | Exists | Results | Change | Sex | InEncounter | Observed | Not | AllOf | AnyOf | AtLeast | IfThen,
+    Compare | Exists | Results | Change | Sex | InArm | InEncounter | Observed | Not | AllOf | AnyOf | AtLeast | IfThen,
     Field(discriminator="kind"),
 ]
 

@@ -2,13 +2,13 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 
 TimeUnit = Literal["minutes", "hours", "days", "weeks", "months", "years"]
 EncounterKind = Literal["hospital", "icu", "emergency", "outpatient"]
-Anchor = Literal["time_zero", "landmark_event", "hospital", "icu"]
+Anchor = Literal["time_zero", "landmark_event", "hospital", "icu", "row"]
 Clock = Literal["timestamp", "date"]
 
 MINUTES: dict[TimeUnit, int] = {
@@ -49,7 +49,8 @@ class Duration(Contract):
 class Bound(Contract):
     """One end of a window: the anchor's own moment, or an offset from it. A calendar offset compares dates.
 
-    The anchors `hospital` and `icu` are the start of that encounter covering time zero.
+    The anchors `hospital` and `icu` are the start of that encounter covering time zero. `row` stands only inside
+    `Near`, for the time of the row that the other events lie around.
     """
 
     anchor: Anchor = "time_zero"
@@ -73,6 +74,9 @@ class Window(Contract):
     start: Bound | None = None
     end: Bound | None = None
     stay: Stay | None = None
+    holds: Literal["end", "any_part"] | None = Field(
+        default=None, exclude_if=is_unsaid, description="What of an event must lie in it. None is its start"
+    )
 
     @model_validator(mode="after")
     def _starts_before_it_ends(self) -> Self:
@@ -90,8 +94,9 @@ class Window(Contract):
     @property
     def is_history(self) -> bool:
         """The whole record up to time zero."""
-        return not self.start and not self.stay and self.end in (BEFORE.end, ON_OR_BEFORE.end)
+        return not self.start and not self.stay and not self.holds and self.end in (BEFORE.end, ON_OR_BEFORE.end)
 
 
 BEFORE = Window(end=Bound(inclusive=False))
 ON_OR_BEFORE = Window(end=Bound(inclusive=True))
+ANY_TIME = Window()

@@ -3,7 +3,6 @@
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.grounding import Scale
-from vtharness.contracts.protocol import FirstUse, Landmark, Period
 from vtharness.contracts.time import Bound, Duration, Window
 
 _ANCHORS = {
@@ -11,6 +10,7 @@ _ANCHORS = {
     "landmark_event": "the landmark's first event",
     "hospital": "the start of the index admission",
     "icu": "the start of the index ICU stay",
+    "row": "that event",
 }
 _STAYS = {"hospital": "the index admission", "icu": "the index ICU stay"}
 _ENCOUNTERS = {
@@ -143,6 +143,8 @@ def rule(one: rules.Rule) -> str:
             return _comparison(one)
         case rules.Sex():
             return f"sex is {one.sex}"
+        case rules.InArm():
+            return f'in the arm "{one.arm}"'
         case rules.InEncounter():
             return f"{_PLACES[one.encounter]} at time zero"
         case rules.Observed():
@@ -174,6 +176,8 @@ def value(one: rules.Value) -> str:
             return f"the {one.statistic.replace('_', ' ')} {events(one.events)}"
         case rules.StayLength():
             return f"the length of {_STAYS[one.encounter]}{_UNTIL[one.until]}, in {_LENGTHS[one.unit]}"
+        case rules.DaysExposed():
+            return f"the number of days covered by {events(one.events)}"
         case rules.Score():
             return f"the {one.name} score, which is {_sum(one)}"
 
@@ -204,37 +208,3 @@ def formula(scale: Scale) -> str:
     text = _FORMULAS[scale.formula] if scale.formula else ""
     text += f", and the most recent {events(scale.companion)}" if scale.companion else ""
     return text + ", for patients with no recorded one in the window" * scale.stands_in
-
-
-def _period(period: Period | None) -> str:
-    ends = (
-        [f"on or {side} {day}" for side, day in (("after", period.first), ("before", period.last)) if day]
-        if period
-        else []
-    )
-    return " and ".join(ends)
-
-
-def time_zero(design: FirstUse | Landmark) -> str:
-    period = _period(design.period)
-    if isinstance(design, Landmark):
-        return (
-            f"{duration(design.after)} after the patient's first "
-            f"{subject(design.anchor)}{f', which must be {period}' * bool(period)}. "
-            "The arm is the one with an event from then to time zero, both included. "
-            "Patients in no arm or in two, or known to have died by time zero, are left out; discharged patients stay."
-        )
-    if design.washout:
-        conditions = [f"is {period}"] * bool(period) + [
-            f"has no event of any arm in the {duration(design.washout)} before it"
-        ]
-        conditions += (
-            [f"has {duration(design.prior_observation)} of prior observation"] if design.prior_observation else []
-        )
-        first = f"the patient's earliest event of any arm that {' and '.join(conditions)}"
-    else:
-        first = f"the patient's first ever event of any arm{f', which must be {period}' * bool(period)}"
-    return (
-        f"{first}. That event's arm is the patient's. Two arms "
-        f"{'on that day' if design.tie == 'day' else 'at that moment'} leave the patient out."
-    )

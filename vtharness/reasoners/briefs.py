@@ -14,7 +14,7 @@ from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.outline import Outline, Part
-from vtharness.contracts.protocol import Arm, FirstUse, Landmark, TimeZero
+from vtharness.contracts.protocol import Arm, Design, TimeZero, Variant
 from vtharness.contracts.rules import Record, Rule
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import Role
@@ -31,7 +31,7 @@ class Setting(Contract):
     """What the rest of the protocol has settled, which a passage may refer to."""
 
     arms: tuple[Arm, ...] = ()
-    time_zero: FirstUse | Landmark | None = None
+    time_zero: Design | None = None
     definitions: tuple[Concept, ...] = ()
 
 
@@ -52,6 +52,12 @@ class TimeZeroReading(Contract):
 class CriterionReading(Contract):
     rule: Rule
     if_unknown: Literal["pass", "fail"] | None = None
+
+
+class VariantsReading(Contract):
+    """One passage may name several, as in "repeat with the landmark at 12 and 6 hours"."""
+
+    variants: tuple[Variant, ...] = Field(min_length=1)
 
 
 class Bindings(Contract):
@@ -113,6 +119,7 @@ Proposal = (
     | CriterionReading
     | OutcomeReading
     | Analysis
+    | VariantsReading
     | Bindings
     | Searches
     | Pick

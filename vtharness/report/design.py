@@ -6,10 +6,9 @@ from itertools import combinations
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.hindsight import reads_the_future
-from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, Design, FirstUse
 from vtharness.contracts.time import Clock
 
-Design = FirstUse | Landmark
 # A criterion's id, a rule, and whether an eligible patient must meet it or must not.
 Demand = tuple[str, rules.Truth, bool]
 

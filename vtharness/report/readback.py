@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vtharness.contracts import words
+from vtharness.contracts import design_words, words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.findings import Findings
 from vtharness.contracts.grounding import Grounding, Scale
@@ -98,7 +98,10 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
     details = _supplies([one for one in cohort.supplies if one not in of_arms], grounding)
     details += [wrapped(f"{cohort.clock}s", 2, "Clock:   "), *_choices(cohort.choices)]
     found["time_zero"] = _part(
-        "Time zero", protocol.time_zero.text, [words.time_zero(one.time_zero) for one in (protocol, cohort)], details
+        "Time zero",
+        protocol.time_zero.text,
+        [design_words.time_zero(one.time_zero) for one in (protocol, cohort)],
+        details,
     )
     plans = {plan.id: plan for plan in contracts.eligibility.criteria}
     for criterion in in_order(protocol.criteria):

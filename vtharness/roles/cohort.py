@@ -3,7 +3,7 @@
 from vtharness.compiler.windows import coarsest
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import CohortPlan
-from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, Design, FirstUse, Landmark
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
 from vtharness.roles.supplies import Supplier
@@ -33,9 +33,7 @@ def choose_traits(subject: Subject, grounding: Grounding) -> dict[str, str]:
     return chosen
 
 
-def plan_cohort(
-    subject: Subject, arms: tuple[Arm, ...], design: FirstUse | Landmark, grounding: Grounding
-) -> CohortPlan:
+def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, grounding: Grounding) -> CohortPlan:
     of_zero = subject.regarding("time_zero", design.text)
     traits = choose_traits(of_zero, grounding)
     supplier = Supplier(subject, grounding, traits)

@@ -8,7 +8,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Outline, Part, Script
-from vtharness.contracts.protocol import Arm, Criterion, FirstUse, Landmark, Protocol
+from vtharness.contracts.protocol import Arm, Criterion, Design, FirstUse, Protocol
 from vtharness.contracts.rules import ULN, Change, Compare, Events, Label, Limit, Range, Results
 from vtharness.contracts.study import Unread
 from vtharness.contracts.time import Bound
@@ -46,7 +46,7 @@ class Reading:
     script: Script
     subjects: dict[str, Subject] = field(default_factory=dict)
     arms: dict[str, tuple[Arm, ...]] = field(default_factory=dict)
-    time_zero: FirstUse | Landmark | None = None
+    time_zero: Design | None = None
     criteria: list[Criterion] = field(default_factory=list)
     alternatives: dict[str, dict[tuple[str, str], Criterion]] = field(default_factory=dict)
     """For a criterion that waits on a choice of reading: each reading, by question id and option."""

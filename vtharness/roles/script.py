@@ -17,12 +17,13 @@ _PREFIXES: dict[Part, str] = {
     "outcome": "O",
     "follow_up": "follow_up",
     "analysis": "analysis",
+    "variant": "variant",
     "definition": "definition",
     "stray": "passage",
 }
 _NEW: dict[str, Part] = {"i": "inclusion", "inclusion": "inclusion", "e": "exclusion", "exclusion": "exclusion"}
 _NEW |= {"o": "outcome", "outcome": "outcome", "arm": "arm", "arms": "arm", "analysis": "analysis"}
-_NEW |= {"definition": "definition"}
+_NEW |= {"definition": "definition", "variant": "variant"}
 
 
 def from_outline(outline: Outline, previous: Script) -> Script:
@@ -59,6 +60,7 @@ def from_contract(protocol: Protocol, previous: Script) -> Script:
     parts += [(criterion.id, criterion.side, criterion) for criterion in in_order(protocol.criteria)]
     parts += [(outcome.id, "outcome", outcome) for outcome in protocol.outcomes]
     parts += [("analysis1", "analysis", protocol.analysis)] * (protocol.analysis != Analysis())
+    parts += [(f"variant{place}", "variant", one) for place, one in enumerate(protocol.variants, start=1)]
     earlier = {entry.id: entry for entry in previous.entries}
     entries = []
     for identity, part, given in parts:

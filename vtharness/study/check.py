@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from vtharness.catalog.boundary import Boundary
-from vtharness.contracts import endpoint_words, rules, words
+from vtharness.contracts import design_words, endpoint_words, rules, words
 from vtharness.contracts.base import find
 from vtharness.contracts.checked import Checked, CheckedCriterion, Lack
 from vtharness.contracts.concepts import Concept
@@ -107,7 +107,7 @@ def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locat
     as_rules = {one.id: one.rule for one in reading.criteria}
     return Checked(
         arms={arm.name: words.subject(arm.events) for arm in reading.all_arms},
-        time_zero=words.time_zero(reading.time_zero) if reading.time_zero else "",
+        time_zero=design_words.time_zero(reading.time_zero) if reading.time_zero else "",
         criteria=tuple(_checked(entry, reading, taken, reasoner.language.terminology) for entry in entries),
         outcomes={one.id: endpoint_words.outcome(one) for one in reading.endpoints.outcomes},
         analysis=endpoint_words.analysis(reading.endpoints.analysis),

@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import replace
 
-from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, Design, FirstUse, Landmark
 from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Bound, Window
 from vtharness.contracts.words import test as in_words
@@ -65,7 +65,7 @@ _MARKS = RECORDS | frozenset(
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
 
 
-def read_arms(text: str, language: Language, context: Context, design: FirstUse | Landmark | None) -> ArmsReading:
+def read_arms(text: str, language: Language, context: Context, design: Design | None) -> ArmsReading:
     item = read_item(text)
     line = item.text.rstrip(".; ")
     if item.children:
@@ -111,9 +111,7 @@ def is_labelled_as_one(text: str) -> bool:
     )
 
 
-def _unnamed_arms(
-    line: str, text: str, language: Language, context: Context, design: FirstUse | Landmark | None
-) -> list[Arm]:
+def _unnamed_arms(line: str, text: str, language: Language, context: Context, design: Design | None) -> list[Arm]:
     """A sentence that is inert but for its drugs: each run of drugs joined by "or" is an arm."""
     words = narrative.with_study_drugs(language.words(line))
     places = [place for place, word in enumerate(words) if word.type == "TERM"]
@@ -143,9 +141,7 @@ def _unnamed_arms(
     return arms
 
 
-def _named_arms(
-    line: str, text: str, language: Language, context: Context, design: FirstUse | Landmark | None
-) -> list[Arm]:
+def _named_arms(line: str, text: str, language: Language, context: Context, design: Design | None) -> list[Arm]:
     arms = []
     for part in _parts(line):
         part = re.sub(r"^\(?(?:\d|[a-e]|i{1,3})\) ", "", part)
@@ -226,9 +222,7 @@ def _labelled(part: str) -> tuple[str, str]:
     )
 
 
-def _treatment(
-    text: str, language: Language, context: Context, design: FirstUse | Landmark | None
-) -> tuple[Events, str]:
+def _treatment(text: str, language: Language, context: Context, design: Design | None) -> tuple[Events, str]:
     words = language.words(text)
     if any(word.type == "TERM" for word in words):
         words = [replace(word, type="MARK", value="drug") if word.type == "STUDY_DRUG" else word for word in words]
@@ -245,9 +239,7 @@ def _treatment(
         return _read(core, language, context, design)
 
 
-def _read(
-    words: list[Word], language: Language, context: Context, design: FirstUse | Landmark | None
-) -> tuple[Events, str]:
+def _read(words: list[Word], language: Language, context: Context, design: Design | None) -> tuple[Events, str]:
     def finish(clause: Clause) -> tuple[Events, str]:
         subjects = clause.subjects
         if subjects.family not in ("drug", "coded") or subjects.needed != 1:
@@ -269,7 +261,7 @@ def _read(
     return language.meanings(words, "clause").the_one(finish)
 
 
-def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
+def _core(words: list[Word], design: Design | None) -> list[Word]:
     """The drugs and the kind of record, if every other word is inert or restates the landmark's window."""
     places = [place for place, word in enumerate(words) if word.type == "TERM"]
     drugs = list({words[place].value: words[place] for place in reversed(places)}.values())[::-1]
@@ -299,7 +291,7 @@ def _core(words: list[Word], design: FirstUse | Landmark | None) -> list[Word]:
     return [*(word for word in others if word.type == "MARK" and word.value in RECORDS), *listed]
 
 
-def _assignment_windows(design: FirstUse | Landmark) -> list[Window]:
+def _assignment_windows(design: Design) -> list[Window]:
     if isinstance(design, FirstUse):
         return []
     start, zero = Bound(anchor="landmark_event", inclusive=True), Bound(inclusive=True)

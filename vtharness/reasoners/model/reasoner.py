@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vtharness.contracts import limits, words
+from vtharness.contracts import design_words, limits, words
 from vtharness.contracts.base import digest, find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
@@ -259,5 +259,5 @@ def _in_words(reading: Proposal | Doubt) -> str:
         case briefs.ArmsReading():
             return "; ".join(f"the arm {arm.name} is {words.subject(arm.events)}" for arm in reading.arms)
         case briefs.TimeZeroReading():
-            return words.time_zero(reading.time_zero)
+            return design_words.time_zero(reading.time_zero)
     return endpoints.in_words(reading)

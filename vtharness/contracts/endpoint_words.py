@@ -6,13 +6,14 @@ from vtharness.contracts.endpoints import (
     Analysis,
     AnalysisReading,
     CalendarYear,
+    Category,
     Censoring,
     Outcome,
     OutcomeReading,
     RiskWindow,
     Trait,
 )
-from vtharness.contracts.estimates import Limits, Method, Trim
+from vtharness.contracts.method_words import setting
 from vtharness.contracts.time import Bound, Window
 
 _CENSORING = {
@@ -20,28 +21,6 @@ _CENSORING = {
     "icu_discharge": "discharge from the index ICU stay",
     "stopping": "stopping the arm's treatment",
     "switching": "the first event of another arm",
-}
-_METHOD = {
-    "cox": "Cox model",
-    "kaplan_meier": "Kaplan-Meier risks",
-    "logistic": "binary outcome",
-    "none": "no adjustment",
-    "regression": "covariates in the outcome model",
-    "weighting": "inverse probability of treatment weights",
-    "overlap": "overlap weights",
-    "matching": "propensity score matching",
-    "strata": "propensity score strata",
-    "ate": "effect in all patients (ATE)",
-    "att": "effect in the treated (ATT)",
-    "efron": "Efron ties",
-    "breslow": "Breslow ties",
-    "indicator": "a missing covariate takes the usual value and an indicator",
-    "complete_case": "patients with a missing covariate are left out",
-    "competing": "death competes with other outcomes",
-    "censored": "death censors other outcomes",
-    "intention_to_treat": "intention to treat",
-    "as_treated": "as treated, with no censoring weights",
-    "per_protocol": "per protocol, with censoring weights",
 }
 
 
@@ -75,33 +54,16 @@ def outcome(one: Outcome) -> str:
 def trait(rule: Trait) -> str:
     if isinstance(rule, CalendarYear):
         return "the calendar year of time zero"
+    if isinstance(rule, Category):
+        return f"{rule.of}, with one indicator for each value"
     return words.value(rule) if isinstance(rule, rules.Number) else words.rule(rule)
-
-
-def setting(name: str, value: object) -> str:
-    """One field of a method."""
-    match value:
-        case Trim(by="score"):
-            return f"scores outside {value.lower:g} to {value.upper:g} are trimmed"
-        case Limits():
-            what = "scores are trimmed" if name == "trim" else "weights are truncated"
-            return f"{what} at percentiles {100 * value.lower:g} and {100 * value.upper:g}"
-        case bool():
-            return "splines for continuous covariates" if value else "continuous covariates are linear"
-        case str():
-            return _METHOD[value]
-    return {
-        "caliper": f"a caliper of {value} standard deviations of the logit",
-        "ratio": f"up to {value} matched to each treated patient",
-        "strata": f"{value} strata",
-    }[name]
 
 
 def analysis(plan: Analysis) -> str:
     listed = ("text", "contrasts", "covariates", "subgroups", "not_followed")
     fields = {name: getattr(plan, name) for name in Analysis.model_fields if name not in listed}
     said = [setting(name, value) for name, value in fields.items() if value is not None]
-    said += [_METHOD[one] for one in plan.contrasts]
+    said += [setting("contrast", one) for one in plan.contrasts]
     for label, parts in (("covariates", plan.covariates), ("subgroups", plan.subgroups)):
         said += [f"{label} " + ", ".join(f"{one.name} [{trait(one.rule)}]" for one in parts)] * bool(parts)
     return "; ".join(said + [f'no estimate is made, because of "{text}"' for text in plan.not_followed])
@@ -122,17 +84,3 @@ def reading(one: OutcomeReading | AnalysisReading) -> str:
         said += [f'"{name}" is an outcome' for name in one.ends_at]
         said += [reading(one.analysis)] if one.analysis else []
     return "; ".join(filter(None, said)) or "nothing that changes the study"
-
-
-def in_effect(one: Method) -> list[str]:
-    has_scores = one.adjustment not in ("none", "regression")
-    applies = {
-        "estimand": one.adjustment in ("weighting", "strata"),
-        "ties": one.model == "cox",
-        "splines": has_scores,
-        "caliper": one.adjustment == "matching",
-        "ratio": one.adjustment == "matching",
-        "strata": one.adjustment == "strata",
-        "missing": one.adjustment != "none",
-    }
-    return [name for name, value in one if value is not None and applies.get(name, True)]

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from vtharness.contracts import endpoint_words, rules
+from vtharness.contracts import endpoint_words, method_words, rules
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.endpoints import Analysis, AnalysisReading, Censoring, Covariate, RiskWindow, Subgroup
 from vtharness.contracts.estimates import Method
@@ -108,7 +108,7 @@ def _one_of(name: str, one: tuple[Any, bool], other: tuple[Any, bool]) -> tuple[
             return strong
     if name == "look_back":
         raise Contradiction("one window for the covariates", "another", name)
-    raise Contradiction(endpoint_words.setting(name, one[0]), endpoint_words.setting(name, other[0]), name)
+    raise Contradiction(method_words.setting(name, one[0]), method_words.setting(name, other[0]), name)
 
 
 def _added(earlier: tuple[N, ...], later: tuple[N, ...], field: str) -> tuple[N, ...]:
@@ -123,7 +123,7 @@ def _added(earlier: tuple[N, ...], later: tuple[N, ...], field: str) -> tuple[N,
 
 def _check_fit(whole: AnalysisReading) -> None:
     def clash(one: str, other: str) -> Contradiction:
-        return Contradiction(*(endpoint_words.setting(name, getattr(whole, name)) for name in (one, other)), one, other)
+        return Contradiction(*(method_words.setting(name, getattr(whole, name)) for name in (one, other)), one, other)
 
     # A later passage may still settle what is only implied.
     firm = {name: None if name in whole.implied else getattr(whole, name) for name in ("adjustment", "model")}

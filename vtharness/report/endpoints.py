@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtharness.contracts import endpoint_words, words
+from vtharness.contracts import endpoint_words, method_words, words
 from vtharness.contracts.endpoints import CalendarYear
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
@@ -84,4 +84,4 @@ def _ending(plan: EndingPlan) -> str:
 
 def method(one: Method) -> str:
     """Only the settings that have an effect."""
-    return ", ".join(endpoint_words.setting(name, getattr(one, name)) for name in endpoint_words.in_effect(one))
+    return ", ".join(method_words.setting(name, getattr(one, name)) for name in method_words.in_effect(one))

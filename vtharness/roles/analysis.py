@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
-from vtharness.contracts.endpoint_words import in_effect
 from vtharness.contracts.endpoints import DEVIATIONS, Analysis, CalendarYear, Covariate, Outcome, Subgroup
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.method_words import in_effect
 from vtharness.contracts.plans import UNPLANNED, AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
 from vtharness.contracts.time import BEFORE
 from vtharness.roles.eligibility import settled

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from vtharness.compiler.follow_up import COLUMNS
-from vtharness.contracts import endpoint_words
+from vtharness.contracts import endpoint_words, method_words
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.plans import CovariatePlan
 from vtharness.contracts.study import Analysed, Contracts
@@ -90,7 +90,7 @@ class AnalysisTable:
         variants = self._contracts.analysis.variants
         adjustment = variants[PRIMARY].adjustment
         weight = (
-            f"The weight in {of}, under {endpoint_words.setting('adjustment', adjustment)}. 0 if left out, and "
+            f"The weight in {of}, under {method_words.setting('adjustment', adjustment)}. 0 if left out, and "
             "empty in any other arm"
         )
         if any(one.contrast == "per_protocol" for one in variants.values()):

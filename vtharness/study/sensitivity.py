@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from vtharness.contracts import endpoint_words
+from vtharness.contracts import method_words
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.findings import PRIMARY, Findings, Headline, Scenario, Sensitivity
@@ -81,7 +81,7 @@ class _Explorer:
                 change = f"patients for whom it is unknown {verdict}"
                 yield Scenario(kind="other policy", about=one.id, change=change), partial(self._with, turned, plan)
         for name, value in self._other_settings():
-            change = endpoint_words.setting(name, value)
+            change = method_words.setting(name, value)
             varied = plan.model_copy(
                 update={"variants": {key: one.model_copy(update={name: value}) for key, one in plan.variants.items()}}
             )
@@ -92,7 +92,7 @@ class _Explorer:
         if not found:
             return
         method = self._contracts.analysis.variants[PRIMARY]
-        rows, applies = [row for one in found.designs for row in one.design.balance], endpoint_words.in_effect(method)
+        rows, applies = [row for one in found.designs for row in one.design.balance], method_words.in_effect(method)
         if "missing" in applies and any(row.n_missing.treated or row.n_missing.comparator for row in rows):
             yield "missing", "complete_case" if method.missing == "indicator" else "indicator"
         if "splines" in applies and not all(row.binary for row in rows):

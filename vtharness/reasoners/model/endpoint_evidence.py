@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from vtharness.contracts import endpoint_words, rules
+from vtharness.contracts import endpoint_words, method_words, rules
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import (
@@ -81,7 +81,7 @@ def check(reading: OutcomeReading | AnalysisReading, passage: Passage, amounts: 
     for name, value in _stated(reading.analysis or AnalysisReading()).items():
         _check_cue(name, value, passage)
     for contrast in set(said.analysis.contrasts) - set(reading.analysis.contrasts if reading.analysis else ()):
-        passage.unverified.append(f"it leaves out {endpoint_words.setting('contrast', contrast)}")
+        passage.unverified.append(f"it leaves out {method_words.setting('contrast', contrast)}")
     _set_apart(follow_up.phrases_of(normalised(passage.kept), passage.task.setting), passage, "PLACE")
 
 
@@ -183,7 +183,7 @@ def _check_method(reading: AnalysisReading, passage: Passage, amounts: Amounts) 
         if isinstance(value, str | tuple | bool):
             _check_cue(name, value, passage)
             continue
-        passage.unverified.append(f"it takes the words for: {endpoint_words.setting(name, value)}")
+        passage.unverified.append(f"it takes the words for: {method_words.setting(name, value)}")
         scale = 1 if isinstance(value, Trim) and value.by == "score" else 100
         ends = (
             [round(scale * one, 9) for one in (value.lower, value.upper) if 0 < one < 1]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtharness.contracts.endpoint_words import setting
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
+from vtharness.contracts.method_words import setting
 from vtharness.contracts.plans import Plan
 from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Contracts

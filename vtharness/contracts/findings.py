@@ -23,12 +23,14 @@ class Contrasted(Contract):
 
 
 class Balanced(Contrasted):
+    variant: str = PRIMARY
     design: Design
 
 
 class Compared(Contrasted):
     variant: str
     outcome_id: str
+    is_control: bool = Field(default=False, description="The outcome is a negative control")
     power: Power
     diagnostics: tuple[Diagnostic, ...] = Field(description="The design's and the outcome's")
     effects: Effects | None = Field(description="None while estimates are hidden")

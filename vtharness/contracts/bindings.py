@@ -28,7 +28,7 @@ Kind = Literal[
     "vocabulary",
     "ancestry",
 ]
-Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent"]
+Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent", "spot_checks"]
 
 QUALIFYING = ("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type", "position")
 EVENT_FIELDS = (

@@ -72,6 +72,9 @@ class Concept(Contract):
     domain: Domain
     name: str = Field(min_length=1)
     codes: tuple[Code, ...] = ()
+    by_name: bool = Field(
+        default=False, exclude_if=is_unsaid, description="The codes are the terminology's, so local records count too"
+    )
 
     @model_validator(mode="after")
     def _has_the_codes_it_needs(self) -> Self:

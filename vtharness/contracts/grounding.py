@@ -47,6 +47,7 @@ class Scale(Contract):
 
     unit: str | None = None
     factors: dict[str, float] = Field(default={}, description="By unit, as the protocol or the source spells it")
+    zeros: dict[str, float] = Field(default={}, exclude_if=is_unsaid, description="Taken off first, as 32 from °F")
     formula: Formula | None = None
     companion: Events | None = Field(default=None, exclude_if=is_unsaid, description="The formula's second input")
     stands_in: bool = Field(default=False, exclude_if=is_unsaid, description="Only for patients with no other result")

@@ -108,11 +108,11 @@ class Binder:
 def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:
     if unknown := facts.holds.keys() - facts.bindings.keys():
         raise InputError(f'A skill says what the binding "{min(unknown)}" holds, but none defines that binding.')
-    known = {*terms.measurements, *terms.drugs, *get_args(EncounterKind)}
+    known = {*terms.measurements, *terms.drugs, *terms.conditions, *get_args(EncounterKind)}
     for name, holdings in facts.holds.items():
         if unknown := holdings.keys() - known:
             raise InputError(
-                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug or encounter.'
+                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug, procedure or encounter.'
             )
 
 

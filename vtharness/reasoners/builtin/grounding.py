@@ -35,6 +35,8 @@ def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts
     loinc = terms.loinc(subject) if measurement else ()
     if concept.domain == "death":
         return Search(binding=name)
+    if concept.by_name and (holding := holds.get(concept.name)):
+        return Search(binding=name, codes=_local(holding), names=holding.names)
     if codes := tuple(code for code in concept.codes if code.system in systems):
         return Search(binding=name, codes=codes, unit=holds.get(subject, Holding()).unit)
     # Codes that this binding cannot be searched by yield to the name, but only where the name means the same.

@@ -1,10 +1,11 @@
 """Covariates that the protocol does not name one by one: whatever is recorded in a domain and a window."""
 
-from typing import Literal, Self, get_args
+from typing import Literal, Self, cast, get_args
 
 from pydantic import Field, model_validator
 
 from vtharness.contracts.base import Contract
+from vtharness.contracts.bindings import Kind
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import Selector
 from vtharness.contracts.time import ON_OR_BEFORE, Bound, Duration, Window
@@ -30,6 +31,12 @@ class Family(Contract):
     @property
     def is_of_the_person(self) -> bool:
         return self.of in get_args(OfThePerson)
+
+    @property
+    def kind(self) -> Kind:
+        """Of the bindings that it reads."""
+        other = {"measurement_value": "measurement", "visit_count": "encounter"}
+        return cast(Kind, "person" if self.is_of_the_person else other.get(self.of, self.of))
 
 
 class Generated(Contract):

@@ -81,6 +81,7 @@ class Analysed(Contract):
     onsets: dict[str, str] = Field(description="By outcome")
     endings: dict[str, tuple[str, ...]] = Field(description="By outcome, in the order of its plan")
     follow_up: dict[str, dict[str, str]] = Field(default={}, description="By variant and outcome")
+    generated: str = Field(default="", description="The key of the generated covariates' rows")
     weights: str = ""
     findings: str = ""
     at_once: dict[str, int] = Field(default={}, description="By outcome: patients who have it by the end of day 0")

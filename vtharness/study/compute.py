@@ -1,6 +1,7 @@
 """Runs plans on the source, unless their results are already known by key."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,12 +24,17 @@ from vtharness.study.workspace import Workspace
 _PATIENT_ID = "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')"
 
 
+class Reads(Protocol):
+    @property
+    def bindings(self) -> list[str]: ...
+
+
 class Computer:
     def __init__(self, engine: Engine, workspace: Workspace, bindings: Mapping[str, Binding]) -> None:
-        self._engine, self._workspace, self._bindings = engine, workspace, bindings
+        self._engine, self.workspace, self._bindings = engine, workspace, bindings
         self.fingerprints: dict[str, str] = {}
 
-    def inputs(self, plan: Plan) -> dict[str, str]:
+    def inputs(self, plan: Reads) -> dict[str, str]:
         """What a plan's result rests on besides the plan."""
         bindings = {name: self._bindings[name] for name in plan.bindings}
         tables = sorted({table.casefold() for binding in bindings.values() for table in binding.tables})
@@ -39,7 +45,7 @@ class Computer:
         return {
             "the compiler": str(VERSION),
             "the skills' bindings": digest(meaning),
-            "the last refresh": str(self._workspace.generation),
+            "the last refresh": str(self.workspace.generation),
         } | {f"table {name}": state for name, state in states.items()}
 
     def cohort_key(self, plan: CohortPlan) -> str:
@@ -53,10 +59,10 @@ class Computer:
 
     def cohort(self, plan: CohortPlan, key: str | None = None) -> str:
         key = key or self.cohort_key(plan)
-        if not self._workspace.has(key):
+        if not self.workspace.has(key):
             query = compile_cohort(plan, self._bindings)
             self._require(query, "the base cohort")
-            self._workspace.put(key, self._with_ids(self._engine.query(query)))
+            self.workspace.put(key, self._with_ids(self._engine.query(query)))
         return key
 
     def meaning_of(self, plan: Plan) -> str:
@@ -67,20 +73,20 @@ class Computer:
 
     def values(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CovariatePlan | Dated]) -> None:
         """`plans` are by key. Each is stored as `patient_id` and `value`, for the whole base cohort."""
-        pending = {key: plan for key, plan in plans.items() if not self._workspace.has(key)}
+        pending = {key: plan for key, plan in plans.items() if not self.workspace.has(key)}
         if not pending:
             return
         labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
-        members = self._workspace.members(cohort).drop_columns("patient_id")
+        members = self.workspace.members(cohort).drop_columns("patient_id")
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
             self._require(query, "the analysis")
             rows = self._with_ids(self._engine.query(query, {COHORT: members}))
             for key in (key for key in pending if labels[key] in rows.column_names):
-                self._workspace.put(key, pa.table({"patient_id": rows["patient_id"], "value": rows[labels[key]]}))
+                self.workspace.put(key, pa.table({"patient_id": rows["patient_id"], "value": rows[labels[key]]}))
 
     def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
         """`plans` are by key. All that are not known yet share one statement, so one scan of each binding."""
-        pending = {key: plan for key, plan in plans.items() if not self._workspace.has(key)}
+        pending = {key: plan for key, plan in plans.items() if not self.workspace.has(key)}
         if not pending:
             return
         labels = {key: f"{plan.id}v{place}" for place, (key, plan) in enumerate(pending.items())}
@@ -88,20 +94,27 @@ class Computer:
         if missing_from(query, self._engine.columns):
             for plan in pending.values():
                 self._require(compile_flags({plan.id: plan}, self._bindings, cohort_plan.clock), plan.id)
-        members = self._workspace.members(cohort).drop_columns("patient_id")
+        members = self.workspace.members(cohort).drop_columns("patient_id")
         rows = self._with_ids(self._engine.query(query, {COHORT: members}))
 
         def total(name: str) -> int:
             return int(pc.sum(rows[name]).as_py() or 0) if name in rows.column_names else 0
 
         for key, plan in pending.items():
-            self._workspace.put(
+            self.workspace.put(
                 key, pa.table({"patient_id": rows["patient_id"], "met": rows[labels[key]].cast(pa.bool_())})
             )
             absent = {name: count for name in plan.bindings if (count := total(absent_column(name)))}
-            self._workspace.remember(
+            self.workspace.remember(
                 key, FlagNotes(absent=absent, date_only=total(date_only_column(labels[key]))).model_dump_json()
             )
+
+    def of_cohort(self, cohort: str, query: Callable[[Mapping[str, Binding]], exp.Query], subject: str) -> pa.Table:
+        """The rows of a statement on the base cohort, each with `patient_id`."""
+        tree = query(self._bindings)
+        self._require(tree, subject)
+        members = self.workspace.members(cohort).drop_columns("patient_id")
+        return self._with_ids(self._engine.query(tree, {COHORT: members}))
 
     def check_source_held_still(self) -> None:
         if moved := changed_tables(self._engine, self.fingerprints):
@@ -115,7 +128,7 @@ class Computer:
         """Ids join in their own type, and are shown as text."""
         kind = rows.schema.field("patient").type
         text = _PATIENT_ID if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "CAST(patient AS TEXT)"
-        return self._workspace.db.from_arrow(rows).select(f"{text} AS patient_id, *").to_arrow_table()
+        return self.workspace.db.from_arrow(rows).select(f"{text} AS patient_id, *").to_arrow_table()
 
 
 def summarise(

@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from vtharness.compiler.sql import Steps, column, date_of, named, select, shifted, sql, table
-from vtharness.contracts.endpoints import Outcome, has_onset
+from vtharness.compiler.sql import Steps, column, date_of, named, select, shifted, some, sql, table
+from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.findings import Reason
-from vtharness.contracts.plans import OutcomePlan
+from vtharness.contracts.plans import OnsetPlan, OutcomePlan
 from vtharness.contracts.time import Duration
 
 ELIGIBLE = "eligible_patients"
 COLUMNS = ("patient_id", "arm", "at_risk", "days", "event", "ended_by")
+PART = "part"
 
 # Of several on one day, the first here is the reason. So an outcome on the last day counts.
 _PRECEDENCE: tuple[Reason, ...] = (
@@ -25,10 +26,12 @@ _RESULT = """SELECT patient_id, arm, at_risk, CASE WHEN at_risk THEN GREATEST(la
     FROM judged"""
 
 
-def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tuple[Reason, exp.Table]]) -> exp.Select:
-    """Each table has `patient_id` and `value`: a moment, or for an outcome with no onset a truth."""
+def compile_follow_up(
+    plan: OutcomePlan, found: exp.Table, endings: Sequence[tuple[Reason, exp.Table]], details: Sequence[exp.Table] = ()
+) -> exp.Select:
+    """Each table has `patient_id` and `value`, which is a moment or a truth. `details` are those of the plan."""
     outcome = plan.outcome
-    is_dated, zero = has_onset(outcome.rule), column("index_time", "c")
+    is_dated, zero = isinstance(plan.found_by, OnsetPlan), column("index_time", "c")
 
     def day(moment: exp.Expr) -> exp.Expr:
         if outcome.is_in_hours:
@@ -36,19 +39,25 @@ def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tup
         return sql("CAST($date - $zero AS DOUBLE)", date=date_of(moment), zero=date_of(zero))
 
     days = select(column("patient_id", "c"), column("arm", "c")).from_(table(ELIGIBLE, "c"), copy=False)
-    moments: dict[Reason, exp.Expr] = {}
-    tables: list[tuple[Reason, exp.Table]] = [("outcome", found), *endings]
-    for place, (reason, stored) in enumerate(tables):
-        alias = f"m{place}"
+
+    def value(stored: exp.Table, alias: str) -> exp.Expr:
         days.join(stored.copy().as_(alias), on=sql(f"{alias}.patient_id = c.patient_id"), copy=False)
-        if place or is_dated:
-            moments[reason] = day(column("value", alias))
+        return column("value", alias)
+
+    tables: list[tuple[Reason, exp.Table]] = [("outcome", found), *endings]
+    recorded = {reason: value(stored, f"m{place}") for place, (reason, stored) in enumerate(tables)}
+    further = (value(stored, f"d{place}") for place, (stored, _) in enumerate(zip(details, plan.details, strict=True)))
+    parts = [next(further) for _ in plan.parts]
+    if plan.provided:
+        recorded["outcome"] = sql("CASE WHEN $holds THEN $onset END", holds=next(further), onset=recorded["outcome"])
+    had_before = list(further)
+    moments = {reason: day(moment) for reason, moment in recorded.items() if is_dated or reason != "outcome"}
     if horizon := outcome.horizon:
         last = shifted(zero, horizon) if horizon.is_elapsed else _midnight_after(horizon, zero, "- INTERVAL 1 SECOND")
         moments["horizon"] = day(last)
     else:
         # Observation that is still open ends with the latest thing that the records show of the cohort.
-        seen = [column("value", f"m{place}") for place, (reason, _) in enumerate(tables) if reason in _RECORDED]
+        seen = [moment for reason, moment in recorded.items() if reason in _RECORDED]
         latest = sql("MAX($moment) OVER ()", moment=exp.func("GREATEST", zero, *seen, dialect="duckdb"))
         moments["end of observation"] = sql(
             "COALESCE($own, $latest)", own=moments["end of observation"], latest=day(latest)
@@ -59,8 +68,12 @@ def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tup
     days.select(named(_lag(outcome, zero, day), "lag"), copy=False)
     days.select(*[named(sql("CAST(NULL AS DOUBLE)"), "horizon")] * (not horizon), copy=False)
     days.select(*[named(column("value", "m0"), "holds")] * (not is_dated), copy=False)
+    days.select(*(named(day(one), f"part_{place}") for place, one in enumerate(parts, start=1)), copy=False)
+    days.select(*[named(some(had_before), "had_before")] * bool(had_before), copy=False)
 
     ended_by = exp.Case()
+    if had_before:
+        ended_by.when(column("had_before"), exp.convert("prior outcome"), copy=False)
     if not is_dated:
         for holds, verdict in _verdicts(plan, reasons):
             ended_by.when(sql(holds), exp.convert(verdict), copy=False)
@@ -68,7 +81,8 @@ def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tup
         ended_by.when(sql("$day = last", day=column(names[reason])), exp.convert(reason), copy=False)
     earliest = exp.func("LEAST", *(column(name) for name in names.values()), dialect="duckdb")
     starts_later = outcome.start and outcome.start.offset and outcome.start.offset.amount
-    at_risk = f"ended_by = 'outcome' OR (ended_by <> 'outcome unknown' AND last {'>' if starts_later else '>='} lag)"
+    is_followed = "ended_by <> 'outcome unknown'" + " AND ended_by <> 'prior outcome'" * bool(had_before)
+    at_risk = f"ended_by = 'outcome' OR ({is_followed} AND last {'>' if starts_later else '>='} lag)"
 
     steps = Steps()
     steps.add("days", days, "Days from time zero to each thing that can end follow-up, and to the start of risk")
@@ -79,7 +93,15 @@ def compile_follow_up(plan: OutcomePlan, found: exp.Table, endings: Sequence[tup
     steps.add("judged", judged, "A patient whose follow-up ended before risk started is not at risk")
     result = sql(_RESULT)
     assert isinstance(result, exp.Select)
-    return steps.before(result)
+    return steps.before(result.select(*[named(_part(plan.parts), PART)] * bool(parts), copy=False))
+
+
+def _part(names: Sequence[str]) -> exp.Expr:
+    """Of several parts on the outcome's day, the first written."""
+    case = exp.Case().when(sql("ended_by <> 'outcome'"), exp.null())
+    for place, name in enumerate(names, start=1):
+        case.when(sql(f"part_{place} = outcome"), exp.convert(name), copy=False)
+    return case
 
 
 def _verdicts(plan: OutcomePlan, reasons: Sequence[Reason]) -> list[tuple[str, str]]:

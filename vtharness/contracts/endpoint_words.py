@@ -1,6 +1,6 @@
 """Outcomes and the analysis in plain language."""
 
-from vtharness.contracts import rules, words
+from vtharness.contracts import outcome_parts, rules, words
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.endpoints import (
     Analysis,
@@ -12,6 +12,7 @@ from vtharness.contracts.endpoints import (
     OutcomeReading,
     RiskWindow,
     Trait,
+    has_onset,
 )
 from vtharness.contracts.method_words import setting
 from vtharness.contracts.time import Bound, Window
@@ -22,12 +23,16 @@ _CENSORING = {
     "stopping": "stopping the arm's treatment",
     "switching": "the first event of another arm",
 }
+_COMPETES = " (a competing event)"
 
 
 def censoring(one: Censoring) -> str:
-    if one.grace:
-        return f"the first gap of more than {words.duration(one.grace)} in the arm's treatment, even if it is resumed"
-    return _CENSORING[one.at] + " (a competing event)" * one.competes
+    said = _CENSORING[one.at]
+    if gap := one.gap or one.grace:
+        said = f"the first gap of more than {words.duration(gap)} in the arm's treatment, even if it is resumed"
+    if one.gap and one.grace:
+        said += f", with {words.duration(one.grace)} at risk after the supply ends"
+    return said + ", an early refill starting when the last runs out" * one.stockpiling + _COMPETES * one.competes
 
 
 def risk_window(risk: RiskWindow) -> str:
@@ -48,7 +53,21 @@ def outcome_rule(one: Outcome) -> str:
 
 def outcome(one: Outcome) -> str:
     role = f"{one.role.replace('_', ' ')}: " if one.role else ""
-    return f"{role}{outcome_rule(one)}; {risk_window(one)}" + "; binary" * one.binary
+    said = [f"{role}{outcome_rule(one)}", *_dating(one), risk_window(one), *["binary"] * one.binary]
+    said += [f"left out of this outcome if it happened {words.window(one.prior)}"] if one.prior else []
+    return "; ".join(said)
+
+
+def _dating(one: Outcome) -> list[str]:
+    said, rule = [], one.rule
+    if isinstance(rule, rules.AllOf) and one.dated_by is not None:
+        rule = rule.rules[one.dated_by]
+        said.append(f"dated by part {one.dated_by + 1} ({outcome_parts.name(rule)}), and the rest need only hold")
+    elif isinstance(rule, rules.AllOf) and has_onset(rule):
+        said.append("dated when the last of its parts comes true")
+    if has_onset(rule) and any(events.near for events in outcome_parts.own_events(rule)):
+        said.append("an event is dated by its own time, not by that of the events around it")
+    return said
 
 
 def trait(rule: Trait) -> str:

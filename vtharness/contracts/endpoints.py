@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import Contract, find, is_unsaid
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.estimates import Adjustment, Limits, Model, Trim
 from vtharness.contracts.estimates import Contrast as Contrast
 from vtharness.contracts.generated import Generated
@@ -32,6 +32,8 @@ class Censoring(Contract):
     def _only_stopping_has_a_grace(self) -> Self:
         if self.grace and (self.at != "stopping" or self.grace.amount < 0):
             raise ValueError("only stopping has a grace period, and it is zero or longer")
+        if (self.gap or self.stockpiling) and (self.at != "stopping" or (self.gap and self.gap.amount < 0)):
+            raise ValueError("only stopping has a gap, which is zero or longer, or stockpiling")
         if self.competes and self.at in DEVIATIONS:
             raise ValueError("only a discharge competes with an outcome")
         return self
@@ -78,27 +80,47 @@ class Outcome(RiskWindow):
     binary: bool = Field(default=False, description="Had it or not, whatever the time")
     dated_by: int | None = Field(
         default=None,
-        exclude_if=is_unsaid,
-        description="Of parts that must all hold: the place of the one that dates it",
+        ge=0,
+        exclude_if=lambda cell: cell is None,
+        description="Of parts that must all hold: the place, from 0, of the one that dates it",
     )
     prior: Window | None = Field(
         default=None, exclude_if=is_unsaid, description="Who had it in this window is left out of this outcome alone"
     )
 
+    @model_validator(mode="after")
+    def _is_dated_by_a_part(self) -> Self:
+        _check_dating(self.rule, self.dated_by)
+        return self
+
+
+def _check_dating(rule: rules.Truth | None, place: int | None) -> None:
+    if place is not None and not (isinstance(rule, rules.AllOf) and place < len(rule.rules)):
+        raise ValueError("an outcome is dated by one of several parts that must all hold")
+
 
 def has_onset(rule: rules.Truth) -> bool:
     """Whether the rule comes true at a moment and stays so. Any other can only be a binary outcome."""
-    ends = [window.end for window in find(rule, Window) if window.end and window.end.anchor == "time_zero"]
-    if any(not end.offset or end.offset.amount <= 0 for end in ends):
-        return False
     match rule:
+        case rules.Exists(events=rules.Events(window=Window(holds="end") as window)):
+            return _reaches_past_time_zero(window)
         case rules.Exists() | rules.Change() | rules.Results(quantifier="any"):
-            return True
-        case rules.Compare(value=rules.Count(), test=(rules.Range(lower=rules.Limit() as least, upper=None),)):
-            return least.value > 0 or (least.value == 0 and not least.inclusive)
+            return _can_begin(rule.events)
+        case rules.Compare(value=rules.Count() as count, test=(rules.Range(lower=rules.Limit() as least, upper=None),)):
+            return _can_begin(count.events) and (least.value > 0 or (least.value == 0 and not least.inclusive))
         case rules.AnyOf() | rules.AllOf() | rules.AtLeast():
             return all(map(has_onset, rule.rules))
     return False
+
+
+def _can_begin(events: rules.Events) -> bool:
+    """An event that only overlaps its window may have begun before risk did."""
+    return not events.window or (not events.window.holds and _reaches_past_time_zero(events.window))
+
+
+def _reaches_past_time_zero(window: Window) -> bool:
+    end = window.end
+    return not end or end.anchor != "time_zero" or bool(end.offset and end.offset.amount > 0)
 
 
 class CalendarYear(Contract):
@@ -183,8 +205,13 @@ class OutcomeReading(RiskWindow):
     role: OutcomeRole | None = None
     rule: rules.Truth | None = None
     binary: bool = False
-    dated_by: int | None = Field(default=None, exclude_if=is_unsaid)
+    dated_by: int | None = Field(default=None, ge=0, exclude_if=lambda cell: cell is None)
     prior: Window | None = Field(default=None, exclude_if=is_unsaid)
     is_open_ended: bool = Field(default=False, description="It names the end of observation, and no horizon")
     ends_at: tuple[str, ...] = Field(default=(), description="Other events that end follow-up. Each must be an outcome")
     analysis: AnalysisReading | None = None
+
+    @model_validator(mode="after")
+    def _is_dated_by_a_part(self) -> Self:
+        _check_dating(self.rule, self.dated_by)
+        return self

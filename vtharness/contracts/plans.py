@@ -4,12 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, find, is_unsaid
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import DEVIATIONS, Outcome
 from vtharness.contracts.estimates import Contrast, Method
 from vtharness.contracts.findings import Reason
+from vtharness.contracts.generated import GeneratedPlan
 from vtharness.contracts.grounding import Cells, Scale, Selector
+from vtharness.contracts.outcome_parts import alternatives
 from vtharness.contracts.protocol import Arm, TimeZero
 from vtharness.contracts.rules import Events, Record, Truth, Value
 from vtharness.contracts.time import Bound, Clock, Duration
@@ -28,6 +30,8 @@ _REASONS: dict[str, Reason] = {
     "stopping": "stopping",
     "switching": "switching",
 }
+# A rule can read these without naming them: a stay for its window, a weight for a formula.
+_IMPLIED = ("encounter", "measurement")
 
 
 class Choice(Contract):
@@ -77,17 +81,6 @@ class Plan(Contract):
         return list(dict.fromkeys([*fed, *self.persons, *self.periods]))
 
 
-class CohortPlan(Plan):
-    arms: tuple[Arm, ...]
-    time_zero: TimeZero
-    clock: Clock
-    traits: dict[str, str] = Field(default={}, description="The option taken, for the whole study, in each trait")
-
-    @property
-    def arm_names(self) -> list[str]:
-        return [arm.name for arm in self.arms]
-
-
 class RulePlan(Plan):
     id: str
     text: str = ""
@@ -97,6 +90,28 @@ class RulePlan(Plan):
 class CriterionPlan(RulePlan):
     rule: Truth | None = Field(description="None when the criterion is waived")
     if_unknown: Literal["pass", "fail"]
+
+
+class CohortPlan(Plan):
+    arms: tuple[Arm, ...]
+    time_zero: TimeZero
+    clock: Clock
+    traits: dict[str, str] = Field(default={}, description="The option taken, for the whole study, in each trait")
+    provided: CriterionPlan | None = Field(
+        default=None, exclude_if=is_unsaid, description="What an event must make true to be time zero"
+    )
+    gates: tuple[CriterionPlan, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="The criteria, where time zero is the first event that passes"
+    )
+
+    @property
+    def bindings(self) -> list[str]:
+        judged = [name for plan in (self.provided, *self.gates) if plan for name in plan.bindings]
+        return list(dict.fromkeys([*super().bindings, *judged]))
+
+    @property
+    def arm_names(self) -> list[str]:
+        return [arm.name for arm in self.arms]
 
 
 class EligibilityPlan(Contract):
@@ -115,6 +130,12 @@ class OnsetPlan(RulePlan):
     rule: Truth
     start: Bound
 
+    def of_part(self, part: Truth) -> "OnsetPlan":
+        """Without the other parts' rows, so that it is the same plan in every outcome that has the part."""
+        unused = {one for one in find(self.rule, Concept) if one.domain not in _IMPLIED} - set(find(part, Concept))
+        supplies = tuple(one for one in self.supplies if one.concept not in unused)
+        return self.model_copy(update={"rule": part, "supplies": supplies})
+
 
 class EndingPlan(Plan):
     """One moment for each patient at which follow-up can end."""
@@ -122,6 +143,8 @@ class EndingPlan(Plan):
     at: Literal["death", "observation_period", "last_discharge", "discharge", "icu_discharge", "stopping", "switching"]
     plus: Duration | None = Field(default=None, description="The grace period, or how long after the last discharge")
     arms: tuple[Arm, ...] = ()
+    gap: Duration | None = Field(default=None, exclude_if=is_unsaid, description="For stopping. None is `plus`")
+    stockpiling: bool = Field(default=False, exclude_if=is_unsaid)
 
     @property
     def reason(self) -> Reason:
@@ -135,7 +158,26 @@ class OutcomePlan(Contract):
     if_dead: Literal["absent", "present", "unknown"] | None = Field(
         default=None, description="An outcome with no onset, in a patient who dies first. None leaves it to the rule"
     )
+    parts: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="Of a composite: their names")
+    provided: CovariatePlan | None = Field(
+        default=None, exclude_if=is_unsaid, description="What must hold beside the part that dates it"
+    )
+    had_before: tuple[CovariatePlan, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="Any of these leaves a patient out of this outcome"
+    )
     choices: tuple[Choice, ...] = ()
+
+    @property
+    def supplies(self) -> list[Supply]:
+        return find([self.found_by.supplies, self.provided.supplies if self.provided else ()], Supply)
+
+    @property
+    def details(self) -> list[OnsetPlan | CovariatePlan]:
+        """What is read besides `found_by` and the endings: each part, then `provided`, then `had_before`."""
+        parts = []
+        if self.parts and isinstance(self.found_by, OnsetPlan):
+            parts = [self.found_by.of_part(one) for one in alternatives(self.found_by.rule)]
+        return [*parts, *([self.provided] if self.provided else []), *self.had_before]
 
 
 class AnalysisPlan(Contract):
@@ -145,12 +187,13 @@ class AnalysisPlan(Contract):
     primary_id: str | None = Field(default=None, description="None if the primary outcome is not computed")
     covariates: tuple[CovariatePlan, ...] = ()
     subgroups: tuple[CovariatePlan, ...] = ()
+    generated: GeneratedPlan | None = Field(default=None, exclude_if=is_unsaid)
     variants: dict[str, Method] = Field(default={}, description="`primary` first")
     choices: tuple[Choice, ...] = ()
 
     @property
     def plans(self) -> list[Plan]:
-        of_outcomes = [plan for one in self.outcomes for plan in (one.found_by, *one.endings)]
+        of_outcomes = [plan for one in self.outcomes for plan in (one.found_by, *one.endings, *one.details)]
         return [*of_outcomes, *self.covariates, *self.subgroups]
 
     @property

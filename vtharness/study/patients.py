@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from vtharness.compiler.follow_up import COLUMNS
+from vtharness.compiler.follow_up import COLUMNS, PART
 from vtharness.contracts import endpoint_words, method_words
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.plans import CovariatePlan
@@ -29,8 +29,10 @@ class Column:
 
 def views(contracts: Contracts, analysed: Analysed) -> dict[str, str]:
     columns = ", ".join(COLUMNS)
+    composites = {one.outcome.id for one in contracts.analysis.outcomes if one.parts}
     parts = [
-        f"SELECT {literal(variant)} AS variant, {literal(name)} AS outcome_id, {columns} FROM results.r_{key}"
+        f"SELECT {literal(variant)} AS variant, {literal(name)} AS outcome_id, {columns}, "
+        f"{PART if name in composites else 'CAST(NULL AS TEXT)'} AS {PART} FROM results.r_{key}"
         for variant, keys in analysed.follow_up.items()
         for name, key in keys.items()
     ]
@@ -84,6 +86,9 @@ class AnalysisTable:
                     Column(f"event{suffix}", "0 or 1", event, f"CAST({rows}.event AS INTEGER)"),
                     Column(f"ended_by{suffix}", "text", f"Why follow-up for {of} ended", f"{rows}.ended_by"),
                 ]
+                if one.parts:
+                    meaning = f"Which part of {of} was the event: {'; '.join(one.parts)}"
+                    self.columns.append(Column(f"part{suffix}", "text", meaning, f"{rows}.{PART}"))
 
     def _weights(self, contrast: int, suffix: str, of: str) -> None:
         rows = self._join(self._analysed.weights, f"contrast = {contrast:d}")

@@ -1,26 +1,27 @@
 """The first role: what the protocol says, and only that."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Outline, Part, Script
-from vtharness.contracts.protocol import Arm, Criterion, Design, FirstUse, Protocol
-from vtharness.contracts.rules import ULN, Change, Compare, Events, Label, Limit, Range, Results
+from vtharness.contracts.protocol import Criterion, Protocol
 from vtharness.contracts.study import Unread
-from vtharness.contracts.time import Bound
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import ReadTask, Setting
 from vtharness.reasoners.builtin.glossary import only_points_to_codes
 from vtharness.roles import script as scripts
+from vtharness.roles.arms import check_arms, ingredients
 from vtharness.roles.definitions import definition_of
-from vtharness.roles.endpoints import SET_ASIDE, Endpoints, read_endpoints
+from vtharness.roles.endpoints import SET_ASIDE, read_endpoints
+from vtharness.roles.faults import fault_of
 from vtharness.roles.glossary import Glossary
 from vtharness.roles.loop import Loop, Subject, planned
+from vtharness.roles.reading import Reading
+
+__all__ = ["Reading", "interpret", "script_of"]
 
 STRAY_OPTIONS: dict[str, Part] = {
     "read it as an inclusion criterion": "inclusion",
@@ -33,69 +34,6 @@ _STRAY = (
 )
 _AS_WRITTEN = "keep the codes written here"
 _SHAPE = 'A definition is a name and its meaning, such as "Heart failure: ICD-10 I50".'
-_TOO_FEW_ARMS = (
-    "A comparison needs two or more arms, and {count} found. List them under a heading such as "
-    '"Treatment strategies", or write them here: "Heparin: heparin given; Enoxaparin: enoxaparin given".'
-)
-
-
-@dataclass
-class Reading:
-    """As much of the protocol as could be read."""
-
-    script: Script
-    subjects: dict[str, Subject] = field(default_factory=dict)
-    arms: dict[str, tuple[Arm, ...]] = field(default_factory=dict)
-    time_zero: Design | None = None
-    criteria: list[Criterion] = field(default_factory=list)
-    alternatives: dict[str, dict[tuple[str, str], Criterion]] = field(default_factory=dict)
-    """For a criterion that waits on a choice of reading: each reading, by question id and option."""
-    endpoints: Endpoints = field(default_factory=Endpoints)
-    set_aside: list[str] = field(default_factory=list)
-    lists: dict[str, list[CodeList]] = field(default_factory=dict)
-    """By entry: the lists that its reading uses."""
-    own: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By entry: a hash of each of the study's own lists and definitions that it uses."""
-
-    @property
-    def all_arms(self) -> tuple[Arm, ...]:
-        return tuple(arm for arms in self.arms.values() for arm in arms)
-
-    @property
-    def has_design(self) -> bool:
-        return not any(
-            subject.questions for name, subject in self.subjects.items() if name.startswith(("arm", "time_zero"))
-        )
-
-    @property
-    def used_lists(self) -> tuple[CodeList, ...]:
-        return tuple(dict.fromkeys(one for lists in self.lists.values() for one in lists))
-
-    def protocol(self) -> Protocol:
-        assert self.time_zero
-        return Protocol(
-            title=self.script.title,
-            arms=self.all_arms,
-            time_zero=self.time_zero,
-            criteria=tuple(self.criteria),
-            outcomes=tuple(self.endpoints.outcomes),
-            analysis=self.endpoints.analysis,
-            set_aside=tuple(self.set_aside),
-            background=self.script.background,
-            places={
-                entry.id: entry.place
-                for entry in self.script.entries
-                if entry.place and entry.id in {one.id for one in self.criteria}
-            },
-            notes=self._notes(),
-            lists=self.used_lists,
-        )
-
-    def _notes(self) -> dict[str, tuple[str, ...]]:
-        """An arm's stand under its name, since one passage may hold several arms."""
-        notes = {name: tuple(subject.notes) for name, subject in self.subjects.items() if subject.notes}
-        of_arms = {f"arm {arm.name}": notes[name] for name, arms in self.arms.items() if name in notes for arm in arms}
-        return of_arms | {name: found for name, found in notes.items() if name not in self.arms}
 
 
 def script_of(subject: Subject, document: Unread, previous: Script, name: str) -> Script | None:
@@ -207,7 +145,9 @@ class _Interpreter:
 
     def _check_definitions(self) -> None:
         reading = self._reading
-        drugs = self._ingredients(tuple(concept for arm in reading.all_arms for concept in arm.events.concepts))
+        drugs = ingredients(
+            self._terminology, tuple(concept for arm in reading.all_arms for concept in arm.events.concepts)
+        )
         entries = [entry for entry in reading.script.entries if not entry.removed]
         for entry in self._entries("definition"):
             found = definition_of(entry)
@@ -216,32 +156,7 @@ class _Interpreter:
                 reading.set_aside.append(entry.words)
 
     def _fault(self, proposal: object) -> str | None:
-        """What no reading may do, whoever proposed it."""
-        terms = self._terminology
-        for concept in find(proposal, Concept):
-            is_known = (
-                terms.ingredients(concept.name) if concept.domain == "drug" else concept.name in terms.measurements
-            )
-            # A model says in grounding how a drug that the terminology lacks is named at the site.
-            is_known = is_known or (concept.domain == "drug" and self._loop.reasoner.is_model)
-            if concept.domain in ("drug", "measurement") and not is_known and not concept.codes:
-                return (
-                    f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add '
-                    "it to a skill."
-                )
-        for rule in (*find(proposal, Results), *find(proposal, Change), *find(proposal, Compare)):
-            names = [one.name for one in find(rule, Concept) if one.domain == "measurement"]
-            for unit in {limit.unit for limit in find(rule, Limit)} - {None} if names else ():
-                known = terms.measurements.get(names[0])
-                if unit == ULN and known and known.formula:
-                    return f"{names[0]} is computed, so it has no upper limit of normal."
-                if unit and unit != ULN and not (known and terms.factor(names[0], unit)):
-                    advice = f"Use {known.unit}" if known and known.unit else "It has no unit"
-                    return f"{unit} cannot be converted for {names[0]}. {advice}."
-        anchors = {bound.anchor for bound in find(proposal, Bound)}
-        if "landmark_event" in anchors and isinstance(self._reading.time_zero, FirstUse):
-            return "It counts from a landmark's event, but time zero is the first use of a treatment."
-        return None
+        return fault_of(proposal, self._terminology, self._reading.time_zero, self._loop.reasoner.is_model)
 
     def _design(self) -> None:
         reading = self._reading
@@ -264,65 +179,7 @@ class _Interpreter:
         for identity in references:
             reading.arms[identity] = reading.arms.pop(identity)
         if len(reading.arms) == len(arms):
-            self._check_arms(zero)
-
-    def _check_arms(self, zero: briefs.TimeZeroReading | None) -> None:
-        reading = self._reading
-        if len(reading.all_arms) < 2:
-            text = _TOO_FEW_ARMS.format(count="one was" if reading.all_arms else "none was")
-            self._subject(Entry(id="arms", part="arm")).ask("wording", text)
-        limits.refuse_past(limits.ARMS, len(reading.all_arms), "Arms", "Split the study.")
-        names: set[str] = set()
-        drugs: set[object] = set()
-        earlier: list[Events] = []
-        for identity, arms in reading.arms.items():
-            for arm in arms:
-                if arm.name.casefold() in names:
-                    reading.subjects[identity].ask("wording", f'Two arms are named "{arm.name}". Name them apart.')
-                elif any(self._share_rows(arm.events, other) for other in earlier):
-                    reading.subjects[identity].ask(
-                        "wording",
-                        (
-                            "Another arm has the same treatment, so its patients would be in neither. Define the "
-                            "arms apart."
-                        ),
-                    )
-                names.add(arm.name.casefold())
-                drugs |= self._ingredients(arm.events.concepts)
-                earlier.append(arm.events)
-        if not zero or len(reading.all_arms) < 2:
-            return
-        subject = reading.subjects["time_zero"]
-        strangers = [one for one in zero.mentions if not self._ingredients((one,)) & drugs]
-        if strangers or any(self._ingredients(listed) != drugs for listed in zero.drug_lists):
-            subject.ask("wording", 'It names other drugs than the arms do. Write "the first dose of any study drug".')
-        stated = {arm.events.records for arm in reading.all_arms} - {()}
-        if zero.insists and stated - {zero.records}:
-            subject.ask("wording", f"It speaks of drugs {zero.records[0]}, and an arm does not. Use one word in both.")
-        elif zero.records and stated <= {zero.records}:
-            for identity, arms in reading.arms.items():
-                reading.arms[identity] = tuple(_with_records(arm, zero) for arm in arms)
-
-    def _share_rows(self, one: Events, other: Events) -> bool:
-        """Arms of one drug may be told apart by its route or dose."""
-
-        def meanings(label: Label) -> set[str]:
-            return {each for name in label.any_of for each in self._terminology.meanings(label.field, name) or (name,)}
-
-        pairs = [(a, b) for a in one.labels for b in other.labels if a.field == b.field]
-        if any(not meanings(a) & meanings(b) for a, b in pairs):
-            return False
-        if one.dose and other.dose and one.dose.per == other.dose.per:
-            if all(_is_below(a, b) or _is_below(b, a) for a in one.dose.test for b in other.dose.test):
-                return False
-        return bool(self._ingredients(one.concepts) & self._ingredients(other.concepts))
-
-    def _ingredients(self, concepts: tuple[Concept, ...]) -> set[object]:
-        return {
-            part
-            for concept in concepts
-            for part in self._terminology.ingredients(concept.name) or concept.codes or (concept.name,)
-        }
+            check_arms(reading, zero, self._terminology, Subject(self._loop, "Interpretation", "arms", ""))
 
     def _criterion(self, entry: Entry) -> Criterion | None:
         def read(subject: Subject) -> Criterion | None:
@@ -334,16 +191,3 @@ class _Interpreter:
         attempt = planned(self._subject(entry), read)
         self._reading.alternatives[entry.id] = attempt.alternatives
         return attempt.plan
-
-
-def _is_below(one: Range, other: Range) -> bool:
-    top, bottom = one.upper, other.lower
-    if not top or not bottom or top.unit != bottom.unit:
-        return False
-    return top.value < bottom.value or (top.value == bottom.value and not (top.inclusive and bottom.inclusive))
-
-
-def _with_records(arm: Arm, zero: briefs.TimeZeroReading) -> Arm:
-    if all(concept.domain != "drug" for concept in arm.events.concepts):
-        return arm
-    return arm.model_copy(update={"events": arm.events.model_copy(update={"records": zero.records})})

@@ -12,7 +12,7 @@ from vtharness.documents.blocks import read_item
 from vtharness.reasoners.briefs import ArmsReading
 from vtharness.reasoners.builtin import narrative
 from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Times, When
+from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Stretch, Tie, Times, When
 from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
@@ -62,7 +62,7 @@ _MARKS = RECORDS | frozenset(
     """drug new first plain with ever countable people any on pause procedure zero_landmark per_day per_dose
     dosage""".split()
 )
-_AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start"))
+_AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start", "first_ever"))
 
 
 def read_arms(text: str, language: Language, context: Context, design: Design | None) -> ArmsReading:
@@ -246,6 +246,8 @@ def _read(words: list[Word], language: Language, context: Context, design: Desig
             raise Misfit(*['An arm is one treatment, or any of several joined by "or".'] * (subjects.family == "drug"))
         allowed = _MARKS | ({"by_zero"} if isinstance(design, Landmark) else _AT_ZERO)
         if {mark for mark in clause.marks if not mark.startswith(("class:", LABEL))} - allowed or clause.of(Span):
+            raise Misfit
+        if clause.of(Tie) or clause.of(Stretch):
             raise Misfit
         if clause.of(Times) not in ([], [Times(">=", 1)]):
             raise Misfit("An arm begins with one event, so it cannot ask for several.")

@@ -112,7 +112,10 @@ def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, sta
             rule = meanings.the_one(partial(_rule, context))
         except Undecided as undecided:
             if undecided.doubt.topic == "direction" and not undirected:
-                undirected, context = undecided.doubt, replace(context, answers={"direction": "before"})
+                undirected, context = (
+                    undecided.doubt,
+                    replace(context, answers={**context.answers, "direction": "before"}),
+                )
             elif undecided.doubt.topic.startswith(CODES_FOR) and not context.stand_ins:
                 context = replace(context, stand_ins=stand_ins)
             else:

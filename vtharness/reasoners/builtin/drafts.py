@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, TypeVar
 
@@ -60,6 +60,10 @@ class When:
     undirected: Duration | None = None
     needs: Literal["negation", "pause", "event", None] = None
     zero_words: frozenset[str] = frozenset()
+    other: Clause | None = None
+    """What the anchor `row` stands for. If nothing, it is the event that the sentence has just named."""
+    is_loose: bool = False
+    """It does not say whether the other event's own moment counts."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,28 @@ class Codes:
     codes: tuple[Code, ...]
 
 
-Modifier = Mark | Tested | Times | When | Span | Codes
+@dataclass(frozen=True)
+class Tie:
+    """The other events lie in this window around the clause's own. `is_open` if their words come last."""
+
+    other: Clause
+    window: Window
+    same_encounter: bool = False
+    absent: bool = False
+    is_open: bool = True
+    needs: Literal["any_one", "no_time_zero", None] = None
+    is_loose: bool = False
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One term of an era, or with `quiet` the time without a record that makes an episode new."""
+
+    term: Literal["gap", "grace", "stockpiling", "quiet"]
+    value: Duration | bool
+
+
+Modifier = Mark | Tested | Times | When | Span | Codes | Tie | Stretch
 
 
 @dataclass(frozen=True)
@@ -85,6 +110,7 @@ class Thing:
     codes: tuple[Code, ...] = ()
     implies: tuple[Modifier, ...] = ()
     needed: int | None = None
+    article: str = field(default="", compare=False)
 
     @property
     def is_bare_name(self) -> bool:
@@ -155,6 +181,8 @@ GROUPS = re.compile(
     r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?)\b"
 )
 UNCLEAR_WINDOW = "It is not clear whether the window at the end applies to the first part too. Give each its own."
+# They pick among one subject's rows, and do not reach from it to its neighbours.
+PICKING = frozenset(("first_ever", "episode", "continuous"))
 QUANTIFIERS = frozenset(("any", "all"))
 
 

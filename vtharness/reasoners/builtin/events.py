@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from vtharness.contracts import rules
@@ -9,6 +10,7 @@ from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, Doubt
+from vtharness.reasoners.builtin import stretches
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
@@ -53,8 +55,12 @@ def event_rule(context: Context, clause: Clause) -> rules.Truth:
     if subjects.needed == 1 and not is_one_group and subjects.things[1:] and clause.of(Times):
         raise Misfit
     groups = [subjects.things] if is_one_group else [(thing,) for thing in subjects.things]
-    window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
-    parts = [_counted(events_of(context, clause, group, window), times, clause.marks) for group in groups]
+    if stretches.is_of_a_length(clause):
+        parts = [stretches.length_rule(context, clause, partial(events_of, things=group)) for group in groups]
+    else:
+        window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
+        found = [stretches.picked(clause, events_of(context, clause, group, window)) for group in groups]
+        parts = [_counted(events, times, clause.marks) for events in found]
     return some(1 if subjects.needed == 1 else subjects.needed, parts)
 
 

@@ -7,6 +7,7 @@ from vtharness.reasoners.builtin.drafts import (
     ALL,
     DEMOGRAPHIC,
     GROUPS,
+    PICKING,
     STATES,
     WEAK_PAST,
     Clause,
@@ -16,6 +17,7 @@ from vtharness.reasoners.builtin.drafts import (
     Misfit,
     Modifier,
     Span,
+    Stretch,
     Tested,
     Things,
     Times,
@@ -30,6 +32,7 @@ from vtharness.reasoners.builtin.logic import drafts, given, is_greedy
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.replacing import replacing
 from vtharness.reasoners.builtin.subjects import Quantifier, modifiers
+from vtharness.reasoners.builtin.ties import is_tied_loosely
 
 _IDLE = frozenset(("plain", "with", "people", "pause"))
 
@@ -43,9 +46,9 @@ def under(outer: tuple[Modifier, ...], draft: Draft) -> Draft:
     """A group under the modifiers that stand outside it."""
     marks = [mark.kind for mark in only(outer, Mark)]
     if (
-        any(isinstance(one, Times | Span) for one in outer)
+        any(isinstance(one, Times | Span | Stretch) for one in outer)
         or marks.count("not") > 1
-        or {"rise", "fall", "new", "on"} & set(marks)
+        or {"rise", "fall", "new", "on", *PICKING} & set(marks)
     ):
         raise Misfit
     inner = given(draft, tuple(modifier for modifier in outer if modifier != Mark("not")))
@@ -184,6 +187,8 @@ def _narrowable(parts: Parts) -> tuple[Draft, Draft]:
     if is_greedy(whole) or (last.subjects.family == "age" and any(test.ranges[1:] for test in last.of(Tested))):
         raise Misfit
     if "not" in last.marks and last.subjects.family not in DEMOGRAPHIC:
+        raise Misfit
+    if is_tied_loosely(last, clauses(part)[0]):
         raise Misfit
     # "Kidney disease with an eGFR below 30": the window at the end is then the test's alone.
     is_measured = [one.is_bare_name for one in last.subjects.things] == [True] and clauses(part)[0].of(Tested)

@@ -19,6 +19,8 @@ class Word:
     text: str
     start: int
     end: int
+    article: str = ""
+    """With "a" it is any, and with "the" a certain one."""
 
 
 Entry = tuple[tuple[str, Hashable], ...]
@@ -46,6 +48,7 @@ _GRADED = re.compile(
 )
 _UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
 _folded_unit = lru_cache(maxsize=20_000)(fold_unit)
+_ARTICLE = re.compile(r"(?i)\b(an?|the) $")
 _YEAR = re.compile(r"\d{4}")
 # Far past the longest sentence. What follows is one word that is not understood, until it is lexed by sentences.
 _MOST_WORDS = 5_000
@@ -101,7 +104,9 @@ class Lexer:
             if len(words) >= _MOST_WORDS:
                 return [*words, Word("STOP", None, "...", start, len(text))]
             entry, end = self._special(text, start, words) or self._phrase(atoms, place, words)
-            words += [Word(kind, value, text[start:end], start, end) for kind, value in entry]
+            found = _ARTICLE.search(text, max(start - 4, 0), start)
+            article = found[1].lower().removesuffix("n") if found else ""
+            words += [Word(kind, value, text[start:end], start, end, article) for kind, value in entry]
             while place < len(atoms) and atoms[place].start() < end:
                 place += 1
         return words

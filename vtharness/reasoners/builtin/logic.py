@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from vtharness.reasoners.builtin.drafts import (
     ALL,
     DEMOGRAPHIC,
+    PICKING,
     QUANTIFIERS,
     RECORDS,
     STATES,
@@ -18,7 +19,9 @@ from vtharness.reasoners.builtin.drafts import (
     Mark,
     Misfit,
     Modifier,
+    Stretch,
     Tested,
+    Tie,
     Times,
     When,
     clauses,
@@ -30,8 +33,10 @@ from vtharness.reasoners.builtin.drafts import (
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.replacing import REPLACES
 from vtharness.reasoners.builtin.subjects import MIXED, Link
+from vtharness.reasoners.builtin.ties import could_continue_a_tie
 
 _UNCLEAR_NO = 'It is not clear how far "no" reaches. Repeat it for each part, or add brackets.'
+_FOR_EACH = "It is not clear whether what narrows one part narrows the other too. Say it for each, or use sub-items."
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,8 @@ def on_links(parts: Parts) -> Links:
         and _could_be_a_list(left, right)
         and not (link.pause and left.subjects.family == "sex")
     ):
+        raise Misfit
+    if left_is_open and not link.pause and could_continue_a_tie(left, right):
         raise Misfit
     if is_greedy(earlier.members[-1]) or (
         left.subjects.needed not in (1, ALL) and left.subjects.enclosed and not left.after
@@ -132,7 +139,7 @@ def on_chain(parts: Parts) -> Draft:
     if not links:
         return members[0]
     members, denied = _scope_of_no(members, links)
-    members = _shared(members, links)
+    members = _shared(_with_shared_ties(members, links), links)
     kinds = {link.needed for link in links} - {None}
     if len(kinds) > 1:
         return _grouped(members, links)
@@ -189,6 +196,25 @@ def _scope_of_no(members: list[Draft], links: Sequence[Link]) -> tuple[list[Draf
         if not link.pause or link.nor:
             raise Misfit(_UNCLEAR_NO)
     return members, False
+
+
+def _with_shared_ties(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
+    """As a window does, a tie at the end of a plain list applies to every member. Other narrowings are asked about."""
+    narrowing = PICKING | {"primary"}
+    for place in reversed(range(len(links))):
+        earlier, later = clauses(members[place])[-1], clauses(members[place + 1])[-1]
+        if earlier.subjects.family != later.subjects.family or links[place].pause == 2:
+            continue
+        opening = {mark.kind for mark in only(earlier.before, Mark)} & narrowing
+        closing = {mark.kind for mark in only(later.after, Mark)} & narrowing - earlier.marks
+        is_open = not earlier.of(When) and not earlier.of(Tie) and not earlier.marks & WEAK_PAST
+        if (opening - later.marks and not later.before) or (is_open and (closing or only(later.after, Stretch))):
+            raise Misfit(_FOR_EACH)
+        if is_open and (ties := only(later.after + later.inherited, Tie)):
+            if {mark.kind for mark in only(later.before, Mark)} - {"any", "plain", "first_ever"} - earlier.marks:
+                raise Misfit(_FOR_EACH)
+            members[place] = given(members[place], tuple(ties))
+    return members
 
 
 def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
@@ -264,8 +290,10 @@ def given(draft: Draft, outer: tuple[Modifier, ...]) -> Draft:
                 return not clause.of(When) and not marks & WEAK_PAST
             if kind in ("current", "still", "per_day", "per_dose", "dosage", "total") or kind.startswith("label:"):
                 return family not in STATES
-            return kind.startswith(("zero_", REPLACES)) or (kind == "procedure" and family == "coded")
-        return True
+            return (
+                kind.startswith(("zero_", REPLACES)) or (kind == "procedure" and family == "coded") or kind == "primary"
+            )
+        return not (isinstance(modifier, Tie) and modifier in clause.of(Tie))
 
     def _own_window(clause: Clause) -> bool:
         return bool(clause.of(When)) or (_is_dated(clause) and clause.subjects.family != "lab")

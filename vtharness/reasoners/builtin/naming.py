@@ -25,7 +25,7 @@ def _spanning(words: Sequence[Word], value: str | None) -> Word:
     text = words[0].text
     for earlier, later in pairwise(words):
         text += (" " * (later.start > earlier.end) + later.text) * (later.start != earlier.start)
-    return Word("WORD", value, text, words[0].start, words[-1].end)
+    return Word("WORD", value, text, words[0].start, words[-1].end, words[0].article)
 
 
 def with_names(words: list[Word], names: Names, defined: Collection[Key]) -> list[Word]:

@@ -17,6 +17,7 @@ from vtharness.reasoners.builtin.qualifiers import with_labels
 _OF_TIME = frozenset(
     "PRIOR HISTORY BEFORE AFTER ON_OR_BEFORE PRECEDING TIME_UNIT ZERO STAY ANYTIME SINCE EARLIER_STAYS".split()
 )
+_IN_SEQUENCE = ("FOLLOWED", "PRECEDED")
 _NEVER_MEANT_TOGETHER = {"pregnancy", "lactation"}
 _AGES = "NUMBER TO NUMBER|BETWEEN NUMBER AND NUMBER"
 _AGE_GROUPS = {
@@ -79,7 +80,7 @@ def _with_naive(words: list[Word]) -> list[Word]:
 
 def _with_time_zero(words: list[Word]) -> list[Word]:
     """ "Within 6 months" is within 6 months of time zero, unless something changes within them."""
-    if any(word.type in ("CHANGE", "STAY", "BEFORE", "AFTER", "LAST", "PRECEDING") for word in words):
+    if any(word.type in ("CHANGE", "STAY", "BEFORE", "AFTER", "LAST", "PRECEDING", *_IN_SEQUENCE) for word in words):
         return words
     kept: list[Word] = []
     for place, word in enumerate(words):

@@ -77,6 +77,8 @@ def qualifiers(terms: Terminology, clause: Clause) -> dict[str, Any]:
         found["lasting"] = dict(zip(("test", "unit"), length_of(clause), strict=True))
     if found and len(clause.subjects.things) > 1 and not clause.subjects.enclosed:
         raise Misfit("It is not clear whether the route, dose or result is that of each. Say it for each.")
+    if "primary" in clause.marks:
+        found["labels"] = (*found.get("labels", ()), {"field": "position", "any_of": ["primary"]})
     return found
 
 

@@ -27,6 +27,7 @@ def _of_a_diagnosis(events: rules.Events) -> bool:
 def _diagnosed_lately(rule: rules.Rule, words: Sequence[Word]) -> list[rules.Events]:
     is_said = any(word.value == "diagnosis" and "code" not in word.text.lower() for word in words)
     found = [one.events for one in find(rule, rules.Exists)] if is_said else []
+    found = [events for events in found if not (events.first_ever or events.after_gap)]
     return [events for events in found if _of_a_diagnosis(events) and events.window and events.window.start]
 
 

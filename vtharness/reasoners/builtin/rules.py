@@ -10,6 +10,7 @@ from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import (
     ALL,
     NOW,
+    PICKING,
     QUANTIFIERS,
     RECORDS,
     STATES,
@@ -21,7 +22,9 @@ from vtharness.reasoners.builtin.drafts import (
     Draft,
     Mark,
     Misfit,
+    Stretch,
     Tested,
+    Tie,
     Times,
     When,
     clauses,
@@ -29,6 +32,7 @@ from vtharness.reasoners.builtin.drafts import (
 from vtharness.reasoners.builtin.events import event_rule, events_of
 from vtharness.reasoners.builtin.qualifiers import LABEL, is_current_use, plain_test
 from vtharness.reasoners.builtin.replacing import REPLACES, check_replaced
+from vtharness.reasoners.builtin.ties import TIED, tied
 from vtharness.reasoners.builtin.truths import negation, some
 from vtharness.reasoners.builtin.values import lab_rule
 from vtharness.reasoners.builtin.windows import FOR_OR_AGO, check_zero, is_dated, window_of
@@ -40,14 +44,13 @@ _ALWAYS = frozenset(
 
 
 _COUNTING = frozenset(("any", "days", "moments")) | WEAK_PAST | NOW
-
-
+_PICKED = _COUNTING | PICKING | {"new"}
 _OF_THE_INDEX_STAY = frozenset(("still", "current", "index"))
 _FORMULAS = frozenset(("cockcroft_gault", "ckd_epi_2021"))
 _ALLOWED = {
-    "drug": _COUNTING | RECORDS | {"drug", "current", "still", "on", "per_day", "per_dose", "dosage", "route"},
-    "coded": _COUNTING | {"diagnosis", "procedure", "drug", "received", "current", "still", "on"},
-    "encounter": _COUNTING | {"still", "current", "index", "length", "total", "so_far", "admission_type"},
+    "drug": _PICKED | RECORDS | {"drug", "current", "still", "on", "per_day", "per_dose", "dosage", "route", "total"},
+    "coded": _PICKED | {"diagnosis", "procedure", "drug", "received", "current", "still", "on", "primary"},
+    "encounter": _PICKED | {"still", "current", "index", "length", "total", "so_far", "admission_type"},
     "death": WEAK_PAST | NOW,
     "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current", "finding", *_FORMULAS},
     "place": NOW - {"by_zero"} | {"still", "any", "drug", "so_far"},
@@ -109,6 +112,8 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
         raise Misfit
     if marks & {"current", "still"} and family in ("coded", "lab") and is_dated(clause):
         raise Misfit('No record shows that something is "active" or "current". Keep only the window.')
+    if (clause.of(Tie) and family not in TIED) or (clause.of(Stretch) and "episode" not in _ALLOWED[family]):
+        raise Misfit
     if clause.of(Codes) and family != "coded":
         raise Misfit
     if clause.of(Tested) and family not in (*TESTABLE, "drug", "encounter", "place"):
@@ -119,6 +124,8 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if denied and clause.subjects.needed != 1:
         raise Misfit('"No A and B" could deny each or the pair. Write "no A and no B", or "no A or B".')
     rule: rules.Truth | None = _STATES[family](clause) if family in _STATES else _OF_RECORDS[family](context, clause)
+    if rule and clause.of(Tie):
+        rule = tied(context, clause, rule, _clause)
     if (denied and family == "lab" and "all" in marks) or (denied and rule is None):
         raise Misfit
     if (
@@ -144,7 +151,12 @@ def _encounter(context: Context, clause: Clause) -> rules.Truth:
             raise Misfit
         return event_rule(context, clause)
     has_length = bool(clause.of(Tested))
-    if clause.of(Times) or marks & {"days", "moments"} or (is_typed and has_length):
+    if (
+        clause.of(Times)
+        or clause.of(Stretch)
+        or marks & {"days", "moments", "new", *PICKING}
+        or (is_typed and has_length)
+    ):
         raise Misfit
     if is_typed:
         window = Window(end=ON_OR_BEFORE.end, stay=Stay(relation="during"))

@@ -22,6 +22,7 @@ from vtharness.reasoners.builtin.drafts import (
     Tested,
     Thing,
     Things,
+    Tie,
     Times,
     When,
     can_be_a_label,
@@ -31,6 +32,7 @@ from vtharness.reasoners.builtin.drafts import (
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Either, Parts, values, word
 from vtharness.reasoners.builtin.replacing import replacing
+from vtharness.reasoners.builtin.ties import TIED, anchored_on_other, with_ties_checked
 from vtharness.reasoners.builtin.times import Point
 
 _WORD_MARKS = {
@@ -120,7 +122,9 @@ def _term(concept: Concept) -> Thing:
 def on_term(parts: Parts) -> Either:
     term = word(parts, "TERM")
     assert term
-    return Either(tuple(replace(_term(concept), name=term.text) for concept in values(parts, "TERM")[0]))
+    return Either(
+        tuple(replace(one, name=term.text, article=term.article) for one in map(_term, values(parts, "TERM")[0]))
+    )
 
 
 def on_term_with_alias(parts: Parts) -> Either:
@@ -148,7 +152,8 @@ def on_members(parts: Parts) -> Thing:
 
 
 def on_named(parts: Parts) -> Thing:
-    return Thing("coded", only(parts, Name)[0].text)
+    (name,) = only(parts, Name)
+    return Thing("coded", name.text, article=name.words[0].article)
 
 
 def on_coded(parts: Parts) -> Thing | Either:
@@ -161,7 +166,8 @@ def on_coded(parts: Parts) -> Thing | Either:
     names = only(parts, Name)
     if not names and word(parts[:1], "COMMA", "COLON", "DEFINED"):
         raise Misfit
-    return Thing("coded", names[0].text if names else "", codes=codes, implies=marks)
+    article = (names[0].words if names else only(parts, Word))[0].article
+    return Thing("coded", names[0].text if names else "", codes=codes, implies=marks, article=article)
 
 
 def on_study_drug(parts: Parts) -> Thing:
@@ -181,8 +187,17 @@ def on_index_stay(parts: Parts) -> Thing:
 
 
 def on_encounter(parts: Parts) -> Thing:
-    (kind,) = values(parts, "ENCOUNTER")
-    return Thing("encounter", kind, (Concept(domain="encounter", name=kind),))
+    (kind,), article = values(parts, "ENCOUNTER"), only(parts, Word)[0].article
+    return Thing("encounter", kind, (Concept(domain="encounter", name=kind),), article=article)
+
+
+def on_kinds_of_encounter(parts: Parts) -> Thing:
+    """ "Hospitalization (inpatient or emergency visit)" is what its brackets say."""
+    head, (kinds,) = on_encounter(parts), only(parts, Things)
+    concepts = tuple(concept for thing in kinds.things for concept in thing.concepts)
+    if kinds.needed != 1 or head.concepts[0] not in concepts or any(thing.implies for thing in kinds.things):
+        raise Misfit
+    return replace(head, concepts=concepts)
 
 
 def on_place(parts: Parts) -> Thing:
@@ -280,7 +295,9 @@ def on_counted_things(parts: Parts) -> Things:
 def modifiers(parts: Parts) -> tuple[Modifier, ...]:
     found: list[Modifier] = []
     for part in parts:
-        if isinstance(part, Mark | Tested | Times | When | Span | Codes):
+        if isinstance(part, When) and part.other:
+            found.append(anchored_on_other(part))
+        elif isinstance(part, Modifier):
             found.append(part)
         elif isinstance(part, Word) and part.type == "CODES":
             found.append(Codes(values((part,), "CODES")[0]))
@@ -310,7 +327,7 @@ def on_pre(parts: Parts) -> tuple[Modifier, ...]:
     # Only a change is "in" something: "a rise in creatinine", but not "given in hospital".
     if glue and glue.type == "IN" and found[0] not in (Mark("rise"), Mark("fall")):
         raise Misfit
-    if any(when.needs == "pause" for when in only(found, When)):
+    if any(when.needs == "pause" for when in only(found, When)) or only(found, Tie):
         raise Misfit
     return found
 
@@ -334,7 +351,9 @@ def on_post(parts: Parts) -> tuple[Modifier, ...]:
 
 def _is_a_dose_or_length(family: str, test: Tested) -> bool:
     units = {edge.amount.unit for edges in test.ranges for edge in edges if edge} - {None}
-    return bool(units) and (family in ("encounter", "place") if units <= {*MINUTES} else family == "drug")
+    if units and units <= {*MINUTES}:
+        return family in ("encounter", "place") or (family == "drug" and test.glue in ("OF", "FOR"))
+    return bool(units) and family == "drug"
 
 
 def _parts_conditions(clause: Clause) -> bool:
@@ -372,4 +391,13 @@ def on_clause(parts: Parts) -> Clause:
     for earlier, later in zip(clause.after, clause.after[1:], strict=False):
         if isinstance(earlier, Span) and isinstance(later, When) and len(later.window.bounds) == 1:
             raise Misfit
-    return clause
+    return with_ties_checked(clause)
+
+
+def on_other(parts: Parts) -> Clause:
+    """The event that another is tied to. Its article says whether any one of them will do."""
+    clause = on_clause(tuple(part for part in parts if not word((part,), "OF", "FOR", "TO")))
+    if clause.subjects.family not in TIED or clause.subjects.parted:
+        raise Misfit
+    opening = next((one.article for one in only(parts[:1], Word)), clause.subjects.things[0].article)
+    return replace(clause, before=(*[Mark(f"article_{opening}")] * bool(opening), *clause.before))

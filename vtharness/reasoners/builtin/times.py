@@ -5,7 +5,8 @@ from typing import Any
 
 from vtharness.contracts.time import BEFORE, Anchor, Bound, Duration, Stay, Window
 from vtharness.reasoners.builtin.amounts import whole
-from vtharness.reasoners.builtin.drafts import RECORDS, Mark, Misfit, Span, When, only
+from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Mark, Misfit, Span, When, only
+from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Parts, values, word
 
 _FORWARD = ("AFTER", "FOLLOWING", "ON_OR_AFTER", "NEXT", "FIRST")
@@ -18,6 +19,8 @@ class Point:
     anchor: Anchor = "time_zero"
     offset: Duration | None = None
     word: str | None = None
+    other: Clause | None = None
+    is_implied: bool = False
 
     def bound(self, inclusive: bool) -> Bound:
         return Bound(anchor=self.anchor, offset=self.offset, inclusive=inclusive)
@@ -27,6 +30,7 @@ class Point:
 class _Edge:
     inclusive: bool
     whole_day: bool
+    names_zero: bool
 
 
 def _points(parts: Parts) -> list[Point]:
@@ -41,11 +45,14 @@ def _points(parts: Parts) -> list[Point]:
 
 def _when(parts: Parts, start: Bound | None, end: Bound | None, **more: Any) -> When:
     words = frozenset(point.word for point in _points(parts) if point.word)
-    return When(Window(start=start, end=end), zero_words=words, **more)
+    others = {point.other for point in _points(parts) if point.anchor == "row"}
+    if others and (len(others) > 1 or any(bound.anchor != "row" for bound in (start, end) if bound)):
+        raise Misfit
+    return When(Window(start=start, end=end), zero_words=words, other=next(iter(others), None), **more)
 
 
 def _anchor(parts: Parts) -> Point:
-    return next(iter(_points(parts)), Point())
+    return next(iter(_points(parts)), Point(is_implied=True))
 
 
 def on_first_dose(parts: Parts) -> Point:
@@ -58,7 +65,12 @@ def on_stay_anchor(parts: Parts) -> Point:
     stay = word(parts, "ENCOUNTER", "STAY")
     if not stay or stay.value not in ("hospital", "icu"):
         raise Misfit
-    return Point("icu" if stay.value == "icu" else "hospital", word="landmark" if word(parts, "FIRST") else None)
+    said = "landmark" if word(parts, "FIRST") else "some_stay" if stay.article == "a" else None
+    return Point("icu" if stay.value == "icu" else "hospital", word=said)
+
+
+def on_row_anchor(parts: Parts) -> Point:
+    return Point("row", other=next(iter(only(parts, Clause)), None))
 
 
 def on_landmark_anchor(parts: Parts) -> Point:
@@ -132,9 +144,20 @@ def on_near(parts: Parts, **more: Any) -> When:
     if forward and word(parts, "BEFORE", "PRECEDING", "ON_OR_BEFORE", "PRIOR", "LAST"):
         raise Misfit
     # The first hours of a stay begin with the stay itself.
-    near = anchor.bound(bool(word(parts, "ON_OR_BEFORE", "ON_OR_AFTER")) or (forward and anchor.anchor != "time_zero"))
+    is_of_a_stay = anchor.anchor not in ("time_zero", "row")
+    more["is_loose"] = anchor.anchor == "row" and all("strictly" not in one.text for one in only(parts, Word))
+    near = anchor.bound(bool(word(parts, "ON_OR_BEFORE", "ON_OR_AFTER")) or (forward and is_of_a_stay))
     far = replace(anchor, offset=duration if forward else -duration).bound(True)
     return _when(parts, near, far, **more) if forward else _when(parts, far, near, **more)
+
+
+def on_near_or_that_day(parts: Parts) -> When:
+    (duration,), anchor = only(parts, Duration), _anchor(parts)
+    day = replace(anchor, offset=Duration(amount=0, unit="days")).bound(True)
+    if duration.is_elapsed:
+        raise Misfit
+    window = on_near(parts).window
+    return _when(parts, day, window.end) if word(parts, *_FORWARD) else _when(parts, window.start, day)
 
 
 def on_near_throughout(parts: Parts) -> When:
@@ -151,8 +174,8 @@ def on_undirected(parts: Parts) -> When:
 
 
 def on_around(parts: Parts) -> When:
-    (duration,) = only(parts, Duration)
-    return _when(parts, Bound(offset=-duration, inclusive=True), Bound(offset=duration, inclusive=True))
+    (duration,), anchor = only(parts, Duration), _anchor(parts)
+    return _when(parts, replace(anchor, offset=-duration).bound(True), replace(anchor, offset=duration).bound(True))
 
 
 def on_distant(parts: Parts) -> When:
@@ -166,6 +189,9 @@ def on_distant(parts: Parts) -> When:
 def on_from_to(parts: Parts) -> When:
     points = _points(parts)[: -1 if word(parts, "RELATIVE_TO") else None]
     first, last = [*points, *map(_day, values(parts, "NUMBER"))]
+    # In "from 2 hours before to 6 hours after admission", both ends count from the admission.
+    if first.is_implied and last.offset:
+        first = replace(first, anchor=last.anchor)
     if not word(parts, "FROM", "BETWEEN", "ON", "IN") and not (first.offset and last.offset):
         raise Misfit
     if (
@@ -192,8 +218,9 @@ def on_from_to_shared(parts: Parts) -> When:
 def on_edge(parts: Parts) -> _Edge:
     if set(values(parts, "TIME_UNIT")) - {"days"}:
         raise Misfit
+    inclusive = not word(parts, "NOT_INCLUDING", "NOT_INCLUDED", "EXCEPT")
     return _Edge(
-        not word(parts, "NOT_INCLUDING", "NOT_INCLUDED", "EXCEPT"), bool(word(parts, "TIME_UNIT", "THAT_DAY_TOO"))
+        inclusive, bool(word(parts, "TIME_UNIT", "THAT_DAY_TOO")), any(one.word != "pronoun" for one in _points(parts))
     )
 
 
@@ -208,16 +235,17 @@ def on_window(parts: Parts) -> When:
         sides = [side for side in ("end", "start") if (bound := getattr(window, side)) and _is_zero(bound)]
         if sides:
             day = Duration(amount=0, unit="days") if edge.whole_day else getattr(window, sides[0]).offset
-            when = replace(
-                when, window=window.model_copy(update={sides[0]: Bound(offset=day, inclusive=edge.inclusive)})
-            )
+            bound = Bound(anchor=getattr(window, sides[0]).anchor, offset=day, inclusive=edge.inclusive)
+            if bound.anchor == "row" and edge.names_zero:
+                raise Misfit
+            when = replace(when, window=window.model_copy(update={sides[0]: bound}), is_loose=False)
         elif not (edge.inclusive and all(bound.inclusive for bound in window.bounds)):
             raise Misfit
     return when
 
 
 def _is_zero(bound: Bound) -> bool:
-    return bound.anchor == "time_zero" and not (bound.offset and bound.offset.amount)
+    return bound.anchor in ("time_zero", "row") and not (bound.offset and bound.offset.amount)
 
 
 def _stay(parts: Parts, relation: Any) -> Stay:
@@ -228,7 +256,19 @@ def _stay(parts: Parts, relation: Any) -> Stay:
 
 
 def on_during_stay(parts: Parts) -> When:
-    return When(Window(stay=_stay(parts, "during")))
+    is_same = any(one.text.lower().startswith("same") and " as " not in one.text for one in only(parts, Word))
+    return When(Window(stay=_stay(parts, "during")), zero_words=frozenset(["same_stay"] * is_same))
+
+
+def on_held(parts: Parts) -> When:
+    """What of an event with a start and an end must lie in the window."""
+    zero = Bound(inclusive=True)
+    when = next(iter(only(parts, When)), None) or _when(parts, zero, zero)
+    if when.other or not when.window.bounds:
+        raise Misfit
+    return replace(
+        when, window=when.window.model_copy(update={"holds": "end" if word(parts, "ENDING") else "any_part"})
+    )
 
 
 def on_outside_stay(parts: Parts) -> When:

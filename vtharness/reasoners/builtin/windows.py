@@ -23,6 +23,20 @@ FOR_OR_AGO = (
     '"At least" or "more than" so long before could mean for all that time, or that long ago. Write "in the ... '
     'before", or "at any time more than ... before".'
 )
+FOR_SO_LONG = (
+    '"For" so many days is a length of treatment. Write "in the 30 days before time zero" for any use, "at least 20 '
+    'days of ... in the 30 days before time zero", or "continuous use of ... for the 30 days before time zero, '
+    'allowing gaps of 7 days".'
+)
+SAME_STAY = (
+    '"The same" stay could be that of time zero or of the other event. Write "during the index admission", or "A '
+    'during the same admission as B".'
+)
+
+
+def is_landmark_stay(context: Context, kind: str) -> bool:
+    design = context.setting.time_zero
+    return isinstance(design, Landmark) and [concept.name for concept in design.anchor.concepts] == [kind]
 
 
 def check_zero(context: Context, words: set[str] | frozenset[str]) -> None:
@@ -42,12 +56,18 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
     window = None
     for when in dict.fromkeys(clause.of(When)):
         if when.needs == "negation" and "not" not in marks:
-            raise Misfit('"For" so many days is a length of treatment, which is not supported. Write "in".')
+            raise Misfit(FOR_SO_LONG)
         if when.needs == "event" and not _is_an_event(context, clause):
             raise Misfit(FOR_OR_AGO)
         if "assignment" in when.zero_words and not of_arm:
             raise Misfit
         if "earlier_stay" in when.zero_words and clause.subjects.family != "coded":
+            raise Misfit
+        if "some_stay" in when.zero_words and not is_landmark_stay(context, when.window.bounds[0].anchor):
+            raise Misfit
+        if "same_stay" in when.zero_words and clause.subjects.needed != 1:
+            raise Misfit(SAME_STAY)
+        if any(bound.anchor == "row" for bound in when.window.bounds) and "tied" not in when.zero_words:
             raise Misfit
         check_zero(context, when.zero_words)
         own = when.window
@@ -109,12 +129,10 @@ def directed(answers: Mapping[str, str], before: Window, length: Duration) -> Wi
 
 def _anchored(context: Context, window: Window) -> Window:
     """In a landmark study, "ICU admission" is the admission that time zero is counted from."""
-    design = context.setting.time_zero
-    kinds = [concept.name for concept in design.anchor.concepts] if isinstance(design, Landmark) else []
     moved = {
         side: bound.model_copy(update={"anchor": "landmark_event"})
         for side in ("start", "end")
-        if (bound := getattr(window, side)) and [bound.anchor] == kinds
+        if (bound := getattr(window, side)) and is_landmark_stay(context, bound.anchor)
     }
     return window.model_copy(update=moved)
 
@@ -122,6 +140,8 @@ def _anchored(context: Context, window: Window) -> Window:
 def _merged(window: Window | None, other: Window) -> Window:
     if not window:
         return other
+    if window.holds or other.holds:
+        raise Misfit("It has two windows that differ.")
     if (
         other.start
         and other.start == window.start

@@ -245,9 +245,9 @@ def _read(words: list[Word], language: Language, context: Context, design: Desig
         if subjects.family not in ("drug", "coded") or subjects.needed != 1:
             raise Misfit(*['An arm is one treatment, or any of several joined by "or".'] * (subjects.family == "drug"))
         allowed = _MARKS | ({"by_zero"} if isinstance(design, Landmark) else _AT_ZERO)
-        if {mark for mark in clause.marks if not mark.startswith(("class:", LABEL))} - allowed or clause.of(Span):
+        if {mark for mark in clause.marks if not mark.startswith(("class:", LABEL))} - allowed:
             raise Misfit
-        if clause.of(Tie) or clause.of(Stretch):
+        if clause.has(Span, Tie, Stretch):
             raise Misfit
         if clause.of(Times) not in ([], [Times(">=", 1)]):
             raise Misfit("An arm begins with one event, so it cannot ask for several.")

@@ -153,6 +153,9 @@ class Clause:
     def marks(self) -> set[str]:
         return {mark.kind for mark in self.of(Mark)}
 
+    def has(self, *kinds: type) -> bool:
+        return any(isinstance(one, kinds) for one in self.modifiers)
+
     def of(self, kind: type[T]) -> list[T]:
         return only(self.modifiers, kind)
 

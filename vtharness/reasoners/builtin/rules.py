@@ -112,7 +112,7 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
         raise Misfit
     if marks & {"current", "still"} and family in ("coded", "lab") and is_dated(clause):
         raise Misfit('No record shows that something is "active" or "current". Keep only the window.')
-    if (clause.of(Tie) and family not in TIED) or (clause.of(Stretch) and "episode" not in _ALLOWED[family]):
+    if (clause.has(Tie) and family not in TIED) or (clause.has(Stretch) and "episode" not in _ALLOWED[family]):
         raise Misfit
     if clause.of(Codes) and family != "coded":
         raise Misfit
@@ -151,12 +151,7 @@ def _encounter(context: Context, clause: Clause) -> rules.Truth:
             raise Misfit
         return event_rule(context, clause)
     has_length = bool(clause.of(Tested))
-    if (
-        clause.of(Times)
-        or clause.of(Stretch)
-        or marks & {"days", "moments", "new", *PICKING}
-        or (is_typed and has_length)
-    ):
+    if clause.has(Times, Stretch) or marks & {"days", "moments", "new", *PICKING} or (is_typed and has_length):
         raise Misfit
     if is_typed:
         window = Window(end=ON_OR_BEFORE.end, stay=Stay(relation="during"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from vtharness.contracts import rules
@@ -72,7 +73,7 @@ def picked(clause: Clause, events: rules.Events) -> rules.Events:
     events = _narrowed(clause, events)
     if "new" in marks:
         after = [one for one in clause.after if one != Mark("plain")]
-        is_dated = any(a == Mark("new") and isinstance(b, When) for a, b in zip(after, after[1:], strict=False))
+        is_dated = any(a == Mark("new") and isinstance(b, When) for a, b in pairwise(after))
         has_a_start = all(one.domain in ("procedure", "encounter") for one in events.concepts) or "countable" in marks
         if not is_dated or (events.window and events.window.holds):
             raise Misfit

@@ -102,10 +102,10 @@ def on_sequence(parts: Parts) -> Tie:
     if word(parts, *wrong_way) or (follows and follows.text.lower() != "followed"):
         raise Misfit
     near = _THAT_DAY if word(parts, "THAT_DAY_TOO", "THE_SAME_DAY") else _JUST_BESIDE
-    lengths = only(parts, Duration)
-    far = Bound(anchor="row", offset=lengths[0] if follows else -lengths[0], inclusive=True) if lengths else None
+    (length,) = only(parts, Duration)
+    far = Bound(anchor="row", offset=length if follows else -length, inclusive=True)
     window = Window(start=near, end=far) if follows else Window(start=far, end=near)
-    return Tie(other, window, absent=_is_denied(parts), is_open=parts[-1] is other, is_loose=bool(far))
+    return Tie(other, window, absent=_is_denied(parts), is_open=parts[-1] is other, is_loose=True)
 
 
 def with_ties_checked(clause: Clause) -> Clause:

@@ -97,6 +97,10 @@ def reading(one: OutcomeReading | AnalysisReading) -> str:
         said += [f"covariates are measured {words.window(one.look_back)}"] if one.look_back else []
         said += [f'"{name}" is an outcome' for name in one.outcomes]
         said += [risk_window(one.follow_up)] if one.follow_up else []
+        said += [f'"{each.outcome}" is followed for {words.duration(each.horizon)}' for each in one.horizons]
+        said += [f"who had an outcome {words.window(one.prior)} is left out of it"] if one.prior else []
+        said += [f"stopping is {censoring(one.stopping)}"] if one.stopping else []
+        said += [f"note: {note}" for note in one.notes]
     else:
         fields = {name: value for name, value in one if name in Outcome.model_fields}
         said = [outcome(Outcome(id="O1", **fields)) if one.rule else risk_window(one)]

@@ -187,6 +187,11 @@ class Analysis(Contract):
         return self
 
 
+class OwnHorizon(Contract):
+    outcome: str = Field(description="As the passage names it")
+    horizon: Duration
+
+
 class AnalysisReading(Analysis):
     """One passage."""
 
@@ -197,6 +202,10 @@ class AnalysisReading(Analysis):
     follow_up: RiskWindow | None = None
     outcomes: tuple[str, ...] = Field(default=(), description="What it speaks of as outcomes. Each must be one")
     risks_at: tuple[Duration, ...] = Field(default=(), description="Each must be some outcome's horizon")
+    horizons: tuple[OwnHorizon, ...] = Field(default=(), exclude_if=is_unsaid)
+    prior: Window | None = Field(default=None, exclude_if=is_unsaid, description="Of every outcome that has none")
+    stopping: Censoring | None = Field(default=None, exclude_if=is_unsaid, description="For wherever it censors")
+    notes: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What is not followed to the letter")
 
 
 class OutcomeReading(RiskWindow):

@@ -100,7 +100,7 @@ def covered(name, system):
 def test_each_skill_has_its_lists_in_both_versions(skill, least, systems):
     assert len(entries(skill)) >= least
     lacking = {name for name in entries(skill) if {code.system for code in suggested(name)} != systems}
-    assert lacking <= {"COVID-19"}  # It is younger than ICD-9.
+    assert lacking <= {"COVID-19", "continuous renal replacement therapy"}  # ICD-9 has no code for them.
 
 
 def test_the_pack_has_the_common_drugs_and_measurements():

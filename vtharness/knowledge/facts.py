@@ -67,6 +67,8 @@ class Condition(Contract):
     """What else those codes stand for."""
     drugs: str | None = None
     """The class whose use is this treatment too."""
+    lasts: bool = False
+    """A treatment that a patient is on for a time, such as ventilation, and not a single act."""
 
 
 class Meaning(Contract):

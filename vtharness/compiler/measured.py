@@ -30,7 +30,7 @@ def pairing(rule: rules.Change, rows: EventRows) -> Pairing:
     step = sql("$high - $low", high=column("value", high), low=column("value", low))
     if rule.relative:
         step = sql("CASE WHEN earlier.value > 0 THEN 100 * $step / earlier.value END", step=step)
-    amount = rule.by.value if rule.relative else values.in_own_unit(rule.by, rows.scale(rule.events))
+    amount = values.in_own_unit(rule.by, rows.scale(rule.events), is_difference=True)
     pair = [sql("later.patient = earlier.patient"), sql("later.time > earlier.time")]
     if rule.within:
         later, earlier = (Moment(column("time", side), rows.clock(rule.events)) for side in ("later", "earlier"))
@@ -42,6 +42,10 @@ def pairing(rule: rules.Change, rows: EventRows) -> Pairing:
         template = "$reached OR ($step = $amount AND ($low = '<' OR $high = '>'))"
         reached = sql(template, reached=reached, step=rounded(step), amount=amount, **signs)
     return Pairing(exp.and_(*pair, copy=False), reached)
+
+
+def _pooling(summary: rules.Summary) -> tuple[str, str]:
+    return ("SUM", "total") if summary.statistic == "total" else ("AVG", "mean")
 
 
 class Measured:
@@ -57,8 +61,9 @@ class Measured:
     def number(self, summary: rules.Summary) -> exp.Expr:
         """In the measurement's own unit. A result such as "<10" counts at its bound."""
         rows, _ = self._usable(summary.events)
+        pool, what = _pooling(summary)
         rows = self._foremost(rows, summary, _RANKINGS.get(summary.statistic), None)
-        return self._parts.per_patient(rows, rounded(sql("AVG(value)")), "their mean", summary.events)
+        return self._parts.per_patient(rows, rounded(sql(f"{pool}(value)")), f"their {what}", summary.events)
 
     def summary(self, summary: rules.Summary, ranges: tuple[rules.Range, ...]) -> exp.Expr:
         events, parts = summary.events, self._parts
@@ -69,16 +74,21 @@ class Measured:
             order = order.replace("value", "ROUND(value, 9)") + ", " + order.replace("value", _SIDE)
         decisive = sql("$verdict IS NOT NULL", verdict=test.decides(column("value"), sign)) if sign else None
         rows = self._foremost(rows, summary, order, decisive)
+        pool, what = _pooling(summary)
         if not sign:
-            return parts.per_patient(rows, test.decides(sql("AVG(value)"), None), "their mean, tested", events)
+            return parts.per_patient(rows, test.decides(sql(f"{pool}(value)"), None), f"their {what}, tested", events)
         pooled = select(
             "patient",
-            named(sql("AVG(value)"), "value"),
+            named(sql(f"{pool}(value)"), "value"),
             named(sql(values.POOLED_COMPARATOR), "comparator"),
-            named(sql("AVG(CASE WHEN comparator IS NULL THEN value END)"), "exact"),
         )
-        rows = parts.add(pooled.from_(table(rows)).group_by("patient"), "their mean, and that of exact ones", events)
-        verdict = sql("COALESCE($a, $b)", a=test.decides(column("value"), sign), b=test.decides(column("exact"), None))
+        verdict, why = test.decides(column("value"), sign), f"their {what}"
+        # The exact results alone would understate a total.
+        if summary.statistic != "total":
+            pooled.select(named(sql("AVG(CASE WHEN comparator IS NULL THEN value END)"), "exact"), copy=False)
+            verdict = sql("COALESCE($a, $b)", a=verdict, b=test.decides(column("exact"), None))
+            why += ", and that of exact ones"
+        rows = parts.add(pooled.from_(table(rows)).group_by("patient"), why, events)
         tested = select("patient", named(verdict, "result")).from_(table(rows))
         why = 'the test. A result such as "<10" counts where it decides'
         return parts.joined(parts.add(tested, why, events), "result")

@@ -38,14 +38,15 @@ def converted(scale: Scale, per_upper_limit: bool) -> exp.Expr:
     number = sql("e.value / NULLIF(e.upper_limit, 0)" if per_upper_limit else "e.value")
     if scale.unit is None:
         return number
-    by_factor: dict[float, list[str]] = {}
+    by_factor: dict[tuple[float, float], list[str]] = {}
     for unit, factor in scale.factors.items():
-        by_factor.setdefault(1 if per_upper_limit else factor, []).append(unit)
+        by_factor.setdefault((0, 1) if per_upper_limit else (scale.zeros.get(unit, 0), factor), []).append(unit)
     if not by_factor or (scale.formula and per_upper_limit):
         return sql("CAST(NULL AS DOUBLE)")
     case = exp.Case()
-    for factor, units in by_factor.items():
-        value = number.copy() if factor == 1 else sql("$number * $factor", number=number, factor=factor)
+    for (zero, factor), units in by_factor.items():
+        value = sql("($number - $zero)", number=number, zero=zero) if zero else number.copy()
+        value = value if factor == 1 else sql("$value * $factor", value=value, factor=factor)
         case.when(one_of(sql("COALESCE(e.unit, '')"), units), value, copy=False)
     return sql(_FORMULAS[scale.formula], measured=case) if scale.formula else case
 
@@ -55,9 +56,10 @@ def comparator(scale: Scale) -> exp.Expr:
     return sql(_MIRRORED if scale.formula in OF_THE_KIDNEY else "NULLIF(NULLIF(e.comparator, '='), '')")
 
 
-def in_own_unit(limit: Limit, scale: Scale | None) -> float:
+def in_own_unit(limit: Limit, scale: Scale | None, is_difference: bool = False) -> float:
     factor = scale.factors[limit.unit] if scale and limit.unit and limit.unit != ULN else 1
-    return round(limit.value * factor, 9)
+    zero = scale.zeros.get(limit.unit or "", 0) if scale and not is_difference else 0
+    return round((limit.value - zero) * factor, 9)
 
 
 @dataclass(frozen=True)

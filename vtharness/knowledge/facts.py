@@ -28,6 +28,8 @@ class DrugClass(Contract):
 class Unit(Contract):
     kind: str
     size: PositiveFloat
+    zero: float = 0
+    """What it reads where the others of its kind read 0."""
     spellings: tuple[str, ...] = ()
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from vtharness.contracts.concepts import Code, System
@@ -71,6 +71,8 @@ class Terminology:
             for unit in [measurement.unit, *measurement.equals]:
                 if unit and not self.unit(unit):
                     raise InputError(f'The skills give "{name}" the unit "{unit}", which is not under `units`.')
+                if unit and self.zeros([unit]):
+                    raise InputError(f'The skills give "{name}" the unit "{unit}". Give it one that has no `zero`.')
             if measurement.formula and measurement.input not in self.measurements:
                 raise InputError(f'The skills give "{name}" a formula but no known measurement as its `input`.')
             companion = measurement.companion.measurement if measurement.companion else None
@@ -106,6 +108,9 @@ class Terminology:
             if known and known.kind == given.kind:
                 return float(f"{given.size / known.size / amount:.15g}")
         return None
+
+    def zeros(self, spellings: Iterable[str]) -> dict[str, float]:
+        return {spelling: unit.zero for spelling in spellings if (unit := self.unit(spelling)) and unit.zero}
 
     def loinc(self, measurement: str) -> tuple[str, ...]:
         names = (measurement, *self.measurements[measurement].includes)

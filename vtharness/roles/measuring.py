@@ -32,7 +32,7 @@ def offered(concept: Concept, units: Iterable[str], terminology: Terminology) ->
         return None
     spelled = sorted({*units, *filter(None, [known.unit]), *known.equals})
     factors = {unit: factor for unit in spelled if (factor := terminology.factor(concept.name, unit))}
-    return Scale(unit=known.unit, factors=factors)
+    return Scale(unit=known.unit, factors=factors, zeros=terminology.zeros(factors))
 
 
 def of_rows(concept: Concept, search: Search, survey: Survey, terminology: Terminology) -> Scale | None:
@@ -44,7 +44,8 @@ def of_rows(concept: Concept, search: Search, survey: Survey, terminology: Termi
     spellings = {seen.unit or "": seen.unit or search.unit or "" for seen in survey.matched}
     factors = {key: factor for key, unit in sorted(spellings.items()) if (factor := terminology.factor(measured, unit))}
     unit = terminology.measurements[measured].unit
-    return Scale(unit=unit, factors=factors, formula=known.formula, companion=_companion(known))
+    zeros = {key: zero for key in factors for zero in terminology.zeros([spellings[key]]).values()}
+    return Scale(unit=unit, factors=factors, zeros=zeros, formula=known.formula, companion=_companion(known))
 
 
 def with_stand_ins(

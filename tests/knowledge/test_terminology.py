@@ -61,6 +61,7 @@ MAPPED_ELSEWHERE = {
     "skin cancer": "C4A",
     "smoking": "Z72.0",
     "stroke": "436",
+    "upper gastrointestinal bleeding": "530.82 535.71",
     "urinary tract infection": "590.8",
     "valvular heart disease": "397.1",
 }

@@ -1,6 +1,6 @@
 """The typed facts that each section of a skill may hold."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -49,6 +49,8 @@ class Measurement(Contract):
     """Narrower tests, whose LOINC codes are its own too."""
     coded: bool = False
     """Its results are words, such as positive, and not numbers."""
+    adds_up: bool = False
+    """Its results are amounts, such as urine passed, whose total means something."""
     formula: Formula | None = None
     input: str | None = None
     companion: Companion | None = None
@@ -99,10 +101,44 @@ class ScoreItem(Contract):
         return self
 
 
+class Grade(Contract):
+    """Points for any result beyond one limit, which is in the measurement's own unit."""
+
+    points: PositiveInt
+    of: str
+    below: float | None = None
+    above: float | None = None
+    at_least: float | None = None
+    during: str | None = None
+    """The procedure that must be going on when the result is taken."""
+    running: bool = False
+    """A rate, which counts while it runs. A patient with none had none."""
+    total: bool = False
+    """The sum of a window that is as long as the score's `look_back`. It counts in no other window."""
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if sum(limit is not None for limit in (self.below, self.above, self.at_least)) != 1:
+            raise ValueError("a grade has one of below, above and at_least")
+        if bool(self.during) + self.running + self.total > 1:
+            raise ValueError("a grade has at most one of during, running and total")
+        return self
+
+
 class Score(Contract):
     names: tuple[str, ...] = ()
-    items: dict[str, ScoreItem] = Field(min_length=1)
+    items: dict[str, ScoreItem] = {}
+    organs: dict[str, Annotated[tuple[Grade, ...], Field(min_length=1)]] = {}
+    """Each adds the points of its worst grade."""
+    look_back: Duration | None = None
+    """Up to time zero: where results count if a protocol gives no start."""
     source: str = ""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.items) == bool(self.organs) or bool(self.organs) != bool(self.look_back):
+            raise ValueError("a score has items, or else organs and a look_back")
+        return self
 
 
 class Sign(Contract):

@@ -5,11 +5,14 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.time import BEFORE, Window
 from vtharness.knowledge.facts import ScoreItem
+from vtharness.knowledge.organs import of_organs
 from vtharness.knowledge.terminology import Terminology, codes_of
 
 
 def score(terms: Terminology, name: str, window: Window = BEFORE) -> rules.Score:
-    """`window` is where its diagnoses count."""
+    """`window` is where its diagnoses or results count."""
+    if terms.scores[name].organs:
+        return of_organs(terms, name, window)
     items = terms.scores[name].items
     groups: dict[str, list[rules.Points]] = {}
     for key, item in items.items():

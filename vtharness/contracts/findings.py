@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.estimates import Design, Diagnostic, Effects, Estimate, Pair, Power
 
 PRIMARY = "primary"
@@ -46,8 +46,9 @@ class Ended(Contract):
     variant: str
     outcome_id: str
     arm: str
-    reason: Reason | Literal["outcome unknown"]
-    at_risk: bool = Field(description="False if it ended before risk started, or the outcome is unknown")
+    reason: Reason | Literal["outcome unknown", "prior outcome"]
+    at_risk: bool = Field(description="False if it ended before risk started, or the outcome is unknown or came before")
+    part: str | None = Field(default=None, exclude_if=is_unsaid, description="Of a composite: which was the event")
     n_patients: int
 
 

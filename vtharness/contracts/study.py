@@ -80,6 +80,7 @@ class Analysed(Contract):
     traits: dict[str, str] = Field(description="By covariate and subgroup")
     onsets: dict[str, str] = Field(description="By outcome")
     endings: dict[str, tuple[str, ...]] = Field(description="By outcome, in the order of its plan")
+    details: dict[str, tuple[str, ...]] = Field(default={}, description="By outcome, in the order of its plan")
     follow_up: dict[str, dict[str, str]] = Field(default={}, description="By variant and outcome")
     generated: str = Field(default="", description="The key of the generated covariates' rows")
     weights: str = ""

@@ -67,6 +67,9 @@ def _endings(endings: Sequence[Ended]) -> list[str]:
             counts[one.reason] += one.n_patients
         listed = "; ".join(f"{reason} {count:,}" for reason, count in counts.most_common())
         lines += [wrapped(f"{lead}{counts.total():,} ({listed})" if lead else listed, 2, "Ended:   ")] * bool(counts)
+    for arm in dict.fromkeys(one.arm for one in endings if one.part):
+        parts = "; ".join(f"{one.part} {one.n_patients:,}" for one in endings if one.part and one.arm == arm)
+        lines.append(wrapped(f"{arm}: {parts}", 2, "Parts:   "))
     return lines
 
 

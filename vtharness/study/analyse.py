@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from vtharness.compiler import VERSION
-from vtharness.compiler.follow_up import COLUMNS, ELIGIBLE, compile_follow_up
+from vtharness.compiler.follow_up import COLUMNS, ELIGIBLE, PART, compile_follow_up
 from vtharness.compiler.moments import Dated
 from vtharness.contracts import rules
 from vtharness.contracts.base import digest
@@ -37,21 +37,23 @@ def read_source(
         traits={one.id: computer.value_key(key, one) for one in traits},
         onsets={one.outcome.id: computer.value_key(key, one.found_by) for one in plan.outcomes},
         endings={one.outcome.id: tuple(computer.value_key(key, end) for end in one.endings) for one in plan.outcomes},
+        details={one.outcome.id: tuple(computer.value_key(key, each) for each in one.details) for one in plan.outcomes},
     )
     wanted: dict[str, CovariatePlan | Dated] = {keys.traits[one.id]: one for one in traits}
     for one in plan.outcomes:
         wanted[keys.onsets[one.outcome.id]] = one.found_by
         wanted |= dict(zip(keys.endings[one.outcome.id], one.endings, strict=True))
+        wanted |= dict(zip(keys.details.get(one.outcome.id, ()), one.details, strict=True))
     computer.values(key, cohort, wanted)
     return keys
 
 
-def follow_up_query(
-    plan: AnalysisPlan, variant: str, outcome: OutcomePlan, found: exp.Table, endings: Sequence[exp.Table]
-) -> exp.Select:
+def follow_up_query(plan: AnalysisPlan, variant: str, outcome: OutcomePlan, tables: Sequence[exp.Table]) -> exp.Select:
+    """`tables` hold what the outcome is found by, then its endings, then its details."""
+    endings, details = tables[1 : 1 + len(outcome.endings)], tables[1 + len(outcome.endings) :]
     applied = plan.endings_in(variant, outcome)
     kept = [(one.reason, table) for one, table in zip(outcome.endings, endings, strict=True) if one in applied]
-    return compile_follow_up(outcome, found, kept)
+    return compile_follow_up(outcome, tables[0], kept, details)
 
 
 @dataclass
@@ -175,10 +177,10 @@ class Analyst:
 
     def _follow_up(self, eligible: str, variant: str, outcome: OutcomePlan) -> str:
         name, sources = outcome.outcome.id, self.sources
-        keys = [sources.onsets[name], *sources.endings[name]]
+        keys = [sources.onsets[name], *sources.endings[name], *sources.details.get(name, ())]
 
         def query(tables: Sequence[exp.Table]) -> str:
-            return follow_up_query(self.plan, variant, outcome, tables[0], tables[1:]).sql("duckdb")
+            return follow_up_query(self.plan, variant, outcome, tables).sql("duckdb")
 
         key = digest(eligible, query([exp.table_(f"r_{one}") for one in keys]))
         if not self.workspace.has(key):
@@ -215,10 +217,11 @@ class Analyst:
                     effects=found,
                 )
             )
-        counts = self.workspace.rows(f"SELECT arm, ended_by, at_risk, count(*) FROM {table} GROUP BY ALL ORDER BY ALL")
+        cells = f"arm, ended_by, at_risk, {PART if plan.parts else 'CAST(NULL AS TEXT)'}"
+        counts = self.workspace.rows(f"SELECT {cells}, count(*) FROM {table} GROUP BY ALL ORDER BY ALL")
         endings = (
-            Ended(variant=variant, outcome_id=outcome, arm=arm, reason=reason, at_risk=at_risk, n_patients=count)
-            for arm, reason, at_risk, count in counts
+            Ended(variant=variant, outcome_id=outcome, arm=arm, reason=why, at_risk=at_risk, part=part, n_patients=n)
+            for arm, why, at_risk, part, n in counts
         )
         findings = Findings(comparisons=tuple(comparisons), endings=tuple(endings))
         self.workspace.remember(key, findings.model_dump_json())

@@ -26,6 +26,7 @@ def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable
         name = one.outcome.id
         moments = {f"events of {name}": read(one.found_by)}
         moments |= {f"{ending.reason} in {name}": read(ending) for ending in one.endings}
+        moments |= {f"detail {place} of {name}": read(each) for place, each in enumerate(one.details, start=1)}
         window = digest(
             one.outcome.model_dump(exclude={"text", "role", "rule", "binary"}), one.if_dead, list(plan.variants)
         )

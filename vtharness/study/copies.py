@@ -61,9 +61,11 @@ def _of_analysis(contracts: Contracts) -> dict[str, str]:
         name = outcome.outcome.id
         endings = [labels.setdefault(digest(one), f"{name}_{one.at}") for one in outcome.endings]
         read |= {name: outcome.found_by} | dict(zip(endings, outcome.endings, strict=True))
-        tables = [exp.table_(label.lower()) for label in (name, *endings)]
+        details = {f"{name}_detail_{place}": one for place, one in enumerate(outcome.details, start=1)}
+        read |= details
+        tables = [exp.table_(label.lower()) for label in (name, *endings, *details)]
         follow_up += [
-            f"-- {name}, {variant}\n{formatted(follow_up_query(plan, variant, outcome, tables[0], tables[1:]))}"
+            f"-- {name}, {variant}\n{formatted(follow_up_query(plan, variant, outcome, tables))}"
             for variant in plan.variants
         ]
     statements = compile_values(read, contracts.grounding.bindings, contracts.cohort)

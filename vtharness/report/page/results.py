@@ -97,6 +97,8 @@ class Endings:
     reasons: dict[str, ByArm]
     never_at_risk: ByArm
     at_risk: ByArm
+    parts: dict[str, ByArm] = field(default_factory=dict)
+    """Of a composite: which was the event. Empty where an arm has too few events to divide."""
 
 
 class Outcomes:
@@ -306,6 +308,22 @@ class Outcomes:
                     counts[one.reason] += one.n_patients
             for why, count in self._reasons(variant, outcome_id, arm, dict(counts.most_common())).items():
                 shown.reasons.setdefault(why, {})[arm] = count
+        shown.parts.update(self._parts(variant, outcome_id, shown.reasons["outcome"]))
+        return shown
+
+    def _parts(self, variant: str, outcome_id: str, events: ByArm) -> dict[str, ByArm]:
+        """A part is often an outcome of its own, so its counts are ranges. The commonest is what the others leave."""
+        names = next(one.parts for one in self._plan.outcomes if one.outcome.id == outcome_id)
+        if not names or any(self._guard.is_small(count.low) for count in events.values()):
+            return {}
+        same = [one for one in self._findings.endings if (one.variant, one.outcome_id) == (variant, outcome_id)]
+        counts = Counter({(one.part, one.arm): one.n_patients for one in same if one.part})
+        shown: dict[str, ByArm] = {name: {} for name in names}
+        for arm, whole in events.items():
+            most = max((counts[name, arm], name) for name in names)[1]
+            others = {name: self._guard.ladder(whole).band(counts[name, arm]) for name in names if name != most}
+            for name, count in ({most: whole - total(others.values())} | others).items():
+                shown[name][arm] = count
         return shown
 
     def _reasons(self, variant: str, outcome_id: str, arm: str, counts: dict[str, int]) -> dict[str, Count]:

@@ -18,9 +18,10 @@ CASES = {
     "## Subgroup analyses\n### Inclusion criteria\n- Men": [("analysis", "Subgroups:\n  - Men")],
     "## Subgroups\nExclusion criteria:\n- Men": [("analysis", "Subgroups:\n  - Men")],
     "## Subgroup and sensitivity analyses\nSubgroups:\n- Sex\n\nSensitivity analyses:\n- Men are excluded": [
-        ("analysis", "Subgroups:\n  - Sex")
+        ("analysis", "Subgroups:\n  - Sex"),
+        ("variant", "Men are excluded"),
     ],
-    "## Sensitivity analyses\n### Covariates\n- Age": [],
+    "## Sensitivity analyses\n### Covariates\n- Age": [("variant", "Covariates:\n  - Age")],
     "## Censoring\n- Death\n- Switching": [("follow_up", "Censoring:\n  - Death\n  - Switching")],
     "## Follow-up\nDeath within 30 days": [("outcome", "Death within 30 days")],
     "## Follow-up\nDeath or 30 days, whichever is first": [("follow_up", "Death or 30 days, whichever is first")],
@@ -119,20 +120,27 @@ def test_an_inline_label_holds_for_its_own_item_only(tmp_path, layout, title, fi
         "The secondary analysis was per protocol, with a 30-day grace period.",
         "In a sensitivity analysis we used matching. It had a caliper of 0.1 SD.",
         "We ran two sensitivity analyses. First, we used overlap weights. Second, we excluded men.",
+        "We ran sensitivity analyses. First, we used overlap weights.",
         "Sensitivity analysis: men are excluded. Overlap weights are used.",
     ],
 )
 @pytest.mark.parametrize("layout", ["- {}\n- {}", "{}\n\n{}"])
 def test_another_analysis_is_a_passage_of_its_own(tmp_path, layout, words):
-    assert texts(tmp_path, f"## Analysis\n{layout.format(words, 'Cox model')}", "analysis") == [words, "Cox model"]
+    found = passages(as_text(f"{BODY}## Analysis\n{layout.format(words, 'Cox model')}", tmp_path / "p.md"))[2:]
+    part = "analysis" if "per protocol" in words else "variant"
+    assert [(one.part, one.text) for one in found] == [(part, words), ("analysis", "Cox model")]
 
 
 def test_a_covariate_of_another_analysis_is_not_among_the_primary_ones(tmp_path):
-    found = texts(tmp_path, "## Covariates\n- Age\n- BMI in a sensitivity analysis\n- Sex", "analysis")
-    assert found == ["Covariates:\n  - Age", "BMI in a sensitivity analysis", "Covariates:\n  - Sex"]
+    found = passages(as_text(f"{BODY}## Covariates\n- Age\n- BMI in a sensitivity analysis\n- Sex", tmp_path / "p.md"))
+    assert [(one.part, one.text) for one in found[2:]] == [
+        ("analysis", "Covariates:\n  - Age"),
+        ("variant", "BMI in a sensitivity analysis"),
+        ("analysis", "Covariates:\n  - Sex"),
+    ]
 
 
 def test_the_read_back_names_only_what_is_not_read(tmp_path):
-    more = "## Analysis\nCox model.\n\nSensitivity analyses:\n- Men\n## Outcome\nDeath. Sensitivity analyses too."
+    more = "## Analysis\nCox model.\n\n## Output\nA table.\n## Outcome\nDeath. Sensitivity analyses too."
     found = check(as_text(BODY + more, tmp_path / "p.md"))
-    assert found.background == ("Sensitivity analyses", "part of Outcome")
+    assert found.background == ("Output", "part of Outcome")

@@ -16,6 +16,10 @@ Part = Literal[
 ]
 # Time zero's words are one sentence per line. This marks those that stand in other sections, such as the arms'.
 NOTE = "- "
+# A stray passage with this doubt is a whole cohort, one part to a line, that could take the place of the study's.
+DEFINED_TWICE = (
+    "The cohort is defined twice: by the protocol's own list of criteria, and by this text from ATLAS. They may differ."
+)
 
 
 class Passage(Contract):

@@ -20,7 +20,7 @@ BOLD_LEVEL = 6
 _MARK = re.compile(r"<!-- (?:page (\d{1,6})|ask: ([^<>\n]+)) -->")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
 _MARKER = re.compile(
-    r"""(?P<bullet>[-*+–—o](?=\s)|[•◦▪‣·●○■])\s*
+    r"""(?P<bullet>[-*+–—o](?=\s)|-(?=[A-Z][a-z])|[•◦▪‣·●○■])\s*
       | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})
                \**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
              | (?P<number>\(?\d{1,3}(?:\.\d{1,2})*[.)]|\d{1,2}(?:\.\d{1,2})+(?=\s+[A-Z]))\**\s+

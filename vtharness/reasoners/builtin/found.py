@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from vtharness.reasoners.builtin.headings import Headings, Spot
+from vtharness.reasoners.builtin.printed import Printed
 from vtharness.reasoners.builtin.routing import Route, is_of_subgroups, other_analysis_at
 from vtharness.reasoners.builtin.titles import ENDPOINTS, Topic, label_of, timing_in
 
@@ -26,12 +27,16 @@ class Found:
     is_item: bool = False
     is_in_an_item: bool = False
     """One of the sentences of a list item."""
+    is_whole: bool = False
+    """Cut with its section, so it is never divided."""
+    printed: Printed | None = None
 
     @property
     def is_of_another_analysis(self) -> bool:
         """Its words stay as they are, since no label over it can make it the primary one's."""
         line = self.text.partition("\n")[0]
-        return self.route == "analysis" and other_analysis_at(line) is not None and not is_of_subgroups(line)
+        is_beside = self.route == "analysis" and other_analysis_at(line) is not None and not is_of_subgroups(line)
+        return is_beside or self.route == "variant"
 
     @property
     def title(self) -> str:

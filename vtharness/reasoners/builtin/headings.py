@@ -17,6 +17,7 @@ from vtharness.reasoners.builtin.titles import (
     bare_title,
     is_category,
     is_code_appendix,
+    is_of_variants,
     label_of,
     timing_in,
     topic_of_heading,
@@ -24,6 +25,7 @@ from vtharness.reasoners.builtin.titles import (
 )
 
 _SYNOPSIS = re.compile(r"(?i)synopsis|abstract|summary|at a glance")
+_OVERVIEW = re.compile(r"(?i)(?:(?:study|design) )?overview|overview of the (?:study|design)")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,12 @@ class Headings:
         return self.topic == "sealed" and bool(re.search(r"(?i)sub-?group", self._titles[0]))
 
     @property
+    def variant_titles(self) -> list[str]:
+        """Under a heading about sensitivity analyses, those down to here, nearest first."""
+        titles = self._titles if self.topic == "sealed" else []
+        return titles if titles and is_of_variants(titles[-1]) else []
+
+    @property
     def defined_name(self) -> str:
         """A subheading among definitions names the one under it."""
         return (
@@ -102,7 +110,8 @@ class Headings:
             page,
             self._region,
             self.topic,
-            any(_SYNOPSIS.search(one.heading.text) and one.topic == "background" for one in self._open),
+            any(_SYNOPSIS.search(one.heading.text) and one.topic == "background" for one in self._open)
+            or bool(self._open and _OVERVIEW.fullmatch(bare_title(self._open[-1].heading.text))),
             bool(arm),
             self.label,
             next(filter(None, map(timing_in, self._titles)), ""),
@@ -128,6 +137,12 @@ class Headings:
             topic = topic if self.shares_subgroups else parent
         elif label_of(heading.text, topic) in CLOSED and parent != "sealed":
             pass
+        elif (
+            parent == "background"
+            and label_of(heading.text, topic) != "Subgroups"
+            and "estimand" in heading.text.lower()
+        ) or (parent == "analysis" and re.fullmatch(r"data ?(?:sources?|bases?)", bare_title(heading.text))):
+            topic = "reporting"
         elif parent in CRITERIA and topic not in (*CRITERIA, "sealed") and (may_sort or not is_known):
             topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"
         elif parent in CRITERIA and topic == "sealed" and not is_known and not _names_another_study(heading.text):

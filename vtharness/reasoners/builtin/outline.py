@@ -7,13 +7,14 @@ from itertools import dropwhile
 from typing import cast
 
 from vtharness.contracts.outline import Outline
-from vtharness.contracts.protocol import Side
 from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
-from vtharness.reasoners.builtin import arms, defining, frames, labelling, lines, narrative, routing, tables
-from vtharness.reasoners.builtin.found import Found, Section, label_under, section_after
-from vtharness.reasoners.builtin.headings import Headings
+from vtharness.reasoners.builtin import arms, defining, labelling, lines, narrative, routing, sections, tables
+from vtharness.reasoners.builtin.collecting import Collector
+from vtharness.reasoners.builtin.found import Found, Section, section_after
+from vtharness.reasoners.builtin.glossary import mentions
 from vtharness.reasoners.builtin.language import Language
-from vtharness.reasoners.builtin.pending import Pending
+from vtharness.reasoners.builtin.pending import Cut, Pending, Piece
+from vtharness.reasoners.builtin.printed import Printed, with_printed
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
@@ -23,15 +24,14 @@ from vtharness.reasoners.builtin.titles import (
     DESIGN,
     ENDPOINTS,
     LISTS,
-    Topic,
-    bare_title,
     is_category,
+    is_of_variants,
     topic_of_heading,
     topic_of_label,
 )
 
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
-_NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
+_NOTED = re.compile(r"(?P<lead>.+?)(?::|(?=.*:$)) \((?i:note)(?::| that)? (?P<note>[^()]+)\):?")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
 
 
@@ -39,36 +39,16 @@ def outline(document: str, language: Language) -> Outline:
     return _Walk(language).read(read_blocks(document))
 
 
-class _Walk:
-    def __init__(self, language: Language) -> None:
-        self._language, self._words = language, language.words
-        self._found: list[Found] = []
-        self._headings = Headings(language.words)
-        self._page = 0
-        self._section = Section()
-
+class _Walk(Collector):
     def read(self, blocks: list[Block]) -> Outline:
         title = ""
         blocks = list(dropwhile(lambda one: isinstance(one, Text) and one.text == UNREADABLE, blocks))
         if len(blocks) > 1 and isinstance(first := blocks[0], Heading | Text) and lines.is_title(first):
             title, blocks = re.sub(r"(?i)^(?:study |protocol )?title:\s*", "", first.text), blocks[1:]
-        self._blocks(blocks)
+        self._blocks(with_printed(blocks))
         return settled(title, self._found, self._language)
 
-    @property
-    def _label(self) -> str:
-        return label_under(self._section, self._headings)
-
-    @property
-    def _elsewhere(self) -> Route:
-        """Where words about a secondary or sensitivity analysis go."""
-        return "analysis" if self._section.topic == "analysis" else "background"
-
-    def _add(self, route: Route, text: str, doubt: str = "", is_item: bool = False) -> None:
-        if not (self._section.topic in (*CRITERIA, *ENDPOINTS) and _NOTHING.fullmatch(text)):
-            self._found.append(Found(route, text, self._section, self._headings.spot(self._page), doubt, is_item))
-
-    def _blocks(self, blocks: Sequence[Block | Label | Unplaced]) -> None:
+    def _blocks(self, blocks: Sequence[Piece]) -> None:
         pending = Pending(blocks)
         while pending:
             block = pending.popleft()
@@ -77,13 +57,28 @@ class _Walk:
             opens_a_list = is_before_list and isinstance(block, Text) and not block.marker
             if isinstance(block, Heading):
                 self._heading(block, is_before_list)
+                self._cut_section(block.text, pending)
+            elif isinstance(block, Cut):
+                self._add(block.route, block.text)
+                self._found[-1].is_whole = True
+            elif isinstance(block, Printed):
+                self._add("stray" if self._headings.topic != "sealed" else "variant", block.entry)
+                self._found[-1].printed = block if self._headings.topic != "sealed" else None
+            elif isinstance(block, Table) and sections.is_concept_set(block):
+                self._concept_set(sections.caption_of(self._headings.spot(0).heading), block)
+            elif isinstance(block, Text) and (table := self._captioned(block, pending)):
+                self._concept_set(sections.caption_of(block.text), table)
             elif isinstance(block, Text) and block.doubt:
                 self._add("stray", block.whole(), block.doubt)
             elif self._headings.shares_subgroups and isinstance(block, Text) and routing.is_of_subgroups(block.text):
                 below = block.children or (pending.take_items() if opens_a_list else [])
                 self._add("analysis", Text(block.text, children=below).whole())
+            elif self._headings.variant_titles and isinstance(block, Text):
+                pending.rewrite(0, sections.variants("", False, [block]))
             elif self._headings.topic == "sealed":
                 self._sealed(block.text if isinstance(block, Text) and topic_of_label(block.text) else "")
+            elif isinstance(block, Text) and opens_a_list and topic_of_label(block.text) and is_of_variants(block.text):
+                self._list_of_variants(block.text, pending.take_items())
             elif self._section.topic == "definitions" and isinstance(block, Text | Table):
                 self._definitions(block, pending)
             elif isinstance(block, Label):
@@ -105,6 +100,47 @@ class _Walk:
             else:
                 self._text(block, is_before_list)
 
+    def _cut_section(self, title: str, pending: Pending) -> None:
+        body, topic = pending.body(), self._headings.topic
+        pieces: list[Piece] | None = None
+        if titles := self._headings.variant_titles:
+            shares = self._headings.shares_subgroups
+            is_one = len(titles) > 1 or bool(re.search(r"(?i)population|cohort", title))
+            pieces = (
+                None if shares else [*sections.variants(title, is_one, body), *filter(sections.is_concept_set, body)]
+            )
+        elif re.search(r"(?i)abbreviations|acronyms", title) and topic != "definitions":
+            pieces = sections.abbreviations(body)
+        elif self._label == "Negative control outcome":
+            pieces = sections.negative_controls(body)
+        elif topic == "outcome" and not any(isinstance(one, Printed) for one in body):
+            pieces = sections.named_outcome(title, body)
+        elif self._headings.parent in CRITERIA and (term := sections.defined_term(title, body)):
+            pieces = term[1] if any(mentions(one.text, term[0]) for one in self._found if one.is_item) else None
+        if pieces is not None:
+            pending.rewrite(len(body), pieces)
+
+    def _captioned(self, block: Text, pending: Pending) -> Table | None:
+        """Takes the concept set that the line names, if it does."""
+        table = pending[0] if pending else None
+        if isinstance(table, Table) and sections.is_concept_set(table) and sections.caption_of(block.text):
+            pending.popleft()
+            return table
+        return None
+
+    def _concept_set(self, name: str, table: Table) -> None:
+        """Wherever it stands, it only defines its name."""
+        spot = replace(self._headings.spot(self._page), parent="other", is_in_an_arm=False)
+        for item in defining.items_of(table, name, list):
+            self._found.append(Found("definition", item.whole(), Section("definitions"), spot))
+
+    def _list_of_variants(self, title: str, items: list[Text]) -> None:
+        section, self._section = self._section, Section("sealed", title.strip(" :"))
+        for item in items:
+            is_a_contrast = section.topic == "analysis" and routing.names_a_contrast(item.text)
+            self._add("analysis" if is_a_contrast else "variant", f"{title} " * is_a_contrast + item.whole())
+        self._section = section
+
     def _endpoint_list(self, text: str, pending: Pending) -> None:
         *before, last = sentences(text)
         self._prose(" ".join(before))
@@ -120,9 +156,7 @@ class _Walk:
         section, whole = self._section, Text(last, children=items).whole()
         if not text.endswith(":") and section.topic in (*CRITERIA, *DESIGN):
             return self._add("stray", whole)
-        self._section = Section("sealed", last.strip(" :.")) if topic_of_label(last) else section
-        self._add(self._elsewhere, whole)
-        self._section = section
+        self._add_another_analysis(whole)
 
     def _definitions(self, block: Text | Table, pending: Pending) -> None:
         name = self._headings.defined_name
@@ -165,34 +199,17 @@ class _Walk:
             self._sealed(heading.text)
         self._check_title(heading.text)
 
-    def _check_title(self, title: str) -> None:
-        """A title over criteria may say more than their side: "(heparin arm only)", "(any one of)", "Permitted"."""
-        topic, bare = self._section.topic, bare_title(title)
-        if topic in CRITERIA and topic != "unsided" and not is_category(title):
-            is_known = topic_of_label(title) and routing.governs_each(bare, self._words(bare), topic)
-            is_opposite = topic == "inclusion" and routing.side_announced(bare, self._words(bare), topic) != topic
-            if is_opposite or (not is_known and not self._is_lead_in(bare)):
-                self._add("stray", title)
-
-    def _check_switch(self, text: str, side: Topic) -> None:
-        """Under a heading that names one side, a mere "must" or "none" is too little to switch to the other."""
-        is_explicit = re.search(r"(?i)(?:in|ex)clu|eligib", text) or any(
-            one.type == "FRAME" for one in self._words(text)
-        )
-        if {self._headings.topic, side} == {"inclusion", "exclusion"} and not is_explicit:
-            self._add("stray", text)
-
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
         outer = self._section
-        if not block.marker and (noted := re.fullmatch(r"(.+:) \((?i:note): ([^()]+)\)", block.text)):
-            self._prose(noted[2])
-            block = replace(block, text=noted[1])
+        if not block.marker and (noted := _NOTED.fullmatch(block.text)):
+            self._prose(noted["note"])
+            block = replace(block, text=f"{noted['lead']}:")
         labelled = None if topic_of_label(block.text) else lines.LABELLED.fullmatch(block.text)
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
         if outer.topic == "analysis" and rest and routing.other_analysis_at(label) == 0:
             if not routing.is_of_subgroups(label):
-                return self._add("analysis", block.whole())
+                return self._add_another_analysis(block.whole())
         among_criteria = outer.topic in CRITERIA and block.marker and (depth or not outer.opened_by_item)
         is_a_criterion = among_criteria and topic not in CRITERIA and (rest or depth or not block.marker[0].isdigit())
         is_listed = self._label in LISTS and (depth or not outer.opened_by_item) and topic in (*DESIGN, None)
@@ -220,7 +237,14 @@ class _Walk:
             may_sort = topic == "other" or "characteristics" in label.lower()
             topic = "unsided" if may_sort and outer.topic in CRITERIA and is_before_list else topic
             # An outcome has an index date of its own.
-            topic = None if self._headings.topic in ("outcome", "analysis") and topic not in CRITERIA else topic
+            is_within = self._headings.topic in ("outcome", "analysis", "reporting")
+            topic = None if is_within and topic not in CRITERIA else topic
+        if (
+            topic == "analysis"
+            and outer.topic == "follow_up"
+            and re.fullmatch(r"(?i)(?:primary|main) analysis:?", label)
+        ):
+            topic = "follow_up"
         if not topic:
             return self._item(block) if block.marker else self._paragraph(block.text, is_before_list)
         self._section = Section(topic, label.strip(" :"), bool(block.marker), bool(rest))
@@ -265,9 +289,6 @@ class _Walk:
         elif not (is_before_list and topic in CRITERIA and is_category(text)):
             self._prose(text)
 
-    def _is_lead_in(self, sentence: str) -> bool:
-        return routing.is_lead_in(sentence, self._words(sentence), self._section.topic)
-
     def _item(self, item: Text) -> None:
         topic, words = self._section.topic, self._words(item.text)
         if (marked := re.match(r"(?i)([IE])[A-Z -]*\d", item.marker)) and self._label not in CLOSED:
@@ -289,7 +310,10 @@ class _Walk:
             self._criterion(item, topic)
         elif topic in ENDPOINTS and (item.children or self._label in LISTS or is_of_another):
             is_ours = routing.other_analysis_at(item.text) is None or routing.is_of_subgroups(item.text)
-            self._add(cast(Route, topic) if is_ours else self._elsewhere, item.whole(), is_item=True)
+            if is_ours:
+                self._add(cast(Route, topic), item.whole(), is_item=True)
+            else:
+                self._add_another_analysis(item.whole())
         elif topic == "definitions":
             self._definitions(item, Pending())
         elif (
@@ -312,69 +336,3 @@ class _Walk:
             self._found[start:] = [replace(one, is_in_an_item=True) for one in self._found[start:]]
             for child in item.children:
                 self._item(child)
-
-    def _criterion(self, item: Text, topic: Topic) -> None:
-        sides = frames.sides(frames.split_policy(self._words((sentences(item.text) or [""])[0]))[0])
-        side: Side = (
-            "exclusion" if topic == "exclusion" or (topic != "inclusion" and "exclusion" in sides) else "inclusion"
-        )
-        if (topic == "unsided" and not sides) or routing.other_analysis_at(item.text) is not None:
-            self._add("stray", item.whole())
-        elif item.children and topic == "eligibility" and sides and self._is_lead_in(item.text):
-            for child in item.children:
-                self._criterion(child, side)
-        else:
-            # An inclusion that ends in "or", or an exclusion in "and", is not a criterion by itself.
-            joins_the_next = re.search(r"(?i)\bor$" if side == "inclusion" else r"(?i)(?<!;) and$", item.text)
-            self._add("stray" if joins_the_next and not item.children else side, item.whole(), is_item=True)
-
-    def _arm(self, item: Text) -> None:
-        first, *others = sentences(item.text)
-        if others and len(first.split()) <= 4 and ":" not in first:
-            first = f"{first.rstrip('.')}: {others.pop(0)}"
-        self._add("arm", Text(first, children=item.children).whole())
-        for sentence in others:
-            self._add("note", sentence)
-
-    def _prose(self, text: str) -> None:
-        criterion: Found | None = None
-        is_of_another = False
-        for sentence in sentences(text):
-            words, section = self._words(sentence), self._section
-            has_window = any(word.type == "NUMBER" and word.value != 1 for word in words)
-            if criterion and not has_window and frames.missing_policy(words, self._words(criterion.text)):
-                criterion.text += " " + sentence
-                continue
-            if is_of_another and self._found[-1].is_of_another_analysis and routing.refers_back(sentence):
-                self._found[-1].text += " " + sentence
-                continue
-            route = routing.route(sentence, words, section.topic, section.is_inline)
-            if routing.is_of_subgroups(sentence) and section.topic in ("other", *ENDPOINTS) and not is_of_another:
-                self._add("analysis", sentence)
-                criterion, is_of_another = None, section.topic == "other"
-                continue
-            if self._label in CLOSED:
-                route = cast(Route, section.topic)
-            if routing.is_of_another_analysis(sentence, self._words):
-                self._add(self._elsewhere, sentence)
-                criterion, is_of_another = None, True
-                continue
-            is_of_another |= routing.other_analysis_at(sentence) is not None
-            if section.topic not in ("sealed", "background", "analysis") and routing.points_elsewhere(sentence):
-                self._add("stray", sentence, ELSEWHERE)
-                continue
-            follows_items = any(one.section == section and one.is_item for one in self._found[-3:])
-            if route in ("inclusion", "exclusion", "criterion") and (
-                is_of_another or lines.may_be_a_remark(sentence, follows_items)
-            ):
-                route = "stray"
-            if route == "lead_in":
-                side = routing.side_announced(sentence, words, section.topic)
-                self._check_switch(sentence, side)
-                self._section = replace(section, topic=side)
-                continue
-            route, sentence = labelling.with_its_title(route, sentence, words, section, self._headings.parent)
-            self._add(route, sentence)
-            if route == "summary" and any(word.type in ("FIRST", "WHICHEVER") for word in words) and "zero" in sentence:
-                self._add("time_zero", sentence)
-            criterion = self._found[-1] if route in ("inclusion", "exclusion", "criterion") else None

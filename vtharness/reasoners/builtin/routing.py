@@ -13,7 +13,13 @@ from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic
 # A `note` bears on time zero without defining it. A `summary` names arms, and yields to a list of them.
 # An `aside` speaks of doses or orders, and matters only if the arms do not.
 # A `sealed` title names criteria inside another analysis, and matters only if the study has none of its own.
-Route = Part | Literal["note", "summary", "aside", "criterion", "lead_in", "sealed", "background"]
+# A `reported` sentence stands among outputs and diagnostics, and matters only if it changes the estimate.
+# A `preferred` outcome is the primary one only if no other is. An `abbreviation` matters only if it is used.
+Route = (
+    Part
+    | Literal["note", "summary", "aside", "criterion", "lead_in", "sealed", "background"]
+    | Literal["reported", "preferred", "abbreviation"]
+)
 
 _ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
 _DEFINES_ZERO = re.compile(
@@ -34,6 +40,10 @@ _SIGNALS = re.compile(
     r"|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
     r"|\b(?:primary|principal|first) (?:diagnos\w+ )?position"
 )
+_EXPLAINS = re.compile(r"(?i)(?:the|a) propensity score is the (?:conditional )?probability (?!.*(?:estimat|regress))")
+_OF_COVARIATES = re.compile(r"(?i)(?:[\w-]+ ){0,2}(?:covariates|variables|features)\b")
+_OF_CHANCE = re.compile(r"(?i)randomi[sz]|^random\b|propensity|comparator design")
+_OF_PEOPLE = re.compile(r"(?i)\b(?:patients|people|persons|subjects|participants|individuals|adults|men|women)\b")
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person
     persons people each every participant participants subjects individuals anyone who that if when meet
@@ -90,6 +100,10 @@ def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Wor
     """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
     start = other_analysis_at(sentence)
     return start is not None and not _states_something(words_of(sentence[:start]))
+
+
+def names_a_contrast(text: str) -> bool:
+    return bool(re.search(r"(?i)per.protocol|as.treated|on.treatment|inten\w+.to.treat|\b(?:ITT|AT[ETO])\b", text))
 
 
 def refers_back(sentence: str) -> bool:
@@ -153,11 +167,17 @@ def looks_like_a_rule(words: Sequence[Word]) -> bool:
 
 def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -> Route:
     types, sides = {word.type for word in words}, frames.sides(words)
+    if topic == "reporting" or _EXPLAINS.match(sentence):
+        return "stray" if sides and _OF_PEOPLE.search(sentence) else "reported"
+    if topic == "analysis" and _OF_COVARIATES.match(sentence):
+        return topic
+    if topic == "design" and _OF_CHANCE.search(sentence) and not (sides or types & {"TERM", "TIME_UNIT"}):
+        return "reported"
     if topic in ("sealed", "background"):
         rules_now = any(
             word.type == "FRAME" and re.match(r"(?i)(?:we|is|are|will)\b(?!.*\bleft)", word.text) for word in words
         )
-        return "stray" if topic == "background" and rules_now else "background"
+        return "stray" if topic == "background" and rules_now and "confound" not in sentence else "background"
     if _defines_time_zero(sentence, words, topic):
         return "time_zero"
     if _DEFINES_OUTCOME.search(sentence):

@@ -14,10 +14,11 @@ from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, Spent, allowing, spend
 from vtharness.reasoners.builtin.endpoints import several_outcomes
 from vtharness.reasoners.builtin.found import Found
-from vtharness.reasoners.builtin.glossary import split_definition
+from vtharness.reasoners.builtin.glossary import mentions, split_definition
 from vtharness.reasoners.builtin.labelling import is_under_a_plural, labelled
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lines import Words
+from vtharness.reasoners.builtin.restating import with_printed_cohorts
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
 
@@ -42,12 +43,22 @@ _ADDS = re.compile(r"(?i)additional|further|other")
 _FOLLOWED_FROM = re.compile(
     r"(?i)(?:[\w-]+ ){1,10}?from ((?:(?!time zero|index|baseline|entry)[^,;])+?),? (?:until|to the (?:earliest|end))\b"
 )
+_CHANGES_THE_ESTIMATE = re.compile(r"(?i)\btrim|truncat|caliper|\bcensor")
+_CALIBRATES = re.compile(r"(?i)empirical(?:ly)? calibrat|calibrated? (?:the )?(?:p.value|confidence|estimate)")
+_METHOD = re.compile(r"(?i)\bCox\b|propensity|\bweighting|\bmatching")
+_ANNOUNCES = re.compile(
+    r"(?i)(?:[\w-]+ ){0,4}(?:sensitivity|secondary|exploratory|additional) analys[ie]s(?: (?:are|is|will be|were))?"
+    r"(?: (?:planned|performed|conducted|run|done|as follows|too))?[.:]?"
+)
+_OF_SOURCES = re.compile(r"(?i)\bdata ?(?:sources?|bases?)$")
 _SIDES = ("inclusion", "exclusion")
 
 
 def settled(title: str, found: list[Found], language: Language) -> Outline:
     words = language.words
+    found = _with_remarks_settled(with_printed_cohorts(found))
     found = with_definitions_settled(_without_arm_details(found), words)
+    found = _with_abbreviations(found)
     found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
     for part in (*_SIDES, "arm", "time_zero", "outcome"):
         found = _without_rivals(found, part)
@@ -70,12 +81,51 @@ def settled(title: str, found: list[Found], language: Language) -> Outline:
     return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
 
 
+def _with_remarks_settled(found: list[Found]) -> list[Found]:
+    """What is said of outputs, diagnostics and aims counts where it alone gives a part of the method."""
+    method = " ".join(one.text for one in found if one.route in ("analysis", "follow_up"))
+    has_primary = any(one.route == "outcome" and re.match("Primary", one.label or one.text) for one in found)
+    settled = []
+    for one in found:
+        if one.route == "preferred":
+            rank = "Secondary" if has_primary else "Primary"
+            one = replace(one, route="outcome", text=f"{rank} outcome: {one.text}")
+        elif one.route == "variant" and _ANNOUNCES.fullmatch(one.text):
+            one = replace(one, route="background")
+        elif one.route == "analysis" and one.is_of_another_analysis and not routing.names_a_contrast(one.text):
+            one = replace(one, route="variant")
+        elif one.route == "reported":
+            is_new = (
+                (_CALIBRATES.search(one.text) and not _CALIBRATES.search(method))
+                or (routing.names_a_contrast(one.text) and not routing.names_a_contrast(method))
+                or (_METHOD.search(one.text) and not _METHOD.search(method))
+            )
+            counts = bool(is_new or _CHANGES_THE_ESTIMATE.search(one.text))
+            method += f" {one.text}" * counts
+            one = replace(one, route="analysis" if counts else "background")
+        settled.append(one)
+    return settled
+
+
+def _with_abbreviations(found: list[Found]) -> list[Found]:
+    """Only one that a rule uses is a definition, and only if nothing else defines it."""
+    rules = [one.text for one in found if one.route in (*_SIDES, "criterion", "arm", "time_zero", "outcome")]
+    names = [name for one in found if one.route == "definition" for name in (split_definition(one.text) or [()])[0]]
+
+    def route(short: str) -> Route:
+        return "definition" if short not in names and any(mentions(text, short) for text in rules) else "background"
+
+    return [
+        replace(one, route=route(one.text.partition(":")[0])) if one.route == "abbreviation" else one for one in found
+    ]
+
+
 def _with_outcomes_apart(found: list[Found], language: Language) -> list[Found]:
     definitions = (split_definition(one.text) for one in found if one.route == "definition")
     names = [name for one in definitions if one for name in one[0]]
 
     def texts(one: Found) -> list[str]:
-        if one.route == "outcome":
+        if one.route == "outcome" and not one.is_whole:
             with suppress(Spent):
                 spend(0)
                 return several_outcomes(one.text, language, is_under_a_plural(one, found), names)
@@ -102,6 +152,10 @@ def _route(found: Sequence[Found], place: int, words_of: Words) -> Route:
             word for other in found if other.route in ("arm", "summary", "time_zero") for word in words_of(other.text)
         ]
         return "background" if any(word.type == "MARK" and word.value in RECORDS for word in named) else "note"
+    if one.route == "stray" and not one.doubt and _OF_SOURCES.search(one.section.title):
+        types = {word.type for word in words_of(one.text) if word.type != "MARK" or word.value in RECORDS}
+        is_a_rule = types & {"FRAME", "PEOPLE", "DATE", "WASHOUT", "MARK", "NUMBER", "CODES", "ADULT", "SEX"}
+        return "stray" if is_a_rule else "background"
     if one.route in _SIDES and one.section.topic == "other" and one.spot.heading and not one.is_item:
         # "No free text is included", under "Data source", is no criterion if the criteria have their own heading.
         return "stray" if any(other.spot.topic in CRITERIA for other in found) else one.route

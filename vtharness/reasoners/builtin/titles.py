@@ -18,6 +18,7 @@ Topic = Literal[
     "analysis",
     "definitions",
     "background",
+    "reporting",
     "sealed",
     "other",
 ]
@@ -37,8 +38,9 @@ _COVARIATES = (
     r"|variables (?:for|to|in the) (?:adjust|propensity)\w*)|baseline (?:characteristics|variables)"
 )
 _SUBGROUPS = r"(?:(?:pre-?specified|planned) )?(?:sub-?groups?(?: analys[ie]s)?|effect modifi\w+|stratified analyses)"
+_INTERACTIONS = r"\binteraction (?:terms?|analys[ie]s)\b"
 _LABELS: list[tuple[Topic, str, str]] = [
-    ("analysis", "Subgroups", _SUBGROUPS),
+    ("analysis", "Subgroups", f"{_SUBGROUPS}|{_INTERACTIONS}"),
     ("analysis", "Covariates", _COVARIATES),
     ("analysis", "Causal contrast", r"causal contrasts?|estimand\b"),
     ("follow_up", "Censoring", r"^censoring"),
@@ -50,9 +52,21 @@ _LABELS: list[tuple[Topic, str, str]] = [
     ("outcome", "Other outcome", r"^(?:the )?(?:other|additional)\b"),
 ]
 
+_REPORTING = (
+    r"^(?:(?:study|balance|model|cohort) )?(?:outputs?|diagnostics)\b|evidence evaluation|quality (?:control|assurance)"
+    r"|^analyses to perform|sample size|study (?:size|power)|^power\b|\bpooling|meta-analys|evidence synthesis"
+    r"|^software|^reporting\b(?! period)|reproducib|reporting of adverse|^milestones|responsible parties"
+)
+_OF_VARIANTS = re.compile(
+    r"\bsensitivity|robustness|(?:secondary|exploratory|supplementary|post.hoc|alternative) (?:\w+ )?"
+    r"(?:analys|population|cohort|comparison)"
+)
+
 # In order of precedence. Nothing under a `sealed` heading belongs to the primary study.
+# `reporting` is of what is done with the estimates, and seldom of how they are made.
 _KEYWORDS: list[tuple[Topic, str]] = [
     ("analysis", rf"^(?!.*(?:sensitivity|criteri|clusion))(?:(?:{_COVARIATES})\b|{_SUBGROUPS}(?: \(.*\))?$)"),
+    ("analysis", rf"^(?!.*(?:sensitivity|criteri|clusion)).*{_INTERACTIONS}"),
     ("outcome", r"^(?:negative.controls?|falsification)(?: outcomes?| end ?points?)?(?: \(.*\))?$"),
     (
         "definitions",
@@ -61,9 +75,11 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ),
     ("sealed", r"\bsensitivity|sub-?group|amendment|change ?log|\breferences|bibliography|acknowledg|abbreviations"),
     ("sealed", r"(?:revision|version|document|protocol) history|(?:summary|history|log) of changes|^revisions$"),
-    ("sealed", r"(?:secondary|exploratory|interaction|supplementary|post.hoc) (?:\w+ )?(?:analys|population|cohort)"),
+    ("sealed", r"(?:secondary|exploratory|supplementary|post.hoc) (?:\w+ )?(?:analys|population|cohort|comparison)"),
+    ("sealed", r"^robustness (?:check|analys)|^alternative (?:\w+ )?(?:analys|population|cohort)"),
     ("sealed", r"(?:negative|positive) control(?:s| outcome| exposure)|external validation"),
     ("sealed", r"(?:withdrawal|stopping|discontinuation) (?:criteria|rules)"),
+    ("reporting", rf"^(?!.*(?:clusion|eligib|population|outcome|statistic)).*?(?:{_REPORTING})"),
     ("eligibility", r"inclu\w+ (?:and|&|/|or) ?exclu|in/exclusion|who is in and"),
     (
         "exclusion",
@@ -90,7 +106,7 @@ _KEYWORDS: list[tuple[Topic, str]] = [
     ),
     ("eligibility", r"eligib|population|participants|^patients$|^subjects$|selection|^criteria$|who qualifies"),
     ("outcome", r"outcome|end ?point"),
-    ("follow_up", r"follow[- ]?up|time at risk|censoring"),
+    ("follow_up", r"follow[- ]?up|time[- ]at[- ]risk|risk windows?|censoring"),
     ("analysis", r"analy[st]|statistic|causal contrast|estimand|covariate|confound|estimation|^adjustment|^propensity"),
     ("background", r"background|rationale|introduction|objective|\baims?\b|purpose|question|hypothes|summary|^why"),
     ("background", r"abstract|funding|limitation|title$|synopsis|authors?$|^version$|motivation|context"),
@@ -141,6 +157,14 @@ def timing_in(title: str) -> str:
     """As in "Outcomes (within 90 days)"."""
     found = re.search(r"\(([^()]*(?:\b(?:hour|day|week|month|year)s?|\d ?h)\b[^()]*)\)", title)
     return found[1] if found else ""
+
+
+def is_of_variants(title: str) -> bool:
+    return bool(_OF_VARIANTS.search(bare_title(title)))
+
+
+def unnumbered(title: str) -> str:
+    return re.sub(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*[.)]? ", "", title.strip(" :"))
 
 
 def is_code_appendix(text: str) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
-from vtharness.contracts.concepts import Code, System
+from vtharness.contracts.concepts import Code, Concept, System
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.facts import Condition, InterpretationFacts, Unit
 from vtharness.knowledge.packs import merged
@@ -161,6 +161,14 @@ class Terminology:
     def suggested_codes(self, name: str) -> tuple[Code, ...]:
         condition = self._condition(name)
         return codes_of(condition.codes) if condition else ()
+
+    def by_name(self, concept: Concept) -> Concept:
+        """Where the protocol gives no codes, a procedure that is listed here means its local records too."""
+        known = self._condition(concept.name)
+        if concept.domain != "procedure" or not known or known.source:
+            return concept
+        name = next((name for name, one in self.conditions.items() if one is known), concept.name)
+        return concept.model_copy(update={"name": name, "by_name": True})
 
     def grows(self, name: str) -> bool:
         """Whether history codes or drugs may join its list."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vtharness.contracts import endpoint_words, method_words, words
 from vtharness.contracts.endpoints import CalendarYear
 from vtharness.contracts.estimates import Method
+from vtharness.contracts.outcome_parts import own_events
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
 from vtharness.contracts.protocol import Protocol
 from vtharness.report.text import wrapped
@@ -42,8 +43,8 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
             f"{read.id}, outcome",
             read.text,
             [endpoint_words.outcome(read), endpoint_words.outcome(applied.outcome)],
-            [wrapped(line, 2, "Ends:    ") for line in _ends_by_variant(plan, applied)],
-            applied.found_by.supplies,
+            [*_parts(applied), *(wrapped(line, 2, "Ends:    ") for line in _ends_by_variant(plan, applied))],
+            applied.supplies,
             applied.choices,
         )
     for kind, plans in (("Covariate", plan.covariates), ("Subgroup", plan.subgroups)):
@@ -57,6 +58,20 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
         meanings = [stated or "nothing stated", applied_methods or "no estimate is made"]
         found["analysis"] = Part("Analysis", protocol.analysis.text, meanings, choices=plan.choices)
     return found
+
+
+def _parts(plan: OutcomePlan) -> list[str]:
+    lines = []
+    if plan.parts:
+        first = "the earliest is the event" + ("" if plan.outcome.is_in_hours else ", by date")
+        lines.append(wrapped(f"{'; '.join(plan.parts)} ({first}; in a tie, the first listed)", 2, "Parts:   "))
+    if len(plan.had_before) > bool(plan.outcome.prior):
+        said = "a patient whose first-ever events before the start of risk rule it out is not at risk of it"
+        lines.append(wrapped(said, 2, "At risk: "))
+    elif plan.parts and any(one.first_ever for one in own_events(plan.found_by.rule)):
+        said = "a patient who had a first-ever part before the start of risk stays at risk of the other parts"
+        lines.append(wrapped(said, 2, "At risk: "))
+    return lines
 
 
 def trait(plan: CovariatePlan) -> str:
@@ -79,7 +94,7 @@ def _ends_by_variant(plan: AnalysisPlan, outcome: OutcomePlan) -> list[str]:
 
 
 def _ending(plan: EndingPlan) -> str:
-    return (f"{words.duration(plan.plus)} after " if plan.plus else "") + _ENDINGS[plan.at]
+    return (f"{words.duration(plan.plus)} after " if plan.plus and plan.plus.amount else "") + _ENDINGS[plan.at]
 
 
 def method(one: Method) -> str:

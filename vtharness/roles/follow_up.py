@@ -1,22 +1,19 @@
-"""The fifth role, for one outcome: how it is found and dated, and what ends its follow-up."""
+"""The fifth role, for one outcome: what ends its follow-up."""
 
 from typing import Literal
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring, Outcome, has_onset
+from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring, Outcome
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, OnsetPlan, OutcomePlan
-from vtharness.contracts.time import Bound, Duration, Stay, Window
-from vtharness.roles.eligibility import settled
+from vtharness.contracts.outcome_parts import alternatives, names, own_events
+from vtharness.contracts.plans import CohortPlan, EndingPlan, OnsetPlan, OutcomePlan
+from vtharness.contracts.time import Duration
 from vtharness.roles.loop import Subject
+from vtharness.roles.onsets import OutcomeFinder
 from vtharness.roles.supplies import Supplier
 
-_AT_DISCHARGE, _LATER_ONLY = "count it, dated at discharge", "later admissions only"
-_NO_ONSET = (
-    "This site codes diagnoses at discharge, with no onset. One in the index admission may have begun before time zero."
-)
 _FROM_MIDNIGHT = "count it from the start of its day"
 _THROUGHOUT = "until the horizon"
 _OBSERVED = {
@@ -30,6 +27,7 @@ _IF_DEAD: dict[str, Literal["absent", "present", "unknown"]] = {
     "leave them out": "unknown",
 }
 _GRACES = {f"{days} days": Duration(amount=days, unit="days") for days in (2, 7, 30, 60, 90)}
+_NO_TIME = Duration(amount=0, unit="days")
 _STAYS = {"discharge": "hospital", "icu_discharge": "icu", "last_discharge": "hospital"}
 
 
@@ -54,31 +52,19 @@ class OutcomePlanner:
         if not outcome.start:
             self._subject.note("start of risk", "after time zero", "default")
         outcome = outcome.model_copy(
-            update={
-                "start": outcome.start or AFTER_TIME_ZERO,
-                "binary": outcome.binary or not has_onset(outcome.rule),
-                "censoring": self._censoring(outcome, on_treatment),
-            }
+            update={"start": outcome.start or AFTER_TIME_ZERO, "censoring": self._censoring(outcome, on_treatment)}
         )
-        if not has_onset(outcome.rule) and (outcome.censoring or not outcome.horizon):
-            raise self._subject.block(
-                "onset",
-                "It does not come true at one moment, so it can only be a binary outcome at a horizon, with no "
-                "censoring and no per-protocol contrast. Give it a horizon, or word it as an event.",
-            )
-        found_by = self._found_by(outcome)
-        assert found_by.rule
-        self._check_hours(outcome, found_by.rule)
+        found = OutcomeFinder(outcome, self._subject, self._shared, self._grounding, self._cohort).found()
+        self._check_hours(outcome, found.found_by.rule)
         endings = [*self._death(), *self._observation(outcome), *map(self._ending, outcome.censoring)]
-        if_dead = None
-        if not has_onset(outcome.rule) and DEATH not in find(outcome.rule, Concept) and self._death():
+        if_dead, parts = None, []
+        if isinstance(found.found_by, OnsetPlan):
+            parts = alternatives(found.found_by.rule)
+        elif DEATH not in find(outcome.rule, Concept) and self._death():
             why = "It is judged at its horizon. How does a patient count who dies before that?"
             if_dead = _IF_DEAD[self._subject.choose("death first", why, list(_IF_DEAD), next(iter(_IF_DEAD)))]
         return OutcomePlan(
-            outcome=outcome.model_copy(update={"rule": found_by.rule}),
-            found_by=found_by,
-            endings=tuple(endings),
-            if_dead=if_dead,
+            **vars(found), endings=tuple(endings), if_dead=if_dead, parts=tuple(names(parts)) if len(parts) > 1 else ()
         )
 
     def _censoring(self, outcome: Outcome, on_treatment: bool) -> tuple[Censoring, ...]:
@@ -94,58 +80,25 @@ class OutcomePlanner:
                 return one
             if not all(arm.events.records for arm in self._cohort.arms):
                 raise self._subject.block("stopping", "Only a drug can be stopped, and an arm is no drug. Reword it.")
-            if one.grace and one.grace.is_elapsed and self._cohort.clock == "date":
-                raise self._subject.block("hours", "Its grace period is in hours, but this site has only dates.")
+            if any(length and length.is_elapsed for length in (one.grace, one.gap)) and self._cohort.clock == "date":
+                raise self._subject.block("hours", "Its grace period or gap is in hours, but this site has only dates.")
             if one.grace:
                 return one
+            if one.gap:
+                self._subject.note("time at risk after treatment ends", "none", "default")
+                return one.model_copy(update={"grace": _NO_TIME})
             why = "It does not say how long a gap in treatment counts as stopping. Choose, or reword it with your own."
             usual = "2 days" if records == {"given"} and self._cohort.clock == "timestamp" else "30 days"
-            return Censoring(at="stopping", grace=_GRACES[self._shared.choose("grace", why, list(_GRACES), usual)])
+            return one.model_copy(update={"grace": _GRACES[self._shared.choose("grace", why, list(_GRACES), usual)]})
 
         return tuple(map(with_grace, listed))
-
-    def _found_by(self, outcome: Outcome) -> OnsetPlan | CovariatePlan:
-        assert outcome.start
-        is_dated = has_onset(outcome.rule)
-        # A dated outcome is searched for with no end, so that a new horizon does not read the source.
-        end = None if is_dated else Bound(offset=outcome.horizon, inclusive=True)
-
-        def in_risk_window(events: rules.Events) -> rules.Events:
-            start = outcome.start
-            if events.concepts == (DEATH,) and start == AFTER_TIME_ZERO:
-                start = Bound(inclusive=True)
-            window = events.window or Window(start=start, end=end)
-            if self._is_coded_at_discharge(events) and not window.is_history:
-                if self._subject.choose("onset", _NO_ONSET, (_AT_DISCHARGE, _LATER_ONLY)) == _LATER_ONLY:
-                    window = window.model_copy(update={"stay": Stay(relation="outside")})
-            return events.model_copy(update={"window": window})
-
-        rule = rewrite(self._supplier.with_records(outcome.rule), rules.Exists, self._by_dating)
-        fields = settled(self._subject, rewrite(rule, rules.Events, in_risk_window), self._grounding, self._cohort)
-        fields |= {"id": outcome.id, "text": outcome.text}
-        return OnsetPlan(start=outcome.start, **fields) if is_dated else CovariatePlan(**fields)
-
-    def _is_coded_at_discharge(self, events: rules.Events) -> bool:
-        return any("coded_at_discharge" in binding.caveats for _, binding in self._supplier.chosen(events))
-
-    def _by_dating(self, exists: rules.Exists) -> rules.Exists | rules.AnyOf:
-        """Death, diagnoses coded at discharge and the rest, each of which has its own window."""
-        groups: dict[tuple[bool, bool], list[Concept]] = {}
-        for concept in exists.events.concepts:
-            alone = exists.events.model_copy(update={"concepts": (concept,)})
-            groups.setdefault((concept == DEATH, self._is_coded_at_discharge(alone)), []).append(concept)
-        parts = [
-            exists.model_copy(update={"events": exists.events.model_copy(update={"concepts": tuple(group)})})
-            for group in groups.values()
-        ]
-        return rules.AnyOf(rules=tuple(parts)) if len(parts) > 1 else exists
 
     def _check_hours(self, outcome: Outcome, rule: object) -> None:
         if not outcome.is_in_hours:
             return
         dated = {
             concept
-            for events in find(rule, rules.Events)
+            for events in own_events(rule)
             for concept in events.concepts
             for _, binding in self._supplier.chosen(events.model_copy(update={"concepts": (concept,)}))
             if binding.clock == "date"
@@ -153,8 +106,8 @@ class OutcomePlanner:
         if self._cohort.clock == "date" or dated - {DEATH}:
             raise self._subject.block("hours", "It is followed for hours, but this site has only dates. Use days.")
         if dated:
-            why = "It is followed for hours, and some deaths are recorded only as a date. Use days, or choose."
-            self._subject.choose("deaths with no time", why, (_FROM_MIDNIGHT,), _FROM_MIDNIGHT)
+            why = "Follow-up is in hours, and some deaths are recorded only as a date. Use days, or choose."
+            self._shared.choose("deaths with no time", why, (_FROM_MIDNIGHT,), _FROM_MIDNIGHT)
 
     def _is_recorded(self, events: rules.Events) -> bool:
         chosen = self._supplier.chosen(events)
@@ -191,10 +144,10 @@ class OutcomePlanner:
         ends_in_hospital = any(one.at in _STAYS for one in outcome.censoring)
         if DEATH in concepts and not ends_in_hospital and (of_deaths := observed("deaths")) != answer:
             why = (
-                f"This site shows deaths {of_deaths}, and the outcome's other parts {answer}. Following all parts as "
+                f"This site shows deaths {of_deaths}, and a composite's other parts {answer}. Following all parts as "
                 "deaths are misses the others outside hospital; the alternative loses deaths that are known."
             )
-            answer = self._subject.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
+            answer = self._shared.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
         if answer == _THROUGHOUT and not outcome.horizon:
             raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
         if answer != _THROUGHOUT and not has_stays:
@@ -206,4 +159,5 @@ class OutcomePlanner:
             return EndingPlan(at=censoring.at, supplies=self._supplier.supplies(_stay(censoring.at)))
         arms = tuple(arm.model_copy(update={"text": ""}) for arm in self._cohort.arms)
         supplies = tuple(supply for arm in arms for supply in self._cohort.supplies_of(arm.events))
-        return EndingPlan(at=censoring.at, plus=censoring.grace, arms=arms, supplies=supplies)
+        era = {"plus": censoring.grace, "gap": censoring.gap, "stockpiling": censoring.stockpiling}
+        return EndingPlan.model_validate({"at": censoring.at, "arms": arms, "supplies": supplies} | era)

@@ -49,6 +49,8 @@ class Measurement(Contract):
     """Narrower tests, whose LOINC codes are its own too."""
     coded: bool = False
     """Its results are words, such as positive, and not numbers."""
+    worst: Literal["lowest", "highest"] | None = None
+    """Which result is the worst, where only one direction is."""
     adds_up: bool = False
     """Its results are amounts, such as urine passed, whose total means something."""
     formula: Formula | None = None

@@ -28,13 +28,13 @@ def whole(bindings: Sequence[str]) -> list[Feed]:
 
 class Context:
     def __init__(self, scans: Scans, steps: Steps, clock: Clock) -> None:
-        self._scans, self._steps, self._clock = scans, steps, clock
+        self._scans, self.steps, self._clock = scans, steps, clock
         self._names: dict[str, str] = {}
 
     def person(self, bindings: Sequence[str], facts: Sequence[str]) -> str:
         """A step with `age`, `sex` or both. A fact that two rows disagree on is unknown."""
         name = self._name("_".join(facts), bindings)
-        if name not in self._steps:
+        if name not in self.steps:
             fields = [field for fact in facts for field in (BIRTH_FIELDS if fact == "age" else ("sex",))]
             trees = {"age": sql(_AGE, birth=sql(_BIRTH)), "sex": sql(_SEX)}
             parts = [
@@ -45,7 +45,7 @@ class Context:
             ]
             agreed = select("patient", *(named(sql(_AGREED, fact=column(fact)), fact) for fact in facts))
             agreed.from_(union_all(parts).subquery("persons", copy=False), copy=False).group_by("patient", copy=False)
-            self._steps.add(name, agreed, f"Each patient's {' and '.join(facts)} at time zero")
+            self.steps.add(name, agreed, f"Each patient's {' and '.join(facts)} at time zero")
         return name
 
     def covering(self, what: str, feeds: Sequence[Feed], with_ids: bool = False) -> tuple[str, Clock]:
@@ -54,7 +54,7 @@ class Context:
         It has one row per patient, or `with_ids` one for each of the stays that tie.
         """
         name = self._name(f"index_{what}{'_ids' * with_ids}", feeds)
-        if name not in self._steps:
+        if name not in self.steps:
             fields = ["time", "end", *(["encounter"] * with_ids)]
             parts = []
             for feed in feeds:
@@ -67,18 +67,18 @@ class Context:
             ranked.from_(union_all(parts).subquery("stays", copy=False), copy=False)
             chosen = select("patient", *fields).from_(ranked.subquery("ranked", copy=False), copy=False)
             why = f"The {what} stay that covers time zero: the latest start wins, then the latest end"
-            self._steps.add(name, chosen.where(sql("place = 1")).distinct(), why)
+            self.steps.add(name, chosen.where(sql("place = 1")).distinct(), why)
         return name, coarsest([self._scans.bindings[feed.binding].clock for feed in feeds])
 
     def most_recent(self, what: str, results: exp.Query) -> str:
         """A step with each patient's most recent `value`. Several at one moment are averaged."""
         name = self._name("companion", results.sql())
-        if name not in self._steps:
+        if name not in self.steps:
             ranked = select(exp.Star(), named(sql("RANK() OVER (PARTITION BY patient ORDER BY time DESC)"), "place"))
             ranked.from_(results.subquery("usable", copy=False), copy=False)
             latest = select("patient", named(sql("AVG(value)"), "value"))
             latest.from_(ranked.subquery("ranked", copy=False), copy=False).where(sql("place = 1"), copy=False)
-            self._steps.add(name, latest.group_by("patient", copy=False), f"Each patient's most recent {what}")
+            self.steps.add(name, latest.group_by("patient", copy=False), f"Each patient's most recent {what}")
         return name
 
     def _name(self, stem: str, content: object) -> str:

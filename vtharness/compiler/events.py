@@ -1,30 +1,40 @@
-"""The rows of an `Events` node: its concepts, inside its window."""
+"""The rows of an `Events` node: by their own cells, their sequence, what lies near them, and the window."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from vtharness.compiler import values
 from vtharness.compiler.bindings import has_field
-from vtharness.compiler.context import Context, join_cohort, join_patient
+from vtharness.compiler.context import Context, join_patient
+from vtharness.compiler.eras import in_sequence
+from vtharness.compiler.placing import Placing
+from vtharness.compiler.placing import stay_events as stay_events
 from vtharness.compiler.qualifiers import wanted
 from vtharness.compiler.scans import Scans, selected
-from vtharness.compiler.sql import column, date_of, every, named, select, some, sql, table, union_all
-from vtharness.compiler.windows import Moment, coarsest, covers, from_bound, up_to_bound
+from vtharness.compiler.sql import (
+    Steps,
+    column,
+    date_of,
+    every,
+    named,
+    on_clock,
+    over,
+    select,
+    some,
+    sql,
+    table,
+    union_all,
+)
+from vtharness.compiler.windows import Moment, Span, closed_end, coarsest, compare
 from vtharness.contracts.bindings import QUALIFYING
-from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Scale
-from vtharness.contracts.plans import Feed, OnsetPlan, RulePlan
-from vtharness.contracts.rules import ULN, Events, Range, units_of
-from vtharness.contracts.time import Anchor, Clock, Stay, Window
+from vtharness.contracts.plans import Feed, OnsetPlan, Plan, RulePlan
+from vtharness.contracts.rules import ULN, DaysExposed, Events, Near, Range, units_of
+from vtharness.contracts.time import Clock, Window
 
 SHOWN = ("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit", *QUALIFYING, "source_row")
-
-_HAS_ID = "EXISTS (SELECT 1 FROM $stays AS s WHERE s.patient = e.patient AND s.encounter = e.encounter)"
-
-
-def stay_events(kind: str) -> Events:
-    return Events(concepts=(Concept(domain="encounter", name=kind),))
 
 
 def by_binding(feeds: Sequence[Feed]) -> list[list[Feed]]:
@@ -42,8 +52,37 @@ def shown(scans: Scans, feed: Feed, fields: Sequence[str]) -> list[exp.Expr]:
     return [named(exp.convert(feed.binding), "binding"), *map(named, cells, SHOWN)]
 
 
+def rows_of(
+    events: Events, plan: Plan, scans: Scans, steps: Steps, fields: Sequence[str] = ()
+) -> list[tuple[exp.Select, Clock]]:
+    """Where there is no time zero yet: for each binding, a SELECT of `e.patient` and the clock of `e.time`.
+
+    `e` also has the `fields` asked for, of `end` and `encounter`.
+    """
+    assert not events.window
+    source = EventRows(RulePlan(id="", supplies=plan.supplies), scans, Context(scans, steps, "date"), "date")
+    return [(over(part, "e", column("patient", "e")), clock) for part, clock in source.unwindowed(events, fields)]
+
+
 def _stands_in(feed: Feed) -> bool:
     return bool(feed.scale and feed.scale.stands_in)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A SELECT of `patient` and `time` from the rows `e` of one binding. An era stands on the rows that begin it."""
+
+    query: exp.Select
+    feed: Feed
+    span: Span
+    is_era: bool
+
+    @property
+    def stated_end(self) -> exp.Expr:
+        return column("end", "k" if self.is_era else "e")
+
+    def keep(self, condition: exp.Expr) -> None:
+        self.query.where(condition, copy=False)
 
 
 class EventRows:
@@ -51,24 +90,43 @@ class EventRows:
         self._plan, self._scans, self._context, self._clock = plan, scans, context, clock
 
     def moments(self, events: Events, with_end: bool = False) -> exp.Query:
-        """`patient`, `time` and, if asked for, `end`. A measurement has an event only where it has a usable number."""
+        """`patient`, `time` and, if asked for, `end`: a row's as the source has it, or an era's."""
 
-        def finish(feed: Feed, query: exp.Select) -> None:
-            query.where(self._usable(feed, query), copy=False)
-            if with_end:
-                self._scans.rows(feed.binding, feed.selector, ["end"])
-                query.select(column("end", "e"), copy=False)
+        def finish(rows: _Rows) -> None:
+            self._usable(rows)
+            self._with_fields(rows, ["end"] * with_end)
 
         return self._union(events, finish)
+
+    def unwindowed(self, events: Events, fields: Sequence[str]) -> list[tuple[exp.Select, Clock]]:
+        """For each binding, `patient`, `time` and the `fields`, with their clock."""
+        parts = [self._narrowed(events, feeds) for feeds in by_binding(self._plan.feeds_of(events))]
+        for rows in parts:
+            self._usable(rows)
+        return [(self._with_fields(rows, fields), rows.span.start.clock) for rows in parts]
+
+    def clipped(self, exposed: DaysExposed) -> exp.Query:
+        """`patient`, and as `time` and `end` the first and last date of each event that lie in the window."""
+        window = exposed.spans.window
+        assert window
+
+        def clip(rows: _Rows) -> None:
+            first, last = self._placing(rows).days(rows.span, window)
+            columns = column("patient", "e"), named(first, "time"), named(last, "end")
+            self._usable(rows).select(*columns, append=False, copy=False)
+
+        # With no end to the window, a row that still runs would cover days without number.
+        return self._union(exposed.spans, clip, may_run_on=bool(window.end))
 
     def results(self, events: Events, per_upper_limit: bool) -> exp.Query:
         """Distinct usable results: `patient`, `time`, `value` and, if any can be bounded, `comparator`."""
         bounded = self.can_be_bounded(events)
 
-        def add_value(feed: Feed, query: exp.Select) -> None:
+        def add_value(rows: _Rows) -> None:
+            feed, query = rows.feed, rows.query
             assert feed.scale
             # So that one result stored in two units is one row, yet a mean still rounds true to 9 decimals.
-            value = sql("ROUND($value, 12)", value=self._value(feed, query, per_upper_limit))
+            value = sql("ROUND($value, 12)", value=self._value(rows, per_upper_limit))
             query.select(named(value, "value"), copy=False)
             if bounded:
                 self._scans.rows(feed.binding, feed.selector, ["comparator"])
@@ -81,14 +139,16 @@ class EventRows:
         """The rows themselves, with the fields that each binding can show, and each result's verdict."""
         per_upper_limit = ULN in units_of(test)
 
-        def describe(feed: Feed, query: exp.Select) -> None:
+        def describe(rows: _Rows) -> None:
+            feed, query = rows.feed, rows.query
             query.select(*shown(self._scans, feed, fields[feed.binding]), copy=False)
-            number = self._value(feed, query, per_upper_limit) if feed.scale else sql("CAST(NULL AS DOUBLE)")
+            number = self._value(rows, per_upper_limit) if feed.scale else sql("CAST(NULL AS DOUBLE)")
             verdict = sql("CAST(NULL AS BOOLEAN)")
             if test and feed.scale:
                 sign = values.comparator(feed.scale) if "comparator" in fields[feed.binding] else None
                 verdict = values.NumberTest(test, self.scale(events)).decides(number, sign)
-            query.select(named(number, "number"), named(verdict, "verdict"), copy=False)
+            era_end = exp.cast(rows.stated_end if rows.is_era else exp.null(), "TEXT")
+            query.select(named(number, "number"), named(verdict, "verdict"), named(era_end, "era_end"), copy=False)
 
         return self._union(events, describe)
 
@@ -113,34 +173,106 @@ class EventRows:
             if self._clock == "timestamp" and self._scans.bindings[feed.binding].clock == "date"
         ]
 
-    def _union(self, events: Events, finish: Callable[[Feed, exp.Select], object]) -> exp.Query:
+    def _union(self, events: Events, finish: Callable[[_Rows], object], may_run_on: bool = True) -> exp.Query:
+        assert events.window, "the eligibility role gives every event a window"
         groups = by_binding(self._plan.feeds_of(events))
         # An onset is sought with no end, and a result from years later must not hide an earlier one.
         yields = not isinstance(self._plan, OnsetPlan)
         recorded = [feeds for feeds in groups if yields and not _stands_in(feeds[0])]
         parts = []
         for feeds in groups:
-            query = self._select(events, feeds)
+            rows = self._narrowed(events, feeds, may_run_on)
             if _stands_in(feeds[0]):
                 for others in recorded:
-                    found = self._select(events, others).select(column("patient", "e"), append=False, copy=False)
-                    found.where(self._usable(others[0], found), copy=False)
-                    query.where(exp.not_(column("patient", "e").isin(query=found)), copy=False)
-            finish(feeds[0], query)
-            parts.append(query)
+                    found = self._usable(self._narrowed(events, others))
+                    found.select(column("patient", "e"), append=False, copy=False)
+                    rows.keep(exp.not_(column("patient", "e").isin(query=found)))
+            finish(rows)
+            parts.append(rows.query)
         return union_all(parts)
 
-    def _select(self, events: Events, feeds: Sequence[Feed]) -> exp.Select:
-        assert events.window, "the eligibility role gives every event a window"
-        step = self._scans.rows(feeds[0].binding, feeds[0].selector, ["time"])
-        query = select(column("patient", "e"), column("time", "e")).from_(table(step, "e"), copy=False)
-        is_wanted = wanted(events, feeds, self._scans, query, self._clock)
-        return query.where(every([is_wanted, self._inside(events.window, feeds[0], query)]), copy=False)
+    def _narrowed(self, events: Events, feeds: Sequence[Feed], may_run_on: bool = True) -> _Rows:
+        """A window around a row is left to `_with_near`."""
+        feed = feeds[0]
+        query = select().from_(table(self._scans.rows(feed.binding, feed.selector, ["time"]), "e"), copy=False)
+        query.where(wanted(events, feeds, self._scans, query, self._clock), copy=False)
+        running = [one for one in feeds if one.cells.endless_count and may_run_on and not events.era]
+        runs_on = exp.true() if len(running) == len(feeds) else some(selected(one.selector, "e") for one in running)
+        runs_on = every([sql('e."end" IS NULL'), runs_on]) if running else exp.false()
+        clock = self._scans.bindings[feed.binding].clock
+        start, end = column("time", "e"), closed_end(column("time", "e"), column("end", "e"))
+        if running:
+            end = sql("CASE WHEN NOT $runs_on THEN $end END", runs_on=runs_on, end=end)
+        if events.era or events.first_ever or events.after_gap:
+            on = sql("k.patient = e.patient AND k.time = $time", time=on_clock(start, self.clock(events)))
+            query.join(table(self._sequence(events), "k"), on=on, copy=False)
+        if events.era:
+            start, end, clock = column("time", "k"), column("end", "k"), self.clock(events)
+        query.select(column("patient", "e"), start.copy(), copy=False)
+        rows = _Rows(query, feed, Span(Moment(start, clock), Moment(end, clock)), bool(events.era))
+        if events.ongoing:
+            zero = Moment(column("index_time", "e"), self._clock)
+            rows.keep(some([compare(Moment(rows.stated_end, clock), ">=", zero), runs_on]))
+        if events.window and not events.window.is_around_a_row:
+            rows.keep(self._inside(rows, events.window))
+        for near in events.near:
+            rows.keep(self._with_near(rows, near, events.name))
+        return rows
 
-    def _usable(self, feed: Feed, query: exp.Select) -> exp.Expr | None:
-        return sql("$value IS NOT NULL", value=self._value(feed, query, False)) if feed.scale else None
+    def _sequence(self, events: Events) -> str:
+        whole = events.plain.model_copy(update={"window": None, "ongoing": False})
+        parts = [part for part, _ in self.unwindowed(whole, ["end"] * bool(events.era))]
+        stem, why = ("eras", "joined into eras") if events.era else ("firsts", "its moments")
+        why += ", only the first ever" if events.first_ever else ", only those after a gap" * bool(events.after_gap)
+        kept = in_sequence(union_all(parts), events, self.clock(events))
+        return self._context.steps.shared(stem, kept, f"{events.name}, in the whole record: {why}")
 
-    def _value(self, feed: Feed, query: exp.Select, per_upper_limit: bool) -> exp.Expr:
+    def _with_near(self, rows: _Rows, near: Near, name: str) -> exp.Expr:
+        """Rows at one moment, and in one encounter, share their verdict."""
+        steps, window = self._context.steps, near.events.window
+        assert window
+        links = ["encounter"] * near.same_encounter
+        own = self._with_fields(replace(rows, query=rows.query.where(sql("e.time IS NOT NULL"))), links)
+        anchors = steps.shared("around", own.distinct(copy=False), f"{name}: the moments to look around")
+        parts = []
+        for feeds in by_binding(self._plan.feeds_of(near.events)):
+            others = self._narrowed(near.events, feeds)
+            self._scans.rows(others.feed.binding, others.feed.selector, links)
+            same = [sql(f"r.{field} = e.{field}") for field in ("patient", *links)]
+            self._usable(others).join(table(anchors, "r"), on=every(same), copy=False)
+            if window.is_around_a_row:
+                others.keep(self._inside(others, window, Moment(column("time", "r"), rows.span.start.clock)))
+            keys = [column(field, "r") for field in ("patient", "time", *links)]
+            parts.append(others.query.select(*keys, named(others.span.start.tree.copy(), "other"), append=False))
+        pairs = over(union_all(parts), "pairs", "patient", "time", *links)
+        pairs.group_by("patient", "time", *links, copy=False)
+        if near.at_least > 1:
+            pairs.having(sql("COUNT(DISTINCT other) >= $count", count=near.at_least), copy=False)
+        step = steps.shared("near", pairs, f"{name}: those with {near.events.name} around them")
+        match = [sql("n.patient = e.patient"), sql("n.time = $time", time=rows.span.start.tree)]
+        match += [sql("n.encounter = e.encounter") for _ in links]
+        found = exp.Exists(this=select(exp.convert(1)).from_(table(step, "n")).where(*match))
+        return every([sql("e.time IS NOT NULL"), exp.not_(found)]) if near.absent else found
+
+    def _placing(self, rows: _Rows, row: Moment | None = None) -> Placing:
+        return Placing(self._plan, self._scans, self._context, self._clock, rows.query, row)
+
+    def _inside(self, rows: _Rows, window: Window, row: Moment | None = None) -> exp.Expr:
+        # An era can run through several admissions, so it belongs to one by its times.
+        return self._placing(rows, row).inside(rows.span, window, None if rows.is_era else rows.feed)
+
+    def _with_fields(self, rows: _Rows, fields: Sequence[str]) -> exp.Select:
+        self._scans.rows(rows.feed.binding, rows.feed.selector, fields)
+        return rows.query.select(*(rows.stated_end if one == "end" else column(one, "e") for one in fields), copy=False)
+
+    def _usable(self, rows: _Rows) -> exp.Select:
+        """A measurement has an event only where it has a usable number."""
+        if rows.feed.scale:
+            rows.keep(sql("$value IS NOT NULL", value=self._value(rows, False)))
+        return rows.query
+
+    def _value(self, rows: _Rows, per_upper_limit: bool) -> exp.Expr:
+        feed, query = rows.feed, rows.query
         assert feed.scale
         fields = ["value", *(["unit"] * bool(feed.scale.unit)), *(["upper_limit"] * per_upper_limit)]
         self._scans.rows(feed.binding, feed.selector, fields)
@@ -150,46 +282,3 @@ class EventRows:
         if feed.scale.formula in OF_THE_KIDNEY:
             join_patient(query, self._context.person(self._plan.persons, ["age", "sex"]), "p", "e")
         return values.converted(feed.scale, per_upper_limit)
-
-    def _inside(self, window: Window, feed: Feed, query: exp.Select) -> exp.Expr:
-        event = Moment(column("time", "e"), self._scans.bindings[feed.binding].clock)
-        bounds = []
-        if window.start:
-            bounds.append(from_bound(event, window.start, self._anchor(window.start.anchor, query)))
-        if window.end:
-            bounds.append(up_to_bound(event, window.end, self._anchor(window.end.anchor, query)))
-        timed = sql("e.time IS NOT NULL")
-        if not window.stay:
-            return every(bounds or [timed])
-        belongs = self._belongs(event, window.stay, feed, query)
-        if window.stay.relation == "also":
-            return every([timed, some([every(bounds), belongs])])
-        return every([timed, *bounds, belongs if window.stay.relation == "during" else exp.not_(belongs)])
-
-    def _anchor(self, anchor: Anchor, query: exp.Select) -> Moment:
-        if anchor == "time_zero":
-            return Moment(column("index_time", "e"), self._clock)
-        if anchor == "landmark_event":
-            join_cohort(query, "e")
-            return Moment(column("landmark_event", "c"), self._clock)
-        return self._stay(anchor, query)[0]
-
-    def _stay(self, kind: str, query: exp.Select) -> tuple[Moment, Moment]:
-        step, clock = self._context.covering(kind, self._plan.feeds_of(stay_events(kind)))
-        join_patient(query, step, None, "e")
-        return Moment(column("time", step), clock), Moment(column("end", step), clock)
-
-    def _belongs(self, event: Moment, stay: Stay, feed: Feed, query: exp.Select) -> exp.Expr:
-        """An admission's events are those that name it. Otherwise they are those inside its times."""
-
-        def by_time() -> exp.Expr:
-            return sql("COALESCE($inside, FALSE)", inside=covers(*self._stay(stay.encounter, query), event))
-
-        if stay.encounter != "hospital" or not has_field(self._scans.bindings[feed.binding], "encounter"):
-            return by_time()
-        self._scans.rows(feed.binding, feed.selector, ["encounter"])
-        step, _ = self._context.covering("hospital", self._plan.feeds_of(stay_events("hospital")), with_ids=True)
-        by_id = sql(_HAS_ID, stays=column(step).this)
-        if self._plan.unlinked_by_time:
-            return some([by_id, every([sql("e.encounter IS NULL"), by_time()])])
-        return by_id

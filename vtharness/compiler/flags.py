@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from vtharness.compiler import values
 from vtharness.compiler.context import Context, join_patient, whole
+from vtharness.compiler.eras import days_covered
 from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.measured import Measured
 from vtharness.compiler.parts import Parts
@@ -18,7 +19,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.grounding import Selector
 from vtharness.contracts.plans import CovariatePlan, CriterionPlan
-from vtharness.contracts.time import Clock
+from vtharness.contracts.time import Clock, Window
 
 Evaluated = CriterionPlan | CovariatePlan
 
@@ -60,9 +61,9 @@ class _Rule:
         self._steps.add(step, self._parts.query.select(met, copy=False), f"{plan.id}: {plan.text}")
         join_patient(outer, step, None, "c")
         columns = [commented(named(column("met", step), self._label), plan.text or plan.id)]
-        if dated := [
-            part for events in find(plan.rule, rules.Events) for part in self._rows.dated_on_index_day(events)
-        ]:
+        of_zero = [one for one in find(plan.rule, rules.Events) if one.window and _rests_on_time_zero(one.window)]
+        of_zero = list(dict.fromkeys([*rules.outer_events(plan.rule), *of_zero]))
+        if dated := [part for events in of_zero for part in self._rows.dated_on_index_day(events)]:
             on_the_day = exp.In(this=column("patient", "c"), query=union_all(dated).subquery(copy=False))
             columns.append(named(on_the_day, date_only_column(self._label)))
         return columns
@@ -85,8 +86,14 @@ class _Rule:
                 step, _ = self._context.covering(value.encounter, feeds)
                 end = self._parts.joined(step, "end") if value.until == "discharge" else column("index_time", "c")
                 return length(self._parts.joined(step, "time"), end, value.unit)
+            case rules.DaysExposed():
+                spans = self._parts.add(self._rows.clipped(value), "their dates inside the window", value.events)
+                days = days_covered(select(exp.Star()).from_(table(spans)))
+                step = self._parts.add(days, "the distinct days that they cover", value.events)
+                return sql("COALESCE($days, 0)", days=self._parts.joined(step, "result"))
             case rules.Score():
-                return _score([[(one.points, self._truth(one.rule)) for one in group] for group in value.groups])
+                groups = [[(one.points, self._truth(one.rule)) for one in group] for group in value.groups]
+                return _score(groups, value.unknown_is_normal)
 
     def _truth(self, rule: rules.Truth) -> exp.Expr:
         """SQL's own logic is three-valued, so null is unknown throughout."""
@@ -144,6 +151,10 @@ class _Rule:
         )
 
 
+def _rests_on_time_zero(window: Window) -> bool:
+    return any(bound.anchor == "time_zero" for bound in window.bounds)
+
+
 def _sum(terms: Iterable[exp.Expr]) -> exp.Expr:
     return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
 
@@ -157,13 +168,15 @@ def _at_least(count: int, truths: list[exp.Expr]) -> exp.Expr:
     )
 
 
-def _score(groups: list[list[tuple[int, exp.Expr]]]) -> exp.Expr:
+def _score(groups: list[list[tuple[int, exp.Expr]]], unknown_is_normal: bool) -> exp.Expr:
     def most(group: list[tuple[int, exp.Expr]]) -> exp.Expr:
-        """Null if an unknown rule has more points than every true one."""
+        """Null if an unknown rule has more points than every true one, unless that counts as normal."""
         case = exp.Case()
         for points in sorted({points for points, _ in group}, reverse=True):
             truth = some(truth for worth, truth in group if worth == points)
-            case = case.when(truth, exp.convert(points)).when(sql("$truth IS NULL", truth=truth), exp.null())
+            case.when(truth, exp.convert(points), copy=False)
+            if not unknown_is_normal:
+                case.when(sql("$truth IS NULL", truth=truth), exp.null(), copy=False)
         return case.else_(exp.convert(0))
 
     return _sum(map(most, groups))

@@ -21,8 +21,7 @@ class Parts:
 
     def add(self, query: exp.Expr, why: str, events: Events) -> str:
         self._count += 1
-        names = " or ".join(concept.name for concept in events.concepts)
-        return self._steps.add(f"{self._label}_{self._count}", query, f"{self._about}, {names}: {why}")
+        return self._steps.add(f"{self._label}_{self._count}", query, f"{self._about}, {events.name}: {why}")
 
     def per_patient(self, rows: str, result: exp.Expr, why: str, events: Events) -> exp.Expr:
         query = select("patient", named(result, "result")).from_(table(rows), copy=False)

@@ -1,4 +1,4 @@
-"""What an `Events` node asks of a row besides its concept and time: a label, a dose, a length, an end, an arm."""
+"""What an `Events` node asks of a row's own cells besides its concept: a label, a dose, a length, an arm."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from vtharness.compiler.context import join_cohort
 from vtharness.compiler.scans import Scans, selected
 from vtharness.compiler.sql import column, every, one_of, rounded, some, sql
 from vtharness.compiler.values import NumberTest
-from vtharness.compiler.windows import Moment, compare, covers, length
+from vtharness.compiler.windows import Moment, covers, length
 from vtharness.contracts.base import find
 from vtharness.contracts.grounding import Cells, Scale, label_key
 from vtharness.contracts.plans import Feed
@@ -33,9 +33,6 @@ def wanted(events: Events, feeds: Sequence[Feed], scans: Scans, query: exp.Selec
         if events.lasting:
             lasts = NumberTest(events.lasting.test).passes(length(start.tree, end.tree, events.lasting.unit))
             tests += [lasts, exp.not_(covers(start, end, zero))]
-        if events.ongoing:
-            endless = sql("$end IS NULL", end=end.tree) if cells.endless_count else exp.false()
-            tests.append(some([compare(end, ">=", zero), endless]))
         if events.other_arm and cells.own_arm:
             join_cohort(query, "e")
             tests.append(sql("c.arm <> $arm", arm=cells.own_arm))

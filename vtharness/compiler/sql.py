@@ -8,7 +8,7 @@ from typing import TypeVar
 import sqlglot
 from sqlglot import exp
 
-from vtharness.contracts.time import Duration
+from vtharness.contracts.time import Clock, Duration
 
 N = TypeVar("N", bound=exp.Expr)
 Part = exp.Expr | str | int | float
@@ -88,6 +88,14 @@ def shifted(moment: exp.Expr, by: Duration) -> exp.Expr:
     return sql("$moment + $step" if by.amount > 0 else "$moment - $step", moment=moment, step=step)
 
 
+def on_clock(moment: exp.Expr, clock: Clock) -> exp.Expr:
+    return date_of(moment) if clock == "date" else moment
+
+
+def over(rows: exp.Query, alias: str, *columns: exp.Expr | str) -> exp.Select:
+    return select(*columns).from_(rows.subquery(alias, copy=False), copy=False)
+
+
 def date_of(moment: exp.Expr) -> exp.Expr:
     return sql("CAST($moment AS DATE)", moment=moment)
 
@@ -101,6 +109,7 @@ class Steps:
 
     def __init__(self) -> None:
         self._steps: dict[str, exp.CTE] = {}
+        self._shared: dict[str, str] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._steps
@@ -109,6 +118,13 @@ class Steps:
         step = exp.CTE(this=query, alias=exp.TableAlias(this=identifier(name)), materialized=materialized or None)
         self._steps[name] = commented(step, why)
         return name
+
+    def shared(self, stem: str, query: exp.Expr, why: str) -> str:
+        """A numbered step, added once however many rules need it."""
+        text = query.sql()
+        if text not in self._shared:
+            self._shared[text] = self.add(f"{stem}_{len(self._shared) + 1}", query, why)
+        return self._shared[text]
 
     def before(self, query: exp.Select, *later: "Steps") -> exp.Select:
         if steps := [step for group in (self, *later) for step in group._steps.values()]:

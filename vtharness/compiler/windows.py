@@ -15,6 +15,22 @@ class Moment:
     clock: Clock
 
 
+@dataclass(frozen=True)
+class Span:
+    """An event from its start to its end, which is null while it still runs."""
+
+    start: Moment
+    end: Moment
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One end of a window, as a timestamp."""
+
+    tree: exp.Expr
+    inclusive: bool
+
+
 def compare(event: Moment, operator: str, anchor: Moment, offset: Duration | None = None) -> exp.Expr:
     """`event operator anchor + offset`. A calendar offset compares dates, too."""
     left, right = event.tree, anchor.tree
@@ -29,6 +45,22 @@ def from_bound(event: Moment, bound: Bound, anchor: Moment) -> exp.Expr:
 
 def up_to_bound(event: Moment, bound: Bound, anchor: Moment) -> exp.Expr:
     return compare(event, "<=" if bound.inclusive else "<", anchor, bound.offset)
+
+
+def edge(bound: Bound, anchor: Moment, clock: Clock, is_start: bool) -> Edge:
+    """For events on this clock. A bound that compares dates lies at a midnight."""
+    offset = bound.offset
+    is_a_date = "date" in (clock, anchor.clock) or bool(offset and not offset.is_elapsed)
+    tree = exp.cast(date_of(anchor.tree), "TIMESTAMP") if is_a_date else anchor.tree
+    tree = shifted(tree, offset) if offset else tree
+    if not is_a_date:
+        return Edge(tree, bound.inclusive)
+    return Edge(tree if bound.inclusive == is_start else shifted(tree, Duration(amount=1, unit="days")), is_start)
+
+
+def closed_end(start: exp.Expr, end: exp.Expr) -> exp.Expr:
+    """A row with no end, or with one before its start, ends where it starts."""
+    return sql("CASE WHEN $end > $start THEN $end ELSE $start END", start=start, end=end)
 
 
 def covers(start: Moment, end: Moment, moment: Moment) -> exp.Expr:

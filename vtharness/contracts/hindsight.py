@@ -1,21 +1,49 @@
-"""Whether a rule rests on anything after time zero."""
+"""Whether a rule rests on anything after time zero.
+
+A reach is the latest time that is read, in minutes after time zero. One minute past a whole day stands for
+"until that day's midnight".
+"""
+
+from math import ceil, inf
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.protocol import Design, Landmark
-from vtharness.contracts.time import Clock, Window
+from vtharness.contracts.time import MINUTES, Bound, Clock
+
+_DAY = MINUTES["days"]
 
 
 def reads_the_future(rule: object, design: Design | None, clock: Clock) -> bool:
-    def is_late(window: Window) -> bool:
-        if not window.end or (window.stay and window.stay.relation == "also"):
-            return True
-        is_from_event = isinstance(design, Landmark) and window.end.anchor == "landmark_event"
-        lead = design.after.rough_minutes if isinstance(design, Landmark) and is_from_event else 0
-        offset = window.end.offset
-        # On a timestamp clock, "to day 0" runs until midnight.
-        to_midnight = offset and not offset.is_elapsed and window.end.inclusive and clock == "timestamp"
-        return bool(offset and offset.rough_minutes + bool(to_midnight) > lead)
+    """Events with no window are taken to lie at time zero at the latest, or at the landmark's event if they are it."""
+    lead = design.after.rough_minutes if isinstance(design, Landmark) else 0
+    anchor = design.anchor if isinstance(design, Landmark) else None
+    counted = [one.events for one in find(rule, rules.DaysExposed)]
 
-    windows = [one.window for one in find(rule, rules.Events) if one.window]
-    return any(map(is_late, windows)) or rules.waits_for_later(rule)
+    def of_bound(bound: Bound, row: float) -> float:
+        base = {"row": row, "landmark_event": -lead}.get(bound.anchor, 0)
+        offset = bound.offset
+        if base == inf or (offset and offset.is_elapsed) or (not offset and clock == "timestamp"):
+            return base + (offset.rough_minutes if offset else 0)
+        day = ceil((base - 1) / _DAY) - (not bound.inclusive)
+        return day * _DAY + (offset.rough_minutes if offset else 0) + (clock == "timestamp")
+
+    def reach(events: rules.Events, row: float) -> float:
+        window, era = events.window, events.era
+        if not window:
+            latest: float = -lead * (events == anchor)
+        elif not window.end or (window.stay and window.stay.relation == "also"):
+            latest = inf
+        else:
+            latest = of_bound(window.end, row)
+        reaches = [latest]
+        if era and window:
+            # Whether an era goes on past a moment is known only once its gap has passed.
+            judged = [0.0] * events.ongoing + [latest] * (window.holds == "end" or events in counted)
+            judged += [of_bound(window.start, row)] if window.holds == "any_part" and window.start else []
+            reaches += [moment + era.gap.rough_minutes for moment in judged]
+        is_over = bool(window and window.stay and window.stay.relation == "outside") and latest <= 0
+        around = [near.events for near in events.near if not (near.same_encounter and is_over)]
+        return max(reaches + [reach(others, latest) for others in around])
+
+    return any(reach(one, 0) > 0 for one in rules.outer_events(rule)) or rules.waits_for_later(rule)

@@ -4,167 +4,42 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from vtharness.contracts.base import Contract, find, is_unsaid
-from vtharness.contracts.concepts import Concept
-from vtharness.contracts.time import Duration, EncounterKind, Window
+from vtharness.contracts.events import Dose as Dose
+from vtharness.contracts.events import Era as Era
+from vtharness.contracts.events import Events as Events
+from vtharness.contracts.events import Label as Label
+from vtharness.contracts.events import LabelField as LabelField
+from vtharness.contracts.events import Lasting as Lasting
+from vtharness.contracts.events import LengthUnit as LengthUnit
+from vtharness.contracts.events import Near as Near
+from vtharness.contracts.events import Record as Record
+from vtharness.contracts.events import outer_events as outer_events
+from vtharness.contracts.events import qualifying_fields as qualifying_fields
+from vtharness.contracts.events import rewrite_outer as rewrite_outer
+from vtharness.contracts.ranges import ULN as ULN
+from vtharness.contracts.ranges import Limit as Limit
+from vtharness.contracts.ranges import Range as Range
+from vtharness.contracts.ranges import Test as Test
+from vtharness.contracts.ranges import units_of as units_of
+from vtharness.contracts.time import ANY_TIME, Duration, EncounterKind
 
-Record = Literal["given", "ordered", "dispensed"]
-LabelField = Literal["route", "finding", "admission_type", "position"]
-# Hours are elapsed time, and days the difference of the two dates.
-LengthUnit = Literal["hours", "days"]
-ULN = "ULN"
-
-_LABELLED = {
-    "route": ("drug", "a route"),
-    "finding": ("measurement", "a coded result"),
-    "admission_type": ("encounter", "a type of admission"),
-    "position": ("diagnosis", "a position"),
-}
-
-
-class Limit(Contract):
-    """One end of a range. The unit `ULN` is a multiple of the row's own upper reference limit."""
-
-    value: float
-    inclusive: bool
-    unit: str | None = None
+STRAY_ROW = "a window counts from another event only where it says which"
 
 
-class Range(Contract):
-    lower: Limit | None = None
-    upper: Limit | None = None
-
-    @model_validator(mode="after")
-    def _holds_a_number(self) -> Self:
-        lower, upper = self.lower, self.upper
-        if not lower and not upper:
-            raise ValueError("a range needs a lower or an upper limit")
-        if lower and upper and lower.unit == upper.unit:
-            closed = lower.inclusive and upper.inclusive
-            if lower.value > upper.value or (lower.value == upper.value and not closed):
-                raise ValueError(f"no number lies between {lower.value:g} and {upper.value:g}")
-        return self
-
-
-def units_of(test: tuple[Range, ...]) -> set[str | None]:
-    return {limit.unit for part in test for limit in (part.lower, part.upper) if limit}
-
-
-def _on_one_scale(test: tuple[Range, ...]) -> tuple[Range, ...]:
-    if ULN in units_of(test) and len(units_of(test)) > 1:
-        raise ValueError("one test cannot mix ULN with other numbers")
-    return test
-
-
-# A number passes a test when it lies in any of its ranges.
-Test = Annotated[tuple[Range, ...], Field(min_length=1), AfterValidator(_on_one_scale)]
-
-
-class Label(Contract):
-    """The row's cell means one of these, by their names in the terminology."""
-
-    field: LabelField
-    any_of: tuple[str, ...] = Field(min_length=1)
-
-
-class Dose(Contract):
-    """One row's own dose, or with `day` that times its doses per day."""
-
-    test: Test
-    per: Literal["dose", "day"] | None = None
-
-
-class Lasting(Contract):
-    """A stay's whole length. One that covers time zero, or has no end, has none."""
-
-    test: Test
-    unit: LengthUnit
-
-    @model_validator(mode="after")
-    def _has_one_unit(self) -> Self:
-        if units_of(self.test) != {None}:
-            raise ValueError("a length is compared with a plain number")
-        return self
-
-
-class Era(Contract):
-    """Rows are joined into stretches of use. Each is then one event, with a start and an end."""
-
-    gap: Duration = Field(description="The longest time from the end of the supply to a row that continues it")
-    grace: Duration | None = Field(default=None, description="Added to the end of each stretch")
-    stockpiling: bool = Field(default=False, description="A row that starts early is used when the last one runs out")
-
-
-class Near(Contract):
-    """A row counts only if other events lie around it. In their window, the anchor `row` is the row's own time."""
-
-    events: Events
-    same_encounter: bool = False
-    at_least: int = Field(default=1, ge=1, description="Distinct moments")
-    absent: bool = Field(default=False, description="The row counts only if they do not")
-
-    @model_validator(mode="after")
-    def _ties_them_to_the_row(self) -> Self:
-        if not self.events.window:
-            raise ValueError("the other events need a window, which may be open at both ends")
-        if not self.same_encounter and all(bound.anchor != "row" for bound in self.events.window.bounds):
-            raise ValueError("the other events lie in the same encounter, or in a window around the row")
-        return self
-
-
-class Events(Contract):
-    """The events of any of the concepts. `records` and `window` are empty where the protocol names none.
-
-    Rows are narrowed in this order: by their own cells, `era`, `first_ever` or `after_gap`, `near`, the window.
-    """
-
-    concepts: tuple[Concept, ...] = Field(min_length=1)
-    records: tuple[Record, ...] = ()
-    window: Window | None = None
-    labels: tuple[Label, ...] = Field(default=(), exclude_if=is_unsaid)
-    dose: Dose | None = Field(default=None, exclude_if=is_unsaid)
-    lasting: Lasting | None = Field(default=None, exclude_if=is_unsaid)
-    ongoing: bool = Field(default=False, exclude_if=is_unsaid, description="Only those that end on or after time zero")
-    other_arm: bool = Field(default=False, exclude_if=is_unsaid, description="Never the drug of the patient's own arm")
-    era: Era | None = Field(default=None, exclude_if=is_unsaid)
-    first_ever: bool = Field(default=False, exclude_if=is_unsaid, description="Only the earliest in the whole record")
-    after_gap: Duration | None = Field(
-        default=None, exclude_if=is_unsaid, description="Only those with no other in this time before them"
-    )
-    near: tuple[Near, ...] = Field(default=(), exclude_if=is_unsaid)
-
-    @model_validator(mode="after")
-    def _only_drugs_have_records(self) -> Self:
-        if self.records and all(concept.domain != "drug" for concept in self.concepts):
-            raise ValueError("only a drug is given, ordered or dispensed")
-        return self
-
-    @model_validator(mode="after")
-    def _qualifiers_fit(self) -> Self:
-        said = [_LABELLED[label.field] for label in self.labels]
-        if len(set(said)) < len(said):
-            raise ValueError("a row has one label of each kind")
-        said += [("drug", "a dose")] * bool(self.dose) + [("encounter", "a length")] * bool(self.lasting)
-        said += [("drug", "current use")] * self.ongoing + [("drug", "another arm")] * self.other_arm
-        for domain, what in said:
-            if any(concept.domain != domain for concept in self.concepts):
-                raise ValueError(f"{what} applies only to {domain}s")
-        return self
-
-
-def qualifying_fields(events: Events) -> list[str]:
-    """The fields of a binding that its qualifiers read."""
-    fields: list[str] = [label.field for label in events.labels]
-    if events.dose:
-        fields += ["dose", "dose_unit", *["doses_per_day"] * (events.dose.per != "dose")]
-    return fields + ["end"] * bool(events.ongoing or events.lasting)
-
-
-class _OfOneMeasurement(Contract):
+class _OfEvents(Contract):
     events: Events
 
+    @model_validator(mode="after")
+    def _stands_alone(self) -> Self:
+        if self.events.window and self.events.window.is_around_a_row:
+            raise ValueError(STRAY_ROW)
+        return self
+
+
+class _OfOneMeasurement(_OfEvents):
     @model_validator(mode="after")
     def _is_one_measurement(self) -> Self:
         if [concept.domain for concept in self.events.concepts] != ["measurement"]:
@@ -180,11 +55,10 @@ class Age(Contract):
     kind: Literal["age"] = "age"
 
 
-class Count(Contract):
+class Count(_OfEvents):
     """Distinct moments, or distinct dates, with an event. Never unknown."""
 
     kind: Literal["count"] = "count"
-    events: Events
     of: Literal["moments", "days"] | None = Field(default=None, description="Moments, unless the site says otherwise")
 
 
@@ -204,11 +78,22 @@ class StayLength(Contract):
     unit: LengthUnit = "days"
 
 
-class DaysExposed(Contract):
+class DaysExposed(_OfEvents):
     """The calendar days inside the window that some event covers, from its start to its end. Never unknown."""
 
     kind: Literal["days_exposed"] = "days_exposed"
-    events: Events
+
+    @model_validator(mode="after")
+    def _is_clipped(self) -> Self:
+        if self.events.window and self.events.window.holds == "end":
+            raise ValueError("covered days are counted for any part of an event, not for its end")
+        return self
+
+    @property
+    def spans(self) -> Events:
+        """The events that have any part in the window."""
+        window = (self.events.window or ANY_TIME).model_copy(update={"holds": "any_part"})
+        return self.events.model_copy(update={"window": window})
 
 
 class Points(Contract):
@@ -244,11 +129,10 @@ class Compare(Contract):
         return self
 
 
-class Exists(Contract):
+class Exists(_OfEvents):
     """At least one event. Never unknown."""
 
     kind: Literal["exists"] = "exists"
-    events: Events
 
 
 class Results(_OfOneMeasurement):

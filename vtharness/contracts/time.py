@@ -92,6 +92,10 @@ class Window(Contract):
         return [bound for bound in (self.start, self.end) if bound]
 
     @property
+    def is_around_a_row(self) -> bool:
+        return any(bound.anchor == "row" for bound in self.bounds)
+
+    @property
     def is_history(self) -> bool:
         """The whole record up to time zero."""
         return not self.start and not self.stay and not self.holds and self.end in (BEFORE.end, ON_OR_BEFORE.end)

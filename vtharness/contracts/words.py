@@ -3,7 +3,7 @@
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.grounding import Scale
-from vtharness.contracts.time import Bound, Duration, Window
+from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 
 _ANCHORS = {
     "time_zero": "time zero",
@@ -27,7 +27,13 @@ _PLACES = {
 }
 _SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
 _KINDS = {"diagnosis": "a diagnosis of ", "procedure": "the procedure ", "coded": "a record of "}
-_LABELS = {"route": "by the route", "finding": "reported as", "admission_type": "of the type"}
+_LABELS = {
+    "route": "by the route {}",
+    "finding": "reported as {}",
+    "admission_type": "of the type {}",
+    "position": "in {} position",
+}
+_HOLDS = {"end": "that ends", "any_part": "with any part of it"}
 _FORMULAS = {
     "ckd_epi_2021": "computed from each creatinine by CKD-EPI 2021, with the age at time zero",
     "cockcroft_gault": "computed from each creatinine by Cockcroft-Gault, with the age at time zero",
@@ -85,19 +91,43 @@ def window(when: Window | None) -> str:
     if when.stay:
         relation = {"during": "during", "outside": "but not during", "also": "or during"}[when.stay.relation]
         parts.append(f"{relation} {_STAYS[when.stay.encounter]}")
-    return " ".join(parts)
+    return " ".join([_HOLDS[when.holds], *parts] if when.holds else parts)
+
+
+def era(one: rules.Era) -> str:
+    parts = ["early refills carried forward"] * one.stockpiling
+    parts += [f"each end extended by {duration(one.grace)}"] if one.grace else []
+    parts.append(f"{'further ' * bool(one.grace)}gaps of up to {duration(one.gap)} bridged")
+    return f"joined into eras ({', '.join(parts)})"
+
+
+def _near(near: rules.Near) -> str:
+    """Inside its brackets, "that event" is the one that they follow."""
+    others = near.events
+    how_many = f"{'fewer than' if near.absent else 'at least'} {near.at_least} distinct moments of"
+    if near.at_least == 1:
+        how_many = "no event of" if near.absent else "an event of"
+    where = ["in the same encounter as that event"] * near.same_encounter
+    where += [window(others.window)] * (others.window != ANY_TIME)
+    return (
+        f"only where there {'is' if near.at_least == 1 else 'are'} {how_many} [{', '.join([subject(others), *where])}]"
+    )
 
 
 def subject(found: rules.Events) -> str:
     parts = [" or ".join(map(concept, found.concepts))]
     parts += ["other than the drug of the patient's own arm"] * found.other_arm
     parts += [" or ".join(found.records)] * bool(found.records)
-    parts += [f"{_LABELS[label.field]} {' or '.join(label.any_of)}" for label in found.labels]
+    parts += [_LABELS[label.field].format(" or ".join(label.any_of)) for label in found.labels]
     if found.dose:
         parts.append(f"at a dose {test(found.dose.test)}{_PER[found.dose.per]}")
     if found.lasting:
         length = f"{test(found.lasting.test)} {_LENGTHS[found.lasting.unit]}"
         parts.append(f"lasting {length} and not covering time zero")
+    parts += [era(found.era)] if found.era else []
+    parts += ["only the first in the patient's whole record"] * found.first_ever
+    parts += [f"only those with no other in the {duration(found.after_gap)} before"] if found.after_gap else []
+    parts += map(_near, found.near)
     return ", ".join(parts + ["ending on or after time zero"] * found.ongoing)
 
 
@@ -177,16 +207,17 @@ def value(one: rules.Value) -> str:
         case rules.StayLength():
             return f"the length of {_STAYS[one.encounter]}{_UNTIL[one.until]}, in {_LENGTHS[one.unit]}"
         case rules.DaysExposed():
-            return f"the number of days covered by {events(one.events)}"
+            return f"the number of calendar days inside the window that are covered by {events(one.events)}"
         case rules.Score():
             return f"the {one.name} score, which is {_sum(one)}"
 
 
 def _sum(score: rules.Score) -> str:
     groups = (" or ".join(f"{one.points} for [{rule(one.rule)}]" for one in group) for group in score.groups)
-    return " + ".join(
+    total = " + ".join(
         f"the higher of ({text})" if len(group) > 1 else text for text, group in zip(groups, score.groups, strict=True)
     )
+    return total + ", where what is unknown adds no points" * score.unknown_is_normal
 
 
 def _comparison(one: rules.Compare) -> str:
@@ -198,6 +229,8 @@ def _comparison(one: rules.Compare) -> str:
         case rules.Summary():
             statistic = tested.statistic.replace("_", " ")
             return f"the {statistic} {subject(tested.events)} is {passes}, {window(tested.events.window)}"
+        case rules.DaysExposed():
+            return f"the number of calendar days covered inside the window is {passes}: {events(tested.events)}"
         case rules.Score():
             return f"the {tested.name} score is {passes}: {_sum(tested)}"
     return f"{value(tested)}, is {passes}"

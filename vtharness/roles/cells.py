@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.events import INSTANT
 from vtharness.contracts.grounding import Candidate, Cells, Grounding, Spelling, label_key
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Label, Limit
 from vtharness.roles.loop import Subject
 
 LEAVE_OUT, COUNT = "leave them out", "count them"
-# With more unclear rows than this, leaving them out is no safe default.
+_AT_START, _RUNNING = "they end where they start", "they still run"
+# With more unclear rows than this, the first option is no safe default.
 _FEW = 0.1
 _LISTED, _WIDTH = 8, 40
-_NAMES = {"route": "route", "finding": "coded result", "admission_type": "type of admission"}
+_NAMES = {"route": "route", "finding": "coded result", "admission_type": "type of admission", "position": "position"}
 
 
 class CellReader:
@@ -29,7 +31,7 @@ class CellReader:
         for dose in doses:
             self._check_dose(dose)
         written = {limit.unit for limit in find(doses, Limit)}
-        endless_count = any(one.ongoing for one in uses) and self._counts_endless()
+        endless_count = self._runs_on(uses)
         own_arm = self._arm(arms) if any(one.other_arm for one in uses) else None
 
         def of(candidate: Candidate) -> Cells:
@@ -83,9 +85,22 @@ class CellReader:
                 raise self._subject.block(what, text)
             self._ask(what, field, is_unclear, f"have no {what} that can be read", (LEAVE_OUT,))
 
-    def _counts_endless(self) -> bool:
-        said = "have no end, so they may or may not still run at time zero"
-        return self._ask("missing end", "end", _is_empty, said, (LEAVE_OUT, COUNT)) == COUNT
+    def _runs_on(self, uses: Sequence[Events]) -> bool:
+        """Whether a row with no end still runs. In an era it never does."""
+        if any(one.ongoing and not one.era for one in uses):
+            said = "have no end, so they may or may not still run at time zero"
+            return self._ask("missing end", "end", _is_empty, said, (LEAVE_OUT, COUNT)) == COUNT
+        spans = [one for one in uses if one.are_spans]
+        if not spans or self._concept.domain in INSTANT:
+            return False
+        endless = [one for one in self._chosen if any(map(_is_empty, _spellings(one, "end")))]
+        if endless and all(self._grounding.bindings[one.binding].records == ("given",) for one in endless):
+            self._subject.note("a dose with no end", "ends where it starts", "default")
+            return False
+        options = [_AT_START]
+        if not any(one.era for one in spans) and all("end" in one.spellings for one in endless):
+            options.insert(self._concept.domain != "encounter", _RUNNING)
+        return self._ask("no end", "end", _is_empty, "have no end, so their length is not known", options) == _RUNNING
 
     def _arm(self, arms: Sequence[Arm]) -> str | None:
         owners = [arm.name for arm in arms if self._concept in arm.events.concepts]
@@ -114,7 +129,7 @@ class CellReader:
         name, rows = self._concept.name, sum(unclear.values())
         listed = f": {_listed(unclear, _LISTED)}" if any(unclear) else ""
         text = f'{rows:,} of {total:,} rows of "{name}" {said}{self._unbound(field)}{listed}.'
-        default = LEAVE_OUT if rows <= _FEW * total else None
+        default = options[0] if rows <= _FEW * total else None
         return self._subject.ask(f"{topic} of {name}", text, options, default, is_exact=True)
 
 

@@ -80,6 +80,7 @@ def settled(
     rule = rewrite(rule, rules.Events, planner.with_window)
     rule = rewrite(rule, rules.Events, planner.as_current_use)
     rule = rewrite(rule, rules.Count, planner.with_basis)
+    rule = rewrite(rule, rules.DaysExposed, planner.clipped)
     rule = rewrite(rule, rules.StayLength, planner.with_end)
     rule = rewrite(rule, rules.Compare, planner.with_days_of_index_stay)
     rule = rewrite(rule, rules.Events, planner.with_days_of_stays)
@@ -159,7 +160,7 @@ class _Planner:
         return events.model_copy(update={"window": window})
 
     def _ask_window(self, events: rules.Events) -> Window:
-        name = " or ".join(concept.name for concept in events.concepts)
+        name = events.name
         options = {"at any time before time zero": BEFORE, "on or before time zero": ON_OR_BEFORE}
         default = None
         if events.concepts[0].domain == "measurement":
@@ -177,7 +178,7 @@ class _Planner:
     def as_current_use(self, events: rules.Events) -> rules.Events:
         if not events.ongoing:
             return events
-        if self._supplier.has_periods_of_use(events):
+        if events.era or self._supplier.has_periods_of_use(events):
             self._subject.note("current use", "a record that has begun by time zero and not yet ended", "default")
             self._ask_if_study_drug(events)
             return events
@@ -222,6 +223,15 @@ class _Planner:
         topic = "days of a stay"
         return self._subject.ask(topic, _WHY[topic], (_CALENDAR, _ELAPSED), _CALENDAR, open_to_agents=True) == _ELAPSED
 
+    def clipped(self, exposed: rules.DaysExposed) -> rules.DaysExposed:
+        window = exposed.events.window
+        if window and window.stay and window.stay.relation != "during":
+            text = "Days are counted inside one stretch of time, not with or without a stay besides. Reword it."
+            raise self._subject.block("days covered", text)
+        if exposed.events.era:
+            self._subject.note("days covered", "all those of an era, with its bridged gaps and grace", "default")
+        return exposed
+
     def with_basis(self, count: rules.Count) -> rules.Count:
         if count.of:
             return count
@@ -256,13 +266,16 @@ class _Planner:
             )
             return limit.model_copy(update={"unit": unit})
 
-        return rewrite(rule, rules.Limit, with_unit)
+        # The events that lie near these results may have limits of their own.
+        field = "by" if isinstance(rule, rules.Change) else "test"
+        return rule.model_copy(update={field: rewrite(getattr(rule, field), rules.Limit, with_unit)})
 
     def links_by_time(self, rule: object) -> bool:
         for events in find(rule, rules.Events):
             stay = events.window.stay if events.window else None
             if (
                 stay
+                and not events.era
                 and stay.encounter == "hospital"
                 and any(one.unlinked_rows for one, _ in self._supplier.chosen(events))
             ):

@@ -6,6 +6,7 @@ from vtharness.compiler.bindings import has_field
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.events import sharing_encounters
 from vtharness.contracts.grounding import GroundedConcept, Size, Spelling, label_key
 from vtharness.contracts.rules import Dose, Events, Label, Limit, qualifying_fields
 from vtharness.knowledge.terminology import Terminology
@@ -19,8 +20,13 @@ class Qualifiers:
         self._events, self._terms = events, terminology
 
     def as_options(self, concept: Concept, binding: Binding) -> Binding:
-        """So that a qualifier whose column is absent is a question, like one that no skill describes."""
-        read = [field for field in self._fields(concept) if field in binding.fields]
+        """So that a qualifier whose column is absent is a question, like one that no skill describes.
+
+        A stay's end is no option.
+        """
+        read = [field for field in self._fields(concept) if field != "end" or concept.domain != "encounter"]
+        read += ["encounter"] * any(concept in one.concepts for one in sharing_encounters(self._events))
+        read = [field for field in read if field in binding.fields]
         return binding.model_copy(update={"optional": (*binding.optional, *read)})
 
     def is_coded(self, concept: Concept) -> bool:
@@ -65,6 +71,5 @@ class Qualifiers:
         return {name: self._terms.ingredients(name) or (name,) for name in drugs}
 
     def _fields(self, concept: Concept) -> list[str]:
-        """A stay's end is no option, so it is not among them."""
         fields = (field for one in self._events if concept in one.concepts for field in qualifying_fields(one))
-        return [field for field in dict.fromkeys(fields) if field != "end" or concept.domain == "drug"]
+        return list(dict.fromkeys(fields))

@@ -11,6 +11,7 @@ from vtharness.contracts.grounding import Candidate, Grounding, Scale, Selector
 from vtharness.contracts.plans import Feed, Supply
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
+from vtharness.roles.anchoring import Anchoring
 from vtharness.roles.cells import COUNT, LEAVE_OUT, CellReader
 from vtharness.roles.ground import events_of
 from vtharness.roles.loop import KEEP, Subject
@@ -33,6 +34,7 @@ class Supplier:
     ) -> None:
         self._subject, self._grounding, self._traits, self._arms = subject, grounding, traits, arms
         self._timed_only: set[Concept] = set()
+        self._anchoring = Anchoring(subject, self.chosen)
 
     def with_records(self, part: T, default: Record | None = "given") -> T:
         """`part` with each drug event saying whether it means doses or orders, and what its dose is per."""
@@ -41,7 +43,7 @@ class Supplier:
             drugs = [concept for concept in events.concepts if concept.domain == "drug"]
             offered = [(self._binding(one).records, one.missing) for drug in drugs for one in self._candidates(drug)]
             kinds = list(dict.fromkeys(records[0] for records, _ in offered))
-            if events.ongoing and not events.records:
+            if events.ongoing and not events.era and not events.records:
                 each = [events.model_copy(update={"records": (kind,)}) for kind in kinds]
                 if lasting := [one.records[0] for one in each if self.has_periods_of_use(one)]:
                     why = "Current use can be read from more than one kind of record at this site."
@@ -77,9 +79,7 @@ class Supplier:
 
     def supplies(self, part: object) -> tuple[Supply, ...]:
         read = events_of(part)
-        if any(not one.window and (one.ongoing or one.lasting or one.other_arm) for one in read):
-            text = "Current use, a stay's length and the other study drug rest on time zero, so they cannot define it."
-            raise self._subject.block("circular", text)
+        self._anchoring.refuse_circles(part)
         scales = (one.scale for events in read for one, _ in self.chosen(events))
         read += [scale.companion for scale in list(scales) if scale and scale.companion]
         uses: dict[tuple[Concept, tuple[Record, ...]], list[Events]] = {}
@@ -89,7 +89,12 @@ class Supplier:
         found = tuple(self._supply(concept, records, part, group) for (concept, records), group in uses.items())
         for score in find(part, Score):
             self._ask_of_unmatched(score)
+        self._anchoring.check(part)
         return found
+
+    def check_encounters(self, events: Events) -> None:
+        """For events whose encounter is compared with another's."""
+        self._anchoring.check_encounters(events)
 
     def _ask_of_unmatched(self, score: Score) -> None:
         counted = find(score, Concept)

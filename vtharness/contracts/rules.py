@@ -111,6 +111,7 @@ class Score(Contract):
     name: str = Field(min_length=1)
     groups: tuple[Annotated[tuple[Points, ...], Field(min_length=1)], ...] = Field(min_length=1)
     unknown_is_normal: bool = Field(default=False, exclude_if=is_unsaid, description="An unknown rule adds nothing")
+    organs: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What each group grades, if organs")
 
 
 Number = Age | Count | Summary | StayLength | DaysExposed | Score

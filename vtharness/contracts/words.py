@@ -214,6 +214,8 @@ def value(one: rules.Value) -> str:
 
 def _sum(score: rules.Score) -> str:
     groups = (" or ".join(f"{one.points} for [{rule(one.rule)}]" for one in group) for group in score.groups)
+    if score.organs:
+        groups = (f"{organ}: {text}" for organ, text in zip(score.organs, groups, strict=True))
     total = " + ".join(
         f"the higher of ({text})" if len(group) > 1 else text for text, group in zip(groups, score.groups, strict=True)
     )

@@ -14,6 +14,7 @@ from vtharness.reasoners.briefs import LookBackTask
 from vtharness.roles.cohort import HOURS_ON_DATES
 from vtharness.roles.ground import events_of, uses_hours
 from vtharness.roles.loop import KEEP, Subject
+from vtharness.roles.organs import scorable
 from vtharness.roles.supplies import Supplier
 
 UNLINKED = "rows with no admission"
@@ -70,12 +71,17 @@ def plan_criterion(
 
 
 def settled(
-    subject: Subject, rule: rules.Truth | rules.Value, grounding: Grounding, cohort: CohortPlan | None
+    subject: Subject,
+    rule: rules.Truth | rules.Value,
+    grounding: Grounding,
+    cohort: CohortPlan | None,
+    needs_times: bool = False,
 ) -> dict[str, Any]:
     """The fields of a `RulePlan`: the rule with nothing left open, and the rows that it reads."""
     supplier = Supplier(subject, grounding, cohort.traits if cohort else {}, cohort.arms if cohort else ())
     planner = _Planner(subject, supplier, grounding, cohort)
     rule = supplier.with_records(rule)
+    rule = rewrite(rule, rules.Score, lambda score: scorable(subject, supplier, grounding, score))
     rule = rewrite(rule, rules.Exists, planner.by_coding)
     rule = rewrite(rule, rules.Events, planner.with_window)
     rule = rewrite(rule, rules.Events, planner.as_current_use)
@@ -90,6 +96,7 @@ def settled(
     in_hours = [events_of(part)[0] for part in timed if uses_hours(part)]
     for events in in_hours:
         supplier.leave_out_dates(events)
+    supplier.charting.read(rule, needs_times)
     supplies = supplier.supplies(rule)
     for events in in_hours:
         if "date" in [*(binding.clock for _, binding in supplier.chosen(events)), cohort.clock if cohort else None]:

@@ -13,6 +13,7 @@ from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
 from vtharness.roles.anchoring import Anchoring
 from vtharness.roles.cells import COUNT, LEAVE_OUT, CellReader
+from vtharness.roles.charting import Charting
 from vtharness.roles.ground import events_of
 from vtharness.roles.loop import KEEP, Subject
 
@@ -34,6 +35,7 @@ class Supplier:
     ) -> None:
         self._subject, self._grounding, self._traits, self._arms = subject, grounding, traits, arms
         self._timed_only: set[Concept] = set()
+        self.charting = Charting(subject, grounding.bindings)
         self._anchoring = Anchoring(subject, self.chosen)
 
     def with_records(self, part: T, default: Record | None = "given") -> T:
@@ -78,6 +80,7 @@ class Supplier:
         return dose.model_copy(update={"per": "day" if answer == _DAILY else "dose"})
 
     def supplies(self, part: object) -> tuple[Supply, ...]:
+        self.charting.read(part)
         read = events_of(part)
         self._anchoring.refuse_circles(part)
         scales = (one.scale for events in read for one, _ in self.chosen(events))
@@ -98,7 +101,8 @@ class Supplier:
 
     def _ask_of_unmatched(self, score: Score) -> None:
         counted = find(score, Concept)
-        if absent := [one.name for one in counted if not any(each.found for each in self._chosen(one, ()))]:
+        absent = [one.name for one in counted if not any(each.found for each in self._chosen(one, ()))]
+        if absent and not score.organs:
             why = (
                 f"{len(absent)} of the {len(counted)} code lists of the {score.name} score match no row in the source, "
                 f"and would add no points: {'; '.join(absent)}."
@@ -151,7 +155,8 @@ class Supplier:
 
     def _candidates(self, concept: Concept) -> list[Candidate]:
         grounded = self._grounding.of(concept)
-        return [one for one in grounded.candidates if self._fits(self._binding(one))] if grounded else []
+        fitting = [one for one in grounded.candidates if self._fits(self._binding(one))] if grounded else []
+        return self.charting.narrowed(concept, fitting)
 
     def _chosen(self, concept: Concept, records: Sequence[Record]) -> list[Candidate]:
         candidates = self._candidates(concept)
@@ -174,12 +179,17 @@ class Supplier:
     def _supply(self, concept: Concept, records: tuple[Record, ...], part: object, uses: list[Events]) -> Supply:
         subject, name = self._subject, concept.name
         chosen = self._chosen(concept, records)
+        if chosen and all(map(self._is_excused, chosen)):
+            text = f'The source lacks {chosen[0].missing}, where this site records "{name}". Add it, or reword this.'
+            raise subject.block(f"source of {name}", text)
         for candidate in chosen:
             if candidate.missing:
                 raise InputError(
                     f'The source lacks {candidate.missing}, which is needed to find "{name}" ({subject.about}).'
                 )
-        for absent in filter(self._is_excused, self._candidates(concept)):
+        # A score of organs has one question for all that it lacks.
+        is_graded = concept in find([one for one in find(part, Score) if one.organs], Concept)
+        for absent in filter(self._is_excused, () if is_graded else self._candidates(concept)):
             why = f"The source lacks {absent.missing}, so what is recorded only there will be missed."
             subject.ask(f"absent {absent.binding}", why, (_WITHOUT,), _WITHOUT)
         is_scored = concept in find(find(part, Score), Concept)
@@ -250,9 +260,9 @@ class Supplier:
         scale = grounded.scale if grounded else None
         if scale:
             units = {limit.unit for limit in find(part, Limit)}
-            scale = Scale(
-                unit=scale.unit, factors={unit: factor for unit, factor in scale.factors.items() if unit in units}
-            )
+            factors = {unit: factor for unit, factor in scale.factors.items() if unit in units}
+            zeros = {unit: zero for unit, zero in scale.zeros.items() if unit in units}
+            scale = Scale(unit=scale.unit, factors=factors, zeros=zeros)
         return Supply(concept=concept, records=records, feeds=feeds, scale=scale)
 
     def _selectors(self, name: str, chosen: list[Candidate]) -> list[Selector]:

@@ -1,12 +1,14 @@
 """What an outcome's words suggest and its reading does not hold. It is asked whichever reasoner read them."""
 
 import re
+from collections.abc import Sequence
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO, FROM_DAY_0, Outcome, OutcomeReading, has_onset
-from vtharness.contracts.time import Bound, Duration, Window
+from vtharness.contracts.outcome_parts import own_events
+from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.reasoners.builtin.endpoints.events import history_in, readmissions_in
 from vtharness.reasoners.builtin.endpoints.follow_up import starts_on_the_date
 from vtharness.reasoners.builtin.lexer import normalised
@@ -14,6 +16,7 @@ from vtharness.reasoners.builtin.truths import some
 from vtharness.roles.loop import Subject
 
 _FIRST = "count the first event after time zero, whatever the history"
+_NEW_ONLY = "leave out of that outcome those who had it before"
 _ONCE = "count only each patient's first event"
 _AFTER, _ON_THE_DATE = "only events after time zero count", "events on that date count too"
 _ANY, _LATER = "any admission after time zero", "admissions from day 2 on"
@@ -30,23 +33,47 @@ def with_its_start(subject: Subject, one: OutcomeReading) -> OutcomeReading:
     return one.model_copy(update={"start": FROM_DAY_0}) if counts else one
 
 
-def with_its_meaning(subject: Subject, outcome: Outcome) -> Outcome:
+def with_its_meaning(subject: Subject, outcome: Outcome, earlier: Sequence[Subject] = ()) -> Outcome:
+    """`earlier` are the other outcomes' subjects. A question that one of them raised holds for this one too."""
     words, concepts = normalised(subject.words), find(outcome.rule, Concept)
-    if any(one != DEATH and one.domain != "encounter" for one in concepts) and (word := history_in(words)):
-        advice = (
-            "To count recurrences, add an inclusion of those who had it before. A code that is repeated for the "
-            "earlier episode counts too, unless risk starts later."
-            if word.startswith(("recur", "relapse"))
-            else "To count only new cases, add an exclusion of those who had it before time zero."
-        )
-        why = f'"{word}" speaks of what came before, and an outcome is counted whatever came before. {advice}'
-        _ask(subject, "history", why, _FIRST)
+    outcome = _with_its_history(subject, outcome, earlier)
     if concepts != [DEATH] and re.search(r"(?i)\brates? of\b", words):
         _ask(subject, "rate", "A rate may count every event. Only the time to the first is estimated.", _ONCE)
     if DEATH in concepts and re.search(r"(?i)\bsurvival\b", words):
         subject.notes.append("The event is death. Each risk is that of dying, and a ratio below 1 favours survival.")
         outcome = outcome.model_copy(update={"text": f"{outcome.text.rstrip('.')} (estimated as the risk of death)"})
     return _with_later_stays(subject, outcome, [one for one in readmissions_in(words) if one in concepts])
+
+
+def _with_its_history(subject: Subject, outcome: Outcome, earlier: Sequence[Subject]) -> Outcome:
+    events = own_events(outcome.rule)
+    named = {one for each in events for one in each.concepts if one != DEATH and one.domain != "encounter"}
+    word = history_in(normalised(subject.words)) if named else None
+    if not word or outcome.prior or outcome.role == "negative_control" or any(one.after_gap for one in events):
+        return outcome
+    if word.startswith(("recur", "relapse")):
+        why = (
+            f'"{word}" speaks of what came before, and an outcome is counted whatever came before. To count '
+            "recurrences, add an inclusion of those who had it before. A code that is repeated for the earlier "
+            "episode counts too, unless risk starts later or the outcome needs a time with none before it."
+        )
+        _ask(_first_to_ask(subject, earlier, why), "history", why, _FIRST)
+    elif not any(one.first_ever for one in events):
+        why = (
+            f'"{word}" speaks of what came before, and an outcome is counted whatever came before. To count only new '
+            "cases, leave those who had it before time zero out of that outcome, or add an exclusion of them."
+        )
+        if len(named) > 1:
+            _ask(subject, "history", f'{why} Of several parts, say which are "first-ever".', _FIRST)
+        elif _ask(_first_to_ask(subject, earlier, why), "history", why, _FIRST, _NEW_ONLY) == _NEW_ONLY:
+            return outcome.model_copy(update={"prior": BEFORE})
+    return outcome
+
+
+def _first_to_ask(subject: Subject, earlier: Sequence[Subject], why: str) -> Subject:
+    asked = (one for other in earlier for one in (*other.questions, *(each.question for each in other.answers)))
+    same = next((one for one in asked if one.text == why), None)
+    return subject.regarding(same.about, same.words) if same else subject
 
 
 def _with_later_stays(subject: Subject, outcome: Outcome, stays: list[Concept]) -> Outcome:

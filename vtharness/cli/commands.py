@@ -41,6 +41,10 @@ def _waiting(study: Study, revision: Revision) -> int:
         _show(f"The study waits for an outside agent. Its next decision: vtharness brief {_name(study)}")
         return WaitingForAnswers.exit_code
     how = f"Answer with an option or with the sentence reworded: vtharness answer {_name(study)} QUESTION_ID TEXT"
+    how += (
+        '\nAny passage also takes "set it aside" or "waive", "read it as time zero" (or another part), and lines'
+        '\nsuch as "exclusion: ...", "time zero: ...", "primary outcome: ..." or "definition: NAME: ...".'
+    )
     has_defaults = any(one.default for one in revision.questions)
     _show(readback.questions(revision.questions), how + "\n`run --accept-defaults` takes every default." * has_defaults)
     return WaitingForAnswers.exit_code

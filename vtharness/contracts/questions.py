@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract, digest
+from vtharness.contracts.base import Contract, digest, is_unsaid
 from vtharness.contracts.outline import Part
 
 
@@ -20,6 +20,7 @@ class Question(Contract):
     counted: str = Field(default="", description="What `counts` counts")
     takes_note: bool = Field(default=False, description="Free text is a hint for the model, not new wording")
     open_to_agents: bool = Field(default=False, description="It names nothing from the data, and waives no check")
+    covers: tuple["Question", ...] = Field(default=(), exclude_if=is_unsaid, description="Its answer settles these too")
 
 
 class Answer(Contract):

@@ -5,8 +5,9 @@ from typing import Any
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.outline import Entry, Outline, Part, Script
+from vtharness.contracts.outline import DEFINED_TWICE, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Criterion, Protocol
+from vtharness.contracts.rules import Unrecordable
 from vtharness.contracts.study import Unread
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
@@ -15,8 +16,9 @@ from vtharness.reasoners.builtin.glossary import only_points_to_codes
 from vtharness.roles import script as scripts
 from vtharness.roles.arms import check_arms, ingredients
 from vtharness.roles.definitions import definition_of
-from vtharness.roles.endpoints import SET_ASIDE, read_endpoints
+from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE, read_endpoints
 from vtharness.roles.faults import fault_of
+from vtharness.roles.giving_up import is_given_up
 from vtharness.roles.glossary import Glossary
 from vtharness.roles.loop import Loop, Subject, planned
 from vtharness.roles.reading import Reading
@@ -27,7 +29,13 @@ STRAY_OPTIONS: dict[str, Part] = {
     "read it as an inclusion criterion": "inclusion",
     "read it as an exclusion criterion": "exclusion",
 }
+AS_IT_WAS = "as written"
+OWN_LIST, ATLAS_TEXT = "use the protocol's own list", "use the text from ATLAS"
 
+_NO_OUTCOME = (
+    'The protocol plans an analysis, and no outcome was found in it. Give one, as in "Primary outcome: death within '
+    '30 days".'
+)
 _STRAY = (
     "This reads like a rule of the study, but it is not clear which, or how it combines with its neighbours. "
     "Left unread, it would not affect the cohort. Write each criterion as one list item under its heading."
@@ -72,13 +80,19 @@ class _Interpreter:
         self._reading.endpoints = read_endpoints(endpoints, self._decide, self._reading.subjects)
         self._reading.set_aside += self._reading.endpoints.set_aside
         self._check_definitions()
+        if any(not one.given for one in self._entries("analysis")) and not self._entries("outcome"):
+            self._subject(Entry(id="outcome", part="outcome")).ask("wording", _NO_OUTCOME, (NO_ESTIMATE,), NO_ESTIMATE)
         for entry in self._entries("stray"):
-            if self._glossary.has_files and only_points_to_codes(entry.words):
-                continue
-            text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
-            if self._subject(entry).ask("place", text, (*STRAY_OPTIONS, SET_ASIDE)) == SET_ASIDE:
-                self._reading.set_aside.append(entry.words)
+            if not (self._glossary.has_files and only_points_to_codes(entry.words)):
+                self._stray(entry)
         return self._reading
+
+    def _stray(self, entry: Entry) -> None:
+        is_a_cohort = entry.doubt.startswith(DEFINED_TWICE)
+        text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
+        options = (OWN_LIST, ATLAS_TEXT) if is_a_cohort else (*STRAY_OPTIONS, SET_ASIDE)
+        if self._subject(entry).ask("place", text, options) in (SET_ASIDE, OWN_LIST):
+            self._reading.set_aside.append(entry.words)
 
     def _entries(self, *parts: str) -> list[Entry]:
         return [entry for entry in self._reading.script.entries if entry.part in parts and not entry.removed]
@@ -96,6 +110,11 @@ class _Interpreter:
         subject: Subject | None = None,
     ) -> Any:
         subject, reading = subject or self._subject(entry), self._reading
+        if is_given_up(entry, subject):
+            if entry.part in ("inclusion", "exclusion"):
+                return briefs.CriterionReading(rule=Unrecordable(by_answer=True))
+            reading.set_aside.append(entry.words)
+            return None
         if entry.given and entry.reworded is None:
             fault = self._fault(entry.given)
             reading.lists[entry.id] = self._glossary.lists_of(entry.given)
@@ -126,6 +145,8 @@ class _Interpreter:
         used = glossary.definitions_in(words)
         if not proposal:
             said = "".join(f' It uses {one.id}, "{one.names[0]}": {one.meaning.rstrip(".")}.' for one in used)
+            if entry.written and entry.reworded and not entry.given:
+                said += f' The document has "{" ".join(entry.written.split())}", which "{AS_IT_WAS}" restores.'
             subject.questions[:] = [one.model_copy(update={"text": one.text + said}) for one in subject.questions]
         if not subject.forced:
             coded = [one for one in find(proposal, Concept) if one.codes and not glossary.is_offered_anew(one, words)]

@@ -23,7 +23,7 @@ _PREFIXES: dict[Part, str] = {
 }
 _NEW: dict[str, Part] = {"i": "inclusion", "inclusion": "inclusion", "e": "exclusion", "exclusion": "exclusion"}
 _NEW |= {"o": "outcome", "outcome": "outcome", "arm": "arm", "arms": "arm", "analysis": "analysis"}
-_NEW |= {"definition": "definition", "variant": "variant"}
+_NEW |= {"definition": "definition", "variant": "variant", "follow_up": "follow_up"}
 
 
 def from_outline(outline: Outline, previous: Script) -> Script:
@@ -155,6 +155,15 @@ def revised(
         entries.insert(entries.index(later), changed)
     criteria = sum(one.part in ("inclusion", "exclusion") and not one.removed for one in entries)
     limits.refuse_past(limits.CRITERIA, criteria, "Criteria", "Group them, or split the study.")
+    return script.model_copy(update={"entries": tuple(entries)})
+
+
+def restored(script: Script, subject: str) -> Script:
+    """With the document's own words for the entry."""
+    entry = find_entry(script, subject)
+    if not entry.written:
+        raise InputError(f"{entry.id} is not in the document, so it has no words as written.")
+    entries = (one.model_copy(update={"reworded": None}) if one is entry else one for one in script.entries)
     return script.model_copy(update={"entries": tuple(entries)})
 
 

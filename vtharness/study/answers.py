@@ -1,25 +1,38 @@
 """Turns an analyst's answer into new inputs, and carries answers from one study to another as a file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.outline import Script
+from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.questions import Answer, AnswerFile, Question, SavedAnswer, SavedRewording, question_id
 from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
 from vtharness.reasoners.briefs import CODES_FOR
+from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
-from vtharness.roles.interpret import STRAY_OPTIONS
+from vtharness.roles.endpoints import SET_ASIDE
+from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
+from vtharness.roles.interpret import AS_IT_WAS, ATLAS_TEXT, STRAY_OPTIONS
+from vtharness.study import folding, rewording
+from vtharness.study.rewording import Said
+
+_GIVES_UP = (SET_ASIDE, WAIVE, "set aside", "waive it")
+
+
+def _all(asked: Sequence[Question]) -> list[Question]:
+    return [each for one in asked for each in (one, *one.covers)]
 
 
 def find_question(state: State, identity: str) -> Question:
     """An open question, or one that was answered before. The subject's name will do when it has only one open."""
-    for asked in (state.questions, [answer.question for answer in state.answered]):
+    covered = [each for one in state.questions for each in one.covers]
+    for asked in (state.questions, covered, [answer.question for answer in state.answered]):
         found = [one for one in asked if identity.casefold() in (one.id, one.about.casefold())]
         if len(found) == 1:
             return found[0]
@@ -43,27 +56,121 @@ def is_wording(text: str) -> bool:
 
 
 def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
-    option = option_of(question, text)
-    if option in STRAY_OPTIONS and question.topic == "place":
-        return inputs.model_copy(
-            update={"script": scripts.refiled(inputs.script, question.about, STRAY_OPTIONS[option])}
-        )
-    if option or (question.takes_note and is_wording(text)):
-        answer = Answer(question=question, text=option or text.strip())
-        return inputs.model_copy(update={"answers": inputs.answers | {question.id: answer}})
-    if question.takes_note:
+    if option := option_of(question, text):
+        return _with_option(inputs, question, option)
+    if question.takes_note and is_wording(text):
+        return _recorded(inputs, Answer(question=question, text=text.strip()))
+    if not is_wording(text):
         raise not_an_option(question, text)
-    if not is_wording(text) or (question.options and (question.about == "arms" or question.topic == "place")):
+    said = rewording.lines_of(text, inputs.script, (*(one.casefold() for one in question.options), *_GIVES_UP))
+    closing = [one for one in said if not one.part and not one.about and _is_an_order(question, one.words)]
+    for one in (one for one in said if one.about):
+        asked = next((each for each in (question, *question.covers) if each.about == one.about), None)
+        words = scripts.find_entry(inputs.script, one.about).words
+        asked = asked or Question(id=one.about, about=one.about, topic="wording", words=words, text="")
+        inputs = with_answer(inputs, asked.model_copy(update={"covers": ()}), one.words)
+    rest = tuple(one for one in question.covers if all(one.about != each.about for each in said))
+    question = question.model_copy(update={"covers": rest})
+    inputs = _with_words(inputs, question, [one for one in said if not one.about and one not in closing], text)
+    for one in closing:
+        option = option_of(question, one.words)
+        inputs = _with_option(inputs, question, option) if option else _with_order(inputs, question, one.words)
+    return inputs
+
+
+def _recorded(inputs: Inputs, *answers: Answer) -> Inputs:
+    return inputs.model_copy(update={"answers": inputs.answers | {one.question.id: one for one in answers}})
+
+
+def _scripted(inputs: Inputs, script: Script) -> Inputs:
+    return inputs.model_copy(update={"script": script})
+
+
+def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
+    script, covers = inputs.script, question.covers
+    if question.topic == "place" and option in STRAY_OPTIONS:
+        return _scripted(inputs, scripts.refiled(script, question.about, STRAY_OPTIONS[option]))
+    if question.topic == "place" and option == ATLAS_TEXT:
+        return _scripted(inputs, rewording.with_other_cohort(script, scripts.find_entry(script, question.about)))
+    if question.topic == GIVEN_UP and option == READ_IT:
+        kept = {name: one for name, one in inputs.answers.items() if name != question.id}
+        # Words that are asked for by name are no longer settled along with the other secondary parts.
+        script = scripts.revised(script, question.about, question.words)
+        return inputs.model_copy(update={"answers": kept, "script": script})
+    inputs = _recorded(inputs, Answer(question=question.model_copy(update={"covers": ()}), text=option))
+    if option == folding.ASK_EACH:
+        return inputs
+    if question.topic == folding.SECONDARY:
+        return _recorded(inputs, *(folding.settling(one, script) for one in covers))
+    own = {folding.ALL_ASIDE: SET_ASIDE, folding.DEFAULTS: None}.get(option, option)
+    return _recorded(inputs, *(Answer(question=one, text=own or one.default or "") for one in covers))
+
+
+def _is_an_order(question: Question, text: str) -> bool:
+    return bool(option_of(question, text)) or text.casefold().rstrip(".") in (*_GIVES_UP, AS_IT_WAS)
+
+
+def _entry_of(script: Script, question: Question) -> Entry | None:
+    return next((one for one in script.entries if one.id == question.about and not one.removed), None)
+
+
+def _with_order(inputs: Inputs, question: Question, text: str) -> Inputs:
+    """What can be said of any passage, though the question does not offer it."""
+    script, entry = inputs.script, _entry_of(inputs.script, question)
+    is_restoring = text.casefold().rstrip(".") == AS_IT_WAS
+    if entry and is_restoring:
+        return _scripted(inputs, scripts.restored(script, entry.id))
+    if not is_restoring and (offered := [one for one in question.options if one in _GIVES_UP]):
+        return _with_option(inputs, question, offered[0])
+    if not entry:
         raise not_an_option(question, text)
-    return inputs.model_copy(update={"script": scripts.revised(inputs.script, question.about, _words(question, text))})
+    if entry.part in ("arm", "time_zero", "definition", "stray"):
+        return _scripted(inputs, scripts.revised(script, entry.id, remove=True))
+    return _recorded(inputs, giving_up(entry))
+
+
+def _with_words(inputs: Inputs, question: Question, said: list[Said], text: str) -> Inputs:
+    script, entry = inputs.script, _entry_of(inputs.script, question)
+    if entry and len(said) == 1 and (moved := rewording.read_as(said[0].words, entry)):
+        return _scripted(inputs, rewording.rewritten(script, [moved], entry))
+    if not (bare := [one for one in said if not one.part]):
+        is_replaced = entry and any(rewording.takes_the_place(one, entry) for one in said)
+        return _scripted(inputs, rewording.rewritten(script, said, entry if is_replaced else None))
+    is_a_gap = question.about == "outcome" or (question.about == "arms" and not question.options)
+    if not is_a_gap and (not entry or entry.part == "stray"):
+        raise not_an_option(question, text)
+    for one in bare:
+        one.part = entry.part if entry else "outcome" if question.about == "outcome" else "arm"
+    if entry and len(said) == 1:
+        for asked in (question, *question.covers * _are_codes(question, text)):
+            script = scripts.revised(script, asked.about, _words(asked, text))
+        return _scripted(inputs, script)
+    return _scripted(inputs, rewording.rewritten(script, said, entry))
+
+
+def check_understood(state: State, question: Question, text: str) -> None:
+    """A mistyped option must not replace the protocol's words."""
+    if not question.options or question.takes_note or option_of(question, text):
+        return
+    first, *others = rewording.lines_of(text, state.inputs.script)
+    if others or first.part or first.about or _is_an_order(question, first.words):
+        return
+    for one in _all(state.questions):
+        if one.about == question.about and one.topic == "wording":
+            raise not_an_option(question, text, one.text.partition(". ")[0])
+
+
+def _are_codes(question: Question, text: str) -> bool:
+    codes = text.strip(" \n().")
+    found = read_codes(codes, 0) if question.topic.startswith(CODES_FOR) else None
+    return bool(found and found[1] == len(codes))
 
 
 def _words(question: Question, text: str) -> str:
     """Codes alone go after the name that lacked them, so the rest of the criterion stays."""
-    codes = text.strip(" \n().")
-    found = read_codes(codes, 0) if question.topic.startswith(CODES_FOR) else None
-    if not found or found[1] < len(codes):
+    if not _are_codes(question, text):
         return text.strip()
+    codes = text.strip(" \n().")
     if words := with_codes(question.words, question.topic.removeprefix(CODES_FOR), codes):
         return words
     raise InputError(f"It is not clear which name those codes are for. Answer {question.id} with the whole sentence.")
@@ -72,6 +179,8 @@ def _words(question: Question, text: str) -> str:
 def not_an_option(question: Question, text: str, why: str = "") -> InputError:
     options = f"one of: {'; '.join(question.options)}" if question.options else "the whole sentence, reworded"
     options = "a hint for the model, in words" if question.takes_note and not question.options else options
+    if question.topic in ("place", *folding.FOLDS):
+        options += '; or lines that begin with a part or an id, as in "exclusion: new words"'
     return InputError(
         f'"{text}" does not answer '
         f"{question.id}{f', and is not understood as new wording ({why})' * bool(why)}. Give {options}."
@@ -147,7 +256,7 @@ def _subjects(script: Script, answer: SavedAnswer) -> list[str]:
     words = {entry.id: entry.words for entry in live} | {
         "arms": " ".join(entry.words for entry in live if entry.part == "arm")
     }
-    if answer.about == binder.ABOUT:
+    if answer.about in (binder.ABOUT, "outcome"):
         return [answer.about]
     kind = answer.about.rstrip("0123456789")
     return [

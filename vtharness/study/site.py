@@ -27,6 +27,7 @@ from vtharness.roles.loop import Loop, Subject
 from vtharness.sources.engine import Engine
 from vtharness.study.answers import with_saved
 from vtharness.study.derive import Progress, derive, halted
+from vtharness.study.folding import folded
 from vtharness.study.workspace import Workspace
 
 _PROTOCOL = "protocol"
@@ -63,8 +64,8 @@ class Site:
                 for about in unused:
                     progress(f"Not using the saved answer for {about}, whose words are not in this protocol")
             library = with_definitions(library, inputs.script)
-            terminology = builtin_for(library.sections("Interpretation")).language.terminology
-            return derive(inputs, loop(inputs, library), terminology, self.engine, workspace, progress)
+            terms = builtin_for(library.sections("Interpretation")).language.terminology
+            return folded(inputs, lambda now: derive(now, loop(now, library), terms, self.engine, workspace, progress))
         except Awaited as awaited:
             if not awaited.request:
                 raise

@@ -258,23 +258,19 @@ class Study:
         self, answers: Mapping[str, str | int], *, preview: bool = False, by: str | None = None, why: str | None = None
     ) -> Revision:
         """By question id: an option, or the sentence reworded. All go into one revision."""
-        reworded: list[tuple[Question, str]] = []
+        given: list[tuple[Question, str]] = []
 
         def change(state: State) -> tuple[Inputs, str]:
-            inputs, said = state.inputs, []
-            for identity, text in ((identity, str(given)) for identity, given in answers.items()):
-                question = answering.find_question(state, identity)
-                inputs, option = answering.with_answer(inputs, question, text), answering.option_of(question, text)
-                reworded.extend([(question, text)] * bool(question.options and not option and not question.takes_note))
-                said.append(f"{question.id} ({question.about}): {option or text}")
+            inputs = state.inputs
+            given[:] = [(answering.find_question(state, identity), str(text)) for identity, text in answers.items()]
+            for question, text in given:
+                inputs = answering.with_answer(inputs, question, text)
+            said = (f"{one.id} ({one.about}): {answering.option_of(one, text) or text}" for one, text in given)
             return inputs, f"Answered {'; '.join(said)}"
 
         def check(state: State) -> None:
-            """A mistyped option must not replace the protocol's words."""
-            for question, text in reworded:
-                for one in state.questions:
-                    if one.about == question.about and one.topic == "wording":
-                        raise answering.not_an_option(question, text, one.text.partition(". ")[0])
+            for question, text in given:
+                answering.check_understood(state, question, text)
 
         return self._change(change, preview, by, why, check)
 

@@ -47,7 +47,8 @@ _CHANGES_THE_ESTIMATE = re.compile(r"(?i)\btrim|truncat|caliper|\bcensor")
 _CALIBRATES = re.compile(r"(?i)empirical(?:ly)? calibrat|calibrated? (?:the )?(?:p.value|confidence|estimate)")
 _METHOD = re.compile(r"(?i)\bCox\b|propensity|\bweighting|\bmatching")
 _ANNOUNCES = re.compile(
-    r"(?i)(?:[\w-]+ ){0,4}(?:sensitivity|secondary|exploratory|additional) analys[ie]s(?: (?:are|is|will be|were))?"
+    r"(?i)(?:(?:we|will|ran|run|plan|perform|conduct|the|following|several|various|some|an?|two|three|four) )*"
+    r"(?:sensitivity|secondary|exploratory|additional) analys[ie]s(?: (?:are|is|will be|were))?"
     r"(?: (?:planned|performed|conducted|run|done|as follows|too))?[.:]?"
 )
 _OF_SOURCES = re.compile(r"(?i)\bdata ?(?:sources?|bases?)$")

@@ -1,0 +1,177 @@
+"""Puts questions that one answer can settle as one, and holds back those that an earlier answer may remove."""
+
+import re
+from collections.abc import Callable, Sequence
+from textwrap import shorten
+
+from vtharness.contracts.base import digest
+from vtharness.contracts.endpoints import Outcome
+from vtharness.contracts.outline import DEFINED_TWICE, Entry, Script
+from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.study import Inputs, State
+from vtharness.reasoners.briefs import CODES_FOR
+from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, role_named_in
+from vtharness.reasoners.builtin.routing import is_of_subgroups
+from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE
+from vtharness.roles.giving_up import giving_up
+
+SECONDARY, METHOD, UNPLACED, DATA = "secondary", "method", "passages", "data"
+FOLDS = (SECONDARY, METHOD, UNPLACED, DATA)
+ALL_ASIDE, DEFAULTS, ASK_EACH = "set them aside", "take each default", "ask about each"
+
+_BY_ID = 'To treat one otherwise, answer with a line for it, "{id}: new words", and with the option on a last line.'
+_TEXTS = {
+    SECONDARY: (
+        "These cannot be run as they stand, and neither the cohort nor the primary estimate rests on them. Setting "
+        "them aside also settles what else comes up about secondary outcomes, subgroups and variants: by its default "
+        "if it has one. The read-back lists them, and `revise` or `answer` brings one back."
+    ),
+    METHOD: "These are not understood, and the primary estimate may rest on them. Set aside, they have no effect.",
+    UNPLACED: (
+        "These may bear on the study, and stand where they are not read. Set aside, they have no effect. A line such "
+        'as "exclusion: new words" adds a part.'
+    ),
+    DATA: "The data leave these open about the covariates.",
+}
+_WAYS_OUT = (SET_ASIDE, "leave it out")
+# These are asked under the first outcome, for all of them.
+_SHARED = ("grace", "observation of")
+_OF_THE_DESIGN = re.compile(
+    r"(?i)landmark|admission|index (?:event|stay|proc)|\b(?:study|other|opposing|opposite|either) (?:\w+ )?"
+    r"(?:drug|treat)|\b(?:both|neither|arms?|comparator)\b|\bfirst \d+ ?h|\b0 ?[-–] ?\d+ ?h"
+)
+
+
+def folded(inputs: Inputs, derive: Callable[[Inputs], State]) -> State:
+    """Derives again while an answer about all the secondary parts settles more of their questions."""
+    while True:
+        state = derive(inputs)
+        script = state.inputs.script
+        side = _of_secondary_parts(state.questions, script) if _has_design(state) else []
+        standing = state.inputs.answers.get(_identity(SECONDARY, script))
+        is_settled = standing.text == ALL_ASIDE if standing else inputs.accept_defaults and len(side) > 1
+        given = [settling(one, script).model_copy(update={"origin": "default"}) for one in side if is_settled]
+        new = {one.question.id: one for one in given if state.inputs.answers.get(one.question.id) != one}
+        if not new:
+            return state.model_copy(update={"questions": tuple(_shown(state))})
+        inputs = state.inputs.model_copy(update={"answers": state.inputs.answers | new})
+
+
+def settling(question: Question, script: Script) -> Answer:
+    """The answer that lets the study go on without a secondary part, or with it if there is a default."""
+    options = [question.default] * (question.default != NO_ESTIMATE) + [*_WAYS_OUT]
+    if option := next((one for one in options if one in question.options), None):
+        return Answer(question=question, text=option)
+    return giving_up(next(one for one in script.entries if one.id == question.about))
+
+
+def _shown(state: State) -> list[Question]:
+    script, asked = state.inputs.script, list(state.questions)
+    entries = {one.id: one for one in script.entries if one.reworded is None and not one.given}
+    side = _of_secondary_parts(asked, script)
+    if not _has_design(state):
+        waiting = [
+            one
+            for one in asked
+            if one.about in entries and entries[one.about].part not in ("arm", "time_zero", "stray")
+            if one.topic == "wording" and _OF_THE_DESIGN.search(one.words)
+        ]
+        asked, side = [one for one in asked if one not in waiting and one not in side], []
+    groups: dict[str, list[Question]] = {SECONDARY: side, METHOD: [], UNPLACED: [], DATA: []}
+    for one in asked:
+        if one not in side and (entry := entries.get(one.about)) and (name := _fold_of(one, entry)):
+            groups[name].append(one)
+    for name, group in groups.items():
+        earlier = state.inputs.answers.get(_identity(name, script))
+        if len(group) > 1 and not (earlier and earlier.text == ASK_EACH):
+            asked = [*(one for one in asked if one not in group), _fold(name, group, script)]
+    return _by_cause(asked)
+
+
+def _has_design(state: State) -> bool:
+    is_asked = any(one.about.startswith(("arm", "time_zero")) for one in state.questions)
+    return not is_asked or "plan of the cohort" in state.graph
+
+
+def _secondary_parts(script: Script) -> list[Entry]:
+    entries = [one for one in script.entries if not one.removed]
+    roles = {
+        one.id: one.given.role if isinstance(one.given, Outcome) else role_named_in(one.words)
+        for one in entries
+        if one.part == "outcome" and not is_about_follow_up(one.words)
+    }
+    primary = [name for name, role in roles.items() if role == "primary"]
+    primary = primary or [name for name, role in roles.items() if not role][:1] or list(roles)[:1]
+    return [
+        one
+        for one in entries
+        if one.part == "variant"
+        or (one.id in roles and one.id not in primary)
+        or (one.part == "analysis" and one.words.lower().startswith("subgroup") and is_of_subgroups(one.words[:12]))
+    ]
+
+
+def _of_secondary_parts(asked: Sequence[Question], script: Script) -> list[Question]:
+    """Words that were typed as an answer, or handed in as a contract, are always asked about by themselves."""
+    names = {one.id for one in _secondary_parts(script) if one.reworded is None and not one.given}
+    return [one for one in asked if one.about in names and not one.topic.startswith(_SHARED)]
+
+
+def _fold_of(question: Question, entry: Entry) -> str | None:
+    if entry.part == "stray":
+        return None if entry.doubt.startswith(DEFINED_TWICE) else UNPLACED
+    if question.topic == "wording" and set(question.options) == {NO_ESTIMATE, SET_ASIDE}:
+        return METHOD
+    is_of_data = question.default and question.default != NO_ESTIMATE and " of " in question.topic
+    return DATA if entry.part == "analysis" and is_of_data else None
+
+
+def _identity(name: str, script: Script) -> str:
+    """It holds while the document does, so a question that is answered in part keeps its id."""
+    return question_id(name, name, digest(sorted(one.written for one in script.entries if one.written)))
+
+
+def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
+    options, default = {
+        SECONDARY: ((ALL_ASIDE, ASK_EACH), ALL_ASIDE),
+        METHOD: ((NO_ESTIMATE, ALL_ASIDE, ASK_EACH), NO_ESTIMATE),
+        UNPLACED: ((ALL_ASIDE, ASK_EACH), None),
+        DATA: ((DEFAULTS, ASK_EACH), DEFAULTS),
+    }[name]
+    reasons: dict[str, list[str]] = {}
+    for one in group:
+        reason = one.text + f" (Default: {one.default}.)" * (name == DATA)
+        if name == SECONDARY:
+            taken = settling(one, script).text
+            reason = (
+                one.text.partition(". ")[0] if taken in _WAYS_OUT else f'{one.topic.partition(" of ")[0]}: "{taken}"'
+            )
+        reasons.setdefault(reason, []).append(one.about)
+    words = {one.about: shorten(one.words, 80) if name in (SECONDARY, DATA) else one.words for one in group}
+    lines = [f"{', '.join(dict.fromkeys(names))}: {reason}" for reason, names in reasons.items()]
+    return Question(
+        id=_identity(name, script),
+        about=name,
+        topic=name,
+        words="\n".join(f"{about}: {text}" for about, text in words.items()),
+        text="\n".join([f"{_TEXTS[name]} {_BY_ID.format(id=group[0].about)}", *lines]),
+        options=options,
+        default=default,
+        covers=tuple(group),
+    )
+
+
+def _by_cause(asked: Sequence[Question]) -> list[Question]:
+    """The first of the questions with one cause stands for the others."""
+    groups: dict[object, list[Question]] = {}
+    for one in asked:
+        names_it = one.topic.startswith(CODES_FOR) or " of " in one.topic
+        is_alike = one.topic == "record" or (one.topic == "wording" and re.match(r'[^.]*"', one.text))
+        cause = (one.topic, one.options, one.default, one.text * (not names_it)) if names_it or is_alike else one.id
+        groups.setdefault(cause, []).append(one)
+    shown = []
+    for first, *others in groups.values():
+        names = ", ".join(one.about for one in others)
+        also = f" The same is asked of {names}, where an option, codes or a definition given here hold too."
+        shown.append(first.model_copy(update={"text": first.text + also, "covers": tuple(others)}) if others else first)
+    return shown

@@ -1,22 +1,24 @@
 """A binding as one SELECT that reads only the fields that are needed."""
 
 from collections.abc import Callable, Iterable
+from typing import get_args
 
 from sqlglot import exp
 
 from vtharness.compiler.fragments import parse_fragment
 from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
+from vtharness.contracts.concepts import IdCell
 from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 
 Columns = Callable[[str], frozenset[str] | None]
 
 _TYPES = {
-    **dict.fromkeys(("value", "upper_limit", "dose", "doses_per_day"), "DOUBLE"),
+    **dict.fromkeys(("value", "upper_limit", "dose", "doses_per_day", "days_supply", "occurrences"), "DOUBLE"),
     **dict.fromkeys(("birth_year", "birth_month", "birth_day"), "INT"),
     "birth_date": "DATE",
 }
-_IDS = ("encounter", "source_row", "concept", "ancestor", "descendant")
+_IDS = ("encounter", "source_row", "concept", "ancestor", "descendant", "source", "target", *get_args(IdCell))
 _NUMBER = r"(-?[0-9]*\.?[0-9]+)\s*$"
 
 

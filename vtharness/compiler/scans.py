@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from vtharness.compiler import windows
 from vtharness.compiler.bindings import compile_binding
-from vtharness.compiler.sql import Steps, column, named, one_of, select, some, sql, table
+from vtharness.compiler.sql import Steps, column, date_of, every, named, one_of, select, some, sql, table
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.concepts import Code
+from vtharness.contracts.concepts import CellTest, Code, DateTest, IdTest, fields_of
 from vtharness.contracts.grounding import Selector
 
 COHORT = "base_cohort"
@@ -18,11 +19,36 @@ _FEW = 2
 
 
 def selected(selector: Selector, alias: str | None = None) -> exp.Expr:
+    return every([_matched(selector, alias), *(_passes(test, alias) for test in selector.only)])
+
+
+def _matched(selector: Selector, alias: str | None) -> exp.Expr:
     if selector.everything:
         return exp.true()
     exact = (one_of(column(name, alias), values) for name, values in selector.values.items())
+    by_prefix = _has_any([code for code in selector.prefixes if not code.excluded], alias)
+    if excluded := _has_any([code for code in selector.prefixes if code.excluded], alias):
+        by_prefix = [sql("$counted AND NOT $excluded", counted=some(by_prefix), excluded=some(excluded))]
+    return some([*exact, *by_prefix])
+
+
+def _passes(test: CellTest, alias: str | None) -> exp.Expr:
+    cell: exp.Expr = column(test.cell, alias)
+    if isinstance(test, IdTest):
+        listed = one_of(cell, [str(one) for one in test.ids])
+        return exp.not_(listed) if test.excluded else listed
+    limits: list[exp.Expr] = [exp.convert(limit) for limit in test.limits]
+    if isinstance(test, DateTest):
+        cell, limits = date_of(cell), [date_of(exp.convert(limit.isoformat())) for limit in test.limits]
+    elif test.cell == "days":
+        cell = windows.length(column("time", alias), column("end", alias), "days")
+    template = f"$cell {test.operator} $first" + " AND $last" * (len(limits) > 1)
+    return sql(template, cell=cell, first=limits[0], last=limits[-1])
+
+
+def _has_any(listed: list[Code], alias: str | None) -> list[exp.Expr]:
     alike: dict[tuple[str, int], list[Code]] = {}
-    for code in selector.prefixes:
+    for code in listed:
         alike.setdefault((code.system, len(code.first) if code.first == code.last else 0), []).append(code)
     prefixes = []
     for (system, length), codes in alike.items():
@@ -32,7 +58,7 @@ def selected(selector: Selector, alias: str | None = None) -> exp.Expr:
             prefixes.append(_of_system(system, one_of(start, [code.first for code in codes]), alias))
         else:
             prefixes += [has_prefix(code, alias) for code in codes]
-    return some([*exact, *prefixes])
+    return prefixes
 
 
 def has_prefix(code: Code, alias: str | None = None) -> exp.Expr:
@@ -50,7 +76,7 @@ def _of_system(system: str, test: exp.Expr, alias: str | None) -> exp.Expr:
 
 
 def selector_fields(selector: Selector) -> list[str]:
-    return [*selector.values, *(("system", "code") if selector.prefixes else ())]
+    return [*selector.values, *(("system", "code") if selector.prefixes else ()), *fields_of(selector.only)]
 
 
 @dataclass

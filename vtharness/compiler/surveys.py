@@ -14,7 +14,7 @@ from vtharness.contracts.grounding import Selector
 _SPELLED = {
     "dose": ("CASE WHEN dose IS NOT NULL THEN dose_unit END", ["dose", "dose_unit"]),
     "doses_per_day": ("CASE WHEN doses_per_day > 0 THEN 'stated' END", ["doses_per_day"]),
-    "end": ("""CASE WHEN "end" IS NOT NULL THEN 'stated' END""", ["end"]),
+    "end": ("""CASE WHEN "end" < time THEN 'reversed' WHEN "end" IS NOT NULL THEN 'stated' END""", ["time", "end"]),
 }
 
 
@@ -29,7 +29,14 @@ def has_code(code: Code) -> exp.Expr:
     return sql("system = $system AND UPPER(code) = $code", system=code.system, code=code.code)
 
 
-def compile_survey(binding: Binding, labels: Sequence[str], wanted: exp.Expr, with_links: bool) -> exp.Select:
+def by_source_alone(ids: Sequence[str]) -> exp.Expr:
+    template = "$source AND NOT COALESCE($own, FALSE)"
+    return sql(template, source=one_of(column("source_code"), ids), own=one_of(column("code"), ids))
+
+
+def compile_survey(
+    binding: Binding, labels: Sequence[str], wanted: exp.Expr, with_links: bool, tested: Sequence[str] = ()
+) -> exp.Select:
     """Rows and patients for each combination of the `labels` fields. Source codes are counted apart."""
     counts = {
         "n_rows": "COUNT(*)",
@@ -40,7 +47,7 @@ def compile_survey(binding: Binding, labels: Sequence[str], wanted: exp.Expr, wi
         "n_numbers": "COUNT(value)" if binding.kind == "measurement" else "0",
     }
     extra = [*(["encounter"] * with_links), *(["value"] * (binding.kind == "measurement"))]
-    rows = compile_binding(binding, ["patient", "time", *labels, *extra]).subquery("e", copy=False)
+    rows = compile_binding(binding, ["patient", "time", *labels, *tested, *extra]).subquery("e", copy=False)
     query = select(*labels, *(named(sql(count), name) for name, count in counts.items())).from_(rows, copy=False)
     query.where(every([sql("patient IS NOT NULL"), wanted]), copy=False)
     if "source_code" in labels:
@@ -68,6 +75,11 @@ def compile_entries(vocabulary: Binding, wanted: exp.Expr) -> exp.Select:
 def compile_descendants(ancestry: Binding, ancestors: Sequence[str]) -> exp.Select:
     rows = compile_binding(ancestry, ["ancestor", "descendant"]).subquery("a", copy=False)
     return select("ancestor", "descendant").from_(rows).where(one_of(column("ancestor"), ancestors), copy=False)
+
+
+def compile_mapped(mapping: Binding, targets: Sequence[str]) -> exp.Select:
+    rows = compile_binding(mapping, ["source", "target"]).subquery("m", copy=False)
+    return select("source", "target").from_(rows).where(one_of(column("target"), targets), copy=False)
 
 
 def compile_any_row(ancestry: Binding) -> exp.Select:

@@ -3,13 +3,13 @@
 Strings typed `Fragment` are SQL expressions. They are checked against an allow-list and enter as trees.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from vtharness.contracts.base import Contract
-from vtharness.contracts.concepts import Concept, System
+from vtharness.contracts.base import Contract, is_unsaid
+from vtharness.contracts.concepts import Concept, IdCell, System
 from vtharness.contracts.rules import Record
 from vtharness.contracts.time import Clock
 
@@ -22,11 +22,16 @@ Kind = Literal[
     "procedure",
     "measurement",
     "encounter",
+    "observation",
+    "device",
+    "drug_era",
+    "diagnosis_era",
     "death",
     "observation_period",
     "person",
     "vocabulary",
     "ancestry",
+    "mapping",
 ]
 Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent", "spot_checks"]
 
@@ -35,16 +40,20 @@ EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
     *QUALIFYING,
+    *(*get_args(IdCell), "days_supply", "occurrences"),
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "person": (("patient",), ("birth_date", "birth_year", "birth_month", "birth_day", "sex", "race", "source_row")),
-    "vocabulary": (("concept", "system", "code", "name", "domain"), ("class",)),
+    "vocabulary": (("concept", "system", "code", "name", "domain"), ("class", "standard", "invalid")),
     "ancestry": (("ancestor", "descendant"), ()),
+    "mapping": (("source", "target"), ()),
 }
 
 
 def kinds_of(concept: Concept) -> tuple[Kind, ...]:
+    if concept.recorded_as:
+        return (concept.recorded_as,)
     return ("diagnosis", "procedure") if concept.domain == "coded" else (concept.domain,)
 
 
@@ -95,6 +104,7 @@ class Lookup(Contract):
 
     vocabulary: Name
     ancestry: Name | None = None
+    mapping: Name | None = Field(default=None, exclude_if=is_unsaid)
     source_systems: tuple[System, ...] = ()
 
 

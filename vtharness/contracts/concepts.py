@@ -1,6 +1,7 @@
 """What a protocol talks about, before any table is known."""
 
 import re
+from datetime import date
 from typing import Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -10,6 +11,14 @@ from vtharness.contracts.base import Contract, is_unsaid
 System = Literal["ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "CPT4", "OMOP", "local"]
 # `coded` is a diagnosis or a procedure: the site's vocabulary says which.
 Domain = Literal["drug", "diagnosis", "procedure", "coded", "measurement", "encounter", "death"]
+RecordKind = Literal[
+    "drug", "diagnosis", "procedure", "measurement", "encounter", "observation", "device", "drug_era", "diagnosis_era"
+]
+# Ids of a row's type, status, unit and coded answer; its numbers, of which `days` runs from start to end; its dates.
+IdCell = Literal["type_id", "status_id", "unit_id", "answer_id"]
+NumberCell = Literal["value", "days_supply", "occurrences", "days"]
+DateCell = Literal["time", "end"]
+Operator = Literal["<", "<=", "=", "<>", ">=", ">", "between", "not between"]
 
 ICD: tuple[System, ...] = ("ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS")
 
@@ -32,6 +41,8 @@ class Code(Contract):
             return code
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", code):
             raise ValueError("a code has only letters, digits, dots and hyphens")
+        if info.data.get("system") == "OMOP" and not re.fullmatch(r"0|[1-9]\d{0,17}", code):
+            raise ValueError("an OMOP concept id is a whole number")
         return code.upper()
 
     @model_validator(mode="after")
@@ -40,6 +51,14 @@ class Code(Contract):
             raise ValueError(f"{self.system} codes have no ranges")
         if self.first[: len(self.last)] > self.last:
             raise ValueError(f"the range {self.code}-{self.through} runs backwards")
+        return self
+
+    @model_validator(mode="after")
+    def _has_flags_that_apply(self) -> Self:
+        if self.without_descendants and self.system in (*ICD, "local"):
+            raise ValueError(f"{self.system} codes have no descendants to leave out")
+        if self.mapped and self.system != "OMOP":
+            raise ValueError("only OMOP concepts are mapped")
         return self
 
     @property
@@ -66,6 +85,43 @@ class Code(Contract):
         )
 
 
+class IdTest(Contract):
+    cell: IdCell
+    ids: tuple[int, ...] = Field(min_length=1)
+    excluded: bool = Field(default=False, exclude_if=is_unsaid)
+
+
+class _Comparison(Contract):
+    operator: Operator
+    limits: tuple[object, ...]
+
+    @model_validator(mode="after")
+    def _has_its_limits(self) -> Self:
+        if len(self.limits) != 1 + self.operator.endswith("between"):
+            raise ValueError("a comparison has one limit, and `between` has two")
+        return self
+
+
+class NumberTest(_Comparison):
+    """Of the number as stored, in whatever unit."""
+
+    cell: NumberCell
+    limits: tuple[float, ...]
+
+
+class DateTest(_Comparison):
+    cell: DateCell
+    limits: tuple[date, ...]
+
+
+# An empty cell fails every test.
+CellTest = IdTest | NumberTest | DateTest
+
+
+def fields_of(tests: tuple[CellTest, ...]) -> list[str]:
+    return [field for one in tests for field in (("time", "end") if one.cell == "days" else (one.cell,))]
+
+
 class Concept(Contract):
     """A drug, class or test by its name in the terminology, a kind of encounter, or anything by its codes."""
 
@@ -76,11 +132,39 @@ class Concept(Contract):
         default=False, exclude_if=is_unsaid, description="The codes are the terminology's, so local records count too"
     )
 
+    recorded_as: RecordKind | None = Field(
+        default=None,
+        exclude_if=is_unsaid,
+        description="Only such records, wherever the vocabulary files the codes. With no codes, all of them",
+    )
+    by_source: bool = Field(default=False, exclude_if=is_unsaid, description="The codes are the rows' source concepts")
+    only: tuple[CellTest, ...] = Field(default=(), exclude_if=is_unsaid, description="Tests of each row's own cells")
+
     @model_validator(mode="after")
     def _has_the_codes_it_needs(self) -> Self:
-        if self.domain in ("diagnosis", "procedure", "coded") and not self.codes:
+        if self.domain in ("diagnosis", "procedure", "coded") and not self.codes and not self.recorded_as:
             raise ValueError(f'"{self.name}" needs codes')
+        if alone := excluded_from_nothing(self.codes):
+            raise ValueError(
+                f'"{self.name}" leaves out {alone.written}, and has no {alone.system} code to take it from'
+            )
+        if self.by_source and not self.is_a_set:
+            raise ValueError("source concepts are OMOP concepts")
         return self
+
+    @property
+    def is_a_set(self) -> bool:
+        """An OMOP concept set."""
+        return is_a_set(self.codes)
+
+
+def is_a_set(codes: tuple[Code, ...]) -> bool:
+    return {code.system for code in codes} == {"OMOP"}
+
+
+def excluded_from_nothing(codes: tuple[Code, ...]) -> Code | None:
+    counted = {code.system for code in codes if not code.excluded}
+    return next((code for code in codes if code.system not in counted), None)
 
 
 DEATH = Concept(domain="death", name="death")

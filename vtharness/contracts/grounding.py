@@ -6,7 +6,7 @@ from pydantic import Field
 
 from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.concepts import CellTest, Code, Concept
 from vtharness.contracts.rules import Events, Label
 
 Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
@@ -24,6 +24,8 @@ class Search(Contract):
     suspect_words: tuple[str, ...] = Field(default=(), description="A name with one of these words is asked about")
     brands: tuple[str, ...] = Field(default=(), description="Reported when found without the ingredient's name")
     unit: str | None = Field(default=None, description="The unit of rows that state none")
+    by_source: bool = Field(default=False, exclude_if=is_unsaid)
+    only: tuple[CellTest, ...] = Field(default=(), exclude_if=is_unsaid)
 
 
 class Selector(Contract):
@@ -32,6 +34,7 @@ class Selector(Contract):
     everything: bool = False
     prefixes: tuple[Code, ...] = ()
     values: dict[Literal["name", "code", "source_code"], tuple[str, ...]] = {}
+    only: tuple[CellTest, ...] = Field(default=(), exclude_if=is_unsaid, description="Which all of them must pass")
 
 
 class Found(Contract):
@@ -108,6 +111,8 @@ class GroundedConcept(Contract):
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...] = Field(default=(), description="Names and codes that a model added")
     is_coded: bool = Field(default=False, exclude_if=is_unsaid, description="A test whose results are words")
+    remarks: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What a concept set misses here")
+    may_be_absent: bool = Field(default=False, exclude_if=is_unsaid, description="Only negative controls read it")
 
 
 class Grounding(Contract):
@@ -121,6 +126,9 @@ class Grounding(Contract):
     )
     ingredients: dict[str, tuple[str, ...]] = Field(
         default={}, exclude_if=is_unsaid, description="By drug or class, in a study that reads current use"
+    )
+    filled: dict[str, tuple[str, ...]] = Field(
+        default={}, exclude_if=is_unsaid, description="By binding that generated covariates read: its filled fields"
     )
 
     def of(self, concept: Concept) -> GroundedConcept | None:

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
-from vtharness.contracts.concepts import Code
+from vtharness.contracts.base import Contract, is_unsaid
+from vtharness.contracts.concepts import Code, Domain
 
 MODEL_LABELLED = "vtharness's terminology, model-labelled"
 
@@ -12,6 +12,7 @@ class CodeList(Contract):
     name: str = Field(min_length=1)
     codes: tuple[Code, ...] = ()
     drugs: tuple[str, ...] = Field(default=(), description="Ingredients, by name")
+    domain: Domain | None = Field(default=None, exclude_if=is_unsaid, description="The one that a concept set states")
     origin: str = Field(default="", description="A file and sheet, the protocol's definitions, or the terminology")
 
 

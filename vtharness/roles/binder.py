@@ -40,7 +40,7 @@ class Binder:
                 + ". Name a pack with `bindings` in a yaml block, or a --reasoner that reads prose."
             )
 
-    def _subject(self, words: str) -> Subject:
+    def subject(self, words: str) -> Subject:
         self.subjects.append(Subject(self._loop, "Grounding", ABOUT, words))
         return self.subjects[-1]
 
@@ -56,7 +56,7 @@ class Binder:
         for name in self._bound.get(kind, ()):
             del self.bindings[name]
         task = BindTask(kind=kind, person=self._person() if kind != "person" else None)
-        found = self._subject(f"{kind.replace('_', ' ')} records").decide(task, Bindings, self._of_bindings)
+        found = self.subject(f"{kind.replace('_', ' ')} records").decide(task, Bindings, self._of_bindings)
         self._unsettled |= set() if found else {kind}
         self._bound[kind] = found.proposed if found else ()
         self.bindings |= {name: found.bindings[name] for name in found.proposed} if found else {}
@@ -99,7 +99,7 @@ class Binder:
                         return f"The unit {one.unit} cannot be converted for {measurement.input or concept.name}."
             return None
 
-        subject = self._subject(concept.name)
+        subject = self.subject(concept.name)
         task = SearchTask(concept=concept, bindings=offered, proposed=tuple(n for n in self.proposed if n in offered))
         found = subject.decide(task, Searches, check)
         return list(found.searches) if found else [], tuple(subject.notes)
@@ -112,7 +112,8 @@ def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:
     for name, holdings in facts.holds.items():
         if unknown := holdings.keys() - known:
             raise InputError(
-                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug, procedure or encounter.'
+                f'A skill says that "{name}" holds "{min(unknown)}", which is no known test, drug, '
+                "procedure or encounter."
             )
 
 
@@ -122,7 +123,7 @@ def _fault(binding: Binding, others: dict[str, Binding]) -> str | None:
     except InputError as error:
         return str(error)
     lookup = binding.lookup
-    for other, kind in ((lookup.vocabulary, "vocabulary"), (lookup.ancestry, "ancestry")) if lookup else ():
-        if other and (other not in others or others[other].kind != kind):
+    for kind in ("vocabulary", "ancestry", "mapping") if lookup else ():
+        if (other := getattr(lookup, kind)) and (other not in others or others[other].kind != kind):
             return f'Its lookup names "{other}", which is no {kind} binding.'
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from vtharness.compiler.bindings import without_absent_options
 from vtharness.contracts.base import digest, find
@@ -27,7 +28,7 @@ from vtharness.contracts.rules import (
 )
 from vtharness.contracts.time import Bound, Duration, Stay
 from vtharness.knowledge.terminology import Terminology, has_words
-from vtharness.roles import measuring
+from vtharness.roles import concept_sets, filled, measuring
 from vtharness.roles.binder import Binder
 from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.qualifiers import Qualifiers
@@ -62,10 +63,12 @@ def uses_hours(part: object) -> bool:
 
 def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, timed: bool) -> Grounded:
     events = [one for part in parts for one in events_of(part)]
+    events += filled.treatments(parts)
     events += [one for concept in find(events, Concept) for one in measuring.needs(concept, terminology)]
     binder = Binder(loop, terminology)
     kinds = [kind for one in events for concept in one.concepts for kind in kinds_of(concept)]
-    binder.bind("person", *kinds)
+    whole = filled.kinds_read(parts)
+    binder.bind("person", *kinds, *whole)
     if find(parts, Observed) or any(one.prior_observation for one in find(parts, FirstUse)):
         binder.bind("observation_period")
     if find(parts, Outcome):
@@ -85,11 +88,8 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     notes: dict[Concept, tuple[str, ...]] = {}
     for concept in dict.fromkeys(concept for one in events for concept in one.concepts):
         found, notes[concept] = binder.searches(concept)
-        twins = [
-            one.model_copy(update={"binding": _twin(one.binding)}) for one in found if _twin(one.binding) in bindings
-        ]
         asked = [set(one.records) for one in events if concept in one.concepts]
-        offered = [*found, *twins]
+        offered = _with_twin_searches(found, bindings)
         fitting = [
             one
             for one in offered
@@ -98,21 +98,31 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         searches[concept] = fitting or offered
     # Only tables in use are opened, so that a broken file elsewhere in the source does no harm.
     used = {one.binding for found in searches.values() for one in found}
-    used |= {name for name, binding in bindings.items() if binding.kind == "person"}
+    used |= {name for name, binding in bindings.items() if binding.kind in ("person", *whole)}
     qualifiers = Qualifiers(events, terminology)
     for concept, found in searches.items():
         bindings |= {one.binding: qualifiers.as_options(concept, bindings[one.binding]) for one in found}
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
+    for concept, found in searches.items():
+        elsewhere = concept_sets.kinds_elsewhere(concept, [surveys[one] for one in found])
+        names = [name for name, one in bindings.items() if one.kind in elsewhere and "OMOP" in one.systems]
+        bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in names}
+        found += [found[0].model_copy(update={"binding": name}) for name in names]
+    surveys |= surveyor.survey([one for found in searches.values() for one in found if one not in surveys])
+    controls = _of_controls_alone(parts)
     concepts, inputs = {}, {}
     for concept, found in searches.items():
         is_coded = qualifiers.is_coded(concept)
+        read, remarks = {one: surveys[one] for one in found}, cast(tuple[str, ...], ())
+        if concept.is_a_set:
+            read, remarks = concept_sets.settled(binder.subject(concept.name), concept, read, bindings)
         candidates = tuple(
-            _candidate(concept, one, surveys[one], terminology, is_coded).model_copy(
-                update={"spellings": qualifiers.spellings(concept, one.binding, surveys[one], surveyor)}
+            _candidate(concept, one, survey, terminology, is_coded).model_copy(
+                update={"spellings": qualifiers.spellings(concept, one.binding, survey, surveyor)}
             )
-            for one in found
+            for one, survey in read.items()
         )
         units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
         concepts[concept] = GroundedConcept(
@@ -121,11 +131,13 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             candidates=candidates,
             notes=notes[concept],
             is_coded=is_coded,
+            remarks=remarks,
+            may_be_absent=concept in controls,
         )
         described = [(one, surveyor.involved(one.binding)) for one in found]
         inputs[concept] = {"skills": digest(described, measuring.conversions(concept, terminology))}
         inputs[concept] |= {
-            f"table {table}": state for one in found for table, state in surveyor.fingerprints(one.binding).items()
+            f"table {table}": state for one in found for table, state in surveyor.fingerprints(one).items()
         }
     grounding = Grounding(
         packs=loop.library.packs,
@@ -135,8 +147,20 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         dose_units=qualifiers.dose_units(concepts.values()),
         labels=qualifiers.labels(),
         ingredients=qualifiers.ingredients(),
+        filled=filled.filled(bindings, whole, engine.columns),
     )
     return Grounded(grounding, inputs, binder.subjects)
+
+
+def _of_controls_alone(parts: Sequence[object]) -> set[Concept]:
+    controls = [part for part in parts if isinstance(part, Outcome) and part.role == "negative_control"]
+    others = [part for part in parts if part not in controls]
+    return set(find(controls, Concept)) - set(find(others, Concept))
+
+
+def _with_twin_searches(found: list[Search], bindings: dict[str, Binding]) -> list[Search]:
+    twins = [one.model_copy(update={"binding": _twin(one.binding)}) for one in found]
+    return [*found, *(one for one in twins if one.binding in bindings)]
 
 
 def _twin(name: str) -> str:

@@ -23,7 +23,7 @@ def searches(concept: Concept, known: Mapping[str, Binding], facts: GroundingFac
     found = []
     for name, binding in known.items():
         if binding.kind in kinds_of(concept) and (search := _search(concept, name, binding, facts, terms)):
-            found.append(search)
+            found.append(search.model_copy(update={"by_source": concept.by_source, "only": concept.only}))
     return found
 
 
@@ -33,12 +33,14 @@ def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts
     measurement = terms.measurements.get(concept.name) if concept.domain == "measurement" else None
     subject = measurement.input if measurement and measurement.input else concept.name
     loinc = terms.loinc(subject) if measurement else ()
-    if concept.domain == "death":
+    if concept.domain == "death" or (concept.recorded_as and not concept.codes):
         return Search(binding=name)
     if concept.by_name and (holding := holds.get(concept.name)):
         return Search(binding=name, codes=_local(holding), names=holding.names)
     if codes := tuple(code for code in concept.codes if code.system in systems):
         return Search(binding=name, codes=codes, unit=holds.get(subject, Holding()).unit)
+    if concept.recorded_as or concept.only or any(code.excluded for code in concept.codes):
+        return None
     # Codes that this binding cannot be searched by yield to the name, but only where the name means the same.
     if concept.codes and concept.domain != "drug" and not {code.code for code in concept.codes} <= set(loinc):
         return None

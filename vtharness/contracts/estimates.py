@@ -4,7 +4,7 @@ from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class Method(Contract):
     splines: bool = Field(default=False, description="For continuous covariates in the propensity model")
     trim: Trim | None = None
     truncate: Limits | None = Field(default=None, description="The percentiles at which weights are capped")
-    caliper: float = Field(default=0.2, gt=0, description="In standard deviations of the score's logit")
+    caliper: float = Field(default=0.2, gt=0, description="In standard deviations on the caliper's scale")
     ratio: int = Field(default=1, ge=1, description="The most comparators matched to one treated patient")
     strata: int = Field(default=5, ge=2)
     missing: Literal["indicator", "complete_case"] = "indicator"
@@ -51,9 +51,17 @@ class Method(Contract):
     folds: int = Field(default=10, ge=2, description="Of the cross-validation that sets the penalty")
     caliper_scale: Literal["logit", "score"] = "logit"
     conditional: bool | None = Field(
-        default=None, description="Whether the outcome model is fitted within matched sets"
+        default=None, description="Whether the Cox model is fitted within matched sets or strata. None: within strata"
     )
     calibrate: bool = Field(default=False, description="By the negative controls")
+
+    @property
+    def has_groups(self) -> bool:
+        return self.adjustment in ("matching", "strata")
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.has_groups and (self.adjustment == "strata" if self.conditional is None else self.conditional)
 
 
 class Pair(Contract, Generic[T]):
@@ -89,6 +97,38 @@ class Balance(Contract):
     smd_after: float | None
     missing_smd_before: float | None = Field(default=None, description="Of being missing, if any value is")
     missing_smd_after: float | None = None
+
+
+class GeneratedRow(Contract):
+    """A generated covariate's means, which for a measurement's value are over the patients who have one."""
+
+    name: str
+    binary: bool
+    n_patients: Pair[int] = Field(description="Who have it")
+    before: Pair[float | None]
+    after: Pair[float | None] | None = Field(description="None if no patients were weighted, matched or stratified")
+    smd_before: float | None = Field(description="None if the arms share no value")
+    smd_after: float | None = Field(description="The same as before, if nothing was adjusted")
+
+
+class GeneratedBalance(Contract):
+    by_family: dict[str, int] = Field(description="How many covariates each gave, without the rare ones")
+    n_rare: int
+    rows: tuple[GeneratedRow, ...] = Field(description="The largest difference that remains comes first")
+
+
+class Term(Contract):
+    name: str
+    value: float
+    n_patients: int = Field(description="Who have it, or who lack it if they are fewer")
+
+
+class Lasso(Contract):
+    penalty: float = Field(description="What multiplies the sum of absolute coefficients, against the log-likelihood")
+    folds: int
+    n_offered: int
+    kept: tuple[Term, ...] = Field(description="With their coefficients, the largest first")
+    deciding: tuple[Term, ...] = Field(description="With their correlations with the arm, which exceed 0.5")
 
 
 class Dropped(Contract):
@@ -136,7 +176,9 @@ class Design(Contract):
     left_out: tuple[LeftOut, ...] = ()
     effective_size: Pair[float] | None = None
     balance: tuple[Balance, ...] = ()
+    generated: GeneratedBalance | None = Field(default=None, exclude_if=is_unsaid)
     scores: Scores | None = None
+    lasso: Lasso | None = Field(default=None, exclude_if=is_unsaid)
     weights: WeightSummary | None = None
     dropped: tuple[Dropped, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -209,6 +251,33 @@ class Comparison(Contract):
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = Field(default=(), description="Sentences for the reader. They hold no counts")
 
+    @property
+    def measure(self) -> Literal["hazard_ratio", "risk_ratio"]:
+        """The ratio that stands for it."""
+        return "hazard_ratio" if self.hazard_ratio else "risk_ratio"
+
+    @property
+    def ratio(self) -> Estimate:
+        return self.hazard_ratio or self.risk_ratio
+
+
+class SystematicError(Contract):
+    """The normal distribution of bias in the logarithm of a ratio."""
+
+    mean: float
+    sd: float = Field(ge=0)
+
+
+class Calibration(Contract):
+    """Of the ratio that stands for a comparison."""
+
+    measure: Literal["hazard_ratio", "risk_ratio"]
+    n_controls: int
+    n_estimable: int
+    error: SystematicError | None = Field(description="None if too few controls are estimable")
+    estimate: Estimate
+    p_value: float | None = None
+
 
 class Effects(Contract):
     """Of one outcome in one pair of arms."""
@@ -216,3 +285,8 @@ class Effects(Contract):
     crude: Comparison
     adjusted: Comparison | None = Field(description="None without covariates or without an adjustment")
     power: Power
+    calibration: Calibration | None = Field(default=None, exclude_if=is_unsaid)
+
+    @property
+    def main(self) -> Comparison:
+        return self.adjusted or self.crude

@@ -31,6 +31,7 @@ class Compared(Contrasted):
     variant: str
     outcome_id: str
     is_control: bool = Field(default=False, description="The outcome is a negative control")
+    has_own_design: bool = Field(default=False, description="Matched or stratified again, without prior outcomes")
     power: Power
     diagnostics: tuple[Diagnostic, ...] = Field(description="The design's and the outcome's")
     effects: Effects | None = Field(description="None while estimates are hidden")
@@ -75,15 +76,15 @@ class Findings(Contract):
         found = []
         for one in self.comparisons:
             if one.effects and (one.variant, one.outcome_id, one.subgroup) == (PRIMARY, outcome_id, None):
-                best = one.effects.adjusted or one.effects.crude
+                best = one.effects.main
                 found.append(
                     Headline(
                         arm=one.arm,
                         comparator=one.comparator,
                         outcome_id=outcome_id,
                         analysis="adjusted" if one.effects.adjusted else "crude",
-                        measure="hazard_ratio" if best.hazard_ratio else "risk_ratio",
-                        estimate=best.hazard_ratio or best.risk_ratio,
+                        measure=best.measure,
+                        estimate=best.ratio,
                         n_patients=Pair(
                             treated=best.arms.treated.n_patients, comparator=best.arms.comparator.n_patients
                         ),
@@ -92,6 +93,11 @@ class Findings(Contract):
                     )
                 )
         return tuple(found)
+
+    def design_of(self, one: Compared) -> Design:
+        """A variant that only follows patients otherwise has the primary design."""
+        alike = {each.variant: each for each in self.designs if (each.arm, each.subgroup) == (one.arm, one.subgroup)}
+        return (alike.get(one.variant) or alike[PRIMARY]).design
 
     def blinded(self) -> "Findings":
         comparisons = tuple(one.model_copy(update={"effects": None}) for one in self.comparisons)

@@ -12,7 +12,7 @@ from vtharness.estimation.cox import Cox
 from vtharness.estimation.days import grid, ticks
 from vtharness.estimation.design import require_two_arms
 from vtharness.estimation.fitting import NotEstimable
-from vtharness.estimation.follow_up import CENSORED, COMPETING, EVENT, Sample
+from vtharness.estimation.follow_up import CENSORED, COMPETING, EVENT, Sample, Spells
 from vtharness.estimation.incidence import incidence
 from vtharness.estimation.inputs import Flags
 from vtharness.estimation.measures import Risks
@@ -98,12 +98,12 @@ class _Analysis:
     def _hazard_ratio(self) -> Estimate:
         if self.regression:
             return self.regression.ratio
-        sample, stratified = self.sample, self.method.adjustment == "strata"
+        sample, stratified = self.sample, self.method.is_conditional
         try:
             self._require_events()
             cox = Cox(
                 sample.treated[None].astype(float),
-                self.adherent if stratified else self.spells,
+                self._within_groups() if stratified else self.spells,
                 self.method.ties == "efron",
                 "Cox model",
                 stratum=sample.group if stratified else None,
@@ -111,6 +111,14 @@ class _Analysis:
             return hazard_ratio(cox, sample)
         except NotEstimable as reason:
             return Estimate(not_estimable=str(reason))
+
+    def _within_groups(self) -> Spells:
+        """Unweighted, but for a set that tied scores have joined: its patients need not all be alike."""
+        sample = self.sample
+        if self.method.adjustment == "strata":
+            return self.adherent
+        is_joined = (np.bincount(sample.group, sample.treated)[sample.group] > 1)[self.adherent.patient]
+        return replace(self.adherent, weight=np.where(is_joined, self.spells.weight, self.adherent.weight))
 
     def _arm_result(self, treated: bool) -> tuple[ArmResult, Risks | None]:
         """The risks are given back only if the last of them is the estimate."""

@@ -1,20 +1,24 @@
 """The first step, which sees no outcome: scores, weights, balance and their diagnostics."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from vtharness.contracts.estimates import Design, LeftOut, Method, Pair, WeightSummary
+from vtharness.contracts.estimates import Design, Diagnostic, LeftOut, Method, Pair, WeightSummary
 from vtharness.estimation.balance import count, table_one
 from vtharness.estimation.diagnostics import diagnose, effective_size
 from vtharness.estimation.fitting import NotEstimable
 from vtharness.estimation.inputs import Flags, Floats, Ints, Patients, Weights
+from vtharness.estimation.lasso import fit_lasso
 from vtharness.estimation.logistic import expit
 from vtharness.estimation.matching import match
 from vtharness.estimation.propensity import Propensity, fit_propensity, tied
+from vtharness.estimation.sparse_balance import SparseBalance
 from vtharness.estimation.weighting import score_weights, stratify, truncated, within
 
+_CERTAIN = 100  # A larger logit is that of a patient with no counterpart.
 _Reason = Literal["incomplete", "no_counterpart", "trimmed", "unmatched"]
 _NOBODY_LEFT: dict[_Reason, str] = {
     "incomplete": "Too few patients of an arm have a value for every covariate.",
@@ -25,24 +29,27 @@ _NOBODY_LEFT: dict[_Reason, str] = {
 
 
 def design(patients: Patients, method: Method) -> tuple[Design, Weights]:
-    treated = patients.treated
+    treated, offered = patients.treated, patients.generated
+    patients = replace(patients, generated=offered and offered.common())
     adjusts = is_adjusted(patients, method)
     allocation, failure = _Allocation(treated), None
     if adjusts:
         try:
             allocation.adjust(patients, method)
         except NotEstimable as reason:
-            failure = str(reason)
-            allocation.weight[:] = 0
-            allocation.group[:] = -1
+            failure = allocation.give_up(reason)
     weight, propensity = allocation.weight, allocation.propensity
     regression = adjusts and method.adjustment == "regression"
     weighted = adjusts and not regression and not failure
 
     rows, imbalance = table_one(patients.covariates, treated, weight if weighted else None)
+    generated = None
+    if offered and patients.generated:
+        many = SparseBalance(patients.generated, treated, weight if weighted else None)
+        generated, imbalance = many.described(len(offered.names)), max(imbalance, many.largest)
     sizes = Pair[float](treated=effective_size(weight[treated]), comparator=effective_size(weight[~treated]))
     diagnostics = []
-    if patients.covariates and not regression:
+    if patients.has_covariates and not regression:
         diagnostics.append(diagnose("balance", imbalance if treated.any() and not treated.all() else math.nan))
     if adjusts:
         diagnostics.append(diagnose("equipoise", propensity.scores.equipoise if propensity else math.nan))
@@ -53,7 +60,9 @@ def design(patients: Patients, method: Method) -> tuple[Design, Weights]:
         left_out=tuple(LeftOut(reason=why, n_patients=count(who, treated)) for why, who in allocation.left_out.items()),
         effective_size=sizes,
         balance=rows,
+        generated=generated,
         scores=propensity.scores if propensity else None,
+        lasso=propensity.lasso if propensity else None,
         weights=allocation.summary() if weighted else None,
         dropped=propensity.dropped if propensity else (),
         diagnostics=tuple(diagnostics),
@@ -63,8 +72,40 @@ def design(patients: Patients, method: Method) -> tuple[Design, Weights]:
     return result, Weights(allocation.score, weight, allocation.group)
 
 
+def regrouped(
+    patients: Patients, method: Method, whole: Design, weights: Weights, among: Flags
+) -> tuple[Design, Weights]:
+    """Matched or stratified again among some patients, by the scores that all were given. Only verdicts are new."""
+    treated, allocation, failure = patients.treated, _Allocation(patients.treated), None
+    score = weights.propensity
+    with np.errstate(divide="ignore"):
+        logit = np.log(score) - np.log1p(-score)
+    rows = np.flatnonzero(among & (np.abs(logit) < _CERTAIN))
+    rows = rows[np.lexsort((treated[rows], logit[rows]))]
+    allocation.score, allocation.weight = score, np.zeros(len(treated))
+    try:
+        require_two_arms(treated[rows])
+        allocation.allot(rows, logit, method)
+    except NotEstimable as reason:
+        failure = allocation.give_up(reason)
+    weight = allocation.weight
+    rest = patients.take(among)
+    after = None if failure else weight[among]
+    imbalance = table_one(rest.covariates, rest.treated, after)[1]
+    if rest.generated:
+        imbalance = max(imbalance, SparseBalance(rest.generated.common(), rest.treated, after).largest)
+    anew: dict[str, Diagnostic] = {
+        "balance": diagnose("balance", imbalance),
+        "effective_sample_size": diagnose(
+            "effective_sample_size", min(effective_size(weight[arm]) for arm in (treated, ~treated))
+        ),
+    }
+    update = {"diagnostics": tuple(anew.get(one.name, one) for one in whole.diagnostics), "not_estimable": failure}
+    return whole.model_copy(update=update), Weights(score, weight, allocation.group)
+
+
 def is_adjusted(patients: Patients, method: Method) -> bool:
-    return bool(patients.covariates) and method.adjustment != "none"
+    return patients.has_covariates and method.adjustment != "none"
 
 
 def require_two_arms(treated: Flags, reason: str | None = None) -> None:
@@ -90,14 +131,16 @@ class _Allocation:
     def adjust(self, patients: Patients, method: Method) -> None:
         require_two_arms(self.treated)
         rows = patients.content_order()
-        if method.missing == "complete_case":
+        if method.missing == "complete_case" and patients.covariates:
             incomplete = np.any([np.isnan(covariate.values) for covariate in patients.covariates], axis=0)
             rows = self._keep(rows, ~incomplete[rows], "incomplete")
         regression = method.adjustment == "regression"
         if regression:
             self.notes.append("Regression leaves the arms as they are, so there is no balance to check.")
         try:
-            self.propensity = fit_propensity(patients.take(rows), method.splines)
+            fitted = patients.take(rows)
+            is_sparse = method.penalty or patients.generated
+            self.propensity = fit_lasso(fitted, method) if is_sparse else fit_propensity(fitted, method.splines)
         except NotEstimable as reason:
             if not regression or method.trim:
                 raise
@@ -112,10 +155,20 @@ class _Allocation:
                 "They are left out, and the estimate does not apply to patients like them."
             )
             rows = self._keep(rows, np.isfinite(logit[rows]), "no_counterpart")
+        if self.propensity.lasso and not self.propensity.lasso.kept:
+            self.notes.append("The propensity model kept no covariate, so all patients have the same score.")
+        self.allot(rows, logit, method)
+
+    def allot(self, rows: Ints, logit: Floats, method: Method) -> None:
         if method.trim:
             rows = self._keep(rows, within(logit[rows], method.trim), "trimmed")
-        if not regression:
+        if method.adjustment != "regression":
             self._weigh(rows, logit[rows], method)
+
+    def give_up(self, reason: NotEstimable) -> str:
+        self.weight[:] = 0
+        self.group[:] = -1
+        return str(reason)
 
     def summary(self) -> WeightSummary:
         kept = self.weight[self.weight > 0]
@@ -124,7 +177,8 @@ class _Allocation:
     def _weigh(self, rows: Ints, logit: Floats, method: Method) -> None:
         treated = self.treated[rows]
         if method.adjustment == "matching":
-            self.weight[rows], self.group[rows] = match(tied(logit), treated, method.caliper, method.ratio)
+            scale = tied(expit(logit) if method.caliper_scale == "score" else logit)
+            self.weight[rows], self.group[rows] = match(scale, treated, method.caliper, method.ratio)
             rows = self._keep(rows, self.weight[rows] > 0, "unmatched")
             if len(np.unique(tied(self.score[rows]) * np.where(self.treated[rows], 1, -1))) < len(rows):
                 self.notes.append("Patients with the same score share their matches, each with part of the weight.")

@@ -18,8 +18,9 @@ _UNWEIGHTED = "The crude estimate censors patients when they deviate, and takes 
 
 def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Design, weights: Weights) -> Effects:
     _check(patients, follow_up, method, weights)
+    adjusts, is_generated = is_adjusted(patients, method), bool(patients.generated)
+    patients = replace(patients, generated=None)
     everyone = kept = Sample(patients, follow_up, method)
-    adjusts = is_adjusted(patients, method)
     if adjusts and not design.not_estimable:
         kept = Sample(patients, follow_up, method, weights)
     notes = []
@@ -49,6 +50,10 @@ def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Des
     crude = compared(everyone, method.model_copy(update={"adjustment": "none"}), notes + unweighted)
     if (weights.weight[~follow_up.at_risk] > 0).any():
         notes.append("The design and its balance include patients who are not at risk of this outcome.")
+    if is_generated and kept.deviated.any():
+        notes.append("The censoring weights use only the named covariates, and none of the generated ones.")
+    if method.conditional and method.model != "cox":
+        notes.append("Only a Cox model is fitted within matched sets or strata. These risks are weighted instead.")
     adjusted = compared(kept, method, notes, design.not_estimable) if adjusts else None
     return Effects(crude=crude, adjusted=adjusted, power=_power(kept))
 
@@ -61,5 +66,7 @@ def _power(sample: Sample) -> Power:
 
 def _check(patients: Patients, follow_up: FollowUp, method: Method, weights: Weights) -> None:
     require_length(len(patients.treated), {"time": follow_up.time, "weight": weights.weight, "group": weights.group})
+    if method.adjustment == "regression" and patients.generated:
+        raise InputError("Generated covariates cannot enter the outcome model. Use a propensity score.")
     if method.contrast == "per_protocol" and follow_up.deviation is None:
         raise InputError("A per-protocol analysis needs each patient's time of deviation.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,16 +32,49 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Sparse:
+    """Generated covariates, a column each. A cell that is not stored is 0, or in a `measured` column is missing."""
+
+    values: Any  # A SciPy CSR array with sorted indices.
+    names: tuple[str, ...]
+    family: Ints  # Each column's place in `families`.
+    families: tuple[str, ...]
+    measured: Flags
+    rarest: float = 0  # The least share of patients that must have a covariate.
+
+    def common(self) -> "Sparse":
+        counts = np.bincount(self.values.indices, minlength=len(self.names))
+        kept = np.flatnonzero(counts >= max(self.rarest * self.values.shape[0], 1))
+        names = tuple(self.names[column] for column in kept)
+        return replace(
+            self, values=self.values[:, kept], names=names, family=self.family[kept], measured=self.measured[kept]
+        )
+
+    def fingerprints(self) -> Floats:
+        """A number for each row that only its cells decide."""
+        stored = self.values.copy()
+        stored.data = stored.data + np.pi
+        return np.asarray(stored @ np.random.default_rng(0).random(len(self.names)))
+
+
+@dataclass(frozen=True)
 class Patients:
     treated: Flags
     covariates: tuple[Covariate, ...] = ()
+    generated: Sparse | None = None
 
     def __post_init__(self) -> None:
         _require_flags(treated=self.treated)
         require_length(len(self.treated), {covariate.name: covariate.values for covariate in self.covariates})
 
     def take(self, rows: Ints | Flags) -> "Patients":
-        return Patients(self.treated[rows], tuple(replace(each, values=each.values[rows]) for each in self.covariates))
+        covariates = tuple(replace(each, values=each.values[rows]) for each in self.covariates)
+        generated = self.generated and replace(self.generated, values=self.generated.values[rows])
+        return Patients(self.treated[rows], covariates, generated)
+
+    @property
+    def has_covariates(self) -> bool:
+        return bool(self.covariates or self.generated)
 
     def content_order(self, *further: Floats) -> Ints:
         """An order of the rows that their values decide, so that not even rounding error depends on the order given.
@@ -48,7 +82,8 @@ class Patients:
         A last digit can decide a match, and a nearly separated model magnifies it. A hash sorts faster than columns.
         """
         key = self.treated.astype(np.uint64)
-        for values in (*(covariate.values for covariate in self.covariates), *further):
+        generated = [self.generated.fingerprints()] if self.generated else []
+        for values in (*(covariate.values for covariate in self.covariates), *generated, *further):
             key = key * np.uint64(0x9E3779B97F4A7C15) + values.astype(np.float64, copy=False).view(np.uint64)
             key ^= key >> np.uint64(31)
         return np.argsort(key)

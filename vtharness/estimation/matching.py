@@ -8,16 +8,16 @@ import numpy as np
 from vtharness.estimation.inputs import Flags, Floats, Ints
 
 
-def match(logit: Floats, treated: Flags, caliper: float, ratio: int) -> tuple[Floats, Ints]:
+def match(scores: Floats, treated: Flags, caliper: float, ratio: int) -> tuple[Floats, Ints]:
     """Each patient's weight and matched set. A set's comparators weigh as much as its treated patients."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     # A node is the patients of one arm with one score. Nodes are in the order of their scores.
-    levels, level = np.unique(logit, return_inverse=True)
+    levels, level = np.unique(scores, return_inverse=True)
     keys, node, size = np.unique(2 * level + treated, return_inverse=True, return_counts=True)
     score, is_treated = levels[keys // 2], keys % 2 == 1
-    width = caliper * float(logit.std(ddof=1))
+    width = caliper * float(scores.std(ddof=1))
 
     free, rounds = size, []
     for _ in range(ratio):
@@ -34,7 +34,7 @@ def match(logit: Floats, treated: Flags, caliper: float, ratio: int) -> tuple[Fl
     share = count * matched[ours] / np.bincount(ours, count, len(keys))[ours]
     weight = ((matched + np.bincount(theirs, share, len(keys))) / size)[node]
     _, component = connected_components(coo_array((count, (ours, theirs)), shape=(len(keys),) * 2), directed=False)
-    group = np.full(len(logit), -1)
+    group = np.full(len(scores), -1)
     group[weight > 0] = np.unique(component[node][weight > 0], return_inverse=True)[1]
     return weight, group
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vtharness.contracts.estimates import Dropped, Histogram, Pair, Scores
+from vtharness.contracts.estimates import Dropped, Histogram, Lasso, Pair, Scores
 from vtharness.estimation.fitting import NotEstimable
 from vtharness.estimation.inputs import Flags, Floats, Patients
 from vtharness.estimation.logistic import expit, fit_logistic
@@ -19,8 +19,9 @@ _SEPARATING = "The patients it marks out are all in one arm."
 class Propensity:
     logit: Floats  # Infinite for a patient who has no counterpart in the other arm.
     scores: Scores
-    dropped: tuple[Dropped, ...]
-    separating: tuple[str, ...]
+    dropped: tuple[Dropped, ...] = ()
+    separating: tuple[str, ...] = ()
+    lasso: Lasso | None = None
 
 
 def fit_propensity(patients: Patients, splines: bool) -> Propensity:
@@ -45,19 +46,23 @@ def fit_propensity(patients: Patients, splines: bool) -> Propensity:
                 "over a fifth of an arm has no counterpart in the other."
             )
     logit[rows] = fit.coefficients @ terms.values
-    preference = expit(logit - np.log(treated.sum() / (~treated).sum()))
-    scores = Scores(
-        propensity=_histogram(expit(logit), treated),
-        preference=_histogram(preference, treated),
-        auc=_auc(tied(logit), treated),
-        equipoise=float(np.mean((tied(preference) >= 0.3) & (tied(preference) <= 0.7))),
-        n_parameters=int(fit.identified.sum()),
-        log_likelihood=fit.log_likelihood,
-    )
+    scores = overlap(logit, treated, int(fit.identified.sum()), fit.log_likelihood)
     dropped = tuple(
         Dropped(name=term.name, reason=_SEPARATING) if term.name in separating else term for term in terms.dropped(fit)
     )
     return Propensity(logit, scores, dropped, tuple(separating))
+
+
+def overlap(logit: Floats, treated: Flags, n_parameters: int, log_likelihood: float) -> Scores:
+    preference = expit(logit - np.log(treated.sum() / (~treated).sum()))
+    return Scores(
+        propensity=_histogram(expit(logit), treated),
+        preference=_histogram(preference, treated),
+        auc=_auc(tied(logit), treated),
+        equipoise=float(np.mean((tied(preference) >= 0.3) & (tied(preference) <= 0.7))),
+        n_parameters=n_parameters,
+        log_likelihood=log_likelihood,
+    )
 
 
 def tied(scores: Floats) -> Floats:

@@ -26,6 +26,8 @@ class Family(Contract):
     def _fits_its_domain(self) -> Self:
         if self.primary and self.of != "diagnosis":
             raise ValueError("only a diagnosis has a position")
+        if self.grouped and (self.is_of_the_person or self.of in ("measurement_value", "visit_count")):
+            raise ValueError(f"{self.of.replace('_', ' ')} has no codes to group")
         return self
 
     @property
@@ -72,6 +74,7 @@ class Rows(Contract):
 class FamilyPlan(Contract):
     family: Family = Field(description="With its window")
     fields: dict[str, tuple[str, ...]] = Field(default={}, description="By binding that is read: those that it fills")
+    grouped: tuple[str, ...] = Field(default=(), description="The bindings whose codes can be rolled up")
     name: str | None = Field(default=None, description="Of a named covariate that has a value for each category")
 
 

@@ -1,6 +1,8 @@
 """The method of estimation in plain language."""
 
+from vtharness.contracts import words
 from vtharness.contracts.estimates import Limits, Method, Trim
+from vtharness.contracts.generated import Family, Generated, GeneratedPlan
 
 _METHOD = {
     "cox": "Cox model",
@@ -23,6 +25,22 @@ _METHOD = {
     "intention_to_treat": "intention to treat",
     "as_treated": "as treated, with no censoring weights",
     "per_protocol": "per protocol, with censoring weights",
+    "l1": "an L1 penalty on the propensity model",
+    "logit": "matched on the score's logit",
+    "score": "matched on the score itself",
+}
+_SWITCHES = {
+    "splines": ("continuous covariates are linear", "splines for continuous covariates"),
+    "conditional": ("the outcome model is not conditioned", "the outcome model is conditioned on sets or strata"),
+    "calibrate": ("no calibration", "calibrated by the negative controls"),
+}
+_FAMILIES = {
+    "age_group": "age group",
+    "year": "year of time zero",
+    "month": "month of time zero",
+    "measurement": "measurement done",
+    "measurement_value": "latest value",
+    "visit_count": "number of visits",
 }
 
 
@@ -35,14 +53,34 @@ def setting(name: str, value: object) -> str:
             what = "scores are trimmed" if name == "trim" else "weights are truncated"
             return f"{what} at percentiles {100 * value.lower:g} and {100 * value.upper:g}"
         case bool():
-            return "splines for continuous covariates" if value else "continuous covariates are linear"
+            return _SWITCHES[name][value]
+        case Generated():
+            listed = ", ".join(map(family, value.families)) or "the usual families"
+            rare = f", for at least {100 * value.rarest:g}% of patients" if value.rarest else ""
+            without = "".join(f" and {words.concept(one)}" for one in value.without)
+            return f"generated covariates [{listed}], without the study treatments{without}{rare}"
         case str():
             return _METHOD[value]
     return {
-        "caliper": f"a caliper of {value} standard deviations of the logit",
+        "caliper": f"a caliper of {value} standard deviations",
         "ratio": f"up to {value} matched to each treated patient",
         "strata": f"{value} strata",
+        "folds": f"{value}-fold cross-validation of the penalty",
     }[name]
+
+
+def family(one: Family) -> str:
+    what = "primary " * one.primary + _FAMILIES.get(one.of, one.of) + " group" * one.grouped
+    return f"{what} {words.window(one.window)}" if one.window else what
+
+
+def generated(plan: GeneratedPlan) -> str:
+    """As applied."""
+    if not plan.is_large_scale:
+        return ""
+    listed = "; ".join(family(one.family) for one in plan.families if not one.name)
+    without = f" Without {', '.join(plan.left_out)}." * bool(plan.left_out)
+    return f"One for each {listed}.{without} Each must be found in {100 * plan.rarest:g}% of the patients compared."
 
 
 def in_effect(one: Method) -> list[str]:
@@ -54,8 +92,10 @@ def in_effect(one: Method) -> list[str]:
         "caliper": one.adjustment == "matching",
         "ratio": one.adjustment == "matching",
         "strata": one.adjustment == "strata",
-        "caliper_scale": False,
-        "folds": False,
+        "caliper_scale": one.adjustment == "matching",
+        "penalty": one.adjustment != "none",
+        "folds": one.adjustment != "none" and bool(one.penalty),
+        "conditional": one.has_groups,
         "calibrate": one.calibrate,
         "missing": one.adjustment != "none",
     }

@@ -1,5 +1,6 @@
 """What the analysis found. It holds counts and estimates, and no patient."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -39,6 +40,11 @@ class Compared(Contrasted):
     @property
     def failed(self) -> tuple[Diagnostic, ...]:
         return tuple(one for one in self.diagnostics if not one.passed)
+
+
+def controls_of(one: Compared, comparisons: Sequence[Compared]) -> list[Compared]:
+    alike = (one.variant, one.arm, one.subgroup)
+    return [each for each in comparisons if each.is_control and (each.variant, each.arm, each.subgroup) == alike]
 
 
 class Ended(Contract):

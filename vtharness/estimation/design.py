@@ -1,6 +1,7 @@
 """The first step, which sees no outcome: scores, weights, balance and their diagnostics."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -19,6 +20,7 @@ from vtharness.estimation.sparse_balance import SparseBalance
 from vtharness.estimation.weighting import score_weights, stratify, truncated, within
 
 _CERTAIN = 100  # A larger logit is that of a patient with no counterpart.
+_Fitter = Callable[[Patients, Method], Propensity]
 _Reason = Literal["incomplete", "no_counterpart", "trimmed", "unmatched"]
 _NOBODY_LEFT: dict[_Reason, str] = {
     "incomplete": "Too few patients of an arm have a value for every covariate.",
@@ -28,14 +30,15 @@ _NOBODY_LEFT: dict[_Reason, str] = {
 }
 
 
-def design(patients: Patients, method: Method) -> tuple[Design, Weights]:
+def design(patients: Patients, method: Method, lasso: _Fitter = fit_lasso) -> tuple[Design, Weights]:
+    """`lasso` may recall a fit in place of making it."""
     treated, offered = patients.treated, patients.generated
     patients = replace(patients, generated=offered and offered.common())
     adjusts = is_adjusted(patients, method)
     allocation, failure = _Allocation(treated), None
     if adjusts:
         try:
-            allocation.adjust(patients, method)
+            allocation.adjust(patients, method, lasso)
         except NotEstimable as reason:
             failure = allocation.give_up(reason)
     weight, propensity = allocation.weight, allocation.propensity
@@ -128,7 +131,7 @@ class _Allocation:
         self.notes: list[str] = []
         self.n_truncated = 0
 
-    def adjust(self, patients: Patients, method: Method) -> None:
+    def adjust(self, patients: Patients, method: Method, lasso: _Fitter) -> None:
         require_two_arms(self.treated)
         rows = patients.content_order()
         if method.missing == "complete_case" and patients.covariates:
@@ -140,7 +143,7 @@ class _Allocation:
         try:
             fitted = patients.take(rows)
             is_sparse = method.penalty or patients.generated
-            self.propensity = fit_lasso(fitted, method) if is_sparse else fit_propensity(fitted, method.splines)
+            self.propensity = lasso(fitted, method) if is_sparse else fit_propensity(fitted, method.splines)
         except NotEstimable as reason:
             if not regression or method.trim:
                 raise

@@ -1,31 +1,36 @@
 """From the eligible cohort to its findings. Each step is stored by key, and taken only when its key is new."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from pydantic import TypeAdapter
 from sqlglot import exp
 
 from vtharness.compiler import VERSION
-from vtharness.compiler.follow_up import COLUMNS, ELIGIBLE, PART, compile_follow_up
+from vtharness.compiler.follow_up import COLUMNS, PART, compile_follow_up
 from vtharness.compiler.moments import Dated
-from vtharness.contracts import rules
-from vtharness.contracts.base import digest
-from vtharness.contracts.endpoints import DEVIATIONS
-from vtharness.contracts.estimates import Method
-from vtharness.contracts.findings import PRIMARY, Balanced, Compared, Contrasted, Ended, Findings
+from vtharness.contracts.base import digest, rewrite
+from vtharness.contracts.estimates import ArmResult, Design, Effects, Lasso, Method, Scores
+from vtharness.contracts.findings import PRIMARY, Balanced, Compared, Ended, Findings, controls_of
 from vtharness.contracts.plans import AnalysisPlan, CohortPlan, CovariatePlan, CriterionPlan, OutcomePlan
 from vtharness.contracts.study import Analysed, Results
 from vtharness.estimation import inputs
+from vtharness.study import generated
 from vtharness.study.compute import Computer
+from vtharness.study.pairs import Pairs, ended_by, follow_up_of
+from vtharness.study.pairs import is_binary as is_binary
 from vtharness.study.workspace import Workspace
 
+if TYPE_CHECKING:
+    from vtharness.estimation.propensity import Propensity
+
 _STAYS = {"discharge": "discharge", "icu_discharge": "ICU discharge"}
-OF_THE_OUTCOME_MODEL = {"model", "ties", "contrast", "death"}
+OF_THE_OUTCOME_MODEL = {"model", "ties", "contrast", "death", "conditional", "calibrate"}
+_OF_THE_SCORE = {"missing", "splines", "folds"}
+_SUBGROUP_ROWS = 20  # Of generated covariates, the least balanced that a subgroup's design keeps.
 
 
 def read_source(
@@ -45,7 +50,15 @@ def read_source(
         wanted |= dict(zip(keys.endings[one.outcome.id], one.endings, strict=True))
         wanted |= dict(zip(keys.details.get(one.outcome.id, ()), one.details, strict=True))
     computer.values(key, cohort, wanted)
+    if plan.generated:
+        read = generated.read_generated(computer, key, cohort.clock, plan.generated, keys.generated)
+        return keys.model_copy(update={"generated": read})
     return keys
+
+
+def own_weights(plan: AnalysisPlan, outcome: OutcomePlan, follow_up: str, weights: str) -> str | None:
+    """Their key, if sets or strata are made again without the patients who had this outcome before."""
+    return digest("own", follow_up, weights) if outcome.had_before and plan.variants[PRIMARY].has_groups else None
 
 
 def follow_up_query(plan: AnalysisPlan, variant: str, outcome: OutcomePlan, tables: Sequence[exp.Table]) -> exp.Select:
@@ -72,9 +85,10 @@ class Analyst:
             self.results.cohort,
             sorted((one.id[0], self.results.flags[one.id], one.if_unknown) for one in self.criteria),
         )
-        traits = [(one.id, one.text, sources.traits.get(one.id)) for one in self._traits]
-        weights = digest(eligible, self.arms, traits, plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL))
-        designs = self._designs(weights)
+        traits = [(one.id, one.text, sources.traits.get(one.id)) for one in (*plan.covariates, *plan.subgroups)]
+        baseline = digest(eligible, self.arms, traits, sources.generated, plan.generated and plan.generated.rarest)
+        weights = digest(baseline, plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL))
+        designs = self._designs(baseline, weights)
         follow_up: dict[str, dict[str, str]] = {variant: {} for variant in plan.variants}
         found = []
         for variant, method in plan.variants.items():
@@ -83,9 +97,10 @@ class Analyst:
                 follow_up[variant][name] = key = self._follow_up(eligible, variant, outcome)
                 fitting = method.model_copy(update={"model": "logistic"}) if outcome.outcome.binary else method
                 found.append(self._effects(variant, outcome, fitting, key, weights, designs))
+        comparisons = [one for part in found for one in part.comparisons]
         findings = Findings(
             designs=designs,
-            comparisons=tuple(one for part in found for one in part.comparisons),
+            comparisons=tuple(_calibrated(comparisons) if plan.variants[PRIMARY].calibrate else comparisons),
             endings=tuple(one for part in found for one in part.endings),
         )
         key = digest(findings)
@@ -97,6 +112,9 @@ class Analyst:
             for variant, keys in follow_up.items()
             for name, one in keys.items()
         }
+        if sources.generated:
+            hashes["generated covariates"] = self._hash(sources.generated, generated.VALUES)
+            hashes["their names"] = self._hash(generated.names_key(sources.generated), generated.NAMES)
         first_day = "SELECT count(*) FROM {} WHERE event AND days + lag < 1"
         at_once = {
             name: self.workspace.rows(first_day.format(self.workspace.table(one)))[0][0]
@@ -112,68 +130,40 @@ class Analyst:
             self.workspace.remember(memo, known := self.workspace.hash_of(self.workspace.table(key).sql(), columns))
         return known
 
-    @property
-    def _traits(self) -> list[CovariatePlan]:
-        return [*self.plan.covariates, *self.plan.subgroups]
-
     @cached_property
-    def _eligible(self) -> str:
-        self.workspace.show_products(self.arms, self.criteria, self.results.cohort, self.results.flags)
-        self.workspace.db.execute(
-            f"""CREATE OR REPLACE TABLE {ELIGIBLE} AS
-            SELECT patient_id, arm, index_time FROM cohort_index JOIN eligibility USING (patient_id, arm)
-            WHERE eligible ORDER BY patient_id"""
-        )
-        return ELIGIBLE
+    def _pairs(self) -> Pairs:
+        return Pairs(self.workspace, self.arms, self.criteria, self.results, self.plan, self.sources)
 
-    def _in_order(self, columns: str, *tables: str) -> pa.Table:
-        """One row for each eligible patient, always in the same order."""
-        joins = "".join(
-            f" LEFT JOIN {name} AS t{place} ON t{place}.patient_id = e.patient_id" for place, name in enumerate(tables)
-        )
-        query = f"SELECT {columns} FROM {self._eligible} AS e{joins} ORDER BY e.rowid"
-        return self.workspace.db.sql(query).to_arrow_table()
-
-    @cached_property
-    def _baseline(self) -> pa.Table:
-        stored = [one.id for one in self._traits if one.rule]
-        cells = [
-            f"CAST({f't{stored.index(one.id)}.value' if one.rule else 'year(e.index_time)'} AS DOUBLE) AS {one.id}"
-            for one in self._traits
-        ]
-        tables = (self.workspace.table(self.sources.traits[name]).sql() for name in stored)
-        return self._in_order(", ".join(["e.patient_id", "e.arm", *cells]), *tables)
-
-    def _contrasts(self) -> Iterator[tuple[Contrasted, inputs.Flags, inputs.Patients]]:
-        """Each arm against the reference, in everyone and then in each subgroup."""
-        baseline, (*others, reference) = self._baseline, self.arms
-        columns = {one.id: _numbers(baseline[one.id]) for one in self._traits}
-        in_arm = {arm: _flags(pc.equal(baseline["arm"], arm)) for arm in self.arms}
-        for subgroup in (None, *self.plan.subgroups):
-            for arm in others:
-                rows = (in_arm[arm] | in_arm[reference]) & (columns[subgroup.id] == 1 if subgroup else True)
-                covariates = tuple(
-                    inputs.Covariate(one.text, columns[one.id][rows], is_binary(one)) for one in self.plan.covariates
-                )
-                contrasted = Contrasted(arm=arm, comparator=reference, subgroup=subgroup and subgroup.text)
-                yield contrasted, rows, inputs.Patients(in_arm[arm][rows], covariates)
-
-    def _designs(self, key: str) -> tuple[Balanced, ...]:
+    def _designs(self, baseline: str, key: str) -> tuple[Balanced, ...]:
         if self.workspace.has(key) and (known := self.workspace.recall(key)):
             return Findings.model_validate_json(known).designs
         # Imported late, since SciPy is slow to load and most commands fit nothing.
         from vtharness.estimation.design import design
 
-        designs, parts = [], []
-        for place, (contrasted, rows, patients) in enumerate(self._contrasts()):
-            found, weights = design(patients, self.plan.variants[PRIMARY])
-            designs.append(Balanced(**dict(contrasted), design=found))
-            ids = self._baseline["patient_id"].filter(rows)
-            columns = {name: pa.array(cells, from_pandas=True) for name, cells in vars(weights).items()}
-            parts.append(pa.table({"contrast": np.full(len(ids), place), "patient_id": ids, **columns}))
-        self.workspace.put(key, pa.concat_tables(parts))
+        designs, weights, method = [], [], self.plan.variants[PRIMARY]
+        for pair in self._pairs.all:
+            of_score = digest(baseline, pair.about, method.model_dump(include=_OF_THE_SCORE))
+            found, given = design(pair.patients, method, partial(self._lasso, of_score))
+            designs.append(Balanced(**dict(pair.about), design=_abridged(found) if pair.about.subgroup else found))
+            weights.append(given)
+        self._pairs.put_weights(key, weights)
         self.workspace.remember(key, Findings(designs=tuple(designs)).model_dump_json())
         return tuple(designs)
+
+    def _lasso(self, key: str, patients: inputs.Patients, method: Method) -> "Propensity":
+        """The slowest step, which designs that only use the scores otherwise have in common."""
+        from vtharness.estimation.lasso import fit_lasso
+        from vtharness.estimation.propensity import Propensity
+
+        summary = TypeAdapter(tuple[Scores, Lasso | None])
+        if self.workspace.has(key) and (known := self.workspace.recall(key)):
+            scores, lasso = summary.validate_json(known)
+            logit = self.workspace.db.sql(f"SELECT logit FROM {self.workspace.table(key)} ORDER BY place")
+            return Propensity(logit.to_arrow_table()["logit"].to_numpy(), scores, lasso=lasso)
+        fitted = fit_lasso(patients, method)
+        self.workspace.put(key, pa.table({"place": range(len(fitted.logit)), "logit": fitted.logit}))
+        self.workspace.remember(key, summary.dump_json((fitted.scores, fitted.lasso)).decode())
+        return fitted
 
     def _follow_up(self, eligible: str, variant: str, outcome: OutcomePlan) -> str:
         name, sources = outcome.outcome.id, self.sources
@@ -184,7 +174,7 @@ class Analyst:
 
         key = digest(eligible, query([exp.table_(f"r_{one}") for one in keys]))
         if not self.workspace.has(key):
-            assert self._eligible
+            assert self._pairs.eligible
             rows = self.workspace.db.sql(query([self.workspace.table(one) for one in keys]))
             self.workspace.put(key, rows.to_arrow_table())
         return key
@@ -196,25 +186,31 @@ class Analyst:
         competing = [_STAYS[one.at] for one in plan.outcome.censoring if one.competes]
         competing += ["death"] * (method.death == "competing" or not competing)
         method = method.model_copy(update={"death": "competing"}) if competing != ["death"] else method
-        key = digest(variant, outcome, method, competing, follow_up, weights)
+        is_control = plan.outcome.role == "negative_control"
+        key = digest(variant, outcome, is_control, method.model_dump(exclude={"calibrate"}), competing, follow_up, weights)
         if known := self.workspace.recall(key):
             return Findings.model_validate_json(known)
         from vtharness.estimation.effects import effects
 
         table = self.workspace.table(follow_up).sql()
-        followed = self._in_order("t0.*", table)
+        followed, pairs = self._pairs.in_order("t0.*", table), self._pairs.all
+        allotted = [(one.design, given) for one, given in zip(designs, self._pairs.weights(weights), strict=True)]
+        if own := own_weights(self.plan, plan, follow_up, weights):
+            allotted = self._regrouped(own, allotted, ~ended_by(followed, "prior outcome"))
         comparisons = []
-        for place, (contrasted, rows, patients) in enumerate(self._contrasts()):
-            design, risk = designs[place].design, _risk(followed.filter(rows), method, competing)
-            found = effects(patients, risk, method, design, self._weights(weights, place, rows))
+        for pair, (design, given), whole in zip(pairs, allotted, designs, strict=True):
+            risk = follow_up_of(followed.filter(pair.rows), method, competing)
+            found = effects(pair.patients, risk, method, design, given)
             comparisons.append(
                 Compared(
-                    **dict(contrasted),
+                    **dict(pair.about),
                     variant=variant,
                     outcome_id=outcome,
+                    is_control=is_control,
+                    has_own_design=design is not whole.design,
                     power=found.power,
                     diagnostics=(*design.diagnostics, found.power.diagnostic),
-                    effects=found,
+                    effects=_without_curves(found) if is_control else found,
                 )
             )
         cells = f"arm, ended_by, at_risk, {PART if plan.parts else 'CAST(NULL AS TEXT)'}"
@@ -227,37 +223,40 @@ class Analyst:
         self.workspace.remember(key, findings.model_dump_json())
         return findings
 
-    def _weights(self, key: str, contrast: int, rows: inputs.Flags) -> inputs.Weights:
-        of_contrast = f"(FROM {self.workspace.table(key)} WHERE contrast = {contrast:d})"
-        found = self._in_order("t0.*", of_contrast).filter(rows)
-        return inputs.Weights(_numbers(found["propensity"]), _numbers(found["weight"]), found["group"].to_numpy())
+    def _regrouped(
+        self, key: str, allotted: Sequence[tuple[Design, inputs.Weights]], among: inputs.Flags
+    ) -> list[tuple[Design, inputs.Weights]]:
+        from vtharness.estimation.design import regrouped
+
+        found = [
+            (design, given)
+            if design.not_estimable or among[pair.rows].all()
+            else regrouped(pair.patients, self.plan.variants[PRIMARY], design, given, among[pair.rows])
+            for pair, (design, given) in zip(self._pairs.all, allotted, strict=True)
+        ]
+        self._pairs.put_weights(key, [given for _, given in found])
+        return found
 
 
-def is_binary(trait: CovariatePlan) -> bool:
-    return trait.rule is not None and not isinstance(trait.rule, rules.Number)
+def _abridged(design: Design) -> Design:
+    if not design.generated:
+        return design
+    rows = design.generated.rows[:_SUBGROUP_ROWS]
+    return design.model_copy(update={"generated": design.generated.model_copy(update={"rows": rows})})
 
 
-def _numbers(column: Any) -> inputs.Floats:
-    return np.asarray(column.fill_null(float("nan")), dtype=np.float64)
+def _without_curves(found: Effects) -> Effects:
+    """Nothing draws a negative control's, and a study can have a hundred."""
+    return rewrite(found, ArmResult, lambda arm: arm.model_copy(update={"curve": None, "at_risk": ()}))
 
 
-def _flags(column: Any) -> inputs.Flags:
-    return np.asarray(column.fill_null(False), dtype=np.bool_)
+def _calibrated(comparisons: Sequence[Compared]) -> Iterator[Compared]:
+    """Each by the controls of its own variant, arm and subgroup."""
+    from vtharness.estimation.calibration import calibrate
 
-
-def _risk(rows: Mapping[str, Any], method: Method, competing: Sequence[str]) -> inputs.FollowUp:
-    def ended_by(*reasons: str) -> inputs.Flags:
-        return _flags(pc.is_in(rows["ended_by"], pa.array(reasons)))
-
-    start, longest = pc.max(rows["lag"]).as_py() or 0, pc.max(rows["horizon_days"]).as_py()
-    days = _numbers(rows["days"].fill_null(0.0)) + start
-    return inputs.FollowUp(
-        at_risk=_flags(rows["at_risk"]),
-        time=days,
-        event=_flags(rows["event"]),
-        competing=ended_by(*competing),
-        deviation=np.where(ended_by(*DEVIATIONS), days, np.nan) if method.contrast == "per_protocol" else None,
-        horizon=None if longest is None else longest + start,
-        start=start,
-        completed=ended_by("horizon"),
-    )
+    for one in comparisons:
+        if one.effects and not one.is_control:
+            controls = [each.effects.main for each in controls_of(one, comparisons) if each.effects]
+            effects = one.effects.model_copy(update={"calibration": calibrate(one.effects.main, controls)})
+            one = one.model_copy(update={"effects": effects})
+        yield one

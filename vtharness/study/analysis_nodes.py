@@ -8,6 +8,7 @@ from vtharness.contracts.plans import AnalysisPlan, Plan
 from vtharness.contracts.study import Node
 from vtharness.study.analyse import OF_THE_OUTCOME_MODEL
 from vtharness.study.compute import Computer
+from vtharness.study.generated import meaning_of
 
 
 def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable[[Plan], list[str]]) -> dict[str, Node]:
@@ -20,7 +21,10 @@ def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable
 
     kinds = {"covariate": plan.covariates, "subgroup": plan.subgroups}
     graph = {f"{kind} {one.text}": read(one) for kind, traits in kinds.items() for one in traits}
-    method = digest(plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL))
+    if plan.generated:
+        inputs = {"its plan": meaning_of(plan.generated)} | computer.inputs(plan.generated)
+        graph["generated covariates"] = Node(inputs=inputs, needs=("base cohort",))
+    method = digest(plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL), plan.generated and plan.generated.rarest)
     graph["weights and balance"] = Node(inputs={"the method": method}, needs=("products", *graph))
     for one in plan.outcomes:
         name = one.outcome.id

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from vtharness.contracts.estimates import Comparison, Estimate
-from vtharness.contracts.findings import Compared, Findings
+from vtharness.contracts.findings import Balanced, Compared, Findings
 from vtharness.contracts.study import Revision, State
 from vtharness.report.estimates import failures
 from vtharness.study.workspace import Workspace
 
-TABLES = ("estimates", "diagnostics")
+TABLES = ("estimates", "diagnostics", "generated_covariates")
 
 _TEXT, _NUMBER, _COUNT = pa.string(), pa.float64(), pa.int64()
 _SUBJECT = {"variant": _TEXT, "outcome_id": _TEXT, "subgroup": _TEXT, "arm": _TEXT, "comparator": _TEXT}
@@ -21,8 +21,16 @@ _ESTIMATES = {
     **{"n_patients": _COUNT, "n_events": _COUNT, "person_days": _NUMBER},
     **{"risk_day": _NUMBER, "e_value": _NUMBER, "e_value_limit": _NUMBER},
     **{"not_estimable": _TEXT, "failed_diagnostics": _TEXT},
+    **{"calibrated_estimate": _NUMBER, "calibrated_lower": _NUMBER, "calibrated_upper": _NUMBER},
+    **{"calibrated_p": _NUMBER, "not_calibrated": _TEXT},
 }
 _DIAGNOSTICS = {**_SUBJECT, "diagnostic": _TEXT, "value": _NUMBER, "threshold": _NUMBER, "passed": pa.bool_()}
+_GENERATED = {
+    **dict.fromkeys(("variant", "arm", "comparator", "covariate"), _TEXT),
+    **{"n_treated": _COUNT, "n_comparator": _COUNT},
+    **{f"mean_{when}_{side}": _NUMBER for when in ("before", "after") for side in ("treated", "comparator")},
+    **dict.fromkeys(("smd_before", "smd_after", "coefficient"), _NUMBER),
+}
 
 
 def hides_estimates(revision: Revision, is_approved: bool) -> bool:
@@ -45,7 +53,8 @@ def tables(findings: Findings | None) -> dict[str, pa.Table]:
     diagnostics = [
         dict(one) | dict(found) | {"diagnostic": found.name} for one in comparisons for found in one.diagnostics
     ]
-    return {
+    generated = [row for one in (findings.designs if findings else ()) for row in _generated_rows(one)]
+    return ({"generated_covariates": pa.Table.from_pylist(generated, pa.schema(_GENERATED))} if generated else {}) | {
         "estimates": pa.Table.from_pylist([row for one in comparisons for row in _rows(one)], pa.schema(_ESTIMATES)),
         "diagnostics": pa.Table.from_pylist(diagnostics, pa.schema(_DIAGNOSTICS)),
     }
@@ -73,4 +82,21 @@ def _rows(compared: Compared) -> Iterator[dict[str, Any]]:
                 row["risk_day"] = found.risk_day if measure.startswith("risk") else None
                 if found.e_value and found.e_value.of == measure:
                     row |= {"e_value": found.e_value.estimate, "e_value_limit": found.e_value.limit}
+                calibration = compared.effects and found is compared.effects.main and compared.effects.calibration
+                if calibration and calibration.measure == measure:
+                    row |= {f"calibrated_{name}": cell for name, cell in calibration.estimate}
+                    row |= {"calibrated_p": calibration.p_value, "not_calibrated": calibration.estimate.not_estimable}
                 yield row
+
+
+def _generated_rows(one: Balanced) -> Iterator[dict[str, Any]]:
+    design = one.design
+    coefficients = {term.name: term.value for term in design.lasso.kept} if design.lasso else {}
+    for row in design.generated.rows if design.generated and not one.subgroup else ():
+        pairs = {"n": row.n_patients, "mean_before": row.before, "mean_after": row.after or ()}
+        yield (
+            dict(one)
+            | {"covariate": row.name, "coefficient": coefficients.get(row.name, 0.0) if design.lasso else None}
+            | {"smd_before": row.smd_before, "smd_after": row.smd_after if row.after else None}
+            | {f"{name}_{side}": cell for name, pair in pairs.items() for side, cell in pair}
+        )

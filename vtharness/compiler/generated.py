@@ -95,7 +95,9 @@ class _Generator:
                 select("patient", "race").from_(table(self._scans.rows(name, _ALL, ["race"]))) for name in plan.fields
             ]
             agreed = _over(union_all(parts), "patient", *_cells(race="MIN(race)")).group_by("patient")
-            rows = table(self._steps.add("person_race", agreed.having(sql("MIN(race) = MAX(race)")), "Where rows agree"))
+            rows = table(
+                self._steps.add("person_race", agreed.having(sql("MIN(race) = MAX(race)")), "Where rows agree")
+            )
         elif plan.fields:
             rows = table(self._context.person(list(plan.fields), [fact.removesuffix("_group")]))
         said = _OF_THE_PERSON[fact]
@@ -156,7 +158,9 @@ class _Generator:
             # Two bindings' own codes may mean different things.
             key = sql("$binding || $code", binding=f"{name} ", code=code)
         parts = {"key": key, "label": label, "plain": sql(_PLAIN, name=label)}
-        return sql("COALESCE($key, $plain)", **parts), sql("COALESCE($label || ' (' || $key || ')', $key, $plain)", **parts)
+        return sql("COALESCE($key, $plain)", **parts), sql(
+            "COALESCE($label || ' (' || $key || ')', $key, $plain)", **parts
+        )
 
     def _in_window(self, family: Family, name: str, fields: tuple[str, ...]) -> exp.Select:
         """`patient` and `time` of the rows `e`, with the same meaning of a window as in any rule."""

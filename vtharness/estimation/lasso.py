@@ -61,7 +61,7 @@ def _terms(patients: Patients, splines: bool) -> tuple[Any, list[str], list[int]
 
     named, n_patients = model_terms(patients, splines=splines), len(patients.treated)
     names = [name for name, _ in named.covariates.values()]
-    having = [np.count_nonzero(named.values[row] > 0) for row in named.covariates]
+    having = [int(np.count_nonzero(named.values[row] > 0)) for row in named.covariates]
     blocks = [sparse.csc_array(named.values.T)]
     if patients.generated:
         blocks.append(_scaled(patients.generated))

@@ -74,7 +74,9 @@ def plan_analysis(
             if isinstance(trait.rule, Category):
                 of_fact = partial(plan_category, name=trait.name, of=trait.rule, grounding=grounding, cohort=cohort)
                 if trait.rule.of not in categories:
-                    categories[trait.rule.of] = _attempt(subjects[entry], of_fact, trait.name, (NO_ESTIMATE, _LEAVE_OUT))
+                    categories[trait.rule.of] = _attempt(
+                        subjects[entry], of_fact, trait.name, (NO_ESTIMATE, _LEAVE_OUT)
+                    )
             elif all(one.text.casefold() != trait.name.casefold() for one in kind):
                 identity = f"{type(trait).__name__[0]}{len(kind) + 1}"
                 planner = partial(_plan_trait, identity=identity, trait=trait, grounding=grounding, cohort=cohort)
@@ -96,7 +98,11 @@ def plan_analysis(
     if not outcomes or any(choice.value == NO_ESTIMATE for choice in given_up):
         return PlannedAnalysis(AnalysisPlan(choices=tuple(given_up)), subjects)
     variants, defaults = _methods(analysis, bool(planned[Covariate]), generated, outcomes)
-    noted = [one for one in of_generated.choices if analysis.generated and one not in given_up and one.topic.endswith(OF_THEM)]
+    noted = [
+        one
+        for one in of_generated.choices
+        if analysis.generated and one not in given_up and one.topic.endswith(OF_THEM)
+    ]
     whole = AnalysisPlan.model_validate(
         {
             "outcomes": outcomes,
@@ -119,13 +125,17 @@ def _with_categories(generated: GeneratedPlan | None, named: list[FamilyPlan]) -
     return generated.model_copy(update={"families": (*named, *rest)})
 
 
-def _possible(analysis: Analysis, generated: GeneratedPlan | None, of_generated: Subject, of_model: Subject) -> Analysis:
+def _possible(
+    analysis: Analysis, generated: GeneratedPlan | None, of_generated: Subject, of_model: Subject
+) -> Analysis:
     """Asks about the settings that do not go together."""
     if generated and generated.is_large_scale and analysis.adjustment == "regression":
         why = "Generated covariates are too many for an outcome model. They can only enter a propensity score."
         of_generated.ask(f"{UNPLANNED}: regression", why, (NO_ESTIMATE, _WEIGHT), NO_ESTIMATE)
         analysis = analysis.model_copy(update={"adjustment": "weighting"})
-    if analysis.conditional and (analysis.adjustment not in ("matching", "strata") or analysis.model not in (None, "cox")):
+    if analysis.conditional and (
+        analysis.adjustment not in ("matching", "strata") or analysis.model not in (None, "cox")
+    ):
         why = "Only a Cox model can be conditioned, and only on matched sets or propensity strata."
         of_model.ask(f"{UNPLANNED}: conditional model", why, (NO_ESTIMATE, _UNCONDITIONED), NO_ESTIMATE)
         analysis = analysis.model_copy(update={"conditional": None})
@@ -183,6 +193,7 @@ def _plan_trait(
         if any("shifted_dates" in grounding.bindings[name].caveats for name in cohort.bindings):
             raise subject.block("year", "This site shifts each patient's dates, so a calendar year means nothing.")
         return CovariatePlan(id=identity, text=trait.name, rule=None)
+    assert not isinstance(trait.rule, Category)
     rule = _with_windows(trait.rule)
     if rule != trait.rule:
         subject.note("window of a covariate", "at any time before time zero", "default")

@@ -89,7 +89,11 @@ def _listed(reasons: dict[str, list[str]]) -> str:
 def _widest(one: Candidate) -> Selector:
     """With the names that have only a brand of it."""
     names = sorted({*one.selector.values.get("name", ()), *(found.label for found in one.brand_only)})
-    return one.selector.model_copy(update={"values": one.selector.values | {"name": tuple(names)}}) if names else one.selector
+    return (
+        one.selector.model_copy(update={"values": one.selector.values | {"name": tuple(names)}})
+        if names
+        else one.selector
+    )
 
 
 class _Planner:
@@ -138,7 +142,14 @@ class _Planner:
     def _record(self) -> Record:
         """Drugs are read as the arms' are, or else as doses given."""
         offered = [record for one in self._grounding.bindings.values() for record in one.records]
-        return next(iter([*(one for arm in self._cohort.arms for one in arm.events.records), *sorted(offered, key="given".__ne__)]))
+        return next(
+            iter(
+                [
+                    *(one for arm in self._cohort.arms for one in arm.events.records),
+                    *sorted(offered, key="given".__ne__),
+                ]
+            )
+        )
 
     def _fault(self, family: Family, name: str) -> str | None:
         binding, fields = self._grounding.bindings[name], set(self._grounding.filled.get(name, ()))
@@ -175,7 +186,9 @@ class _Planner:
         if not binding.lookup:
             return bool(binding.searchable & set(ICD))
         is_empty = any(one.without_descendants for concept in self._left_out for one in self.candidates(concept))
-        return not is_empty and {"ancestor", "descendant"} <= set(self._grounding.filled.get(binding.lookup.ancestry or "", ()))
+        return not is_empty and {"ancestor", "descendant"} <= set(
+            self._grounding.filled.get(binding.lookup.ancestry or "", ())
+        )
 
 
 def _add(reasons: dict[str, list[str]], why: str, name: str) -> None:

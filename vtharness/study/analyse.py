@@ -187,7 +187,9 @@ class Analyst:
         competing += ["death"] * (method.death == "competing" or not competing)
         method = method.model_copy(update={"death": "competing"}) if competing != ["death"] else method
         is_control = plan.outcome.role == "negative_control"
-        key = digest(variant, outcome, is_control, method.model_dump(exclude={"calibrate"}), competing, follow_up, weights)
+        key = digest(
+            variant, outcome, is_control, method.model_dump(exclude={"calibrate"}), competing, follow_up, weights
+        )
         if known := self.workspace.recall(key):
             return Findings.model_validate_json(known)
         from vtharness.estimation.effects import effects

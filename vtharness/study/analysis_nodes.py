@@ -24,7 +24,9 @@ def analysis_nodes(plan: AnalysisPlan, computer: Computer, concepts_of: Callable
     if plan.generated:
         inputs = {"its plan": meaning_of(plan.generated)} | computer.inputs(plan.generated)
         graph["generated covariates"] = Node(inputs=inputs, needs=("base cohort",))
-    method = digest(plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL), plan.generated and plan.generated.rarest)
+    method = digest(
+        plan.variants[PRIMARY].model_dump(exclude=OF_THE_OUTCOME_MODEL), plan.generated and plan.generated.rarest
+    )
     graph["weights and balance"] = Node(inputs={"the method": method}, needs=("products", *graph))
     for one in plan.outcomes:
         name = one.outcome.id

@@ -93,7 +93,7 @@ def _generated_rows(one: Balanced) -> Iterator[dict[str, Any]]:
     design = one.design
     coefficients = {term.name: term.value for term in design.lasso.kept} if design.lasso else {}
     for row in design.generated.rows if design.generated and not one.subgroup else ():
-        pairs = {"n": row.n_patients, "mean_before": row.before, "mean_after": row.after or ()}
+        pairs: dict[str, Any] = {"n": row.n_patients, "mean_before": row.before, "mean_after": row.after or ()}
         yield (
             dict(one)
             | {"covariate": row.name, "coefficient": coefficients.get(row.name, 0.0) if design.lasso else None}

@@ -56,7 +56,9 @@ def laid_out(
     for place, one in enumerate(plan.families):
         if one.name:
             columns = np.flatnonzero(family == place)
-            named += _indicators(one.name, {listed[at][1]: values[:, [at]].toarray()[:, 0] for at in columns}, n_patients)
+            named += _indicators(
+                one.name, {listed[at][1]: values[:, [at]].toarray()[:, 0] for at in columns}, n_patients
+            )
     if not plan.is_large_scale:
         return named, None
     generating = [place for place, one in enumerate(plan.families) if not one.name]

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from vtharness.contracts import endpoint_words, words
+from vtharness.contracts import design_words, endpoint_words, words
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
@@ -55,6 +55,7 @@ def _environment() -> Environment:
         DIAGNOSTICS=DIAGNOSTICS,
         MODEL_LABELLED=MODEL_LABELLED,
         PRIMARY=PRIMARY,
+        design_words=design_words,
         document=document,
         endpoint_words=endpoint_words,
         endpoints=endpoints,

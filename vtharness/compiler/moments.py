@@ -7,18 +7,19 @@ from sqlglot import exp
 
 from vtharness.compiler import values
 from vtharness.compiler.context import Context, join_cohort, join_patient, whole
+from vtharness.compiler.eras import eras
 from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.flags import compile_flags
 from vtharness.compiler.measured import pairing
 from vtharness.compiler.scans import COHORT, Scans, selected
-from vtharness.compiler.sql import Steps, column, commented, named, select, shifted, sql, table, union_all
+from vtharness.compiler.sql import Steps, column, commented, named, over, select, shifted, sql, table, union_all
 from vtharness.compiler.windows import Moment, coarsest, compare, from_bound
-from vtharness.contracts import rules
+from vtharness.contracts import outcome_parts, rules
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, Feed, OnsetPlan, RulePlan
-from vtharness.contracts.protocol import Landmark
-from vtharness.contracts.time import Bound, Clock, Window
+from vtharness.contracts.protocol import AtEvent, Design, Landmark
+from vtharness.contracts.time import ANY_TIME, Bound, Clock, Window
 
 Dated = OnsetPlan | EndingPlan
 
@@ -33,12 +34,11 @@ def compile_values(
     measured = {label: plan for label, plan in plans.items() if isinstance(plan, CovariatePlan)}
     dated = {label: plan for label, plan in plans.items() if not isinstance(plan, CovariatePlan)}
     statements = [compile_flags(measured, bindings, cohort.clock)] if measured else []
-    is_landmark = isinstance(cohort.time_zero, Landmark)
-    return statements + ([_compile_moments(dated, bindings, cohort.clock, is_landmark)] if dated else [])
+    return statements + ([_compile_moments(dated, bindings, cohort.clock, cohort.time_zero)] if dated else [])
 
 
 def _compile_moments(
-    plans: Mapping[str, Dated], bindings: Mapping[str, Binding], clock: Clock, is_landmark: bool
+    plans: Mapping[str, Dated], bindings: Mapping[str, Binding], clock: Clock, design: Design
 ) -> exp.Select:
     """`patient`, and a timestamp under each label: null if it never comes.
 
@@ -52,7 +52,7 @@ def _compile_moments(
         if isinstance(plan, OnsetPlan):
             moment = _joined(query, _Onset(label, plan, scans, steps, context, clock).step(plan.rule), "time")
         else:
-            moment = _Ending(label, plan, scans, steps, context, clock, is_landmark).moment(query)
+            moment = _Ending(label, plan, scans, steps, context, clock, design).moment(query)
         why = plan.text or plan.id if isinstance(plan, OnsetPlan) else plan.reason
         query.select(commented(named(exp.cast(moment, "TIMESTAMP"), label), why), copy=False)
     return scans.steps(of_cohort=True).before(query, steps)
@@ -64,7 +64,7 @@ def _joined(query: exp.Select, step: str, name: str) -> exp.Expr:
 
 
 def _over(rows: exp.Query, *columns: exp.Expr | str) -> exp.Select:
-    return select(*columns).from_(rows.subquery("e", copy=False), copy=False)
+    return over(rows, "e", *columns)
 
 
 def _earliest(rows: exp.Query) -> exp.Select:
@@ -88,10 +88,12 @@ class _Onset:
         """`patient` and `time`, for those of whom the rule comes true."""
         match rule:
             case rules.AnyOf() | rules.AllOf() | rules.AtLeast():
-                every = len(rule.rules) if isinstance(rule, rules.AllOf) else 1
-                needed = rule.count if isinstance(rule, rules.AtLeast) else every
+                needed = outcome_parts.needed(rule)
                 parts = [select("patient", "time").from_(table(self.step(part))) for part in rule.rules]
                 return self._add(_earliest(_from_the_nth(union_all(parts), needed)), f"when {needed} of its parts hold")
+            case rules.Exists(events=rules.Events(window=Window(holds="end"))):
+                ends = _over(self._rows.moments(rule.events, with_end=True), "patient", named(column("end"), "time"))
+                return self._first(ends, rule.events, "to end")
             case rules.Exists():
                 return self._first(self._rows.moments(rule.events), rule.events, "event")
             case rules.Results():
@@ -118,7 +120,7 @@ class _Onset:
         start = self._plan.start
         if events.concepts == (DEATH,) and not start.offset:
             start = Bound(inclusive=True)
-        if events.window and events.window.start != start:
+        if events.window and (events.window.start != start or _adds_a_stay(events.window)):
             join_cohort(first, "e")
             event = Moment(column("time", "e"), self._rows.clock(events))
             first.where(from_bound(event, start, Moment(column("index_time", "c"), self._clock)), copy=False)
@@ -131,10 +133,10 @@ class _Onset:
 
 class _Ending:
     def __init__(
-        self, label: str, plan: EndingPlan, scans: Scans, steps: Steps, context: Context, clock: Clock, landmark: bool
+        self, label: str, plan: EndingPlan, scans: Scans, steps: Steps, context: Context, clock: Clock, design: Design
     ) -> None:
         self._label, self._plan, self._scans, self._steps = label.lower(), plan, scans, steps
-        self._context, self._clock, self._is_landmark = context, clock, landmark
+        self._context, self._clock, self._design = context, clock, design
         self._rows = EventRows(RulePlan(id=label, supplies=plan.supplies), scans, context, clock)
 
     def moment(self, query: exp.Select) -> exp.Expr:
@@ -178,36 +180,46 @@ class _Ending:
         end = sql("CASE WHEN $is_open THEN NULL ELSE $last END", is_open=is_open, last=last)
         return _over(self._each(feeds, "end"), "patient", named(end, "end")).group_by("patient")
 
-    def _of_arms(self, window: Window, operator: str) -> tuple[exp.Query, Clock]:
+    def _of_arms(self, since: Bound, operator: str) -> tuple[exp.Query, Clock]:
+        """Where an event assigns the arm, it may lie on either side of time zero, so the whole record is read."""
+        window = ANY_TIME if isinstance(self._design, AtEvent) else Window(start=since)
         parts = []
         for arm in self._plan.arms:
-            events = arm.events.model_copy(update={"window": window})
+            events = arm.events.plain.model_copy(update={"window": window})
             part = _over(self._rows.moments(events, with_end=True), *(column(one, "e") for one in _TREATMENT))
             join_cohort(part, "e")
             parts.append(part.where(sql(f"c.arm {operator} $arm", arm=arm.name), copy=False))
-        return union_all(parts), coarsest([self._rows.clock(arm.events) for arm in self._plan.arms])
+        return union_all(parts), coarsest([self._rows.clock(arm.events.plain) for arm in self._plan.arms])
+
+    def _since_assigned(self, rows: exp.Query, moment: Moment, operator: str, ending: exp.Expr) -> exp.Query:
+        query = _over(rows, column("patient", "e"), named(ending, "time"))
+        if isinstance(self._design, AtEvent):
+            join_cohort(query, "e")
+            query.where(compare(moment, operator, Moment(column("assigned_at", "c"), self._clock)), copy=False)
+        return query
 
     def _others(self) -> exp.Query:
-        rows, clock = self._of_arms(Window(start=Bound(inclusive=False)), "<>")
-        return _over(rows, "patient", named(_latest_in(column("time"), clock), "time"))
+        rows, clock = self._of_arms(Bound(inclusive=False), "<>")
+        began = Moment(column("time", "e"), clock)
+        return self._since_assigned(rows, began, ">", _latest_in(began.tree, clock))
 
     def _stops(self) -> exp.Query:
-        """The grace period has passed with no event of the patient's own arm, and none that still ran."""
-        assert self._plan.plus
-        start = Bound(anchor="landmark_event" if self._is_landmark else "time_zero", inclusive=True)
-        rows, clock = self._of_arms(Window(start=start), "=")
-        lasts = sql('MAX(CASE WHEN "end" > time THEN "end" ELSE time END)')
-        moments = _over(rows, "patient", "time", named(lasts, "lasts")).group_by("patient", "time")
-        order = "OVER (PARTITION BY patient ORDER BY time)"
-        runs = _over(
-            moments, "patient", named(sql(f"MAX(lasts) {order}"), "covered"), named(sql(f"LEAD(time) {order}"), "later")
-        )
-        is_late = compare(Moment(column("later"), clock), ">", Moment(column("covered"), clock), self._plan.plus)
-        stop = _latest_in(shifted(column("covered"), self._plan.plus), clock if self._plan.plus.is_elapsed else "date")
-        return _over(runs, "patient", named(stop, "time")).where(sql("later IS NULL OR $is_late", is_late=is_late))
+        """The end of each era of the patient's own arm, from the one that assigned it on, and the grace after it."""
+        plan = self._plan
+        assert plan.plus
+        start = Bound(anchor="landmark_event" if isinstance(self._design, Landmark) else "time_zero", inclusive=True)
+        rows, clock = self._of_arms(start, "=")
+        used = eras(rows, rules.Era(gap=plan.gap or plan.plus, stockpiling=plan.stockpiling), clock)
+        end = Moment(column("end", "e"), clock)
+        stop = _latest_in(shifted(end.tree, plan.plus), clock if plan.plus.is_elapsed else "date")
+        return self._since_assigned(used, end, ">=", stop)
 
 
 def _latest_in(moment: exp.Expr, clock: Clock) -> exp.Expr:
     if clock == "timestamp":
         return moment
     return sql("CAST(CAST($day AS DATE) AS TIMESTAMP) + INTERVAL 86399 SECOND", day=moment)
+
+
+def _adds_a_stay(window: Window) -> bool:
+    return bool(window.stay and window.stay.relation == "also")

@@ -65,7 +65,7 @@ def _dating(one: Outcome) -> list[str]:
         said.append(f"dated by part {one.dated_by + 1} ({outcome_parts.name(rule)}), and the rest need only hold")
     elif isinstance(rule, rules.AllOf) and has_onset(rule):
         said.append("dated when the last of its parts comes true")
-    if has_onset(rule) and any(events.near for events in outcome_parts.own_events(rule)):
+    if has_onset(rule) and any(events.near for events in rules.outer_events(rule)):
         said.append("an event is dated by its own time, not by that of the events around it")
     return said
 

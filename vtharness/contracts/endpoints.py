@@ -107,7 +107,8 @@ def has_onset(rule: rules.Truth) -> bool:
         case rules.Exists() | rules.Change() | rules.Results(quantifier="any"):
             return _can_begin(rule.events)
         case rules.Compare(value=rules.Count() as count, test=(rules.Range(lower=rules.Limit() as least, upper=None),)):
-            return _can_begin(count.events) and (least.value > 0 or (least.value == 0 and not least.inclusive))
+            needs_one = least.value > 0 or (least.value == 0 and not least.inclusive)
+            return needs_one and count.of in (None, "moments", "days") and _can_begin(count.events)
         case rules.AnyOf() | rules.AllOf() | rules.AtLeast():
             return all(map(has_onset, rule.rules))
     return False

@@ -1,36 +1,16 @@
 """The parts of an outcome's rule: which can be the event, what each is called, and when none can happen any more."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from vtharness.contracts import rules, words
-from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.time import Bound, Window
 
 T = TypeVar("T")
 
-_READERS: Any = rules.Exists | rules.Results | rules.Change | rules.Count | rules.Summary | rules.DaysExposed
-
-
-def with_own_events(rule: T, change: Callable[[rules.Events], rules.Events]) -> T:
-    """`rule` with its events changed, but not those that only lie near them."""
-    return rewrite(rule, _READERS, lambda one: one.model_copy(update={"events": change(one.events)}))
-
-
-def own_events(rule: object) -> list[rules.Events]:
-    found: list[rules.Events] = []
-
-    def listed(events: rules.Events) -> rules.Events:
-        found.append(events)
-        return events
-
-    with_own_events(rule, listed)
-    return found
-
 
 def within(rule: T, window: Window) -> T:
-    return with_own_events(rule, lambda events: events.model_copy(update={"window": window}))
+    return rules.rewrite_outer(rule, lambda events: events.model_copy(update={"window": window}))
 
 
 def is_one_history(events: rules.Events) -> bool:
@@ -51,7 +31,7 @@ def alternatives(rule: rules.Truth) -> list[rules.Truth]:
 
 def name(rule: rules.Truth) -> str:
     """Short, so two rules may share one."""
-    named = " or ".join(dict.fromkeys(one.name for events in own_events(rule) for one in events.concepts))
+    named = " or ".join(dict.fromkeys(one.name for events in rules.outer_events(rule) for one in events.concepts))
     match rule:
         case rules.Exists():
             return named

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtharness.contracts import endpoint_words, method_words, words
+from vtharness.contracts import endpoint_words, method_words, rules, words
 from vtharness.contracts.endpoints import CalendarYear
 from vtharness.contracts.estimates import Method
-from vtharness.contracts.outcome_parts import own_events
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
 from vtharness.contracts.protocol import Protocol
 from vtharness.report.text import wrapped
@@ -68,7 +67,7 @@ def _parts(plan: OutcomePlan) -> list[str]:
     if len(plan.had_before) > bool(plan.outcome.prior):
         said = "a patient whose first-ever events before the start of risk rule it out is not at risk of it"
         lines.append(wrapped(said, 2, "At risk: "))
-    elif plan.parts and any(one.first_ever for one in own_events(plan.found_by.rule)):
+    elif plan.parts and any(one.first_ever for one in rules.outer_events(plan.found_by.rule)):
         said = "a patient who had a first-ever part before the start of risk stays at risk of the other parts"
         lines.append(wrapped(said, 2, "At risk: "))
     return lines

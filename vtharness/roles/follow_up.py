@@ -7,8 +7,8 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring, Outcome
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.outcome_parts import alternatives, names, own_events
-from vtharness.contracts.plans import CohortPlan, EndingPlan, OnsetPlan, OutcomePlan
+from vtharness.contracts.outcome_parts import alternatives, names
+from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, OnsetPlan, OutcomePlan
 from vtharness.contracts.time import Duration
 from vtharness.roles.loop import Subject
 from vtharness.roles.onsets import OutcomeFinder
@@ -55,7 +55,7 @@ class OutcomePlanner:
             update={"start": outcome.start or AFTER_TIME_ZERO, "censoring": self._censoring(outcome, on_treatment)}
         )
         found = OutcomeFinder(outcome, self._subject, self._shared, self._grounding, self._cohort).found()
-        self._check_hours(outcome, found.found_by.rule)
+        self._check_hours(outcome, found.found_by)
         endings = [*self._death(), *self._observation(outcome), *map(self._ending, outcome.censoring)]
         if_dead, parts = None, []
         if isinstance(found.found_by, OnsetPlan):
@@ -93,15 +93,14 @@ class OutcomePlanner:
 
         return tuple(map(with_grace, listed))
 
-    def _check_hours(self, outcome: Outcome, rule: object) -> None:
+    def _check_hours(self, outcome: Outcome, found_by: OnsetPlan | CovariatePlan) -> None:
         if not outcome.is_in_hours:
             return
         dated = {
-            concept
-            for events in own_events(rule)
-            for concept in events.concepts
-            for _, binding in self._supplier.chosen(events.model_copy(update={"concepts": (concept,)}))
-            if binding.clock == "date"
+            supply.concept
+            for events in rules.outer_events(found_by.rule)
+            for supply in found_by.supplies_of(events)
+            if any(self._grounding.bindings[feed.binding].clock == "date" for feed in supply.feeds)
         }
         if self._cohort.clock == "date" or dated - {DEATH}:
             raise self._subject.block("hours", "It is followed for hours, but this site has only dates. Use days.")

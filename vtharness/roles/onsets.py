@@ -8,7 +8,7 @@ from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Outcome, has_onset, is_late
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.outcome_parts import own_events, with_own_events, within
+from vtharness.contracts.outcome_parts import within
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, OnsetPlan
 from vtharness.contracts.time import ANY_TIME, Bound, Stay, Window
 from vtharness.roles.eligibility import settled
@@ -76,14 +76,15 @@ class OutcomeFinder:
         return Found(outcome, found_by, provided, (*had_before, *self._used_up(found_by), *self._used_up(provided)))
 
     def _settled(self, rule: rules.Truth) -> dict[str, Any]:
-        fields = settled(self._subject, rule, self._grounding, self._cohort)
+        needs_times = self._outcome.is_in_hours or any(one.at == "icu_discharge" for one in self._outcome.censoring)
+        fields = settled(self._subject, rule, self._grounding, self._cohort, needs_times)
         return fields | {"id": self._outcome.id, "text": self._outcome.text}
 
     def _is_coded_at_discharge(self, events: rules.Events) -> bool:
         return any("coded_at_discharge" in binding.caveats for _, binding in self._supplier.chosen(events))
 
     def _can_date(self, part: rules.Truth) -> bool:
-        return has_onset(part) and not any(map(self._is_coded_at_discharge, own_events(part)))
+        return has_onset(part) and not any(map(self._is_coded_at_discharge, rules.outer_events(part)))
 
     def _dated(self, rule: rules.Truth) -> tuple[rules.Truth, int | None]:
         """With the place of the part that dates it. Where all have an onset, the last to come does."""
@@ -135,7 +136,7 @@ class OutcomeFinder:
         """The whole rule as it is applied, and the plan of the parts that need only hold."""
         others = (*whole.rules[:place], *whole.rules[place + 1 :])
         rule = rewrite(rules.AllOf(rules=others) if len(others) > 1 else others[0], rules.Exists, self._by_dating)
-        fields = self._settled(self._at_risk(with_own_events(rule, self._by_admission), self._horizon, dates=False))
+        fields = self._settled(self._at_risk(rules.rewrite_outer(rule, self._by_admission), self._horizon, dates=False))
         others = fields["rule"].rules if len(others) > 1 else (fields["rule"],)
         return rules.AllOf(rules=(*others[:place], dating, *others[place:])), CovariatePlan(**fields)
 
@@ -161,7 +162,7 @@ class OutcomeFinder:
                 window = self._with_no_onset(window)
             return events.model_copy(update={"window": window})
 
-        return with_own_events(rewrite(rule, rules.Exists, self._by_dating), in_risk_window)
+        return rules.rewrite_outer(rewrite(rule, rules.Exists, self._by_dating), in_risk_window)
 
     def _with_no_onset(self, window: Window) -> Window:
         if window.stay and window.stay.relation == "outside":
@@ -207,7 +208,9 @@ class OutcomeFinder:
         """Whether more than an instant lies between an end at time zero and the start of risk."""
         if is_late(self._start):
             return True
-        chosen = (binding for events in own_events(self._outcome.rule) for _, binding in self._supplier.chosen(events))
+        chosen = (
+            binding for events in rules.outer_events(self._outcome.rule) for _, binding in self._supplier.chosen(events)
+        )
         has_dates = "date" in [self._cohort.clock, *(binding.clock for binding in chosen)]
         if self._start.inclusive and not _minutes(self._start):
             return False

@@ -7,7 +7,6 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO, FROM_DAY_0, Outcome, OutcomeReading, has_onset
-from vtharness.contracts.outcome_parts import own_events
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.reasoners.builtin.endpoints.events import history_in, readmissions_in
 from vtharness.reasoners.builtin.endpoints.follow_up import starts_on_the_date
@@ -46,7 +45,7 @@ def with_its_meaning(subject: Subject, outcome: Outcome, earlier: Sequence[Subje
 
 
 def _with_its_history(subject: Subject, outcome: Outcome, earlier: Sequence[Subject]) -> Outcome:
-    events = own_events(outcome.rule)
+    events = rules.outer_events(outcome.rule)
     named = {one for each in events for one in each.concepts if one != DEATH and one.domain != "encounter"}
     word = history_in(normalised(subject.words)) if named else None
     if not word or outcome.prior or outcome.role == "negative_control" or any(one.after_gap for one in events):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtharness.contracts import endpoint_words, method_words, rules, words
-from vtharness.contracts.endpoints import CalendarYear
+from vtharness.contracts.endpoints import CalendarYear, Category
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
 from vtharness.contracts.protocol import Protocol
@@ -51,6 +51,10 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
             found[f"{kind.lower()} {one.text}"] = Part(
                 f"{kind} {one.text}", "", [trait(one)], (), one.supplies, one.choices
             )
+    for name in (one.name for one in (plan.generated.families if plan.generated else ()) if one.name):
+        found[f"covariate {name}"] = Part(f"Covariate {name}", "", [endpoint_words.trait(Category(of="race"))])
+    if plan.generated and plan.generated.is_large_scale:
+        found["covariate generation"] = Part("Generated covariates", "", [method_words.generated(plan.generated)])
     stated = endpoint_words.analysis(protocol.analysis)
     if protocol.outcomes or protocol.analysis.text or stated:
         applied_methods = "; ".join(f"{name}: {method(one)}" for name, one in plan.variants.items())

@@ -9,7 +9,7 @@ from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.plans import CovariatePlan
 from vtharness.contracts.study import Analysed, Contracts
 from vtharness.report import endpoints
-from vtharness.study.analyse import is_binary
+from vtharness.study.analyse import is_binary, own_weights
 from vtharness.study.workspace import literal
 
 # Each with the order in which it is exported.
@@ -52,8 +52,10 @@ class AnalysisTable:
             Column("index_time", "timestamp", "Time zero", "e.index_time"),
         ]
         self._follow_up()
-        for place, arm in enumerate(others):
-            self._weights(place, f"_{place + 1}" * (len(others) > 1), f"{arm} against {reference}")
+        for (outcome, named), key in self._designs().items():
+            for place, arm in enumerate(others):
+                suffix = f"_{place + 1}" * (len(others) > 1) + named
+                self._weights(key, place, suffix, f"{arm} against {reference}" + f", for {outcome}" * bool(outcome))
         fixed = len(self.columns)
         for trait in (*contracts.analysis.covariates, *contracts.analysis.subgroups):
             self._trait(trait)
@@ -90,8 +92,18 @@ class AnalysisTable:
                     meaning = f"Which part of {of} was the event: {'; '.join(one.parts)}"
                     self.columns.append(Column(f"part{suffix}", "text", meaning, f"{rows}.{PART}"))
 
-    def _weights(self, contrast: int, suffix: str, of: str) -> None:
-        rows = self._join(self._analysed.weights, f"contrast = {contrast:d}")
+    def _designs(self) -> dict[tuple[str, str], str]:
+        """The keys of weights, by outcome and suffix. An outcome that leaves patients out may have its own."""
+        plan, analysed = self._contracts.analysis, self._analysed
+        own = {
+            (one.outcome.id, f"_{one.outcome.id.lower()}" * (one != plan.primary)): key
+            for one in plan.outcomes
+            if (key := own_weights(plan, one, analysed.follow_up[PRIMARY][one.outcome.id], analysed.weights))
+        }
+        return {("", "_shared" * any(not suffix for _, suffix in own)): analysed.weights} | own
+
+    def _weights(self, key: str, contrast: int, suffix: str, of: str) -> None:
+        rows = self._join(key, f"contrast = {contrast:d}")
         variants = self._contracts.analysis.variants
         adjustment = variants[PRIMARY].adjustment
         weight = (

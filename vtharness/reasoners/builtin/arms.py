@@ -2,21 +2,23 @@
 
 import itertools
 import re
+from contextlib import suppress
 from dataclasses import replace
 
-from vtharness.contracts.protocol import Arm, Design, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, AtEvent, Design, Landmark
 from vtharness.contracts.rules import Events
-from vtharness.contracts.time import Bound, Window
+from vtharness.contracts.time import Bound, Stay, Window
 from vtharness.contracts.words import test as in_words
 from vtharness.documents.blocks import read_item
-from vtharness.reasoners.briefs import ArmsReading
-from vtharness.reasoners.builtin import narrative
+from vtharness.reasoners.briefs import ArmsReading, Doubt, Noted
+from vtharness.reasoners.builtin import narrative, nearest
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, Span, Stretch, Tie, Times, When
 from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.qualifiers import LABEL, with_labels
+from vtharness.reasoners.builtin.shorthand import anchor_of, anchor_spans, with_shorthand
 from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
@@ -62,10 +64,37 @@ _MARKS = RECORDS | frozenset(
     """drug new first plain with ever countable people any on pause procedure zero_landmark per_day per_dose
     dosage""".split()
 )
+_HOW = 'An arm is a name and a treatment, as in "Apixaban: apixaban dispensed".'
+_MOST_TRIED = 4
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start", "first_ever"))
 
 
-def read_arms(text: str, language: Language, context: Context, design: Design | None) -> ArmsReading:
+def read_arms(text: str, language: Language, context: Context, design: Design | None) -> ArmsReading | Noted:
+    """Where only a remark is not understood, the words without it are offered."""
+    try:
+        return _arms(text, language, context, design)
+    except Unread as unread:
+        for shorter, dropped in _without_remarks(text):
+            with suppress(Unread):
+                found = _arms(shorter, language, context, design)
+                why = f'"{dropped}" is not understood as part of an arm. If it limits who is studied, a criterion must.'
+                context.chosen(Doubt(text=f"{why} {_HOW}", options=(f'read it as "{shorter}"',)))
+                arms = tuple(arm.model_copy(update={"text": text}) for arm in found.arms)
+                return Noted(found.model_copy(update={"arms": arms}), (nearest.change(text, shorter),))
+        raise Unread(f"{unread.doubt.text} {_HOW}" if "`" not in unread.doubt.text else unread.doubt.text) from None
+
+
+def _without_remarks(text: str) -> list[tuple[str, str]]:
+    """A bracket, or the population that follows "users of ...". Never one that holds a number or a denial."""
+    found = [*re.finditer(r" \([^()]*\)", text), *re.finditer(r"(?<=[a-z]) (?:with|who|undergoing|for|after) .*", text)]
+    return [
+        (text[: one.start()] + text[one.end() :], one[0].strip(" ."))
+        for one in found[:_MOST_TRIED]
+        if not re.search(r"(?i)\b(?:\d+|no|not|without|versus|vs|placebo)\b", one[0])
+    ]
+
+
+def _arms(text: str, language: Language, context: Context, design: Design | None) -> ArmsReading:
     item = read_item(text)
     line = item.text.rstrip(".; ")
     if item.children:
@@ -229,14 +258,23 @@ def _treatment(text: str, language: Language, context: Context, design: Design |
     if isinstance(design, Landmark):
         words = [word for word in words if word.text.lower() not in ("only", "alone")]
     try:
-        return _read(words, language, context, design)
+        return _read(_restating(words, context), language, context, design)
     except Unread:
-        qualified = with_labels(language.criterion_words(text), language.terminology)
+        qualified = _restating(with_labels(language.criterion_words(text), language.terminology), context)
         if any(word.type == "UNIT" or str(word.value).startswith(LABEL) for word in qualified):
             return _read(qualified, language, context, design)
         if not (core := _core(words, design)):
             raise
         return _read(core, language, context, design)
+
+
+def _restating(words: list[Word], context: Context) -> list[Word]:
+    """ "Ticagrelor users with PCI" says no more than a time zero at PCI does."""
+    words = with_shorthand(words, context)
+    for start, end in anchor_spans(words, context):
+        if end == len(words) and start > 1 and words[start - 1].text.lower() in ("with", "undergoing"):
+            return words[: start - 1]
+    return words
 
 
 def _read(words: list[Word], language: Language, context: Context, design: Design | None) -> tuple[Events, str]:
@@ -253,14 +291,23 @@ def _read(words: list[Word], language: Language, context: Context, design: Desig
             raise Misfit("An arm begins with one event, so it cannot ask for several.")
         if isinstance(design, Landmark) and "first" in clause.marks:
             raise Misfit("In a landmark design any event in the window counts, not the first.")
-        if clause.of(When) and design and window_of(context, clause, of_arm=True) not in _assignment_windows(design):
-            raise Misfit("Its window is not the one from the anchor to time zero.")
+        is_assigned = isinstance(design, AtEvent) and bool(design.anchor)
+        if is_assigned and (clause.marks & {"first", "first_ever", "at_zero"} or _says_new(words)):
+            raise Misfit("Time zero says when the treatment counts. To ask for new use, add a criterion.")
+        if design and (clause.of(When) or (is_assigned and "on_the_day" in clause.marks)):
+            if window_of(context, clause, of_arm=True) not in _assignment_windows(design):
+                said = "in which time zero assigns the arms" if is_assigned else "from the anchor to time zero"
+                raise Misfit(f"Its window is not the one {said}.")
         events = events_of(context, clause, subjects.things, None)
         written = " or ".join(thing.name or events.concepts[0].name for thing in subjects.things)
         routes = [" or ".join(label.any_of) for label in events.labels]
         return events, " ".join([*routes, written, *([in_words(events.dose.test)] if events.dose else [])])
 
     return language.meanings(words, "clause").the_one(finish)
+
+
+def _says_new(words: list[Word]) -> bool:
+    return any(word.text.lower().startswith(("new", "first", "incident")) for word in words)
 
 
 def _core(words: list[Word], design: Design | None) -> list[Word]:
@@ -283,7 +330,7 @@ def _core(words: list[Word], design: Design | None) -> list[Word]:
             word.type == "FIRST" and later.type == "MARK" for word, later in itertools.pairwise(others)
         ):
             return []
-    elif not all(narrative.is_inert(word) or word.type in ("TO", "AND", "OBSERVATION") for word in others):
+    elif (anchor_of(design) and (_says_new(others) or any(word.type == "ZERO" for word in others))) or not all(narrative.is_inert(word) or word.type in ("TO", "AND", "OBSERVATION") for word in others):
         return []
     if any(
         word.type in ("BOTH", "BOTH_DRUGS") and later.type != "TIME_UNIT"
@@ -294,7 +341,10 @@ def _core(words: list[Word], design: Design | None) -> list[Word]:
 
 
 def _assignment_windows(design: Design) -> list[Window]:
-    if isinstance(design, FirstUse):
+    if isinstance(design, AtEvent):
+        stay = Stay(relation="during") if design.same_encounter else None
+        return [(design.assigned or Window()).model_copy(update={"stay": stay})] * bool(design.anchor)
+    if not isinstance(design, Landmark):
         return []
     start, zero = Bound(anchor="landmark_event", inclusive=True), Bound(inclusive=True)
     return [

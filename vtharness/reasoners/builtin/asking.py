@@ -1,5 +1,6 @@
 """Turns what a criterion leaves open into questions that are quick to answer, and applies the answers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,23 +11,57 @@ from vtharness.contracts.protocol import Side
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
-from vtharness.reasoners.builtin import history, nearest, records
+from vtharness.reasoners.builtin import at_event, atlas_words, history, nearest, records
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import Understood, tidied_item, understood
+from vtharness.reasoners.builtin.drafts import ALL
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import VISIT, Word
 from vtharness.reasoners.builtin.names import GRADES, names_of
+from vtharness.reasoners.builtin.shorthand import is_assumed
 from vtharness.reasoners.builtin.truths import some
 
 WAIVE = "waive"
 _BY_CODES, _OTHER_WINDOW = "the codes alone decide", "choose another window"
 _ONSET, _FIRST_RECORD, _ANY_RECORD = "onset", "only the first record counts", "any record counts"
 _MOST_TRIED, _MOST_OFFERED = 5, 3
+_ARM = "(?:arm|group|cohort|strategy)"
 
 
 def answered(text: str, side: Side, language: Language, context: Context) -> Noted:
     """Raises `Undecided` with the next question."""
+    context = replace(context, side=side)
+    if side == "inclusion" and (own := at_event.restated(text, language, context)):
+        return Noted(CriterionReading(rule=own))
+    arm, text = _of_one_arm(text, context)
+    found = _answered(text, side, language, context)
+    notes = (*found.notes, *[atlas_words.OBSERVED_ONLY] * atlas_words.is_observed_only(text))
+    assert isinstance(found.proposal, CriterionReading)
+    rule = found.proposal.rule
+    if arm and not isinstance(rule, rules.Unrecordable):
+        # The other arms pass it, whichever side it is on.
+        rule = rules.IfThen(condition=arm, then=rule) if side == "inclusion" else some(ALL, [arm, rule])
+    return Noted(found.proposal.model_copy(update={"rule": rule}), notes)
+
+
+def _of_one_arm(text: str, context: Context) -> tuple[rules.InArm | None, str]:
+    """The arm that it opens or closes by naming, and the rest."""
+    for arm in context.setting.arms:
+        names = {arm.name, re.sub(rf"(?i) {_ARM}$", "", arm.name)}
+        names |= {one.name for one in arm.events.concepts if not arm.events.concepts[1:]}
+        others = {one.name for other in context.setting.arms if other != arm for one in other.events.concepts}
+        named = rf"(?:the )?(?:{'|'.join(map(re.escape, sorted(names - others or {arm.name})))}) {_ARM}"
+        where = rf"(?:only )?(?:in|for|among) (?:patients in )?{named}(?: only)?"
+        rest, count = re.subn(
+            rf"(?i)^(?:{where}[,:]|{named}(?: only)?:)\s+| \((?:{where}|{named} only)\)\.?$", "", text
+        )
+        if count == 1:
+            return rules.InArm(arm=arm.name), rest
+    return None, text
+
+
+def _answered(text: str, side: Side, language: Language, context: Context) -> Noted:
     try:
         found = understood(text, side, language, context, placeholders=True)
     except Unread as unread:
@@ -105,6 +140,7 @@ def _in_brief(found: Understood) -> str:
 def _settled(found: Understood, context: Context) -> Noted:
     rule, usual = _with_usual_windows(found, context.terminology)
     notes = [f'"{word.text}" is read as time zero.' for word in found.words if (word.type, word.value) == VISIT]
+    notes += [f'"{word.text}" is counted from the landmark\'s event.' for word in found.words if is_assumed(word)]
     if context.answers.get(USUAL_WINDOW) == _OTHER_WINDOW:
         rule, usual = found.reading.rule, []
     rule, offer = history.completed(rule, found.listed, context)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.protocol import Side
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Doubt, Setting
 
@@ -22,6 +23,13 @@ class Context:
     setting: Setting
     answers: Mapping[str, str]
     stand_ins: StandIns | None = None
+    side: Side | None = None
+    """Set for an eligibility criterion, and not for an outcome or a covariate."""
+
+    def chosen(self, doubt: Doubt) -> str:
+        if (answer := self.answers.get(doubt.topic, "")) not in doubt.options:
+            raise Undecided(doubt)
+        return answer
 
 
 class Undecided(Exception):

@@ -14,7 +14,8 @@ from vtharness.contracts.rules import AllOf, Truth, Unrecordable
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, CriterionReading, Doubt
-from vtharness.reasoners.builtin import frames, history
+from vtharness.reasoners.builtin import atlas_words, frames, history
+from vtharness.reasoners.builtin.asides import without_asides
 from vtharness.reasoners.builtin.context import Context, StandIns, Undecided
 from vtharness.reasoners.builtin.drafts import ALL, Clause, Draft, Misfit, clauses, each_clause
 from vtharness.reasoners.builtin.groups import filled
@@ -25,6 +26,7 @@ from vtharness.reasoners.builtin.names import GRADES, key_of, names_of
 from vtharness.reasoners.builtin.naming import DEFINED, LISTED
 from vtharness.reasoners.builtin.phrasing import phrased
 from vtharness.reasoners.builtin.rules import rule_of
+from vtharness.reasoners.builtin.shorthand import with_own_event, with_shorthand
 from vtharness.reasoners.builtin.tidying import tidied, with_pressures
 from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 
@@ -59,7 +61,7 @@ def read_criterion(text: str, side: Side, language: Language, context: Context) 
 
 
 def understood(text: str, side: Side, language: Language, context: Context, placeholders: bool) -> Understood:
-    item = tidied_item(text, language)
+    item = _plainer(tidied_item(text, language), context)
     if is_unrecordable(item.whole()):
         return Understood(CriterionReading(rule=Unrecordable()))
     try:
@@ -101,6 +103,14 @@ def tidied_item(text: str, language: Language) -> Text:
         return replace(item, text=text, children=list(map(tidy, item.children)))
 
     return tidy(read_item(text))
+
+
+def _plainer(item: Text, context: Context) -> Text:
+    text, children = item.text, item.children
+    while children and atlas_words.is_attribute(children[0].text) and not children[0].children and text[-1:] != ":":
+        text, children = f"{text} {children[0].text}", children[1:]
+    text = without_asides(atlas_words.in_plain_words(text, bool(children)), context.setting.time_zero, bool(children))
+    return replace(item, text=text, children=[_plainer(child, context) for child in children])
 
 
 def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, stand_ins: StandIns) -> Understood:
@@ -160,7 +170,9 @@ class _Reading:
 
     def words(self, text: str) -> list[Word]:
         defined = {key_of(one.name) for one in self.context.setting.definitions}
-        return phrased(self.lexed(text), self.side, self.language.terminology, defined)
+        words = with_shorthand(self.lexed(text), self.context)
+        words = with_own_event(words, self.context) if self.context.side == "inclusion" else words
+        return phrased(words, self.side, self.language.terminology, defined)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:
         whole = self.words(item.whole())

@@ -2,9 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from typing import Any
 
 from vtharness.contracts.concepts import Concept
@@ -14,12 +13,14 @@ from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Duration
 from vtharness.documents.blocks import sentences
 from vtharness.reasoners.briefs import Doubt, TimeZeroReading
-from vtharness.reasoners.builtin import narrative
-from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin import at_event, narrative, periods
+from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, only
 from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.names import key_of, names_of
+from vtharness.reasoners.builtin.naming import DEFINED, LISTED, with_names
 from vtharness.reasoners.builtin.parser import Parts, values, word
 from vtharness.reasoners.builtin.times import on_duration
 
@@ -28,7 +29,7 @@ _OF_LENGTH = ("CMP", "NUMBER", "TIME_UNIT", "POST_CMP", "PERIOD")
 _REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout", "OBSERVATION": "prior_observation"}
 _NO_TIME_ZERO = (
     "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
-    '"The first dose of either drug" or "24 hours after the first ICU admission".'
+    f'"The first dose of either drug", "24 hours after the first ICU admission" or {at_event.EXAMPLE}'
 )
 _NOT_THIS_DESIGN = "It leaves patients out, or keeps them, in a way that this design does not. Make it a criterion."
 
@@ -48,31 +49,6 @@ class _Facts:
 class _Length:
     duration: Duration
     at_least: bool
-
-
-def _days(parts: Parts) -> list[tuple[date, date]]:
-    days = []
-    for one in only(parts, Word):
-        for year in values((one,), "NUMBER"):
-            if not 1800 < year < 2400 or year != int(year):
-                raise Misfit
-            days.append((date(int(year), 1, 1), date(int(year), 12, 31)))
-        days += values((one,), "DATE")
-    return days
-
-
-def _dates(parts: Parts) -> _Fact:
-    first, last = _days(parts)
-    return _Fact("period", Period(first=first[0], last=last[1]))
-
-
-def _one_date(parts: Parts) -> _Fact:
-    ((first, last),), day = _days(parts), timedelta(days=1)
-    if not 1 < first.year < 9999:
-        raise Misfit
-    if word(parts, "BEFORE", "ON_OR_BEFORE"):
-        return _Fact("period", Period(last=first - day if word(parts, "BEFORE") else last))
-    return _Fact("period", Period(first=last + day if word(parts, "AFTER") else first))
 
 
 def _length(parts: Parts) -> _Length:
@@ -98,8 +74,8 @@ def _anchor(parts: Parts) -> _Fact:
 
 
 _ACTIONS = {
-    "dates": _dates,
-    "one_date": _one_date,
+    **periods.ACTIONS,
+    "period": lambda parts: _Fact("period", only(parts, Period)[0]),
     "length": _length,
     "washout": lambda parts: _Fact("washout", only(parts, _Length)[0].duration),
     "observed": lambda parts: _Fact("prior_observation", only(parts, _Length)[0].duration),
@@ -169,6 +145,11 @@ class _Design:
     def _with_events(self, words: list[Word]) -> list[Word]:
         """A first diagnosis or procedure, with its name and codes, as one word."""
         coded = [place for place, one in enumerate(words) if one.type == "CODES"]
+        if not coded and word(tuple(words), "TIME_UNIT") and not word(tuple(words), "TERM", "STUDY_DRUG", "ENCOUNTER"):
+            defined = {key_of(one.name) for one in self.context.setting.definitions}
+            named = with_names(words, names_of(self.language.terminology), defined)
+            coded = [place for place, one in enumerate(named) if one.value in (LISTED, DEFINED)]
+            words = named if coded else words
         if not coded:
             return words
         end = coded[-1] + 1 + any(one.type == "RPAR" for one in words[coded[-1] + 1 : coded[-1] + 2])
@@ -254,7 +235,10 @@ def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUs
     if stated.keys() & {"anchor", "landmark"} or any(
         one.marks & {"diagnosis", "procedure"} for one in clauses if one.facts or one.is_first_use
     ):
-        raise Unread("It ties the first treatment to another event, which is not supported. Make that a criterion.")
+        raise Unread(
+            'It ties the first treatment to another event. Make that a criterion, or write, for example, "The first '
+            'dose of either drug that qualifies, with atrial fibrillation in the year before it".'
+        )
     if "prior_observation" in stated and "washout" not in stated:
         raise Unread(
             "With prior observation but no washout, time zero could be the first use ever or the first that has it. "
@@ -267,13 +251,24 @@ def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUs
     return FirstUse(**stated)
 
 
-def read_time_zero(text: str, language: Language, context: Context, answers: Mapping[str, str]) -> TimeZeroReading:
+def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroReading:
     """Each line is a sentence. One that begins with `NOTE` stands elsewhere in the document, and cannot define it."""
+    lines = filter(str.strip, text.split("\n"))
+    said = [(one, not line.startswith(NOTE)) for line in lines for one in sentences(line.removeprefix(NOTE))]
     found = _Design(language, context)
-    for line in filter(str.strip, text.split("\n")):
-        for sentence in sentences(line.removeprefix(NOTE)):
-            found.add(sentence, defines=not line.startswith(NOTE))
-    design = found.design()
+    for sentence, defines in said:
+        found.add(sentence, defines)
+    is_read = not any(clause.unread for clause in found.clauses if clause.defines)
+    try:
+        design = found.design()
+    except Unread:
+        if reading := _at_an_event(said, language, context):
+            return reading
+        raise
+    # "Eligible" and "qualifying" are idle words in most designs.
+    if (not is_read or at_event.says_which(text)) and not getattr(design, "washout", None):
+        if isinstance(design, FirstUse) and (reading := _at_an_event(said, language, context)):
+            return reading
     kept, set_aside = [], []
     for clause in found.clauses:
         if not clause.unread or _is_remark(clause, design):
@@ -281,17 +276,43 @@ def read_time_zero(text: str, language: Language, context: Context, answers: Map
             if clause.unread and isinstance(design, FirstUse) and narrative.ties_by_day(clause.words):
                 design = design.model_copy(update={"tie": "day"})
             continue
-        topic = f'the sentence "{clause.sentence}"'
-        if answers.get(topic) != IGNORE:
-            default = None if narrative.could_define(clause.words) else IGNORE
-            raise Undecided(
-                Doubt(
-                    topic=topic, text=f"About {topic}: {clause.unread.doubt.text}", options=(IGNORE,), default=default
-                )
-            )
-        set_aside.append(clause.sentence)
+        set_aside.append(_set_aside(clause.sentence, clause.words, clause.unread, context))
     return TimeZeroReading(
         time_zero=design, set_aside=tuple(dict.fromkeys(set_aside)), **_drugs(kept), **_records(kept)
+    )
+
+
+def _set_aside(sentence: str, words: Sequence[Word], unread: Unread, context: Context) -> str:
+    topic, default = f'the sentence "{sentence}"', None if narrative.could_define(words) else IGNORE
+    context.chosen(Doubt(topic=topic, text=f"About {topic}: {unread.doubt.text}", options=(IGNORE,), default=default))
+    return sentence
+
+
+def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: Context) -> TimeZeroReading | None:
+    """None unless a sentence makes an event time zero, in words that first use has no room for."""
+    found, unread = at_event.EventReading(language, context), dict.fromkeys(said, Unread(""))
+    # A sentence about the arms may come before the one that names the event.
+    for sentence, defines in (*said, *said):
+        if (sentence, defines) in unread:
+            try:
+                found.add(sentence, defines)
+                del unread[sentence, defines]
+            except Unread as why:
+                unread[sentence, defines] = why
+    if not found.is_at_an_event:
+        return None
+    set_aside = [
+        _set_aside(sentence, words, Unread(f"{why.doubt.text} A wording that works: {at_event.EXAMPLE}"), context)
+        for (sentence, _), why in unread.items()
+        if not at_event.is_remark(words := language.words(sentence))
+    ]
+    records = found.stated.get("records", ())
+    return TimeZeroReading(
+        time_zero=found.design(),
+        drug_lists=tuple(found.drug_lists),
+        set_aside=tuple(set_aside),
+        records=records,
+        insists=bool(records) and records != ("given",),
     )
 
 

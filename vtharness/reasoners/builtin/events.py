@@ -129,7 +129,7 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
     ]:
         return defined
     if listed:
-        concepts = _by_domain(listed, terms.suggested_codes(listed), clause.marks)
+        concepts = [terms.by_name(one) for one in _by_domain(listed, terms.suggested_codes(listed), clause.marks)]
         if stand_ins:
             stand_ins.listed.update(concepts)
         elif context.answers.get(f"{CODES_FOR} {name}") != USE_THE_LIST:

@@ -120,6 +120,10 @@ def with_study_drugs(words: Sequence[Word]) -> list[Word]:
     )
     idle = {word for word, later in itertools.pairwise(kept) if word.text == "same" and later.type == "PERIOD"}
     idle |= {word for word, later in itertools.pairwise(kept) if word.type == "PRIOR" and later.type == "OF"}
+    # "0-24 hours" is 24 hours.
+    for word, to, end, unit in zip(kept, kept[1:], kept[2:], kept[3:], strict=False):
+        if (word.type, word.value, to.type, end.type, unit.type) == ("NUMBER", 0, "TO", "NUMBER", "TIME_UNIT"):
+            idle |= {word, to}
     if any(word.type == "DATE" for word in kept):
         idle |= {word for word in kept if word.text.lower() in ("only", "dates")}
     if says_who_is_left_out(kept):

@@ -9,14 +9,13 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.knowledge.terminology import Terminology
+from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.names import Key, Names, names_of
 from vtharness.reasoners.builtin.naming import LINKS, LISTED, with_names, with_whole_names, without_aliases
 from vtharness.reasoners.builtin.qualifiers import with_labels
+from vtharness.reasoners.builtin.shorthand import OF_TIME
 
-_OF_TIME = frozenset(
-    "PRIOR HISTORY BEFORE AFTER ON_OR_BEFORE PRECEDING TIME_UNIT ZERO STAY ANYTIME SINCE EARLIER_STAYS".split()
-)
 _IN_SEQUENCE = ("FOLLOWED", "PRECEDED")
 _NEVER_MEANT_TOGETHER = {"pregnancy", "lactation"}
 _AGES = "NUMBER TO NUMBER|BETWEEN NUMBER AND NUMBER"
@@ -32,7 +31,7 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
     """Beside codes a name is only a label, and is left as it stands."""
     names = names_of(terms)
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
-    kept = _with_naive(_without_age_group(kept))
+    kept = _with_neither(_with_naive(_without_age_group(kept)))
     if any(word.type == "CODES" for word in kept):
         return _with_tense(_with_doses(with_labels(kept, terms)))
     kept = with_labels(with_names(_with_grades(_without_false_frames(kept)), names, defined), terms)
@@ -75,6 +74,15 @@ def _with_naive(words: list[Word]) -> list[Word]:
     if [word.type for word in words] in (["TERM", "STOP"], ["TERM", "STOP", "PEOPLE"]):
         if words[1].text.lower() in ("naive", "naïve") and find(words[0].value, Concept)[0].domain == "drug":
             return [replace(words[1], type="NOT"), _made("PRIOR", None, "prior", words[1]), words[0]]
+    return words
+
+
+def _with_neither(words: list[Word]) -> list[Word]:
+    """ "Received neither" names no drug, and so means those of the arms."""
+    for place, (earlier, word) in enumerate(pairwise(words), start=1):
+        is_bare = all(one.type in ("WINDOW", "IN", "FROM", "BETWEEN", "BEFORE") for one in words[place + 1 : place + 2])
+        if word.text.lower() == "neither" and earlier.value in RECORDS and is_bare:
+            return [*words[: place + 1], _made("STUDY_DRUG", None, "drug", word), *words[place + 1 :]]
     return words
 
 
@@ -203,7 +211,7 @@ def _people_first(words: list[Word]) -> list[Word]:
 
 def _with_tense(words: list[Word]) -> list[Word]:
     """With no other word of time, "has had" and "underwent" speak of the past, and "is taking" of the present."""
-    if any(word.type in _OF_TIME or word.value in ("by_zero", "current", "still") for word in words):
+    if any(word.type in OF_TIME or word.value in ("by_zero", "current", "still") for word in words):
         return words
     for place, word in enumerate(words):
         said, earlier = word.text.lower(), [one.text.lower() for one in words[max(place - 2, 0) : place]]

@@ -61,7 +61,7 @@ class BuiltinReasoner:
             case "arm":
                 return read_arms(task.words, language, context, task.setting.time_zero)
             case "time_zero":
-                return read_time_zero(task.words, language, context, brief.answers)
+                return read_time_zero(task.words, language, context)
             case "inclusion" | "exclusion":
                 found = answered(task.words, task.part, language, context)
                 # A model that wants a second opinion has notes of its own.

@@ -9,7 +9,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import FirstUse
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
-from vtharness.reasoners.builtin.context import Context, Undecided
+from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import NOW, STATES, WEAK_PAST, Clause, Mark, Misfit, Tie, When, only
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.windows import is_landmark_stay
@@ -20,7 +20,7 @@ TIED = frozenset(("drug", "coded", "lab", "encounter", "death"))
 
 _THAT_DAY = Bound(anchor="row", offset=Duration(amount=0, unit="days"), inclusive=True)
 _JUST_BESIDE = Bound(anchor="row", inclusive=False)
-_SAME_MOMENT, _APART, _TOGETHER = "same moment", "it does not count", "it counts"
+_APART, _TOGETHER = "it does not count", "it counts"
 _SAME_DAY = Window(start=_THAT_DAY, end=_THAT_DAY)
 _WHOSE_WINDOW = (
     'The window at the end could be that of either event. Put it first, as in "A in the year before time zero, within '
@@ -62,7 +62,7 @@ def on_with_other(parts: Parts) -> Tie:
     (other,), stay = only(parts, Clause), word(parts, "STAY")
     tie = Tie(other, _SAME_DAY, absent=_is_denied(parts), is_open=parts[-1] is other)
     if stay:
-        if not stay.text.lower().startswith("same") or stay.value != "hospital" or " as " in stay.text:
+        if not stay.text.lower().startswith("same") or stay.value != "hospital":
             raise Misfit
         return replace(tie, window=ANY_TIME, same_encounter=True)
     for when in only(parts, When):
@@ -168,13 +168,13 @@ def _near(context: Context, tie: Tie, own: list[Concept], finish: Finish) -> rul
 
 
 def _counts_too(context: Context) -> bool:
-    if _SAME_MOMENT not in context.answers:
-        text = (
-            "The two events may be recorded at one moment, or on one day where only dates are kept. Does such a pair "
-            'count? To say so in the words, write "on the day of or within 7 days after", or "1 to 7 days after".'
-        )
-        raise Undecided(Doubt(topic=_SAME_MOMENT, text=text, options=(_APART, _TOGETHER), default=_APART))
-    return context.answers[_SAME_MOMENT] == _TOGETHER
+    text = (
+        "The two events may be recorded at one moment, or on one day where only dates are kept. Does such a pair "
+        'count? To say so in the words, write "on the day of or within 7 days after", or "1 to 7 days after".'
+    )
+    return (
+        context.chosen(Doubt(topic="same moment", text=text, options=(_APART, _TOGETHER), default=_APART)) == _TOGETHER
+    )
 
 
 def _is_any_one(context: Context, tie: Tie, events: rules.Events) -> bool:

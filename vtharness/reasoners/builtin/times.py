@@ -256,8 +256,18 @@ def _stay(parts: Parts, relation: Any) -> Stay:
 
 
 def on_during_stay(parts: Parts) -> When:
-    is_same = any(one.text.lower().startswith("same") and " as " not in one.text for one in only(parts, Word))
+    is_same = any(one.text.lower().startswith("same") for one in only(parts, Word))
     return When(Window(stay=_stay(parts, "during")), zero_words=frozenset(["same_stay"] * is_same))
+
+
+def on_during_index_stay(parts: Parts) -> When:
+    if any(one.text.lower().startswith(("same visit", "same encounter")) for one in only(parts, Word)):
+        raise Misfit('Only a hospital stay can be that of time zero. Write "during the index admission".')
+    return replace(_when(parts, None, None), window=Window(stay=Stay(relation="during")))
+
+
+def on_known_window(parts: Parts) -> When:
+    return only(tuple(values(parts, "WINDOW")), When)[0]
 
 
 def on_held(parts: Parts) -> When:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.protocol import AtEvent, FirstUse, Landmark
 from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -43,8 +43,12 @@ def check_zero(context: Context, words: set[str] | frozenset[str]) -> None:
     design = context.setting.time_zero
     if "start" in words and isinstance(design, Landmark):
         raise Misfit('In a landmark design treatment does not start at time zero. Write "time zero".')
+    if "start" in words and isinstance(design, AtEvent) and design.anchor:
+        raise Misfit('Time zero is an event, and treatment need not start at it. Write "time zero".')
     if "landmark" in words and isinstance(design, FirstUse):
         raise Misfit("It refers to a landmark, but time zero is the first use of a treatment.")
+    if "landmark" in words and isinstance(design, AtEvent):
+        raise Misfit('It refers to a landmark, and this study has none. Write "time zero".')
 
 
 def is_dated(clause: Clause) -> bool:

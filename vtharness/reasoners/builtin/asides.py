@@ -1,0 +1,47 @@
+"""Drops the words of a criterion that can only comment on it or lead to the next. Any other word keeps them all."""
+
+import re
+
+from vtharness.contracts.protocol import Design
+from vtharness.knowledge.terminology import words_of
+from vtharness.reasoners.builtin.shorthand import anchor_of
+
+_BRACKET = re.compile(r" ?\(([^()]*)\)")
+_LEADS_ON = re.compile(r"(?i),? (?:who|that|meeting|who meet)(?: (?:all of )?the following(?: criteria)?)?: *$")
+_OF_THRESHOLDS = frozenset("pre specified prespecified predefined defined fixed a priori threshold thresholds".split())
+_OF_ONE_STAY = frozenset("the index first only one single a icu stay admission per for each patient person".split())
+_OF_NO_ARM = frozenset(
+    """the a an of to be is are as so not no non cannot dual double combined combination both concurrent exposure
+    exposed unexposed untreated therapy treatment ambiguous unclear strategy arm group assigned assignment assignable
+    initiators initiator users outside target trial study comparison scope population""".split()
+)
+# "Meet Sepsis-3 criteria within 24 hours:", where the sub-items are those criteria.
+_NAMED_CRITERIA = re.compile(
+    r"(?i)^(?:who |must )?(?:meet(?:s|ing)?|met|fulfil+(?:s|ing|ed)?|satisf(?:y|ies|ying|ied)) (?P<name>[^,;:]{1,60}?) "
+    r"(?:criteria|definition)\b(?! (?:for|of)\b)"
+)
+_IS_LOGIC = re.compile(
+    r"(?i)\b(?:no|not|none|neither|any|all|both|either|each|one|two|three|four|least|most|following|these|and|or"
+    r"|exclusion|inclusion|eligibility|except|unless|without)\b|(?<![\w-])\d"
+)
+
+
+def without_asides(text: str, design: Design | None, has_items: bool) -> str:
+    if has_items:
+        named = _NAMED_CRITERIA.match(text)
+        if named and not _IS_LOGIC.search(named["name"]):
+            text = "the following" + text[named.end() :]
+    else:
+        text = _LEADS_ON.sub("", text)
+    bare = _BRACKET.sub("", text)
+    idle = [_OF_THRESHOLDS] * bool(re.search("[<>≤≥]", text))
+    if any(one.domain == "encounter" for one in anchor_of(design)) and re.search(r"(?i)\bfirst\b", bare):
+        idle.append(_OF_ONE_STAY)
+    if anchor_of(design) and re.match(r"(?i)(?:[a-z]+ ){1,3}(?:both|neither)\b", bare):
+        idle.append(_OF_NO_ARM)
+
+    def kept(bracket: re.Match[str]) -> str:
+        said = {*words_of(bracket[1])}
+        return "" if any(said <= words for words in idle) and not re.search("[<>≤≥=]", bracket[1]) else bracket[0]
+
+    return _BRACKET.sub(kept, text)

@@ -18,7 +18,7 @@ from vtharness.reasoners.builtin.events import events_of
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.qualifiers import LABEL, with_labels
-from vtharness.reasoners.builtin.shorthand import anchor_of, anchor_spans, with_shorthand
+from vtharness.reasoners.builtin.shorthand import anchor_spans, with_shorthand
 from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
@@ -74,7 +74,7 @@ def read_arms(text: str, language: Language, context: Context, design: Design | 
     try:
         return _arms(text, language, context, design)
     except Unread as unread:
-        for shorter, dropped in _without_remarks(text):
+        for shorter, dropped in _without_remarks(text, language):
             with suppress(Unread):
                 found = _arms(shorter, language, context, design)
                 why = f'"{dropped}" is not understood as part of an arm. If it limits who is studied, a criterion must.'
@@ -84,13 +84,14 @@ def read_arms(text: str, language: Language, context: Context, design: Design | 
         raise Unread(f"{unread.doubt.text} {_HOW}" if "`" not in unread.doubt.text else unread.doubt.text) from None
 
 
-def _without_remarks(text: str) -> list[tuple[str, str]]:
-    """A bracket, or the population that follows "users of ...". Never one that holds a number or a denial."""
+def _without_remarks(text: str, language: Language) -> list[tuple[str, str]]:
+    """A bracket, or the population that follows "users of ...". Never one that holds a drug, a number or a denial."""
     found = [*re.finditer(r" \([^()]*\)", text), *re.finditer(r"(?<=[a-z]) (?:with|who|undergoing|for|after) .*", text)]
     return [
         (text[: one.start()] + text[one.end() :], one[0].strip(" ."))
         for one in found[:_MOST_TRIED]
         if not re.search(r"(?i)\b(?:\d+|no|not|without|versus|vs|placebo)\b", one[0])
+        if all(word.type != "TERM" for word in language.words(one[0]))
     ]
 
 
@@ -330,7 +331,9 @@ def _core(words: list[Word], design: Design | None) -> list[Word]:
             word.type == "FIRST" and later.type == "MARK" for word, later in itertools.pairwise(others)
         ):
             return []
-    elif (anchor_of(design) and (_says_new(others) or any(word.type == "ZERO" for word in others))) or not all(narrative.is_inert(word) or word.type in ("TO", "AND", "OBSERVATION") for word in others):
+    elif not all(narrative.is_inert(word) or word.type in ("TO", "AND", "OBSERVATION") for word in others):
+        return []
+    if isinstance(design, AtEvent) and design.anchor and (_says_new(others) or any(w.type == "ZERO" for w in others)):
         return []
     if any(
         word.type in ("BOTH", "BOTH_DRUGS") and later.type != "TIME_UNIT"

@@ -43,11 +43,11 @@ _ITS_DAY = re.compile(
     r"(?i)^(?:(?:on |at )?(?:the )?(?:start )?(?:day|date|time) of |(?:patients |people )?(?:who )?"
     r"(?:underwent|undergoing) )?(?:the |an? )?(?:(?:patient's|person's|their) )?"
 )
-_FIRST = re.compile(r"(?i)^(?:first|earliest)\b(?![- ](?:degree|line))[- ]?")
+_FIRST = re.compile(r"(?i)^(?:first|earliest)\b(?![- ](?:degree|line))[- ]?|,? for the first time$")
 _CRITERIA = r"(?:all|every)(?: of)?(?: the)?(?: other)?(?: eligibility| inclusion and exclusion)? criteri(?:a|on)"
 _WHICH_SAID = {
     "first_ever": r"(?<=first)[- ](?:ever|time)\b|(?<=first) recorded|(?<=[a-z)]) ever\b"
-    r"|,? for the first time(?: in (?:the person's |the patient's |their )?history)?"
+    r"|,? for the first time (?:ever|in (?:the person's |the patient's |their )?history)"
     r"|,? (?:in the (?:patient's |person's )?(?:record|history|database)|on record)",
     "first_qualifying": r"(?<=first) qualifying|,? (?:that|which) qualifies",
     "first_eligible": rf"(?<=first) eligible|,? (?:(?:at|on|for) which|when) {_CRITERIA} (?:(?:are|is) met|holds?)"
@@ -281,7 +281,7 @@ def which_event(context: Context) -> str:
         "A patient may have several such events, and enters once. With the first ever, a patient whose first does not "
         "qualify is left out. An event qualifies if it has one arm and whatever else time zero asks of it."
     )
-    return WHICH[context.chosen(Doubt(topic="which event", text=text, options=tuple(WHICH), default="the first ever"))]
+    return WHICH[context.chosen(Doubt(topic="which event", text=text, options=tuple(WHICH)))]
 
 
 def _identity(events: rules.Events) -> object:

@@ -26,6 +26,11 @@ class Context:
     side: Side | None = None
     """Set for an eligibility criterion, and not for an outcome or a covariate."""
 
+    @property
+    def is_outcome(self) -> bool:
+        """Its reader settles beforehand that a window with no direction lies after time zero."""
+        return not self.side and self.answers.get("direction") == "after"
+
     def chosen(self, doubt: Doubt) -> str:
         if (answer := self.answers.get(doubt.topic, "")) not in doubt.options:
             raise Undecided(doubt)

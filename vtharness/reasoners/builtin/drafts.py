@@ -173,7 +173,7 @@ Draft = Clause | Logic
 
 DEMOGRAPHIC = frozenset(("age", "sex", "adult", "alive"))
 STATES = DEMOGRAPHIC | {"place", "observation", "follow_up", "score"}
-TESTABLE = frozenset(("lab", "age", "adult", "observation", "follow_up", "following", "score"))
+TESTABLE = frozenset(("lab", "age", "adult", "observation", "follow_up", "following", "score", "organs"))
 OTHER_DRUG = "the other study drug"
 NOW = frozenset(("at_zero", "on_the_day", "by_zero"))
 WEAK_PAST = frozenset(("prior", "history"))

@@ -60,7 +60,10 @@ def event_rule(context: Context, clause: Clause) -> rules.Truth:
     else:
         window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
         found = [stretches.picked(clause, events_of(context, clause, group, window)) for group in groups]
-        parts = [_counted(events, times, clause.marks) for events in found]
+        parts = [
+            some(1, [_counted(events, times, clause.marks) for events in stretches.under_way(context, clause, group)])
+            for group in found
+        ]
     return some(1 if subjects.needed == 1 else subjects.needed, parts)
 
 

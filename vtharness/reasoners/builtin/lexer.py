@@ -202,7 +202,7 @@ def _terms(terminology: Terminology) -> Phrases:
 
 def _scores(terminology: Terminology) -> Phrases:
     return {
-        _key(f"{said} {noun}"): [(("SCORE", name),)]
+        _key(f"{said} {noun}"): [(("SCORE", (name, "organs" if score.organs else "score")),)]
         for name, score in terminology.scores.items()
         for said in (name, *score.names)
         for noun in ("", "score", "index", "risk score")

@@ -52,9 +52,10 @@ _ALLOWED = {
     "coded": _PICKED | {"diagnosis", "procedure", "drug", "received", "current", "still", "on", "primary"},
     "encounter": _PICKED | {"still", "current", "index", "length", "total", "so_far", "admission_type"},
     "death": WEAK_PAST | NOW,
-    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current", "finding", *_FORMULAS},
+    "lab": _COUNTING | STATISTICS | QUANTIFIERS | {"result", "rise", "fall", "current", "finding", "total", *_FORMULAS},
     "place": NOW - {"by_zero"} | {"still", "any", "drug", "so_far"},
     "score": NOW | {"result", "current", "total"},
+    "organs": NOW | {"result", "current", "total"},
     "age": NOW | {"current", "still"},
     "adult": NOW,
     "sex": NOW,
@@ -160,7 +161,10 @@ def _encounter(context: Context, clause: Clause) -> rules.Truth:
 
 
 def _score(context: Context, clause: Clause) -> rules.Truth:
-    window = window_of(context, clause) if clause.of(When) else None
+    is_of_a_day = clause.subjects.family == "organs" and "on_the_day" in clause.marks
+    window = window_of(context, clause) if clause.of(When) or is_of_a_day else None
+    if window and window.holds:
+        raise Misfit
     value = score(context.terminology, clause.subjects.things[0].name, window or BEFORE)
     return rules.Compare(value=value, test=plain_test(clause))
 
@@ -176,6 +180,7 @@ _OF_RECORDS = {
     "encounter": _encounter,
     "lab": lab_rule,
     "score": _score,
+    "organs": _score,
 }
 _STATES: dict[str, Callable[[Clause], rules.Truth | None]] = {
     "age": states.age,

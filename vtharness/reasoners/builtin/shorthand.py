@@ -69,7 +69,7 @@ def with_shorthand(words: Sequence[Word], context: Context) -> list[Word]:
         return kept
     kept = _with_named_anchor(kept, context)
     # An outcome's hours count from time zero.
-    if isinstance(design, Landmark) and context.answers.get("direction") != "after":
+    if isinstance(design, Landmark) and not context.is_outcome:
         kept = _with_hours(kept, design)
     return kept
 

@@ -84,6 +84,22 @@ def picked(clause: Clause, events: rules.Events) -> rules.Events:
     return events
 
 
+def under_way(context: Context, clause: Clause, events: rules.Events) -> list[rules.Events]:
+    """A patient is ventilated in a window also when it began earlier. Any of the parts will do."""
+    conditions, window, marks = context.terminology.conditions, events.window, clause.marks
+    lasting = tuple(one for one in events.concepts if one.by_name and conditions[one.name].lasts)
+    is_tied = any("tied" in when.zero_words for when in clause.of(When))
+    if not lasting or context.is_outcome or is_tied or marks & {"new", *PICKING} or clause.of(Times):
+        return [events]
+    if not window and marks & {"at_zero", "current", "still"}:
+        window = Window(start=ON_OR_BEFORE.end, end=ON_OR_BEFORE.end)
+    if not window or not window.start or window.holds:
+        return [events]
+    others = tuple(one for one in events.concepts if one not in lasting)
+    held = events.model_copy(update={"concepts": lasting, "window": window.model_copy(update={"holds": "any_part"})})
+    return [held, *[events.model_copy(update={"concepts": others})] * bool(others)]
+
+
 def _lengths(clause: Clause) -> list[Tested]:
     units = ("hours", "days", "weeks", "months", "years")
     return [one for one in clause.of(Tested) if any(e and e.amount.unit in units for pair in one.ranges for e in pair)]

@@ -175,10 +175,11 @@ def on_study_drug(parts: Parts) -> Thing:
 
 
 def on_score(parts: Parts) -> Thing:
-    name, *aliases = values(parts, "SCORE")
-    if set(aliases) - {name}:
+    """One of organ failure is made of results, and so shares its neighbours' window."""
+    (name, family), *aliases = values(parts, "SCORE")
+    if set(aliases) - {(name, family)}:
         raise Misfit
-    return Thing("score", name)
+    return Thing(family, name)
 
 
 def on_index_stay(parts: Parts) -> Thing:

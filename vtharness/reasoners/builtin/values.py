@@ -10,11 +10,18 @@ from vtharness.reasoners.builtin.drafts import (
     Misfit,
     Span,
     Tested,
+    Thing,
     Times,
 )
 from vtharness.reasoners.builtin.events import event_rule, events_of
 from vtharness.reasoners.builtin.truths import sex_named, some
 from vtharness.reasoners.builtin.windows import window_of
+
+_OF_ONE_RESULT = STATISTICS | {"any", "all", "rise", "fall"}
+
+
+def _adds_up(context: Context, thing: Thing) -> bool:
+    return context.terminology.measurements[thing.concepts[0].name].adds_up
 
 
 def lab_rule(context: Context, clause: Clause) -> rules.Truth:
@@ -22,8 +29,12 @@ def lab_rule(context: Context, clause: Clause) -> rules.Truth:
     is_coded = any(context.terminology.measurements[thing.concepts[0].name].coded for thing in clause.subjects.things)
     if is_coded and (tests or marks & (STATISTICS | {"all"})):
         raise Misfit('Its results are words. Ask for "a positive" or "a negative" one.')
+    if "total" in marks and (
+        marks & _OF_ONE_RESULT or not all(_adds_up(context, one) for one in clause.subjects.things)
+    ):
+        raise Misfit("Its results are levels, which do not add up to a total.")
     if not tests:
-        if marks & (STATISTICS | {"all", "rise", "fall"}):
+        if marks & (STATISTICS | {"all", "rise", "fall", "total"}):
             raise Misfit("It gives no number to compare with.")
         return event_rule(context, clause)
     if clause.of(Times) not in ([], [Times(">=", 1)]) or marks & {"days", "moments"}:
@@ -83,7 +94,9 @@ def _tested(context: Context, events: rules.Events, test: Tested, clause: Clause
         return rules.Limit(value=edge.amount.number, inclusive=edge.inclusive, unit=unit)
 
     ranges = tuple(rules.Range(lower=limit(lower), upper=limit(upper)) for lower, upper in test.ranges)
-    if statistic := marks & STATISTICS:
+    # One entry of urine output is what gathered since the last, so a threshold means their total.
+    is_total = context.terminology.measurements[name].adds_up and not (marks & _OF_ONE_RESULT or clause.of(Times))
+    if statistic := {"total"} if is_total else marks & STATISTICS:
         return rules.Compare(
             value=rules.Summary.model_validate({"events": events, "statistic": min(statistic)}), test=ranges
         )

@@ -1,10 +1,12 @@
 """Whether a rule is true, false or unknown (None) of one patient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from reference.eras import closed, eras, on_one_clock
 from reference.moments import Moment, day, edge, length, precedes, stamp
+from reference.placing import Placing
 from reference.records import Chart, Row, winners
 from reference.results import (
     ABOVE,
@@ -22,7 +24,7 @@ from reference.results import (
 )
 from vtharness.contracts import rules
 from vtharness.contracts.plans import Feed
-from vtharness.contracts.time import Bound, Window
+from vtharness.contracts.time import Window
 
 
 def at_least(count: int, verdicts: Sequence[bool | None]) -> bool | None:
@@ -35,10 +37,19 @@ def negated(verdict: bool | None) -> bool | None:
     return None if verdict is None else not verdict
 
 
+def distinct(rows: Sequence[Row], of: str | None) -> int:
+    keys = {
+        "days": lambda row: day(row.time),
+        "records": lambda row: (row.binding, row.time, row.source_row, row.code),
+        "codes": lambda row: row.code,
+    }
+    return len(set(map(keys.get(of, lambda row: stamp(row.time)), rows)) - {None})
+
+
 @dataclass
 class Assessment:
     chart: Chart
-    zero: Moment
+    zero: Moment | None
     landmark_event: Moment | None = None
     arm: str | None = None
 
@@ -58,6 +69,8 @@ class Assessment:
                 return at_least(1, [negated(self.met(rule.condition)), self.met(rule.then)])
             case rules.Sex():
                 return self.chart.sex and self.chart.sex == rule.sex
+            case rules.InArm():
+                return self.arm == rule.arm
             case rules.InEncounter():
                 return any(stay.covers(self.zero) for stay in self.chart.stays(rule.encounter))
             case rules.Observed():
@@ -82,7 +95,12 @@ class Assessment:
             case rules.Age():
                 return self._age
             case rules.Count():
-                return len(set(map(day if value.of == "days" else stamp, self._times(value.events))))
+                return distinct(self._usable(self._rows(value.events)), value.of)
+            case rules.DaysExposed():
+                window = value.events.window.model_copy(update={"holds": "any_part"})
+                rows = self._rows(value.events.model_copy(update={"window": window}), may_run_on=bool(window.end))
+                placing = Placing(self.chart, self.zero, self.landmark_event)
+                return len(set().union(*(placing.days(row, window) for row in self._usable(rows))))
             case rules.Summary():
                 return statistic_of(self._results(value.events), value.statistic)
             case rules.StayLength():
@@ -94,7 +112,7 @@ class Assessment:
                     sum(max(one.points * (self.met(one.rule) in counted) for one in group) for group in value.groups)
                     for counted in ((True,), (True, None))
                 )
-                return least if least == most else None
+                return least if least == most or value.unknown_is_normal else None
         raise NotImplementedError(value)
 
     @property
@@ -105,30 +123,69 @@ class Assessment:
         (supply,) = (supply for supply in self.chart.plan.supplies if supply.concept in events.concepts)
         return supply.scale.factors if supply.scale else {}
 
-    def _rows(self, events: rules.Events) -> list[tuple[Row, Feed]]:
-        rows = [
-            (row, feed)
-            for row, feed in self.chart.timed(events)
-            if self._is_in(row, events.window or Window()) and self._qualifies(events, row, feed)
-        ]
+    def _rows(self, events: rules.Events, *, may_run_on: bool = True) -> list[tuple[Row, Feed]]:
+        rows = self.narrowed(events, may_run_on=may_run_on)
         recorded = [(row, feed) for row, feed in rows if not (feed.scale and feed.scale.stands_in)]
         has_own = any(feed.scale and self._result(row, feed, by_limit=False) for row, feed in recorded)
         return recorded if has_own else rows
 
+    def narrowed(
+        self, events: rules.Events, around: Row | None = None, *, may_run_on: bool = True
+    ) -> list[tuple[Row, Feed]]:
+        """Each row has the end that it is judged by, which is None while it still runs."""
+        placing = Placing(self.chart, self.zero, self.landmark_event, around)
+        kept = []
+        for row, feed in self._in_sequence(events):
+            runs_on = not row.end and feed.cells.endless_count and may_run_on and not events.must_end
+            event = replace(row, end=None if runs_on else closed(row.time, row.end)[1])
+            if (
+                (not events.ongoing or runs_on or (row.end and precedes(self.zero, row.end)))
+                and placing.holds(event, events.window or Window(), is_era=bool(events.era))
+                and all(self._has_near(event, near) for near in events.near)
+            ):
+                kept.append((event, feed))
+        return kept
+
+    def _in_sequence(self, events: rules.Events) -> list[tuple[Row, Feed]]:
+        rows = [(row, feed) for row, feed in self.chart.timed(events.plain) if self._qualifies(events, row, feed)]
+        if not (events.era or events.first_ever or events.after_gap):
+            return rows
+        is_dated = any(self.chart.bindings[feed.binding].clock == "date" for feed in self.chart.plan.feeds_of(events))
+        spans = [tuple(on_one_clock(one, is_dated) for one in (row.time, row.end)) for row in self._usable(rows)]
+        spans = eras(spans, events.era) if events.era else [(start, start) for start, _ in spans]
+
+        def follows_none(start: Moment) -> bool:
+            earlier = [end for began, end in spans if began < start]
+            if events.first_ever:
+                return not earlier
+            return not events.after_gap or not any(precedes(edge(start, -events.after_gap), end) for end in earlier)
+
+        ends = {start: end for start, end in spans if follows_none(start)}
+        return [
+            (replace(row, time=start, end=ends[start]) if events.era else row, feed)
+            for row, feed in rows
+            if (start := on_one_clock(row.time, is_dated)) in ends
+        ]
+
+    def _has_near(self, event: Row, near: rules.Near) -> bool:
+        others = self._usable(self.narrowed(near.events, event))
+        if near.same_encounter:
+            others = [other for other in others if other.encounter is not None and other.encounter == event.encounter]
+        return (distinct(others, near.of) >= near.at_least) != near.absent
+
     def _qualifies(self, events: rules.Events, row: Row, feed: Feed) -> bool:
         if events.other_arm and feed.cells.own_arm == self.arm:
-            return False
-        if events.ongoing and not (precedes(self.zero, row.end) if row.end else feed.cells.endless_count):
             return False
         if events.lasting:
             is_over = bool(row.end) and not row.covers(self.zero)
             return is_over and Threshold(events.lasting.test, {}).holds(length(row.time, row.end, events.lasting.unit))
         return True
 
+    def _usable(self, rows: list[tuple[Row, Feed]]) -> list[Row]:
+        return [row for row, feed in rows if not feed.scale or self._result(row, feed, by_limit=False)]
+
     def _times(self, events: rules.Events) -> list[Moment]:
-        return [
-            row.time for row, feed in self._rows(events) if not feed.scale or self._result(row, feed, by_limit=False)
-        ]
+        return [row.time for row in self._usable(self._rows(events))]
 
     def _results(self, events: rules.Events, test: tuple[rules.Range, ...] = ()) -> list[Result]:
         by_limit = any(limit and limit.unit == rules.ULN for part in test for limit in (part.lower, part.upper))
@@ -153,33 +210,3 @@ class Assessment:
             else:
                 value, side = ckd_epi_2021(value, self._age, self.chart.sex), -side
         return Result(stamp(row.time), value, side, row.comparator in ("<", ">"))
-
-    def _is_in(self, row: Row, window: Window) -> bool:
-        inside = True
-        if window.start:
-            start = self._edge(window.start)
-            inside &= bool(start) and precedes(start, row.time, or_equal=window.start.inclusive)
-        if window.end:
-            end = self._edge(window.end)
-            inside &= bool(end) and precedes(row.time, end, or_equal=window.end.inclusive)
-        if not window.stay:
-            return inside
-        belongs = self._belongs(row, window.stay.encounter)
-        by_relation = {"during": inside and belongs, "outside": inside and not belongs, "also": inside or belongs}
-        return by_relation[window.stay.relation]
-
-    def _edge(self, bound: Bound) -> Moment | None:
-        if bound.anchor in ("hospital", "icu"):
-            anchor = next((stay.time for stay in winners(self.chart.stays(bound.anchor), self.zero)), None)
-        else:
-            anchor = {"time_zero": self.zero, "landmark_event": self.landmark_event}[bound.anchor]
-        return anchor and edge(anchor, bound.offset)
-
-    def _belongs(self, row: Row, kind: str) -> bool:
-        stays = winners(self.chart.stays(kind), self.zero)
-        if kind == "hospital" and "encounter" in self.chart.bindings[row.binding].fields:
-            if row.encounter is not None:
-                return any(stay.encounter == row.encounter for stay in stays)
-            if not self.chart.plan.unlinked_by_time:
-                return False
-        return any(stay.covers(row.time) for stay in stays)

@@ -1,35 +1,26 @@
-"""Random plans, and records made to sit on their edges.
+"""Random plans, with their records.
 
 An example draws its durations and numbers from a few, so that events fall on the ends of windows and results on limits.
 """
 
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 from random import Random
 
 from reference import site
-from reference.moments import day, shift, stamp
+from reference.histories import DAYS, DOSES, NUMBERS, Histories
+from reference.moments import day, stamp
 from reference.records import Row
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.events import INSTANT
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Period
-from vtharness.contracts.time import Bound, Clock, Duration, Stay, Window
+from vtharness.contracts.time import ANY_TIME, Bound, Clock, Duration, Stay, Window
 
-DAYS = [date(2020, 2, 29), date(2020, 3, 1), date(2020, 3, 31), date(2021, 2, 28), date(2021, 3, 1), date(2020, 12, 31)]
-TIMES = [time(0), time(0, 0, 1), time(12), time(12), time(23, 59, 59)]
-AMOUNTS = {
-    "minutes": (1, 90),
-    "hours": (12, 24, 48),
-    "days": (1, 2, 30),
-    "weeks": (1, 2),
-    "months": (1, 6),
-    "years": (1,),
-}
-NUMBERS = [0.5, 1.0, 1.1, 1.4, 1.5, 2.0]
-DOSES = [250, 500, 1000, 2000]
 RECORDS = [("given",), ("given",), ("ordered",), ("dispensed",), ("given", "ordered")]
 
 
@@ -49,30 +40,22 @@ class FlagsExample:
     members: dict[str, tuple[datetime, datetime]]  # Time zero and the landmark's event, by patient.
 
 
-class Generator:
+class Generator(Histories):
     def __init__(self, random: Random, clock: Clock | None = None) -> None:
-        self.random, self.pick = random, random.choice
+        super().__init__(random)
         share = self.pick([0, 0, 0.2, 0.5])
         self.dated = [name for name in site.TIMED if self.chance(0.5 if name in ("deaths", "periods") else share)]
         self.bindings = site.bindings(self.dated, [name for name in site.LINKABLE if self.chance(0.6)])
-        units = [self.pick(["minutes", "hours"]), self.pick(["days", "weeks"]), self.pick(["months", "years"])]
-        self.durations = [Duration(amount=self.pick(AMOUNTS[unit]), unit=unit) for unit in units]
         self.clock: Clock = clock or ("date" if self.chance(0.25) else "timestamp")
-
-    def chance(self, probability: float) -> bool:
-        return self.random.random() < probability
-
-    def maybe(self, value, probability: float = 0.5):
-        return value if self.chance(probability) else None
 
     def cohort(self, patients: int = 60) -> CohortExample:
         drugs = site.DRUGS[: self.pick([2, 3])]
-        arms = tuple(Arm(name=drug.name, events=self._events([drug])) for drug in drugs)
+        arms = tuple(Arm(name=drug.name, events=self._entering([drug])) for drug in drugs)
         is_dated = any(self._is_dated(arm.events) for arm in arms)
         first, last = sorted(self.random.choices(DAYS, k=2))
         period = self.maybe(self.pick([Period(first=first), Period(last=last), Period(first=first, last=last)]))
         if self.chance(0.35):
-            anchor = self._events([self.pick([site.STAYS["icu"], site.STAYS["hospital"], *site.CODED])])
+            anchor = self._entering([self.pick([site.STAYS["icu"], site.STAYS["hospital"], *site.CODED])])
             after = self._duration(hours=not is_dated and not self._is_dated(anchor), zero=0.1)
             design, is_dated = Landmark(anchor=anchor, after=after, period=period), self._is_dated(anchor)
         else:
@@ -109,7 +92,7 @@ class Generator:
         return FlagsExample(self.bindings, rows, plans, self.clock, members)
 
     def _is_dated(self, events: rules.Events) -> bool:
-        return any(feed.binding in self.dated for supply in site.supplies(events) for feed in supply.feeds)
+        return any(feed.binding in self.dated for supply in site.supplies(events.plain) for feed in supply.feeds)
 
     def _duration(self, *, hours: bool, zero: float = 0) -> Duration:
         if self.chance(zero):
@@ -119,13 +102,50 @@ class Generator:
     def _events(self, concepts: list[Concept]) -> rules.Events:
         has_drug = any(concept.domain == "drug" for concept in concepts)
         domains, qualifiers = {concept.domain for concept in concepts}, {}
-        field = {"drug": "route", "encounter": "admission_type", "measurement": "finding"}.get(concepts[0].domain)
+        fields = {"drug": "route", "encounter": "admission_type", "measurement": "finding", "death": None}
+        field = fields.get(concepts[0].domain, "position")
         if field and len(domains) == 1 and (field != "finding" or concepts == [site.SWAB]):
             qualifiers["labels"] = (site.LABELS[field],) * self.chance(0.8 if field == "finding" else 0.3)
         if domains == {"drug"} and self.chance(0.35):
             test = self._test(DOSES, {"mg": 1, "g": 1000})
             qualifiers["dose"] = rules.Dose(test=test, per=self.pick(["dose", "day"]))
         return rules.Events(concepts=tuple(concepts), records=self.pick(RECORDS) if has_drug else (), **qualifiers)
+
+    def _entering(self, concepts: list[Concept]) -> rules.Events:
+        """Events that can define time zero."""
+        events = self._events(concepts)
+        return self._in_context(events, depth=1, has_zero=False) if self.chance(0.3) else events
+
+    def _in_context(self, events: rules.Events, depth: int, has_zero: bool = True) -> rules.Events:
+        """Judged by their sequence, or by what lies near them."""
+        hours, changes = not self._is_dated(events), {}
+        if not depth or self.chance(0.5):
+            if all(one.domain not in INSTANT for one in events.concepts) and self.chance(0.6):
+                changes["era"] = self._era(hours)
+            changes |= self.pick([{}, {"first_ever": True}, {"after_gap": self._duration(hours=hours)}][not changes :])
+        if depth and (not changes or self.chance(0.3)):
+            changes["near"] = tuple(self._around(hours, depth - 1, has_zero) for _ in range(self.pick([1, 1, 1, 2])))
+        return events.model_copy(update=changes)
+
+    def _era(self, hours: bool) -> rules.Era:
+        gap, grace = self._duration(hours=hours, zero=0.3), self.maybe(self._duration(hours=hours), 0.4)
+        return rules.Era(gap=gap, grace=grace, stockpiling=self.chance(0.5))
+
+    def _around(self, hours: bool, depth: int, has_zero: bool) -> rules.Near:
+        common = [site.DRUGS, [site.CODED[3]], site.CODED[:3], [site.STAYS["hospital"]], [site.CREATININE]]
+        others = self._events(self.pick(common + [[site.BMI]] * has_zero))
+        others = self._in_context(others, depth, has_zero) if self.chance(0.35) else others
+        hours = hours and not self._is_dated(others) and self.clock == "timestamp"
+        anchors = ["row"] * 6 + ["row_end"] * 2 + ["time_zero", "icu"] * has_zero
+        same_encounter = self.chance(0.3)
+        while True:
+            window = ANY_TIME if same_encounter and self.chance(0.6) else self._window(hours, anchors, 0.1 * has_zero)
+            of = self.pick([None, None, "days", "records", "codes"])
+            counts = {"at_least": self.pick([1, 1, 2, 3]), "of": of, "absent": self.chance(0.3)}
+            with suppress(ValueError):
+                return rules.Near(
+                    events=others.model_copy(update={"window": window}), same_encounter=same_encounter, **counts
+                )
 
     def _length(self, hours: bool) -> dict:
         unit = "hours" if hours and self.chance(0.5) else "days"
@@ -136,29 +156,40 @@ class Generator:
         if kind == "lasting":
             events = self._windowed([self.pick([site.STAYS["hospital"], site.STAYS["icu"]])])
             return events.model_copy(update={kind: rules.Lasting(**self._length(not self._is_dated(events)))})
-        return self._windowed(self.random.sample(site.DRUGS, self.pick([1, 2, 3]))).model_copy(update={kind: True})
+        drugs = self._windowed(self.random.sample(site.DRUGS, self.pick([1, 2, 3]))).model_copy(update={kind: True})
+        return self._in_context(drugs, depth=0) if self.chance(0.3) else drugs
+
+    def _exposure(self) -> rules.DaysExposed:
+        events = self._windowed(self.pick([site.DRUGS, site.DRUGS, site.CODED[3:4], [site.STAYS["hospital"]]]))
+        stay = events.window.stay and events.window.stay.model_copy(update={"relation": "during"})
+        changes = {"window": events.window.model_copy(update={"stay": stay, "holds": None})}
+        changes["era"] = self.maybe(self._era(not self._is_dated(events)), 0.6)
+        return rules.DaysExposed(events=events.model_copy(update=changes))
 
     def _score(self) -> rules.Score:
         def points() -> rules.Points:
             return rules.Points(points=self.pick([1, 1, 2, 3]), rule=self._leaf(scores=False))
 
         groups = tuple(tuple(points() for _ in range(size)) for size in self.pick([(1, 2), (3,), (1, 1)]))
-        return rules.Score(name="score", groups=groups)
+        return rules.Score(name="score", groups=groups, unknown_is_normal=self.chance(0.4))
 
     def _windowed(self, concepts: list[Concept]) -> rules.Events:
         events = self._events(concepts)
         hours = self.clock == "timestamp" and not self._is_dated(events)
-        relation, kind = self.pick(["during", "outside", "also"]), self.pick(["hospital", "hospital", "icu"])
-        stay = self.maybe(Stay(relation=relation, encounter=kind), 0.3)
-        while True:
-            start, end = self.maybe(self._bound(hours, -1), 0.6), self.maybe(self._bound(hours, 1), 0.75)
-            try:
-                return events.model_copy(update={"window": Window(start=start, end=end, stay=stay)})
-            except ValueError:
-                continue
+        window = self._window(hours, ["time_zero"] * 6 + ["landmark_event", "hospital", "icu"], stays=0.3)
+        return events.model_copy(update={"window": window})
 
-    def _bound(self, hours: bool, outwards: int) -> Bound:
-        anchor = self.pick(["time_zero"] * 6 + ["landmark_event", "hospital", "icu"])
+    def _window(self, hours: bool, anchors: list[str], stays: float) -> Window:
+        relation, kind = self.pick(["during", "outside", "also"]), self.pick(["hospital", "hospital", "icu"])
+        stay = self.maybe(Stay(relation=relation, encounter=kind), stays)
+        holds = self.pick([None, None, None, "end", "any_part", "any_part"])
+        while True:
+            start, end = (self.maybe(self._bound(hours, anchors, way), share) for way, share in ((-1, 0.6), (1, 0.75)))
+            with suppress(ValueError):
+                return Window(start=start, end=end, stay=stay, holds=holds, observed=self.chance(0.1))
+
+    def _bound(self, hours: bool, anchors: list[str], outwards: int) -> Bound:
+        anchor = self.pick(anchors)
         hours = hours and {"hospital": "visits", "icu": "icu_stays"}.get(anchor) not in self.dated
         offset = self._duration(hours=hours, zero=0.1)
         offset = offset if self.chance(0.5 + 0.35 * outwards) else -offset
@@ -177,7 +208,11 @@ class Generator:
         measured = self._windowed([measurement])
         anything = [*site.DRUGS, *site.CODED, *site.STAYS.values(), DEATH, measurement, measurement]
         events = self._windowed(list(dict.fromkeys(self.random.choices(anything, k=self.pick([1, 1, 2])))))
+        measured = self._in_context(measured, depth=1) if self.chance(0.15) else measured
         kinds = {
+            "context": 7,
+            "exposed": 3,
+            "arm": 1,
             "age": 1,
             "sex": 1,
             "in": 2,
@@ -193,6 +228,14 @@ class Generator:
             "score": scores,
         }
         match self.random.choices(list(kinds), list(kinds.values()))[0]:
+            case "context":
+                common = [site.DRUGS, site.DRUGS, site.CODED[3:4], [site.STAYS["hospital"], *site.DRUGS], [measurement]]
+                events = self._in_context(self._windowed(self.pick(common)), depth=2)
+                return rules.Compare(value=rules.Count(events=events), test=self._test([0, 1, 2], {None: 1}))
+            case "exposed":
+                return rules.Compare(value=self._exposure(), test=self._test([0, 1, 2, 8, 31], {None: 1}))
+            case "arm":
+                return rules.InArm(arm=self.pick(site.DRUGS).name)
             case "age":
                 return rules.Compare(value=rules.Age(), test=self._test([19, 20, 21, 64, 65], {None: 1}))
             case "sex":
@@ -218,13 +261,13 @@ class Generator:
             case "score":
                 return rules.Compare(value=self._score(), test=self._test([0, 1, 2, 3], {None: 1}))
             case "count":
-                count = rules.Count(events=events, of=self.pick(["moments", "days", None]))
+                count = rules.Count(events=events, of=self.pick(["moments", "days", "records", "codes", None]))
                 return rules.Compare(value=count, test=self._test([0, 1, 2, 3], {None: 1}))
             case "results":
                 test = self._test_of(measurement)
                 return rules.Results(events=measured, quantifier=self.pick(["any", "all"]), test=test)
             case "summary":
-                statistic = self.pick(["most_recent", "first", "lowest", "highest", "mean"])
+                statistic = self.pick(["most_recent", "first", "lowest", "highest", "mean", "total"])
                 summary = rules.Summary(events=measured, statistic=statistic)
                 return rules.Compare(value=summary, test=self._test_of(measurement))
         return self._change(measured)
@@ -267,97 +310,3 @@ class Generator:
     def _limit(self, number: float, units: dict[str | None, float]) -> rules.Limit:
         unit = self.pick(list(units))
         return rules.Limit(value=round(number / units[unit], 6), inclusive=self.chance(0.5), unit=unit)
-
-    def _moment(self) -> datetime:
-        return datetime.combine(self.pick(DAYS), self.pick(TIMES))
-
-    def _near(self, anchors: list[datetime]) -> datetime:
-        moment = self.pick(anchors)
-        if self.chance(0.7):
-            moment = shift(moment, self.pick([*self.durations, *(-one for one in self.durations)]))
-        if self.chance(0.25):
-            moment = datetime.combine(moment, self.pick(TIMES))
-        return moment + self.pick([timedelta(0), timedelta(0), timedelta(seconds=1), timedelta(days=1)]) * self.pick(
-            [1, -1]
-        )
-
-    def _history(self, patient: str, anchors: list[datetime], results: int) -> list[Row]:
-        def some(most: int, binding: str) -> list[Row]:
-            # Encounter ids repeat between patients, as they do at sites that number each patient's visits.
-            return [
-                Row(binding, patient, self.maybe(self._near(anchors), 0.95), encounter=self.pick(["a", "b", "c", None]))
-                for _ in range(self.random.randint(0, most))
-            ]
-
-        kinds = ["hospital", "hospital", "hospital", "emergency", "outpatient"]
-        stays = [replace(row, name=self.pick(kinds)) for row in some(6, "visits")] + some(3, "icu_stays")
-        rows = [self._span(row, anchors) for row in stays + some(3, "periods")]
-        rows += [self._twin(row, anchors) for row in rows if self.chance(0.25)]
-        anchors = anchors * 2 + [row.time for row in rows if row.time] + [row.end for row in rows[:2] if row.end]
-        drugs = self.random.sample([drug.name for drug in site.DRUGS], self.pick([1, 2, 3]))
-        for row in some(6, "given") + some(3, "ordered") + some(3, "dispensed"):
-            rows.append(self._drug(replace(row, name=self.pick(drugs)), anchors))
-        for row in some(8, "diagnoses") + some(4, "procedures"):
-            system, code = self.pick(site.CODES)
-            rows.append(replace(row, system=system, code=code, source_code=self.pick(["250", "2500", None, None])))
-        measured = some(results, "labs") + some(results // 2, "written_labs")
-        bounded = self.pick([0, 0.2, 0.7])
-        rows += [self._result(row, bounded) for row in measured + [row for row in measured if self.chance(0.4)]]
-        rows += [self._of_the_body(row) for row in some(results, "labs") + some(results // 2, "written_labs")]
-        return rows + some(1, "deaths") + self._persons(patient)
-
-    def _span(self, row: Row, anchors: list[datetime]) -> Row:
-        start, end = sorted([row.time or self._near(anchors), self._near(anchors)])
-        return replace(row, time=row.time and start, end=self.maybe(end, 0.8), admission_type=self.pick(site.SPELLINGS))
-
-    def _drug(self, row: Row, anchors: list[datetime]) -> Row:
-        unit = self.pick(["mg", "mg", "g", "IU", "tablets", None])
-        return replace(
-            row,
-            end=self.maybe(self._near(anchors), 0.8),
-            route=self.pick(site.SPELLINGS),
-            dose=self.maybe(self.pick(DOSES) / (1000 if unit == "g" else 1), 0.9),
-            dose_unit=unit,
-            doses_per_day=self.pick([1, 2, 4, 0, None]),
-        )
-
-    def _of_the_body(self, row: Row) -> Row:
-        name = self.pick(["bmi", "weight", "weight", "height", "height", "swab", "swab"])
-        if name == "swab":
-            return replace(row, name=name, finding=self.pick(site.SPELLINGS))
-        factors, numbers = site.BODY[name]
-        unit = self.pick(list(factors))
-        return replace(
-            row, name=name, unit=self.maybe(unit, 0.9), value=self.maybe(self.pick(numbers) / factors[unit], 0.9)
-        )
-
-    def _twin(self, row: Row, anchors: list[datetime]) -> Row:
-        end = self.pick([row.end, row.end, None, self._near(anchors)])
-        return replace(row, end=end, encounter=self.pick("abc"))
-
-    def _result(self, row: Row, bounded: float) -> Row:
-        unit = self.pick([*site.CREATININE_UNITS, "mg/dL", "mg/dL", None, "furlongs"])
-        name = self.pick(["creatinine", "creatinine", "ratio"])
-        factor = site.CREATININE_UNITS.get(unit, 1) if name == "creatinine" else 1
-        return replace(
-            row,
-            name=name,
-            unit=unit,
-            value=self.maybe(round(self.pick([*NUMBERS * 3, 0, -0.5]) / factor, 6), 0.95),
-            comparator=self.maybe(self.pick(["<", "<=", ">", ">="]), bounded),
-            upper_limit=self.maybe(round(self.pick([1, 1, 1, 0.5, 2, 0]) / factor, 6), 0.9),
-        )
-
-    def _persons(self, patient: str) -> list[Row]:
-        births = [date(2000, 2, 29), date(2000, 3, 1), date(2000, 1, 1), date(1956, 2, 29), date(1955, 12, 31)]
-        rows, born, sex = [], self.pick(births), self.pick(["F", "M", "female", "male"])
-        for _ in range(self.pick([0, 1, 1, 1, 1, 2, 2])):
-            if self.chance(0.5):
-                row = Row("people", patient, birth_date=self.maybe(born, 0.9))
-            else:
-                parts = {"birth_year": born.year, "birth_month": born.month, "birth_day": born.day}
-                row = Row("registry", patient, **{part: self.maybe(value, 0.85) for part, value in parts.items()})
-            rows.append(replace(row, sex=self.maybe(sex, 0.9)))
-            if self.chance(0.3):
-                born, sex = self.pick(births), self.pick(["F", "M"])
-        return rows

@@ -27,6 +27,7 @@ class Row:
     system: str | None = None
     code: str | None = None
     source_code: str | None = None
+    source_row: str | None = None
     value: float | None = None
     comparator: str | None = None
     unit: str | None = None
@@ -34,6 +35,7 @@ class Row:
     route: str | None = None
     finding: str | None = None
     admission_type: str | None = None
+    position: str | None = None
     dose: float | None = None
     dose_unit: str | None = None
     doses_per_day: float | None = None
@@ -102,6 +104,8 @@ class Chart:
 
     def rows_of(self, binding: str) -> list[Row]:
         rows = [row for row in self._rows if row.binding == binding]
+        if "encounter" not in self.bindings[binding].fields:
+            rows = [replace(row, encounter=None) for row in rows]
         if self.bindings[binding].clock == "timestamp":
             return rows
         return [replace(row, time=row.time and day(row.time), end=row.end and day(row.end)) for row in rows]
@@ -110,7 +114,12 @@ class Chart:
         return [(row, feed) for row, feed in self.found(events) if row.time]
 
     def found(self, events: Events) -> Iterator[tuple[Row, Feed]]:
-        """The rows of the concepts, whatever the window."""
+        """The rows of the concepts. For plain events the window is not tested, and others have none."""
+        if events != events.plain:
+            from reference.criteria import Assessment
+
+            yield from Assessment(self, zero=None).narrowed(events)
+            return
         for supply in self.plan.supplies:
             records = events.records if supply.concept.domain == "drug" else ()
             if supply.concept in events.concepts and supply.records == records:

@@ -70,6 +70,12 @@ def quantified(results: Sequence[Result], quantifier: str, test: Threshold) -> b
 def summarised(results: Sequence[Result], statistic: str, test: Threshold) -> bool | None:
     if statistic == "mean":
         return _mean_verdict(results, test)
+    if statistic == "total":
+        sides = {one.side for one in results} - {EXACT}
+        if not results or len(sides) > 1:
+            return None
+        total = statistic_of(results, "total")
+        return test.verdict(Result(results[0].time, total, sum(sides), any(one.strict for one in results)))
     deciding = [result for result in results if test.verdict(result) is not None]
     if not deciding:
         return None
@@ -87,6 +93,8 @@ def statistic_of(results: Sequence[Result], statistic: str) -> Fraction | None:
         return None
     if statistic in ("lowest", "highest"):
         return (min if statistic == "lowest" else max)(one.value for one in distinct)
+    if statistic == "total":
+        return sum(one.value for one in distinct)
     times = sorted(one.time for one in distinct)
     counted = {"first": times[:1], "most_recent": times[-1:], "mean": times}[statistic]
     values = [one.value for one in distinct if one.time in counted]

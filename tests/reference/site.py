@@ -17,14 +17,15 @@ from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.rules import Events, InEncounter, Label, LabelField, StayLength, Truth
 from vtharness.contracts.time import Bound, Duration, Stay, Window
 
-_RESULT = ("time", "name", "unit", "upper_limit")
+_RESULT = ("time", "end", "name", "unit", "upper_limit")
 _DRUG = ("time", "end", "name", "route", "dose", "dose_unit", "doses_per_day")
+_CODED = ("time", "end", "system", "code", "source_code", "source_row", "position")
 _SHAPES = {
     "given": ("drug", _DRUG),
     "ordered": ("drug", _DRUG),
     "dispensed": ("drug", _DRUG),
-    "diagnoses": ("diagnosis", ("time", "system", "code", "source_code")),
-    "procedures": ("procedure", ("time", "system", "code", "source_code")),
+    "diagnoses": ("diagnosis", _CODED),
+    "procedures": ("procedure", _CODED),
     "labs": ("measurement", (*_RESULT, "value", "comparator", "finding")),
     "written_labs": ("measurement", (*_RESULT, "result", "finding")),
     "visits": ("encounter", ("time", "end", "name", "encounter", "admission_type")),
@@ -143,7 +144,7 @@ def _scale(concept: Concept) -> Scale:
 
 def _cells(concept: Concept, source: str) -> Cells:
     """Sources differ in whether an empty cell counts."""
-    is_lenient = source in ("ordered", "written_labs", "icu_stays")
+    is_lenient = source in ("ordered", "written_labs", "icu_stays", "procedures")
     labels = {label_key(label): ("THIS", "that", *[""] * is_lenient) for label in LABELS.values()}
     own_arm = concept.name if concept in DRUGS[:2] else None
     return Cells(labels=labels, units=DOSE_UNITS, endless_count=is_lenient, own_arm=own_arm)

@@ -1,7 +1,7 @@
 """The rows of an `Events` node: by their own cells, their sequence, what lies near them, and the window."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -29,12 +29,15 @@ from vtharness.compiler.sql import (
 )
 from vtharness.compiler.windows import Moment, Span, closed_end, coarsest, compare
 from vtharness.contracts.bindings import QUALIFYING
+from vtharness.contracts.events import IDENTIFIED_BY, Counted
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Scale
 from vtharness.contracts.plans import Feed, OnsetPlan, Plan, RulePlan
 from vtharness.contracts.rules import ULN, DaysExposed, Events, Near, Range, units_of
 from vtharness.contracts.time import Clock, Window
 
 SHOWN = ("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit", *QUALIFYING, "source_row")
+
+_RECORD = "$binding || '|' || CAST(e.time AS TEXT) || '|' || COALESCE(e.source_row, '') || '|' || COALESCE(e.code, '')"
 
 
 def by_binding(feeds: Sequence[Feed]) -> list[list[Feed]]:
@@ -60,8 +63,14 @@ def rows_of(
     `e` also has the `fields` asked for, of `end` and `encounter`.
     """
     assert not events.window
-    source = EventRows(RulePlan(id="", supplies=plan.supplies), scans, Context(scans, steps, "date"), "date")
+    source = EventRows(
+        RulePlan(id="", supplies=plan.supplies, periods=plan.periods), scans, Context(scans, steps, "date"), "date"
+    )
     return [(over(part, "e", column("patient", "e")), clock) for part, clock in source.unwindowed(events, fields)]
+
+
+def _needs_the_row(window: Window) -> bool:
+    return window.is_around_a_row or window.observed
 
 
 def _stands_in(feed: Feed) -> bool:
@@ -97,6 +106,12 @@ class EventRows:
             self._with_fields(rows, ["end"] * with_end)
 
         return self._union(events, finish)
+
+    def counted(self, events: Events, of: Counted | None) -> exp.Query:
+        """`patient`, `time`, and an `item` that is the same for rows that count once."""
+        return self._union(
+            events, lambda rows: self._usable(rows).select(named(self._item(rows, of), "item"), copy=False)
+        )
 
     def unwindowed(self, events: Events, fields: Sequence[str]) -> list[tuple[exp.Select, Clock]]:
         """For each binding, `patient`, `time` and the `fields`, with their clock."""
@@ -191,12 +206,14 @@ class EventRows:
             parts.append(rows.query)
         return union_all(parts)
 
-    def _narrowed(self, events: Events, feeds: Sequence[Feed], may_run_on: bool = True) -> _Rows:
-        """A window around a row is left to `_with_near`."""
+    def _narrowed(
+        self, events: Events, feeds: Sequence[Feed], may_run_on: bool = True, is_inner: bool = False
+    ) -> _Rows:
+        """Inside `Near`, a window that needs the row is left to `_with_near`."""
         feed = feeds[0]
         query = select().from_(table(self._scans.rows(feed.binding, feed.selector, ["time"]), "e"), copy=False)
         query.where(wanted(events, feeds, self._scans, query, self._clock), copy=False)
-        running = [one for one in feeds if one.cells.endless_count and may_run_on and not events.era]
+        running = [one for one in feeds if one.cells.endless_count and may_run_on and not events.must_end]
         runs_on = exp.true() if len(running) == len(feeds) else some(selected(one.selector, "e") for one in running)
         runs_on = every([sql('e."end" IS NULL'), runs_on]) if running else exp.false()
         clock = self._scans.bindings[feed.binding].clock
@@ -213,7 +230,7 @@ class EventRows:
         if events.ongoing:
             zero = Moment(column("index_time", "e"), self._clock)
             rows.keep(some([compare(Moment(rows.stated_end, clock), ">=", zero), runs_on]))
-        if events.window and not events.window.is_around_a_row:
+        if events.window and not (is_inner and _needs_the_row(events.window)):
             rows.keep(self._inside(rows, events.window))
         for near in events.near:
             rows.keep(self._with_near(rows, near, events.name))
@@ -228,36 +245,47 @@ class EventRows:
         return self._context.steps.shared(stem, kept, f"{events.name}, in the whole record: {why}")
 
     def _with_near(self, rows: _Rows, near: Near, name: str) -> exp.Expr:
-        """Rows at one moment, and in one encounter, share their verdict."""
+        """Rows that agree in all that the others are placed by share their verdict."""
         steps, window = self._context.steps, near.events.window
         assert window
         links = ["encounter"] * near.same_encounter
-        own = self._with_fields(replace(rows, query=rows.query.where(sql("e.time IS NOT NULL"))), links)
-        anchors = steps.shared("around", own.distinct(copy=False), f"{name}: the moments to look around")
+        keys = {"patient": column("patient", "e"), "time": rows.span.start.tree}
+        keys |= {field: column(field, "e") for field in links}
+        if any(bound.anchor == "row_end" for bound in window.bounds):
+            keys["end"] = rows.span.end.tree
+        self._scans.rows(rows.feed.binding, rows.feed.selector, links)
+        own = rows.query.select(*(named(tree.copy(), key) for key, tree in keys.items()), append=False)
+        own.where(sql("e.time IS NOT NULL"), copy=False).distinct(copy=False)
+        anchors = steps.shared("around", own, f"{name}: the moments to look around")
+        row = Span(*(Moment(column(field, "r"), rows.span.start.clock) for field in ("time", "end")))
         parts = []
         for feeds in by_binding(self._plan.feeds_of(near.events)):
-            others = self._narrowed(near.events, feeds)
+            others = self._narrowed(near.events, feeds, is_inner=True)
             self._scans.rows(others.feed.binding, others.feed.selector, links)
             same = [sql(f"r.{field} = e.{field}") for field in ("patient", *links)]
             self._usable(others).join(table(anchors, "r"), on=every(same), copy=False)
-            if window.is_around_a_row:
-                others.keep(self._inside(others, window, Moment(column("time", "r"), rows.span.start.clock)))
-            keys = [column(field, "r") for field in ("patient", "time", *links)]
-            parts.append(others.query.select(*keys, named(others.span.start.tree.copy(), "other"), append=False))
-        pairs = over(union_all(parts), "pairs", "patient", "time", *links)
-        pairs.group_by("patient", "time", *links, copy=False)
-        if near.at_least > 1:
-            pairs.having(sql("COUNT(DISTINCT other) >= $count", count=near.at_least), copy=False)
+            if _needs_the_row(window):
+                others.keep(self._inside(others, window, row))
+            columns = *(column(key, "r") for key in keys), named(self._item(others, near.of), "item")
+            parts.append(others.query.select(*columns, append=False, copy=False))
+        pairs = over(union_all(parts), "pairs", *keys).group_by(*map(column, keys), copy=False)
+        pairs.having(sql("COUNT(DISTINCT item) >= $count", count=near.at_least), copy=False)
         step = steps.shared("near", pairs, f"{name}: those with {near.events.name} around them")
-        match = [sql("n.patient = e.patient"), sql("n.time = $time", time=rows.span.start.tree)]
-        match += [sql("n.encounter = e.encounter") for _ in links]
+        match = (sql("$key = $own", key=column(key, "n"), own=tree) for key, tree in keys.items())
         found = exp.Exists(this=select(exp.convert(1)).from_(table(step, "n")).where(*match))
         return every([sql("e.time IS NOT NULL"), exp.not_(found)]) if near.absent else found
 
-    def _placing(self, rows: _Rows, row: Moment | None = None) -> Placing:
+    def _item(self, rows: _Rows, of: Counted | None) -> exp.Expr:
+        """What is the same for rows that count once."""
+        if of not in IDENTIFIED_BY:
+            return date_of(rows.span.start.tree) if of == "days" else rows.span.start.tree.copy()
+        self._scans.rows(rows.feed.binding, rows.feed.selector, IDENTIFIED_BY[of])
+        return sql(_RECORD, binding=rows.feed.binding) if of == "records" else column("code", "e")
+
+    def _placing(self, rows: _Rows, row: Span | None = None) -> Placing:
         return Placing(self._plan, self._scans, self._context, self._clock, rows.query, row)
 
-    def _inside(self, rows: _Rows, window: Window, row: Moment | None = None) -> exp.Expr:
+    def _inside(self, rows: _Rows, window: Window, row: Span | None = None) -> exp.Expr:
         # An era can run through several admissions, so it belongs to one by its times.
         return self._placing(rows, row).inside(rows.span, window, None if rows.is_era else rows.feed)
 

@@ -143,8 +143,8 @@ class _Rule:
         return sql("$start IS NOT NULL AND COALESCE($lasts, TRUE)", start=start.tree, lasts=lasts)
 
     def _count(self, count: rules.Count) -> exp.Expr:
-        rows = self._parts.add(self._rows.moments(count.events), "the events in the window", count.events)
-        total = sql("COUNT(DISTINCT CAST(time AS DATE))" if count.of == "days" else "COUNT(DISTINCT time)")
+        rows = self._parts.add(self._rows.counted(count.events, count.of), "the events in the window", count.events)
+        total = sql("COUNT(DISTINCT item)")
         return sql(
             "COALESCE($count, 0)",
             count=self._parts.per_patient(rows, total, f"distinct {count.of or 'moments'}", count.events),

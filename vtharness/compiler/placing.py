@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from vtharness.compiler.bindings import has_field
-from vtharness.compiler.context import Context, join_cohort, join_patient
+from vtharness.compiler.context import Context, join_cohort, join_patient, whole
 from vtharness.compiler.scans import Scans
-from vtharness.compiler.sql import column, date_of, every, some, sql
-from vtharness.compiler.windows import Edge, Moment, Span, compare, edge, from_bound, up_to_bound
+from vtharness.compiler.sql import column, date_of, every, select, some, sql, table
+from vtharness.compiler.windows import Edge, Moment, Span, compare, covers, edge, from_bound, up_to_bound
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.plans import Feed, RulePlan
 from vtharness.contracts.rules import Events
-from vtharness.contracts.time import Anchor, Bound, Clock, Stay, Window
+from vtharness.contracts.time import OF_THE_ROW, Anchor, Bound, Clock, Stay, Window
 
 _HAS_ID = "EXISTS (SELECT 1 FROM $stays AS s WHERE s.patient = e.patient AND s.encounter = e.encounter)"
 
@@ -23,17 +23,31 @@ def stay_events(kind: str) -> Events:
 
 @dataclass(frozen=True)
 class Placing:
-    """For the row `e` of `query`, which gains the joins that the anchors need. `row` is the anchor of that name."""
+    """For the row `e` of `query`, which gains the joins that the anchors need. `row` is set inside `Near`."""
 
     plan: RulePlan
     scans: Scans
     context: Context
     clock: Clock
     query: exp.Select
-    row: Moment | None = None
+    row: Span | None = None
 
     def inside(self, span: Span, window: Window, feed: Feed | None) -> exp.Expr:
         """With no feed, the event names no encounter."""
+        return every([self._in_time(span, window, feed), *([self._is_observed(span.start)] if window.observed else [])])
+
+    def _is_observed(self, event: Moment) -> exp.Expr:
+        centre = self.row.start if self.row else self._anchor("time_zero")
+        found = []
+        for feed in whole(self.plan.periods):
+            start, end = (Moment(column(one, "o"), self.scans.bindings[feed.binding].clock) for one in ("time", "end"))
+            periods = table(self.scans.rows(feed.binding, feed.selector, ["time", "end"]), "o")
+            both = sql("o.patient = e.patient"), covers(start, end, event), covers(start, end, centre)
+            found.append(exp.Exists(this=select(exp.convert(1)).from_(periods).where(*both)))
+        assert found, "the roles ask for observation periods"
+        return some(found)
+
+    def _in_time(self, span: Span, window: Window, feed: Feed | None) -> exp.Expr:
         first, last = (span.end if window.holds == "end" else span.start), (span.end if window.holds else span.start)
 
         def reaches(test: exp.Expr) -> exp.Expr:
@@ -99,9 +113,9 @@ class Placing:
         if anchor == "landmark_event":
             join_cohort(self.query, "e")
             return Moment(column("landmark_event", "c"), self.clock)
-        if anchor == "row":
+        if anchor in OF_THE_ROW:
             assert self.row, "the roles refuse this anchor outside `Near`"
-            return self.row
+            return self.row.start if anchor == "row" else self.row.end
         return self._stay(anchor).start
 
     def _stay(self, kind: str) -> Span:

@@ -10,12 +10,15 @@ from pydantic import Field, model_validator
 from vtharness.contracts.base import Contract, find, is_unsaid
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.ranges import Test, units_of
-from vtharness.contracts.time import Duration, Window
+from vtharness.contracts.time import Bound, Duration, Window
 
 T = TypeVar("T")
 
 Record = Literal["given", "ordered", "dispensed"]
 LabelField = Literal["route", "finding", "admission_type", "position"]
+Counted = Literal["moments", "days", "records", "codes"]
+# The fields that tell one from another, besides a record's binding and time.
+IDENTIFIED_BY = {"records": ("source_row", "code"), "codes": ("code",)}
 # Hours are elapsed time, and days the difference of the two dates.
 LengthUnit = Literal["hours", "days"]
 
@@ -76,17 +79,19 @@ class Near(Contract):
 
     events: Events
     same_encounter: bool = False
-    at_least: int = Field(default=1, ge=1, description="Distinct moments")
+    at_least: int = Field(default=1, ge=1, description="Distinct moments, unless `of` says otherwise")
+    of: Literal["days", "records", "codes"] | None = Field(default=None, exclude_if=is_unsaid)
     absent: bool = Field(default=False, description="The row counts only if they do not")
 
     @model_validator(mode="after")
     def _ties_them_to_the_row(self) -> Self:
         if not self.events.window:
             raise ValueError("the other events need a window, which may be open at both ends")
-        if not self.same_encounter and not self.events.window.is_around_a_row:
+        if not (self.same_encounter or self.events.window.is_around_a_row or self.events.window.observed):
             raise ValueError("the other events lie in the same encounter, or in a window around the row")
         if self.events.ongoing:
             raise ValueError("current use is judged at time zero, not around another event")
+        check_countable(self.events, self.of)
         return self
 
 
@@ -153,7 +158,18 @@ class Events(Contract):
     @property
     def are_spans(self) -> bool:
         """Whether each runs from its start to its end, and is not just its start."""
-        return bool(self.era or (self.window and self.window.holds))
+        return self.must_end or bool(self.window and self.window.holds)
+
+    @property
+    def must_end(self) -> bool:
+        """Whether something counts from the end of each, so that none can still be running."""
+        bounds = find([near.events.window for near in self.near], Bound)
+        return bool(self.era) or any(bound.anchor == "row_end" for bound in bounds)
+
+
+def check_countable(events: Events, of: Counted | None) -> None:
+    if events.era and of in IDENTIFIED_BY:
+        raise ValueError("an era has no record or code of its own to count")
 
 
 def qualifying_fields(events: Events) -> list[str]:

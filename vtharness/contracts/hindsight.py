@@ -20,30 +20,31 @@ def reads_the_future(rule: object, design: Design | None, clock: Clock) -> bool:
     anchor = design.anchor if isinstance(design, Landmark) else None
     counted = [one.events for one in find(rule, rules.DaysExposed)]
 
-    def of_bound(bound: Bound, row: float) -> float:
-        base = {"row": row, "landmark_event": -lead}.get(bound.anchor, 0)
+    def of_bound(bound: Bound, row: float, row_end: float) -> float:
+        base = {"row": row, "row_end": row_end, "landmark_event": -lead}.get(bound.anchor, 0)
         offset = bound.offset
         if base == inf or (offset and offset.is_elapsed) or (not offset and clock == "timestamp"):
             return base + (offset.rough_minutes if offset else 0)
         day = ceil((base - 1) / _DAY) - (not bound.inclusive)
         return day * _DAY + (offset.rough_minutes if offset else 0) + (clock == "timestamp")
 
-    def reach(events: rules.Events, row: float) -> float:
+    def reach(events: rules.Events, row: float = 0, row_end: float = 0) -> float:
         window, era = events.window, events.era
         if not window:
             latest: float = -lead * (events == anchor)
         elif not window.end or (window.stay and window.stay.relation == "also"):
             latest = inf
         else:
-            latest = of_bound(window.end, row)
+            latest = of_bound(window.end, row, row_end)
         reaches = [latest]
         if era and window:
             # Whether an era goes on past a moment is known only once its gap has passed.
             judged = [0.0] * events.ongoing + [latest] * (window.holds == "end" or events in counted)
-            judged += [of_bound(window.start, row)] if window.holds == "any_part" and window.start else []
+            judged += [of_bound(window.start, row, row_end)] if window.holds == "any_part" and window.start else []
             reaches += [moment + era.gap.rough_minutes for moment in judged]
         is_over = bool(window and window.stay and window.stay.relation == "outside") and latest <= 0
         around = [near.events for near in events.near if not (near.same_encounter and is_over)]
-        return max(reaches + [reach(others, latest) for others in around])
+        ended = latest if is_over or (window and window.holds == "end") else inf
+        return max(reaches + [reach(others, latest, ended) for others in around])
 
-    return any(reach(one, 0) > 0 for one in rules.outer_events(rule)) or rules.waits_for_later(rule)
+    return any(reach(one) > 0 for one in rules.outer_events(rule)) or rules.waits_for_later(rule)

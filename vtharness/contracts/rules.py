@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from vtharness.contracts.base import Contract, find, is_unsaid
+from vtharness.contracts.events import Counted, check_countable
 from vtharness.contracts.events import Dose as Dose
 from vtharness.contracts.events import Era as Era
 from vtharness.contracts.events import Events as Events
@@ -56,10 +57,15 @@ class Age(Contract):
 
 
 class Count(_OfEvents):
-    """Distinct moments, or distinct dates, with an event. Never unknown."""
+    """The distinct moments, dates, source records or codes of the events. Never unknown."""
 
     kind: Literal["count"] = "count"
-    of: Literal["moments", "days"] | None = Field(default=None, description="Moments, unless the site says otherwise")
+    of: Counted | None = Field(default=None, description="Moments, unless the site says otherwise")
+
+    @model_validator(mode="after")
+    def _can_be_counted(self) -> Self:
+        check_countable(self.events, self.of)
+        return self
 
 
 class Summary(_OfOneMeasurement):

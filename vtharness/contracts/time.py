@@ -8,7 +8,8 @@ from vtharness.contracts.base import Contract, is_unsaid
 
 TimeUnit = Literal["minutes", "hours", "days", "weeks", "months", "years"]
 EncounterKind = Literal["hospital", "icu", "emergency", "outpatient"]
-Anchor = Literal["time_zero", "landmark_event", "hospital", "icu", "row"]
+Anchor = Literal["time_zero", "landmark_event", "hospital", "icu", "row", "row_end"]
+OF_THE_ROW = ("row", "row_end")
 Clock = Literal["timestamp", "date"]
 
 MINUTES: dict[TimeUnit, int] = {
@@ -49,8 +50,8 @@ class Duration(Contract):
 class Bound(Contract):
     """One end of a window: the anchor's own moment, or an offset from it. A calendar offset compares dates.
 
-    The anchors `hospital` and `icu` are the start of that encounter covering time zero. `row` stands only inside
-    `Near`, for the time of the row that the other events lie around.
+    The anchors `hospital` and `icu` are the start of that encounter covering time zero. `row` and `row_end` stand
+    only inside `Near`, for the start and end of the row that the other events lie around.
     """
 
     anchor: Anchor = "time_zero"
@@ -77,6 +78,11 @@ class Window(Contract):
     holds: Literal["end", "any_part"] | None = Field(
         default=None, exclude_if=is_unsaid, description="What of an event must lie in it. None is its start"
     )
+    observed: bool = Field(
+        default=False,
+        exclude_if=is_unsaid,
+        description="One observation period covers both its start and time zero, or inside `Near` the row",
+    )
 
     @model_validator(mode="after")
     def _starts_before_it_ends(self) -> Self:
@@ -93,12 +99,12 @@ class Window(Contract):
 
     @property
     def is_around_a_row(self) -> bool:
-        return any(bound.anchor == "row" for bound in self.bounds)
+        return any(bound.anchor in OF_THE_ROW for bound in self.bounds)
 
     @property
     def is_history(self) -> bool:
         """The whole record up to time zero."""
-        return not self.start and not self.stay and not self.holds and self.end in (BEFORE.end, ON_OR_BEFORE.end)
+        return self in (BEFORE, ON_OR_BEFORE)
 
 
 BEFORE = Window(end=Bound(inclusive=False))

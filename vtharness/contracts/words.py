@@ -11,6 +11,7 @@ _ANCHORS = {
     "hospital": "the start of the index admission",
     "icu": "the start of the index ICU stay",
     "row": "that event",
+    "row_end": "the end of that event",
 }
 _STAYS = {"hospital": "the index admission", "icu": "the index ICU stay"}
 _ENCOUNTERS = {
@@ -60,7 +61,8 @@ def codes(listed: tuple[Code, ...]) -> str:
 
 
 def concept(one: Concept) -> str:
-    name = f"{one.name} ({codes(one.codes)})" if one.codes else one.name
+    listed = [codes(one.codes)] * bool(one.codes) + ["or as the site charts it"] * one.by_name
+    name = f"{one.name} ({', '.join(listed)})" if listed else one.name
     if one.domain == "encounter":
         return _ENCOUNTERS.get(name, f"{name} encounter")
     return {"measurement": f"{name} result", "drug": name, "death": f"recorded {name}"}.get(one.domain) or _KINDS[
@@ -79,7 +81,7 @@ def _bound(bound: Bound) -> str:
     return f"{point} ({'included' if bound.inclusive else 'not included'})"
 
 
-def window(when: Window | None) -> str:
+def window(when: Window | None, centre: str = "time zero") -> str:
     if not when:
         return "with no window stated"
     parts = (
@@ -91,7 +93,8 @@ def window(when: Window | None) -> str:
     if when.stay:
         relation = {"during": "during", "outside": "but not during", "also": "or during"}[when.stay.relation]
         parts.append(f"{relation} {_STAYS[when.stay.encounter]}")
-    return " ".join([_HOLDS[when.holds], *parts] if when.holds else parts)
+    text = " ".join([_HOLDS[when.holds], *parts] if when.holds else parts)
+    return text + f", starting in the observation period of {centre}" * when.observed
 
 
 def era(one: rules.Era) -> str:
@@ -104,14 +107,13 @@ def era(one: rules.Era) -> str:
 def _near(near: rules.Near) -> str:
     """Inside its brackets, "that event" is the one that they follow."""
     others = near.events
-    how_many = f"{'fewer than' if near.absent else 'at least'} {near.at_least} distinct moments of"
-    if near.at_least == 1:
+    how_many = f"{'fewer than' if near.absent else 'at least'} {near.at_least} distinct {near.of or 'moments'} of"
+    is_one = near.at_least == 1 and not near.of
+    if is_one:
         how_many = "no event of" if near.absent else "an event of"
     where = ["in the same encounter as that event"] * near.same_encounter
-    where += [window(others.window)] * (others.window != ANY_TIME)
-    return (
-        f"only where there {'is' if near.at_least == 1 else 'are'} {how_many} [{', '.join([subject(others), *where])}]"
-    )
+    where += [window(others.window, "that event")] * (others.window != ANY_TIME)
+    return f"only where there {'is' if is_one else 'are'} {how_many} [{', '.join([subject(others), *where])}]"
 
 
 def subject(found: rules.Events) -> str:
@@ -226,7 +228,7 @@ def _comparison(one: rules.Compare) -> str:
     tested, passes = one.value, test(one.test)
     match tested:
         case rules.Count():
-            counted = {None: "events", "moments": "distinct moments", "days": "distinct days"}[tested.of]
+            counted = f"distinct {tested.of}" if tested.of else "events"
             return f"the number of {counted} is {passes}: {events(tested.events)}"
         case rules.Summary():
             statistic = tested.statistic.replace("_", " ")

@@ -6,9 +6,9 @@ from vtharness.compiler.bindings import has_field
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.events import sharing_encounters
+from vtharness.contracts.events import IDENTIFIED_BY, sharing_encounters
 from vtharness.contracts.grounding import Candidate
-from vtharness.contracts.time import Bound, Duration, Stay
+from vtharness.contracts.time import OF_THE_ROW, Bound, Duration, Stay
 from vtharness.roles.loop import Subject
 
 _NEVER, _AT_DISCHARGE = "they share no encounter", "date it at discharge"
@@ -29,7 +29,7 @@ class Anchoring:
             if any(one.ongoing or one.lasting or one.other_arm for one in within):
                 what = "Current use, a stay's length and the other study drug rest on time zero, so they"
                 raise self._subject.block("circular", f"{what} cannot define it.")
-            if find(outer, Stay) or any(bound.anchor != "row" for bound in find(outer, Bound)):
+            if find(outer, Stay) or any(bound.anchor not in OF_THE_ROW for bound in find(outer, Bound)):
                 text = (
                     f"The events around {outer.name} are placed by time zero or the index stay, so they cannot "
                     f"define time zero. Place them by {outer.name} itself, or make them a criterion."
@@ -42,10 +42,14 @@ class Anchoring:
     def check(self, part: object) -> None:
         for events in sharing_encounters(part):
             self.check_encounters(events)
+        counts: list[rules.Count | rules.Near] = [*find(part, rules.Count), *find(part, rules.Near)]
+        for count in counts:
+            if count.of in IDENTIFIED_BY:
+                self._check_field(count.events, IDENTIFIED_BY[count.of][0], count.of)
         for events in find(part, rules.Events):
             self._check_clock(find((events.era, events.after_gap), Duration), events)
             for near in events.near:
-                if around := [bound for bound in find(near.events.window, Bound) if bound.anchor == "row"]:
+                if around := [bound for bound in find(near.events.window, Bound) if bound.anchor in OF_THE_ROW]:
                     for side in (events, near.events):
                         self._check_clock(find(around, Duration), side)
                         self._check_onset(side)
@@ -60,6 +64,16 @@ class Anchoring:
                 advice = "Reword it with a window, such as the same day, or give the skill the field `encounter`."
                 raise self._subject.block(f"encounters of {name}", f"{text} {advice}")
             self._subject.ask(f"encounters of {name}", f"{text} Reword it with a window, or choose.", (_NEVER,))
+
+    def _check_field(self, events: rules.Events, field: str, counted: str) -> None:
+        if lacking := [
+            one.binding for one, binding in self._chosen(events) if one.found and not has_field(binding, field)
+        ]:
+            text = (
+                f'It counts the {counted} of "{events.name}", and {lacking[0]} has no `{field}` to tell them apart. '
+                "Reword it to count moments or days."
+            )
+            raise self._subject.block(counted, text)
 
     def _check_clock(self, lengths: list[Duration], events: rules.Events) -> None:
         if any(one.is_elapsed for one in lengths) and any(one.clock == "date" for _, one in self._chosen(events)):

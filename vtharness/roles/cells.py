@@ -41,7 +41,8 @@ class CellReader:
             }
             spelled = written | {one.text for one in candidate.spellings.get("dose", ()) if doses}
             units = {unit: size for unit, size in self._grounding.dose_units.items() if unit in spelled}
-            return Cells(labels=labels, units=units, endless_count=endless_count, own_arm=own_arm)
+            runs_on = endless_count and "end" in candidate.spellings and not self._is_of_doses(candidate)
+            return Cells(labels=labels, units=units, endless_count=runs_on, own_arm=own_arm)
 
         return [of(candidate) for candidate in self._chosen]
 
@@ -93,14 +94,22 @@ class CellReader:
         spans = [one for one in uses if one.are_spans]
         if not spans or self._concept.domain in INSTANT:
             return False
-        endless = [one for one in self._chosen if any(map(_is_empty, _spellings(one, "end")))]
-        if endless and all(self._grounding.bindings[one.binding].records == ("given",) for one in endless):
-            self._subject.note("a dose with no end", "ends where it starts", "default")
-            return False
+        timed = [one for one in self._chosen if "end" in one.spellings and not self._is_of_doses(one)]
+        instant = [one for one in self._chosen if one not in timed and any(map(_is_empty, _spellings(one, "end")))]
+        if instant:
+            where = " or ".join(one.binding for one in instant)
+            self._subject.note(f"a row of {where} with no end", "ends where it starts", "default")
         options = [_AT_START]
-        if not any(one.era for one in spans) and all("end" in one.spellings for one in endless):
+        if timed and not any(one.must_end for one in spans):
             options.insert(self._concept.domain != "encounter", _RUNNING)
-        return self._ask("no end", "end", _is_empty, "have no end, so their length is not known", options) == _RUNNING
+        # Beside a table with ends, one without is a table of moments. Alone, it may lack what the rule is about.
+        has_lengths = timed or any(map(self._is_of_doses, self._chosen))
+        asked = CellReader(self._subject, self._grounding, self._concept, timed if has_lengths else instant)
+        return asked._ask("no end", "end", _is_empty, "have no end, so their length is not known", options) == _RUNNING
+
+    def _is_of_doses(self, candidate: Candidate) -> bool:
+        """A dose that was given is over, whether or not it has an end."""
+        return self._grounding.bindings[candidate.binding].records == ("given",)
 
     def _arm(self, arms: Sequence[Arm]) -> str | None:
         owners = [arm.name for arm in arms if self._concept in arm.events.concepts]

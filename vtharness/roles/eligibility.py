@@ -103,12 +103,13 @@ def settled(
             raise subject.block("hours", HOURS_ON_DATES)
     has_formula = any(scale.formula in OF_THE_KIDNEY for scale in find(supplies, Scale))
     needs_person = has_formula or any(find(rule, kind) for kind in (rules.Age, rules.Sex))
+    needs_periods = find(rule, rules.Observed) or any(window.observed for window in find(rule, Window))
     return {
         "rule": rule,
         "unlinked_by_time": planner.links_by_time(rule),
         "supplies": supplies,
         "persons": supplier.of_kind("person", "age or sex") if needs_person else (),
-        "periods": supplier.of_kind("observation_period", "observation periods") if find(rule, rules.Observed) else (),
+        "periods": supplier.of_kind("observation_period", "observation periods") if needs_periods else (),
     }
 
 

@@ -4,54 +4,58 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from vtharness.compiler import values
+from vtharness.compiler.at_event import at_event
 from vtharness.compiler.context import whole
-from vtharness.compiler.events import by_binding
-from vtharness.compiler.qualifiers import wanted
-from vtharness.compiler.scans import Scans
-from vtharness.compiler.sql import Steps, column, every, named, select, shifted, some, sql, table, union_all
+from vtharness.compiler.entry import (
+    TWO_ARMS,
+    UNTIMED,
+    Entry,
+    Reason,
+    barred_at,
+    first_of,
+    first_that_holds,
+    outside,
+    stage_of,
+)
+from vtharness.compiler.sql import column, every, named, select, shifted, sql, table, union_all
 from vtharness.compiler.windows import Moment, compare, covers
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.plans import CohortPlan
-from vtharness.contracts.protocol import FirstUse, Landmark, Period
+from vtharness.contracts.protocol import AtEvent, FirstUse, Landmark
 from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Clock
 
-_UNTIMED = "no event has a time"
-_TWO_ARMS = "qualifies for two arms"
 _MOMENTS = "SELECT patient, time, MIN(arm) AS arm, $two_arms AS two_arms FROM exposures GROUP BY patient, time"
 _SAME_DAY = """MIN(MIN(arm)) OVER (PARTITION BY patient, CAST(time AS DATE))
     <> MAX(MAX(arm)) OVER (PARTITION BY patient, CAST(time AS DATE))"""
 
-Reason = tuple[str, exp.Expr]
-
 
 def compile_cohort(plan: CohortPlan, bindings: Mapping[str, Binding]) -> exp.Select:
-    """`patient`, `arm`, `index_time`, `left_out` (null for a member) and, for a landmark, `landmark_event`."""
+    """`patient`, `arm`, `index_time`, `left_out` (null for a member), and `landmark_event` or `assigned_at`."""
     cohort = _Cohort(plan, bindings)
-    query = (
-        cohort.landmark(plan.time_zero) if isinstance(plan.time_zero, Landmark) else cohort.first_use(plan.time_zero)
-    )
-    return cohort.scans.steps(of_cohort=False).before(query, cohort.steps)
+    match design := plan.time_zero:
+        case FirstUse():
+            return cohort.statement(cohort.first_use(design))
+        case Landmark():
+            return cohort.statement(cohort.landmark(design))
+        case AtEvent():
+            return cohort.statement(at_event(cohort, design))
 
 
-class _Cohort:
-    def __init__(self, plan: CohortPlan, bindings: Mapping[str, Binding]) -> None:
-        self.plan, self.scans, self.steps = plan, Scans(bindings), Steps()
-
+class _Cohort(Entry):
     def first_use(self, design: FirstUse) -> exp.Select:
         clock = self.plan.clock
         exposures = [
-            query.select(named(self._on_clock(column("time", "e")), "time"), named(exp.convert(arm.name), "arm"))
+            query.select(self.time, named(exp.convert(arm.name), "arm"))
             for arm in self.plan.arms
-            for query, _ in self._rows(arm.events)
+            for query, _ in self.rows(arm.events)
         ]
         self.steps.add("exposures", union_all(exposures), "Every event of every arm")
         moments = sql(_MOMENTS, two_arms=sql(_SAME_DAY if design.tie == "day" else "MIN(arm) <> MAX(arm)"))
         self.steps.add("moments", moments, "One row per patient and moment")
         zero = Moment(column("time", "m"), clock)
-        barred: list[Reason] = [(_UNTIMED, sql("m.time IS NULL")), *_outside(design.period, zero)]
+        barred: list[Reason] = [(UNTIMED, sql("m.time IS NULL")), *outside(design.period, zero)]
         ranked = select(sql("m.*")).from_(table("moments", "m"), copy=False)
         if design.prior_observation:
             self._observation_starts()
@@ -66,29 +70,17 @@ class _Cohort:
         if design.washout:
             previous = Moment(sql("LAG(m.time) OVER (PARTITION BY m.patient ORDER BY m.time)"), clock)
             barred.append(("a study treatment in the washout", compare(previous, ">=", zero, -design.washout)))
-        stage = _first_that_holds([(place, holds) for place, (_, holds) in enumerate(barred)]).else_(
-            exp.convert(len(barred))
-        )
-        self.steps.add(
-            "staged", ranked.select(named(stage, "stage"), copy=False), "How many conditions each moment meets in turn"
-        )
+        self.steps.add("staged", ranked.select(stage_of(barred), copy=False), "How many conditions each moment meets")
         order, why = (
             ("stage DESC, time", "The earliest moment that qualifies") if design.washout else ("time", "The first ever")
         )
-        first = (
-            f"SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY patient ORDER BY {order}) AS place FROM "
-            "staged) AS ranked WHERE place = 1"
-        )
-        self.steps.add("chosen", sql(first), why)
-        reasons = [(reason, sql("stage = $place", place=place)) for place, (reason, _) in enumerate(barred)]
-        left_out = _first_that_holds([*reasons, (_TWO_ARMS, column("two_arms"))])
+        self.steps.add("chosen", first_of(table("staged"), order), why)
+        left_out = first_that_holds([*barred_at(barred), (TWO_ARMS, column("two_arms"))])
         index_time = named(sql("CAST(time AS TIMESTAMP)"), "index_time")
         return select("patient", "arm", index_time, named(left_out, "left_out")).from_(table("chosen"), copy=False)
 
     def landmark(self, design: Landmark) -> exp.Select:
-        anchors = [
-            query.select(named(self._on_clock(column("time", "e")), "time")) for query, _ in self._rows(design.anchor)
-        ]
+        anchors = [query.select(self.time) for query, _ in self.rows(design.anchor)]
         first = sql("CAST(MIN(time) AS TIMESTAMP)")
         anchored = select(
             "patient", named(first, "landmark_event"), named(shifted(first.copy(), design.after), "index_time")
@@ -99,7 +91,7 @@ class _Cohort:
 
         def up_to_zero(events: Events, since: Moment | None) -> list[tuple[exp.Select, Clock]]:
             found = []
-            for query, clock in self._rows(events):
+            for query, clock in self.rows(events):
                 event = Moment(column("time", "e"), clock)
                 query.join(table("anchored", "a"), on=sql("a.patient = e.patient"), copy=False)
                 query.where(compare(event, ">=", since) if since else None, compare(event, "<=", zero), copy=False)
@@ -122,14 +114,14 @@ class _Cohort:
         died = select("patient", named(sql("BOOL_OR(certain)"), "certain"))
         died.from_(union_all(deaths).subquery("deaths", copy=False), copy=False).group_by("patient", copy=False)
         self.steps.add("died", died, "Patients known to have died by time zero")
-        left_out = _first_that_holds(
+        left_out = first_that_holds(
             [
-                (_UNTIMED, sql("a.index_time IS NULL")),
-                *_outside(design.period, start),
+                (UNTIMED, sql("a.index_time IS NULL")),
+                *outside(design.period, start),
                 ("died by time zero", sql("d.certain")),
                 ("died on the day of time zero, at an unrecorded hour", sql("NOT d.certain")),
                 ("no study treatment by time zero", sql("t.arm IS NULL")),
-                (_TWO_ARMS, sql("t.two_arms")),
+                (TWO_ARMS, sql("t.two_arms")),
             ]
         )
         query = select(
@@ -139,20 +131,6 @@ class _Cohort:
         for step, alias in (("treated", "t"), ("died", "d")):
             query.join(table(step, alias), on=sql(f"{alias}.patient = a.patient"), join_type="left", copy=False)
         return query
-
-    def _rows(self, events: Events) -> list[tuple[exp.Select, Clock]]:
-        rows = []
-        for feeds in by_binding(self.plan.feeds_of(events)):
-            scale = feeds[0].scale
-            step = self.scans.rows(feeds[0].binding, feeds[0].selector, ["time", *(["value", "unit"] if scale else [])])
-            query = select(column("patient", "e")).from_(table(step, "e"), copy=False)
-            usable = [sql("$value IS NOT NULL", value=values.converted(scale, False))] if scale else []
-            query.where(every([wanted(events, feeds, self.scans, query, self.plan.clock), *usable]), copy=False)
-            rows.append((query, self.scans.bindings[feeds[0].binding].clock))
-        return rows
-
-    def _on_clock(self, time: exp.Expr) -> exp.Expr:
-        return exp.cast(time, "DATE") if self.plan.clock == "date" else time
 
     def _observation_starts(self) -> None:
         parts = []
@@ -171,18 +149,3 @@ class _Cohort:
             "patient", "time", copy=False
         )
         self.steps.add("observed", latest, "When the observation period that covers each moment began")
-
-
-def _outside(period: Period | None, moment: Moment) -> list[Reason]:
-    if not period:
-        return []
-    ends = [("<", period.first), (">", period.last)]
-    outside = some(compare(moment, operator, Moment(exp.convert(day), "date")) for operator, day in ends if day)
-    return [("outside the enrolment period", outside)]
-
-
-def _first_that_holds(cases: list[tuple[int, exp.Expr]] | list[Reason]) -> exp.Case:
-    case = exp.Case()
-    for result, holds in cases:
-        case.when(holds, exp.convert(result), copy=False)
-    return case

@@ -133,6 +133,7 @@ class Variant(Contract):
     adds: tuple[Criterion, ...] = Field(default=(), description="Their ids say only which side they are on")
     drops: tuple[str, ...] = Field(default=(), description="Criteria, by id")
     follow_up: RiskWindow | None = Field(default=None, description="What it states replaces that of every outcome")
+    open_ended: bool = Field(default=False, description="The outcomes lose their horizons")
     analysis: Analysis | None = Field(default=None, description="What it states replaces that of the study")
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.lists import CodeFiles
@@ -44,12 +44,26 @@ class Inputs(Contract):
     unread: Unread | None = None
 
 
+class Branch(Contract):
+    """The plans of a named variant. None stands for the study's own."""
+
+    cohort: CohortPlan | None = None
+    eligibility: EligibilityPlan | None = None
+    analysis: AnalysisPlan
+
+
 class Contracts(Contract):
     protocol: Protocol
     grounding: Grounding
     cohort: CohortPlan
     eligibility: EligibilityPlan
     analysis: AnalysisPlan
+    variants: dict[str, Branch] = Field(default={}, exclude_if=is_unsaid, description="Those that are computed")
+
+    def of_variant(self, name: str) -> "Contracts":
+        branch = self.variants[name]
+        plans = {part: plan for part, plan in branch if plan}
+        return self.model_copy(update=plans | {"variants": {}})
 
 
 class Node(Contract):
@@ -97,6 +111,7 @@ class Results(Contract):
     steps: tuple[Step, ...] = ()
     hashes: dict[str, str] = Field(default={}, description="By product")
     analysed: Analysed | None = None
+    variants: dict[str, "Results"] = Field(default={}, exclude_if=is_unsaid)
 
 
 class Manifest(Contract):

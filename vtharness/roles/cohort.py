@@ -1,9 +1,10 @@
 """The third role: which id is the patient, which rows count as treatment, and which time anchors."""
 
 from vtharness.compiler.windows import coarsest
+from vtharness.contracts.bindings import Binding
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import CohortPlan
-from vtharness.contracts.protocol import Arm, Design, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, AtEvent, Design, FirstUse
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
 from vtharness.roles.supplies import Supplier
@@ -40,9 +41,12 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     says_otherwise = {arm.events.records for arm in arms} - {(), ("given",)}
     arms = supplier.with_records(arms, None if says_otherwise else "given")
     of_anchor = Supplier(of_zero, grounding, traits)
-    design = of_anchor.with_records(design)
+    # What an event must make true is planned apart, once there is a cohort.
+    apart = {"provided": design.provided} if isinstance(design, AtEvent) else {}
+    design = of_anchor.with_records(design.model_copy(update=dict.fromkeys(apart)))
     supplies = supplier.supplies(arms) + of_anchor.supplies(design)
-    timing = [design.anchor] if isinstance(design, Landmark) else [arm.events for arm in arms]
+    anchor = None if isinstance(design, FirstUse) else design.anchor
+    timing = [anchor] if anchor else [arm.events for arm in arms]
     bindings = [binding for events in timing for _, binding in supplier.chosen(events)]
     clock = coarsest([binding.clock for binding in bindings])
     treated = [binding for arm in arms for _, binding in supplier.chosen(arm.events)]
@@ -51,9 +55,9 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     if design.period and any("shifted_dates" in binding.caveats for binding in bindings):
         if of_zero.choose("calendar period", _SHIFTED, (KEEP, _DROP_PERIOD)) == _DROP_PERIOD:
             design = design.model_copy(update={"period": None})
-    if isinstance(design, Landmark) and any(
-        feed.scale and feed.scale.formula for one in supplies for feed in one.feeds
-    ):
+    if isinstance(design, AtEvent):
+        _check_assignment(of_zero, design, bindings, treated)
+    if any(feed.scale and feed.scale.formula for one in supplies for feed in one.feeds):
         raise of_zero.block(
             "anchor", "A computed value cannot anchor time zero, because it needs the age at time zero."
         )
@@ -69,10 +73,19 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     needs_periods = isinstance(design, FirstUse) and design.prior_observation
     return CohortPlan(
         arms=arms,
-        time_zero=design,
+        time_zero=design.model_copy(update=apart),
         clock=clock,
         traits=traits,
         supplies=supplies,
         periods=of_anchor.of_kind("observation_period", "observation periods") if needs_periods else (),
         choices=tuple(subject.choices),
     )
+
+
+def _check_assignment(subject: Subject, design: AtEvent, anchors: list[Binding], treated: list[Binding]) -> None:
+    unlinked = [one.table for one in (*anchors, *treated) if "encounter" not in one.fields]
+    if design.same_encounter and unlinked:
+        raise subject.block("encounter", f"The rows of {unlinked[0]} name no encounter. Assign arms by a window.")
+    endless = [one.table for one in treated if "end" not in one.fields]
+    if design.assigned and design.assigned.holds and endless:
+        raise subject.block("end", f"The rows of {endless[0]} have no end. Assign arms by when use starts.")

@@ -1,0 +1,147 @@
+"""A named variant as a reading of its own, which the other roles plan as they do the study's."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from vtharness.contracts import rules, words
+from vtharness.contracts.base import rewrite
+from vtharness.contracts.endpoints import DEVIATIONS, Analysis, Outcome
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.protocol import Arm, Criterion, Landmark, Variant, in_order
+from vtharness.contracts.time import MINUTES, Bound, Duration
+from vtharness.roles.endpoints import Endpoints
+from vtharness.roles.interpret import Reading
+
+T = TypeVar("T")
+
+# The criteria that a variant adds are numbered from here, far from the study's own.
+_ADDED = 901
+# These hold for one way of adjusting, and so lapse with it.
+_OF_THE_ADJUSTMENT = ("estimand", "truncate", "caliper", "caliper_scale", "ratio", "strata", "conditional")
+
+
+def varied(reading: Reading, entry: str, variant: Variant) -> Reading:
+    """Raises `InputError` if the variant does not fit the study."""
+    design = reading.time_zero
+    assert design
+    if strangers := set(variant.drops) - {one.id for one in reading.criteria}:
+        raise InputError(f"The study has no criterion {min(strangers)}.")
+    criteria = [one for one in reading.criteria if one.id not in variant.drops]
+    endpoints = _endpoints(reading.endpoints, entry, variant)
+    if variant.landmark:
+        if not isinstance(design, Landmark):
+            raise InputError("It moves the landmark, but time zero is no landmark.")
+        criteria = [_criterion_at(one, design, variant.landmark) for one in criteria]
+        endpoints.passages = {name: _moved(one, design, variant.landmark) for name, one in endpoints.passages.items()}
+        design = design.model_copy(update={"after": variant.landmark})
+    if variant.period:
+        design = design.model_copy(update={"period": variant.period})
+    added = [
+        one.model_copy(update={"id": f"{one.id[0]}{place}", "order": place})
+        for place, one in enumerate(variant.adds, start=_ADDED)
+    ]
+    if variant.records and all(one.domain != "drug" for arm in reading.all_arms for one in arm.events.concepts):
+        raise InputError("It changes which records of a drug count, but the arms are no drugs.")
+    return replace(
+        reading,
+        subjects=reading.subjects | {one.id: reading.subjects[entry] for one in added},
+        arms={name: tuple(_recorded(arm, variant) for arm in arms) for name, arms in reading.arms.items()},
+        time_zero=design,
+        criteria=in_order((*(_of_the_arms(one, reading, variant) for one in criteria), *added)),
+        alternatives={},
+        endpoints=endpoints,
+    )
+
+
+def _recorded(arm: Arm, variant: Variant) -> Arm:
+    if not variant.records or all(one.domain != "drug" for one in arm.events.concepts):
+        return arm
+    return arm.model_copy(update={"events": arm.events.model_copy(update={"records": variant.records})})
+
+
+def _of_the_arms(criterion: Criterion, reading: Reading, variant: Variant) -> Criterion:
+    """A criterion on the arms' own events, such as "received neither", follows them to the other kind of record."""
+    of_arms = {concept: arm.events.records for arm in reading.all_arms for concept in arm.events.concepts}
+
+    def change(events: rules.Events) -> rules.Events:
+        is_same = all(one.domain == "drug" and of_arms.get(one) == events.records for one in events.concepts)
+        return events.model_copy(update={"records": variant.records}) if is_same else events
+
+    return rewrite(criterion, rules.Events, change) if variant.records else criterion
+
+
+def _criterion_at(criterion: Criterion, design: Landmark, after: Duration) -> Criterion:
+    moved, other = _moved(criterion, design, after), design.model_copy(update={"after": after})
+    if _is_late(moved, other) and not _is_late(criterion, design):
+        raise InputError(
+            f"With the landmark at {words.duration(after)}, {criterion.id} would read past time zero. "
+            f"Drop {criterion.id} in this variant, and add it with a shorter window."
+        )
+    return moved
+
+
+def _is_late(criterion: Criterion, design: Landmark) -> bool:
+    return reads_the_future(criterion.rule, design, "timestamp" if design.after.is_elapsed else "date")
+
+
+def _moved(part: T, design: Landmark, after: Duration) -> T:
+    """Windows that run from the landmark's event to time zero still do, and so does a stay that lasts until then."""
+    length, stays = design.after.rough_minutes, [one.name for one in design.anchor.concepts]
+
+    def bound(one: Bound) -> Bound:
+        minutes = one.offset.rough_minutes if one.offset else None
+        if minutes == length and one.anchor in ("landmark_event", *stays):
+            return one.model_copy(update={"offset": after})
+        return one.model_copy(update={"offset": -after}) if minutes == -length and one.anchor == "time_zero" else one
+
+    def stay(one: rules.Compare) -> rules.Compare:
+        value = one.value
+        if not isinstance(value, rules.StayLength) or value.encounter not in stays:
+            return one
+
+        def limit(end: rules.Limit) -> rules.Limit:
+            is_it = end.value * MINUTES[value.unit] == length
+            return end.model_copy(update={"value": after.rough_minutes / MINUTES[value.unit]}) if is_it else end
+
+        return rewrite(one, rules.Limit, limit)
+
+    return rewrite(rewrite(part, Bound, bound), rules.Compare, stay) if length else part
+
+
+def _endpoints(endpoints: Endpoints, entry: str, variant: Variant) -> Endpoints:
+    """Without subgroups, and with negative controls only where they calibrate."""
+    stated, whole = variant.analysis or Analysis(), endpoints.analysis
+    changes = {name: cell for name, cell in stated if name != "text" and cell not in (None, ())}
+    if changes.get("adjustment", whole.adjustment) != whole.adjustment:
+        changes = dict.fromkeys(_OF_THE_ADJUSTMENT) | changes
+    changes |= {
+        "covariates": (*whole.covariates, *stated.covariates),
+        "contrasts": (stated.contrasts or whole.contrasts)[:1],
+    }
+    window = variant.follow_up
+    if window and not stated.contrasts and any(one.at in DEVIATIONS for one in window.censoring):
+        changes["contrasts"] = tuple(one for one in whole.contrasts[:1] if one != "intention_to_treat")
+    analysis = whole.model_copy(update=changes | {"subgroups": ()})
+    passages = {name: one.model_copy(update={"subgroups": ()}) for name, one in endpoints.passages.items()}
+    outcomes = [one for one in endpoints.outcomes if analysis.calibrate or one.role != "negative_control"]
+    return replace(
+        endpoints,
+        outcomes=[_followed(one, variant, analysis) for one in outcomes],
+        analysis=analysis,
+        passages=passages | ({entry: stated} if stated.covariates or stated.generated else {}),
+    )
+
+
+def _followed(outcome: Outcome, variant: Variant, analysis: Analysis) -> Outcome:
+    window, censoring = variant.follow_up, {one.at: one for one in outcome.censoring}
+    if analysis.contrasts == ("intention_to_treat",):
+        censoring = {at: one for at, one in censoring.items() if at not in DEVIATIONS}
+    changes: dict[str, object] = {"horizon": None} if variant.open_ended else {}
+    if window:
+        censoring |= {one.at: one for one in window.censoring}
+        changes |= {name: cell for name in ("start", "horizon") if (cell := getattr(window, name))}
+    try:
+        return Outcome.model_validate(dict(outcome) | changes | {"censoring": tuple(censoring.values())})
+    except ValueError:
+        raise InputError(f"In it, the risk window of {outcome.id} would end before it starts.") from None

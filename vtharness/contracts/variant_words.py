@@ -1,0 +1,21 @@
+"""A named variant in plain language."""
+
+from vtharness.contracts import design_words, endpoint_words, words
+from vtharness.contracts.protocol import Variant
+
+
+def variant(one: Variant) -> str:
+    said = []
+    if one.landmark:
+        said.append(
+            f"the landmark is {words.duration(one.landmark)} after its event, and the windows that ran from that event "
+            "to time zero move with it"
+        )
+    said += [f"the enrolment period is {design_words.period_of(one.period)}"] * bool(one.period)
+    said += [f"the arms' drugs are those {' or '.join(one.records)}"] * bool(one.records)
+    said += [f"without {', '.join(one.drops)}"] * bool(one.drops)
+    said += [f"one more {new.side}: [{words.rule(new.rule)}{words.if_unknown(new.if_unknown)}]" for new in one.adds]
+    said += [f"for every outcome, {endpoint_words.risk_window(one.follow_up)}"] if one.follow_up else []
+    said += ["no outcome has a horizon"] * one.open_ended
+    said += [endpoint_words.analysis(one.analysis)] if one.analysis else []
+    return "; ".join(said)

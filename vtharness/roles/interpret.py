@@ -1,5 +1,6 @@
 """The first role: what the protocol says, and only that."""
 
+from functools import partial
 from typing import Any
 
 from vtharness.contracts import limits, yaml_text
@@ -22,6 +23,7 @@ from vtharness.roles.giving_up import is_given_up
 from vtharness.roles.glossary import Glossary
 from vtharness.roles.loop import Loop, Subject, planned
 from vtharness.roles.reading import Reading
+from vtharness.roles.variants import named_apart
 
 __all__ = ["Reading", "interpret", "script_of"]
 
@@ -79,6 +81,7 @@ class _Interpreter:
         endpoints = self._entries("outcome", "follow_up", "analysis")
         self._reading.endpoints = read_endpoints(endpoints, self._decide, self._reading.subjects)
         self._reading.set_aside += self._reading.endpoints.set_aside
+        self._variants()
         self._check_definitions()
         if any(not one.given for one in self._entries("analysis")) and not self._entries("outcome"):
             self._subject(Entry(id="outcome", part="outcome")).ask("wording", _NO_OUTCOME, (NO_ESTIMATE,), NO_ESTIMATE)
@@ -93,6 +96,15 @@ class _Interpreter:
         options = (OWN_LIST, ATLAS_TEXT) if is_a_cohort else (*STRAY_OPTIONS, SET_ASIDE)
         if self._subject(entry).ask("place", text, options) in (SET_ASIDE, OWN_LIST):
             self._reading.set_aside.append(entry.words)
+
+    def _variants(self) -> None:
+        reading = self._reading
+        for entry in self._entries("variant"):
+            given = partial(briefs.VariantsReading, variants=(entry.given,))
+            if found := self._decide(entry, briefs.VariantsReading, given, SET_ASIDE):
+                reading.variants[entry.id] = named_apart(found.variants, reading.variants.values())
+            elif not reading.subjects[entry.id].questions and entry.words not in reading.set_aside:
+                reading.set_aside.append(entry.words)
 
     def _entries(self, *parts: str) -> list[Entry]:
         return [entry for entry in self._reading.script.entries if entry.part in parts and not entry.removed]

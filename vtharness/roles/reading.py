@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Script
-from vtharness.contracts.protocol import Arm, Criterion, Design, Protocol
+from vtharness.contracts.protocol import Arm, Criterion, Design, Protocol, Variant
 from vtharness.roles.endpoints import Endpoints
 from vtharness.roles.loop import Subject
 
@@ -21,6 +21,8 @@ class Reading:
     alternatives: dict[str, dict[tuple[str, str], Criterion]] = field(default_factory=dict)
     """For a criterion that waits on a choice of reading: each reading, by question id and option."""
     endpoints: Endpoints = field(default_factory=Endpoints)
+    variants: dict[str, tuple[Variant, ...]] = field(default_factory=dict)
+    """By entry."""
     set_aside: list[str] = field(default_factory=list)
     lists: dict[str, list[CodeList]] = field(default_factory=dict)
     """By entry: the lists that its reading uses."""
@@ -50,6 +52,7 @@ class Reading:
             criteria=tuple(self.criteria),
             outcomes=tuple(self.endpoints.outcomes),
             analysis=self.endpoints.analysis,
+            variants=tuple(one for variants in self.variants.values() for one in variants),
             set_aside=tuple(self.set_aside),
             background=self.script.background,
             places={

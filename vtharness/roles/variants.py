@@ -1,17 +1,20 @@
 """A named variant as a reading of its own, which the other roles plan as they do the study's."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from itertools import chain, count
+from typing import TypeVar, get_args
 
 from vtharness.contracts import rules, words
 from vtharness.contracts.base import rewrite
-from vtharness.contracts.endpoints import DEVIATIONS, Analysis, Outcome
+from vtharness.contracts.endpoints import DEVIATIONS, Analysis, Contrast, Outcome
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.hindsight import reads_the_future
 from vtharness.contracts.protocol import Arm, Criterion, Landmark, Variant, in_order
 from vtharness.contracts.time import MINUTES, Bound, Duration
 from vtharness.roles.endpoints import Endpoints
-from vtharness.roles.interpret import Reading
+from vtharness.roles.reading import Reading
 
 T = TypeVar("T")
 
@@ -19,6 +22,17 @@ T = TypeVar("T")
 _ADDED = 901
 # These hold for one way of adjusting, and so lapse with it.
 _OF_THE_ADJUSTMENT = ("estimand", "truncate", "caliper", "caliper_scale", "ratio", "strata", "conditional")
+
+
+def named_apart(variants: Sequence[Variant], earlier: Iterable[Sequence[Variant]]) -> tuple[Variant, ...]:
+    """A name that is taken, also by the study's own contrasts, gets a number."""
+    taken = {PRIMARY, *get_args(Contrast), *(one.name.casefold() for group in earlier for one in group)}
+    found = []
+    for one in variants:
+        names = chain([one.name], (f"{one.name} {number}" for number in count(2)))
+        found.append(one.model_copy(update={"name": next(name for name in names if name.casefold() not in taken)}))
+        taken.add(found[-1].name.casefold())
+    return tuple(found)
 
 
 def varied(reading: Reading, entry: str, variant: Variant) -> Reading:

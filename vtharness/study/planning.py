@@ -11,8 +11,8 @@ from vtharness.roles.analysis import plan_analysis
 from vtharness.roles.cohort import plan_cohort
 from vtharness.roles.eligibility import plan_criterion
 from vtharness.roles.entry import with_provided
-from vtharness.roles.interpret import Reading
 from vtharness.roles.loop import Loop, Planned, Subject, planned
+from vtharness.roles.reading import Reading
 
 
 class Planning:

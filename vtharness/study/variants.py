@@ -10,8 +10,8 @@ from vtharness.contracts.plans import CohortPlan, EligibilityPlan
 from vtharness.contracts.questions import Answer, Question, question_id
 from vtharness.contracts.study import Branch, Node, Results
 from vtharness.roles.endpoints import SET_ASIDE
-from vtharness.roles.interpret import Reading
 from vtharness.roles.loop import Loop, Subject
+from vtharness.roles.reading import Reading
 from vtharness.roles.variants import varied
 from vtharness.study.assess import Assessment
 from vtharness.study.compute import Computer

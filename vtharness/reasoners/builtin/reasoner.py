@@ -14,6 +14,7 @@ from vtharness.reasoners.builtin.effort import Spent, spend
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.outline import outline
+from vtharness.reasoners.builtin.variants import read_variants
 from vtharness.reasoners.queries import query_of
 
 
@@ -68,5 +69,7 @@ class BuiltinReasoner:
                 return found if found.notes and not brief.consultation else found.proposal
             case "outcome" | "follow_up":
                 return read_outcome(task.words, task.part, language, context)
+            case "variant":
+                return read_variants(task.words, language, context)
             case _:
                 return read_analysis(task.words, language, context)

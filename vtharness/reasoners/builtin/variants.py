@@ -51,7 +51,10 @@ _CLOSING = re.compile(rf"(?i)(?:,? \(?(?:{_IDLE})\)?)+$")
 _LENGTHS = rf"(?P<lengths>(?:\d+ (?:{UNIT} )?(?:, |, and |and |or )+)*\d+ {UNIT})"
 _LANDMARK = [
     re.compile(rf"(?:use |move |set )?{form}(?: (?:instead of|rather than) \d+(?: {UNIT})?)?")
-    for form in (rf"landmarks?(?: times?)?(?: is| are| set| moved)*(?: at| of| to)? {_LENGTHS}", rf"{_LENGTHS} landmarks?")
+    for form in (
+        rf"landmarks?(?: times?)?(?: is| are| set| moved)*(?: at| of| to)? {_LENGTHS}",
+        rf"{_LENGTHS} landmarks?",
+    )
 ]
 _RECORDS: dict[Record, str] = {
     "given": r"administrations?|doses given|doses administered",
@@ -67,7 +70,9 @@ _PERIOD = re.compile(
     r"(?i)(?:(?:restrict|limit)(?:ed|ing)? )?(?:the )?(?:enroll?ment(?: period)?|study period|index dates?|time zero)"
     r"(?: (?:is|runs|falls|must fall|restricted|limited|to))* (?:from|between) (?P<first>.+) (?:to|and) (?P<last>.+)"
 )
-_DROPS = re.compile(r"(?:without|drop(?:ping)?|omit(?:ting)?)(?: criteri(?:on|a))? ((?:[ie]\d+(?: , | , and | and |$))+)")
+_DROPS = re.compile(
+    r"(?:without|drop(?:ping)?|omit(?:ting)?)(?: criteri(?:on|a))? ((?:[ie]\d+(?: , | , and | and |$))+)"
+)
 _WHO = r"(?:(?:all |the )?(?:patients|stays|admissions|people|persons|subjects|those|anyone) )"
 _ADDS: dict[Side, re.Pattern[str]] = {
     "exclusion": re.compile(rf"(?i)exclud(?:e|es|ing) (?:{_WHO}(?:with )?)?(.+)"),
@@ -89,7 +94,9 @@ def read_variants(text: str, language: Language, context: Context) -> VariantsRe
         changes = reader.of_all([*([label] if _RESTRICTING.match(label) else []), *parts] or [label])
         landmarks = changes.pop("landmarks", [None])
         names = [_name(label, body, one, len(landmarks) > 1) for one in landmarks]
-        variants = (Variant(name=name, text=text, landmark=one, **changes) for name, one in zip(names, landmarks, strict=True))
+        variants = (
+            Variant(name=name, text=text, landmark=one, **changes) for name, one in zip(names, landmarks, strict=True)
+        )
         return VariantsReading(variants=tuple(variants))
     except Undecided as undecided:
         doubt = undecided.doubt
@@ -161,7 +168,13 @@ class _Reader:
             return {"records": (record,)}
         if found := _PERIOD.fullmatch(clause):
             first, last = (read_date(found[end], 0) for end in ("first", "last"))
-            if first and last and first[0] and last[0] and (first[1], last[1]) == (len(found["first"]), len(found["last"])):
+            if (
+                first
+                and last
+                and first[0]
+                and last[0]
+                and (first[1], last[1]) == (len(found["first"]), len(found["last"]))
+            ):
                 return {"period": Period(first=first[0][0], last=last[0][1])}
         return {}
 

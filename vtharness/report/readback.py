@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from vtharness.contracts import design_words, words
+from vtharness.contracts import design_words, endpoint_words, variant_words, words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
-from vtharness.contracts.findings import Findings
+from vtharness.contracts.findings import PRIMARY, Findings
 from vtharness.contracts.grounding import Grounding, Scale
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.plans import Choice, Feed, Plan, Supply
-from vtharness.contracts.protocol import in_order
+from vtharness.contracts.protocol import Variant, in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
 from vtharness.report import endpoints, estimates
@@ -125,6 +125,7 @@ def parts(contracts: Contracts, with_matches: bool = True) -> dict[str, str]:
     for subject, part in endpoints.parts(protocol, analysis).items():
         details = [*part.lines, *_supplies(part.supplies, grounding), *_choices(part.choices)]
         found[subject] = _part(part.title, part.text, part.meanings, details)
+    found |= {f"variant {one.name}": _variant(one, contracts, with_matches) for one in protocol.variants}
     for subject, notes in protocol.notes.items():
         found[subject] = "\n".join([found.get(subject, subject), *_noted(notes)])
     return found
@@ -135,6 +136,30 @@ def _noted(notes: Sequence[str]) -> list[str]:
         wrapped(f"the model {note}", 2, "Model:   ") if is_of_a_model(note) else wrapped(note, 2, "Note:    ")
         for note in notes
     ]
+
+
+def _variant(variant: Variant, contracts: Contracts, with_matches: bool) -> str:
+    """Its own words, and the read-back of each part that comes out otherwise than the study's."""
+    if variant.name not in contracts.variants:
+        return _part(f"Variant {variant.name}", variant.text, [variant_words.variant(variant), "not computed"], [])
+    study, own = _applied(contracts), _applied(contracts.of_variant(variant.name))
+    details = [wrapped(f"{part}: {text}", 2, "Differs: ") for part, text in own.items() if text != study.get(part)]
+    branch = contracts.variants[variant.name]
+    if branch.cohort and with_matches:
+        supplies = [one for one in branch.cohort.supplies if one not in contracts.cohort.supplies]
+        details += _supplies(supplies, contracts.grounding)
+    return _part(f"Variant {variant.name}", variant.text, [variant_words.variant(variant)], details)
+
+
+def _applied(contracts: Contracts) -> dict[str, str]:
+    cohort, analysis = contracts.cohort, contracts.analysis
+    found = {"time zero": design_words.time_zero(cohort.time_zero)}
+    found |= {f"arm {arm.name}": words.subject(arm.events) for arm in cohort.arms}
+    found |= {one.id: words.rule(one.rule) for one in contracts.eligibility.criteria if one.rule}
+    found |= {f"covariate {one.text}": endpoints.trait(one) for one in analysis.covariates}
+    if primary := analysis.primary:
+        found[f"follow-up of {primary.outcome.id}"] = endpoint_words.risk_window(primary.outcome)
+    return found | {"method": endpoints.method(one) for name, one in analysis.variants.items() if name == PRIMARY}
 
 
 def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]) -> str:
@@ -253,7 +278,14 @@ def attrition(results: Results) -> str:
         rows.append([f"after {step.criterion_id}" if earlier else "base cohort", *step.remaining.values(), *counts])
     left_out = "; ".join(f"{count:,} {reason}" for reason, count in results.left_out.items()) or "nobody"
     note = "Attrition (Met and Unknown count the whole base cohort)"
-    return "\n".join([note, wrapped(left_out, 2, "Left out of the base cohort: "), table(rows)])
+    lines = [note, wrapped(left_out, 2, "Left out of the base cohort: "), table(rows)]
+    if results.variants:
+        sizes = [
+            [name, sum(one.steps[0].remaining.values()), *one.steps[-1].remaining.values()]
+            for name, one in results.variants.items()
+        ]
+        lines += ["", "Eligible patients in each variant", table([["Variant", "Base cohort", *arms], *sizes])]
+    return "\n".join(lines)
 
 
 def questions(asked: Sequence[Question]) -> str:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from vtharness.contracts.base import Contract, digest, find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.memo import Memo
-from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.protocol import AtEvent, Design, FirstUse, Landmark
 from vtharness.knowledge.facts import InterpretationFacts, Role
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.selection import Selector
@@ -56,14 +56,21 @@ def narrowed(task: Task) -> Task:
     said = {word for word in words_of(task.words) if len(word) > 3}
     narrow = Setting(
         arms=tuple(arm.model_copy(update={"text": ""}) for arm in setting.arms if task.part != "arm"),
-        time_zero=Landmark(anchor=design.anchor, after=design.after)
-        if isinstance(design, Landmark)
-        else design and FirstUse(),
+        time_zero=_bare(design),
         definitions=tuple(
             one for one in setting.definitions if has_words(task.words, one.name) or said >= _telling(one.name) > set()
         ),
     )
     return task.model_copy(update={"setting": narrow})
+
+
+def _bare(design: Design | None) -> Design | None:
+    match design:
+        case Landmark():
+            return Landmark(anchor=design.anchor, after=design.after)
+        case AtEvent():
+            return AtEvent(anchor=design.anchor, assigned=design.assigned, same_encounter=design.same_encounter)
+    return design and FirstUse()
 
 
 def _telling(name: str) -> set[str]:

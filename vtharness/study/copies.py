@@ -10,9 +10,9 @@ from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.products import compile_products
 from vtharness.compiler.sql import formatted
 from vtharness.contracts import yaml_text
-from vtharness.contracts.base import digest
+from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.plans import CovariatePlan
-from vtharness.contracts.study import FORMAT_VERSION, Approval, Contracts, Revision
+from vtharness.contracts.study import FORMAT_VERSION, Approval, Branch, Contracts, Revision
 from vtharness.report.readback import report
 from vtharness.study import findings
 from vtharness.study.analyse import follow_up_query
@@ -21,19 +21,25 @@ from vtharness.study.workspace import Workspace
 PAGE, EXACT_PAGE, SENSITIVITY_PAGE = "report.html", "report-not-for-sharing.html", "sensitivity.html"
 COPIES = (
     *(f"contracts/{name}.yaml" for name in Contracts.model_fields),
-    *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up")),
+    *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up", "variants")),
     *("report.txt", "manifest.json"),
     # Written on request, and removed with every change so that none outlives its revision.
     *(PAGE, EXACT_PAGE, SENSITIVITY_PAGE),
 )
 
 
+class _Variants(Contract):
+    variants: dict[str, Branch]
+
+
 def copies(workspace: Workspace, revision: Revision, approval: Approval | None) -> dict[str, str]:
     text = report(revision, approval, findings=findings.shown(workspace, revision, bool(approval)))
     written = {"report.txt": text + "\n", "manifest.json": manifest(revision, approval)}
     if contracts := revision.state.contracts:
-        written |= {f"contracts/{name}.yaml": yaml_text.dump(contract) for name, contract in contracts}
+        parts = dict(contracts) | {"variants": contracts.variants and _Variants(variants=contracts.variants)}
+        written |= {f"contracts/{name}.yaml": yaml_text.dump(contract) for name, contract in parts.items() if contract}
         written |= {f"sql/{name}": script for name, script in sql_files(contracts).items()}
+        written |= {"sql/variants.sql": _of_variants(contracts)} if contracts.variants else {}
     return written
 
 
@@ -75,6 +81,20 @@ def _of_analysis(contracts: Contracts) -> dict[str, str]:
         "follow_up.sql": "-- Time at risk. Each table but the first is one column of analysis.sql, as `value`.\n"
         + "\n".join(follow_up),
     }
+
+
+def _of_variants(contracts: Contracts) -> str:
+    """Of each variant, the statements that differ from the study's, for the primary outcome."""
+
+    def scripts(plans: Contracts) -> dict[str, str]:
+        primary = plans.analysis.model_copy(update={"outcomes": tuple(filter(None, [plans.analysis.primary]))})
+        return sql_files(plans.model_copy(update={"analysis": primary}))
+
+    own, parts = scripts(contracts), ["-- Where each variant's statements differ, for the primary outcome.\n"]
+    for name in contracts.variants:
+        differing = {file: text for file, text in scripts(contracts.of_variant(name)).items() if text != own.get(file)}
+        parts += [f"-- {' '.join(name.split())}: {file}\n{text}" for file, text in differing.items()]
+    return "\n".join(parts)
 
 
 def manifest(revision: Revision, approval: Approval | None, **more: object) -> str:

@@ -22,6 +22,7 @@ from vtharness.study.analysis_nodes import analysis_nodes
 from vtharness.study.assess import Assessment
 from vtharness.study.compute import Computer
 from vtharness.study.planning import Planning
+from vtharness.study.variant_tables import with_variants
 from vtharness.study.variants import Varied, read_variants
 from vtharness.study.workspace import Workspace
 
@@ -107,7 +108,7 @@ class _Derivation:
         if results and is_whole:
             results = assessment.completed(results)
             of_variants = {one.name: one.results() for one in self._variants if one.is_planned}
-            results = results.model_copy(update={"variants": of_variants})
+            results = with_variants(self._workspace, results, of_variants)
         graph = self._graph()
         self._computer.check_source_held_still()
         return State(

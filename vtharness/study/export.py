@@ -9,14 +9,14 @@ from vtharness.compiler.products import PRODUCTS
 from vtharness.compiler.sql import identifier
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.study import Contracts, Results
-from vtharness.study import findings, patients
+from vtharness.study import findings, patients, variant_tables
 from vtharness.study.workspace import Workspace, literal
 
 FORMATS = {"csv": "FORMAT csv, HEADER", "parquet": "FORMAT parquet"}
 MANIFEST = "export.json"
 
 _DICTIONARY = "analysis_dictionary"
-_ORDERS = {name: product.order for name, product in PRODUCTS.items()} | patients.VIEWS
+_ORDERS = {name: product.order for name, product in PRODUCTS.items()} | patients.VIEWS | variant_tables.VIEWS
 _ORDERS |= dict.fromkeys(findings.TABLES, "rowid")
 # A spreadsheet would run a cell that starts like a formula. A negative id is a number, and stays as it is.
 _AS_TEXT = (
@@ -28,6 +28,8 @@ _AS_TEXT = (
 def product_query(workspace: Workspace, name: str) -> str:
     if name not in _ORDERS:
         raise InputError(f'There is no product "{name}". Choose one of: {", ".join(_ORDERS)}.')
+    if name in variant_tables.VIEWS and name not in _present(workspace):
+        raise InputError(f"The study has no {name} table, because it computes no named variant.")
     if name not in _present(workspace):
         raise InputError(f"The study has no {name} table: no estimate is made, or it is hidden until approval.")
     columns = ", ".join(PRODUCTS[name].columns) if name in PRODUCTS else "*"
@@ -41,7 +43,7 @@ def _present(workspace: Workspace) -> set[str]:
 
 def _queries(workspace: Workspace, contracts: Contracts, results: Results) -> dict[str, str]:
     present = _present(workspace)
-    names = [*PRODUCTS, *["diagnostics"] * bool(results.analysed)]
+    names = [*PRODUCTS, *["diagnostics"] * bool(results.analysed), *(variant_tables.VIEWS if results.variants else ())]
     queries = {name: product_query(workspace, name) for name in names}
     if results.analysed and "analysis" in present:
         queries |= {name: product_query(workspace, name) for name in ("estimates", *patients.VIEWS)}

@@ -9,6 +9,7 @@ from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.analyse import Analyst, read_source
 from vtharness.study.compute import Computer
 from vtharness.study.derive import Progress
+from vtharness.study.variant_tables import with_variants
 from vtharness.study.workspace import Workspace
 
 # Another machine's linear algebra may differ in the last digits.
@@ -20,16 +21,7 @@ def replay(
 ) -> None:
     """Leaves the rebuilt results in the workspace under their recorded keys, or raises if they differ."""
     workspace.stop_reusing()
-    computer, plans = Computer(engine, workspace, contracts.grounding.bindings), contracts.eligibility.criteria
-    progress("Building the base cohort")
-    computer.cohort(contracts.cohort, results.cohort)
-    progress("Assessing eligibility")
-    computer.flags(results.cohort, contracts.cohort, {results.flags[plan.id]: plan for plan in plans})
-    workspace.show_products(contracts.cohort.arm_names, plans, results.cohort, results.flags)
-    differing = [name for name, found in workspace.product_hashes().items() if found != results.hashes[name]]
-    if not differing and results.analysed:
-        progress("Following patients up, and estimating effects")
-        differing = _differences_in_analysis(workspace, computer, contracts, results)
+    _, differing = _rebuilt(Computer(engine, workspace, contracts.grounding.bindings), contracts, results, progress)
     if differing:
         moved = changed_tables(engine, manifest.tables)
         cause = f" These source tables have changed since: {', '.join(moved)}." if moved else ""
@@ -38,22 +30,36 @@ def replay(
         )
 
 
-def _differences_in_analysis(
-    workspace: Workspace, computer: Computer, contracts: Contracts, results: Results
-) -> list[str]:
-    recorded, plan = results.analysed, contracts.analysis
-    assert recorded
-    before = _numbers(workspace, recorded.findings)
-    read_source(computer, contracts.cohort, results.cohort, plan, recorded)
-    criteria = contracts.eligibility.criteria
-    again = Analyst(workspace, contracts.cohort.arm_names, criteria, results, plan, recorded).analyse()
-    after = _numbers(workspace, again.findings)
+def _rebuilt(
+    computer: Computer, contracts: Contracts, results: Results, progress: Progress
+) -> tuple[Results, list[str]]:
+    """With what differs from the record."""
+    workspace, cohort, plans = computer.workspace, contracts.cohort, contracts.eligibility.criteria
+    progress("Building the base cohort")
+    computer.cohort(cohort, results.cohort)
+    progress("Assessing eligibility")
+    computer.flags(results.cohort, cohort, {results.flags[plan.id]: plan for plan in plans})
+    workspace.show_products(cohort.arm_names, plans, results.cohort, results.flags)
+    differing = [name for name, found in workspace.product_hashes().items() if found != results.hashes[name]]
+    variants = {}
+    for name, recorded in results.variants.items():
+        progress(f"Rebuilding the variant {name}")
+        variants[name], parts = _rebuilt(computer, contracts.of_variant(name), recorded, lambda _: None)
+        differing += [f"{part} ({name})" for part in parts]
+    if differing or not (analysed := results.analysed):
+        return results, differing
+    progress("Following patients up, and estimating effects")
+    before = _numbers(workspace, analysed.findings)
+    read_source(computer, cohort, results.cohort, contracts.analysis, analysed)
+    again = Analyst(workspace, cohort.arm_names, plans, results, contracts.analysis, analysed).analyse()
+    rebuilt = with_variants(workspace, results.model_copy(update={"analysed": again}), variants)
+    assert rebuilt.analysed
+    after = _numbers(workspace, rebuilt.analysed.findings)
     is_same = len(before) == len(after) and all(
         isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE) for one, other in zip(before, after, strict=True)
     )
-    return [name for name, found in again.hashes.items() if found != recorded.hashes[name]] + ["estimates"] * (
-        not is_same
-    )
+    differing = [name for name, found in again.hashes.items() if found != analysed.hashes[name]]
+    return rebuilt, differing + ["estimates"] * (not is_same)
 
 
 def _numbers(workspace: Workspace, key: str) -> list[float]:

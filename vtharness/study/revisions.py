@@ -34,9 +34,12 @@ def following(workspace: Workspace, previous: Revision | None, state: State, by:
 
 
 def _content(state: State) -> object:
-    if not state.results:
-        return [one.id for one in state.questions]
-    return state.results.hashes | (state.results.analysed.hashes if state.results.analysed else {})
+    return _hashes(state.results) if state.results else [one.id for one in state.questions]
+
+
+def _hashes(results: Results) -> dict[str, object]:
+    of_variants = {f"variant {name}": _hashes(one) for name, one in results.variants.items()}
+    return {**results.hashes, **(results.analysed.hashes if results.analysed else {}), **of_variants}
 
 
 def _showed_estimates(workspace: Workspace, revision: Revision) -> bool:

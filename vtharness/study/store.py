@@ -14,7 +14,7 @@ from sqlglot import exp
 from vtharness.compiler.products import PRODUCTS, compile_products
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
-from vtharness.study import findings, patients
+from vtharness.study import findings, patients, variant_tables
 from vtharness.study.copies import COPIES
 from vtharness.study.workspace import SETTINGS, Workspace
 
@@ -134,25 +134,30 @@ class Store:
 
 def _show(db: duckdb.DuckDBPyConnection, workspace: Workspace, revision: Revision, is_approved: bool) -> None:
     """A study that waits for answers has no products, so that old ones cannot pass for current."""
-    for name in (*patients.VIEWS, *reversed(PRODUCTS)):
+    for name in (*variant_tables.VIEWS, *patients.VIEWS, *reversed(PRODUCTS)):
         db.execute(f"DROP VIEW IF EXISTS {name}")
     for name in findings.TABLES:
         db.execute(f"DROP TABLE IF EXISTS {name}")
     contracts, results = revision.state.contracts, revision.state.results
     if not contracts or not results:
         return
-    flags = {name: exp.table_(f"r_{key}", "results") for name, key in results.flags.items()}
-    cohort = exp.table_(f"r_{results.cohort}", "results")
+    flags, cohort = {name: _stored(key) for name, key in results.flags.items()}, _stored(results.cohort)
     products = compile_products(contracts.cohort.arm_names, contracts.eligibility.criteria, cohort, flags)
     views = {name: query.sql("duckdb") for name, query in products.items()}
+    views |= variant_tables.views(contracts, results, _stored)
     found = findings.shown(workspace, revision, is_approved)
     if results.analysed and found and not found.hidden:
         views |= patients.views(contracts, results.analysed)
+        views["follow_up"] = variant_tables.with_follow_up(views["follow_up"], contracts, results)
     for name, query in views.items():
         db.execute(f"CREATE VIEW {name} AS {query}")
     for name, rows in findings.tables(found).items():
         db.register("fresh", rows)
         db.execute(f"CREATE TABLE {name} AS FROM fresh")
+
+
+def _stored(key: str) -> exp.Table:
+    return exp.table_(f"r_{key}", "results")
 
 
 def _sync(path: Path) -> None:

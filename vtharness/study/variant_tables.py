@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from vtharness.compiler.products import compile_products
 from vtharness.contracts.base import digest
-from vtharness.contracts.findings import Findings
+from vtharness.contracts.findings import PRIMARY, Findings
 from vtharness.contracts.study import Contracts, Results
+from vtharness.study import patients
 from vtharness.study.workspace import Workspace, literal
 
 # Each with the order in which it is exported.
@@ -49,10 +50,11 @@ def views(contracts: Contracts, results: Results, table: Callable[[str], exp.Tab
     return {view: " UNION ALL ".join(queries) for view, queries in parts.items()}
 
 
-def with_follow_up(results: Results) -> Results:
-    """For the table of follow-up, which lists each variant's rows under its name."""
-    if not results.analysed:
-        return results
-    own = {name: next(iter(one.analysed.follow_up.values())) for name, one in results.variants.items() if one.analysed}
-    follow_up = results.analysed.follow_up | own
-    return results.model_copy(update={"analysed": results.analysed.model_copy(update={"follow_up": follow_up})})
+def with_follow_up(own: str, contracts: Contracts, results: Results) -> str:
+    """The study's query of follow-up, with each variant's rows under its name."""
+    queries = [own]
+    for name, found in results.variants.items():
+        if found.analysed:
+            named = found.analysed.model_copy(update={"follow_up": {name: found.analysed.follow_up[PRIMARY]}})
+            queries.append(patients.views(contracts.of_variant(name), named)["follow_up"])
+    return " UNION ALL ".join(queries)

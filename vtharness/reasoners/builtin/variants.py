@@ -44,8 +44,8 @@ _OPENING = re.compile(
     rf"|(?:the same )?as (?:in )?{_ANALYSIS},? (?:but|except that) (?:with )?)*"
 )
 _IDLE = (
-    r"(?:with )?(?:the )?same (?:inclusion|eligibility)(?: logic| criteria)?|(?:if|where) (?:both exist|available|feasible)"
-    r"|(?:all else|everything else|otherwise) (?:is )?(?:unchanged|the same)"
+    r"(?:with )?(?:the )?same (?:inclusion|eligibility)(?: logic| criteria)?"
+    r"|(?:if|where) (?:both exist|available|feasible)|(?:all else|everything else|otherwise) (?:is )?(?:unchanged|the same)"
 )
 _CLOSING = re.compile(rf"(?i)(?:,? \(?(?:{_IDLE})\)?)+$")
 _LENGTHS = rf"(?P<lengths>(?:\d+ (?:{UNIT} )?(?:, |, and |and |or )+)*\d+ {UNIT})"

@@ -102,13 +102,13 @@ class ModelReasoner:
             title=next(filter(None, (one.title for one in parts)), ""),
             passages=(
                 *(passage for one in parts for passage in one.passages),
-                *(passage for passage in by_headings.passages if passage.part == "definition"),
+                *(passage for passage in by_headings.passages if passage.part in ("definition", "variant")),
             ),
             background=tuple(dict.fromkeys(title for one in parts for title in one.background)),
         )
 
     def _read(self, task: briefs.ReadTask, brief: Brief, asking: Consultation) -> Proposal | Noted | Doubt:
-        if not task.words.strip():
+        if not task.words.strip() or task.part == "variant":
             return self._typed.propose(brief)
         clarified = ". ".join(answer for _, answer in asking.clarified)
         template, form = _READINGS[task.part]

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
-from vtharness.contracts.protocol import FirstUse
+from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.study import Contracts
 from vtharness.contracts.time import MINUTES, Bound, Duration, Window
 from vtharness.report.page import svg, wording
@@ -108,15 +108,19 @@ def _bar(span: _Span, left: float, right: float, y: float, colour: str) -> Marku
 
 def _rows(contracts: Contracts) -> Iterator[_Row]:
     design, analysis = contracts.cohort.time_zero, contracts.analysis
-    landmark = None if isinstance(design, FirstUse) else design.after
+    landmark = design.after if isinstance(design, Landmark) else None
     if isinstance(design, FirstUse):
         yield _Row("Treatment", "First use sets the arm", (_Span(_ZERO, _ZERO),))
         since = _at(-design.washout) if design.washout else _EVER
         yield _Row("Treatment", "No earlier use of any arm", (_Span(since, _ZERO),))
         if design.prior_observation:
             yield _Row("Treatment", "Under observation", (_Span(_at(-design.prior_observation), _ZERO),))
-    else:
+    elif isinstance(design, Landmark):
         yield _Row("Treatment", "Treatment that sets the arm", (_Span(_at(-design.after), _ZERO),))
+    else:
+        yield _Row("Treatment", "Treatment that sets the arm", _spans(design.assigned, None))
+        if design.provided:
+            yield _Row("Treatment", "What the event must meet", _spans(design.provided, None))
     for one in contracts.eligibility.criteria:
         label = f"{one.id} {'(waived) ' * (not one.rule)}{one.text}"
         yield _Row("Eligibility", label, _spans(one.rule, landmark) if one.rule else ())
@@ -137,7 +141,7 @@ def _at(offset: Duration | None) -> _Moment:
 
 
 def _spans(rule: object, landmark: Duration | None) -> tuple[_Span, ...]:
-    spans = [_span(window, landmark) for window in find(rule, Window)]
+    spans = [_span(window, landmark) for window in find(rule, Window) if all(one.anchor != "row" for one in window.bounds)]
     for one in find(rule, rules.Observed):
         spans.append(_Span(_at(-one.at_least), _ZERO) if one.side == "before" else _Span(_ZERO, _at(one.at_least)))
     for stay in find(rule, rules.StayLength):

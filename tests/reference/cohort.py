@@ -1,13 +1,16 @@
 """One patient's entry into the base cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from reference.criteria import Assessment
 from reference.moments import Moment, day, edge, precedes, shift, stamp
-from reference.records import Chart
+from reference.records import Chart, Row
 from vtharness.contracts.concepts import DEATH
-from vtharness.contracts.protocol import FirstUse, Landmark, Period
+from vtharness.contracts.plans import CriterionPlan
+from vtharness.contracts.protocol import AtEvent, FirstUse, Landmark, Period
 from vtharness.contracts.rules import Events
+from vtharness.contracts.time import Window
 
 LEFT_OUT = "left out"
 
@@ -17,14 +20,18 @@ class Member:
     arm: str
     index_time: datetime
     landmark_event: datetime | None = None
+    assigned_at: datetime | None = None
 
 
 def entry(chart: Chart) -> Member | str | None:
     """None for a patient who has no event to enter with, and so is not even counted as left out."""
     design = chart.plan.time_zero
-    entering = [design.anchor] if isinstance(design, Landmark) else [arm.events for arm in chart.plan.arms]
+    anchor = getattr(design, "anchor", None)
+    entering = [anchor] if anchor else [arm.events for arm in chart.plan.arms]
     if not any(list(chart.found(events)) for events in entering):
         return None
+    if isinstance(design, AtEvent):
+        return _at_event(chart, design, entering)
     uses = [(arm.name, time) for arm in chart.plan.arms for time in _times(chart, arm.events)]
     feeds = [feed for arm in chart.plan.arms for feed in chart.plan.feeds_of(arm.events)]
     if isinstance(design, FirstUse) and any(chart.bindings[feed.binding].clock == "date" for feed in feeds):
@@ -61,6 +68,43 @@ def _landmark(chart: Chart, design: Landmark, uses: list[tuple[str, Moment]]) ->
     if is_dead or len(arms) != 1 or not _is_in(anchor, design.period):
         return LEFT_OUT
     return Member(arms.pop(), stamp(zero), stamp(anchor))
+
+
+def _at_event(chart: Chart, design: AtEvent, entering: list[Events]) -> Member | str:
+    on_clock = day if chart.plan.clock == "date" else stamp
+    anchors = [row for events in entering for row, _ in chart.timed(events)]
+    times = sorted({on_clock(row.time) for row in anchors})
+
+    def passes(plan: CriterionPlan, zero: Moment, arm: str) -> bool:
+        met = Assessment(replace(chart, plan=plan), zero, zero, arm).met(plan.rule)
+        return plan.if_unknown == "pass" if met is None else met == plan.id.startswith("I")
+
+    def gives_the_arm(row: Row, zero: Moment) -> bool:
+        if not design.anchor:
+            return on_clock(row.time) == zero
+        encounters = {one.encounter for one in anchors if on_clock(one.time) == zero} - {None}
+        return (not design.same_encounter or row.encounter in encounters) and _is_around(row, zero, design.assigned)
+
+    qualifying = []
+    for zero in times[:1] if design.which == "first_ever" else times:
+        uses = [(arm.name, row.time) for arm in chart.plan.arms for row, _ in chart.timed(arm.events) if gives_the_arm(row, zero)]
+        arms, provided = {arm for arm, _ in uses}, chart.plan.provided
+        if len(arms) == 1 and _is_in(zero, design.period) and (not provided or passes(provided, zero, min(arms))):
+            earlier = [stamp(time) for _, time in uses if precedes(time, zero)]
+            used = max(earlier) if earlier else min(stamp(time) for _, time in uses)
+            qualifying.append((zero, Member(min(arms), stamp(zero), assigned_at=used if design.anchor else stamp(zero))))
+    eligible = [one for zero, one in qualifying if all(passes(gate, zero, one.arm) for gate in chart.plan.gates)]
+    return next(iter([*eligible, *(one for _, one in qualifying)]), LEFT_OUT)
+
+
+def _is_around(row: Row, zero: Moment, window: Window | None) -> bool:
+    if not window:
+        return True
+    end = row.end if row.end and stamp(row.end) > stamp(row.time) else row.time
+    first, last = {None: (row.time, row.time), "end": (end, end), "any_part": (row.time, end)}[window.holds]
+    start, stop = window.start, window.end
+    has_begun = not start or precedes(edge(zero, start.offset), last, or_equal=start.inclusive)
+    return has_begun and (not stop or precedes(first, edge(zero, stop.offset), or_equal=stop.inclusive))
 
 
 def _times(chart: Chart, events: Events) -> list[Moment]:

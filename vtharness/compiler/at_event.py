@@ -74,16 +74,16 @@ def at_event(entry: Entry, design: AtEvent) -> exp.Select:
 def _own(entry: Entry) -> exp.Query:
     return union_all(
         [
-            query.select(entry.time, *_exposure(arm.name, exp.true()))
+            query.select(entry.time, *_exposure(arm.name, entry.time.this, exp.true()))
             for arm in entry.plan.arms
             for query, _ in entry.rows(arm.events)
         ]
     )
 
 
-def _exposure(arm: str | None, by_then: exp.Expr) -> list[exp.Expr]:
-    used = exp.cast(column("time", "e") if arm else exp.null(), "TIMESTAMP")
-    return [named(exp.cast(exp.convert(arm), "TEXT"), "arm"), named(used, "used"), named(by_then, "by_then")]
+def _exposure(arm: str | None, used: exp.Expr, by_then: exp.Expr) -> list[exp.Expr]:
+    cells = {"arm": exp.cast(exp.convert(arm), "TEXT"), "used": exp.cast(used, "TIMESTAMP"), "by_then": by_then}
+    return [named(cell, name) for name, cell in cells.items()]
 
 
 def _around(entry: Entry, design: AtEvent, anchor: Events) -> exp.Query:
@@ -93,7 +93,7 @@ def _around(entry: Entry, design: AtEvent, anchor: Events) -> exp.Query:
     ]
     entry.steps.add("anchors", union_all(anchors), "Every event that could be time zero")
     zero, window = Moment(column("time", "a"), entry.plan.clock), design.assigned
-    parts = [select("patient", "time", *_exposure(None, exp.false())).from_(table("anchors"), copy=False)]
+    parts = [select("patient", "time", *_exposure(None, exp.null(), exp.false())).from_(table("anchors"), copy=False)]
     for arm in entry.plan.arms:
         for query, clock in entry.rows(arm.events, [*linked, *["end"] * bool(window and window.holds)]):
             used = Moment(column("time", "e"), clock)
@@ -104,7 +104,7 @@ def _around(entry: Entry, design: AtEvent, anchor: Events) -> exp.Query:
                 tests += [from_bound(ended if window.holds else used, window.start, zero)] if window.start else []
                 tests += [up_to_bound(ended if window.holds == "end" else used, window.end, zero)] if window.end else []
             query.join(table("anchors", "a"), on=every(tests), copy=False)
-            parts.append(query.select(zero.tree.copy(), *_exposure(arm.name, compare(used, "<=", zero))))
+            parts.append(query.select(zero.tree.copy(), *_exposure(arm.name, used.tree, compare(used, "<=", zero))))
     return union_all(parts)
 
 

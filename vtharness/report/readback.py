@@ -159,7 +159,7 @@ def _applied(contracts: Contracts) -> dict[str, str]:
     found |= {f"covariate {one.text}": endpoints.trait(one) for one in analysis.covariates}
     if primary := analysis.primary:
         found[f"follow-up of {primary.outcome.id}"] = endpoint_words.risk_window(primary.outcome)
-    return found | {"method": endpoints.method(one) for name, one in analysis.variants.items() if name == PRIMARY}
+    return found | ({"method": endpoints.method(analysis.variants[PRIMARY])} if analysis.variants else {})
 
 
 def _part(title: str, text: str, meanings: Sequence[str], details: Sequence[str]) -> str:

@@ -29,7 +29,9 @@ def with_variants(workspace: Workspace, results: Results, variants: dict[str, Re
     whole = Findings.model_validate_json(workspace.stored_value(analysed.findings))
     parts = {part: list(cells) for part, cells in whole if isinstance(cells, tuple)}
     for name, one in variants.items():
-        own = Findings.model_validate_json(workspace.stored_value(one.analysed.findings)) if one.analysed else Findings()
+        own = (
+            Findings.model_validate_json(workspace.stored_value(one.analysed.findings)) if one.analysed else Findings()
+        )
         for part, cells in parts.items():
             cells += (cell.model_copy(update={"variant": name}) for cell in getattr(own, part))
     whole = whole.model_copy(update={part: tuple(cells) for part, cells in parts.items()})

@@ -45,7 +45,8 @@ _OPENING = re.compile(
 )
 _IDLE = (
     r"(?:with )?(?:the )?same (?:inclusion|eligibility)(?: logic| criteria)?"
-    r"|(?:if|where) (?:both exist|available|feasible)|(?:all else|everything else|otherwise) (?:is )?(?:unchanged|the same)"
+    r"|(?:if|where) (?:both exist|available|feasible)"
+    r"|(?:all else|everything else|otherwise) (?:is )?(?:unchanged|the same)"
 )
 _CLOSING = re.compile(rf"(?i)(?:,? \(?(?:{_IDLE})\)?)+$")
 _LENGTHS = rf"(?P<lengths>(?:\d+ (?:{UNIT} )?(?:, |, and |and |or )+)*\d+ {UNIT})"

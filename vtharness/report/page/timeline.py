@@ -141,7 +141,9 @@ def _at(offset: Duration | None) -> _Moment:
 
 
 def _spans(rule: object, landmark: Duration | None) -> tuple[_Span, ...]:
-    spans = [_span(window, landmark) for window in find(rule, Window) if all(one.anchor != "row" for one in window.bounds)]
+    spans = [
+        _span(window, landmark) for window in find(rule, Window) if all(one.anchor != "row" for one in window.bounds)
+    ]
     for one in find(rule, rules.Observed):
         spans.append(_Span(_at(-one.at_least), _ZERO) if one.side == "before" else _Span(_ZERO, _at(one.at_least)))
     for stay in find(rule, rules.StayLength):

@@ -1,6 +1,6 @@
 """One patient's entry into the base cohort."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from reference.criteria import Assessment
@@ -76,23 +76,33 @@ def _at_event(chart: Chart, design: AtEvent, entering: list[Events]) -> Member |
     times = sorted({on_clock(row.time) for row in anchors})
 
     def passes(plan: CriterionPlan, zero: Moment, arm: str) -> bool:
-        met = Assessment(replace(chart, plan=plan), zero, zero, arm).met(plan.rule)
+        met = Assessment(Chart(chart._rows, plan, chart.bindings), zero, zero, arm).met(plan.rule)
         return plan.if_unknown == "pass" if met is None else met == plan.id.startswith("I")
+
+    def encounter_of(row: Row) -> str | None:
+        return row.encounter if "encounter" in chart.bindings[row.binding].fields else None
 
     def gives_the_arm(row: Row, zero: Moment) -> bool:
         if not design.anchor:
             return on_clock(row.time) == zero
-        encounters = {one.encounter for one in anchors if on_clock(one.time) == zero} - {None}
-        return (not design.same_encounter or row.encounter in encounters) and _is_around(row, zero, design.assigned)
+        encounters = {encounter_of(one) for one in anchors if on_clock(one.time) == zero} - {None}
+        return (not design.same_encounter or encounter_of(row) in encounters) and _is_around(row, zero, design.assigned)
 
     qualifying = []
     for zero in times[:1] if design.which == "first_ever" else times:
-        uses = [(arm.name, row.time) for arm in chart.plan.arms for row, _ in chart.timed(arm.events) if gives_the_arm(row, zero)]
+        uses = [
+            (arm.name, row.time)
+            for arm in chart.plan.arms
+            for row, _ in chart.timed(arm.events)
+            if gives_the_arm(row, zero)
+        ]
         arms, provided = {arm for arm, _ in uses}, chart.plan.provided
         if len(arms) == 1 and _is_in(zero, design.period) and (not provided or passes(provided, zero, min(arms))):
             earlier = [stamp(time) for _, time in uses if precedes(time, zero)]
             used = max(earlier) if earlier else min(stamp(time) for _, time in uses)
-            qualifying.append((zero, Member(min(arms), stamp(zero), assigned_at=used if design.anchor else stamp(zero))))
+            qualifying.append(
+                (zero, Member(min(arms), stamp(zero), assigned_at=used if design.anchor else stamp(zero)))
+            )
     eligible = [one for zero, one in qualifying if all(passes(gate, zero, one.arm) for gate in chart.plan.gates)]
     return next(iter([*eligible, *(one for _, one in qualifying)]), LEFT_OUT)
 

@@ -3,9 +3,9 @@
 import pytest
 
 from vtharness.contracts import variant_words
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Arm, Landmark
 from vtharness.contracts.rules import Events
-from vtharness.contracts.concepts import Concept
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.packs import load_library
 from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Setting
@@ -92,7 +92,11 @@ def test_variants_share_every_result_that_is_the_same(study):
     results = study.revision.state.results
     early, short, matched, liver = (results.variants[name] for name in ("Early", "Short", "Matched", "Healthy liver"))
     assert early.cohort != results.cohort
-    assert (short.cohort, short.flags, short.analysed.weights) == (results.cohort, results.flags, results.analysed.weights)
+    assert (short.cohort, short.flags, short.analysed.weights) == (
+        results.cohort,
+        results.flags,
+        results.analysed.weights,
+    )
     assert matched.analysed.follow_up == results.analysed.follow_up
     assert results.flags.items() < liver.flags.items() and liver.analysed.traits == results.analysed.traits
 
@@ -110,7 +114,11 @@ def test_a_new_risk_window_reads_nothing_and_a_misfit_is_a_question(folder, monk
     with monkeypatch.context() as patched:
         patched.setattr(DuckEngine, "query", None)
         revision = study.revise("variant", "Short: follow-up ends at 90 days")
-    assert set(revision.redone) == {"reading of variant1", "cohort of the variant Short", "estimates of the variant Short"}
+    assert set(revision.redone) == {
+        "reading of variant1",
+        "cohort of the variant Short",
+        "estimates of the variant Short",
+    }
     study = run(folder, "revised", ["Fewer: without E7"], accept_defaults=False)
     (asked,) = study.questions()
     assert "no criterion E7" in asked.text
@@ -131,7 +139,10 @@ def read(text):
 @pytest.mark.parametrize(
     ("text", "meanings"),
     [
-        ("Timing: repeat with landmarks at 12 and 6 h", {"Timing (12 hours)": "is 12 hours", "Timing (6 hours)": "is 6 h"}),
+        (
+            "Timing: repeat with landmarks at 12 and 6 h",
+            {"Timing (12 hours)": "is 12 hours", "Timing (6 hours)": "is 6 h"},
+        ),
         ("A 6-hour landmark", {"Landmark (6 hours)": "is 6 hours"}),
         ("Both: a 6-hour landmark, and follow-up ends at 30 days", {"Both": "30 days"}),
         ("Source: prescriptions versus administrations", {"Source": "those ordered"}),

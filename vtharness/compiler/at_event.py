@@ -19,7 +19,7 @@ from vtharness.compiler.flags import compile_flags
 from vtharness.compiler.products import passed
 from vtharness.compiler.scans import COHORT
 from vtharness.compiler.sql import column, every, identifier, named, select, sql, table, union_all
-from vtharness.compiler.windows import Moment, compare, from_bound, up_to_bound
+from vtharness.compiler.windows import Moment, closed_end, compare, from_bound, up_to_bound
 from vtharness.contracts.marks import SOURCE_TABLE
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.protocol import AtEvent
@@ -100,7 +100,7 @@ def _around(entry: Entry, design: AtEvent, anchor: Events) -> exp.Query:
             tests = [sql("a.patient = e.patient"), sql("e.time IS NOT NULL")]
             tests += [sql("a.encounter = e.encounter")] * design.same_encounter
             if window:
-                ended = Moment(sql('CASE WHEN e."end" > e.time THEN e."end" ELSE e.time END'), clock)
+                ended = Moment(closed_end(used.tree, column("end", "e")), clock)
                 tests += [from_bound(ended if window.holds else used, window.start, zero)] if window.start else []
                 tests += [up_to_bound(ended if window.holds == "end" else used, window.end, zero)] if window.end else []
             query.join(table("anchors", "a"), on=every(tests), copy=False)
@@ -119,7 +119,7 @@ def _judge(entry: Entry, moments: str, barred: list[Reason], rules: Mapping[str,
     candidates.where(*(exp.not_(holds) for _, holds in barred), copy=False)
     entry.steps.add(COHORT, candidates, "Each of those events, numbered as if it were a patient", materialized=True)
     query = compile_flags(rules, entry.scans.bindings, entry.plan.clock)
-    query.set("expressions", query.selects[: 1 + len(rules)])
+    query.set("expressions", [one for one in query.selects if one.alias_or_name in ("patient", *rules)])
     inner = {step.alias: step for step in query.ctes}
     for one in query.find_all(exp.Table):
         if one.name in inner and SOURCE_TABLE not in one.meta:

@@ -101,8 +101,10 @@ class AtEvent(Contract):
             raise ValueError("the event at time zero has no window")
         if bool(self.anchor) != bool(self.assigned or self.same_encounter):
             raise ValueError("an event that is no arm's own needs a window or an encounter in which arms are assigned")
-        if self.assigned and (self.assigned.stay or any(one.anchor != "time_zero" for one in self.assigned.bounds)):
-            raise ValueError("arms are assigned in a window that counts from time zero")
+        if window := self.assigned:
+            is_plain = window == Window(start=window.start, end=window.end, holds=window.holds)
+            if not is_plain or any(one.anchor != "time_zero" for one in window.bounds):
+                raise ValueError("arms are assigned in a window that counts from time zero")
         return self
 
 

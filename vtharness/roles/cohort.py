@@ -1,10 +1,12 @@
 """The third role: which id is the patient, which rows count as treatment, and which time anchors."""
 
 from vtharness.compiler.windows import coarsest
+from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import CohortPlan
 from vtharness.contracts.protocol import Arm, AtEvent, Design, FirstUse
+from vtharness.contracts.time import Window
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
 from vtharness.roles.supplies import Supplier
@@ -56,7 +58,10 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
         if of_zero.choose("calendar period", _SHIFTED, (KEEP, _DROP_PERIOD)) == _DROP_PERIOD:
             design = design.model_copy(update={"period": None})
     if isinstance(design, AtEvent):
-        _check_assignment(of_zero, design, bindings, treated)
+        for events in (*timing, *(arm.events for arm in arms)) if design.same_encounter else ():
+            of_anchor.check_encounters(events)
+        if design.assigned and design.assigned.holds:
+            _check_ends(of_zero, treated)
     if any(feed.scale and feed.scale.formula for one in supplies for feed in one.feeds):
         raise of_zero.block(
             "anchor", "A computed value cannot anchor time zero, because it needs the age at time zero."
@@ -70,7 +75,9 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
             for binding in bindings
         )
         subject.note(topic, " and ".join(dict.fromkeys(columns)), "model" if is_proposed else "skill")
-    needs_periods = isinstance(design, FirstUse) and design.prior_observation
+    needs_periods = (isinstance(design, FirstUse) and design.prior_observation) or any(
+        getattr(one, "observed", False) for one in find((arms, design), Window)
+    )
     return CohortPlan(
         arms=arms,
         time_zero=design.model_copy(update=apart),
@@ -82,10 +89,7 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     )
 
 
-def _check_assignment(subject: Subject, design: AtEvent, anchors: list[Binding], treated: list[Binding]) -> None:
-    unlinked = [one.table for one in (*anchors, *treated) if "encounter" not in one.fields]
-    if design.same_encounter and unlinked:
-        raise subject.block("encounter", f"The rows of {unlinked[0]} name no encounter. Assign arms by a window.")
-    endless = [one.table for one in treated if "end" not in one.fields]
-    if design.assigned and design.assigned.holds and endless:
+def _check_ends(subject: Subject, treated: list[Binding]) -> None:
+    if endless := [one.table for one in treated if "end" not in one.fields]:
         raise subject.block("end", f"The rows of {endless[0]} have no end. Assign arms by when use starts.")
+    subject.note("a treatment with no end", "ends where it starts", "default")

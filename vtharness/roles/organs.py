@@ -3,7 +3,7 @@
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.rules import Events, Points, Score
+from vtharness.contracts.rules import Events, Points, Score, Summary
 from vtharness.roles.loop import Subject
 from vtharness.roles.supplies import Supplier
 
@@ -36,6 +36,8 @@ def scorable(subject: Subject, supplier: Supplier, grounding: Grounding, score: 
         text = f"{told} It will be too low for some patients, and is not the published score."
         subject.ask(f"organs of {score.name}", text, (_GO_ON,), default, is_exact=True)
         subject.note(f"gaps in {score.name}", "; ".join(gaps), "skill")
+    if not find(score, Summary):
+        subject.note(f"totals in {score.name}", "none, such as of urine, is graded in this window", "default")
     is_normal = subject.choose("unmeasured organ", _UNMEASURED, (_NORMAL, _UNKNOWN), _NORMAL) == _NORMAL
     return Score(name=score.name, groups=tuple(groups.values()), organs=tuple(groups), unknown_is_normal=is_normal)
 

@@ -18,8 +18,8 @@ _LEFT_OUT = re.compile(
 _NARROWS = re.compile(r"\b(?:routes?|doses?|dosage|strength|position|setting|match\w*|exact)\b")
 _UNRESTRICTED = re.compile(r"|any(?: \w+)?|all(?: \w+)?|n ?a|prefix|starts ?with")
 _A_CODE = re.compile(r"(?:[A-Z]\d\d(?:\.?\d{1,4})?|\d{3}\.\d\d?)(?:\.?[x*%])?(?: ?[-–,;] ?\S.*)?")
-_YES = frozenset(("1", "y", "yes", "true", "t", "x", "include", "included", "keep", "✓", "✔"))
-_NO = frozenset(("0", "n", "no", "false", "f", "-", ""))
+YES = frozenset(("1", "y", "yes", "true", "t", "x", "include", "included", "keep", "✓", "✔"))
+NO = frozenset(("0", "n", "no", "false", "f", "-", ""))
 _CANNOT = (
     "a list cannot leave codes out, and a wider code could still match this one. Keep only the rows and codes that "
     "count, and remove the column."
@@ -46,7 +46,7 @@ def is_a_subheading_of_exclusions(row: Sequence[Cell]) -> bool:
 
 def _is_left_out(cell: Cell, role: Role | None) -> bool:
     if role in ("excluded", "included"):
-        return cell.text.casefold() not in (_YES if role == "included" else _NO)
+        return cell.text.casefold() not in (YES if role == "included" else NO)
     # A name or a term may well begin so: "Drop attack".
     return bool((_LEFT_OUT.fullmatch if role in ("list", "group", "term") else _LEFT_OUT.match)(spaced(cell.text)))
 
@@ -61,7 +61,7 @@ def _cause(title: Cell, role: Role | None, cells: Sequence[Cell], read: set[str]
             "in one cell, or remove the column."
         )
     marks = {cell.text.casefold() for cell in cells}
-    if marks & _YES and marks & _NO and len(marks - _YES - _NO) < 2 and "2" not in marks:
+    if marks & YES and marks & NO and len(marks - YES - NO) < 2 and "2" not in marks:
         return "its yes and no may choose among the rows. Keep only the rows that count, and remove the column."
     if (
         not role

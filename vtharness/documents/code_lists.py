@@ -11,13 +11,15 @@ from vtharness.contracts import limits
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
-from vtharness.documents import code_cells
+from vtharness.documents import code_cells, concept_sets
 from vtharness.documents.code_cells import spaced, systems_in, without_systems
 from vtharness.documents.code_columns import LEAVES_OUT, Role, check_nothing_is_lost, is_a_subheading_of_exclusions
-from vtharness.documents.sheets import SUFFIXES, Cell, Sheet, read_sheets
+from vtharness.documents.files import read_text
+from vtharness.documents.sheets import ATLAS_EXPRESSION, FILE_BYTES, SUFFIXES, Cell, Sheet, read_sheets
 
 FILES, LISTS, CODES = 500, 1_000, 5_000
 _HEADER_ROWS = 30
+_ATLAS_RESOLVED = ("includedConcepts.csv", "mappedConcepts.csv")
 # In order of precedence. A `term` describes one code, and a `group` may be a list or only a part of one.
 _TITLES: list[tuple[Role, str]] = [
     ("system", r"(?:cod(?:e|ing) ?)?(?:system|sys|scheme|vocab(?:ulary)?|terminology|ontology)(?: name| id| type)?"),
@@ -83,11 +85,14 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     # A folder's .txt is more often a note than a list, and ~$ marks a workbook's lock.
-    suffixes = {*SUFFIXES, ".xls", ".ods"} - {".txt"}
+    suffixes = {*SUFFIXES, ".json", ".xls", ".ods"} - {".txt"}
     inside = [one for one in sorted(path.rglob("*")) if one.suffix.lower() in suffixes and one.is_file()]
     shown = [one for one in inside if not any(part.startswith((".", "~$")) for part in one.relative_to(path).parts)]
+    # Beside a set's expression, ATLAS exports what it came to in ATLAS's own vocabulary.
+    exports = {one.parent for one in shown if one.name == ATLAS_EXPRESSION}
+    shown = [one for one in shown if one.parent not in exports or one.name not in _ATLAS_RESOLVED]
     if not shown:
-        raise InputError(f"The folder {path} holds no .csv or .xlsx file.")
+        raise InputError(f"The folder {path} holds no .csv or .xlsx file, and no concept set in .json.")
     return shown
 
 
@@ -101,8 +106,14 @@ def _joined(one: CodeList, other: CodeList) -> CodeList:
 
 def _lists_of(path: Path, known: Known) -> list[CodeList]:
     found: list[CodeList] = []
-    for divisions in read_sheets(path):
-        if tables := [table for sheet in divisions if (table := _table(sheet))]:
+    if path.suffix.lower() == ".json":
+        limits.refuse_past(FILE_BYTES, path.stat().st_size, f"Bytes in {path}", "Keep only the concept sets.")
+        found = concept_sets.read_json(read_text(path), path.stem, path.name)
+    for divisions in read_sheets(path) if path.suffix.lower() != ".json" else ():
+        tables = [table for sheet in divisions if (table := _table(sheet))]
+        if sets := next(filter(None, (_concept_sets(sheet, bool(tables)) for sheet in divisions)), None):
+            found += sets
+        elif tables:
             found += max(tables, key=lambda table: len(table.roles)).lists(known)
         elif not re.search(r"(?i)read ?me|notes?$|about|cover|contents|info|change|version", divisions[0].names[0]):
             raise InputError(
@@ -112,6 +123,15 @@ def _lists_of(path: Path, known: Known) -> list[CodeList]:
     if not found:
         raise InputError(f"{path} holds no code and no ingredient.")
     return found
+
+
+def _concept_sets(sheet: Sheet, has_codes: bool) -> list[CodeList]:
+    """Beside a column of codes, concept ids are a set only with ATLAS's other columns."""
+    for place, row in enumerate(sheet.rows[:_HEADER_ROWS]):
+        columns = concept_sets.columns_of([cell.text for cell in row])
+        if columns and (not has_codes or columns.keys() & {*concept_sets.FLAGS, "set id"}):
+            return concept_sets.read_table(sheet.rows[place:], sheet.names[0], sheet.origin)
+    return []
 
 
 def _role(title: str) -> Role | None:

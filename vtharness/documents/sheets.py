@@ -15,6 +15,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.documents.files import read_text, unless_damaged
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+ATLAS_EXPRESSION = "conceptSetExpression.csv"
 FILE_BYTES = 10_000_000
 CELLS = 1_000_000
 _ADVICE = "Keep only the lists that the study uses."
@@ -42,6 +43,8 @@ class Sheet:
 
 def read_sheets(path: Path) -> list[list[Sheet]]:
     """Each sheet, in every way that it can be divided into columns."""
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path} is a zip file. Unpack it, and give its folder, or ATLAS's {ATLAS_EXPRESSION}.")
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a code list that can be read. Save it as .csv or .xlsx.")
     limits.refuse_past(FILE_BYTES, path.stat().st_size, f"Bytes in {path}", _ADVICE)

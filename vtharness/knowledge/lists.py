@@ -43,7 +43,7 @@ class Names:
         return _by_key({name: one.names for name, one in self.terms.conditions.items()})
 
     @cached_property
-    def _classes(self) -> list[str]:
+    def classes(self) -> list[str]:
         return [key for key, name in self.drugs.items() if name in self.terms.classes]
 
     def usual_codes(self, name: str) -> tuple[Code, ...]:
@@ -57,7 +57,7 @@ class Names:
             return self.terms.ingredients(self.drugs[key])
         if within := [one for one in self.terms.drugs if has_words(name, one)]:
             raise ValueError(f'"{name}" says more than an ingredient. Write "{max(within, key=len)}" alone.')
-        if re.search(r"\b(?:etc|other|except|not?)\b", key) or any(f" {one} " in f" {key} " for one in self._classes):
+        if re.search(r"\b(?:etc|other|except|not?)\b", key) or any(f" {one} " in f" {key} " for one in self.classes):
             raise ValueError(f'"{name}" is neither an ingredient nor a whole class. List its ingredients.')
         if near := get_close_matches(key, self.drugs, 1, 0.88):
             raise ValueError(f'"{name}" is not known. If it is not "{self.drugs[near[0]]}", add it to a skill.')
@@ -68,14 +68,22 @@ class Names:
     def concepts(self, one: CodeList) -> tuple[Concept, ...]:
         """A list of a known drug, class or test goes by the terminology's name for that."""
         key, systems = key_of(one.name), {code.system for code in one.codes}
-        if one.drugs or (key in self.drugs and systems <= {"RxNorm", "OMOP", "local"}):
+        if one.domain and one.domain not in ("drug", "measurement"):
+            return (Concept(domain=one.domain, name=one.name, codes=one.codes),)
+        if one.drugs or one.domain == "drug" or (key in self.drugs and systems <= {"RxNorm", "OMOP", "local"}):
             return (Concept(domain="drug", name=self.drugs.get(key, one.name), codes=one.codes),)
         if key in self.measurements and systems <= {"LOINC", "OMOP", "local"}:
             return (Concept(domain="measurement", name=self.measurements[key], codes=one.codes),)
+        if one.domain:
+            return (Concept(domain=one.domain, name=one.name, codes=one.codes),)
         by_domain: dict[Domain, list[Code]] = {}
         for code in one.codes:
             by_domain.setdefault(_DOMAINS.get(code.system, "coded"), []).append(code)
         return tuple(Concept(domain=domain, name=one.name, codes=tuple(codes)) for domain, codes in by_domain.items())
+
+
+def has_flags(one: CodeList) -> bool:
+    return any(code.excluded or code.without_descendants or code.system == "OMOP" for code in one.codes)
 
 
 def _by_key(named: dict[str, tuple[str, ...]]) -> dict[str, str]:
@@ -102,7 +110,9 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
         elif concept.domain != "measurement" or concept.name not in terms.measurements:
             own.append(one.name)
             # Under its other names, the list is offered in place of the terminology's.
-            if (known := names.conditions.get(key_of(one.name))) and concept.domain != "measurement":
+            # Those have no flags, so the glossary brings a list that has any.
+            known = names.conditions.get(key_of(one.name))
+            if known and concept.domain != "measurement" and not has_flags(one):
                 codes = {c.system: tuple(d.written for d in one.codes if d.system == c.system) for c in one.codes}
                 conditions[known] = terms.conditions[known].model_copy(update={"codes": codes, "source": one.origin})
     facts = InterpretationFacts(drugs=drugs, classes=classes, conditions=conditions, own_names=tuple(own))

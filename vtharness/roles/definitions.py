@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Script
+from vtharness.documents.concept_sets import DOMAINS
 from vtharness.knowledge.lists import Names, key_of, with_lists
 from vtharness.knowledge.packs import Library
 from vtharness.reasoners.builtin.codes import read_codes
@@ -71,7 +72,8 @@ def as_list(
     origin = f"{IN_THE_PROTOCOL} ({one.id})"
     text = _bare(one)
     if codes := _only_codes(text):
-        return CodeList(name=name, codes=codes, origin=origin)
+        stated = re.match(r"OMOP (\w+) concept", text)
+        return CodeList(name=name, codes=codes, domain=DOMAINS.get(stated[1]) if stated else None, origin=origin)
     if not _is_a_union(one, names):
         return None
     parts: list[CodeList] = []
@@ -83,8 +85,12 @@ def as_list(
         else:
             return None
     codes = tuple(dict.fromkeys(code for part in parts for code in part.codes))
+    # What one list leaves out, another may count, so they stay apart.
+    if parts[1:] and any(code.excluded for code in codes):
+        return None
+    domain = parts[0].domain if len({part.domain for part in parts}) == 1 else None
     drugs = tuple(dict.fromkeys(drug for part in parts for drug in part.drugs))
-    return None if codes and drugs else CodeList(name=name, codes=codes, drugs=drugs, origin=origin)
+    return None if codes and drugs else CodeList(name=name, codes=codes, drugs=drugs, domain=domain, origin=origin)
 
 
 def is_loosely_joined(one: Definition, names: Names, defined: Collection[str]) -> bool:

@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import TypeVar
 
 from vtharness.contracts.base import digest, find, rewrite
-from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.concepts import Code, Concept, is_a_set
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.rules import Events, Score
-from vtharness.knowledge.lists import Names, key_of
+from vtharness.knowledge.lists import Names, has_flags, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, stands_alone
+from vtharness.roles.aliases import Aliases
 from vtharness.roles.definitions import (
     IN_THE_PROTOCOL,
     Definition,
@@ -22,6 +23,7 @@ from vtharness.roles.definitions import (
     definitions_of,
     is_loosely_joined,
 )
+from vtharness.roles.loop import Subject
 
 T = TypeVar("T")
 
@@ -51,6 +53,19 @@ class Glossary:
     @cached_property
     def _names(self) -> Names:
         return Names(self._library)
+
+    @cached_property
+    def _aliases(self) -> Aliases:
+        return Aliases(list(self._lists.values()), self._definitions, self._names)
+
+    def settle_names(self, entries: Sequence[Entry], subject: Subject) -> None:
+        """Asks which of the study's lists a similar name means, before any passage is read."""
+        if any(map(has_flags, self._lists.values())):
+            read = [
+                one for one in entries if one.part not in ("definition", "stray") and not (one.removed or one.given)
+            ]
+            texts = [self.spelt_out(one.words) for one in read]
+            self._aliases.settle(texts, [name for name, _ in self._worded.values()], subject)
 
     @cached_property
     def _concepts(self) -> dict[str, tuple[Concept, ...]]:
@@ -84,6 +99,7 @@ class Glossary:
 
     def spelt_out(self, text: str, depth: int = _DEPTH) -> str:
         """With each definition in brackets after its name, and without "(see Appendix A)" after one."""
+        text = self._aliases.in_own_names(text) if self._lists else text
         for one in self._lists.values():
             for found in reversed(mentions(text, one.name)):
                 if "_" in found[0] or (one.codes and words_of(found[0]) != words_of(one.name)):
@@ -93,7 +109,9 @@ class Glossary:
                 if pointer := _POINTER.match(text, found.end()):
                     text = text[: found.end()] + text[pointer.end() :]
         for found, use in sorted(self._uses(text), key=lambda pair: -pair[0].start()):
-            if depth and stands_alone(found):
+            if self._is_abbreviated(found):
+                text = text[: found.start()] + use.meaning.rstrip(".") + text[found.end() :]
+            elif depth and stands_alone(found):
                 meaning = (every := as_conjunction(use, self._names, self._keys)) or use.meaning.rstrip(".")
                 is_circular = any(mentions(meaning, name) for name in use.names)
                 meaning = meaning if is_circular else self.spelt_out(meaning, depth - 1)
@@ -101,6 +119,10 @@ class Glossary:
                 before = f"{text[: found.start()]}(" if every else f"{text[: found.end()]} (defined as "
                 text = meaning if is_all else f"{before}{meaning}){text[found.end() :]}"
         return text
+
+    def _is_abbreviated(self, found: re.Match[str]) -> bool:
+        """Inside a longer name, as in "GI ulcer"."""
+        return not stands_alone(found) and found[0] in self._aliases.long_forms
 
     def _uses(self, text: str) -> Iterator[tuple[re.Match[str], Definition]]:
         """Not within a longer name."""
@@ -144,7 +166,7 @@ class Glossary:
         named = {one.name for one in self._named_in(text)}
 
         def whole(concept: Concept) -> tuple[Concept, ...]:
-            if concept.domain in _UNCODED or _are_written(concept.codes, text):
+            if (concept.domain in _UNCODED and not concept.codes) or _are_written(concept.codes, text):
                 return (concept,)
             for one in (one for one in self._lists.values() if one.codes):
                 own = self._concepts[one.name]
@@ -162,10 +184,14 @@ class Glossary:
 
     def unused(self, proposal: object, text: str) -> str | None:
         """A reading must not pass over a list that its words name."""
-        concepts = [one for one in find(proposal, Concept) if one.domain not in _UNCODED]
+        concepts = [one for one in find(proposal, Concept) if one.domain not in _UNCODED or one.codes]
         used = self.own_lists(proposal)
         for one in self._named_in(text):
             is_meant = any(map(stands_alone, mentions(text, one.name))) and not STUDY_DRUGS.fullmatch(key_of(one.name))
+            # A document with concept sets names them in headings and asides too, so only another reading is a fault.
+            if is_a_set(one.codes):
+                others = [each for each in find(proposal, Concept) if not each.is_a_set]
+                is_meant = is_meant and any(set(words_of(each.name)) & set(words_of(one.name)) for each in others)
             if is_meant and one not in used and not any(mentions(each.name, one.name) for each in concepts):
                 return f'"{one.name}" is a list of the study ({one.origin}), and is not read as that. Rename the list.'
         return None
@@ -236,4 +262,8 @@ def _are_written(codes: Sequence[Code], text: str) -> bool:
 
 
 def _same(codes: Sequence[Code], others: Sequence[Code]) -> bool:
-    return {(one.system, one.first, one.last) for one in codes} == {(one.system, one.first, one.last) for one in others}
+    first, second = (
+        {(one.system, one.first, one.last, one.excluded, one.without_descendants, one.mapped) for one in listed}
+        for listed in (codes, others)
+    )
+    return first == second

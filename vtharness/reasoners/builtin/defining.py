@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from vtharness.contracts import code_words
+from vtharness.contracts.errors import InputError
+from vtharness.documents import concept_sets
 from vtharness.documents.blocks import Table, Text, plain_cell, sentences
 from vtharness.documents.code_cells import systems_in
+from vtharness.documents.sheets import Cell
 from vtharness.reasoners.builtin import arms
 from vtharness.reasoners.builtin.found import Found
-from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, split_definition
+from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, is_a_set, mentions, split_definition
 from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.titles import CRITERIA, topic_of_label
 
@@ -37,7 +41,7 @@ def is_definition(text: str, in_prose_only: bool = False) -> bool:
 def items_of(block: Text | Table, name: str, take_items: Callable[[], list[Text]]) -> list[Text]:
     """One for each definition in the block. `name` is a subheading's, and `take_items` gives the list that follows."""
     if isinstance(block, Table):
-        return _rows(block, name)
+        return _concept_sets(block, name) if is_concept_set(block) else _rows(block, name)
     if name and not mentions(block.text[: len(name) + 4], name):
         return [Text(f"{name}:", children=[block, *take_items()])]
     texts: list[str] = []
@@ -49,6 +53,32 @@ def items_of(block: Text | Table, name: str, take_items: Callable[[], list[Text]
     is_a_lead_in = re.search(r"(?i)following|as follows|below", last.partition(" defined as ")[0])
     is_open = last.endswith(":") and not block.marker and not is_a_lead_in and is_definition(f"{last} x")
     return [*map(Text, before), replace(block, text=last, children=block.children or (take_items() if is_open else []))]
+
+
+def is_concept_set(table: Table) -> bool:
+    return bool(concept_sets.columns_of([plain_cell(cell) for cell in table.rows[0]]))
+
+
+def _concept_sets(table: Table, name: str) -> list[Text]:
+    """A table that cannot be read defines its name as the reason why, so that whatever uses it is asked about."""
+    rows = [
+        [Cell(" ".join(plain_cell(cell).split()), f"row {place}") for cell in row]
+        for place, row in enumerate(table.rows)
+    ]
+    try:
+        sets = concept_sets.read_table(rows, name, "the protocol")
+    except InputError as error:
+        return [Text(f"{_as_a_name(concept_sets.tidy_name(name))}: a concept set that cannot be read ({error})", "-")]
+    words = {domain: f"OMOP {word} concepts " for word, domain in concept_sets.DOMAINS.items()}
+    texts = [code_words.codes(one.codes).replace("OMOP ", words.get(one.domain or "coded", "OMOP "), 1) for one in sets]
+    return [Text(f"{_as_a_name(one.name)}: {text}", "-") for one, text in zip(sets, texts, strict=True)]
+
+
+def _as_a_name(name: str) -> str:
+    """Only an abbreviation stays in brackets."""
+    found = re.fullmatch(r"(.*?)( \([A-Z][A-Z\d]{1,7}s?\))?", name)
+    assert found
+    return " ".join(re.sub(r"[^\w' /,+-]", " ", found[1]).split()) + (found[2] or "")
 
 
 def _rows(table: Table, name: str) -> list[Text]:
@@ -82,7 +112,8 @@ def with_definitions_settled(found: Sequence[Found], words: Words) -> list[Found
     settled = []
     for one in found:
         is_in_prose = one.route != "definition" and not one.is_item and not one.doubt
-        if one.route == "definition" and not STUDY_DRUGS.match(one.text.lower()) and not _users(one, found):
+        is_kept = STUDY_DRUGS.match(one.text.lower()) or is_a_set(one.text)
+        if one.route == "definition" and not is_kept and not _users(one, found):
             is_of_design = _OF_THE_DESIGN.search(one.text.partition(":")[0]) and "CODES" not in _types(one, words)
             if one.spot.parent == "outcome":
                 one = replace(one, route="outcome")

@@ -17,6 +17,7 @@ _IN_PROSE = re.compile(
     r"|means|refers to) ?(?P<meaning>.*)"
 )
 _LABELLED = re.compile(rf"{_NAME}(?::| [-–—=] |—) ?(?:defined as )?(?P<meaning>.*)")
+_SET = re.compile(r"(?P<name>\w[\w' /,+-]{0,250}?)(?: \((?P<short>[A-Z][A-Z\d]+s?)\))?: (?P<meaning>OMOP [a-z ]*\d.*)")
 _BEFORE = re.compile(
     r"(?i)(?:^|[,;:(.]|^ *-|\b(?:an?|the|of|or|and|no|not|with|without|for|on|to|by|from|is|are|any|prior|previous|has"
     r"|have|had|either|neither|nor|except|unless|known|first|new|given|received|prescribed|ordered|dispensed|taking"
@@ -37,6 +38,9 @@ _POINTS_TO_CODES = re.compile(
 def split_definition(text: str, in_prose_only: bool = False) -> tuple[tuple[str, ...], str] | None:
     """Its name and any abbreviation, and its meaning on one line."""
     item = read_item(text)
+    # ATLAS's names are often long, and may begin with a digit.
+    if not in_prose_only and not item.children and (of_a_set := _SET.fullmatch(item.text)):
+        return tuple(filter(None, of_a_set.group("name", "short"))), of_a_set["meaning"]
     found = [one for shape in (_IN_PROSE, *[_LABELLED] * (not in_prose_only)) if (one := shape.fullmatch(item.text))]
     if not found or len(found[0]["name"].split()) > 8:
         return None
@@ -45,6 +49,10 @@ def split_definition(text: str, in_prose_only: bool = False) -> tuple[tuple[str,
         return None
     meaning = " ".join(filter(None, (found[0]["meaning"], "; ".join(map(_in_line, item.children)))))
     return (names, meaning) if meaning else None
+
+
+def is_a_set(text: str) -> bool:
+    return bool(_SET.fullmatch(text))
 
 
 def _in_line(item: Text) -> str:

@@ -124,7 +124,9 @@ class Aliases:
     def _is_a_name(self, said: str, known: set[str]) -> bool:
         if re.search(r"[,;:()\n]", said) or (len(said) < 4 and not said.isupper()):
             return False
-        return key_of(said) in known or any(abbreviates(said, one.name) for one in self._sets)
+        return key_of(said) in known or any(
+            len(said) > 2 and " " in one.name and abbreviates(said, one.name) for one in self._sets
+        )
 
     def _likeness(self, said: str, one: CodeList) -> float:
         """Above zero for names that share a word's stem, an abbreviation, or codes in the terminology."""

@@ -30,6 +30,7 @@ T = TypeVar("T")
 # A model is shown this many codes of a list, and its reading is given the rest.
 _SHOWN = 12
 _DEPTH = 3
+_DECISIVE = ("arm", "time_zero", "inclusion", "exclusion", "outcome")
 _UNCODED = ("death", "encounter")
 _JOINS_CODES = re.compile(r"(?i)(?:all|both|(?:at least )?(?:two|three|[2-9])(?: or more)? of)\b.*\d[,;]? (?:and )?ICD")
 _POINTER = re.compile(
@@ -61,9 +62,7 @@ class Glossary:
     def settle_names(self, entries: Sequence[Entry], subject: Subject) -> None:
         """Asks which of the study's lists a similar name means, before any passage is read."""
         if any(map(has_flags, self._lists.values())):
-            read = [
-                one for one in entries if one.part not in ("definition", "stray") and not (one.removed or one.given)
-            ]
+            read = [one for one in entries if one.part in _DECISIVE and not (one.removed or one.given)]
             texts = [self.spelt_out(one.words) for one in read]
             self._aliases.settle(texts, [name for name, _ in self._worded.values()], subject)
 

@@ -19,6 +19,7 @@ from vtharness.contracts.grounding import (
 from vtharness.contracts.protocol import FirstUse, Landmark
 from vtharness.contracts.rules import (
     ULN,
+    DaysExposed,
     Events,
     InEncounter,
     Lasting,
@@ -53,7 +54,8 @@ def events_of(part: object) -> list[Events]:
     stays += [bound.anchor for bound in find(part, Bound) if bound.anchor in ("hospital", "icu")]
     implied = [Concept(domain="encounter", name=kind) for kind in dict.fromkeys(stays)]
     implied += [DEATH] * bool(find(part, Landmark))
-    return [*find(part, Events), *(Events(concepts=(concept,)) for concept in implied)]
+    spans = [one.spans for one in find(part, DaysExposed)]
+    return [*find(part, Events), *(Events(concepts=(concept,)) for concept in implied), *spans]
 
 
 def uses_hours(part: object) -> bool:

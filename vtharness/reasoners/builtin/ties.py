@@ -150,7 +150,7 @@ def _near(context: Context, tie: Tie, own: list[Concept], finish: Finish) -> rul
     said = tuple(one for one in tie.other.before if not (isinstance(one, Mark) and one.kind.startswith("article_")))
     if tie.other.marks & (WEAK_PAST | {"current", "still"}):
         raise Misfit
-    window = When(tie.window, zero_words=frozenset({"tied"}))
+    window = When(ANY_TIME, zero_words=frozenset({"tied"}))
     found, at_least = finish(context, replace(tie.other, before=said, inherited=(window,))), 1
     if isinstance(found, rules.Compare) and isinstance(found.value, rules.Count) and found.value.of != "days":
         (limits,) = found.test
@@ -161,7 +161,7 @@ def _near(context: Context, tie: Tie, own: list[Concept], finish: Finish) -> rul
         raise Misfit(*[_NO_TEST] * (tie.other.subjects.family == "lab"))
     if tie.needs == "any_one" and not _is_any_one(context, tie, found.events):
         raise Misfit(*[_WHICH_ONE] * (tie.other.subjects.family != "encounter"))
-    events = found.events
+    events = found.events.model_copy(update={"window": tie.window})
     if tie.is_loose and _JUST_BESIDE in tie.window.bounds and not {*events.concepts} & {*own} and _counts_too(context):
         events = rewrite(events, Bound, lambda bound: bound.model_copy(update={"inclusive": True}))
     return rules.Near(events=events, same_encounter=tie.same_encounter, at_least=at_least, absent=tie.absent)

@@ -71,7 +71,7 @@ def window_of(context: Context, clause: Clause, of_arm: bool = False) -> Window 
             raise Misfit
         if "same_stay" in when.zero_words and clause.subjects.needed != 1:
             raise Misfit(SAME_STAY)
-        if any(bound.anchor == "row" for bound in when.window.bounds) and "tied" not in when.zero_words:
+        if any(bound.anchor == "row" for bound in when.window.bounds):
             raise Misfit
         check_zero(context, when.zero_words)
         own = when.window

@@ -18,6 +18,7 @@ from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.copies import SENSITIVITY_PAGE
 from vtharness.study.study import Study
 from vtharness.synth.demo import run_demo
+from vtharness.synth.tutorial import write_tutorial
 
 
 def _show(*blocks: str) -> None:
@@ -82,6 +83,13 @@ def demo(arguments: Namespace) -> int:
         f'  vtharness revise {name} I1 "Aged 65 or older" --preview\n'
         f"  vtharness export {name} --to products",
     )
+    return 0
+
+
+def tutorial(arguments: Namespace) -> int:
+    folder = Path(arguments.out)
+    protocol, source, out = (shlex.quote(str(path)) for path in (*write_tutorial(folder), folder / "study"))
+    _show(f"Wrote a protocol and simulated claims. Next:\n  vtharness run {protocol} --source {source} --out {out}")
     return 0
 
 

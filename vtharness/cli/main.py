@@ -32,6 +32,9 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", "run an example protocol on a small synthetic hospital", of_study=False)
     demo.add_argument("--out", default="vtharness-demo", metavar="DIR", help="default: %(default)s")
 
+    tutorial = command("tutorial", "write the tutorial's protocol and its simulated OMOP database", of_study=False)
+    tutorial.add_argument("--out", default="vtharness-tutorial", metavar="DIR", help="default: %(default)s")
+
     new = command("new", "write a protocol to start from", of_study=False)
     new.add_argument("file", nargs="?", default="protocol.md", metavar="FILE", help="default: %(default)s")
     check = command("check", "show how a protocol is read, with no database", of_study=False)
@@ -92,8 +95,8 @@ def _parser() -> argparse.ArgumentParser:
     revise.add_argument(
         "subject",
         metavar="ID",
-        help="such as E2, time_zero, arm1, O1 or analysis1; inclusion, exclusion, outcome, analysis, definition or arm "
-        "adds one",
+        help="such as E2, time_zero, arm1, O1 or analysis1; inclusion, exclusion, outcome, analysis, variant, "
+        "definition or arm adds one",
     )
     revise.add_argument("text", nargs="?", metavar="TEXT")
     revise.add_argument("--remove", action="store_true")

@@ -112,6 +112,9 @@ def read_variants(text: str, language: Language, context: Context) -> VariantsRe
 
 
 def _labelled(text: str) -> tuple[str, str]:
+    if numbered := re.match(r"([A-Z]{1,2}\d+)[.)] (.+)", text, re.DOTALL):
+        label, body = _labelled(numbered[2])
+        return label or numbered[1], body
     label, colon, body = text.partition(":")
     if not colon or len(label.split()) > _NAME_WORDS:
         return "", text

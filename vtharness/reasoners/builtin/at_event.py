@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vtharness.contracts import rules
+from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import AtEvent
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
@@ -21,7 +22,7 @@ from vtharness.reasoners.builtin.events import records
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.periods import without_period
-from vtharness.reasoners.builtin.shorthand import with_shorthand
+from vtharness.reasoners.builtin.shorthand import anchor_spans, with_shorthand
 from vtharness.reasoners.builtin.truths import some
 from vtharness.reasoners.builtin.windows import window_of
 
@@ -40,7 +41,8 @@ _NAMES_ZERO = re.compile(
     rf"|,? \((?:the )?{_ZERO}\)|,? (?:is|defines|marks) (?:the )?{_ZERO}$"
 )
 _ITS_DAY = re.compile(
-    r"(?i)^(?:(?:on |at )?(?:the )?(?:start )?(?:day|date|time) of |(?:patients |people )?(?:who )?"
+    r"(?i)^(?:(?:on |at )?(?:the )?(?:(?:start )?(?:day|date|time)|(?:start|initiation)) of "
+    r"|(?:patients |people )?(?:who )?"
     r"(?:underwent|undergoing) )?(?:the |an? )?(?:(?:patient's|person's|their) )?"
 )
 _FIRST = re.compile(r"(?i)^(?:first|earliest)\b(?![- ](?:degree|line))[- ]?|,? for the first time$")
@@ -115,6 +117,8 @@ class EventReading:
         text = self._without_printed_terms(text)
         if not text or ("anchor" in self.stated and self._assigns(text)):
             return
+        if self.stated.get("anchor") and _OF_THE_ARM.search(text) and not _NAMES_ZERO.search(text):
+            raise Unread("An arm is any use of its drug in one window or visit. Whoever has two arms' is left out.")
         if not defines:
             raise Unread("It is not understood as a part of time zero.")
         text, period = without_period(_NAMES_ZERO.sub("", text), self.language)
@@ -191,7 +195,7 @@ class EventReading:
             return False
         is_announced = _OF_THE_ARM.search(text)
         text, visits = _SAME_VISIT.subn(
-            "", re.sub(r"(?i)\b(?:at least 1|concomitant) |(?:(?<=ment)|(?<=exposure)) window", "", text)
+            "", re.sub(r"(?i)\b(?:at least 1|concomitant|given by) |(?:(?<=ment)|(?<=exposure)) window", "", text)
         )
         words = with_shorthand(self.language.criterion_words(text), self._so_far())
         for start in [place for place, word in enumerate(words) if word.type in _OPENS_A_WINDOW] + [len(words)]:
@@ -210,12 +214,16 @@ class EventReading:
         if [word.type for word in words] == ["ON", "THE_SAME_DAY"]:
             return _THAT_DAY
 
+        def from_zero(bound: Bound) -> Bound:
+            is_own = [bound.anchor] == [one.name for one in self.stated["anchor"].concepts]
+            return bound.model_copy(update={"anchor": "time_zero"}) if is_own else bound
+
         def finish(clause: Clause) -> Window:
             if clause.marks - {"pause", "on_the_day", "zero_pronoun"}:
                 raise Misfit
             if not all(isinstance(one, Mark | When) for one in clause.modifiers):
                 raise Misfit
-            window = window_of(self._so_far(), clause)
+            window = rewrite(window_of(self._so_far(), clause), Bound, from_zero)
             if (
                 not window
                 or len(window.bounds) < 2
@@ -257,6 +265,12 @@ class EventReading:
         if self.says_first and not (self.is_narrowed or self.provided):
             return "first_ever"
         return which_event(self.context)
+
+
+def statements(sentence: str) -> list[str]:
+    return re.split(
+        r"(?i)(?:;|,? and) (?=the arm\b|arms are|(?:patients|they) are assigned|treatment is assigned)", sentence
+    )
 
 
 def says_which(text: str) -> bool:
@@ -306,9 +320,12 @@ def _is_of_drugs_alone(words: list[Word]) -> bool:
 
 
 def restated(text: str, language: Language, context: Context) -> rules.Truth | None:
-    """The rule of an inclusion that is marked as the index event, and says no more than time zero does."""
+    """The rule of an inclusion about the index event, if it says no more than time zero does."""
     design, arms = context.setting.time_zero, context.setting.arms
-    if not (isinstance(design, AtEvent) and design.anchor and arms and _NAMES_ZERO.search(text)):
+    if not (isinstance(design, AtEvent) and design.anchor and arms):
+        return None
+    words = language.words(text)
+    if not _NAMES_ZERO.search(text) and not (_drugs(words)[1:] and anchor_spans(words[:4], context)):
         return None
     found = EventReading(language, replace(context, side=None))
     try:

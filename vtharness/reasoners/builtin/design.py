@@ -24,13 +24,14 @@ from vtharness.reasoners.builtin.naming import DEFINED, LISTED, with_names
 from vtharness.reasoners.builtin.parser import Parts, values, word
 from vtharness.reasoners.builtin.times import on_duration
 
-IGNORE = "set that sentence aside"
+IGNORE, _IGNORE_ALL = "set that sentence aside", "set those sentences aside"
 _OF_LENGTH = ("CMP", "NUMBER", "TIME_UNIT", "POST_CMP", "PERIOD")
 _REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout", "OBSERVATION": "prior_observation"}
-_NO_TIME_ZERO = (
-    "Every window and all follow-up are counted from time zero, and none is stated. Write it, for example "
-    f'"The first dose of either drug", "24 hours after the first ICU admission" or {at_event.EXAMPLE}'
+_WORDINGS = (
+    f'Write it, for example, "The first dose of either drug", "24 hours after the first ICU admission" or '
+    f"{at_event.EXAMPLE}"
 )
+_NO_TIME_ZERO = f"Every window and all follow-up are counted from time zero, and none is stated. {_WORDINGS}"
 _NOT_THIS_DESIGN = "It leaves patients out, or keeps them, in a way that this design does not. Make it a criterion."
 
 
@@ -159,7 +160,7 @@ class _Design:
         def finish(clause: Clause) -> Events:
             if clause.subjects.family != "coded" or clause.subjects.needed != 1 or clause.after:
                 raise Misfit
-            if clause.marks - {"plain", "with", "countable", "diagnosis", "procedure", "any"}:
+            if clause.marks - {"plain", "with", "countable", "diagnosis", "procedure", "any", "new"}:
                 raise Misfit
             return events_of(self.context, clause, clause.subjects.things, None)
 
@@ -261,35 +262,42 @@ def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroR
     is_read = not any(clause.unread for clause in found.clauses if clause.defines)
     try:
         design = found.design()
-    except Unread:
+    except Unread as unread:
         if reading := _at_an_event(said, language, context):
             return reading
-        raise
+        if not unread.doubt.text.endswith("plainer terms."):
+            raise
+        raise Unread(f"{unread.doubt.text} {_WORDINGS}") from None
     # "Eligible" and "qualifying" are idle words in most designs.
     if (not is_read or at_event.says_which(text)) and not getattr(design, "washout", None):
         if isinstance(design, FirstUse) and (reading := _at_an_event(said, language, context)):
             return reading
-    kept, set_aside = [], []
+    kept = []
     for clause in found.clauses:
-        if not clause.unread or _is_remark(clause, design):
-            kept.append(clause)
-            if clause.unread and isinstance(design, FirstUse) and narrative.ties_by_day(clause.words):
-                design = design.model_copy(update={"tie": "day"})
+        if clause.unread and not _is_remark(clause, design):
             continue
-        set_aside.append(_set_aside(clause.sentence, clause.words, clause.unread, context))
-    return TimeZeroReading(
-        time_zero=design, set_aside=tuple(dict.fromkeys(set_aside)), **_drugs(kept), **_records(kept)
-    )
+        kept.append(clause)
+        if clause.unread and isinstance(design, FirstUse) and narrative.ties_by_day(clause.words):
+            design = design.model_copy(update={"tie": "day"})
+    set_aside = _set_aside([clause for clause in found.clauses if clause not in kept], context)
+    return TimeZeroReading(time_zero=design, set_aside=set_aside, **_drugs(kept), **_records(kept))
 
 
-def _set_aside(sentence: str, words: Sequence[Word], unread: Unread, context: Context) -> str:
-    topic, default = f'the sentence "{sentence}"', None if narrative.could_define(words) else IGNORE
-    context.chosen(Doubt(topic=topic, text=f"About {topic}: {unread.doubt.text}", options=(IGNORE,), default=default))
-    return sentence
+def _set_aside(unread: Sequence[_Clause], context: Context) -> tuple[str, ...]:
+    """One question covers the sentences that were not read. It has a default if none could change the cohort."""
+    why = {one.sentence: one.unread.doubt.text for one in reversed(unread) if one.unread}
+    said = tuple(dict.fromkeys(one.sentence for one in unread))
+    if said:
+        topic, option = (f'the sentence "{said[0]}"', IGNORE) if len(said) == 1 else (" ".join(said), _IGNORE_ALL)
+        text = "\n".join(f'About the sentence "{sentence}": {why[sentence]}' for sentence in said)
+        default = None if any(narrative.could_define(one.words) for one in unread) else option
+        context.chosen(Doubt(topic=topic, text=text, options=(option,), default=default))
+    return said
 
 
 def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: Context) -> TimeZeroReading | None:
     """None unless a sentence makes an event time zero, in words that first use has no room for."""
+    said = [(part, defines) for sentence, defines in said for part in at_event.statements(sentence)]
     found, unread = at_event.EventReading(language, context), dict.fromkeys(said, Unread(""))
     # A sentence about the arms may come before the one that names the event.
     for sentence, defines in (*said, *said):
@@ -301,16 +309,18 @@ def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: 
                 unread[sentence, defines] = why
     if not found.is_at_an_event:
         return None
-    set_aside = [
-        _set_aside(sentence, words, Unread(f"{why.doubt.text} A wording that works: {at_event.EXAMPLE}"), context)
-        for (sentence, _), why in unread.items()
+    left = [
+        _Clause(sentence, words, defines, unread=Unread(f"{why.doubt.text} For example: {at_event.EXAMPLE}"))
+        for (sentence, defines), why in unread.items()
         if not at_event.is_remark(words := language.words(sentence))
     ]
+    set_aside = _set_aside(left, context)
     records = found.stated.get("records", ())
     return TimeZeroReading(
         time_zero=found.design(),
-        drug_lists=tuple(found.drug_lists),
-        set_aside=tuple(set_aside),
+        drug_lists=tuple(one for one in found.drug_lists if one[1:]),
+        mentions=tuple(one[0] for one in found.drug_lists),
+        set_aside=set_aside,
         records=records,
         insists=bool(records) and records != ("given",),
     )

@@ -85,15 +85,15 @@ class Tie:
     same_encounter: bool = False
     absent: bool = False
     is_open: bool = True
-    needs: Literal["any_one", "no_time_zero", None] = None
+    needs: Literal["any_one", "no_time_zero", "a_stay", None] = None
     is_loose: bool = False
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """One term of an era, or with `quiet` the time without a record that makes an episode new."""
+    """One term of an era, the `quiet` time that makes an episode new, or how far `apart` two records must be."""
 
-    term: Literal["gap", "grace", "stockpiling", "quiet"]
+    term: Literal["gap", "grace", "stockpiling", "quiet", "apart"]
     value: Duration | bool
 
 
@@ -174,7 +174,7 @@ Draft = Clause | Logic
 DEMOGRAPHIC = frozenset(("age", "sex", "adult", "alive"))
 STATES = DEMOGRAPHIC | {"place", "observation", "follow_up", "score"}
 TESTABLE = frozenset(("lab", "age", "adult", "observation", "follow_up", "following", "score", "organs"))
-OTHER_DRUG = "the other study drug"
+OTHER_DRUG, EACH_DRUG = "the other study drug", "both study drugs"
 NOW = frozenset(("at_zero", "on_the_day", "by_zero"))
 WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
@@ -185,7 +185,7 @@ GROUPS = re.compile(
 )
 UNCLEAR_WINDOW = "It is not clear whether the window at the end applies to the first part too. Give each its own."
 # They pick among one subject's rows, and do not reach from it to its neighbours.
-PICKING = frozenset(("first_ever", "episode", "continuous"))
+PICKING = frozenset(("first_ever", "episode", "continuous", "inpatient"))
 QUANTIFIERS = frozenset(("any", "all"))
 
 

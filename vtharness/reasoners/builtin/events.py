@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,12 +15,15 @@ from vtharness.reasoners.builtin import stretches
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
+    EACH_DRUG,
     OTHER_DRUG,
     Clause,
     Codes,
     Mark,
     Misfit,
+    Stretch,
     Thing,
+    Things,
     Times,
 )
 from vtharness.reasoners.builtin.names import key_of, names_of
@@ -39,6 +43,8 @@ _PROCEDURE_NAME = re.compile(
 
 
 def event_rule(context: Context, clause: Clause) -> rules.Truth:
+    if any(thing.name == EACH_DRUG for thing in clause.subjects.things):
+        return _of_both_arms(context, clause)
     subjects, (times,) = clause.subjects, clause.of(Times) or [Times(">=", 1)]
     if (
         subjects.family == "drug"
@@ -59,12 +65,24 @@ def event_rule(context: Context, clause: Clause) -> rules.Truth:
         parts = [stretches.length_rule(context, clause, partial(events_of, things=group)) for group in groups]
     else:
         window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
-        found = [stretches.picked(clause, events_of(context, clause, group, window)) for group in groups]
+        found = [stretches.picked(context, clause, events_of(context, clause, group, window)) for group in groups]
+        if any(one.term == "apart" for one in clause.of(Stretch)):
+            return some(subjects.needed, [stretches.two_apart(clause, events) for events in found])
         parts = [
             some(1, [_counted(events, times, clause.marks) for events in stretches.under_way(context, clause, group)])
             for group in found
         ]
     return some(1 if subjects.needed == 1 else subjects.needed, parts)
+
+
+def _of_both_arms(context: Context, clause: Clause) -> rules.Truth:
+    arms = context.setting.arms
+    if len(arms) != 2 or clause.subjects.things[1:] or "not" in clause.marks:
+        raise Misfit
+    if any(arm.events.labels or arm.events.dose for arm in arms):
+        raise Misfit("The arms have a route or dose, which may or may not be meant. Name the two treatments.")
+    each = [Things((Thing("drug", arm.name, arm.events.concepts),)) for arm in arms]
+    return some(ALL, [event_rule(context, replace(clause, subjects=one)) for one in each])
 
 
 def events_of(context: Context, clause: Clause, things: Sequence[Thing], window: Window | None) -> rules.Events:

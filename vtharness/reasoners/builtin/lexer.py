@@ -65,7 +65,8 @@ def normalised(text: str) -> str:
     text = re.sub(r"[‐‑–−]", "-", text)
     text = re.sub(
         (
-            r"\bfrom (?=the (?:\S+ ){1,2}(?:before|preceding|prior|leading)\b(?!.*(?<!prior)(?<! up) (?:to|until"
+            r"(?<![Dd]ischarged )(?<![Dd]ischarge )\bfrom "
+            r"(?=the (?:\S+ ){1,2}(?:before|preceding|prior|leading)\b(?!.*(?<!prior)(?<! up) (?:to|until"
             r"|through) (?:time|the|day)))"
         ),
         "in ",

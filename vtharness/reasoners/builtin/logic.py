@@ -227,6 +227,10 @@ def _shared(members: list[Draft], links: Sequence[Link]) -> list[Draft]:
             members[place] = given(members[place], (Mark("lifelong"),))
         if not whens or earlier.of(When) or _is_dated(earlier):
             continue
+        if any(when.window.holds for when in whens) and earlier.subjects.family not in STATES:
+            if earlier.subjects.family != "death":
+                raise Misfit(UNCLEAR_WINDOW)
+            whens = [replace(when, window=when.window.model_copy(update={"holds": None})) for when in whens]
         is_whole_record = all(when.window.is_history for when in whens)
         if earlier.marks & {"ever", "never"} and not is_whole_record:
             continue

@@ -20,6 +20,9 @@ _EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?
 _LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
 _NAME_AND_TEST = re.compile(r"([^():]+) \(([^()]*[<>][^()]*)\)([^()]*)")
 _NOW = re.compile(r"(?i)\b(?:active|current|ongoing) ")
+_ADMITTED_FOR = re.compile(
+    r"(?i)\b(hospitali[sz](?:ation|ed)|(?<!icu )(?<!care )(?<!unit )admission) (?:for|due to) (?![<>=\d]|at |more|less)"
+)
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
 _EXAMPLE_LIST = re.compile(
@@ -27,6 +30,7 @@ _EXAMPLE_LIST = re.compile(
 )
 _IN_EXAMPLES = ("WORD", "TERM", "COMMA", "OR", "AND", "SLASH", "RPAR", "MARK", "OF", "COLON", "SEMICOLON")
 _WHY = {
+    _ADMITTED_FOR: "The reason for an admission could be its primary diagnosis, or any of its diagnoses.",
     _EQUALS: 'A bare "=" is often a "≥" or "≤" that was lost in copying. Say which comparison is meant.',
     _LOST_POWER: 'In a unit such as "x 109/L", a power seems to have been lost in copying. Write "x 10^9/L".',
     re.compile(r"(?i)\bfamily (?:or personal )?history"): (
@@ -115,6 +119,8 @@ def _repaired(text: str) -> list[str]:
         return [with_pressures(text, link, _BELOW) for link in ("and", "or")]
     if bracket := _NAME_AND_TEST.fullmatch(text):
         return [bracket.expand(r"\1 with \2\3"), bracket.expand(r"\1, defined as \2\3")]
+    if _ADMITTED_FOR.search(text):
+        return [_ADMITTED_FOR.sub(rf"\1 with a {kind}diagnosis of ", text) for kind in ("primary ", "")]
     if _NOW.search(text) and re.search(r"\d", text):
         return [_NOW.sub("", text)]
     if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):

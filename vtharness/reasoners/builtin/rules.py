@@ -125,7 +125,7 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if denied and clause.subjects.needed != 1:
         raise Misfit('"No A and B" could deny each or the pair. Write "no A and no B", or "no A or B".')
     rule: rules.Truth | None = _STATES[family](clause) if family in _STATES else _OF_RECORDS[family](context, clause)
-    if rule and clause.of(Tie):
+    if rule and (clause.of(Tie) or "inpatient" in marks):
         rule = tied(context, clause, rule, _clause)
     if (denied and family == "lab" and "all" in marks) or (denied and rule is None):
         raise Misfit

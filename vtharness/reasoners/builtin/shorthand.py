@@ -20,19 +20,20 @@ OF_TIME = frozenset(
 
 _ANCHOR = Bound(anchor="landmark_event", inclusive=True)
 _COUNTS_FROM = frozenset("BEFORE AFTER ON_OR_BEFORE ON_OR_AFTER PRECEDING FOLLOWING SAME_DAY RELATIVE_TO".split())
+_COUNTS_OR_DENIES = ("NOT", "WITHOUT", "EXCEPT", "TIMES", "OCCASIONS", "EXACTLY", "ENDING")
 _LETTERS = {
     **{"IN": "i", "FROM": "f", "BETWEEN": "b", "FIRST": "1", "NUMBER": "n", "TO": "-", "AND": "&", "TIME_UNIT": "u"},
     **{"AFTER": "a", "FOLLOWING": "a", "OF": "o", "PLUS": "+", "AT": "@", "BY": "@", "BEFORE": "<", "ANCHOR": "A"},
     **{"ON_OR_BEFORE": "<", "LPAR": "(", "RPAR": ")", "COLON": ":", "COMMA": ",", "SEMICOLON": ",", "OR": ","},
-    **{"PERIOD": "p", "ZERO": "z"},
+    **{"PERIOD": "p", "ZERO": "z", "PLACE": "s", "ALIVE": "s"},
 }
 _ENDS = r"(?=[,&():]|$)"
 # "Within 0-24h", "(baseline window: 0-24 hours from admission)", "in the first 24 hours", "within 24 hours".
 _SPAN = re.compile(
-    rf"(?:[if]|(?<=\()(?:p:?)?)0u?-nu(?:p?(?:[afo]A|{_ENDS}))|b0u?&nu(?:[afo]A|{_ENDS})|i1nu{_ENDS}|(?P<bare>inu{_ENDS})"
+    rf"(?:[if]|(?<=\()(?:p:?)?)0u?-nu(?:p?(?:[afo]A|{_ENDS}))|b0u?&nu(?:[afo]A|{_ENDS})|i1nu{_ENDS}|(?P<bare>inu(?:oA|{_ENDS}))"
 )
 # "At 24 hours after admission", "before admission + 24h", "at the 24-hour landmark", "at 24 hours".
-_LANDMARK = re.compile(rf"(?<=[@<])(?:nu[af]A|A\+nu|nuz)|(?<=@)nu{_ENDS}")
+_LANDMARK = re.compile(rf"(?<=[@<s])(?:nu[af]A|A\+nu|nuz)|(?<=@)nu{_ENDS}")
 
 
 def _as_one(words: Sequence[Word], kind: str, value: str | When | None) -> Word:
@@ -90,6 +91,10 @@ def _with_named_anchor(words: list[Word], context: Context) -> list[Word]:
         is_index = start > 0 and words[start - 1].text.lower() in ("index", "qualifying")
         start -= is_index
         end += any(word.text.lower() in ("date", "procedure", "diagnosis") for word in words[end : end + 1])
+        if start and words[start - 1].text.lower() == "date of":
+            said = words[start - 1]
+            words[start - 1 : start] = [replace(said, type="TIME_UNIT", value="days"), replace(said, type="OF")]
+            start, end = start + 1, end + 1
         before = " ".join(word.type for word in words[max(start - 2, 0) : start])
         counts = before.rpartition(" ")[2] in {*_COUNTS_FROM, "AT", "SAME_STAY_AS"}
         if (counts or before in ("TIME_UNIT OF", "TIME_UNIT FROM")) and words[start].article != "a":
@@ -114,7 +119,8 @@ def _with_hours(words: list[Word], design: Landmark) -> list[Word]:
     for found in reversed([*_LANDMARK.finditer("".join(map(letter, words)))]):
         span = words[found.start() : found.end()]
         if (said := length(span)) and said.rough_minutes == design.after.rough_minutes:
-            words[found.start() : found.end()] = [_as_one(span, "ZERO", "landmark")]
+            at = [_as_one(span[:1], "AT", None)] * (letter(words[found.start() - 1]) == "s")
+            words[found.start() : found.end()] = [*at, _as_one(span, "ZERO", "landmark")]
     is_of_two_times = any(word.type in ("CHANGE", "FOLLOWED", "PRECEDED") for word in words)
     for found in reversed([*_SPAN.finditer("".join(map(letter, words)))]):
         span = words[found.start() : found.end()]
@@ -127,8 +133,8 @@ def _with_hours(words: list[Word], design: Landmark) -> list[Word]:
 
 
 def is_assumed(word: Word) -> bool:
-    """A window that has the landmark's length, and says nothing of where it starts."""
-    return word.type == "WINDOW" and bool(re.fullmatch(r"\w+ \w+ \w+", word.text))
+    """A window that has the landmark's length, and no direction."""
+    return word.type == "WINDOW" and bool(re.fullmatch(r"\w+ (?!first)\w+ [A-Za-z]+(?: of .*)?", word.text))
 
 
 def with_own_event(words: list[Word], context: Context) -> list[Word]:
@@ -139,15 +145,27 @@ def with_own_event(words: list[Word], context: Context) -> list[Word]:
         if words[place].type == "PLACE" and [words[place].value] == kinds and words[place + 1].type == "PEOPLE":
             del words[place]
     spans = anchor_spans(words, context)
-    is_counted = any(word.type in ("NOT", "WITHOUT", "EXCEPT", "TIMES", "OCCASIONS") for word in words)
-    if len(spans) != 1 or is_counted or any(word.type in OF_TIME - {"TIME_UNIT"} for word in words):
+    is_dated = any(word.type in OF_TIME and word.value != "years" for word in words)
+    if len(spans) != 1 or is_dated or any(word.type in _COUNTS_OR_DENIES for word in words):
         return words
     ((start, end),) = spans
-    beside = {word.type for word in (*words[max(start - 1, 0) : start], *words[end : end + 1])}
-    if beside & {"NUMBER", "POST_CMP", "OR", "IN"} or any(word.type == "TIME_UNIT" for word in words[end:]):
+    before, name, after = words[:start], words[start:end], words[end:]
+    if any(word.type in ("CMP", "OR") for word in after[:1]) or (before and not _leads_to_it(before)):
         return words
+    if before and before[-1].type == "FIRST":
+        before[-1] = replace(before[-1], type="MARK", value="first_ever")
+        if re.fullmatch(
+            r"(?:(?:of|for|per) (?:each )?(?:patient|person))? ?(?:only)?", " ".join(w.text for w in after)
+        ):
+            before, after = [word for word in before if word.text.lower() != "only"], []
+    before = [replace(word, value="plain") if word.text.lower() == "undergoing" else word for word in before]
     zero = _ANCHOR if isinstance(design, Landmark) else Bound(inclusive=True)
-    words.insert(end, Word("WINDOW", When(Window(start=zero, end=zero)), "", words[end - 1].end, words[end - 1].end))
-    if start and words[start - 1].type == "FIRST":
-        words[start - 1] = replace(words[start - 1], type="MARK", value="first_ever")
-    return words
+    now = Word("WINDOW", When(Window(start=zero, end=zero)), "", name[-1].end, name[-1].end)
+    return [*before, Word("MARK", "plain", "", name[0].start, name[0].start), *name, now, *after]
+
+
+def _leads_to_it(before: Sequence[Word]) -> bool:
+    kinds = " ".join(word.type for word in before)
+    return bool(
+        re.search(r"(?:FIRST|MARK|MARK OF|PEOPLE|WHO|WITH|AND|ADULT|RPAR|UNIT|AGE_POST_CMP|FRAME|MUST)$", kinds)
+    )

@@ -8,6 +8,7 @@ from vtharness.contracts.time import MINUTES
 from vtharness.reasoners.builtin.amounts import whole
 from vtharness.reasoners.builtin.drafts import (
     ALL,
+    EACH_DRUG,
     OTHER_DRUG,
     RECORDS,
     TESTABLE,
@@ -171,7 +172,8 @@ def on_coded(parts: Parts) -> Thing | Either:
 
 
 def on_study_drug(parts: Parts) -> Thing:
-    return Thing("drug", OTHER_DRUG if values(parts, "STUDY_DRUG") == ["other"] else "a study drug")
+    (which,) = values(parts, "STUDY_DRUG")
+    return Thing("drug", {"other": OTHER_DRUG, "each": EACH_DRUG}.get(which, "a study drug"))
 
 
 def on_score(parts: Parts) -> Thing:

@@ -10,7 +10,7 @@ from vtharness.contracts.protocol import FirstUse
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.drafts import NOW, STATES, WEAK_PAST, Clause, Mark, Misfit, Tie, When, only
+from vtharness.reasoners.builtin.drafts import NOW, STATES, WEAK_PAST, Clause, Mark, Misfit, Modifier, Tie, When, only
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.windows import is_landmark_stay
 
@@ -78,6 +78,14 @@ def _is_after(window: Window) -> bool:
     return window.start == _JUST_BESIDE and bool(window.end)
 
 
+def on_with_diagnosis(parts: Parts) -> Tie:
+    """ "A hospitalization with a primary diagnosis of ..."."""
+    (other,) = only(parts, Clause)
+    if Mark("diagnosis") not in other.before:
+        raise Misfit
+    return Tie(other, ANY_TIME, same_encounter=True, needs="a_stay")
+
+
 def on_in_stay_of(parts: Parts) -> Tie:
     return Tie(only(parts, Clause)[0], ANY_TIME, same_encounter=True, absent=_is_denied(parts), needs="any_one")
 
@@ -117,6 +125,8 @@ def with_ties_checked(clause: Clause) -> Clause:
         earlier, later = after[:place], after[place + 1 :]
         if tie.needs == "no_time_zero" and (only(tuple(earlier), When) or {*map(Mark, NOW)} & {*earlier}):
             raise Misfit(_WHAT_IS_IT)
+        if tie.needs == "a_stay" and not _is_a_stay(clause, earlier):
+            raise Misfit
         if later and later[0] != Mark("pause"):
             is_together = tie.window in (_SAME_DAY, ANY_TIME) and not tie.absent
             if isinstance(later[0], When) and not is_together:
@@ -126,6 +136,13 @@ def with_ties_checked(clause: Clause) -> Clause:
     if clause.of(Tie) and Mark("not") in after:
         raise Misfit
     return clause
+
+
+def _is_a_stay(clause: Clause, said: list[Modifier]) -> bool:
+    """With a window of its own, it may be a condition apart from the diagnosis."""
+    is_undated = all(isinstance(one, When) and one.window.start == one.window.end is not None for one in said)
+    kinds = {concept.name for thing in clause.subjects.things for concept in thing.concepts}
+    return is_undated and clause.subjects.family == "encounter" and "icu" not in kinds
 
 
 def could_continue_a_tie(left: Clause, right: Clause) -> bool:
@@ -141,6 +158,9 @@ def is_tied_loosely(whole: Clause, part: Clause) -> bool:
 
 def tied(context: Context, clause: Clause, rule: rules.Truth, finish: Finish) -> rules.Truth:
     near = tuple(_near(context, tie, find(rule, Concept), finish) for tie in dict.fromkeys(clause.of(Tie)))
+    if "inpatient" in clause.marks:
+        stays = rules.Events(concepts=(Concept(domain="encounter", name="hospital"),), window=ANY_TIME)
+        near += (rules.Near(events=stays, same_encounter=True),)
     if not find(rule, rules.Events):
         raise Misfit
     return rewrite(rule, rules.Events, lambda events: events.model_copy(update={"near": near}))

@@ -112,6 +112,8 @@ def on_day_zero(parts: Parts) -> Point:
 
 def on_offset(parts: Parts) -> Point:
     (duration,) = only(parts, Duration)
+    if _anchor(parts).offset and duration.is_elapsed:
+        raise Misfit
     return replace(_anchor(parts), offset=duration if word(parts, *_FORWARD) else -duration)
 
 
@@ -141,6 +143,8 @@ def on_since(_parts: Parts) -> When:
 def on_near(parts: Parts, **more: Any) -> When:
     (duration,), anchor = only(parts, Duration), _anchor(parts)
     forward = bool(word(parts, *_FORWARD))
+    if anchor.offset and duration.is_elapsed:
+        raise Misfit
     if forward and word(parts, "BEFORE", "PRECEDING", "ON_OR_BEFORE", "PRIOR", "LAST"):
         raise Misfit
     # The first hours of a stay begin with the stay itself.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vtharness.contracts import rules
+from vtharness.contracts import code_words, rules
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.knowledge.terminology import Terminology, words_of
@@ -129,7 +129,7 @@ def _concepts(context: Context, thing: Thing, clause: Clause) -> list[Concept]:
             raise Misfit("It refers to the study drugs, which are not known yet.")
         return [concept for arm in context.setting.arms for concept in arm.events.concepts]
     if thing.concepts:
-        fitting = ("LOINC", "local") if thing.family == "lab" else ("RxNorm",)
+        fitting = ("LOINC", "OMOP", "local") if thing.family == "lab" else ("RxNorm", "OMOP")
         if any(code.system not in fitting for code in thing.codes):
             raise Misfit
         return [concept.model_copy(update={"codes": thing.codes}) for concept in thing.concepts]
@@ -166,14 +166,14 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
 
 def offer_of_lists(terms: Terminology, names: Sequence[str], topic: str) -> Doubt:
     offers = [
-        f'"{name}" has no codes. Use this {terms.list_origin(name)}: {_written(terms.suggested_codes(name))}.'
+        f'"{name}" has no codes. Use this {terms.list_origin(name)}: {code_words.codes(terms.suggested_codes(name))}.'
         for name in names
     ]
     return Doubt(topic=topic, text=f"{' '.join(offers)} Or give your own. {HOW_TO_ADD_CODES}", options=(USE_THE_LIST,))
 
 
 def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
-    name = name or _written(codes)
+    name = name or code_words.codes(codes)
     if re.fullmatch(r"(?i)non[- ]?\w+", name):
         raise Misfit(f'"{name}" could mean that the codes are absent. Write "no ...", or name the condition in full.')
     parts = re.split(r",? (?:or|and|with|without) |, |/", name)
@@ -204,21 +204,12 @@ def _by_domain(name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Conc
 
 
 def _domain(code: Code, marks: set[str]) -> str:
-    if code.system == "SNOMED":
+    if code.system in ("SNOMED", "OMOP"):
         return "procedure" if "procedure" in marks else "diagnosis" if "diagnosis" in marks else "coded"
     domains = {"ICD9CM": "diagnosis", "ICD10CM": "diagnosis", "RxNorm": "drug", "LOINC": "measurement"}
     if code.system == "local":
         raise Misfit("A local code needs the name of a known test before it.")
     return domains.get(code.system, "procedure")
-
-
-def _written(codes: Sequence[Code]) -> str:
-    systems = dict.fromkeys(code.system for code in codes)
-    names = {"ICD10CM": "ICD-10", "ICD9CM": "ICD-9"}
-    return "; ".join(
-        f"{names.get(system, system)} " + ", ".join(code.written for code in codes if code.system == system)
-        for system in systems
-    )
 
 
 def _counted(events: rules.Events, times: Times, marks: set[str]) -> rules.Truth:

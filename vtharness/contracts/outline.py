@@ -16,9 +16,14 @@ Part = Literal[
 ]
 # Time zero's words are one sentence per line. This marks those that stand in other sections, such as the arms'.
 NOTE = "- "
-# A stray passage with this doubt is a whole cohort, one part to a line, that could take the place of the study's.
+# A stray passage with this doubt may well be a criterion, so it is never set aside together with others.
+AMONG_CRITERIA = (
+    "This stands among the criteria, but it is not clear on which side, or how it combines with its neighbours. "
+    "Left unread, it would not affect the cohort."
+)
+# One with this doubt is a whole cohort, one part to a line, that could take the place of the study's.
 DEFINED_TWICE = (
-    "The cohort is defined twice: by the protocol's own list of criteria, and by this text from ATLAS. They may differ."
+    "The cohort is defined twice: by the protocol's own list of criteria, and by this fuller text. They may differ."
 )
 
 

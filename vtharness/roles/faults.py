@@ -20,7 +20,9 @@ def fault_of(proposal: object, terms: Terminology, time_zero: Design | None, is_
             )
     for rule in (*find(proposal, Results), *find(proposal, Change), *find(proposal, Compare)):
         names = [one.name for one in find(rule, Concept) if one.domain == "measurement"]
-        for unit in {limit.unit for limit in find(rule, Limit)} - {None} if names else ():
+        # A score's parts, and the events near these, have limits of their own.
+        limits = find(rule.by if isinstance(rule, Change) else rule.test, Limit)
+        for unit in {limit.unit for limit in limits} - {None} if names else ():
             known = terms.measurements.get(names[0])
             if unit == ULN and known and known.formula:
                 return f"{names[0]} is computed, so it has no upper limit of normal."

@@ -6,7 +6,7 @@ from typing import Any
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.outline import DEFINED_TWICE, Entry, Outline, Part, Script
+from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Criterion, Protocol
 from vtharness.contracts.rules import Unrecordable
 from vtharness.contracts.study import Unread
@@ -31,8 +31,12 @@ STRAY_OPTIONS: dict[str, Part] = {
     "read it as an inclusion criterion": "inclusion",
     "read it as an exclusion criterion": "exclusion",
 }
+SERIES_OPTIONS: dict[str, Part] = {
+    "read each part between semicolons as an inclusion": "inclusion",
+    "read each part between semicolons as an exclusion": "exclusion",
+}
 AS_IT_WAS = "as written"
-OWN_LIST, ATLAS_TEXT = "use the protocol's own list", "use the text from ATLAS"
+OWN_LIST, FULLER_TEXT = "use the protocol's own list", "use the fuller text"
 
 _NO_OUTCOME = (
     'The protocol plans an analysis, and no outcome was found in it. Give one, as in "Primary outcome: death within '
@@ -93,7 +97,8 @@ class _Interpreter:
     def _stray(self, entry: Entry) -> None:
         is_a_cohort = entry.doubt.startswith(DEFINED_TWICE)
         text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
-        options = (OWN_LIST, ATLAS_TEXT) if is_a_cohort else (*STRAY_OPTIONS, SET_ASIDE)
+        options: tuple[str, ...] = (OWN_LIST, FULLER_TEXT) if is_a_cohort else (*STRAY_OPTIONS, SET_ASIDE)
+        options += (*SERIES_OPTIONS,) * (entry.doubt == AMONG_CRITERIA and "; " in entry.words)
         if self._subject(entry).ask("place", text, options) in (SET_ASIDE, OWN_LIST):
             self._reading.set_aside.append(entry.words)
 

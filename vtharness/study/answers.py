@@ -18,7 +18,7 @@ from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.endpoints import SET_ASIDE
 from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
-from vtharness.roles.interpret import AS_IT_WAS, ATLAS_TEXT, STRAY_OPTIONS
+from vtharness.roles.interpret import AS_IT_WAS, FULLER_TEXT, SERIES_OPTIONS, STRAY_OPTIONS
 from vtharness.study import folding, rewording
 from vtharness.study.rewording import Said
 
@@ -90,7 +90,11 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
     script, covers = inputs.script, question.covers
     if question.topic == "place" and option in STRAY_OPTIONS:
         return _scripted(inputs, scripts.refiled(script, question.about, STRAY_OPTIONS[option]))
-    if question.topic == "place" and option == ATLAS_TEXT:
+    if question.topic == "place" and option in SERIES_OPTIONS:
+        parts = re.split(r"; (?![^()]*\))(?:and )?", question.words)
+        said = [Said(one, SERIES_OPTIONS[option]) for one in parts]
+        return _scripted(inputs, rewording.rewritten(script, said, scripts.find_entry(script, question.about)))
+    if question.topic == "place" and option == FULLER_TEXT:
         return _scripted(inputs, rewording.with_other_cohort(script, scripts.find_entry(script, question.about)))
     if question.topic == GIVEN_UP and option == READ_IT:
         kept = {name: one for name, one in inputs.answers.items() if name != question.id}

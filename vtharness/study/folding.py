@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.endpoints import Outcome
-from vtharness.contracts.outline import DEFINED_TWICE, Entry, Script
+from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, Entry, Script
 from vtharness.contracts.questions import Answer, Question, question_id
 from vtharness.contracts.study import Inputs, State
 from vtharness.reasoners.briefs import CODES_FOR
@@ -119,7 +119,7 @@ def _of_secondary_parts(asked: Sequence[Question], script: Script) -> list[Quest
 
 def _fold_of(question: Question, entry: Entry) -> str | None:
     if entry.part == "stray":
-        return None if entry.doubt.startswith(DEFINED_TWICE) else UNPLACED
+        return None if entry.doubt.startswith((AMONG_CRITERIA, DEFINED_TWICE)) else UNPLACED
     if question.topic == "wording" and set(question.options) == {NO_ESTIMATE, SET_ASIDE}:
         return METHOD
     is_of_data = question.default and question.default != NO_ESTIMATE and " of " in question.topic

@@ -20,6 +20,7 @@ from vtharness.reasoners.builtin.titles import (
     Topic,
     bare_title,
     is_category,
+    is_of_variants,
     topic_of_label,
 )
 
@@ -114,7 +115,10 @@ class Collector:
                 self._add("analysis", sentence)
                 criterion, is_of_another = None, section.topic == "other"
                 continue
-            if self._label in CLOSED:
+            if section.topic == "sealed" and is_of_variants(section.title):
+                self._add("variant", sentence)
+                continue
+            if self._label in CLOSED or (self._label == "Covariates" and not routing.is_of_people(sentence)):
                 route = cast(Route, section.topic)
             if routing.is_of_another_analysis(sentence, self._words):
                 self._add_another_analysis(sentence)

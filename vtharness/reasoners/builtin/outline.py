@@ -14,7 +14,7 @@ from vtharness.reasoners.builtin.found import Found, Section, section_after
 from vtharness.reasoners.builtin.glossary import mentions
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.pending import Cut, Pending, Piece
-from vtharness.reasoners.builtin.printed import Printed, with_printed
+from vtharness.reasoners.builtin.printed import Printed, in_rules, with_printed
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.settling import ELSEWHERE, SEALED, settled
 from vtharness.reasoners.builtin.tables import Label, Unplaced
@@ -28,6 +28,7 @@ from vtharness.reasoners.builtin.titles import (
     is_of_variants,
     topic_of_heading,
     topic_of_label,
+    unnumbered,
 )
 
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
@@ -53,11 +54,13 @@ class _Walk(Collector):
         while pending:
             block = pending.popleft()
             self._page = getattr(block, "page", 0) or self._page
+            if isinstance(block, Text) and not block.marker and (noted := _NOTED.fullmatch(block.text)):
+                self._prose(noted["note"])
+                block = replace(block, text=f"{noted['lead']}:")
             is_before_list = pending.is_before_list
             opens_a_list = is_before_list and isinstance(block, Text) and not block.marker
             if isinstance(block, Heading):
-                self._heading(block, is_before_list)
-                self._cut_section(block.text, pending)
+                self._heading(block, pending)
             elif isinstance(block, Cut):
                 self._add(block.route, block.text)
                 self._found[-1].is_whole = True
@@ -85,6 +88,8 @@ class _Walk(Collector):
                 self._section = self._section if self._headings.label in CLOSED else Section(block.topic, block.text)
             elif isinstance(block, Unplaced):
                 self._add("stray", block.text)
+            elif isinstance(block, Table) and self._section.topic == "reporting":
+                self._add("background", "A table")
             elif isinstance(block, Table):
                 pending.extendleft(reversed(tables.as_blocks(block, self._section.topic)))
             elif block.text == UNREADABLE and not block.children:
@@ -100,7 +105,8 @@ class _Walk(Collector):
             else:
                 self._text(block, is_before_list)
 
-    def _cut_section(self, title: str, pending: Pending) -> None:
+    def _cut_section(self, title: str, pending: Pending) -> bool:
+        """Whether the section is of a kind that is cut as a whole."""
         body, topic = pending.body(), self._headings.topic
         pieces: list[Piece] | None = None
         if titles := self._headings.variant_titles:
@@ -115,10 +121,14 @@ class _Walk(Collector):
             pieces = sections.negative_controls(body)
         elif topic == "outcome" and not any(isinstance(one, Printed) for one in body):
             pieces = sections.named_outcome(title, body)
-        elif self._headings.parent in CRITERIA and (term := sections.defined_term(title, body)):
-            pieces = term[1] if any(mentions(one.text, term[0]) for one in self._found if one.is_item) else None
+        elif self._headings.parent == "arms" and (cohort := in_rules(body)):
+            pieces = [*[Cut("arm", unnumbered(title))] * (not self._headings.names_an_arm), cohort]
+        elif self._headings.parent in (*CRITERIA, "other") and (term := sections.defined_term(title, body)):
+            rules = [one.text for one in self._found if one.section.topic in CRITERIA]
+            pieces = term[1] if any(mentions(text, term[0]) for text in rules) else None
         if pieces is not None:
             pending.rewrite(len(body), pieces)
+        return pieces is not None
 
     def _captioned(self, block: Text, pending: Pending) -> Table | None:
         """Takes the concept set that the line names, if it does."""
@@ -190,20 +200,18 @@ class _Walk(Collector):
     def _sealed(self, title: str) -> None:
         self._add("sealed" if re.search(r"(?i)clusion|eligib|population", title) else "background", title, SEALED)
 
-    def _heading(self, heading: Heading, is_before_list: bool) -> None:
-        topic = self._headings.open(heading, is_before_list)
+    def _heading(self, heading: Heading, pending: Pending) -> None:
+        topic = self._headings.open(heading, pending.is_before_list)
         self._section = Section(topic, heading.text.strip(" :"))
         if self._headings.names_an_arm:
             self._add("arm", re.sub(r"^[\d.]+ ", "", heading.text))
         elif topic == "sealed":
             self._sealed(heading.text)
-        self._check_title(heading.text)
+        if not self._cut_section(heading.text, pending):
+            self._check_title(heading.text)
 
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
         outer = self._section
-        if not block.marker and (noted := _NOTED.fullmatch(block.text)):
-            self._prose(noted["note"])
-            block = replace(block, text=f"{noted['lead']}:")
         labelled = None if topic_of_label(block.text) else lines.LABELLED.fullmatch(block.text)
         label, aside, rest = labelled.group("label", "aside", "rest") if labelled else (block.text, None, "")
         topic = topic_of_label(label)
@@ -308,6 +316,9 @@ class _Walk(Collector):
                 self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
         elif topic in CRITERIA:
             self._criterion(item, topic)
+        elif topic == "arms" and item.marker.endswith(")") and re.search(r"; (?:and |or )?\(?(?:2|b|ii)\) ", item.text):
+            for text in _ENUMERATOR.split(item.text):
+                self._arm(Text(re.sub(r"; (?:and |or )?$", "", text)))
         elif topic in ENDPOINTS and (item.children or self._label in LISTS or is_of_another):
             is_ours = routing.other_analysis_at(item.text) is None or routing.is_of_subgroups(item.text)
             if is_ours:

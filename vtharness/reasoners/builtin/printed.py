@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from vtharness.documents.blocks import Block, Heading, Text
 
+INDEX_RULE = re.compile(r"(?i)index rules? defining the index date:?")
+LATER_RULES = re.compile(r"(?i)inclusion rules? based on the index date:?")
 _OPENS = re.compile(r"(?i)(?:initial event cohort|cohort entry events?):?")
 _ENTERS = re.compile(
     r"(?i)(?:initial event cohort:? )?people (?:having any of the following"
-    r"|(?P<observed>with continuous observation .+ )?(?:may )?enter the cohort when observing any of the following):?"
+    r"|(?P<observed>with continuous observation .+? )?(?:may )?enter the cohort when observing any of the following):?"
 )
 _RULES = re.compile(
     r"(?i)(?:inclusion (?:rules|criteria)(?: #\d+:.*?)?|additional inclusion criteria"
@@ -58,6 +60,21 @@ def with_printed(blocks: Sequence[Block]) -> list[Block | Printed]:
         found.append(blocks[place])
         place += 1
     return found
+
+
+def in_rules(body: Sequence[object]) -> Printed | None:
+    """Older protocols write a cohort out by hand, as an index rule and the inclusion rules based on it."""
+    texts = [one for one in body if isinstance(one, Text)]
+    if len(texts) < max(len(body), 2) or not INDEX_RULE.fullmatch(texts[0].text):
+        return None
+    cohort = Printed(page=texts[0].page)
+    filling = cohort.events
+    for one in texts[1:]:
+        if LATER_RULES.fullmatch(one.text):
+            filling = cohort.rules
+        else:
+            filling.append(one.whole() if filling is cohort.rules else _in_line(one))
+    return cohort if len(cohort.events) == 1 else None
 
 
 def _read(first: Text, blocks: Sequence[Block]) -> tuple[Printed, int]:

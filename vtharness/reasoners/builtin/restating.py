@@ -7,30 +7,34 @@ from dataclasses import replace
 from vtharness.contracts.outline import DEFINED_TWICE, NOTE
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin import arms
+from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.glossary import mentions
 from vtharness.reasoners.builtin.printed import Printed
 from vtharness.reasoners.builtin.routing import Route
-from vtharness.reasoners.builtin.titles import unnumbered
+from vtharness.reasoners.builtin.titles import label_of, unnumbered
 
 _DRUG = re.compile(r"(?i)drug (?:exposure|era)s? of '?(.+?)(?:'|,| for the first| where| with | starting|$)")
 _ON_TREATMENT = re.compile(r"(?i)\bon.treatment|as.treated|cohort end|end of (?:the )?(?:\w+ )?(?:exposure|treatment)")
 _GAP = re.compile(r"(?i)allowing \d+ days between exposures|adding \d+ days after exposure ends?")
 _ANY, _OTHER = "any study drug", "the other study drug"
+_SIDES = ("inclusion", "exclusion", "criterion")
+_BESIDE = "The cohort is read from its full definition. If this says more, it is not among the criteria."
 _AT_LENGTH = "This defines an outcome at length, which the protocol names elsewhere, and is not read."
 
 
 def with_printed_cohorts(found: list[Found]) -> list[Found]:
-    found = [_outcome(one, found) if one.printed and one.section.topic == "outcome" else one for one in found]
+    found = _with_printed_outcomes(found)
     cohorts = [(one, one.printed) for one in found if one.printed]
     if not cohorts:
         return found
     at = found.index(first := cohorts[0][0])
-    drugs = _drugs([cohort for _, cohort in cohorts])
-    passages = [*_arms(cohorts, drugs), *_design([cohort for _, cohort in cohorts], drugs)]
-    rest = _with_gaps([one for one in found if not one.printed], [cohort for _, cohort in cohorts], first)
+    printed = [cohort for _, cohort in cohorts]
+    drugs = [drug or _named_by(one) for (one, _), drug in zip(cohorts, _drugs(printed), strict=True)]
+    passages = [*_arms(cohorts, drugs), *_design(printed, drugs)]
+    rest = _with_gaps([one for one in found if not one.printed], printed, first)
     first = replace(first, printed=None, spot=replace(first.spot, is_in_an_arm=False))
-    if any(one.route in ("inclusion", "exclusion", "criterion") and not one.spot.is_in_synopsis for one in rest):
+    if any(one.route in _SIDES and one.is_item and not one.spot.is_in_synopsis for one in rest):
         text = "\n".join(f"{route.replace('_', ' ')}: {text}" for route, text in passages)
         own = [text for _, text in passages if text.startswith("In the ")]
         doubt = DEFINED_TWICE + "".join(f' One arm alone has "{one.partition(": ")[2]}".' for one in own)
@@ -39,18 +43,35 @@ def with_printed_cohorts(found: list[Found]) -> list[Found]:
     yielding = ("arm", "summary") if all(drugs) else ()
     made = [one for one in made if yielding or one.route != "arm"]
     rest = [replace(one, route="background") if one.route in yielding else one for one in rest]
+    rest = [replace(one, route="stray", doubt=_BESIDE) if one.route in (*_SIDES, "time_zero") else one for one in rest]
     return [*rest[:at], *made, *rest[at:]]
 
 
-def _outcome(one: Found, found: Sequence[Found]) -> Found:
-    assert one.printed
+def _with_printed_outcomes(found: list[Found]) -> list[Found]:
+    """An appendix may define an outcome that the body only names."""
+    settled = [replace(one) for one in found]
+    for one in settled:
+        if not one.printed or one.section.topic != "outcome":
+            continue
+        name = unnumbered(one.spot.heading)
+        rules = [Text(text) for text in (*one.printed.rules, *one.printed.limits)]
+        one.text, one.printed = Text(f"{name}: {one.printed.entry}", children=rules).whole(), None
+        naming = [each for each in settled if each.route == "outcome" and mentions(each.text, name)]
+        label = LABEL.match(naming[0].text) if naming else None
+        if not naming:
+            one.route, one.is_whole = "outcome", True
+        elif naming[0].text[label.end() if label else 0 :].strip(" .").casefold() == name.casefold():
+            rank = label_of(label[0], "outcome") if label else ""
+            naming[0].text, naming[0].is_whole, one.route = f"{rank}: " * bool(rank) + one.text, True, "background"
+        else:
+            one.doubt = _AT_LENGTH
+    return settled
+
+
+def _named_by(one: Found) -> str:
+    """The drug of a cohort whose heading is only its name."""
     name = unnumbered(one.spot.heading)
-    rules = [Text(text) for text in (*one.printed.rules, *one.printed.limits)]
-    one = replace(one, printed=None, text=Text(f"{name}: {one.printed.entry}", children=rules).whole())
-    is_named = any(
-        other.route == "outcome" and other.spot != one.spot and mentions(other.text, name) for other in found
-    )
-    return replace(one, route="stray", doubt=_AT_LENGTH) if is_named else replace(one, route="outcome")
+    return name.lower() if one.printed and mentions(one.printed.entry, name) else ""
 
 
 def _drugs(cohorts: Sequence[Printed]) -> list[str]:
@@ -72,7 +93,11 @@ def _drugs(cohorts: Sequence[Printed]) -> list[str]:
 def _arms(cohorts: Sequence[tuple[Found, Printed]], drugs: Sequence[str]) -> list[tuple[Route, str]]:
     roles = [unnumbered(one.spot.heading).partition(":")[0] for one, _ in cohorts]
     roles = [role if arms.ROLE.fullmatch(role) and roles.count(role) == 1 else "" for role in roles]
-    return [("arm", f"{role or drug}: {drug}") for role, drug in zip(roles, drugs, strict=True) if drug]
+    return [
+        ("arm", f"{role or drug[0].upper() + drug[1:]}: {drug}")
+        for role, drug in zip(roles, drugs, strict=True)
+        if drug
+    ]
 
 
 def _design(cohorts: Sequence[Printed], drugs: Sequence[str]) -> list[tuple[Route, str]]:
@@ -104,7 +129,11 @@ def _by_role(text: str, own: str, others: Sequence[str]) -> str:
         role = roles.get(found[1].casefold())
         return re.sub(f"'?{re.escape(found[1])}'?", role, found[0], count=1) if role else found[0]
 
-    return _DRUG.sub(named, text)
+    if _DRUG.search(text):
+        return _DRUG.sub(named, text)
+    for name, role in ((own, _ANY), *((name, _OTHER) for name in others)):
+        text = re.sub(rf"(?i)\b{re.escape(name)}\b", role, text) if name else text
+    return text
 
 
 def _with_gaps(found: list[Found], cohorts: Sequence[Printed], first: Found) -> list[Found]:

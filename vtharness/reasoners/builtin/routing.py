@@ -42,8 +42,9 @@ _SIGNALS = re.compile(
 )
 _EXPLAINS = re.compile(r"(?i)(?:the|a) propensity score is the (?:conditional )?probability (?!.*(?:estimat|regress))")
 _OF_COVARIATES = re.compile(r"(?i)(?:[\w-]+ ){0,2}(?:covariates|variables|features)\b")
-_OF_CHANCE = re.compile(r"(?i)randomi[sz]|^random\b|propensity|comparator design")
-_OF_PEOPLE = re.compile(r"(?i)\b(?:patients|people|persons|subjects|participants|individuals|adults|men|women)\b")
+_OF_PRIOR_OUTCOMES = re.compile(r"(?i)\b(?:prior|previous) outcome|the outcome (?:prior|before)")
+_OF_CHANCE = re.compile(r"(?i)randomi[sz]|^(?:non-?)?random\b|IPT?W|propensity|comparator design")
+_OF_PEOPLE = re.compile(r"(?i)\b(?:patients|people|persons|subjects|participants|individuals|adults|men|women|those)\b")
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person
     persons people each every participant participants subjects individuals anyone who that if when meet
@@ -100,6 +101,11 @@ def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Wor
     """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
     start = other_analysis_at(sentence)
     return start is not None and not _states_something(words_of(sentence[:start]))
+
+
+def is_of_people(sentence: str) -> bool:
+    """Whether it could say who is in the study, as "We include age and sex" cannot."""
+    return bool(_OF_PEOPLE.search(sentence))
 
 
 def names_a_contrast(text: str) -> bool:
@@ -168,8 +174,8 @@ def looks_like_a_rule(words: Sequence[Word]) -> bool:
 def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -> Route:
     types, sides = {word.type for word in words}, frames.sides(words)
     if topic == "reporting" or _EXPLAINS.match(sentence):
-        return "stray" if sides and _OF_PEOPLE.search(sentence) else "reported"
-    if topic == "analysis" and _OF_COVARIATES.match(sentence):
+        return "stray" if sides and is_of_people(sentence) else "reported"
+    if topic == "analysis" and (_OF_COVARIATES.match(sentence) or _OF_PRIOR_OUTCOMES.search(sentence)):
         return topic
     if topic == "design" and _OF_CHANCE.search(sentence) and not (sides or types & {"TERM", "TIME_UNIT"}):
         return "reported"

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from vtharness.documents.blocks import Table, Text, plain_cell, sentences
 from vtharness.documents.code_cells import systems_in
 from vtharness.reasoners.builtin import routing
 from vtharness.reasoners.builtin.pending import Cut, Piece
+from vtharness.reasoners.builtin.printed import INDEX_RULE, LATER_RULES
 from vtharness.reasoners.builtin.titles import label_of, topic_of_label, unnumbered
 
 _RANKED = re.compile(
@@ -19,7 +20,10 @@ _NO_NAME = re.compile(
     r"|^(?:key |co-?)?(?:primary|main|secondary|safety|efficacy|exploratory|tertiary|additional)$"
 )
 _TAGGED = re.compile(r"(?i)(?P<name>[^:()]+?) ?\((?P<rank>primary|secondary|sensitivity)(?:,? [^()]*)?\)(?P<rest>.*)")
-_INDEX_RULE = re.compile(r"(?i)index rules? defining the index date:?")
+_OF_CONTROLS = re.compile(
+    r"(?i)(?:we (?:\w+ )?(?:select|identif)\w* (?:\d+|a (?:set|list))|negative control(?:s| outcomes) "
+    r"(?:are|were|will be) (?:selected|identified|chosen|concepts|outcomes))\b"
+)
 _TERM = re.compile(
     r"(?i)(?:(?:pre-?specified|operational) )?(?:(?:definition|thresholds?) (?:of|for) (?P<after>[^()]+?)"
     r"|(?P<before>[^()]+?) (?:thresholds?|cut-?offs?|definition))(?P<aside> \([^()]*\))?"
@@ -34,7 +38,7 @@ def is_concept_set(piece: Piece) -> bool:
 
 def caption_of(text: str) -> str:
     """The name in the line above a table."""
-    name = re.sub(r"(?i)^(?:table|concept set)(?: [A-Z]?[\d.]+)?[.:]? ", "", unnumbered(text)).strip(" .:")
+    name = re.sub(r"(?i)^(?:table|concept(?: set)?)(?: [A-Z]?[\d.]+)?[.:]? ", "", unnumbered(text)).strip(" .:")
     return name if len(name.split()) <= 12 else ""
 
 
@@ -53,8 +57,8 @@ def named_outcome(title: str, body: Sequence[Piece]) -> list[Piece] | None:
     if len(items) > 1 and all(tags := [_TAGGED.fullmatch(one.text) for one in items]):
         ranks = [_ranked(item, tag, rank) for item, tag in zip(items, tags, strict=True) if tag]
         return [*(Cut("background", one) if one.endswith(":") else Text(one) for one in said), *ranks, *others]
-    has_index_rule = any(map(_INDEX_RULE.fullmatch, said))
-    said = [one for one in said if not _INDEX_RULE.fullmatch(one)]
+    has_index_rule = any(map(INDEX_RULE.fullmatch, said))
+    said = [one for one in said if not INDEX_RULE.fullmatch(one) and not LATER_RULES.fullmatch(one)]
     if not said and items and (has_index_rule or len(items) == 1):
         first, *items = items
         said, items = [first.text], [*first.children, *items]
@@ -73,16 +77,31 @@ def _ranked(item: Text, tag: re.Match[str], of_heading: str) -> Cut:
     return Cut("outcome", f"{of_heading}: {text}", item.page) if of_heading else Cut("preferred", text, item.page)
 
 
-def negative_controls(body: Sequence[Piece]) -> list[Piece] | None:
-    """Beside a table of them, prose only says what they are for."""
-    if not any(isinstance(one, Table) for one in body):
-        return None
+def by_rank(item: Text) -> list[tuple[bool, str]] | None:
+    """For risk windows or models that are each tagged "(primary)" or otherwise: whether it is, and its words."""
+    items = item.children if item.text.endswith(":") and len(item.children) > 1 else [item]
+    tags = [_TAGGED.fullmatch(one.text) for one in items]
+    found = [
+        (tag["rank"].lower() == "primary", Text(tag["name"] + tag["rest"], children=one.children).whole())
+        for one, tag in zip(items, tags, strict=True)
+        if tag and tag["rest"].startswith(":")
+    ]
+    return found if len(found) == len(items) else None
+
+
+def negative_controls(body: Sequence[Piece]) -> list[Piece]:
+    """Prose beside a table of them, or about how they were chosen, names none."""
+    has_table = any(isinstance(one, Table) for one in body)
     pieces: list[Piece] = []
+    is_of_choosing = False
     for one in body:
         if isinstance(one, Table):
             pieces += _controls(one)
-        elif isinstance(one, Text) and not one.marker:
+        elif isinstance(one, Text) and not one.marker and (has_table or _OF_CONTROLS.match(one.text)):
             pieces += [Cut("reported", each, one.page) for each in sentences(one.text)]
+            is_of_choosing = bool(re.search(r"(?i)criteria:$", one.text))
+        elif isinstance(one, Text) and one.marker and is_of_choosing:
+            pieces.append(Cut("background", one.text))
         else:
             pieces.append(one)
     return pieces
@@ -93,6 +112,10 @@ def _controls(table: Table) -> list[Piece]:
     ids = [place for place, title in enumerate(header) if re.search(r"(?i)(?:concept|outcome)[ _]?id", title)]
     names = [place for place, title in enumerate(header) if re.search(r"(?i)name|outcome$|condition|^concept$", title)]
     coded = ids or [place for place, title in enumerate(header) if systems_in(title)]
+    if not any(
+        re.search(r"(?i)\d{3}|name|outcome|concept|code|condition|control", cell) for cell in chain(header, *rows[:1])
+    ):
+        return [Cut("outcome", cell, table.pages[0]) for row in (header, *rows) for cell in row if cell]
     if not names or not coded:
         return [table]
     # A long table may be set in several pairs of columns.
@@ -155,4 +178,4 @@ def variants_in(item: Text) -> list[str]:
         return [re.sub(r"[;,]? ?(?:and )?$", "", one) for one in numbered]
     if item.children and re.search(r"(?i)analyses\b.*:$", lead):
         return [one.whole() for one in item.children]
-    return [item.whole()]
+    return [re.sub(r"^([A-Z]{1,2}\d{1,2})[.)] ", r"\1: ", item.whole())]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-from vtharness.contracts.outline import NOTE, Outline, Passage
+from vtharness.contracts.outline import AMONG_CRITERIA, NOTE, Outline, Passage
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import routing
 from vtharness.reasoners.builtin.defining import with_definitions_settled
@@ -17,9 +17,10 @@ from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.glossary import mentions, split_definition
 from vtharness.reasoners.builtin.labelling import is_under_a_plural, labelled
 from vtharness.reasoners.builtin.language import Language
-from vtharness.reasoners.builtin.lines import Words
+from vtharness.reasoners.builtin.lines import Words, may_be_a_remark
 from vtharness.reasoners.builtin.restating import with_printed_cohorts
 from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.sections import by_rank
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
 
 ELSEWHERE = (
@@ -57,7 +58,7 @@ _SIDES = ("inclusion", "exclusion")
 
 def settled(title: str, found: list[Found], language: Language) -> Outline:
     words = language.words
-    found = _with_remarks_settled(with_printed_cohorts(found))
+    found = with_printed_cohorts(_with_remarks_settled(found))
     found = with_definitions_settled(_without_arm_details(found), words)
     found = _with_abbreviations(found)
     found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
@@ -68,7 +69,7 @@ def settled(title: str, found: list[Found], language: Language) -> Outline:
         Passage.model_validate(
             {"part": "time_zero", "text": NOTE + one.text}
             if one.route == "note"
-            else {"part": one.route, "text": one.text, "place": one.place, "doubt": one.doubt}
+            else {"part": one.route, "text": one.text, "place": one.place, "doubt": _doubt(one)}
         )
         for one in found
         if one.route != "background"
@@ -80,6 +81,11 @@ def settled(title: str, found: list[Found], language: Language) -> Outline:
         if one.route == "background"
     )
     return Outline(title=title, passages=tuple(passages), background=tuple(dict.fromkeys(skipped)))
+
+
+def _doubt(one: Found) -> str:
+    is_a_rule = one.route == "stray" and one.section.topic in CRITERIA and not may_be_a_remark(one.text, False)
+    return one.doubt or AMONG_CRITERIA * is_a_rule
 
 
 def _with_remarks_settled(found: list[Found]) -> list[Found]:
@@ -95,6 +101,9 @@ def _with_remarks_settled(found: list[Found]) -> list[Found]:
             one = replace(one, route="background")
         elif one.route == "analysis" and one.is_of_another_analysis and not routing.names_a_contrast(one.text):
             one = replace(one, route="variant")
+        elif one.route in ("follow_up", "analysis") and not one.label and (ranks := by_rank(read_item(one.text))):
+            settled += [replace(one, route=one.route if is_ours else "variant", text=text) for is_ours, text in ranks]
+            continue
         elif one.route == "reported":
             is_new = (
                 (_CALIBRATES.search(one.text) and not _CALIBRATES.search(method))

@@ -67,7 +67,8 @@ _OF_VARIANTS = re.compile(
 _KEYWORDS: list[tuple[Topic, str]] = [
     ("analysis", rf"^(?!.*(?:sensitivity|criteri|clusion))(?:(?:{_COVARIATES})\b|{_SUBGROUPS}(?: \(.*\))?$)"),
     ("analysis", rf"^(?!.*(?:sensitivity|criteri|clusion)).*{_INTERACTIONS}"),
-    ("outcome", r"^(?:negative.controls?|falsification)(?: outcomes?| end ?points?)?(?: \(.*\))?$"),
+    ("outcome", r"^(?:negative.controls?|falsification)(?: outcomes?| end ?points?| concepts)?(?: \(.*\))?$"),
+    ("analysis", r"^outcome (?:model|regression)|^(?:handling (?:of )?)?missing (?:data|values)$"),
     (
         "definitions",
         r"^(?:(?:appendix|annex|table) ?\w{0,3}\W+)?(?:(?:key|operational|variable|study|clinical|other|code) )?"

@@ -70,6 +70,7 @@ class _Interpreter:
         self._definitions: list[Concept] = []
 
     def read(self) -> Reading:
+        self._glossary.settle_names(self._reading.script.entries, self._subject(Entry(id="lists", part="definition")))
         self._design()
         criteria = self._entries("inclusion", "exclusion")
         read = {entry.id: self._criterion(entry) for entry in criteria}

@@ -165,13 +165,18 @@ def _by_cause(asked: Sequence[Question]) -> list[Question]:
     """The first of the questions with one cause stands for the others."""
     groups: dict[object, list[Question]] = {}
     for one in asked:
-        names_it = one.topic.startswith(CODES_FOR) or " of " in one.topic
-        is_alike = one.topic == "record" or (one.topic == "wording" and re.match(r'[^.]*"', one.text))
-        cause = (one.topic, one.options, one.default, one.text * (not names_it)) if names_it or is_alike else one.id
-        groups.setdefault(cause, []).append(one)
+        groups.setdefault((_cause(one), one.options, one.default), []).append(one)
     shown = []
     for first, *others in groups.values():
         names = ", ".join(one.about for one in others)
         also = f" The same is asked of {names}, where an option, codes or a definition given here hold too."
         shown.append(first.model_copy(update={"text": first.text + also, "covers": tuple(others)}) if others else first)
     return shown
+
+
+def _cause(question: Question) -> str:
+    if question.topic.startswith(CODES_FOR) or " of " in question.topic:
+        return question.topic.casefold()
+    if question.topic == "wording" and (unknown := re.match(r'Not understood: "[^.]*"\.', question.text)):
+        return unknown[0].casefold()
+    return question.text if question.topic == "record" else question.id

@@ -46,6 +46,9 @@ CASES = {
         ("outcome", "Primary outcome: Narrow: A"),
         *(("outcome", f"Secondary outcome: {one}") for one in ("Wide: B", "Early", "Late")),
     ],
+    "## Outcomes\n- Gout. Earlier cases are excluded from this outcome.": [
+        ("outcome", "Gout. Earlier cases are excluded from this outcome.")
+    ],
     "## Negative controls\nThey have no effect.\n\n| Concept ID | Concept Name |\n|--|--|\n| 1234 | Warts |": [
         ("outcome", "Negative control outcome: Warts (OMOP concept 1234)")
     ],

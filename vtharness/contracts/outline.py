@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.endpoints import Analysis, Outcome
+from vtharness.contracts.omissions import Omission
 from vtharness.contracts.protocol import Arm, Criterion, Design, Variant
 
 # A `stray` passage looks as if it defines something, but stands where no part of the study does.
@@ -66,5 +67,6 @@ class Script(Contract):
     title: str = ""
     entries: tuple[Entry, ...] = ()
     background: tuple[str, ...] = ()
+    not_carried: tuple[Omission, ...] = Field(default=(), exclude_if=is_unsaid)
     written_order: tuple[str, ...] = Field(default=(), description="The entries' ids, as the document has them")
     retired: tuple[str, ...] = Field(default=(), description="Ids that were once given")

@@ -22,6 +22,7 @@ from vtharness.roles.faults import fault_of
 from vtharness.roles.giving_up import is_given_up
 from vtharness.roles.glossary import Glossary
 from vtharness.roles.loop import Loop, Subject, planned
+from vtharness.roles.omissions import ask_of_omissions
 from vtharness.roles.reading import Reading
 from vtharness.roles.variants import named_apart
 
@@ -70,7 +71,11 @@ class _Interpreter:
         self._definitions: list[Concept] = []
 
     def read(self) -> Reading:
+<<<<<<< ours
         self._glossary.settle_names(self._reading.script.entries, self._subject(Entry(id="lists", part="definition")))
+=======
+        ask_of_omissions(self._subject(Entry(id="import", part="stray")), self._reading.script.not_carried)
+>>>>>>> theirs
         self._design()
         criteria = self._entries("inclusion", "exclusion")
         read = {entry.id: self._criterion(entry) for entry in criteria}

@@ -78,9 +78,10 @@ def from_contract(protocol: Protocol, previous: Script) -> Script:
         entry = entry.model_copy(update={"written": entry.given.text or " ".join(yaml_text.dump(entry.given).split())})
         entry = earlier[identity] if identity in earlier and earlier[identity].given == given else entry
         entries.append(entry.model_copy(update={"place": protocol.places.get(identity, "")}))
-    return _with_revisions(
-        Script(title=protocol.title, entries=tuple(entries), background=protocol.background), previous
+    script = Script(
+        title=protocol.title, entries=tuple(entries), background=protocol.background, not_carried=protocol.not_carried
     )
+    return _with_revisions(script, previous)
 
 
 def _with_revisions(script: Script, previous: Script) -> Script:

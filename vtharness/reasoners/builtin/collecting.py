@@ -100,7 +100,7 @@ class Collector:
 
     def _prose(self, text: str) -> None:
         criterion: Found | None = None
-        is_of_another = False
+        is_of_another, start = False, len(self._found)
         for sentence in sentences(text):
             words, section = self._words(sentence), self._section
             has_window = any(word.type == "NUMBER" and word.value != 1 for word in words)
@@ -108,6 +108,9 @@ class Collector:
                 criterion.text += " " + sentence
                 continue
             if is_of_another and self._found[-1].is_of_another_analysis and routing.refers_back(sentence):
+                self._found[-1].text += " " + sentence
+                continue
+            if len(self._found) > start and self._found[-1].route == "outcome" and routing.is_of_that_outcome(sentence):
                 self._found[-1].text += " " + sentence
                 continue
             route = routing.route(sentence, words, section.topic, section.is_inline)

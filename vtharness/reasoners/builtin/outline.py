@@ -132,7 +132,8 @@ class _Walk(Collector):
 
     def _captioned(self, block: Text, pending: Pending) -> Table | None:
         """Takes the concept set that the line names, if it does."""
-        table = pending[0] if pending else None
+        is_a_rule = block.marker and self._section.topic in (*CRITERIA, *DESIGN, *ENDPOINTS)
+        table = pending[0] if pending and not is_a_rule else None
         if isinstance(table, Table) and sections.is_concept_set(table) and sections.caption_of(block.text):
             pending.popleft()
             return table

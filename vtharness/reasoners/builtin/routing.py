@@ -108,6 +108,11 @@ def is_of_people(sentence: str) -> bool:
     return bool(_OF_PEOPLE.search(sentence))
 
 
+def is_of_that_outcome(sentence: str) -> bool:
+    """Whether it qualifies the outcome in the sentence before it."""
+    return bool(re.search(r"(?i)\b(?:this|that) (?:outcome|end ?point)\b|^(?:all|each) of these\b", sentence))
+
+
 def names_a_contrast(text: str) -> bool:
     return bool(re.search(r"(?i)per.protocol|as.treated|on.treatment|inten\w+.to.treat|\b(?:ITT|AT[ETO])\b", text))
 

@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 
 from vtharness.documents.blocks import Table, Text, plain_cell, sentences
 from vtharness.documents.code_cells import systems_in
-from vtharness.reasoners.builtin import routing
+from vtharness.reasoners.builtin import defining, routing
 from vtharness.reasoners.builtin.pending import Cut, Piece
 from vtharness.reasoners.builtin.printed import INDEX_RULE, LATER_RULES
 from vtharness.reasoners.builtin.titles import label_of, topic_of_label, unnumbered
@@ -32,14 +32,13 @@ _NUMBERED = re.compile(r"(?:^|(?<=[\s:;,]))\(?\d{1,2}\)\s")
 
 
 def is_concept_set(piece: Piece) -> bool:
-    header = {plain_cell(cell).lower().replace("_", " ") for cell in piece.rows[0]} if isinstance(piece, Table) else ()
-    return "concept id" in header and any(re.search("exclu|descendant", title) for title in header)
+    return isinstance(piece, Table) and defining.is_concept_set(piece)
 
 
 def caption_of(text: str) -> str:
     """The name in the line above a table."""
     name = re.sub(r"(?i)^(?:table|concept(?: set)?)(?: [A-Z]?[\d.]+)?[.:]? ", "", unnumbered(text)).strip(" .:")
-    return name if len(name.split()) <= 12 else ""
+    return name if len(name.split()) <= 12 and not re.search(r"(?i)\b(?:is|are|will|below)\b", name) else ""
 
 
 def named_outcome(title: str, body: Sequence[Piece]) -> list[Piece] | None:

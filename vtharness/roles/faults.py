@@ -18,7 +18,12 @@ def fault_of(proposal: object, terms: Terminology, time_zero: Design | None, is_
                 f'The {concept.domain} "{concept.name}" is not in the skills\' terminology. Correct it, or add '
                 "it to a skill."
             )
-    for rule in (*find(proposal, Results), *find(proposal, Change), *find(proposal, Compare)):
+    tests: list[Results | Change | Compare] = [
+        *find(proposal, Results),
+        *find(proposal, Change),
+        *find(proposal, Compare),
+    ]
+    for rule in tests:
         names = [one.name for one in find(rule, Concept) if one.domain == "measurement"]
         # A score's parts, and the events near these, have limits of their own.
         limits = find(rule.by if isinstance(rule, Change) else rule.test, Limit)

@@ -71,11 +71,8 @@ class _Interpreter:
         self._definitions: list[Concept] = []
 
     def read(self) -> Reading:
-<<<<<<< ours
         self._glossary.settle_names(self._reading.script.entries, self._subject(Entry(id="lists", part="definition")))
-=======
         ask_of_omissions(self._subject(Entry(id="import", part="stray")), self._reading.script.not_carried)
->>>>>>> theirs
         self._design()
         criteria = self._entries("inclusion", "exclusion")
         read = {entry.id: self._criterion(entry) for entry in criteria}

@@ -260,7 +260,7 @@ def _subjects(script: Script, answer: SavedAnswer) -> list[str]:
     words = {entry.id: entry.words for entry in live} | {
         "arms": " ".join(entry.words for entry in live if entry.part == "arm")
     }
-    if answer.about in (binder.ABOUT, "outcome"):
+    if answer.about in (binder.ABOUT, "outcome", "lists", "import"):
         return [answer.about]
     kind = answer.about.rstrip("0123456789")
     return [

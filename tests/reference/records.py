@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cache
 
 from reference.moments import Moment, completed_years, day, edge, precedes, stamp
 from reference.results import Threshold, exact, rounded
@@ -101,8 +102,9 @@ class Chart:
     def __init__(self, rows: Sequence[Row], plan: Plan, bindings: Mapping[str, Binding]) -> None:
         self.plan, self.bindings = plan, bindings
         self._rows = rows
+        self.rows_of, self.stays = cache(self._rows_of), cache(self._stays)
 
-    def rows_of(self, binding: str) -> list[Row]:
+    def _rows_of(self, binding: str) -> list[Row]:
         rows = [row for row in self._rows if row.binding == binding]
         if "encounter" not in self.bindings[binding].fields:
             rows = [replace(row, encounter=None) for row in rows]
@@ -127,7 +129,7 @@ class Chart:
                     rows = self.rows_of(feed.binding)
                     yield from ((row, feed) for row in rows if selects(feed.selector, row) and fits(events, feed, row))
 
-    def stays(self, kind: str) -> list[Row]:
+    def _stays(self, kind: str) -> list[Row]:
         return [row for row, _ in self.timed(Events(concepts=(Concept(domain="encounter", name=kind),)))]
 
     def is_observed(self, zero: Moment, side: str, at_least: Duration) -> bool:

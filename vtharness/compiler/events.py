@@ -152,20 +152,27 @@ class EventRows:
 
     def evidence(self, events: Events, fields: Mapping[str, Sequence[str]], test: tuple[Range, ...]) -> exp.Query:
         """The rows themselves, with the fields that each binding can show, and each result's verdict."""
-        per_upper_limit = ULN in units_of(test)
+        return self._union(events, lambda rows: self._described(rows, fields, test, self.scale(events)))
 
-        def describe(rows: _Rows) -> None:
-            feed, query = rows.feed, rows.query
-            query.select(*shown(self._scans, feed, fields[feed.binding]), copy=False)
-            number = self._value(rows, per_upper_limit) if feed.scale else sql("CAST(NULL AS DOUBLE)")
-            verdict = sql("CAST(NULL AS BOOLEAN)")
-            if test and feed.scale:
-                sign = values.comparator(feed.scale) if "comparator" in fields[feed.binding] else None
-                verdict = values.NumberTest(test, self.scale(events)).decides(number, sign)
-            era_end = exp.cast(rows.stated_end if rows.is_era else exp.null(), "TEXT")
-            query.select(named(number, "number"), named(verdict, "verdict"), named(era_end, "era_end"), copy=False)
+    def evidence_near(self, events: Events, near: Near, fields: Mapping[str, Sequence[str]]) -> exp.Query:
+        """The same for the other events, around any row that only `near` could rule out."""
+        alone = events.model_copy(update={"near": ()})
+        each = (self._narrowed(alone, feeds) for feeds in by_binding(self._plan.feeds_of(events)))
+        found = (others for rows in each for others in self._around(rows, near, events.name)[1])
+        return union_all([self._described(others, fields, (), None) for others in found])
 
-        return self._union(events, describe)
+    def _described(
+        self, rows: _Rows, fields: Mapping[str, Sequence[str]], test: tuple[Range, ...], scale: Scale | None
+    ) -> exp.Select:
+        feed = rows.feed
+        number = self._value(rows, ULN in units_of(test)) if feed.scale else sql("CAST(NULL AS DOUBLE)")
+        verdict = sql("CAST(NULL AS BOOLEAN)")
+        if test and feed.scale:
+            sign = values.comparator(feed.scale) if "comparator" in fields[feed.binding] else None
+            verdict = values.NumberTest(test, scale).decides(number, sign)
+        era_end = exp.cast(rows.stated_end if rows.is_era else exp.null(), "TEXT")
+        computed = named(number, "number"), named(verdict, "verdict"), named(era_end, "era_end")
+        return rows.query.select(*shown(self._scans, feed, fields[feed.binding]), *computed, copy=False)
 
     def scale(self, events: Events) -> Scale | None:
         """For the units that the protocol uses."""
@@ -220,7 +227,7 @@ class EventRows:
         start, end = column("time", "e"), closed_end(column("time", "e"), column("end", "e"))
         if running:
             end = sql("CASE WHEN NOT $runs_on THEN $end END", runs_on=runs_on, end=end)
-        if events.era or events.first_ever or events.after_gap:
+        if events.is_by_sequence:
             on = sql("k.patient = e.patient AND k.time = $time", time=on_clock(start, self.clock(events)))
             query.join(table(self._sequence(events), "k"), on=on, copy=False)
         if events.era:
@@ -246,7 +253,19 @@ class EventRows:
 
     def _with_near(self, rows: _Rows, near: Near, name: str) -> exp.Expr:
         """Rows that agree in all that the others are placed by share their verdict."""
-        steps, window = self._context.steps, near.events.window
+        keys, found = self._around(rows, near, name)
+        columns = [column(key, "r") for key in keys]
+        parts = [one.query.select(*columns, named(self._item(one, near.of), "item"), append=False) for one in found]
+        pairs = over(union_all(parts), "pairs", *keys).group_by(*map(column, keys), copy=False)
+        pairs.having(sql("COUNT(DISTINCT item) >= $count", count=near.at_least), copy=False)
+        step = self._context.steps.shared("near", pairs, f"{name}: those with {near.events.name} around them")
+        match = (sql("$key = $own", key=column(key, "n"), own=tree) for key, tree in keys.items())
+        has_them = exp.Exists(this=select(exp.convert(1)).from_(table(step, "n")).where(*match))
+        return every([sql("e.time IS NOT NULL"), exp.not_(has_them)]) if near.absent else has_them
+
+    def _around(self, rows: _Rows, near: Near, name: str) -> tuple[dict[str, exp.Expr], list[_Rows]]:
+        """The cells that make a row `r`, and the other events joined to each `r` that they lie around."""
+        window = near.events.window
         assert window
         links = ["encounter"] * near.same_encounter
         keys = {"patient": column("patient", "e"), "time": rows.span.start.tree}
@@ -256,24 +275,18 @@ class EventRows:
         self._scans.rows(rows.feed.binding, rows.feed.selector, links)
         own = rows.query.select(*(named(tree.copy(), key) for key, tree in keys.items()), append=False)
         own.where(sql("e.time IS NOT NULL"), copy=False).distinct(copy=False)
-        anchors = steps.shared("around", own, f"{name}: the moments to look around")
+        anchors = self._context.steps.shared("around", own, f"{name}: the moments to look around")
         row = Span(*(Moment(column(field, "r"), rows.span.start.clock) for field in ("time", "end")))
-        parts = []
-        for feeds in by_binding(self._plan.feeds_of(near.events)):
-            others = self._narrowed(near.events, feeds, is_inner=True)
+        found = [
+            self._narrowed(near.events, one, is_inner=True) for one in by_binding(self._plan.feeds_of(near.events))
+        ]
+        for others in found:
             self._scans.rows(others.feed.binding, others.feed.selector, links)
             same = [sql(f"r.{field} = e.{field}") for field in ("patient", *links)]
             self._usable(others).join(table(anchors, "r"), on=every(same), copy=False)
             if _needs_the_row(window):
                 others.keep(self._inside(others, window, row))
-            columns = *(column(key, "r") for key in keys), named(self._item(others, near.of), "item")
-            parts.append(others.query.select(*columns, append=False, copy=False))
-        pairs = over(union_all(parts), "pairs", *keys).group_by(*map(column, keys), copy=False)
-        pairs.having(sql("COUNT(DISTINCT item) >= $count", count=near.at_least), copy=False)
-        step = steps.shared("near", pairs, f"{name}: those with {near.events.name} around them")
-        match = (sql("$key = $own", key=column(key, "n"), own=tree) for key, tree in keys.items())
-        found = exp.Exists(this=select(exp.convert(1)).from_(table(step, "n")).where(*match))
-        return every([sql("e.time IS NOT NULL"), exp.not_(found)]) if near.absent else found
+        return keys, found
 
     def _item(self, rows: _Rows, of: Counted | None) -> exp.Expr:
         """What is the same for rows that count once."""

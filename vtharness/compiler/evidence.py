@@ -7,16 +7,26 @@ from sqlglot import exp
 from vtharness.compiler.context import BIRTH_FIELDS, Context, whole
 from vtharness.compiler.events import EventRows, shown, stay_events
 from vtharness.compiler.scans import Scans, selected
-from vtharness.compiler.sql import Steps, column, named, select, table, union_all
+from vtharness.compiler.sql import Steps, column, named, over, select, table, union_all
 from vtharness.compiler.windows import Moment, covers
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.grounding import Scale
 from vtharness.contracts.plans import CriterionPlan
-from vtharness.contracts.time import Clock
+from vtharness.contracts.time import ANY_TIME, Clock
 
-Leaf = rules.Compare | rules.Exists | rules.Results | rules.Change | rules.Sex | rules.InEncounter | rules.Observed
+Leaf = (
+    rules.Compare
+    | rules.Exists
+    | rules.Results
+    | rules.Change
+    | rules.Sex
+    | rules.InArm
+    | rules.InEncounter
+    | rules.Observed
+)
+COUNTED, COMPANION, NEAR, CANDIDATE = "counted", "companion", "near", "candidate"
 
 
 def leaves(rule: rules.Truth | None) -> list[Leaf]:
@@ -29,6 +39,24 @@ def is_score(leaf: Leaf) -> bool:
     return isinstance(leaf, rules.Compare) and isinstance(leaf.value, rules.Score)
 
 
+def _of_events(
+    events: rules.Events,
+    test: tuple[rules.Range, ...],
+    source: EventRows,
+    plan: CriterionPlan,
+    fields: Mapping[str, Sequence[str]],
+) -> exp.Query:
+    """Each row has a `role`: it counts, is a formula's second input, lies near another, or may have counted."""
+    parts = [(COUNTED, source.evidence(events, fields, test))]
+    companions = dict.fromkeys(scale.companion for scale in find(plan.feeds_of(events), Scale) if scale.companion)
+    parts += [(COMPANION, source.evidence(one, fields, ())) for one in companions]
+    parts += [(NEAR, source.evidence_near(events, near, fields)) for near in events.near]
+    if events != events.plain:
+        whole_record = {"window": ANY_TIME, "ongoing": False} if events.is_by_sequence else {}
+        parts.append((CANDIDATE, source.evidence(events.plain.model_copy(update=whole_record), fields, ())))
+    return union_all([over(rows, "part", exp.Star(), named(exp.convert(role), "role")) for role, rows in parts])
+
+
 def compile_evidence(
     leaf: Leaf, plan: CriterionPlan, bindings: Mapping[str, Binding], fields: Mapping[str, Sequence[str]], clock: Clock
 ) -> exp.Select:
@@ -36,17 +64,9 @@ def compile_evidence(
     context = Context(scans, steps, clock)
     stays = [one.encounter for one in find(leaf, rules.InEncounter)]
     stays += [one.encounter for one in find(leaf, rules.StayLength)]
-    if events := find(leaf, rules.Events):
+    if events := [one.spans for one in find(leaf, rules.DaysExposed)] or rules.outer_events(leaf):
         test = leaf.test if isinstance(leaf, rules.Results | rules.Compare) else ()
-        read = [events[0], *(scale.companion for scale in find(plan.feeds_of(events[0]), Scale) if scale.companion)]
-        source = EventRows(plan, scans, context, clock)
-        each = [
-            select(exp.Star(), named(exp.convert(place > 0), "is_companion")).from_(
-                source.evidence(one, fields, () if place else test).subquery("part", copy=False), copy=False
-            )
-            for place, one in enumerate(dict.fromkeys(read))
-        ]
-        rows = union_all(each)
+        rows = _of_events(events[0], test, EventRows(plan, scans, context, clock), plan, fields)
     elif stays or isinstance(leaf, rules.Observed):
         parts = []
         for feed in plan.feeds_of(stay_events(stays[0])) if stays else whole(plan.periods):

@@ -156,6 +156,11 @@ class Events(Contract):
         return self.model_copy(update={"era": None, "first_ever": False, "after_gap": None, "near": ()})
 
     @property
+    def is_by_sequence(self) -> bool:
+        """Whether a row is judged by the others of its kind, in the whole record."""
+        return bool(self.era or self.first_ever or self.after_gap)
+
+    @property
     def are_spans(self) -> bool:
         """Whether each runs from its start to its end, and is not just its start."""
         return self.must_end or bool(self.window and self.window.holds)

@@ -5,13 +5,29 @@ A reach is the latest time that is read, in minutes after time zero. One minute 
 """
 
 from math import ceil, inf
+from typing import TypeVar
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.protocol import Design, Landmark
-from vtharness.contracts.time import MINUTES, Bound, Clock
+from vtharness.contracts.time import MINUTES, ON_OR_BEFORE, Bound, Clock
+
+T = TypeVar("T")
 
 _DAY = MINUTES["days"]
+
+
+def with_encounters_so_far(rule: T) -> T:
+    """For a covariate: "in the same encounter" reads that encounter only up to time zero."""
+
+    def so_far(near: rules.Near) -> rules.Near:
+        window = near.events.window
+        if not near.same_encounter or not window or window.end:
+            return near
+        events = near.events.model_copy(update={"window": window.model_copy(update={"end": ON_OR_BEFORE.end})})
+        return near.model_copy(update={"events": events})
+
+    return rewrite(rule, rules.Near, so_far)
 
 
 def reads_the_future(rule: object, design: Design | None, clock: Clock) -> bool:

@@ -6,14 +6,14 @@ from itertools import combinations
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.hindsight import reads_the_future
-from vtharness.contracts.protocol import Arm, Design, FirstUse
-from vtharness.contracts.time import Clock
+from vtharness.contracts.protocol import Arm, AtEvent, Design, FirstUse, Landmark
+from vtharness.contracts.time import ANY_TIME, Clock
 
 # A criterion's id, a rule, and whether an eligible patient must meet it or must not.
 Demand = tuple[str, rules.Truth, bool]
 
 _AGES = range(131)
-_QUALIFIERS = ("labels", "dose", "lasting", "ongoing", "other_arm")
+_QUALIFIERS = ("labels", "dose", "lasting", "ongoing", "other_arm", "era", "first_ever", "after_gap", "near")
 
 
 def design_warnings(
@@ -29,6 +29,11 @@ def design_warnings(
         for name, rule in criteria.items()
         if reads_the_future(rule, design, clock)
     ]
+    found += [
+        f"{name} rests on what happens after time zero, which can cause immortal-time bias."
+        for name, events in _entering(design, arms)
+        if reads_the_future(events, design, clock)
+    ]
     demands = [
         demand
         for name, rule in criteria.items()
@@ -37,6 +42,18 @@ def design_warnings(
     ]
     found += dict.fromkeys(_contradictions(demands))
     return found + (list(_emptied_arms(arms, demands)) if isinstance(design, FirstUse) else [])
+
+
+def _entering(design: Design | None, arms: tuple[Arm, ...]) -> Iterator[tuple[str, object]]:
+    """What decides who enters, and in which arm."""
+    assigned = None
+    if isinstance(design, Landmark):
+        yield "The landmark's event", design.anchor
+    if isinstance(design, AtEvent):
+        yield "The event at time zero", (design.anchor, design.provided)
+        assigned = design.anchor and (design.assigned or ANY_TIME)
+    for arm in arms:
+        yield f"The arm {arm.name}", arm.events.model_copy(update={"window": assigned})
 
 
 def _demands(name: str, rule: rules.Truth, must_hold: bool) -> Iterator[Demand]:
@@ -90,7 +107,10 @@ def _lies_within(events: rules.Events, others: rules.Events) -> bool:
     inner, outer = events.window, others.window
     if not inner or not outer or events.records != others.records or not {*events.concepts} <= {*others.concepts}:
         return False
-    if (inner.end, inner.stay) != (outer.end, outer.stay) or not _is_no_narrower(others, events):
+    # The first of a list is not the first of a longer one, nor are their eras the same.
+    if (events.era or others.is_by_sequence) and events.model_copy(update={"window": outer}) != others:
+        return False
+    if inner.model_copy(update={"start": outer.start}) != outer or not _is_no_narrower(others, events):
         return False
     if not outer.start or inner.start == outer.start:
         return True
@@ -108,11 +128,12 @@ def _emptied_arms(arms: tuple[Arm, ...], demands: list[Demand]) -> Iterator[str]
     """The dose that sets time zero is itself an event on or before it."""
     for name, rule, must_hold in demands:
         window = rule.events.window if isinstance(rule, rules.Exists) and not must_hold else None
-        end = window.end if window and not window.stay else None
+        end = window.end if window and not (window.stay or window.observed or window.holds == "end") else None
         if isinstance(rule, rules.Exists) and end and end.inclusive and not (end.offset and end.offset.amount):
             for arm in arms:
                 is_same = len({arm.events.records, rule.events.records} - {()}) < 2
                 # What starts at time zero is in current use then.
                 is_same &= _is_no_narrower(rule.events.model_copy(update={"ongoing": False}), arm.events)
+                is_same &= not rule.events.is_by_sequence or arm.events.concepts == rule.events.concepts
                 if is_same and end.anchor == "time_zero" and {*arm.events.concepts} <= {*rule.events.concepts}:
                     yield f"{name} counts the treatment at time zero itself, so it removes all of the arm {arm.name}."

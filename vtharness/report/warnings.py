@@ -1,10 +1,16 @@
 """What could bias a cohort without making it wrong."""
 
+from collections.abc import Iterator
+
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import DEVIATIONS
+from vtharness.contracts.events import Events, outer_events, sharing_encounters
+from vtharness.contracts.grounding import Candidate
 from vtharness.contracts.hindsight import reads_the_future
-from vtharness.contracts.plans import UNPLANNED, Plan
+from vtharness.contracts.plans import UNPLANNED, CohortPlan, Plan
+from vtharness.contracts.protocol import AtEvent
+from vtharness.contracts.rules import DaysExposed
 from vtharness.contracts.study import Contracts, Results
 from vtharness.report.design import design_warnings
 from vtharness.report.text import counted
@@ -88,6 +94,23 @@ def _of_analysis(contracts: Contracts, results: Results) -> list[str]:
     return found
 
 
+def _of_ends_and_links(plan: Plan, concept: Concept, used: list[Candidate]) -> Iterator[str]:
+    spans = [
+        one
+        for one in find(plan, Events) + [one.spans for one in find(plan, DaysExposed)]
+        if one.are_spans and concept in one.concepts
+    ]
+    ends = [each for one in used for each in one.spellings.get("end", ()) if spans]
+    if backwards := sum(one.rows for one in ends if one.text == "reversed"):
+        yield f"{counted(backwards, 'row')} of {concept.name} in the source with an end before the start, which is taken as the end."
+    design = plan.time_zero if isinstance(plan, CohortPlan) else None
+    linked = sharing_encounters(plan)
+    if isinstance(plan, CohortPlan) and isinstance(design, AtEvent) and design.same_encounter:
+        linked += outer_events((design.anchor, plan.arms))
+    if any(concept in one.concepts for one in linked) and (unlinked := sum(one.unlinked_rows for one in used)):
+        yield f"{counted(unlinked, 'row')} of {concept.name} in the source with no encounter, and so never in the same one."
+
+
 def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
     found = []
     for supply in plan.supplies:
@@ -102,6 +125,7 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             found.append(
                 f"{subject}: {counted(untimed, 'row')} of {name} in the source with no time, and so in no window."
             )
+        found += (f"{subject}: {text}" for text in _of_ends_and_links(plan, supply.concept, used))
         if unusable := sum(one.unusable_rows for one in used):
             found.append(
                 f"{subject}: {counted(unusable, 'row')} of {name} in the source not used, for a unit that "

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from vtharness.compiler.bindings import compile_binding, has_field, missing_from
 from vtharness.compiler.events import SHOWN
-from vtharness.compiler.evidence import Leaf, compile_evidence, is_score, leaves
+from vtharness.compiler.evidence import CANDIDATE, COMPANION, COUNTED, NEAR, Leaf, compile_evidence, is_score, leaves
 from vtharness.compiler.flags import Evaluated, compile_flags
 from vtharness.compiler.scans import COHORT
 from vtharness.contracts import rules, words
@@ -16,13 +16,16 @@ from vtharness.contracts.bindings import QUALIFYING
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.explanation import CriterionEvidence, Explanation, PartEvidence, SourceRow
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, RulePlan
-from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.protocol import AtEvent, Landmark
 from vtharness.contracts.study import Contracts, Manifest, Results
-from vtharness.contracts.time import Bound, Window
+from vtharness.contracts.time import ANY_TIME, Bound, Window
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.workspace import Workspace, literal
 
 Row = dict[str, Any]
+
+_ROLES = {NEAR: "the other event", CANDIDATE: "not an event by itself"}
+_POOLED = ("mean", "total")
 
 
 def explain(
@@ -68,10 +71,17 @@ def explain(
 
 def _entry(cohort: CohortPlan, arm: str) -> tuple[CriterionPlan, Leaf]:
     """The events that put the patient in the arm, as a rule."""
-    start = Bound(anchor="landmark_event" if isinstance(cohort.time_zero, Landmark) else "time_zero", inclusive=True)
+    design, zero = cohort.time_zero, Bound(inclusive=True)
     (events,) = (one.events for one in cohort.arms if one.name == arm)
-    rule = rules.Exists(events=events.model_copy(update={"window": Window(start=start, end=Bound(inclusive=True))}))
-    return CriterionPlan(id="arm", rule=rule, if_unknown="fail", supplies=cohort.supplies), rule
+    window, near = Window(start=zero, end=zero), events.near
+    if isinstance(design, Landmark):
+        window = Window(start=Bound(anchor="landmark_event", inclusive=True), end=zero)
+    elif isinstance(design, AtEvent) and design.anchor:
+        if design.same_encounter:
+            near += (rules.Near(events=design.anchor.model_copy(update={"window": window}), same_encounter=True),)
+        window = design.assigned or ANY_TIME
+    rule = rules.Exists(events=events.model_copy(update={"window": window, "near": near}))
+    return CriterionPlan(id="arm", rule=rule, if_unknown="fail", supplies=cohort.supplies, periods=cohort.periods), rule
 
 
 class _Evidence:
@@ -88,6 +98,8 @@ class _Evidence:
     def part(self, plan: CriterionPlan, leaf: Leaf, truth: bool | None) -> PartEvidence:
         if is_score(leaf):
             return self._score(plan, leaf, truth)
+        if isinstance(leaf, rules.InArm):
+            return PartEvidence(rule=words.rule(leaf), truth=truth, rows=())
         read = {field for events in find(leaf, rules.Events) for field in rules.qualifying_fields(events)}
         shown = [field for field in SHOWN if field in read or field not in QUALIFYING]
         fields = {name: [field for field in shown if self._can_show(name, field)] for name in plan.bindings}
@@ -109,25 +121,33 @@ class _Evidence:
             ]
             return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
         rows.sort(key=lambda row: (str(row["time"]), repr(row)))
-        numeric = {feed.binding for one in find(leaf, rules.Events) for feed in plan.feeds_of(one) if feed.scale}
-        deciding = _deciding(leaf, truth, [row for row in rows if not row.get("is_companion")], numeric)
-        companions = [row for row in rows if row.get("is_companion") and row["number"] is not None]
+        numeric = {feed.binding for one in rules.outer_events(leaf) for feed in plan.feeds_of(one) if feed.scale}
+        counted, companions, near, candidates = (
+            [row for row in rows if row.get("role", COUNTED) == role] for role in (COUNTED, COMPANION, NEAR, CANDIDATE)
+        )
+        companions = [row for row in companions if row["number"] is not None]
+        deciding = _deciding(leaf, truth, counted, numeric) + near
         deciding += [row for row in companions if row["time"] == companions[-1]["time"]]
+        deciding += [row for row in candidates if any(_is_in_era(row, first) for first in counted)]
+        seen = set(map(_cells, counted))
         found = [
-            SourceRow(
-                table=self._bindings[row["binding"]].table,
-                fields={name: str(row[name]) for name in ("time", *SHOWN) if row[name] is not None} | _tested_as(row),
-                decided=row in deciding,
-            )
+            SourceRow(table=self._bindings[row["binding"]].table, fields=_shown(row), decided=row in deciding)
             for row in rows
+            if row.get("role") != CANDIDATE or _cells(row) not in seen
         ]
-        return PartEvidence(rule=words.rule(leaf), truth=truth, rows=tuple(found))
+        said = words.rule(leaf)
+        for exposed in find(leaf, rules.DaysExposed):
+            said += f" (here {self._number(plan, exposed)})"
+        return PartEvidence(rule=said, truth=truth, rows=tuple(found))
+
+    def _number(self, plan: CriterionPlan, value: rules.Value) -> str:
+        counted = CovariatePlan(rule=value, **{name: getattr(plan, name) for name in RulePlan.model_fields})
+        total = self.truths({"total": counted})["total"]
+        return "unknown" if total is None else words.number(total)
 
     def _score(self, plan: CriterionPlan, leaf: Leaf, truth: bool | None) -> PartEvidence:
         score = find(leaf, rules.Score)[0]
-        counted = CovariatePlan(rule=score, **{name: getattr(plan, name) for name in RulePlan.model_fields})
-        total = self.truths({"total": counted})["total"]
-        said = "unknown" if total is None else words.number(total)
+        said = self._number(plan, score)
         assert isinstance(leaf, rules.Compare)
         return PartEvidence(
             rule=f"the {score.name} score, here {said}, is {words.test(leaf.test)}", truth=truth, rows=()
@@ -136,6 +156,21 @@ class _Evidence:
     def _can_show(self, name: str, field: str) -> bool:
         binding = self._bindings[name]
         return has_field(binding, field) and not missing_from(compile_binding(binding, [field]), self._engine.columns)
+
+
+def _cells(row: Row) -> tuple[object, ...]:
+    return tuple(row[name] for name in ("binding", "time", *SHOWN))
+
+
+def _shown(row: Row) -> dict[str, str]:
+    cells = {name: str(row[name]) for name in ("time", *SHOWN, "era_end") if row.get(name) is not None}
+    return cells | _tested_as(row) | ({"read_as": _ROLES[row["role"]]} if row.get("role") in _ROLES else {})
+
+
+def _is_in_era(row: Row, first: Row) -> bool:
+    """An era on dates takes in all of its last day."""
+    end = first["era_end"]
+    return bool(end) and first["time"] <= row["time"] and str(row["time"])[: len(end)] <= end
 
 
 def _tested_as(row: Row) -> dict[str, str]:
@@ -149,7 +184,11 @@ def _deciding(leaf: Leaf, truth: bool | None, rows: list[Row], measured: set[str
     if isinstance(leaf, rules.Results):
         settles = truth == (leaf.quantifier == "any")
         return [row for row in usable if row["verdict"] is not None and (not settles or row["verdict"] == truth)]
-    if isinstance(leaf, rules.Compare) and isinstance(leaf.value, rules.Summary) and leaf.value.statistic != "mean":
+    if (
+        isinstance(leaf, rules.Compare)
+        and isinstance(leaf.value, rules.Summary)
+        and leaf.value.statistic not in _POOLED
+    ):
         usable = [row for row in usable if row["verdict"] is not None]
         key = "time" if leaf.value.statistic in ("first", "most_recent") else "number"
         extreme = (min if leaf.value.statistic in ("first", "lowest") else max)(

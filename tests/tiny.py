@@ -132,7 +132,7 @@ class Tiny(Site):
         "orders": "patient time drug ended route dose unit per_day",
         "dispensings": "patient day drug",
         "labs": "patient time test result unit upper_limit",
-        "diagnoses": "patient time system code stay",
+        "diagnoses": "patient time system code stay position",
         "procedures": "patient day code",
     }
     filler: ClassVar = {

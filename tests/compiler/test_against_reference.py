@@ -18,6 +18,7 @@ from reference.generate import CohortExample, FlagsExample, Generator
 from reference.moments import precedes
 from reference.records import Row
 
+from vtharness.contracts.concepts import CellTest
 from vtharness.contracts.plans import Choice, CohortPlan, CriterionPlan
 from vtharness.contracts.protocol import Arm, Landmark
 from vtharness.contracts.rules import Compare, Events, Limit, Range, Summary
@@ -25,6 +26,9 @@ from vtharness.contracts.time import BEFORE, Duration
 
 EFFORT = int(os.environ.get("VTHARNESS_EXAMPLES", "1"))
 KINDS = pytest.mark.parametrize("make", [Generator.flags, Generator.cohort], ids=["flags", "cohort"])
+# A choice only records where a decision came from. Grounding turns a concept's flags into a selector, and its tests
+# of cells are compared with Circe. Time zero at an event has a file of its own.
+ELSEWHERE = ("AtEvent", "Code.excluded", "Code.without", "Code.mapped", "Concept.by_", "Concept.recorded_as")
 
 
 def for_random_examples(count: int, check: Callable[[Random], None]) -> None:
@@ -57,8 +61,8 @@ def test_the_sql_agrees_with_the_evaluator_on_every_node_and_option():
     for_random_examples(3, lambda random: compare(Generator(random, "date").flags()))
     for_random_examples(30, lambda random: compare(Generator(random).cohort()))
 
-    # A choice only records where a decision came from.
-    wanted = options.offered(CriterionPlan | CohortPlan) - options.offered(Choice)
+    wanted = options.offered(CriterionPlan | CohortPlan) - options.offered(Choice | CellTest)
+    wanted = {option for option in wanted if not option.startswith(ELSEWHERE)}
     assert {"IfThen", "Landmark", "Stay.relation=also", "Summary.statistic=mean", "Bound.inclusive=False"} < wanted
     assert wanted - reached == set()
 

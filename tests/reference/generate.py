@@ -182,11 +182,13 @@ class Generator(Histories):
     def _window(self, hours: bool, anchors: list[str], stays: float) -> Window:
         relation, kind = self.pick(["during", "outside", "also"]), self.pick(["hospital", "hospital", "icu"])
         stay = self.maybe(Stay(relation=relation, encounter=kind), stays)
-        holds = self.pick([None, None, None, "end", "any_part", "any_part"])
+        holds = self.pick([None, None, None, "end", "any_part", "any_part", "throughout"])
+        stay, observed = self.maybe(stay, holds != "throughout"), self.chance(0.15)
+        watched = {"observed": observed, "ends_observed": observed and self.chance(0.4)}
         while True:
             start, end = (self.maybe(self._bound(hours, anchors, way), share) for way, share in ((-1, 0.6), (1, 0.75)))
             with suppress(ValueError):
-                return Window(start=start, end=end, stay=stay, holds=holds, observed=self.chance(0.1))
+                return Window(start=start, end=end, stay=stay, holds=holds, **watched)
 
     def _bound(self, hours: bool, anchors: list[str], outwards: int) -> Bound:
         anchor = self.pick(anchors)

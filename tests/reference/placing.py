@@ -24,8 +24,12 @@ class Placing:
             return False
         centre = self.row.time if self.row else self.zero
         periods = (period for binding in self.chart.plan.periods for period in self.chart.rows_of(binding))
-        if window.observed and not any(one.covers(event.time) and one.covers(centre) for one in periods):
+        watched = [event.time, centre, *[event.end or date.max] * window.ends_observed]
+        if window.observed and not any(all(map(one.covers, watched)) for one in periods):
             return False
+        if window.holds == "throughout":
+            first, last = map(self._edge, window.bounds)
+            return bool(first and last) and precedes(event.time, first) and precedes(last, event.end or date.max)
         moments = {None: [event.time], "end": [event.end]}.get(window.holds) or self._moments(event, window)
         inside = any(self._is_between(moment, window) for moment in moments)
         if not window.stay:

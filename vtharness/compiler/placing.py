@@ -34,16 +34,25 @@ class Placing:
 
     def inside(self, span: Span, window: Window, feed: Feed | None) -> exp.Expr:
         """With no feed, the event names no encounter."""
-        return every([self._in_time(span, window, feed), *([self._is_observed(span.start)] if window.observed else [])])
+        timely = self._throughout(span, window) if window.holds == "throughout" else self._in_time(span, window, feed)
+        return every([timely, self._is_observed(span, window.ends_observed)]) if window.observed else timely
 
-    def _is_observed(self, event: Moment) -> exp.Expr:
+    def _throughout(self, span: Span, window: Window) -> exp.Expr:
+        start, end = window.bounds
+        last = self._anchor(end.anchor)
+        runs_on = sql("$end IS NULL AND $anchor IS NOT NULL", end=span.end.tree, anchor=last.tree)
+        begun = up_to_bound(span.start, start, self._anchor(start.anchor))
+        return every([begun, some([runs_on, from_bound(span.end, end, last)])])
+
+    def _is_observed(self, event: Span, to_its_end: bool) -> exp.Expr:
         centre = self.row.start if self.row else self._anchor("time_zero")
         found = []
         for feed in whole(self.plan.periods):
             start, end = (Moment(column(one, "o"), self.scans.bindings[feed.binding].clock) for one in ("time", "end"))
             periods = table(self.scans.rows(feed.binding, feed.selector, ["time", "end"]), "o")
-            both = sql("o.patient = e.patient"), covers(start, end, event), covers(start, end, centre)
-            found.append(exp.Exists(this=select(exp.convert(1)).from_(periods).where(*both)))
+            both = sql("o.patient = e.patient"), covers(start, end, event.start), covers(start, end, centre)
+            lasts = [some([sql('o."end" IS NULL'), compare(end, ">=", event.end)])] if to_its_end else []
+            found.append(exp.Exists(this=select(exp.convert(1)).from_(periods).where(*both, *lasts)))
         assert found, "the roles ask for observation periods"
         return some(found)
 

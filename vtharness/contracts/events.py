@@ -163,7 +163,7 @@ class Events(Contract):
     @property
     def are_spans(self) -> bool:
         """Whether each runs from its start to its end, and is not just its start."""
-        return self.must_end or bool(self.window and self.window.holds)
+        return self.must_end or bool(self.window and (self.window.holds or self.window.ends_observed))
 
     @property
     def must_end(self) -> bool:

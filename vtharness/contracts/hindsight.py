@@ -55,7 +55,7 @@ def reads_the_future(rule: object, design: Design | None, clock: Clock) -> bool:
         reaches = [latest]
         if era and window:
             # Whether an era goes on past a moment is known only once its gap has passed.
-            judged = [0.0] * events.ongoing + [latest] * (window.holds == "end" or events in counted)
+            judged = [0.0] * events.ongoing + [latest] * (window.holds in ("end", "throughout") or events in counted)
             judged += [of_bound(window.start, row, row_end)] if window.holds == "any_part" and window.start else []
             reaches += [moment + era.gap.rough_minutes for moment in judged]
         is_over = bool(window and window.stay and window.stay.relation == "outside") and latest <= 0

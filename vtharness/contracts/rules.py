@@ -91,8 +91,8 @@ class DaysExposed(_OfEvents):
 
     @model_validator(mode="after")
     def _is_clipped(self) -> Self:
-        if self.events.window and self.events.window.holds == "end":
-            raise ValueError("covered days are counted for any part of an event, not for its end")
+        if self.events.window and self.events.window.holds not in (None, "any_part"):
+            raise ValueError("covered days are counted for any part of an event")
         return self
 
     @property

@@ -75,14 +75,17 @@ class Window(Contract):
     start: Bound | None = None
     end: Bound | None = None
     stay: Stay | None = None
-    holds: Literal["end", "any_part"] | None = Field(
-        default=None, exclude_if=is_unsaid, description="What of an event must lie in it. None is its start"
+    holds: Literal["end", "any_part", "throughout"] | None = Field(
+        default=None,
+        exclude_if=is_unsaid,
+        description="What of an event must lie in it. None is its start, and `throughout` reaches over both bounds",
     )
     observed: bool = Field(
         default=False,
         exclude_if=is_unsaid,
         description="One observation period covers both its start and time zero, or inside `Near` the row",
     )
+    ends_observed: bool = Field(default=False, exclude_if=is_unsaid, description="Nor does it outlast that period")
 
     @model_validator(mode="after")
     def _starts_before_it_ends(self) -> Self:
@@ -91,6 +94,14 @@ class Window(Contract):
             first, last = (bound.offset.rough_minutes if bound.offset else 0 for bound in (start, end))
             if first > last:
                 raise ValueError("the window ends before it starts")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_tested(self) -> Self:
+        if self.holds == "throughout" and (self.stay or [one.inclusive for one in self.bounds] != [True, True]):
+            raise ValueError("an event lasts throughout a window that has two included bounds, and no stay")
+        if self.ends_observed and not self.observed:
+            raise ValueError("an event ends in the observation period that it starts in")
         return self
 
     @property

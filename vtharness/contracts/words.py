@@ -1,7 +1,9 @@
 """Rules in plain language. Two rules that differ never get the same words."""
 
 from vtharness.contracts import rules
-from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.code_words import codes as codes
+from vtharness.contracts.code_words import named
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import Scale
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 
@@ -26,7 +28,6 @@ _PLACES = {
     "emergency": "in the emergency department",
     "outpatient": "at an outpatient visit",
 }
-_SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
 _KINDS = {"diagnosis": "a diagnosis of ", "procedure": "the procedure ", "coded": "a record of "}
 _LABELS = {
     "route": "by the route {}",
@@ -34,7 +35,7 @@ _LABELS = {
     "admission_type": "of the type {}",
     "position": "in {} position",
 }
-_HOLDS = {"end": "that ends", "any_part": "with any part of it"}
+_HOLDS = {"end": "that ends", "any_part": "with any part of it", "throughout": "lasting all the time"}
 _FORMULAS = {
     "ckd_epi_2021": "computed from each creatinine by CKD-EPI 2021, with the age at time zero",
     "cockcroft_gault": "computed from each creatinine by Cockcroft-Gault, with the age at time zero",
@@ -53,16 +54,8 @@ def duration(length: Duration) -> str:
     return f"{length.amount} {length.unit[:-1] if abs(length.amount) == 1 else length.unit}"
 
 
-def codes(listed: tuple[Code, ...]) -> str:
-    return "; ".join(
-        f"{_SYSTEMS.get(system, system)} " + ", ".join(code.written for code in listed if code.system == system)
-        for system in dict.fromkeys(code.system for code in listed)
-    )
-
-
 def concept(one: Concept) -> str:
-    listed = [codes(one.codes)] * bool(one.codes) + ["or as the site charts it"] * one.by_name
-    name = f"{one.name} ({', '.join(listed)})" if listed else one.name
+    name = named(one) + " or its charted record" * one.by_name
     if one.domain == "encounter":
         return _ENCOUNTERS.get(name, f"{name} encounter")
     return {"measurement": f"{name} result", "drug": name, "death": f"recorded {name}"}.get(one.domain) or _KINDS[
@@ -94,7 +87,9 @@ def window(when: Window | None, centre: str = "time zero") -> str:
         relation = {"during": "during", "outside": "but not during", "also": "or during"}[when.stay.relation]
         parts.append(f"{relation} {_STAYS[when.stay.encounter]}")
     text = " ".join([_HOLDS[when.holds], *parts] if when.holds else parts)
-    return text + f", starting in the observation period of {centre}" * when.observed
+    return (
+        text + f", starting{' and ending' * when.ends_observed} in the observation period of {centre}" * when.observed
+    )
 
 
 def era(one: rules.Era) -> str:

@@ -128,7 +128,11 @@ def _emptied_arms(arms: tuple[Arm, ...], demands: list[Demand]) -> Iterator[str]
     """The dose that sets time zero is itself an event on or before it."""
     for name, rule, must_hold in demands:
         window = rule.events.window if isinstance(rule, rules.Exists) and not must_hold else None
-        end = window.end if window and not (window.stay or window.observed or window.holds == "end") else None
+        end = (
+            window.end
+            if window and not (window.stay or window.observed or window.holds in ("end", "throughout"))
+            else None
+        )
         if isinstance(rule, rules.Exists) and end and end.inclusive and not (end.offset and end.offset.amount):
             for arm in arms:
                 is_same = len({arm.events.records, rule.events.records} - {()}) < 2

@@ -102,13 +102,14 @@ def _of_ends_and_links(plan: Plan, concept: Concept, used: list[Candidate]) -> I
     ]
     ends = [each for one in used for each in one.spellings.get("end", ()) if spans]
     if backwards := sum(one.rows for one in ends if one.text == "reversed"):
-        yield f"{counted(backwards, 'row')} of {concept.name} in the source with an end before the start, which is taken as the end."
+        rows = f"{counted(backwards, 'row')} of {concept.name} in the source"
+        yield f"{rows} with an end before the start, taken to last no longer than the start."
     design = plan.time_zero if isinstance(plan, CohortPlan) else None
     linked = sharing_encounters(plan)
     if isinstance(plan, CohortPlan) and isinstance(design, AtEvent) and design.same_encounter:
         linked += outer_events((design.anchor, plan.arms))
     if any(concept in one.concepts for one in linked) and (unlinked := sum(one.unlinked_rows for one in used)):
-        yield f"{counted(unlinked, 'row')} of {concept.name} in the source with no encounter, and so never in the same one."
+        yield f"{counted(unlinked, 'row')} of {concept.name} in the source with no encounter, and so sharing none."
 
 
 def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
@@ -121,6 +122,8 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             else []
         )
         name = supply.concept.name
+        if grounded := contracts.grounding.of(supply.concept):
+            found += [f"{subject}: in {name}, {remark}." for remark in grounded.remarks]
         if untimed := sum(one.untimed_rows for one in used):
             found.append(
                 f"{subject}: {counted(untimed, 'row')} of {name} in the source with no time, and so in no window."
@@ -135,7 +138,12 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             found.append(f"{subject}: {counted(numberless, 'row')} of {name} in the source with no number.")
         searchable = {system for one in used for system in contracts.grounding.bindings[one.binding].searchable}
         if used and supply.concept.codes and not searchable & {code.system for code in supply.concept.codes}:
-            found.append(f"{subject}: the source cannot be searched by the codes of {name}, so its name was used.")
+            found.append(
+                f"{subject}: {name} was found only where the site charts it with a time; one that has only a dated "
+                "code is missed."
+                if supply.concept.by_name
+                else f"{subject}: the source cannot be searched by the codes of {name}, so its name was used."
+            )
         searched = {
             system
             for one in used

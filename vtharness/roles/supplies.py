@@ -218,7 +218,10 @@ class Supplier:
             subject.note(f"{' and '.join(sorted(unsearched))} codes of {of}", "not in use at this site", "skill")
         is_unlisted = all(self._binding(one).lookup and not one.selector.values for one in chosen)
         unlisted = " It is not in the source's vocabulary, which may be incomplete." * is_unlisted
-        if any(one.without_descendants for one in chosen):
+        grounded = self._grounding.of(concept)
+        if grounded and grounded.may_be_absent and not any(one.found for one in chosen):
+            subject.note(f"rows of {name}", "none in the source", "default")
+        elif any(one.without_descendants for one in chosen):
             why = f'The source has no table of descendants, so "{name}" would miss what is filed under it.{unlisted}'
             subject.choose("descendants", why, (_ITSELF,), about=name)
         elif not any(one.found for one in chosen) and concept.domain != "death" and not is_scored:
@@ -256,7 +259,6 @@ class Supplier:
             Feed(binding=one.binding, selector=selector, scale=one.scale, cells=read)
             for one, selector, read in zip(chosen, self._selectors(name, chosen), cells, strict=True)
         )
-        grounded = self._grounding.of(concept)
         scale = grounded.scale if grounded else None
         if scale:
             units = {limit.unit for limit in find(part, Limit)}

@@ -66,39 +66,58 @@ class Headline(Contrasted):
     analysis: Literal["crude", "adjusted"]
     measure: Literal["hazard_ratio", "risk_ratio"]
     estimate: Estimate
+    calibrated: Estimate | None = Field(default=None, exclude_if=is_unsaid)
     n_patients: Pair[int]
     n_events: Pair[int]
     failed: tuple[Diagnostic, ...]
 
 
+def _headline(one: Compared, effects: Effects) -> Headline:
+    treated, comparator = effects.main.arms.treated, effects.main.arms.comparator
+    return Headline(
+        arm=one.arm,
+        comparator=one.comparator,
+        outcome_id=one.outcome_id,
+        analysis="adjusted" if effects.adjusted else "crude",
+        measure=effects.main.measure,
+        estimate=effects.main.ratio,
+        calibrated=effects.calibration.estimate if effects.calibration else None,
+        n_patients=Pair(treated=treated.n_patients, comparator=comparator.n_patients),
+        n_events=Pair(treated=treated.n_events, comparator=comparator.n_events),
+        failed=one.failed,
+    )
+
+
 class Findings(Contract):
+    primary_id: str | None = Field(default=None, exclude_if=is_unsaid)
     designs: tuple[Balanced, ...] = ()
     comparisons: tuple[Compared, ...] = ()
     endings: tuple[Ended, ...] = ()
     hidden: bool = Field(default=False, description="The study is blind, and this revision is not approved")
 
-    def headlines(self, outcome_id: str) -> tuple[Headline, ...]:
+    @property
+    def named(self) -> list[str]:
+        """The named variants. Only they have designs of their own."""
+        return list(dict.fromkeys(one.variant for one in self.designs if one.variant != PRIMARY))
+
+    def without_named(self) -> "Findings":
+        named, parts = self.named, {part: cells for part, cells in self if isinstance(cells, tuple)}
+        return self.model_copy(
+            update={part: tuple(one for one in cells if one.variant not in named) for part, cells in parts.items()}
+        )
+
+    def eligible(self, variant: str) -> dict[str, int]:
+        """By arm."""
+        pairs = [one for one in self.designs if (one.variant, one.subgroup) == (variant, None)]
+        treated = {one.arm: one.design.n_before.treated for one in pairs}
+        return treated | {one.comparator: one.design.n_before.comparator for one in pairs}
+
+    def of(self, outcome_id: str, variant: str = PRIMARY) -> list[Compared]:
         """In all eligible patients, one for each arm but the reference."""
-        found = []
-        for one in self.comparisons:
-            if one.effects and (one.variant, one.outcome_id, one.subgroup) == (PRIMARY, outcome_id, None):
-                best = one.effects.main
-                found.append(
-                    Headline(
-                        arm=one.arm,
-                        comparator=one.comparator,
-                        outcome_id=outcome_id,
-                        analysis="adjusted" if one.effects.adjusted else "crude",
-                        measure=best.measure,
-                        estimate=best.ratio,
-                        n_patients=Pair(
-                            treated=best.arms.treated.n_patients, comparator=best.arms.comparator.n_patients
-                        ),
-                        n_events=Pair(treated=best.arms.treated.n_events, comparator=best.arms.comparator.n_events),
-                        failed=one.failed,
-                    )
-                )
-        return tuple(found)
+        return [one for one in self.comparisons if (one.variant, one.outcome_id, one.subgroup) == (variant, outcome_id, None)]
+
+    def headlines(self, outcome_id: str, variant: str = PRIMARY) -> tuple[Headline, ...]:
+        return tuple(_headline(one, one.effects) for one in self.of(outcome_id, variant) if one.effects)
 
     def design_of(self, one: Compared) -> Design:
         """A variant that only follows patients otherwise has the primary design."""
@@ -107,13 +126,13 @@ class Findings(Contract):
 
     def blinded(self) -> "Findings":
         comparisons = tuple(one.model_copy(update={"effects": None}) for one in self.comparisons)
-        return Findings(designs=self.designs, comparisons=comparisons, hidden=True)
+        return Findings(primary_id=self.primary_id, designs=self.designs, comparisons=comparisons, hidden=True)
 
 
 class Scenario(Contract):
     """The study with one decision taken otherwise."""
 
-    kind: Literal["as planned", "criterion dropped", "other answer", "other policy"]
+    kind: Literal["as planned", "criterion dropped", "other answer", "other policy", "variant"]
     about: str = ""
     change: str = Field(description="In words")
     eligible: dict[str, int] = Field(default={}, description="By arm")

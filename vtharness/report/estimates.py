@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log
 
-from vtharness.contracts.estimates import Comparison, Diagnostic, Estimate
+from vtharness.contracts.estimates import Calibration, Comparison, Diagnostic, Estimate
 from vtharness.contracts.findings import PRIMARY, Compared, Ended, Findings, Headline, Sensitivity
+from vtharness.report import generated
 from vtharness.report.text import table, wrapped
 
 HIDDEN = "Estimates are hidden until this revision is approved (`vtharness approve`)."
@@ -15,6 +16,11 @@ DIAGNOSTICS = {
     "effective_sample_size": "effective sample size",
     "minimum_detectable_ratio": "minimum detectable ratio",
 }
+SAME_ERROR = "With no positive controls, the systematic error is assumed not to vary with the true effect."
+OWN_DESIGN = (
+    "Patients who had this outcome before are left out of it. The rest were matched or stratified again, by the same "
+    "scores, and its diagnostics are of that design."
+)
 _PLOT_WIDTH = 25
 
 
@@ -39,24 +45,100 @@ def interval(one: Estimate, in_percent: bool = False) -> str:
     return f"{value} ({lower} to {upper})"
 
 
-def findings(found: Findings) -> str:
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}" if value < 0.1 else f"p = {value:.2f}"
+
+
+def excludes_one(one: Estimate) -> bool:
+    return one.lower is not None and one.upper is not None and not one.lower <= 1 <= one.upper
+
+
+def findings(whole: Findings) -> str:
+    found = whole.without_named()
     blocks = ["Diagnostics and estimates (with 95% intervals)"]
-    for one in found.comparisons:
-        design = next(each.design for each in found.designs if (each.arm, each.subgroup) == (one.arm, one.subgroup))
-        lines = [_title(one)]
-        lines += [wrapped(diagnostic(each), 2, "Passed:  " if each.passed else "FAILED:  ") for each in one.diagnostics]
-        missing = {each.name: each.n_missing.treated + each.n_missing.comparator for each in design.balance}
-        if any(missing.values()) and not one.subgroup:
-            lines.append(wrapped("; ".join(f"{name} {n:,}" for name, n in missing.items() if n), 2, "Missing: "))
-        same = [each for each in found.endings if (each.variant, each.outcome_id) == (one.variant, one.outcome_id)]
-        if not one.subgroup:
-            lines += _endings([each for each in same if each.arm in (one.arm, one.comparator)])
-        for analysis in ("crude", "adjusted"):
-            if comparison := getattr(one.effects, analysis, None):
-                lines += _comparison(analysis, one, comparison)
-        notes = [f"{each.name} is not in the propensity model: {each.reason}" for each in design.dropped]
-        blocks.append("\n".join([*lines, *(wrapped(note, 2, "Note:    ") for note in (*notes, *design.notes))]))
+    for pair in (one for one in found.designs if not one.subgroup):
+        if lines := generated.described(pair.design):
+            blocks.append("\n".join([f"Covariates: {pair.arm} against {pair.comparator}", *lines]))
+    blocks += [_outcome(one, found) for one in found.comparisons if not one.is_control]
+    controls: dict[tuple[str, str], list[Compared]] = {}
+    for one in (one for one in found.comparisons if one.is_control and not one.subgroup):
+        controls.setdefault((one.variant, one.arm), []).append(one)
+    blocks += map(_controls, controls.values())
+    if whole.named and whole.primary_id:
+        blocks += [_variants(whole, one) for one in whole.of(whole.primary_id)]
     return "\n\n".join(blocks + [HIDDEN] * found.hidden)
+
+
+def _outcome(one: Compared, found: Findings) -> str:
+    design, lines = found.design_of(one), [_title(one)]
+    lines += [wrapped(diagnostic(each), 2, "Passed:  " if each.passed else "FAILED:  ") for each in one.diagnostics]
+    missing = {each.name: each.n_missing.treated + each.n_missing.comparator for each in design.balance}
+    if any(missing.values()) and not one.subgroup:
+        lines.append(wrapped("; ".join(f"{name} {n:,}" for name, n in missing.items() if n), 2, "Missing: "))
+    same = [each for each in found.endings if (each.variant, each.outcome_id) == (one.variant, one.outcome_id)]
+    if not one.subgroup:
+        lines += _endings([each for each in same if each.arm in (one.arm, one.comparator)])
+    for analysis in ("crude", "adjusted"):
+        if comparison := getattr(one.effects, analysis, None):
+            lines += _comparison(analysis, one, comparison)
+    if one.effects and one.effects.calibration:
+        lines += _calibration(one.effects.calibration)
+    notes = [f"{each.name} is not in the propensity model: {each.reason}" for each in design.dropped]
+    notes += [OWN_DESIGN] * one.has_own_design
+    return "\n".join([*lines, *(wrapped(note, 2, "Note:    ") for note in (*notes, *design.notes))])
+
+
+def _calibration(found: Calibration) -> list[str]:
+    ratio = f"{found.measure.replace('_', ' ')} {interval(found.estimate)}"
+    lines = [ratio if found.p_value is None else f"{ratio}, {p_value(found.p_value)}"]
+    if found.error:
+        lines.append(
+            f"By {found.n_estimable} of {found.n_controls} negative controls, bias in the log ratio has mean "
+            f"{found.error.mean:z.3f} and standard deviation {found.error.sd:.3f}. {SAME_ERROR}"
+        )
+    return [wrapped("Calibrated", 2), *(wrapped(line, 4) for line in lines)]
+
+
+def _controls(listed: Sequence[Compared]) -> str:
+    """Those that have no estimate are only named."""
+    first = listed[0]
+    lines = [f"Negative controls: {_title(first).partition(': ')[2]}"]
+    results = {one.outcome_id: one.effects.main for one in listed if one.effects}
+    known = {name: one for name, one in results.items() if one.ratio.estimate}
+    if not results:
+        return "\n".join([*lines, wrapped(", ".join(one.outcome_id for one in listed), 2)])
+    rows: list[list[object]] = [["", "", first.arm, first.comparator, "", ""]]
+    for name, one in known.items():
+        events = (f"{arm.n_events:,} of {arm.n_patients:,}" for arm in (one.arms.treated, one.arms.comparator))
+        rows.append([name, one.measure.replace("_", " "), *events, interval(one.ratio), "*" * excludes_one(one.ratio)])
+    if known:
+        analysis = "adjusted" if first.effects and first.effects.adjusted else "crude"
+        n_suspect = sum(excludes_one(one.ratio) for one in known.values())
+        said = f"{n_suspect} of {len(known)} {analysis} intervals exclude 1 (*). Chance gives about one in twenty."
+        lines += [wrapped(said, 2), table(rows, left=2)]
+    if unknown := [name for name in results if name not in known]:
+        lines.append(wrapped(", ".join(unknown), 2, "Not estimable: "))
+    return "\n".join(lines)
+
+
+def _variants(found: Findings, planned: Compared) -> str:
+    """Side by side, with a forest plot on a log scale."""
+    outcome, arms = planned.outcome_id, (planned.arm, planned.comparator)
+    names = [name for name in (PRIMARY, *found.named) if found.of(outcome, name)]
+    headlines = {name: one for name in names for one in found.headlines(outcome, name) if one.arm == planned.arm}
+    lines = [f"Variants, on {outcome}: {' against '.join(arms)}." + " The line is at 1." * bool(headlines)]
+    rows: list[list[object]] = [["", "", "", *arms]]
+    for place, name in enumerate(names):
+        (compared,) = (one for one in found.of(outcome, name) if one.arm == planned.arm)
+        said, drawn = [f"FAILED: {failures(compared.failed)}" if compared.failed else "all diagnostics passed"], ["", ""]
+        if one := headlines.get(name):
+            value = "not estimable" if one.estimate.estimate is None else interval(one.estimate)
+            drawn = [value, _bar(one, list(headlines.values()))]
+            said = [f"{one.analysis} {one.measure.replace('_', ' ')}", one.estimate.not_estimable or "", *said]
+            said += [f"calibrated {interval(one.calibrated)}"] if one.calibrated else []
+        lines.append(wrapped(f"{name}: {'; '.join(filter(None, said))}", 2, f"{place}. "))
+        rows.append([place, *drawn, *(found.eligible(name)[arm] for arm in arms)])
+    return "\n".join([*lines, table(rows, left=3)])
 
 
 def _endings(endings: Sequence[Ended]) -> list[str]:

@@ -99,6 +99,7 @@ class Analyst:
                 found.append(self._effects(variant, outcome, fitting, key, weights, designs))
         comparisons = [one for part in found for one in part.comparisons]
         findings = Findings(
+            primary_id=plan.primary_id,
             designs=designs,
             comparisons=tuple(_calibrated(comparisons) if plan.variants[PRIMARY].calibrate else comparisons),
             endings=tuple(one for part in found for one in part.endings),

@@ -12,6 +12,7 @@ from vtharness.contracts.findings import PRIMARY, Balanced
 from vtharness.contracts.plans import AnalysisPlan, CovariatePlan
 from vtharness.report.page.counts import Count, Guard, Ladder, total
 from vtharness.report.page.flow import ByArm
+from vtharness.report.page.generated import Many, Model, many, model
 from vtharness.report.page.related import families
 
 T = TypeVar("T")
@@ -57,6 +58,8 @@ class Baseline:
     checked: dict[str, str] = field(default_factory=dict)
     weights: str = ""
     limit: float = 0.1
+    many: Many | None = None
+    model: Model | None = None
 
 
 def by_arm(pair: Pair[T], arms: Iterable[str]) -> dict[str, T]:
@@ -90,6 +93,7 @@ class _Describer:
         self._rules = {one.text: one.rule for one in plan.covariates}
         self._labels = {one.text: _label(one) for one in plan.covariates}
         self._family = families({name: rule for name, rule in self._rules.items() if not self._is_whole_number(name)})
+        self._categories = [f"{one.name}: " for one in (plan.generated.families if plan.generated else ()) if one.name]
         self._is_matched = PRIMARY in plan.variants and plan.variants[PRIMARY].adjustment == "matching"
         self._ladders: dict[tuple[str, str | None], Ladder] = {}
 
@@ -111,7 +115,9 @@ class _Describer:
         if not design.not_estimable:
             self._leave_out(shown, design)
         shown.limit = next((each.threshold for each in design.diagnostics if each.name == "balance"), shown.limit)
-        shown.rows = [self._row(row, shown) for row in design.balance]
+        shown.rows = [self._row(row, shown, self._has_small_sibling(row, design)) for row in design.balance]
+        shown.many = many(design.generated, design, self._guard) if design.generated else None
+        shown.model = model(design.lasso, self._guard) if design.lasso else None
         if design.scores:
             shown.bars = {arm: self._bars(design.scores.preference, arm == one.arm) for arm in sizes}
         for arm, size in by_arm(design.effective_size, sizes).items() if design.effective_size else ():
@@ -147,14 +153,23 @@ class _Describer:
         low, high = near.low, most if near.high == most - 1 else near.high
         return {shown.arm: Count(low, high), shown.comparator: Count(low * ratio, high * ratio)}
 
-    def _row(self, row: Balance, shown: Baseline) -> Row:
+    def _has_small_sibling(self, row: Balance, design: Design) -> bool:
+        """The categories of one fact add up to the arm, so the others' counts would give a small one away."""
+        leads = tuple(lead for lead in self._categories if row.name.startswith(lead))
+        counts = [n for one in design.balance if one.name.startswith(leads) for _, n in one.n_true or ()]
+        return any(map(self._guard.is_small, counts))
+
+    def _row(self, row: Balance, shown: Baseline, in_ranges: bool) -> Row:
         arms = shown.eligible
         missing = {arm: self._ladder(arm).show(count) for arm, count in by_arm(row.n_missing, arms).items()}
         known = {arm: size - missing[arm] for arm, size in arms.items()}
         before, after = by_arm(row.before, arms), by_arm(row.after, arms) if row.after else {}
         true = None
         if row.n_true:
-            true = {arm: self._true(row.name, arm, n, known[arm]) for arm, n in by_arm(row.n_true, arms).items()}
+            true = {
+                arm: self._guard.ladder(known[arm]).band(n) if in_ranges else self._true(row.name, arm, n, known[arm])
+                for arm, n in by_arm(row.n_true, arms).items()
+            }
             plain = [arm for arm in arms if true[arm].is_exact and known[arm].is_exact]
             after = {arm: one for arm, one in after.items() if not self._counts_matched(one, arm, true[arm], shown)}
         else:
@@ -221,6 +236,9 @@ class _Describer:
                 last = [pair[1] or pair[0] for row in shown.rows for pair in (row.differences, row.of_missing)]
                 if any(each and each.value is not None and math.isclose(abs(each.value), one.value) for each in last):
                     values[one.name] = f"{one.value:.3f}"
+                for row in shown.many.largest[:1] if shown.many else ():
+                    if math.isclose(abs(row.smd_after or 0), one.value, rel_tol=1e-5):
+                        values[one.name] = f"{one.value:.{2 if self._guard.hides else 3}f}"
             elif one.name == "equipoise":
                 everyone = total(shown.eligible.values())
                 share = self._guard.ladder(everyone).band(round(one.value * everyone.middle)).percent(everyone)

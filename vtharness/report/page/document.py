@@ -1,14 +1,15 @@
 """All that the report's templates may show. Counts reach them only through the guard."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.endpoints import DEVIATIONS
-from vtharness.contracts.estimates import Method
+from vtharness.contracts.estimates import Estimate, Method
 from vtharness.contracts.findings import PRIMARY, Headline
+from vtharness.report.estimates import excludes_one
 from vtharness.report.page import implementation, results, wording
 from vtharness.report.page.baseline import Baseline, baselines
 from vtharness.report.page.counts import NOBODY, Count, Guard
@@ -17,6 +18,7 @@ from vtharness.report.page.plots import Tree
 from vtharness.report.page.results import WITHHELD, Contrast, Endings, Outcomes
 from vtharness.report.page.scenarios import Varied, varied
 from vtharness.report.page.spans import Span
+from vtharness.report.page.variants import Named, named
 from vtharness.report.warnings import warnings
 
 LEFT_OUT = {
@@ -25,11 +27,12 @@ LEFT_OUT = {
     "trimmed": "Trimmed for an extreme score",
     "unmatched": "Not matched",
 }
+_FEW_CONTROLS = 5
 
 
 class Document:
     def __init__(self, dossier: Dossier, guard: Guard) -> None:
-        state, findings = dossier.revision.state, dossier.findings
+        state, findings = dossier.revision.state, dossier.findings and dossier.findings.without_named()
         assert state.contracts and state.results
         self.dossier, self.guard, self.contracts, self._results = dossier, guard, state.contracts, state.results
         self.protocol, self.plan = state.contracts.protocol, state.contracts.analysis
@@ -46,7 +49,20 @@ class Document:
         if findings:
             self.baselines = baselines(findings.designs, self.plan, self.flow.eligible, guard)
             outcomes = Outcomes(findings, self.plan, self.baselines, guard)
-            self.contrasts, self.endings = outcomes.contrasts, outcomes.endings
+            self.contrasts = outcomes.contrasts
+            self.endings = [one for one in outcomes.endings if self.is_detailed(one.outcome_id)]
+
+    def is_detailed(self, outcome_id: str) -> bool:
+        """Many negative controls have one row each, and no more."""
+        controls = [name for name, one in self.outcomes.items() if one.role == "negative_control"]
+        return len(controls) <= _FEW_CONTROLS or outcome_id not in controls
+
+    @property
+    def covariates(self) -> list[str]:
+        """In a few words each."""
+        many = self.plan.generated
+        names = [*(one.text for one in self.plan.covariates), *(one.name for one in (many.families if many else ()))]
+        return [*filter(None, names), *["those generated from the records"] * bool(many and many.is_large_scale)]
 
     @property
     def primary(self) -> list[Contrast]:
@@ -67,7 +83,13 @@ class Document:
 
     @property
     def suspect_controls(self) -> list[Contrast]:
-        return [one for one in self.controls if wording.excludes_one(one.main.ratio)]
+        return [one for one in self.controls if excludes_one(one.main.ratio)]
+
+    def plotted_controls(self, one: Contrast) -> list[Estimate]:
+        """Those of its estimates that the page shows."""
+        alike = [each for each in self.controls if (each.variant, each.arm) == (one.variant, one.arm)]
+        found = (each.main.measures.get(one.main.measure) for each in alike)
+        return [each for each in found if each and each.estimate and not isinstance(each, Span)]
 
     @property
     def names_a_primary(self) -> bool:
@@ -138,14 +160,20 @@ class Document:
     def scenarios(self) -> list[Varied]:
         if not (found := self.dossier.sensitivity):
             return []
-        repeated = {(PRIMARY, one.outcome_id) for one in found.scenarios[0].headlines}
-        ratios = {
-            one.arm: one.main.ratio for one in self.whole if one.results and (one.variant, one.outcome_id) in repeated
-        }
-        withheld = [arm for arm, ratio in ratios.items() if ratio == WITHHELD or isinstance(ratio, Span)]
+        withheld = self._withheld({one.outcome_id for one in found.scenarios[0].headlines})
         return varied(
             found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld
         )
+
+    @cached_property
+    def variants(self) -> list[Named]:
+        found = self.dossier.findings
+        return named(found, self.guard, self.flow, self._withheld({found.primary_id})) if found else []
+
+    def _withheld(self, outcomes: Collection[str | None]) -> list[str]:
+        """The treated arms whose estimate of these is withheld, or is a range."""
+        listed = [one for one in self.whole if one.results and one.variant == PRIMARY and one.outcome_id in outcomes]
+        return [one.arm for one in listed if one.main.ratio == WITHHELD or isinstance(one.main.ratio, Span)]
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -13,8 +13,9 @@ from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
 from vtharness.report import endpoints, readback
-from vtharness.report.estimates import DIAGNOSTICS
-from vtharness.report.page import document, implementation, plots, wording
+from vtharness.report.estimates import DIAGNOSTICS, SAME_ERROR, excludes_one, p_value
+from vtharness.report.generated import DECIDING
+from vtharness.report.page import document, implementation, plots, scatters, wording
 from vtharness.report.page.counts import Guard, total
 from vtharness.report.page.flow_chart import flow_chart
 from vtharness.report.page.timeline import timeline
@@ -52,17 +53,22 @@ def _environment() -> Environment:
     environment.globals.update(
         style=Markup(style),
         style_hash=b64encode(sha256(style.encode()).digest()).decode(),
+        DECIDING=DECIDING,
         DIAGNOSTICS=DIAGNOSTICS,
         MODEL_LABELLED=MODEL_LABELLED,
         PRIMARY=PRIMARY,
+        SAME_ERROR=SAME_ERROR,
         design_words=design_words,
         document=document,
         endpoint_words=endpoint_words,
         endpoints=endpoints,
+        excludes_one=excludes_one,
         flow_chart=flow_chart,
         implementation=implementation,
+        p_value=p_value,
         plots=plots,
         readback=readback,
+        scatters=scatters,
         timeline=timeline,
         total=total,
         wording=wording,

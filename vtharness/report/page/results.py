@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.estimates import ArmResult, Comparison, Curve, DiagnosticName, Estimate, EValue
+from vtharness.contracts.estimates import ArmResult, Calibration, Comparison, Curve, DiagnosticName, Estimate, EValue
 from vtharness.contracts.findings import PRIMARY, Compared, Findings
 from vtharness.contracts.plans import AnalysisPlan
+from vtharness.report.estimates import OWN_DESIGN
 from vtharness.report.page import checks, spans
 from vtharness.report.page.baseline import Baseline, by_arm
 from vtharness.report.page.counts import NOBODY, Count, Guard, Ladder, total
@@ -74,6 +75,7 @@ class Contrast:
     detectable: str | None = None
     values: dict[DiagnosticName, str | None] = field(default_factory=dict)
     """Of a subgroup's failed diagnostics."""
+    calibration: Calibration | None = None
 
     @property
     def failed(self) -> list[DiagnosticName]:
@@ -138,7 +140,7 @@ class Outcomes:
             crude, adjusted = one.effects.crude, one.effects.adjusted
             if one.subgroup:
                 last = adjusted or crude
-                sides = self._in_subgroup(one, last)
+                sides = self._in_ranges(one, last)
                 shown.results = [self._result(one, "adjusted" if adjusted else "crude", last, sides)]
                 shown.values = checks.of_subgroup(
                     one,
@@ -152,11 +154,14 @@ class Outcomes:
                 sides = {arm: Side(*self._counted[one.variant, one.outcome_id, arm]) for arm in baseline.eligible}
                 shown.results = [self._result(one, "crude", crude, sides)]
                 if adjusted:
-                    sides = self._in_design(adjusted, shown.main, baseline)
+                    is_own = one.has_own_design
+                    sides = self._in_ranges(one, adjusted) if is_own else self._in_design(adjusted, shown.main, baseline)
                     shown.results.append(self._result(one, "adjusted", adjusted, sides))
+                    shown.main.notes += (OWN_DESIGN,) * is_own
                 for result, found in zip(shown.results, filter(None, (crude, adjusted)), strict=True):
                     self._compete(one, result, found)
             shown.events = total(side.events for side in shown.main.sides.values())
+            shown.calibration = _calibration(one.effects.calibration, shown.main.ratio)
         elif not one.subgroup and NOBODY not in baseline.eligible.values():
             shown.events = self._guard.ladder(total(baseline.eligible.values())).band(one.power.n_events)
         if shown.events and baseline.design and not one.subgroup:
@@ -189,8 +194,8 @@ class Outcomes:
             sides[arm] = Side(patients, self._guard.cell(result.n_events, patients, everyone.events, everyone.patients))
         return sides
 
-    def _in_subgroup(self, one: Compared, found: Comparison) -> dict[str, Side]:
-        """Subgroups overlap each other in unknown ways, so their counts are all ranges."""
+    def _in_ranges(self, one: Compared, found: Comparison) -> dict[str, Side]:
+        """Subgroups overlap each other in unknown ways, and so do the designs of outcomes that have their own."""
         sides = {}
         for arm, result in by_arm(found.arms, (one.arm, one.comparator)).items():
             patients, events = map(self._guard.ladder, self._counted[one.variant, one.outcome_id, arm])
@@ -268,7 +273,8 @@ class Outcomes:
             side.competing = WITHHELD
             if shown.ratio == WITHHELD or side.risk == WITHHELD or self._guard.conceals(count, everyone - count):
                 continue
-            is_everyone = shown.analysis == "crude" or self._baselines[one.arm].kept[arm] == self._eligible[arm]
+            keeps_all = self._baselines[one.arm].kept[arm] == self._eligible[arm] and not one.has_own_design
+            is_everyone = shown.analysis == "crude" or keeps_all
             if not self._guard.hides or arm not in self._unweighted(shown.analysis, one):
                 if is_everyone or not self._guard.conceals(count - (everyone - side.patients)):
                     side.competing = result.competing_risk
@@ -348,6 +354,13 @@ def competing(plan: AnalysisPlan, variant: str, outcome_id: str) -> list[str]:
     return ["death"] * (plan.variants[variant].death == "competing") + [
         one.reason for one in plan.endings_in(variant, found) if one.at in stays
     ]
+
+
+def _calibration(found: Calibration | None, ratio: Estimate) -> Calibration | None:
+    """The calibrated ratio would give away one that is withheld."""
+    if found and found.estimate.estimate and (not ratio.estimate or isinstance(ratio, spans.Span)):
+        return found.model_copy(update={"estimate": WITHHELD, "p_value": None})
+    return found
 
 
 def _lacking(sides: dict[str, Side]) -> str:

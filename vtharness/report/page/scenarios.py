@@ -22,6 +22,8 @@ class Varied:
     @property
     def label(self) -> str:
         about, change = self.scenario.about.replace("_", " "), self.scenario.change
+        if self.scenario.kind == "variant":
+            return change
         return f"{about[0].upper()}{about[1:]}: {change}" if about else change.capitalize()
 
 
@@ -46,7 +48,7 @@ def varied(found: Sensitivity, guard: Guard, flow: Flow, withheld: Collection[st
         cells = [cell for arm in arms for cell in (events[arm], patients[arm] - events[arm])]
         is_plain = one.arm not in withheld and not any(map(guard.is_small, cells))
         hidden = WITHHELD if all(events.values()) else Estimate(not_estimable="An arm has no events.")
-        return one if is_plain else one.model_copy(update={"estimate": hidden})
+        return one if is_plain else one.model_copy(update={"estimate": hidden, "calibrated": None})
 
     return [
         Varied(

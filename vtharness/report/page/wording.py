@@ -74,10 +74,6 @@ def failures(failed: Iterable[DiagnosticName]) -> str:
     return f"Failed: {', '.join(names)}" if names else ""
 
 
-def excludes_one(one: Estimate) -> bool:
-    return one.lower is not None and one.upper is not None and not one.lower <= 1 <= one.upper
-
-
 def without_places(text: str) -> str:
     """An error or a reason for a revision may name a folder or a server."""
     return _PLACE.sub("[a path]", text)

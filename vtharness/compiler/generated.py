@@ -23,6 +23,7 @@ _KEY = ("family", "code", "unit")
 _NO_TEXT, _ONE = "CAST(NULL AS TEXT)", "CAST(1 AS DOUBLE)"
 _CODED = ("patient", "code", "name", "unit")
 _LINK = ("ancestor", "descendant")
+_DRUG_GROUP = "LOWER(class) = 'ingredient' OR system = 'ATC'"
 _PLAIN = "LOWER(TRIM($name))"
 _UNMAPPED = "0"  # The id that a vocabulary gives to what it has no concept for.
 _FROM_AGE = "CAST(FLOOR(age / 5.0) * 5 AS INT)"
@@ -196,10 +197,10 @@ class _Generator:
         links = _over(compile_binding(self._bindings[binding.lookup.ancestry], _LINK), *_LINK)
         for one in (one for one in self._plan.without if one.binding == name):
             links.where(exp.not_(one_of(column("ancestor"), one.selector.values.get("code", ()))), copy=False)
-        if binding.kind == "drug":
-            entries = compile_binding(self._bindings[binding.lookup.vocabulary], ["concept", "system", "class"])
-            classes = _over(entries, "concept").where(sql("LOWER(class) = 'ingredient' OR system = 'ATC'"))
-            links.where(column("ancestor").isin(query=classes), copy=False)
+        # A group must have a name to be judged by. A drug's forms and strengths are no groups.
+        entries = compile_binding(self._bindings[binding.lookup.vocabulary], ["concept", "system", "class"])
+        known = _over(entries, "concept").where(sql(_DRUG_GROUP) if binding.kind == "drug" else None)
+        links.where(column("ancestor").isin(query=known), copy=False)
         groups = select("patient", *_cells(code="COALESCE(a.ancestor, e.code)"), "name", "unit")
         groups.from_(table(step, "e"), copy=False)
         groups.join(links.subquery("a", copy=False), on=sql("a.descendant = e.code"), join_type="left", copy=False)

@@ -114,7 +114,11 @@ class Findings(Contract):
 
     def of(self, outcome_id: str, variant: str = PRIMARY) -> list[Compared]:
         """In all eligible patients, one for each arm but the reference."""
-        return [one for one in self.comparisons if (one.variant, one.outcome_id, one.subgroup) == (variant, outcome_id, None)]
+        return [
+            one
+            for one in self.comparisons
+            if (one.variant, one.outcome_id, one.subgroup) == (variant, outcome_id, None)
+        ]
 
     def headlines(self, outcome_id: str, variant: str = PRIMARY) -> tuple[Headline, ...]:
         return tuple(_headline(one, one.effects) for one in self.of(outcome_id, variant) if one.effects)

@@ -3,6 +3,7 @@
 from vtharness.contracts import words
 from vtharness.contracts.estimates import Limits, Method, Trim
 from vtharness.contracts.generated import Family, Generated, GeneratedPlan
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Window
 
 _METHOD = {
     "cox": "Cox model",
@@ -71,7 +72,20 @@ def setting(name: str, value: object) -> str:
 
 def family(one: Family) -> str:
     what = "primary " * one.primary + _FAMILIES.get(one.of, one.of) + " group" * one.grouped
-    return f"{what} {words.window(one.window)}" if one.window else what
+    return f"{what} {_window(one.window)}" if one.window else what
+
+
+def _window(when: Window) -> str:
+    """The usual ones briefly, since each covariate's name has its window."""
+    start, end = when.start, when.end
+    is_plain = not start or (start.anchor == "time_zero" and start.inclusive)
+    if when.stay or when.holds == "end" or not is_plain or end not in (BEFORE.end, ON_OR_BEFORE.end):
+        return words.window(when)
+    until = f"{'before' if end == BEFORE.end else 'up to'} time zero"
+    if start and not start.offset:
+        return f"{'overlapping' if when.holds else 'at'} time zero" if end != BEFORE.end else words.window(when)
+    span = f"the {words.duration(-start.offset)}" if start and start.offset else "any time"
+    return f"{'overlapping' if when.holds else 'in' if start else 'at'} {span} {until}"
 
 
 def generated(plan: GeneratedPlan) -> str:

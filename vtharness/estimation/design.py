@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from vtharness.contracts.estimates import Design, Diagnostic, LeftOut, Method, Pair, WeightSummary
+from vtharness.contracts.estimates import Design, LeftOut, Method, Pair, WeightSummary
 from vtharness.estimation.balance import count, table_one
 from vtharness.estimation.diagnostics import diagnose, effective_size
 from vtharness.estimation.fitting import NotEstimable
@@ -75,36 +75,34 @@ def design(patients: Patients, method: Method, lasso: _Fitter = fit_lasso) -> tu
     return result, Weights(allocation.score, weight, allocation.group)
 
 
-def regrouped(
+def narrowed(
     patients: Patients, method: Method, whole: Design, weights: Weights, among: Flags
 ) -> tuple[Design, Weights]:
-    """Matched or stratified again among some patients, by the scores that all were given. Only verdicts are new."""
-    treated, allocation, failure = patients.treated, _Allocation(patients.treated), None
-    score = weights.propensity
-    with np.errstate(divide="ignore"):
-        logit = np.log(score) - np.log1p(-score)
-    rows = np.flatnonzero(among & (np.abs(logit) < _CERTAIN))
-    rows = rows[np.lexsort((treated[rows], logit[rows]))]
-    allocation.score, allocation.weight = score, np.zeros(len(treated))
-    try:
-        require_two_arms(treated[rows])
-        allocation.allot(rows, logit, method)
-    except NotEstimable as reason:
-        failure = allocation.give_up(reason)
-    weight = allocation.weight
-    rest = patients.take(among)
-    after = None if failure else weight[among]
+    """For some of the patients, with the scores that all were given. Of the design, only the verdicts are new.
+
+    Sets and strata are made again, so that none is broken. Other weights are each patient's own, and stay.
+    """
+    treated, failure = patients.treated, None
+    if method.has_groups:
+        with np.errstate(divide="ignore"):
+            logit = np.log(weights.propensity) - np.log1p(-weights.propensity)
+        rows, allocation = np.flatnonzero(among & (np.abs(logit) < _CERTAIN)), _Allocation(treated)
+        allocation.weight[:] = 0
+        try:
+            require_two_arms(treated[rows])
+            allocation.allot(rows[np.lexsort((treated[rows], logit[rows]))], logit, method)
+        except NotEstimable as reason:
+            failure = allocation.give_up(reason)
+        weights = Weights(weights.propensity, allocation.weight, allocation.group)
+    rest, weight = patients.take(among), weights.weight[among]
+    after = None if failure else weight
     imbalance = table_one(rest.covariates, rest.treated, after)[1]
     if rest.generated:
         imbalance = max(imbalance, SparseBalance(rest.generated.common(), rest.treated, after).largest)
-    anew: dict[str, Diagnostic] = {
-        "balance": diagnose("balance", imbalance),
-        "effective_sample_size": diagnose(
-            "effective_sample_size", min(effective_size(weight[arm]) for arm in (treated, ~treated))
-        ),
-    }
-    update = {"diagnostics": tuple(anew.get(one.name, one) for one in whole.diagnostics), "not_estimable": failure}
-    return whole.model_copy(update=update), Weights(score, weight, allocation.group)
+    size = min(effective_size(weight[arm]) for arm in (rest.treated, ~rest.treated))
+    anew = {one.name: one for one in (diagnose("balance", imbalance), diagnose("effective_sample_size", size))}
+    diagnostics = tuple(anew.get(one.name, one) for one in whole.diagnostics)
+    return whole.model_copy(update={"diagnostics": diagnostics, "not_estimable": failure}), weights
 
 
 def is_adjusted(patients: Patients, method: Method) -> bool:

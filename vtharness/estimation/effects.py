@@ -49,7 +49,7 @@ def effects(patients: Patients, follow_up: FollowUp, method: Method, design: Des
     unweighted = [_UNWEIGHTED] if everyone.deviated.any() else []
     crude = compared(everyone, method.model_copy(update={"adjustment": "none"}), notes + unweighted)
     if (weights.weight[~follow_up.at_risk] > 0).any():
-        notes.append("The design and its balance include patients who are not at risk of this outcome.")
+        notes.append("The propensity model and Table 1 include patients who are not at risk of this outcome.")
     if is_generated and kept.deviated.any():
         notes.append("The censoring weights use only the named covariates, and none of the generated ones.")
     if method.conditional and method.model != "cox":

@@ -33,12 +33,12 @@ class SparseBalance:
             variance = square - self._before**2
             variance[variance <= 1e-12 * square] = 0
             variance *= np.where(self._binary, 1, sizes / np.maximum(sizes - 1, 1))
-            spread = np.sqrt(variance.mean(axis=0))
+            spread = np.where(covariates.measured & (sizes.min(axis=0) < 2), np.nan, np.sqrt(variance.mean(axis=0)))
             self._differences = [
                 np.where(np.isclose(ours, theirs, rtol=1e-12, atol=0), 0, (ours - theirs) / spread)
                 for ours, theirs in (self._before, self._after)
             ]
-        # A value that one arm lacks altogether has no difference. Having a value is a covariate of its own.
+        # A value that under two patients of an arm have has no difference. Having a value is a covariate of its own.
         self._remaining = np.nan_to_num(np.abs(self._differences[1]), nan=0, posinf=np.inf)
 
     @property

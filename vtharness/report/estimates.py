@@ -130,7 +130,10 @@ def _variants(found: Findings, planned: Compared) -> str:
     rows: list[list[object]] = [["", "", "", *arms]]
     for place, name in enumerate(names):
         (compared,) = (one for one in found.of(outcome, name) if one.arm == planned.arm)
-        said, drawn = [f"FAILED: {failures(compared.failed)}" if compared.failed else "all diagnostics passed"], ["", ""]
+        said, drawn = (
+            [f"FAILED: {failures(compared.failed)}" if compared.failed else "all diagnostics passed"],
+            ["", ""],
+        )
         if one := headlines.get(name):
             value = "not estimable" if one.estimate.estimate is None else interval(one.estimate)
             drawn = [value, _bar(one, list(headlines.values()))]

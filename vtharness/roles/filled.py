@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from vtharness.compiler.bindings import Columns, compile_binding, has_field, missing_from
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding, Kind
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.generated import Family
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Events
@@ -23,7 +24,13 @@ def treatments(parts: Sequence[object]) -> list[Events]:
     """The arms' concepts in every kind of record, so that each can be kept out of the covariates."""
     if all(one.is_of_the_person for one in find(parts, Family)):
         return []
-    return [Events(concepts=arm.events.concepts) for arm in find(parts, Arm)]
+    return [Events(concepts=(in_any_row(one),)) for arm in find(parts, Arm) for one in arm.events.concepts]
+
+
+def in_any_row(concept: Concept) -> Concept:
+    """An arm may be some of a drug's rows, or its eras. Its other rows would tell the arm nearly as well."""
+    kind = concept.recorded_as and concept.recorded_as.removesuffix("_era")
+    return concept.model_copy(update={"recorded_as": kind, "only": ()})
 
 
 def filled(bindings: Mapping[str, Binding], kinds: Sequence[Kind], columns: Columns) -> dict[str, tuple[str, ...]]:

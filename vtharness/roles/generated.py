@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from vtharness.contracts import method_words
-from vtharness.contracts.bindings import Binding, kinds_of
+from vtharness.contracts.bindings import Binding, Filter, kinds_of
 from vtharness.contracts.concepts import DEATH, ICD, Concept
 from vtharness.contracts.endpoints import Category
 from vtharness.contracts.generated import Family, FamilyPlan, Generated, GeneratedPlan, Rows, usual_families
@@ -13,6 +13,7 @@ from vtharness.contracts.plans import UNPLANNED, CohortPlan
 from vtharness.contracts.rules import Events, Record
 from vtharness.contracts.time import BEFORE
 from vtharness.roles.endpoints import NO_ESTIMATE
+from vtharness.roles.filled import in_any_row
 from vtharness.roles.ground import uses_hours
 from vtharness.roles.loop import Subject
 from vtharness.roles.supplies import Supplier
@@ -47,9 +48,11 @@ def plan_generated(subject: Subject, asked: Generated, grounding: Grounding, coh
     for one in (one for one in families if one.window):
         if reads_the_future(Events(concepts=(DEATH,), window=one.window), cohort.time_zero, cohort.clock):
             raise subject.block("window", f"{method_words.family(one).capitalize()}: {NOT_BEFORE}")
-    concepts = list(dict.fromkeys([*(one for arm in cohort.arms for one in arm.events.concepts), *asked.without]))
+    concepts = list(
+        dict.fromkeys([*(in_any_row(one) for arm in cohort.arms for one in arm.events.concepts), *asked.without])
+    )
     planner = _Planner(grounding, cohort, concepts)
-    plans = tuple(filter(None, map(planner.family, families)))
+    plans = tuple({one.family: one for one in map(planner.family, families) if one}.values())
     if not plans:
         raise subject.block("source", f"This site can supply none of them. {_listed(planner.lacking)}")
     if not asked.families:
@@ -128,10 +131,11 @@ class _Planner:
         for name in (name for name in faults if not family.is_of_the_person):
             if limit := faults[name] or self._limit(family, name):
                 _add(self.limits, limit, name)
+        grouped = tuple(name for name in usable if family.grouped and self._has_groups(name))
         return FamilyPlan(
-            family=family,
+            family=family.model_copy(update={"grouped": bool(grouped)}),
             fields={name: self._grounding.filled[name] for name in usable},
-            grouped=tuple(name for name in usable if family.grouped and self._has_groups(name)),
+            grouped=grouped,
         )
 
     def _suits(self, family: Family, binding: Binding) -> bool:
@@ -151,6 +155,12 @@ class _Planner:
             )
         )
 
+    @property
+    def _tables_of_drugs(self) -> set[str]:
+        """Those that hold nothing else."""
+        drugs = (one for one in self._grounding.bindings.values() if one.kind == "drug")
+        return {one.table.casefold() for one in drugs if not any(isinstance(step, Filter) for step in one.steps)}
+
     def _fault(self, family: Family, name: str) -> str | None:
         binding, fields = self._grounding.bindings[name], set(self._grounding.filled.get(name, ()))
         if family.is_of_the_person:
@@ -166,6 +176,8 @@ class _Planner:
             return f"no {absent[0]} is recorded"
         if uses_hours(family) and "date" in (binding.clock, self._cohort.clock):
             return "the window is in hours, and there are only dates"
+        if binding.kind != "drug" and binding.table.casefold() in self._tables_of_drugs:
+            return "its rows are drugs, the study's among them"
         for concept in (one for one in self._left_out if one.domain == "drug" and binding.kind in kinds_of(one)):
             if all(one.binding != name for one in self.candidates(concept)):
                 return f"{concept.name} cannot be found there, to be left out"

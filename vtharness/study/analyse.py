@@ -198,8 +198,10 @@ class Analyst:
         table = self.workspace.table(follow_up).sql()
         followed, pairs = self._pairs.in_order("t0.*", table), self._pairs.all
         allotted = [(one.design, given) for one, given in zip(designs, self._pairs.weights(weights), strict=True)]
+        if plan.had_before:
+            allotted = self._narrowed(allotted, ~ended_by(followed, "prior outcome"))
         if own := own_weights(self.plan, plan, follow_up, weights):
-            allotted = self._regrouped(own, allotted, ~ended_by(followed, "prior outcome"))
+            self._pairs.put_weights(own, [given for _, given in allotted])
         comparisons = []
         for pair, (design, given), whole in zip(pairs, allotted, designs, strict=True):
             risk = follow_up_of(followed.filter(pair.rows), method, competing)
@@ -210,7 +212,7 @@ class Analyst:
                     variant=variant,
                     outcome_id=outcome,
                     is_control=is_control,
-                    has_own_design=design is not whole.design,
+                    has_own_design=bool(own) and design is not whole.design,
                     power=found.power,
                     diagnostics=(*design.diagnostics, found.power.diagnostic),
                     effects=_without_curves(found) if is_control else found,
@@ -226,19 +228,17 @@ class Analyst:
         self.workspace.remember(key, findings.model_dump_json())
         return findings
 
-    def _regrouped(
-        self, key: str, allotted: Sequence[tuple[Design, inputs.Weights]], among: inputs.Flags
+    def _narrowed(
+        self, allotted: Sequence[tuple[Design, inputs.Weights]], among: inputs.Flags
     ) -> list[tuple[Design, inputs.Weights]]:
-        from vtharness.estimation.design import regrouped
+        from vtharness.estimation.design import narrowed
 
-        found = [
+        return [
             (design, given)
             if design.not_estimable or among[pair.rows].all()
-            else regrouped(pair.patients, self.plan.variants[PRIMARY], design, given, among[pair.rows])
+            else narrowed(pair.patients, self.plan.variants[PRIMARY], design, given, among[pair.rows])
             for pair, (design, given) in zip(self._pairs.all, allotted, strict=True)
         ]
-        self._pairs.put_weights(key, [given for _, given in found])
-        return found
 
 
 def _abridged(design: Design) -> Design:

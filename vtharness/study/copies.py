@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from vtharness.compiler.cohort import compile_cohort
 from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.generated import compile_generated
 from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.products import compile_products
 from vtharness.compiler.sql import formatted
@@ -22,7 +23,7 @@ PAGE, EXACT_PAGE, SENSITIVITY_PAGE = "report.html", "report-not-for-sharing.html
 COPIES = (
     *(f"contracts/{name}.yaml" for name in Contracts.model_fields),
     *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up", "variants")),
-    *("report.txt", "manifest.json"),
+    *("sql/covariates.sql", "report.txt", "manifest.json"),
     # Written on request, and removed with every change so that none outlives its revision.
     *(PAGE, EXACT_PAGE, SENSITIVITY_PAGE),
 )
@@ -75,7 +76,12 @@ def _of_analysis(contracts: Contracts) -> dict[str, str]:
             for variant in plan.variants
         ]
     statements = compile_values(read, contracts.grounding.bindings, contracts.cohort)
-    return {
+    generated = {}
+    if plan.generated:
+        query = compile_generated(plan.generated, contracts.grounding.bindings, contracts.cohort.clock)
+        lead = "-- Generated covariates. A row with no patient names one. base_cohort is the result of cohort.sql.\n"
+        generated["covariates.sql"] = lead + formatted(query)
+    return generated | {
         "analysis.sql": "-- Covariates, outcomes, and what ends follow-up. base_cohort is the result of cohort.sql.\n"
         + "\n".join(map(formatted, statements)),
         "follow_up.sql": "-- Time at risk. Each table but the first is one column of analysis.sql, as `value`.\n"

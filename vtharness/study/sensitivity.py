@@ -67,7 +67,8 @@ class _Explorer:
             others = tuple(other for other in criteria if other != one)
             dropped = Scenario(kind="criterion dropped", about=one.id, change=f"without “{one.text}”")
             yield dropped, partial(self._with, others, plan)
-        for answer in self._state.answered:
+        variants = {one.id for one in self._state.inputs.script.entries if one.part == "variant"}
+        for answer in (one for one in self._state.answered if one.question.about not in variants):
             asked = answer.question
             for option in (option for option in asked.options if option != answer.text):
                 change = f"{asked.topic}: “{option}” in place of “{answer.text}”"
@@ -110,7 +111,10 @@ class _Explorer:
         return results
 
     def _if(self, answer: Answer, option: str) -> Results:
-        inputs = with_answer(self._state.inputs, answer.question, option).model_copy(update={"accept_defaults": True})
+        inputs = with_answer(self._state.inputs, answer.question, option)
+        entries = tuple(one for one in inputs.script.entries if one.part != "variant")
+        script = inputs.script.model_copy(update={"entries": entries})
+        inputs = inputs.model_copy(update={"accept_defaults": True, "script": script})
         state = self._site.derive(inputs, self._workspace, lambda _: None)
         if not state.results:
             raise VtharnessError(
@@ -122,5 +126,7 @@ class _Explorer:
         headlines: tuple[Headline, ...] = ()
         if results.analysed and self._results.analysed:
             found = Findings.model_validate_json(self._workspace.stored_value(results.analysed.findings))
-            headlines = found.headlines(_leading(self._contracts.analysis).outcome.id)
+            listed = found.headlines(_leading(self._contracts.analysis).outcome.id)
+            # Most scenarios leave the negative controls out.
+            headlines = tuple(one.model_copy(update={"calibrated": None}) for one in listed)
         return scenario.model_copy(update={"eligible": results.steps[-1].remaining, "headlines": headlines})

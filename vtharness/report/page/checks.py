@@ -50,4 +50,6 @@ def of_subgroup(
 def _has_rare_trait(design: Design, guard: Guard) -> bool:
     pairs = [pair for row in design.balance for pair in (row.n_missing, row.n_true) if pair]
     sizes = dict(design.n_before)
-    return bool(design.generated and guard.hides) or any(guard.is_small(n) or guard.is_small(sizes[arm] - n) for pair in pairs for arm, n in pair)
+    return bool(design.generated and guard.hides) or any(
+        guard.is_small(n) or guard.is_small(sizes[arm] - n) for pair in pairs for arm, n in pair
+    )

@@ -43,12 +43,17 @@ def many(found: GeneratedBalance, design: Design, guard: Guard) -> Many:
         name = RARE if guard.is_small(having) or guard.is_small(everyone - having) else row.name
         if not guard.hides:
             return row
-        unsaid = {"n_patients": Pair(treated=0, comparator=0), "before": Pair(treated=None, comparator=None)}
+        unsaid: dict[str, object] = {
+            "n_patients": Pair(treated=0, comparator=0),
+            "before": Pair(treated=None, comparator=None),
+        }
         return row.model_copy(update=unsaid | {"name": name, "after": None})
 
     pairs = [(one.smd_before, one.smd_after) for one in found.rows]
     # Thousands of points that coincide would only make the page heavy.
-    points = {(round(abs(a) * 200) / 200, round(abs(b) * 200) / 200) for a, b in pairs if a is not None and b is not None}
+    points = {
+        (round(abs(a) * 200) / 200, round(abs(b) * 200) / 200) for a, b in pairs if a is not None and b is not None
+    }
     return Many(
         by_family=found.by_family,
         n_covariates=len(found.rows),
@@ -62,6 +67,8 @@ def many(found: GeneratedBalance, design: Design, guard: Guard) -> Many:
 
 def model(found: Lasso, guard: Guard) -> Model:
     def shown(terms: Sequence[Term]) -> list[Term]:
-        return [one.model_copy(update={"name": RARE}) if guard.is_small(one.n_patients) else one for one in terms[:_LISTED]]
+        return [
+            one.model_copy(update={"name": RARE}) if guard.is_small(one.n_patients) else one for one in terms[:_LISTED]
+        ]
 
     return Model(found, shown(found.kept), shown(found.deciding))

@@ -155,7 +155,9 @@ class Outcomes:
                 shown.results = [self._result(one, "crude", crude, sides)]
                 if adjusted:
                     is_own = one.has_own_design
-                    sides = self._in_ranges(one, adjusted) if is_own else self._in_design(adjusted, shown.main, baseline)
+                    sides = (
+                        self._in_ranges(one, adjusted) if is_own else self._in_design(adjusted, shown.main, baseline)
+                    )
                     shown.results.append(self._result(one, "adjusted", adjusted, sides))
                     shown.main.notes += (OWN_DESIGN,) * is_own
                 for result, found in zip(shown.results, filter(None, (crude, adjusted)), strict=True):

@@ -18,7 +18,10 @@ _STEPS = 60
 
 def _y_axis(at: svg.Scale, ticks: Sequence[float], title: str) -> list[Markup]:
     turned = f"translate({_LEFT - 48} {(_TOP + _BOTTOM) // 2}) rotate(-90)"
-    shapes = [svg.text(0, 0, title, "middle", fill=MUTED, transform=turned), svg.rule(_LEFT, _TOP, _LEFT, _BOTTOM, MUTED)]
+    shapes = [
+        svg.text(0, 0, title, "middle", fill=MUTED, transform=turned),
+        svg.rule(_LEFT, _TOP, _LEFT, _BOTTOM, MUTED),
+    ]
     return shapes + [svg.text(_LEFT - 8, at(tick) + 4, f"{tick:g}", "end", fill=MUTED) for tick in ticks]
 
 
@@ -56,7 +59,9 @@ def calibration_plot(controls: Sequence[Estimate], found: Estimate, error: Syste
         highest = min(up[-1], reach / _Z)
         shapes.append(svg.rule(x(0), y(0), x(side * _Z * highest), y(highest), MUTED, stroke_dasharray="4 3"))
     shapes.append(svg.rule(x(0), _TOP, x(0), _BOTTOM, INK))
-    shapes += svg.x_axis(lambda ratio: x(math.log(ratio)), _BOTTOM, _RATIOS, f"{measure.capitalize()}, logarithmic scale")
+    shapes += svg.x_axis(
+        lambda ratio: x(math.log(ratio)), _BOTTOM, _RATIOS, f"{measure.capitalize()}, logarithmic scale"
+    )
     shapes += _y_axis(y, up, "Standard error")
 
     def dot(across: float, down: float) -> Markup:
@@ -67,7 +72,11 @@ def calibration_plot(controls: Sequence[Estimate], found: Estimate, error: Syste
         return svg.shape("polygon", corners, fill="#f2c230", stroke=INK)
 
     for mark, listed in ((dot, controls), (diamond, [found])):
-        shapes += [mark(x(math.log(one.estimate)), y(one.standard_error)) for one in listed if one.estimate and one.standard_error]
+        shapes += [
+            mark(x(math.log(one.estimate)), y(one.standard_error))
+            for one in listed
+            if one.estimate and one.standard_error
+        ]
     shapes += [dot(_LEFT + 6, 14), svg.text(_LEFT + 18, 18, "Negative control")]
     shapes += [diamond(_LEFT + 150, 14), svg.text(_LEFT + 164, 18, "Outcome, before calibration")]
     return svg.figure("Negative controls and the outcome, against their standard errors", _BOTTOM + 44, shapes)

@@ -54,7 +54,7 @@ def joined(outcome=(DEATH,), follow_up=(), analysis=(), choose=None, amend=lambd
     [
         *(
             ({"outcome": [f"{word} {DIABETES}"]}, FIRST, "add an exclusion")
-            for word in ("Incident", "New-onset", "New", "Newly diagnosed", "First-ever", "Development of")
+            for word in ("Incident", "New-onset", "New", "Newly diagnosed", "Development of")
         ),
         ({"outcome": [f"Death or incident {DIABETES}"]}, FIRST, '"incident"'),
         ({"outcome": ["Initiation of insulin within 1 year"]}, FIRST, '"initiation"'),
@@ -66,8 +66,6 @@ def joined(outcome=(DEATH,), follow_up=(), analysis=(), choose=None, amend=lambd
         ({"follow_up": ["Follow-up began on day 30.", "Follow-up lasted 120 days."]}, "make no estimate", "length"),
         ({"outcome": ["Death within 30 days"], "follow_up": ["From day 30."]}, "set it aside", "no later than"),
         ({"analysis": ["In a sensitivity analysis we used TMLE."]}, "set it aside", "sensitivity"),
-        ({"analysis": ["Incidence rates per 1000 person-years."]}, "go on without it", "Not offered"),
-        ({"analysis": ["Proportional hazards were checked with Schoenfeld residuals."]}, "go on without it", "Sch"),
         ({"analysis": ["Analyses were stratified by sex."]}, "subgroups by sex", "strata"),
         ({"analysis": ["Intervals used model-based standard errors."]}, "make no estimate", "robust"),
         ({"analysis": ["Per protocol.", "The secondary analysis was per protocol."]}, "make no estimate", "alone"),
@@ -83,6 +81,8 @@ def test_it_is_asked_with_this_default(passages, default, said):
     [
         {"outcome": [f"Time to first {DIABETES} within 30 days of treatment initiation"]},
         {"outcome": ["Death from the index date"]},
+        {"outcome": [f"First-ever {DIABETES}"]},
+        {"analysis": ["Proportional hazards were checked with Schoenfeld residuals."]},
         {"outcome": ["Readmission from day 7 to day 30"]},
         {"follow_up": ["Follow-up began at time zero and ended at 90 days."]},
         {"follow_up": ["Follow-up began on day 1.", "Follow-up lasted 90 days."]},

@@ -1,14 +1,12 @@
 """The first role, for outcomes, follow-up and the analysis: joins their passages into one reading."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isclose
 from typing import Any
 
-from vtharness.contracts import endpoint_words, words
+from vtharness.contracts import endpoint_words, joining, words
 from vtharness.contracts.base import find
-from vtharness.contracts.concepts import Concept
+from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import (
     AFTER_TIME_ZERO,
     DEVIATIONS,
@@ -22,11 +20,10 @@ from vtharness.contracts.endpoints import (
     deviations_in,
     is_late,
 )
-from vtharness.contracts.joining import Contradiction, joined, with_window
+from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.outline import Entry
-from vtharness.contracts.time import Duration
-from vtharness.knowledge.terminology import has_words
-from vtharness.reasoners.builtin.endpoints.events import plainer
+from vtharness.contracts.time import Duration, Window
+from vtharness.reasoners.builtin.endpoints import mentions
 from vtharness.reasoners.builtin.endpoints.follow_up import WHICH_START, gives_a_length
 from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, role_named_in
 from vtharness.reasoners.builtin.endpoints.secondary import beside_the_primary
@@ -42,8 +39,7 @@ _FROM_ZERO = "count it from time zero"
 _AS_TREATED, _UNCENSORED = "estimate this outcome as treated", "ignore stopping and switching"
 _ITT_FIRST = "intention to treat is the primary contrast"
 _ITT: Contrast = "intention_to_treat"
-_NAMES_STOPPING = re.compile(r"(?i)censor.*(?:discontinu|stop|cessation|end of)|(?:discontinu|stop).*censor|last dose")
-_FOLLOW_UP = re.compile(r"(?i)\b(?:until|censor|followed|follow-up)")
+_NO_HORIZON = "until observation ends"
 _READMISSION = [Concept(domain="encounter", name="hospital")]
 
 Decide = Callable[[Entry, type[Any], Callable[[], Any], str | None], Any]
@@ -69,7 +65,8 @@ class _Joiner:
         self._found = Endpoints()
         self._whole = AnalysisReading()
         self._passages: dict[str, AnalysisReading] = {}
-        self._names: list[str] = []
+        self._names: dict[str, list[str]] = {}
+        self._priors: dict[str, Window] = {}
         self._by_role: dict[str, RiskWindow] = {}
         self._not_followed: list[str] = []
         self._secondary: list[tuple[Entry, AnalysisReading]] = []
@@ -78,9 +75,10 @@ class _Joiner:
         read = [(entry, self._reading(entry)) for entry in entries]
         listed = [entry for entry in entries if entry.part == "outcome"]
         named = [(entry, one) for entry, one in read if entry in listed and getattr(one, "rule", None)]
-        # What an outcome's own words say of follow-up does not name it.
-        self._names = [plainer(_FOLLOW_UP.split(entry.words)[0]) for entry in listed]
-        self._names += [concept.name for concept in find([one.rule for _, one in named], Concept)]
+        # An outcome keeps its name in the rest of the document when it is reworded.
+        self._names = {entry.id: [entry.words, entry.written] for entry in listed}
+        for entry, one in named:
+            self._names[entry.id] += [concept.name for concept in find(one.rule, Concept)]
         # The analysis comes first, since it says which contrast is the primary one.
         for entry, one in sorted(read, key=lambda pair: pair[0].part != "analysis"):
             if isinstance(one, Analysis):
@@ -91,6 +89,7 @@ class _Joiner:
         for entry, one in self._secondary:
             self._add_secondary(entry, one)
         self._complete_the_deviations(entries)
+        self._check_what_is_left_out(entries)
         found, primary = self._found, _primary(read)
         found.outcomes = list(filter(None, (self._outcome(entry, one, entry is primary) for entry, one in named)))
         if primary and all(one.id != primary.id for one in found.outcomes):
@@ -99,10 +98,10 @@ class _Joiner:
         self._check_lengths(read)
         self._check_horizons(entries)
         self._check_contrast(entries)
-        found.analysis = _stated(self._whole, self._whole).model_copy(
+        found.analysis = joining.stated(self._whole, self._whole).model_copy(
             update={"not_followed": (*self._whole.not_followed, *self._not_followed)}
         )
-        found.passages = {name: _stated(one, self._whole) for name, one in self._passages.items()}
+        found.passages = {name: joining.stated(one, self._whole) for name, one in self._passages.items()}
         return found
 
     def _reading(self, entry: Entry) -> Any:
@@ -142,7 +141,10 @@ class _Joiner:
         return self._ask(entry, topic, text, (NO_ESTIMATE, *others, SET_ASIDE), NO_ESTIMATE)
 
     def _is_an_outcome(self, name: str) -> bool:
-        return any(has_words(one, name) for one in self._names)
+        return bool(mentions.role_called(name)) or any(self._is_called(one, name) for one in self._names)
+
+    def _is_called(self, outcome: str, name: str) -> bool:
+        return any(mentions.is_named_in(words, name) for words in self._names[outcome])
 
     def _add_follow_up(self, entry: Entry, one: OutcomeReading) -> None:
         if one.rule and entry.part != "outcome":
@@ -156,25 +158,32 @@ class _Joiner:
         elif one.rule:
             self._add(entry, one.analysis or AnalysisReading())
         elif not one.role:
-            self._add(entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": _window(one)}))
+            self._add(
+                entry, (one.analysis or AnalysisReading()).model_copy(update={"follow_up": joining.risk_window_of(one)})
+            )
         elif one.role in self._by_role:
             self._refuse(entry, "wording", "Earlier words give the follow-up of these outcomes too. Join the two.")
         else:
-            self._by_role[one.role] = _window(one)
+            self._by_role[one.role] = joining.risk_window_of(one)
             self._add(entry, one.analysis or AnalysisReading())
 
     def _add(self, entry: Entry, one: AnalysisReading) -> None:
-        if stranger := next((name for name in one.outcomes if not self._is_an_outcome(name)), None):
+        names = (*one.outcomes, *(each.outcome for each in one.horizons))
+        if stranger := next((name for name in names if not self._is_an_outcome(name)), None):
             self._refuse(entry, "wording", f'Not understood: "{stranger}". It is none of the outcomes. Reword it.')
             return
         self._found.set_aside += one.set_aside
+        self._subjects[entry.id].notes += one.notes
+        if one.prior and one.outcomes:
+            self._priors |= dict.fromkeys(one.outcomes, one.prior)
+            one = one.model_copy(update={"prior": None})
         if one.secondary and set(one.contrasts) == set(one.secondary):
             self._secondary.append((entry, one))
             return
         try:
-            self._whole = _added(self._whole, one)
+            self._whole = joining.added(self._whole, one)
         except Contradiction as clash:
-            instead = _prevailing(self._whole, one)
+            instead = joining.prevailing(self._whole, one)
             text = f"It contradicts earlier words. {clash} Reword either, or choose."
             if self._refuse(entry, "contradiction", text, *[_PREVAIL] * bool(instead)) != _PREVAIL or not instead:
                 return
@@ -182,19 +191,22 @@ class _Joiner:
         self._keep(entry, one)
 
     def _keep(self, entry: Entry, one: AnalysisReading) -> None:
-        if entry.part == "analysis" or one.covariates or one.subgroups or one.risks_at:
+        if entry.part == "analysis" or one.generated or one.covariates or one.subgroups or one.risks_at:
             self._passages[entry.id] = one
 
     def _outcome(self, entry: Entry, one: Outcome | OutcomeReading, is_primary: bool) -> Outcome | None:
         role = one.role or ("primary" if is_primary else "secondary")
-        shared = _under(self._by_role.get(role), self._whole.follow_up)
+        shared = joining.under(self._by_role.get(role), self._whole.follow_up)
+        shared = shared.model_copy(update={"horizon": self._horizon(entry, one, role, shared.horizon)})
         is_open_ended = isinstance(one, OutcomeReading) and one.is_open_ended
         horizon = one.horizon or (None if is_open_ended else shared.horizon)
-        if one.horizon and shared.horizon and _is_longer(one.horizon, shared.horizon):
+        if one.horizon and shared.horizon and joining.is_longer(one.horizon, shared.horizon):
             own, general = map(words.duration, (one.horizon, shared.horizon))
             text = f"It is counted for {own}, but follow-up ends after {general}."
             horizon = shared.horizon if self._ask(entry, "horizon", text, (_OWN, _SHARED), _OWN) == _SHARED else horizon
-        censoring, start = _censoring(one, shared), one.start or shared.start
+        censoring, start = joining.censoring_under(one, shared), one.start or shared.start
+        censoring = joining.with_stopping(censoring, self._whole.stopping)
+        priors = (window for name, window in self._priors.items() if self._is_meant(entry, one, role, name))
         assert one.rule
         try:
             outcome = Outcome(
@@ -203,6 +215,8 @@ class _Joiner:
                 role=one.role,
                 rule=one.rule,
                 binary=one.binary,
+                dated_by=one.dated_by,
+                prior=joining.before_risk(one.prior or next(priors, self._whole.prior), start),
                 start=None if start == AFTER_TIME_ZERO and not isinstance(one, Outcome) else start,
                 horizon=horizon,
                 censoring=censoring,
@@ -220,13 +234,51 @@ class _Joiner:
             text = "It is a later admission, and follow-up ends at discharge, so nobody can have it."
             self._ask(entry, "censoring", text, (SET_ASIDE,), SET_ASIDE)
             return None
-        return outcome if isinstance(one, Outcome) else unsaid.with_its_meaning(self._subjects[entry.id], outcome)
+        if isinstance(one, Outcome):
+            return outcome
+        return unsaid.with_its_meaning(self._subjects[entry.id], outcome, list(self._subjects.values()))
+
+    def _is_meant(self, entry: Entry, one: Outcome | OutcomeReading, role: str, name: str) -> bool:
+        """A composite is not meant by the name of death, which is only one of its parts."""
+        if mentions.is_death(name):
+            return find(one.rule, Concept) == [DEATH]
+        called = mentions.role_called(name)
+        return called == role if called else self._is_called(entry.id, name)
+
+    def _horizon(
+        self, entry: Entry, one: Outcome | OutcomeReading, role: str, usual: Duration | None
+    ) -> Duration | None:
+        """Where follow-up gives outcomes their own."""
+        stated = self._whole.horizons
+        meant = [each.horizon for each in stated if self._is_meant(entry, one, role, each.outcome)]
+        if len(set(meant)) == 1 or not stated or (not meant and (usual or one.horizon)):
+            return meant[0] if meant else usual
+        options: dict[str, Duration | None] = {
+            words.duration(each): each for each in meant or [each.horizon for each in stated]
+        }
+        options |= {} if meant else {_NO_HORIZON: None}
+        text = f"Follow-up gives horizons outcome by outcome, and {'several' if meant else 'none'} for this one."
+        return options[self._ask(entry, "own horizon", text, list(options), next(iter(options))) or next(iter(options))]
+
+    def _check_what_is_left_out(self, entries: Sequence[Entry]) -> None:
+        generated = self._whole.generated
+        if generated and "generated" in self._whole.implied and (generated.without or generated.rarest):
+            entry = next(one for one in entries if self._passages.get(one.id, Analysis()).generated)
+            # The list that it speaks of may be waiting for an answer.
+            if not any(self._subjects[one.id].questions for one in entries if one.part == "analysis"):
+                self._refuse(entry, "wording", "It narrows the large-scale covariates, and no passage asks for those.")
 
     def _check_horizons(self, entries: Sequence[Entry]) -> None:
         horizons = [one.horizon for one in self._found.outcomes if one.horizon]
-        for entry in entries if self._found.outcomes else ():
+        horizons += [one.horizon for one in self._whole.horizons]
+        # An outcome that waits for new words may bring the horizon with it.
+        unread = self._names.keys() - {one.id for one in self._found.outcomes}
+        is_known = not any(self._subjects[name].questions for name in unread)
+        for entry in entries if self._found.outcomes and is_known else ():
             asked = self._passages.get(entry.id, AnalysisReading()).risks_at
-            if other := next((one for one in asked if not any(_are_alike(one, each) for each in horizons)), None):
+            if other := next(
+                (one for one in asked if not any(joining.are_alike(one, each) for each in horizons)), None
+            ):
                 text = f"Risks are estimated at each outcome's horizon, and none has one of {words.duration(other)}."
                 if self._ask(entry, "horizon", text, (NO_ESTIMATE, _AT_HORIZONS), NO_ESTIMATE) == NO_ESTIMATE:
                     return
@@ -270,7 +322,7 @@ class _Joiner:
         is_censored = deviations_in(whole.follow_up) and not whole.contrasts
         primary = named[0] if named else "as_treated" if is_censored else _ITT
         try:
-            both = _added(whole, one)
+            both = joining.added(whole, one)
         except Contradiction:
             both = None
         if primary in one.secondary and primary != _ITT and not stated and not is_censored and not one.follow_up:
@@ -291,7 +343,10 @@ class _Joiner:
     def _complete_the_deviations(self, entries: Sequence[Entry]) -> None:
         """A grace period alone does not say that switching is ignored."""
         window, leaves = self._whole.follow_up, set(self._whole.contrasts) - {_ITT}
-        is_chosen = any(_NAMES_STOPPING.search(one.words) or one.given for one in entries)
+        if leaves and self._whole.stopping and not deviations_in(window):
+            window = joining.joined_windows(window, RiskWindow(censoring=(self._whole.stopping,)))
+            self._whole = self._whole.model_copy(update={"follow_up": window})
+        is_chosen = any(mentions.censors_at_stopping(one.words) or one.given for one in entries)
         if window and leaves and deviations_in(window) == {"stopping"} and not is_chosen:
             both = window.model_copy(update={"censoring": (*window.censoring, Censoring(at="switching"))})
             self._whole = self._whole.model_copy(update={"follow_up": both})
@@ -305,74 +360,3 @@ def _primary(read: Sequence[tuple[Entry, Any]]) -> Entry | None:
         if entry.part == "outcome" and (one.rule if one else not is_about_follow_up(entry.words))
     ]
     return next((entry for wanted in ("primary", None) for entry, role in roles if role == wanted), None)
-
-
-def _are_alike(one: Duration, other: Duration) -> bool:
-    """As 365 days and a year are."""
-    return isclose(one.rough_minutes, other.rough_minutes, rel_tol=0.02)
-
-
-def _is_longer(one: Duration, other: Duration) -> bool:
-    return one.rough_minutes > other.rough_minutes and not _are_alike(one, other)
-
-
-def _window(one: RiskWindow) -> RiskWindow:
-    return RiskWindow(start=one.start, horizon=one.horizon, censoring=one.censoring)
-
-
-def _censoring(own: RiskWindow, shared: RiskWindow) -> tuple[Censoring, ...]:
-    found = {one.at: one for one in shared.censoring}
-    says_more = {one.at: one for one in own.censoring if one.grace or one.competes or one.at not in found}
-    return tuple((found | says_more).values())
-
-
-def _under(own: RiskWindow | None, shared: RiskWindow | None) -> RiskWindow:
-    """The shared window, but for what the other says. Whoever uses it checks that it starts before it ends."""
-    own, shared = own or RiskWindow(), shared or RiskWindow()
-    sides = {name: getattr(own, name) or getattr(shared, name) for name in ("start", "horizon")}
-    return own.model_copy(update=sides | {"censoring": _censoring(own, shared)})
-
-
-def _added(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading:
-    if earlier.adjustment == "none" and later.covariates and not later.adjustment:
-        raise Contradiction("no adjustment", "covariates", "adjustment")
-    if later.adjustment == "none" and earlier.covariates and "adjustment" not in later.implied:
-        raise Contradiction("covariates", "no adjustment", "covariates", "adjustment")
-    return joined(earlier, later)
-
-
-def _prevailing(earlier: AnalysisReading, later: AnalysisReading) -> AnalysisReading | None:
-    """The later passage, with as much of the earlier ones as goes with it."""
-    try:
-        return _added(earlier, later)
-    except Contradiction as clash:
-        rest = _without(earlier, clash.fields, later)
-        return None if rest == earlier else _prevailing(rest, later)
-
-
-def _without(earlier: AnalysisReading, fields: Sequence[str], later: AnalysisReading) -> AnalysisReading:
-    """Without what stands in the way of the later passage."""
-    blank = AnalysisReading()
-    update: dict[str, Any] = {}
-    for name in fields:
-        value, theirs = getattr(earlier, name), getattr(later, name)
-        if name in ("covariates", "subgroups") and theirs:
-            names = {one.name.casefold() for one in theirs}
-            update[name] = tuple(one for one in value if one.name.casefold() not in names)
-        elif name == "follow_up":
-            update[name] = _under(theirs, value)
-        elif name == "contrasts":
-            update["implied"] = (*earlier.implied, name) * (name not in earlier.implied)
-        else:
-            update[name] = getattr(blank, name)
-    return earlier.model_copy(update=update)
-
-
-def _stated(one: AnalysisReading, whole: AnalysisReading) -> Analysis:
-    """With those of its covariates and subgroups that stand, each with its window."""
-    fields = {name: getattr(one, name) for name in Analysis.model_fields}
-    for name in ("covariates", "subgroups"):
-        fields[name] = with_window(
-            tuple(part for part in fields[name] if part in getattr(whole, name)), whole.look_back
-        )
-    return Analysis(**fields)

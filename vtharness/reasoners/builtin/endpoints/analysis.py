@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from itertools import groupby
 
@@ -11,13 +12,17 @@ from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.time import BEFORE
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.endpoints import methods, offers, secondary
-from vtharness.reasoners.builtin.endpoints.covariates import AT_BASELINE, covariates_of, is_category, window_in
+from vtharness.reasoners.builtin.endpoints import generated, horizons, methods, offers, secondary
+from vtharness.reasoners.builtin.endpoints.covariates import IN_THEIR_PLACE, covariates_of
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
+from vtharness.reasoners.builtin.endpoints.members import is_category, window_in
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, folded, not_understood
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, bracketed, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.remarks import of_all_outcomes
 from vtharness.reasoners.builtin.endpoints.subgroups import subgroups_of
+from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE
 from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.lexer import normalised
 
 _COVARIATES = (
     r"(?:(?:the|these|all|following|baseline|potential|measured|pre-?specified|adjustment|model) )*"
@@ -31,7 +36,8 @@ _ARE = r"(?:are|is|were|was|(?:will|shall) (?:be|include)|includes?|included|com
 _OF_COVARIATES = re.compile(
     r"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for"
     r"(?: confounding by)?|conditional on"
-    rf"|{_COVARIATES}(?: (?:in|for|of) the (?:{_SCORE}|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)"
+    rf"|{_COVARIATES}(?: (?:in|for|of|(?:to be )?(?:used|included) (?:in|for|to (?:fit|estimate))) the (?:{_SCORE}"
+    rf"|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)"
     r"| (?:measured|assessed)\b.*:|$)"
     rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?(?: (?:of|for) treatment)?)(?:,? (?:that|which|is|are"
     r"|will|be|was|were|estimated"
@@ -65,13 +71,19 @@ _BEFORE_AN_OUTCOME = re.compile(
     r"|time to)$"
 )
 _CENSORS = re.compile(
-    r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace|discharg)"
+    r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace|discharg"
+    r"|time[- ]at[- ]risk (?:window|starts|ends|is|begins)|risk window|stockpil|persistence)"
 )
 
 
 def read_analysis(text: str, language: Language, context: Context) -> AnalysisReading:
     with as_questions():
-        return _passage(Reader(language, context), tidy(read_item(text)))
+        text, *instead = text.split(f"\n{IN_THEIR_PLACE}")
+        reader = Reader(language, context, instead=list(map(normalised, instead)))
+        found = _passage(reader, tidy(read_item(text)))
+        while reader.instead:
+            found = joined(found, covariates_of(reader, Text(reader.instead.pop(0))))
+        return found
 
 
 def _passage(reader: Reader, item: Text) -> AnalysisReading:
@@ -87,6 +99,8 @@ def _passage(reader: Reader, item: Text) -> AnalysisReading:
 def _sentence(reader: Reader, item: Text) -> AnalysisReading:
     text = item.text.strip(" .")
     limits.refuse_past(limits.SENTENCE_WORDS, len(text.split()), "Words in a sentence about the analysis", "Split it.")
+    if found := generated.left_out(reader, text) or of_all_outcomes(reader, text) or horizons.estimand(reader, text):
+        return found
     if len(clauses := secondary.clauses(text)) > 1:
         return joined(_sentence(reader, Text(clauses[0])), _sentence(reader, Text(clauses[1], children=item.children)))
     if secondary.is_secondary(text):
@@ -138,33 +152,44 @@ def _without_extras(reader: Reader, item: Text, text: str) -> AnalysisReading | 
         if says_more or is_a_list or methods.unsupported(plain) or _CENSORS.search(rest):
             return None
         found, names = AnalysisReading(), [text]
-    why = f"Not offered: {', '.join(offers.extras_in(text))}. No estimate rests on that."
-    reader.chosen("extra output", why, offers.GO_ON, default=offers.GO_ON)
-    return joined(found, AnalysisReading(set_aside=(", ".join(names),)))
+    note = f"Not offered: {', '.join(offers.extras_in(text))}. No estimate rests on that."
+    return joined(found, AnalysisReading(set_aside=(", ".join(names),), notes=(note,)))
 
 
 def _plain(reader: Reader, item: Text, text: str) -> AnalysisReading:
     """`text` stands for the item's own."""
     methods.refuse_the_unsupported(folded(text))
     label, rest = reader.partition(text, "COLON")
+    bare, inside = bracketed(label)
+    if re.fullmatch(f"(?i){_COVARIATES}", bare) and inside and (window := window_in(reader, inside)):
+        under = Text(f"{bare}: {rest}" + ":" * (text.endswith(":") and bool(rest)), children=item.children)
+        found = _sentence(replace(reader, look_back=window), under)
+        return joined(found, AnalysisReading(look_back=window if found.generated else None))
     is_labelled = (rest or item.children) and re.fullmatch(rf"(?i){_COVARIATES}|sub-?groups", label)
     if is_labelled and rest.lower() == "none":
         return AnalysisReading()
     # Under its heading, a passage may still be a sentence.
     if is_labelled and re.match(
-        r"(?i)(?:we|the|all|these)\b.* (?:will|are|is|were|adjust|includes?)\b|we |sub-?group|adjust", rest
+        r"(?i)[^,:()]*(?:\([^()]*\)[^,:()]*)? (?:will|are|is|were|adjust|includes?)\b|we |sub-?group|adjust"
+        r"|large[- ]scale",
+        rest,
     ):
-        return _sentence(reader, Text(rest, children=item.children))
+        return _sentence(reader, Text(rest + ":" * text.endswith(":"), children=item.children))
     if measured := _MEASURED.fullmatch(text):
         if not AT_BASELINE.sub("", measured[1]).strip():
             return AnalysisReading()
         if window := window_in(reader, measured[1]):
             return AnalysisReading(look_back=None if window == BEFORE else window)
+    shorter, without = generated.before_excluding(reader, Text(text, children=item.children))
+    if without.generated:
+        return joined(without, _plain(reader, shorter, shorter.text))
+    if not item.children and (by_domain := generated.apart(Text(text), False)[0]).generated:
+        return by_domain
     text = _without_the_arms(reader, text)
     if not item.children and not is_labelled and (whole := _method(reader, text)):
         return whole
-    if found := _with_subgroups(reader, item, text) or _with_covariates(reader, item, text):
-        return found
+    if listing := _with_subgroups(reader, item, text) or _with_covariates(reader, item, text):
+        return listing
     if item.children:
         flat = ", ".join([text, *(trimmed(child.text) for child in item.children)])
         if _CENSORS.search(text) and (whole := _method(reader, flat)):
@@ -304,4 +329,4 @@ def _ended(reader: Reader, text: str) -> tuple[str, str]:
 
 
 def _with_list(reader: Reader, method: AnalysisReading, item: Text) -> AnalysisReading:
-    return reduce(joined, (AnalysisReading(covariates=(one,)) for one in covariates_of(reader, item)), method)
+    return joined(method, covariates_of(reader, item, is_large_scale=bool(method.generated)))

@@ -1,57 +1,54 @@
-"""Reads a list of covariates."""
+"""Reads a list of covariates. Whatever its members leave open is asked once for the whole list."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import TypeVar
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find, rewrite
-from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import CalendarYear, Covariate, Trait
-from vtharness.contracts.joining import with_window
-from vtharness.contracts.time import ON_OR_BEFORE, Window
+from vtharness.contracts.endpoints import AnalysisReading, Category, Covariate, Trait
+from vtharness.contracts.joining import joined
 from vtharness.documents.blocks import Text
+from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Undecided
-from vtharness.reasoners.builtin.endpoints.phrases import folded
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
-from vtharness.reasoners.builtin.language import Unread
+from vtharness.reasoners.builtin.endpoints import generated
+from vtharness.reasoners.builtin.endpoints.members import Shared, runs_of
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, in_window, is_measured, trait_of, worst
+from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 
 T = TypeVar("T")
 
-LEAVE_OUT = "leave it out"
-AT_BASELINE = re.compile(
-    r"(?i)^(?:baseline|pre-?treatment|pre-?index) |,? \(?(?:measured |assessed )?at (?:baseline|time zero|"
-    r"(?:the )?index(?: date)?|cohort entry)\)?$"
-)
-_GROUP = (
-    r"(?:(?:the|following|other|all|baseline|prior|previous|concomitant|concurrent|clinical|key|patient|and) )*"
-    r"(?:(?:socio-?)?demographics?|co-?morbid(?:ity|ities)|conditions|diagnoses|medical history|(?:co-?)?medications?"
-    r"|meds"
-    r"|drugs|treatments|labs?|laboratory|vitals|vital signs|measurements|procedures|(?:illness |disease )?severity"
-    r"|(?:health ?care )?(?:utili[sz]ation|use)|covariates|confounders)"
-    r"(?: (?:characteristics|variables|factors|values|results|tests|use))?"
-)
-_CATEGORY = re.compile(rf"(?i){_GROUP}(?: and {_GROUP})?(?=$|[ ,(])")
-_MEASURED = re.compile(
-    r"(?i)^[ ,(]*(?:(?:all|each|both|are|is|were|will be|measured|assessed|recorded|ascertained|defined) )*"
-)
-_AS_IT_IS = re.compile(
-    r"(?i),? \(?(?:as an? |as |in )?(?:continuous|binary|linear|years|yes/no|indicator|male/female|female/male"
-    r"|(?:fe)?male (?:or|vs\.?|versus) (?:fe)?male)(?: variable| term| covariate)?(?:, (?:in )?years)?\)?$"
-)
-_PLAIN: dict[str, Trait] = {
-    "age": rules.Age(),
-    "(?:biological |recorded )?(?:sex|gender)": rules.Sex(sex="female"),
-    "(?:calendar|index) (?:year|time)(?: of .*zero| of .*entry| of index.*)?": CalendarYear(),
-    "year of (?:time zero|index(?: date)?|cohort entry)": CalendarYear(),
-}
+LEAVE_OUT, LEAVE_THESE_OUT = "leave it out", "leave these out"
+UNREAD = "unread covariates:"
+# The line that an answer adds to a passage.
+IN_THEIR_PLACE = "In place of the covariates that were not understood: "
+
 _ONLY_VALUES, _EVERY, _NO_OTHER = "only the measurements", "every covariate", "none of them"
+_HOW_TO_REWORD = (
+    'To reword just {these} and keep the rest, begin with "instead:", as in "instead: lowest hemoglobin, heart '
+    'failure (ICD-10 I50)". Any other words replace the whole passage.'
+)
+_ONLY_RACE = "Race is adjusted for as the site records it. Ethnicity is no covariate of its own."
 
 
-def covariates_of(reader: Reader, item: Text) -> list[Covariate]:
+def reworded_in_part(topic: str, words: str, answer: str) -> str | None:
+    """The passage, if the answer rewords only its unread covariates."""
+    found = re.fullmatch(r"(?is)\s*instead ?: *(.+)", answer) if topic.startswith(UNREAD) else None
+    return f"{words}\n{IN_THEIR_PLACE}{' '.join(found[1].split())}" if found else None
+
+
+def covariates_of(reader: Reader, item: Text, is_large_scale: bool = False) -> AnalysisReading:
     """`item.text` is a list, or with sub-items their heading."""
-    return list(_listed(reader, item, None))
+    by_domain, named = generated.apart(item, is_large_scale)
+    listing = _Listing(reader)
+    listing.add(named)
+    while listing.unread and reader.instead:
+        listing.left_out += listing.unread
+        listing.unread = {}
+        listing.add(Text(reader.instead.pop(0)))
+    return joined(by_domain, listing.settled())
 
 
 def alone(reader: Reader, kind: str, name: str, read: Callable[[], T], default: str | None = None) -> T | None:
@@ -67,148 +64,139 @@ def alone(reader: Reader, kind: str, name: str, read: Callable[[], T], default: 
         raise Undecided(doubt.model_copy(update=update | {"default": doubt.default or default})) from None
 
 
-def window_in(reader: Reader, text: str) -> Window | None:
-    """Of "all measured in the year before time zero"."""
-    text = trimmed(_MEASURED.sub("", text))
-    text = text.removesuffix(")") if text.count(")") > text.count("(") else text
-    return reader.window(text) if text else None
+@dataclass
+class _Listing:
+    reader: Reader
+    found: list[tuple[Covariate, Shared]] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """By name: why."""
+    left_out: list[str] = field(default_factory=list)
+    offers: dict[str, Doubt] = field(default_factory=dict)
+    """By topic: the terminology's lists that stand in."""
+    uncoded: list[str] = field(default_factory=list)
+    choices: list[Undecided] = field(default_factory=list)
+
+    def add(self, item: Text) -> None:
+        for run in runs_of(self.reader, item, Shared(self.reader.look_back)):
+            read = [(self._member(*one), one[1]) for one in run]
+            if read and (last := read[-1][0]):
+                free = [one for one, shared in read[:-1] if one and shared.window == self.reader.look_back]
+                try:
+                    dated = dict(zip(free, _sharing(self.reader, free, last), strict=True))
+                    read = [(one and dated.get(one, one), shared) for one, shared in read]
+                except Undecided as choice:
+                    self.choices.append(choice)
+            self.found += [(one, shared) for one, shared in read if one]
+
+    def _member(self, item: Text, shared: Shared) -> Covariate | None:
+        name, offers = trimmed(item.text), dict[str, Doubt]()
+        while True:
+            given = {topic: one for topic, one in self.reader.context.answers.items() if not topic.startswith(CODES_FOR)}
+            answers = given | dict.fromkeys(offers, USE_THE_LIST)
+            reader = replace(self.reader, context=replace(self.reader.context, answers=answers))
+            try:
+                rule = trait_of(reader, item)
+                if "worst" in shared.statistics and _takes_a_statistic(name, rule):
+                    worst(reader, rule)
+            except Undecided as undecided:
+                doubt = undecided.doubt
+                if USE_THE_LIST in doubt.options and doubt.topic not in answers:
+                    offers[doubt.topic] = doubt
+                    continue
+                if doubt.options and doubt.topic not in answers:
+                    self.choices.append(Undecided(doubt.model_copy(update={"text": f'"{name}": {doubt.text}'})))
+                else:
+                    self.unread[name] = doubt.text
+                return None
+            self.offers |= offers
+            found = Covariate(name=re.sub(r"(?i)^(?:the|an?) ", "", name), rule=rule)
+            self.uncoded += [found.name] * bool(offers)
+            return found
+
+    def settled(self) -> AnalysisReading:
+        """Rewording comes first, since the answers to the other questions hold only for the same words."""
+        self._ask_about_the_unread()
+        self._ask_about_the_lists()
+        if self.choices:
+            raise self.choices[0]
+        terms = self.reader.context.terminology
+        covariates = [
+            one.model_copy(update={"rule": in_window(self._summarised(one, shared), shared.window, terms)})
+            for one, shared in self.found
+        ]
+        is_race_alone = any(isinstance(one.rule, Category) and "ethnic" in one.name.lower() for one in covariates)
+        rest = AnalysisReading(
+            set_aside=tuple(f"the covariate {name}" for name in (*self.left_out, *self.unread)),
+            notes=(_ONLY_RACE,) * is_race_alone,
+        )
+        return reduce(joined, (AnalysisReading(covariates=(one,)) for one in covariates), rest)
+
+    def _ask_about_the_unread(self) -> None:
+        if not self.unread:
+            return
+        is_one = len(self.unread) == 1
+        lines = [f'The covariate "{name}": {_first_sentence(why)}' for name, why in self.unread.items()]
+        lines += [_HOW_TO_REWORD.format(these="this" if is_one else "these")] * bool(self.found)
+        self.reader.chosen(f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT)
+
+    def _ask_about_the_lists(self) -> None:
+        if self.offers:
+            names = ", ".join(topic.removeprefix(CODES_FOR).strip() for topic in self.offers)
+            texts = [one.text.partition(" Or give your own.")[0] for one in self.offers.values()]
+            advice = f"Or give your own. {HOW_TO_ADD_CODES}"
+            way_out = LEAVE_OUT if len(self.uncoded) == 1 else LEAVE_THESE_OUT
+            if self.reader.chosen(f"{CODES_FOR} {names}", "\n".join((*texts, advice)), USE_THE_LIST, way_out) == way_out:
+                self.found = [(one, shared) for one, shared in self.found if one.name not in self.uncoded]
+                self.left_out += self.uncoded
+
+    def _summarised(self, one: Covariate, shared: Shared) -> Trait:
+        if not shared.statistics or not _takes_a_statistic(one.name, one.rule):
+            return one.rule
+        which = shared.statistics[0]
+        if len(shared.statistics) > 1:
+            names = [
+                each.name for each, own in self.found if own == shared and _takes_a_statistic(each.name, each.rule)
+            ]
+            why = f"It leaves open which value is taken of {', '.join(names)}."
+            options = [f"the {each} value" for each in shared.statistics]
+            which = self.reader.chosen(f"which value: {', '.join(names)}", why, *options).removeprefix("the ").removesuffix(" value")
+        statistic = worst(self.reader, one.rule) if which == "worst" else which.replace(" ", "_")
+        return one.rule.model_copy(update={"statistic": statistic})
 
 
-def is_category(text: str) -> bool:
-    found = _CATEGORY.match(text)
-    return bool(found and re.match(r" ?[:(]", text[found.end() :]))
+def _takes_a_statistic(name: str, rule: Trait) -> bool:
+    is_named = re.search(r"(?i)\b(?:recent|last|latest|baseline)\b", name)
+    return isinstance(rule, rules.Summary) and rule.statistic == "most_recent" and not is_named
 
 
-def _heading(reader: Reader, text: str) -> tuple[bool, Window | None]:
-    """Whether it only names a kind of covariate, and the window that it gives them."""
-    category = _CATEGORY.match(text)
-    rest = AT_BASELINE.sub("", " " + text[category.end() if category else 0 :].strip()).strip(" :")
-    window = window_in(reader, rest)
-    return not rest or bool(window), window
+def _first_sentence(why: str) -> str:
+    """One line for each covariate. The advice that they share is given once."""
+    return re.sub(r" (?:Reword it in plainer terms|If it is a diagnosis or procedure, add its codes)\.$", "", why)
 
 
-def _listed(reader: Reader, item: Text, window: Window | None) -> Iterator[Covariate]:
-    text = trimmed(item.text)
-    if item.children:
-        is_heading, own = _heading(reader, text)
-        if not is_heading:
-            yield from _read(reader, [item], window)
-        for child in item.children if is_heading else ():
-            yield from _listed(reader, child, own or window)
-        return
-    groups = reader.split(text, "SEMICOLON")
-    if len(groups) > 1 and any(map(is_category, groups)):
-        yield from (one for group in groups for one in _listed(reader, Text(group), window))
-        return
-    label, rest = reader.partition(text, "COLON")
-    if rest and (heading := _heading(reader, label))[0]:
-        yield from _listed(reader, Text(rest), heading[1] or window)
-        return
-    if shared := next(
-        (one for one in reader.outermost(text) if one.type == "COMMA" and window_in(reader, text[one.end :])), None
-    ):
-        if len(reader.listed(text[: shared.start])) > 1:
-            text, window = text[: shared.start], window_in(reader, text[shared.end :])
-    yield from _read(reader, [Text(one) for one in reader.listed(text)], window)
-
-
-def _read(reader: Reader, items: list[Text], window: Window | None) -> list[Covariate]:
-    found: list[Covariate] = []
-    last: Covariate | None = None
-    for item in items:
-        name, last = trimmed(item.text), None
-        label, inside = bracketed(name)
-        if inside and (heading := _heading(reader, label))[0] and not item.children:
-            found += _listed(
-                reader, Text(re.sub(r"(?i)^(?:including|namely|i\.e\.),? ", "", inside)), heading[1] or window
-            )
-        elif rule := alone(reader, "covariate", name, lambda item=item: trait_of(reader, item)):  # type: ignore[misc]
-            found.append(last := Covariate(name=re.sub(r"(?i)^(?:the|an?) ", "", name), rule=rule))
-    if last and not window:
-        found = [*_sharing(reader, found[:-1], last), last]
-    return [with_window(one, window) for one in found]
-
-
-def _sharing(reader: Reader, earlier: list[Covariate], last: Covariate) -> list[Covariate]:
+def _sharing(reader: Reader, earlier: Sequence[Covariate], last: Covariate) -> Sequence[Covariate]:
     """A window at the end of a list holds for every member, unless another has one of its own."""
-    windows = find(last, Window)
-    if len(windows) != 1 or not windows[0].start or any(one.start for one in find(earlier, Window)):
+    windows = list({one.window: None for one in rules.outer_events(last) if one.window})
+    if len(windows) != 1 or not windows[0].start or isinstance(last.rule, rules.Score):
         return earlier
-    undated = [one for one in earlier if any(not events.window for events in find(one, rules.Events))]
-    if undated and (_is_measured(last) or any(AT_BASELINE.search(one.name) for one in undated)):
-        values = list(filter(_is_measured, undated))
+    window, terms = windows[0].model_copy(update={"holds": None}), reader.context.terminology
+    undated = [one for one in earlier if in_window(one.rule, window, terms) != one.rule]
+    if any(
+        events.window and events.window.start for one in earlier if one not in undated for events in rules.outer_events(one)
+    ):
+        return earlier
+    if (
+        undated
+        and window != reader.look_back
+        and (is_measured(last) or any(AT_BASELINE.search(one.name) for one in undated))
+    ):
+        values = list(filter(is_measured, undated))
         shares = {_EVERY: undated, _NO_OTHER: []} | ({_ONLY_VALUES: values} if values and values != undated else {})
         names = ", ".join(f'"{one.name}"' for one in undated)
         why = f'The window of "{last.name}" ends the list. For which of these does it hold too: {names}?'
-        usual = _EVERY if values == undated or not _is_measured(last) else _ONLY_VALUES if values else _NO_OTHER
+        usual = _EVERY if values == undated or not is_measured(last) else _ONLY_VALUES if values else _NO_OTHER
         undated = shares[reader.chosen("window of the list", why, *sorted(shares, key=usual.__ne__), default=usual)]
-    return [with_window(one, windows[0]) if one in undated else one for one in earlier]
-
-
-def _is_measured(covariate: Covariate) -> bool:
-    return any(one.domain == "measurement" for one in find(covariate, Concept))
-
-
-def trait_of(reader: Reader, item: Text) -> Trait:
-    if item.children:
-        return reader.rule(item.whole(), "before")
-    whole = _AS_IT_IS.sub("", trimmed(item.text))
-    text = _AS_IT_IS.sub("", AT_BASELINE.sub("", whole))
-    for pattern, plain in _PLAIN.items():
-        if re.fullmatch(pattern, folded(text)):
-            return plain
-    if re.search(
-        r"(?i)\b(?:groups?|bands?|categor\w+|quartiles|quintiles|tertiles|deciles|splines?|squared|log)\b", text
-    ):
-        raise Unread(
-            'A covariate is one number, or true or false. Write "age" or "age 65 or older", and ask for splines in a '
-            "sentence of their own."
-        )
-    if counted := re.match(
-        r"(?i)(?:the )?(?:total )?(?:number|count) of (?:distinct (?=hospital|admis|visit)|separate )?(.*)", text
-    ):
-        rule = reader.rule(f"at least 2 {counted[1]}", "before")
-        if not isinstance(rule, rules.Compare):
-            raise Unread("Only the events of one kind can be counted.")
-        return rule.value
-    return _value(reader, text) or truth_of(reader, text, is_at_baseline=text != whole)
-
-
-def _value(reader: Reader, text: str) -> rules.Value | None:
-    """A value is what the grammar would compare with a number."""
-    if reader.has(text, "CMP", "POST_CMP", "AGE_CMP", "AGE_POST_CMP", "BETWEEN", "NOT", "MISSING") or re.match(
-        r"(?i)any ", text
-    ):
-        return None
-    name, unit = bracketed(text)
-    text = name if unit and unit.casefold() in {one.casefold() for one in reader.context.terminology.units} else text
-    is_a_stay = re.search(r"(?i)\bstay\b", text)
-    if is_a_stay:
-        text = re.sub(r"(?i) \((?:in )?days\)$|,? in days$", "", text)
-        text = re.sub(r"(?i)(?<=stay) (?:before|up to|until) (?:time zero|(?:the )?index(?: date)?)$", " so far", text)
-    test = "above 1 day" if is_a_stay else "above 1"
-    with suppress(Undecided):
-        match reader.rule(f"{text} {test}", "before"):
-            case rules.Compare(value=value):
-                return value
-            case rules.Results(quantifier="any", events=events):
-                return rules.Summary(events=events, statistic="most_recent")
-    return None
-
-
-def truth_of(reader: Reader, text: str, is_at_baseline: bool) -> rules.Truth:
-    rule = reader.rule(text, "before")
-    return most_recent(rewrite(rule, rules.Events, _in_current_use)) if is_at_baseline else rule
-
-
-def _in_current_use(events: rules.Events) -> rules.Events:
-    """A drug at baseline is one in current use, which a site without periods of use asks about."""
-    if events.window or all(one.domain != "drug" for one in events.concepts):
-        return events
-    return events.model_copy(update={"ongoing": True, "window": ON_OR_BEFORE})
-
-
-def most_recent(rule: rules.Truth) -> rules.Truth:
-    if isinstance(rule, rules.Results) and rule.quantifier == "any":
-        return rules.Compare(value=rules.Summary(events=rule.events, statistic="most_recent"), test=rule.test)
-    return rule
+    return [
+        one.model_copy(update={"rule": in_window(one.rule, window, terms)}) if one in undated else one
+        for one in earlier
+    ]

@@ -3,12 +3,12 @@
 import re
 
 from vtharness.contracts import rules
-from vtharness.contracts.base import find
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.briefs import Setting
-from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, phrases_of
-from vtharness.reasoners.builtin.endpoints.phrases import LENGTH
+from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp, phrases_of
+from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, folded
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
 
@@ -32,7 +32,7 @@ _PLAINER = {
 # Only the first event in the risk window counts. Whoever joins the passages asks about what came before it.
 _ONSET = re.compile(
     r"(?i)\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)"
-    r"|(?:(?<=\bor )|(?<=, )|(?<=- ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b|ever|time|degree)"
+    r"|(?:(?<=\bor )|(?<=, )|(?<=- ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b|ever|time|degree|episode)"
 )
 _OF_HISTORY = re.compile(
     r"\b(?:incident|new(?: onset)?(?! york)|newly|de novo|first (?:ever|time|diagnosis|recorded)|recurren\w+|relapse"
@@ -58,7 +58,13 @@ _ADMITTED_FOR = re.compile(
 _SPAN = re.compile(
     r"(?i)\b(?:within|over|in|during) (?:any |an? )?\w+[- ](?:hours?|h|days?)\b(?! (?:of|after|from|following|post)\b)"
 )
-_TIMING = re.compile(r"(?i)\b(?:within|after|before|until|censor\w*|follow\w*|days?|weeks?|months?|years?)\b")
+_CONTROL = re.compile(r"(?i)negative[- ]control outcome: (?P<name>.+) \((?P<codes>OMOP[a-z ]* \d+)\)\.?")
+_OF_SEVERAL_PARTS = re.compile(r"(?i)\b(?:plus|and|with|requiring|accompanied)\b")
+EXAMPLES = (
+    "Primary outcome: stroke (ICD-10 I63) or death, within 90 days",
+    "Primary outcome: gastrointestinal bleeding (ICD-10 K92.2) plus (red cell transfusion or a fall in hemoglobin of "
+    "at least 2 g/dL), within 14 days, dated by the transfusion or the fall in hemoglobin",
+)
 _ANY_DIAGNOSIS, _FROM_ZERO = "count the diagnosis, in hospital or not", "count from time zero"
 _NAMING = frozenset("WORD STOP TERM MARK OF CHANGE LPAR RPAR NUMBER SLASH OR AND DEATH ENCOUNTER PLACE".split())
 
@@ -133,6 +139,35 @@ def is_of_a_change(reader: Reader, event: str, tail: str) -> bool:
     return bool(re.match(r"(?i)(?:from|since) (?:the )?baseline", tail) or (_SPAN.match(tail) and not has_span))
 
 
+def is_of_a_sequence(event: str, tail: str) -> bool:
+    """In "A followed by B within 3 days", the days lie between the two."""
+    last = re.search(r"(?i)\b(?:followed|preceded) by\b(?!.*\b(?:within|in the)\b)", event)
+    return bool(last and _SPAN.match(tail))
+
+
+def listed_control(reader: Reader, item: Text) -> rules.Truth | None:
+    """A row of a table of concepts. Its name is the vocabulary's, which may hold any word."""
+    found = None if item.children else _CONTROL.fullmatch(item.text)
+    if not found or re.search(rf"\b{LENGTH}\b", folded(found["name"])):
+        return None
+    rule = reader.rule(found["codes"], "after")
+    return rewrite(rule, Concept, lambda one: one.model_copy(update={"name": found["name"]}))
+
+
+def with_an_example(unread: Unread, text: str) -> Unread:
+    """For a question that gives no advice of its own."""
+    why, is_bare = re.subn(r" Reword it in plainer terms\.$", "", unread.doubt.text)
+    example = EXAMPLES[bool(_OF_SEVERAL_PARTS.search(text))]
+    example = example if re.search(r"(?i)\bprimary\b", text) else example.removeprefix("Primary outcome: ")
+    return Unread(f'{why} Name each event and its time. A wording that works: "{example}".') if is_bare else unread
+
+
+def _without_idle_words(text: str) -> str:
+    """ "Any revascularisation (A or B)" is A or B, and "a stroke event" a stroke."""
+    text = re.sub(r"(?i)(?:^|(?<=, )|(?<= or ))any \w+ \(((?:[^(),]+, )*[^(),]+ or [^(),]+)\)", r"\1", text)
+    return re.sub(r"(?i)(?<=\w) (?:events?|codes?|evidence)(?: only$)?(?= with| or |,|$)", "", text)
+
+
 def rule_of(reader: Reader, item: Text) -> rules.Truth:
     text = "\n".join(
         plainer(line) if place == 0 else _plainer_item(line) for place, line in enumerate(item.whole().split("\n"))
@@ -146,10 +181,10 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
         text = _ADMITTED_FOR.sub("", text).strip()
     try:
         rule = reader.rule(text, "after")
-    except Unread as unread:
-        if not _TIMING.search(text):
+    except Unread:
+        if (bare := _without_idle_words(text)) == text:
             raise
-        raise Unread(f"{unread.doubt.text} {ADVICE}") from None
+        rule = reader.rule(bare, "after")
     concepts = find(rule, Concept)
     if re.search(rf"(?i)\b{_DEATH}\b", text) and DEATH not in concepts:
         raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")
@@ -169,7 +204,7 @@ def _plainer_item(line: str) -> str:
 
 
 def check(reader: Reader, text: str, rule: rules.Truth, said: FollowUp) -> None:
-    concepts = find(rule, Concept)
+    concepts = [one for events in rules.outer_events(rule) for one in events.concepts]
     if DEATH not in concepts and re.search(r"(?i)(?<!fatal or )(?<!fatal and )\bnon-?fatal", text):
         raise Unread('Records do not say whether an event was fatal. Remove "non-fatal", or add death to a composite.')
     can_last = any(one.domain in ("encounter", "drug", "procedure", "measurement") for one in concepts)
@@ -177,7 +212,7 @@ def check(reader: Reader, text: str, rule: rules.Truth, said: FollowUp) -> None:
         raise Unread('"Over" could give how long it lasts, or the horizon. For the horizon, write "within".')
     if said.kinds & {"in_hospital", "in_icu"} and find(rule, rules.Not):
         raise Unread("Its place could belong to the part that it denies, or to the whole. Name only what happens.")
-    windows = [one.window for one in find(rule, rules.Events)]
+    windows = [one.window for one in rules.outer_events(rule)]
     if all(windows) and not (windows and said.horizons and all(one and one.stay for one in windows)):
         raise Unread('It must happen in a window that is counted from time zero, such as "within 30 days".')
     if "at" in said.kinds and "until" not in said.kinds and find(rule, rules.Results):

@@ -17,16 +17,16 @@ from vtharness.contracts.endpoints import (
     RiskWindow,
     is_late,
 )
-from vtharness.contracts.joining import joined
-from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.joining import are_alike, joined
+from vtharness.contracts.protocol import AtEvent, Design, Landmark
 from vtharness.contracts.time import Bound, Duration
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.endpoints.phrases import UNIT, Phrase, Phrases, duration, folded, length_in
 from vtharness.reasoners.builtin.language import Unread
 
 ADVICE = (
-    "Follow-up can start at time zero or a fixed time after it, and end at a horizon, discharge, ICU discharge, "
-    "stopping or switching. The outcome, death and the end of observation always end it."
+    'A wording that works: "Follow-up starts 1 day after time zero and ends at discharge, discontinuation, switching '
+    'or day 90". The outcome, death and the end of observation always end it.'
 )
 WHICH_START = 'Its length could count from time zero or from the start of risk. Write "until day ...".'
 
@@ -36,12 +36,22 @@ _CENSORING: dict[str, tuple[Any, ...]] = {
     "in_icu": ("icu_discharge",),
     "on_treatment": ("stopping", "switching"),
     "deviating": ("stopping", "switching"),
-    "after_stopping": ("stopping",),
+    **dict.fromkeys(("after_stopping", "supply_end", "grace", "gap", "persistence", "stockpiling"), ("stopping",)),
     "discharge_competes": ("discharge",),
     "icu_discharge_competes": ("icu_discharge",),
     **{one: (one,) for one in ("discharge", "icu_discharge", "stopping", "switching")},
 }
-_ENDINGS = ("discharge", "icu_discharge", "stopping", "switching", "deviating", "after_stopping", "death", "record_end")
+_ENDINGS = (
+    *DEVIATIONS,
+    "discharge",
+    "icu_discharge",
+    "deviating",
+    "after_stopping",
+    "supply_end",
+    "death",
+    "record_end",
+)
+_OF_THE_SUPPLY = {"grace", "gap", "persistence", "stockpiling"}
 _HORIZONS = ("range", "within", "at", "for", "after", "span", "length", "before_day")
 _IN_A_STAY = {"in_hospital": "discharge", "in_icu": "icu_discharge"}
 _LASTS = re.compile(r"last(?:s|ed|ing)?|runs?|continu\w+|extends|accrue[sd]?|for|duration|length|maximum")
@@ -63,11 +73,24 @@ def role_of(words: str) -> OutcomeRole | None:
 
 
 def phrases_of(text: str, setting: Setting) -> list[Phrase]:
-    names = ["{ZERO}", *["{FIRST_USE}"] * (not isinstance(setting.time_zero, Landmark))]
-    names += ["{LANDMARK}"] * (not isinstance(setting.time_zero, FirstUse))
-    zero = _PHRASES.pattern(f"({'|'.join(names)})" + "(?! ({STAY}|hospital|icu|drug|treatment|of))")
+    zero = _PHRASES.pattern(
+        f"({'|'.join(_names_of(setting.time_zero))})" + "(?! ({STAY}|hospital|icu|drug|treatment|of))"
+    )
     marked = zero.sub("zero", folded(re.sub(r"(?i)\ban? (?=(?:hospital|ICU|admission|stay))", "any ", text)))
     return _PHRASES.cover(marked.replace("zero ( zero )", "zero"))
+
+
+def _names_of(zero: Design | None) -> list[str]:
+    """The wordings of this design's time zero."""
+    if isinstance(zero, Landmark):
+        stays = {"icu": "{ICU} admission|admission to {ICU}", "hospital": "(hospital )?admission"}
+        anchor = "|".join(stays.get(one.name, re.escape(folded(one.name))) for one in zero.anchor.concepts)
+        lag = f"{zero.after.amount} ({zero.after.unit}?|{zero.after.unit[0]})"
+        return [rf"({anchor}) (\+|plus) {lag}", f"{lag} after ({anchor})", f"({lag} )?{{LANDMARK}}", "{ZERO}"]
+    if isinstance(zero, AtEvent) and zero.anchor:
+        anchor = "|".join(re.escape(folded(one.name)) for one in zero.anchor.concepts)
+        return [rf"index ({anchor}|procedure|event)( date)?", "{ZERO}"]
+    return ["{ZERO}", "{FIRST_USE}", *["{LANDMARK}"] * (not zero)]
 
 
 def starts_on_the_date(text: str) -> bool:
@@ -89,6 +112,7 @@ class FollowUp:
     horizons: dict[Duration, Phrase] = field(default_factory=dict)
     censoring: dict[Any, None] = field(default_factory=dict)
     graces: set[Duration] = field(default_factory=set)
+    gaps: set[Duration] = field(default_factory=set)
     roles: set[OutcomeRole | None] = field(default_factory=set)
     kinds: set[str] = field(default_factory=set)
     analysis: AnalysisReading = field(default_factory=AnalysisReading)
@@ -135,7 +159,8 @@ class FollowUp:
                 self.analysis = joined(self.analysis, AnalysisReading(death="competing"))
             case "grace" | "after_stopping":
                 self.graces.add(length_in(text))
-                self.censoring["stopping"] = None
+            case "gap" | "persistence":
+                self.gaps.add(length_in(text))
             case "role":
                 self.roles.add(role_of(text))
             case "competing":
@@ -149,6 +174,7 @@ class FollowUp:
         self.horizons |= other.horizons
         self.censoring |= other.censoring
         self.graces |= other.graces
+        self.gaps |= other.gaps
         self.roles |= other.roles
         self.kinds |= other.kinds
         self.analysis = joined(self.analysis, other.analysis)
@@ -159,6 +185,10 @@ class FollowUp:
     def is_whole(self) -> bool:
         return bool(self.kinds - {"outcome", "until", "to"}) and not self.unknown
 
+    @property
+    def only_defines_stopping(self) -> bool:
+        return "era" in self.kinds and self.kinds <= {"era", "no_stockpiling", *_OF_THE_SUPPLY}
+
     def competing(self, is_of_an_event: bool) -> set[str]:
         """The discharges after which the outcome cannot happen. To be followed to one says no such thing."""
         placed = {at for kind, at in _IN_A_STAY.items() if is_of_an_event and kind in self.kinds}
@@ -167,11 +197,12 @@ class FollowUp:
     def window(self, is_of_an_event: bool = False) -> RiskWindow:
         # "From time zero, ignoring the first week" has one start.
         starts = self.starts - {AFTER_TIME_ZERO} or self.starts
-        for what, said in (("starts of risk", starts), ("horizons", self.horizons), ("grace periods", self.graces)):
+        horizons = _most_exact(list(self.horizons))
+        each = {"starts of risk": starts, "horizons": horizons, "grace periods": self.graces, "gaps": self.gaps}
+        for what, said in each.items():
             if len(said) > 1:
                 raise Unread(f"It has {len(said)} {what}. Give each outcome its own item, with one of them.")
-        start, horizon = next(iter(starts), None), next(iter(self.horizons), None)
-        grace = next(iter(self.graces), None)
+        start, horizon = next(iter(starts), None), next(iter(horizons), None)
         if start and start.offset and horizon and is_late(start):
             phrase = self.horizons[horizon]
             leaves_no_time = horizon.rough_minutes <= start.offset.rough_minutes and not _is_anchored(phrase)
@@ -185,10 +216,17 @@ class FollowUp:
             raise Unread("It both censors at a change of treatment and ignores one. Keep one.")
         competing = self.competing(is_of_an_event)
         censoring = tuple(
-            Censoring(at=at, grace=grace if at == "stopping" else None, competes=at in competing)
+            self._stopping() if at == "stopping" else Censoring(at=at, competes=at in competing)
             for at in self.censoring
         )
         return RiskWindow(start=start, horizon=horizon, censoring=censoring)
+
+    def _stopping(self) -> Censoring:
+        grace, gap = next(iter(self.graces), None), next(iter(self.gaps), None)
+        # Where a gap defines stopping, the patient is at risk until it has passed.
+        if not grace and self.kinds.isdisjoint(("supply_end", "persistence", "era")):
+            grace, gap = gap, None
+        return Censoring(at="stopping", grace=grace, gap=gap, stockpiling="stockpiling" in self.kinds)
 
     def reading(self, rule: rules.Truth | None = None) -> OutcomeReading:
         if len(self.roles - {None}) > 1:
@@ -201,6 +239,8 @@ class FollowUp:
             analysis = joined(analysis, AnalysisReading(contrasts=("as_treated",), implied=("contrasts",)))
         if role in ("secondary", "negative_control"):
             analysis = analysis.model_copy(update={"secondary": analysis.contrasts})
+        if self.only_defines_stopping:
+            return OutcomeReading(analysis=AnalysisReading(stopping=self._stopping()))
         return OutcomeReading(
             **vars(self.window(is_of_an_event=bool(rule))),
             rule=rule,
@@ -210,6 +250,13 @@ class FollowUp:
             ends_at=tuple(self.ends_at),
             analysis=analysis if analysis != AnalysisReading() else None,
         )
+
+
+def _most_exact(horizons: list[Duration]) -> list[Duration]:
+    """Of "a one-year window, to day 365", the days."""
+    in_days = [one for one in horizons if one.unit == "days"]
+    is_restated = len(in_days) == 1 and all(not one.is_elapsed and are_alike(one, in_days[0]) for one in horizons)
+    return in_days if is_restated else horizons
 
 
 def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
@@ -236,7 +283,7 @@ def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
         fits = {
             **dict.fromkeys(_ENDINGS, is_in_a_list),
             **dict.fromkeys(("span", "to"), is_ending or is_announced),
-            "stopping": is_in_a_list or "grace" in kinds,
+            **dict.fromkeys(("stopping", "supply_end"), is_in_a_list or bool(kinds & _OF_THE_SUPPLY)),
             "for": is_announced and not is_ending,
             "after": is_ending,
             "who": events_lead,

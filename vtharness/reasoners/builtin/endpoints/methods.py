@@ -7,14 +7,13 @@ from typing import Any
 
 from vtharness.contracts.endpoints import AnalysisReading
 from vtharness.contracts.estimates import Limits, Trim
+from vtharness.contracts.generated import Generated
 from vtharness.contracts.joining import joined
 from vtharness.reasoners.builtin.endpoints.phrases import Phrase, Phrases, length_in
 from vtharness.reasoners.builtin.language import Unread
 
 SUPPORTED = (
-    "Supported are Cox, Kaplan-Meier, Aalen-Johansen and logistic models; covariates in the model, or a logistic "
-    "propensity score with weights (ATE, ATT, overlap), matching or strata; intention to treat, as treated and per "
-    "protocol; complete cases or missing indicators; and 95% intervals."
+    'Wordings that work: "Cox model with stabilised IPTW", "1:1 propensity score matching", "Covariates: age, sex".'
 )
 
 _PHRASES, _UNSUPPORTED = Phrases("methods.txt"), Phrases("unsupported.txt")
@@ -31,12 +30,21 @@ _SAYS: dict[str, dict[str, Any]] = {
     "both_weights": {"adjustment": "weighting", "contrasts": ("per_protocol",), "implied": ("contrasts",)},
     "smr": {"adjustment": "weighting", "estimand": "att"},
     **{one: {"estimand": one} for one in ("ate", "att")},
+    "lasso": {"penalty": "l1", "adjustment": "weighting", "implied": ("adjustment",)},
+    "large_scale": {"generated": Generated()},
+    "solver": {
+        "notes": ("Software, solver settings, repeats of cross-validation and knots are not followed to the letter.",)
+    },
+    "calibrate": {"calibrate": True},
+    "uncalibrated": {"calibrate": False},
+    "unconditional": {"conditional": False},
     "splines": {"splines": True},
     "linear": {"splines": False},
     **{one: {"missing": one} for one in ("complete_case", "indicator")},
 }
 CONTRASTS = ("intention_to_treat", "as_treated", "per_protocol")
 _OF_SCORES = {"score", "logistic_score", "weighting", "weights", "overlap", "matching", "strata", "strata_count", "smr"}
+_PENALTIES = {"lasso", "penalised", "tuning"}
 
 
 def unsupported(text: str) -> list[str]:
@@ -74,11 +82,13 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
     parts = [contrasts_of(kinds)]
     may_be_of_treatment = said & _OF_SCORES or re.search(r"treatment(?! (?:effect|group|arm))|assigned|receive", words)
     for place, phrase in enumerate(phrases):
+        if phrase.kind == "logistic" and said & _PENALTIES and "logistic" in phrase.text:
+            continue
         if phrase.kind == "logistic" and may_be_of_treatment and _is_of_treatment(phrases, place):
             continue
         # Beside a score, "multivariable" is said of its model, and beside matching the strata are the matched sets.
         is_of_score = phrase.text.startswith("multi") and phrase.kind == "regression" and said & _OF_SCORES
-        if (is_of_score and "cox" not in said) or (phrase.kind == "strata" and "matching" in said):
+        if (is_of_score and "cox" not in said) or (phrase.kind == "strata" and said & {"matching", "conditional"}):
             continue
         fields = _fields(phrase, said)
         if phrase.kind == "logistic" and "binary outcomes" in words:
@@ -89,7 +99,7 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
     if "cumulative_incidence" in said and "kaplan_meier" not in said:
         parts.append(AnalysisReading(death="competing", implied=("death",)))
     names_a_model = "outcome_model" in said or re.search(r"cox|proportional|logistic", words)
-    if names_a_model and not said & {*_OF_SCORES, "none"}:
+    if names_a_model and not said & {*_OF_SCORES, *_PENALTIES, "none", "conditional", "large_scale"}:
         if has_covariates or "multivaria" in words:
             parts.append(AnalysisReading(adjustment="regression"))
         elif "adjusted" in said or re.search(r"covariates|confounders", words):
@@ -98,9 +108,15 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
 
 
 def _check_it_is_complete(said: set[str], words: str, has_covariates: bool) -> None:
-    if "strata" in said and not said & {"score", "logistic_score", "strata_count", "matching"}:
+    is_of_the_outcome = "outcome" in words or "odds ratio" in words or "cox" in said
+    if said & _PENALTIES and is_of_the_outcome and not said & _OF_SCORES:
+        raise Unread('Only the propensity model can be penalised. Write "a LASSO propensity score".')
+    if said & _PENALTIES and "odds ratio" not in words and re.search(r"logistic.* (?:outcome|logistic)", words):
+        raise Unread("It is not clear which logistic model is penalised. Give each model a sentence of its own.")
+    if "strata" in said and not said & {"score", "logistic_score", "strata_count", "matching", "conditional"}:
         raise Unread('It does not say what the strata are. Write "propensity score strata", or name subgroups.')
-    is_only_a_score = said & _OF_SCORES == {"score"} and "logistic" not in said and not has_covariates
+    is_only_a_score = said & _OF_SCORES == {"score"} and not said & {"logistic", "conditional"} and not has_covariates
+    is_only_a_score = is_only_a_score and ("cox" in said or not said & {*_PENALTIES, "large_scale"})
     if is_only_a_score and (said & {"cox"} or re.search(r"regression(?! model)|outcome model|adjust", words)):
         raise Unread("It does not say how the propensity score is used. Choose weighting, matching or strata.")
     if "truncate" in said and "score" in said and not re.search("weight|ipt?w", words):
@@ -108,7 +124,7 @@ def _check_it_is_complete(said: set[str], words: str, has_covariates: bool) -> N
             "Only weights are truncated. To leave out patients with extreme scores, write that they are trimmed."
         )
     is_unnamed = "outcome_model" in said and "regression" in words and not said & {"cox", "logistic", "logistic_score"}
-    if is_unnamed and not (has_covariates or said & {"adjusted", "regression"}):
+    if is_unnamed and not (has_covariates or said & {"adjusted", "regression", *_PENALTIES}):
         raise Unread(f"It does not say which regression. {SUPPORTED}")
     if "missing" in said and not said & {"indicator", "complete_case"} and not re.search("report|descri", words):
         raise Unread("It does not say what happens to missing values. Choose complete cases or missing indicators.")
@@ -163,11 +179,26 @@ def _fields(phrase: Phrase, said: set[str]) -> dict[str, Any]:
         case "caliper":
             if not re.search("standard|sd|logit", text) and (numbers[0] < 0.1 or "propensity" in text or " ps" in text):
                 raise Unread(
-                    'A caliper is in standard deviations of the logit of the score. Write "0.2 SD of the logit".'
+                    'A caliper is in standard deviations. Write "0.2 SD of the logit" or "0.2 SD of the propensity '
+                    'score".'
                 )
-            if re.search(rf"(?:deviations?|sds?) of {_PS}", text):
-                raise Unread('Not supported: a caliper on the score\'s own scale. Write "0.2 SD of the logit".')
-            return {"caliper": numbers[0], "adjustment": "matching"}
+            scale = "score" if re.search(rf"(?:deviations?|sds?) (?:of|on) {_PS}", text) else None
+            return {"caliper": numbers[0], "caliper_scale": scale, "adjustment": "matching"}
+        case "conditional":
+            sets = "matching" if "match" in text else "strata" if re.search(r"strata|ile", text) else None
+            count = next((count for name, count in _QUANTILES.items() if name[:-1] in text), None)
+            return {"conditional": True, "adjustment": sets, "strata": count}
+        case "penalised" if "lasso" not in said:
+            return _SAYS["lasso"] | {"notes": (f'"{text}" is read as LASSO, the only penalty on offer.',)}
+        case "tuning":
+            return {"folds": int(numbers[0]) if numbers else None}
+        case "rarest":
+            share = round(float(re.findall(r"(\d*\.?\d+) %", text)[-1]) / 100, 9)
+            return {"generated": Generated(rarest=share), "implied": ("generated",)}
+        case "splines" if listed := re.search(r"\( (.+) \)", text):
+            return _SAYS["splines"] | {
+                "notes": (f"Every continuous covariate gets a spline, not only: {listed[1].replace(' ,', ',')}.",)
+            }
         case "strata_count":
             if not numbers and not said & {"score", "logistic_score"}:
                 raise Unread(f'It does not say of what the {text} are. Write "propensity score {text}".')

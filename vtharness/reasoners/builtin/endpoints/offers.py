@@ -4,8 +4,6 @@ import re
 
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
 
-GO_ON = "go on without it"
-
 _EXTRA = (
     r"(?:(?:scaled|stratified|weighted|crude|formal|two-sided) )*(?:schoenfeld(?: residuals?| tests?)?"
     r"|log[- ]?rank(?: tests?)?|proportional(?:ity of)?[- ]hazards? assumption"

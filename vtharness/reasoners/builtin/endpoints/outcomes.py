@@ -4,16 +4,18 @@ import re
 from collections.abc import Sequence
 
 from vtharness.contracts import limits, rules
-from vtharness.contracts.base import find, rewrite
-from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, OutcomeReading, OutcomeRole, RiskWindow
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading, OutcomeRole, RiskWindow
 from vtharness.contracts.outline import Part
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.endpoints import events
+from vtharness.reasoners.builtin.endpoints import conjunctions, events, horizons
 from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, role_of
-from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, Phrase, folded, not_understood
+from vtharness.reasoners.builtin.endpoints.peeling import COMPOSITE, LEAD, lifted, peeled
+from vtharness.reasoners.builtin.endpoints.phrases import not_understood
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, bracketed, tidy, trimmed
+from vtharness.reasoners.builtin.endpoints.remarks import Remarks, of_all_outcomes
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.truths import some
 
@@ -27,31 +29,8 @@ LABEL = re.compile(
     rf"|(?:(?:{_KIND}) )*(?:primary|secondary|safety|exploratory|negative[- ]control(?P<controls>s)?))"
     r"(?: ?:| (?:is|was|are|were|(?:will|shall) (?:be|include)|includes?|comprises?)\b(?: defined as)?:?|$) ?"
 )
-COMPOSITE = re.compile(
-    r"(?i)(?:(?:the|an?) )?(?:composite(?: (?:outcome|end[- ]?point))?(?:,? (?:consisting|composed|made up))?"
-    r"(?: of| comprising| including|:|$)|combination of|(?:first|earliest)(?: occurrence| event)? of(?= any| either"
-    r"| the following| these|:"
-    r"|$|.*(?:,| or | and ))"
-    r"|any(?: one)? of|(?:at least )?one(?: or more)? of)"
-    r"(?: (?:any|either)(?: of)?\b)?(?: (?:the following|these)(?: events| outcomes| components)?)?:? ?"
-)
 SEVERAL = (
     'It could be several outcomes or one composite. Give each outcome its own item, or write "composite of A, B or C".'
-)
-_LEAD = re.compile(
-    r"(?i)(?:the|an?|we (?:will )?(?:also )?"
-    r"(?:(?:count|report|assess)(?:ed)?|stud(?:y|ied)|(?:measure|estimate|examine|evaluate|compare|use|include)d?)"
-    r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
-    r"|whether(?: or not)?(?: the| a)? patient|(?:proportion|percentage) of patients(?: who| with)?"
-    r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|recurrence|development|onset|hazard) of"
-    r"|first[- ]ever|newly[- ]diagnosed|de novo"
-    r"|(?:first|incident|new[- ]onset|new|recurrent|subsequent)(?![- ](?:ever|time|of|degree|occurrence of|event of)\b)"
-    r"|first (?:occurrence|event) of(?!.*(?:,| or | and |:|following)))\s+"
-)
-_PLACES = {"in hospital": "in hospital", "inpatient": "in hospital", "hospital": "in hospital", "icu": "in the ICU"}
-_PLACE = re.compile(
-    r"(?i)(?:(in[- ]hospital|on[- ]treatment)|(?:in[- ])?(inpatient|hospital|icu)(?= (?:all[- ]cause )?(?:mortality"
-    r"|death)))\s+"
 )
 _OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
 _ABOUT_FOLLOW_UP = re.compile(
@@ -59,7 +38,6 @@ _ABOUT_FOLLOW_UP = re.compile(
     r"|is|are|were|also|maximum|administratively) )*(?:follow(?:ed|-up| up|up)?|censor\w*|time[- ]at[- ]risk|horizon)\b"
 )
 _EITHER, _BOTH = "one outcome, when the first has happened", "one outcome, when all have happened"
-_LONGEST_TAIL = 80
 
 
 def read_outcome(text: str, part: Part, language: Language, context: Context) -> OutcomeReading:
@@ -67,7 +45,12 @@ def read_outcome(text: str, part: Part, language: Language, context: Context) ->
     longest = max(len(one.split()) for line in text.split("\n") for one in sentences(line) or [""])
     with as_questions():
         limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence", "Split it into a list.")
-        return read_follow_up(reader, item).reading() if part == "follow_up" else _outcome(reader, item)
+        if part == "follow_up":
+            return read_follow_up(reader, item).reading()
+        try:
+            return _outcome(reader, item)
+        except Unread as unread:
+            raise events.with_an_example(unread, text) from None
 
 
 def is_about_follow_up(text: str) -> bool:
@@ -84,7 +67,7 @@ def read_follow_up(reader: Reader, item: Text) -> FollowUp:
     said = FollowUp()
     *texts, last = sentences(item.text) or [""]
     for text in (*texts, ", ".join([last, *(_flat(child) for child in item.children)])):
-        said.add(_with_named_ends(reader, text))
+        said.add(_sentence_of_follow_up(reader, text))
     if said.unknown or not said.kinds:
         raise not_understood(said.unknown or [item.text], ADVICE)
     return said
@@ -92,6 +75,21 @@ def read_follow_up(reader: Reader, item: Text) -> FollowUp:
 
 def _flat(item: Text) -> str:
     return ", ".join([trimmed(item.text), *map(_flat, item.children)])
+
+
+def _sentence_of_follow_up(reader: Reader, text: str) -> FollowUp:
+    if prior := of_all_outcomes(reader, text):
+        return FollowUp(analysis=prior, kinds={"prior"})
+    said = _with_named_ends(reader, text)
+    rest, own = horizons.by_outcome(reader, text)
+    if (
+        (said.unknown or len(said.horizons) > 1)
+        and rest != text
+        and not (other := _with_named_ends(reader, rest)).unknown
+    ):
+        other.add(FollowUp(analysis=AnalysisReading(horizons=own), kinds={"followed"}))
+        return other
+    return said
 
 
 def _with_named_ends(reader: Reader, text: str) -> FollowUp:
@@ -104,7 +102,7 @@ def _with_named_ends(reader: Reader, text: str) -> FollowUp:
     for piece in reader.split(text[opening.end() :], "COMMA", "SEMICOLON", "OR", "AND"):
         alone = FollowUp.of(f"until {piece}", reader.context.setting)
         is_name = alone.unknown and not re.search(r"\d", bracketed(piece)[0]) and alone.kinds <= {"until", "outcome"}
-        names += [events.name_of(_LEAD.sub("", piece, 1) if _LEAD.match(piece) else piece)] * bool(is_name)
+        names += [events.name_of(LEAD.sub("", piece, 1) if LEAD.match(piece) else piece)] * bool(is_name)
         kept.append("the outcome" if is_name else piece)
     said = FollowUp.of(f"{opening[0]} {', '.join(kept)}", reader.context.setting, is_announced=True)
     said.ends_at = names
@@ -112,26 +110,35 @@ def _with_named_ends(reader: Reader, text: str) -> FollowUp:
 
 
 def _outcome(reader: Reader, item: Text) -> OutcomeReading:
+    if control := events.listed_control(reader, item):
+        return OutcomeReading(role="negative_control", rule=control)
     setting, (first, *others) = reader.context.setting, sentences(item.text) or [""]
+    if not others and of_all_outcomes(reader, first):
+        return read_follow_up(reader, item).reading()
     if is_about_follow_up(first) and not re.search(r"\bfor (?!up to|at most|a max|\d)", first):
         return read_follow_up(reader, item).reading()
     alone = FollowUp.of(item.text, setting)
-    is_named = LABEL.match(first) or _LEAD.match(re.sub(r"(?i)^the ", "", first)) or first.lower().startswith("time ")
+    is_named = LABEL.match(first) or LEAD.match(re.sub(r"(?i)^the ", "", first)) or first.lower().startswith("time ")
     if alone.is_whole and not (item.children or is_named or alone.roles or "at" in alone.kinds):
         return alone.reading()
-    said, members = FollowUp(), []
+    said, members, remarks = FollowUp(), [], Remarks(reader)
     if others and LABEL.fullmatch(first.rstrip(".")):
         first, others = f"{first.rstrip('.')}: {others[0]}", others[1:]
     for text in others:
-        said.add(read_follow_up(reader, Text(text)))
+        if not remarks.takes(text):
+            said.add(read_follow_up(reader, Text(text)))
     for child in item.children:
+        if not child.children and remarks.takes(child.text):
+            continue
         if is_about_follow_up(child.text) or FollowUp.of(child.text, setting).is_whole:
             said.add(read_follow_up(reader, child))
         else:
             members.append(child)
-    rule = _lifted(_event(reader, Text(first, children=members), said), said)
+    first = remarks.without_them(first)
+    said.kinds |= {"dated"} if remarks.dated_by else set()
+    rule = lifted(_event(reader, Text(first, children=members), said), said)
     events.check(reader, item.whole(), rule, said)
-    return said.reading(rule=rule)
+    return remarks.applied(said.reading(rule=rule))
 
 
 def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = False) -> rules.Truth:
@@ -141,6 +148,8 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         said.roles.add(role_of(label[0]))
         said.kinds |= {"binary"} if "binary" in label[0].lower() else set()
         is_composite = is_composite or "composite" in label[0].lower()
+        # One outcome that "includes" several events is the first of them.
+        is_composite = is_composite or bool(re.search(r"(?i)(?:outcome|point) (?:includes|comprises)", label[0]))
         is_plural, text = bool(label["plural"] or label["controls"]), text[label.end() :]
     events.refuse_the_unrecorded(reader, text)
     text, marked = re.subn(r"(?i) \(composite(?: outcome| endpoint)?\)", "", text)
@@ -170,8 +179,10 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         if not text:
             raise Unread(SEVERAL)
         return events.rule_of(reader, Text(f"{text}:", children=item.children))
+    if parts := conjunctions.all_of(reader, text, is_dated="dated" in said.kinds):
+        return parts
     if is_composite and len(members := _members(reader, text)) > 1:
-        return _composite(reader, [Text(one) for one in members], said)
+        return _composite(reader, [Text(one) for one in members], said, is_one_line=True)
     alternatives = reader.split(text, "OR")
     if len(alternatives) > 1 and any(_is_timed(reader, one) for one in alternatives):
         return _composite(reader, [Text(one) for one in alternatives], said)
@@ -185,11 +196,17 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
     try:
         return events.rule_of(reader, Text(text))
     except Unread:
+        if tied := conjunctions.joined_by_with(reader, text):
+            return tied
+        if (dying := re.fullmatch(r"(?i)(.+?),? or (?:any )?(death)", text)) and conjunctions.ends_in_a_condition(
+            dying[1]
+        ):
+            return some(1, [events.rule_of(reader, Text(one)) for one in dying.groups()])
         # In "A, B or C", the commas can only mean "or".
         members = reader.split(text, "COMMA")
         if len(members) < 2 or reader.has(text, "AND") or not reader.has(text, "OR"):
             raise
-        return _composite(reader, [Text(one) for one in members], said)
+        return _composite(reader, [Text(one) for one in members], said, is_one_line=True)
 
 
 def _is_timed(reader: Reader, text: str) -> bool:
@@ -211,7 +228,13 @@ def _is_several(reader: Reader, text: str) -> bool:
 def _defining(reader: Reader, definition: Text, said: FollowUp) -> rules.Truth:
     """Within a definition, "and" means both."""
     text = peeled(reader, definition.text, said)
-    if COMPOSITE.match(text) or _defined(reader, text)[1]:
+    is_a_sum = not definition.children and (not reader.has(text, "AND") or conjunctions.is_one_outcome(reader, text))
+    if (
+        COMPOSITE.match(text)
+        or LABEL.match(text)
+        or _defined(reader, text)[1]
+        or (is_a_sum and not reader.has(text, "SEMICOLON"))
+    ):
         return _event(reader, Text(text, children=definition.children), said)
     return events.rule_of(reader, Text(text, children=definition.children))
 
@@ -245,9 +268,24 @@ def _members(reader: Reader, text: str) -> list[str]:
     return [*members, *reader.split(last, "AND")]
 
 
-def _composite(reader: Reader, members: Sequence[Text], said: FollowUp) -> rules.Truth:
+def _composite(reader: Reader, members: Sequence[Text], said: FollowUp, is_one_line: bool = False) -> rules.Truth:
     each = [FollowUp() for _ in members]
-    parts = [_lifted(_event(reader, one, own), own) for one, own in zip(members, each, strict=True)]
+    parts = [lifted(_event(reader, one, own), own) for one, own in zip(members, each, strict=True)]
+    is_tied = [
+        any(one.near or one.labels for one in rules.outer_events(part))
+        for part in parts
+        if find(part, Concept) != [DEATH]
+    ]
+    if (
+        is_one_line
+        and is_tied[1:]
+        and is_tied[-1]
+        and not any(is_tied[:-1])
+        and conjunctions.ends_in_a_condition(members[-1].text)
+    ):
+        raise Unread(
+            'Its last words could hold for the last part or for all. Write ", all with ...", or use sub-items.'
+        )
     windows = {own.window() for own in each}
     # Its parts may repeat what the whole has said.
     if len(windows) > 1 and windows - {RiskWindow(), said.window()}:
@@ -255,78 +293,3 @@ def _composite(reader: Reader, members: Sequence[Text], said: FollowUp) -> rules
     for own in each:
         said.add(own)
     return some(1, parts)
-
-
-def peeled(reader: Reader, text: str, said: FollowUp) -> str:
-    """Without the follow-up before and after the event, which is added to `said`."""
-    setting = reader.context.setting
-    text = _without_opening(reader, events.plainer(trimmed(text)), said)
-    if (lead := _LEAD.match(text)) and lead[0].lower().startswith("time"):
-        text = text[lead.end() :]
-    words = list(reader.outermost(text))
-    for word in words[1:][-_LONGEST_TAIL:]:
-        event, tail = trimmed(text[: word.start]), text[word.start :]
-        if not _may_open_a_tail(tail) or not (later := FollowUp.of(tail, setting)).is_whole:
-            continue
-        if events.is_of_a_change(reader, event, tail) or re.search(r"(?i)\bor $", text[: word.start]):
-            continue
-        said.add(later)
-        text = event
-        break
-    is_one_event = not reader.has(text, "OR", "AND", "COMMA")
-    while not COMPOSITE.match(text):
-        opening = next((one for one in _openings(text) if re.fullmatch(rf"{LENGTH}|day \d+", folded(one))), None)
-        if opening:
-            said.add(FollowUp.of(f"by {opening}", setting))
-        elif place := _PLACE.match(text):
-            if not is_one_event and not COMPOSITE.match(text[place.end() :]):
-                raise Unread(f'"{place[0].strip()}" could hold for its first part or for all. Write it at the end.')
-            where = folded(place[1] or place[2])
-            said.add(FollowUp.of(_PLACES.get(where, where), setting))
-            opening = place[0]
-        elif lead := _LEAD.match(text):
-            opening = lead[0]
-        else:
-            break
-        text = text[len(opening) :].strip()
-    return text
-
-
-def _may_open_a_tail(text: str) -> bool:
-    """Words that say nothing in follow-up may still end an event, as "recorded" does."""
-    return not re.match(
-        r"(?i)(?:or|and|of|following|these|event|events|outcome|risk|patients?)\b(?! (?:is|are|will) )", text
-    )
-
-
-def _openings(text: str) -> list[str]:
-    words = text.split(" ")
-    return [" ".join(words[:count]) for count in (1, 2, 3) if count < len(words)]
-
-
-def _without_opening(reader: Reader, text: str, said: FollowUp) -> str:
-    """As in "We follow each patient for a year for ..." and "Within 30 days, ..."."""
-    for word in reversed(list(reader.outermost(text))[:_LONGEST_TAIL]):
-        if word.type in ("FOR", "COMMA") and word.start:
-            opening, rest = FollowUp.of(text[: word.start], reader.context.setting), text[word.end :].strip()
-            is_event = not FollowUp.of(text[word.start :], reader.context.setting, is_announced=True).is_whole
-            if opening.is_whole and is_event and (word.type == "COMMA" or "followed" in opening.kinds):
-                said.add(opening)
-                return re.sub(r"(?<=\S) (?=for (?:up to |at most )?(?:\d|one |two |three |five ))", ", followed ", rest)
-    return text
-
-
-def _lifted(rule: rules.Truth, said: FollowUp) -> rules.Truth:
-    """A window that all the events share is the risk window."""
-    windows = {one.window for one in find(rule, rules.Events)}
-    window = windows.pop() if len(windows) == 1 else None
-    if not window or not window.start or window.stay or any(one.anchor != "time_zero" for one in window.bounds):
-        return rule
-    if window.start.offset and window.start.offset.amount < 0:
-        return rule
-    if window.end and not (window.end.offset and window.end.inclusive):
-        return rule
-    said.starts |= {window.start} - {AFTER_TIME_ZERO}
-    if window.end and window.end.offset:
-        said.horizons[window.end.offset] = Phrase("within", "zero")
-    return rewrite(rule, rules.Events, lambda one: one.model_copy(update={"window": None}))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
@@ -64,6 +64,10 @@ class Reader:
 
     language: Language
     context: Context
+    look_back: Window | None = None
+    """What a heading gives the covariates under it."""
+    instead: list[str] = field(default_factory=list)
+    """Lists that answers put in the place of unread covariates, and that are yet to be used."""
 
     def outermost(self, text: str) -> Iterator[Word]:
         """The words outside brackets, with the opening brackets. The "and" of "between" is left out."""
@@ -108,7 +112,10 @@ class Reader:
             rule = self.rule(f"ICD-10 A00 {text}", "before")
         except Undecided:
             return None
-        return find(rule, rules.Events)[0].window if isinstance(rule, rules.Exists) else None
+        is_plain = isinstance(rule, rules.Exists) and rule.events == rules.Events(
+            concepts=rule.events.concepts[:1], window=rule.events.window
+        )
+        return find(rule, rules.Events)[0].window if is_plain else None
 
     def chosen(self, topic: str, text: str, *options: str, default: str | None = None) -> str:
         if (answer := self.context.answers.get(topic, "")) not in options:

@@ -10,7 +10,8 @@ from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
-from vtharness.reasoners.builtin.endpoints.outcomes import COMPOSITE, LABEL, read_outcome
+from vtharness.reasoners.builtin.endpoints.outcomes import LABEL, read_outcome
+from vtharness.reasoners.builtin.endpoints.peeling import COMPOSITE
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, UNIT, folded
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
 from vtharness.reasoners.builtin.glossary import mentions

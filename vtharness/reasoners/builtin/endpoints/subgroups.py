@@ -6,8 +6,9 @@ from functools import partial
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import Subgroup
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.builtin.endpoints.covariates import AT_BASELINE, LEAVE_OUT, alone, most_recent, truth_of
+from vtharness.reasoners.builtin.endpoints.covariates import LEAVE_OUT, alone
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
+from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, most_recent, truth_of
 from vtharness.reasoners.builtin.language import Unread
 from vtharness.reasoners.builtin.truths import negation
 

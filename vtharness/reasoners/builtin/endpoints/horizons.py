@@ -1,0 +1,87 @@
+"""Reads horizons that are given outcome by outcome, and the estimand, which restates the design."""
+
+import re
+
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import AnalysisReading, OwnHorizon
+from vtharness.contracts.protocol import Arm, AtEvent, Landmark
+from vtharness.reasoners.builtin.context import Undecided
+from vtharness.reasoners.builtin.endpoints.phrases import UNIT, folded, length_in
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.language import Unread
+
+_SPAN = rf"(?:\d+[ -]?{UNIT}\b|(?:one|two|three|five|six) (?:week|month|year)s?|day \d+)"
+_OWN = re.compile(
+    rf"(?i)(?P<span>{_SPAN})(?: (?:after|from) (?:time zero|(?:the )?index(?: date)?))? (?:\(for (?P<inside>[^()]+)\)"
+    rf"|for (?P<names>[^\W\d].*?)(?=,? (?:and|or) (?:(?:at|to|for|until|up to) )?{_SPAN}|, (?:at )?{_SPAN}|[;.]"
+    r"|, whichever|$))"
+)
+_THE_REST = re.compile(r"(?i)(?:all |the |any )*(?:(?:other|remaining) (?:outcome|end ?point)s?|others|rest)")
+_ALL = re.compile(
+    r"(?i)(?:all|each|every|both|the) (?:patient|participant|person|arm|group|outcome|analys|primary analys)\w*"
+)
+_ESTIMAND = re.compile(
+    r"(?i)(?:(?:primary )?(?:estimand|causal contrast)(?::| is) )*(?:the )?(?:causal )?effect of "
+    r"(?:initiating |starting |initiation of |treatment with |receiving )?(?P<first>[^()]+?),? \(?"
+    r"(?:vs\.?|versus|compared (?:with|to)|rather than) (?P<last>[^()]+?)\)?,?(?P<when> (?:within|in|during) .+?)? on "
+    r"(?:the )?"
+    rf"(?:(?P<span>{_SPAN}) )?(?:(?:risk|hazard|(?:cumulative )?incidence) of )?(?P<outcome>.+?)"
+    rf"(?: (?:within|at|by|over) (?P<later>{_SPAN}))?"
+)
+
+
+def by_outcome(reader: Reader, text: str) -> tuple[str, tuple[OwnHorizon, ...]]:
+    """Of "14 days for A and B, and 28 days for C". The text is left with the horizon of all other outcomes, if any."""
+    found: list[OwnHorizon] = []
+
+    def taken(one: re.Match[str]) -> str:
+        listed = one["inside"] or one["names"]
+        if _THE_REST.fullmatch(listed) or _ALL.fullmatch(listed):
+            return one["span"]
+        names = [each for name in reader.listed(listed) for each in re.split(r" ?/ ?| or ", name)]
+        found.extend(OwnHorizon(outcome=name, horizon=length_in(folded(one["span"]))) for name in names)
+        return (
+            "the end of follow-up" if re.search(r"(?i)\b(?:until|censor|earliest|ends?)", text[: one.start()]) else ""
+        )
+
+    return _OWN.sub(taken, text), tuple(found)
+
+
+def estimand(reader: Reader, text: str) -> AnalysisReading | None:
+    """It adds nothing but the outcome's horizon. Whoever joins the passages checks the outcome's name."""
+    found, setting = _ESTIMAND.fullmatch(trimmed(text)), reader.context.setting
+    if not found or (found["span"] and found["later"]):
+        return None
+    # Until the arms are read it cannot be checked. It is read again then.
+    if setting.arms:
+        arms = setting.arms[0], setting.arms[-1]
+        if not (_is_of(reader, found["first"], arms[0]) and _is_of(reader, found["last"], arms[1])):
+            raise Unread(f"The study compares {arms[0].name} with {arms[1].name}, in that order. Make the two agree.")
+        if found["when"] and not _is_the_assignment(reader, found["when"].strip()):
+            raise Unread(f'"{found["when"].strip()}" is not the window in which the arms are assigned.')
+    span, name = found["span"] or found["later"], found["outcome"]
+    if not span:
+        return AnalysisReading(outcomes=(name,))
+    return AnalysisReading(horizons=(OwnHorizon(outcome=name, horizon=length_in(folded(span))),))
+
+
+def _is_of(reader: Reader, name: str, arm: Arm) -> bool:
+    if folded(name) == folded(arm.name):
+        return True
+    try:
+        named = find(reader.rule(name, "before"), Concept)
+    except Undecided:
+        return False
+    return {one.name for one in named} == {one.name for one in arm.events.concepts}
+
+
+def _is_the_assignment(reader: Reader, when: str) -> bool:
+    zero, window = reader.context.setting.time_zero, reader.window(when)
+    if isinstance(zero, AtEvent) or not window or not window.start or not window.end:
+        return isinstance(zero, AtEvent) and bool(window) and window == zero.assigned
+    if not isinstance(zero, Landmark):
+        return False
+    anchors = ("landmark_event", *(one.name for one in zero.anchor.concepts))
+    ends_there = window.end.offset == (None if window.end.anchor == "time_zero" else zero.after)
+    return window.start.anchor in anchors and not (window.start.offset and window.start.offset.amount) and ends_there

@@ -1,0 +1,38 @@
+"""What a passage's words say about other passages, whichever reasoner read it."""
+
+import re
+
+from vtharness.contracts.endpoints import OutcomeRole
+from vtharness.knowledge.terminology import has_words
+from vtharness.reasoners.builtin.endpoints.events import plainer
+from vtharness.reasoners.builtin.endpoints.follow_up import role_of
+from vtharness.reasoners.builtin.endpoints.pieces import bracketed
+from vtharness.reasoners.builtin.lexer import normalised
+
+_CENSORS_AT_STOPPING = re.compile(
+    r"(?i)censor.*(?:discontinu|stop|cessation|end of)|(?:discontinu|stop).*censor|last dose"
+    r"|(?:until|ends?|to) .*(?:end of (?:\w+ ){0,2}(?:exposure|treatment|era)|(?:treatment|exposure) ends)"
+)
+_FOLLOW_UP = re.compile(r"(?i)\b(?:until|censor|followed|follow-up)")
+_ROLE = re.compile(r"(?i)(?:the |all )*(?:primary|secondary|safety|negative[- ]control) (?:outcome|end[- ]?point)s?")
+
+
+def censors_at_stopping(text: str) -> bool:
+    """And does not just say what stopping is."""
+    return bool(_CENSORS_AT_STOPPING.search(text))
+
+
+def is_named_in(text: str, name: str) -> bool:
+    """Of an outcome's words. What they say of follow-up does not name it."""
+    own = plainer(_FOLLOW_UP.split(normalised(text))[0])
+    label, short = bracketed(re.sub(r"(?i)^the ", "", name))
+    return any(one and has_words(own, plainer(one)) for one in (label, short if short.isupper() else ""))
+
+
+def is_death(name: str) -> bool:
+    return plainer(name).lower() == "death"
+
+
+def role_called(name: str) -> OutcomeRole | None:
+    """Of "the secondary outcomes"."""
+    return role_of(name) if _ROLE.fullmatch(name) else None

@@ -1,0 +1,203 @@
+"""Reads what is said about an outcome beside its event: who is left out, what dates it, what must go with it."""
+
+import re
+from dataclasses import dataclass, field
+
+from vtharness.contracts import outcome_parts, rules
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading
+from vtharness.contracts.joining import UNTIL_RISK_STARTS, joined
+from vtharness.contracts.time import BEFORE, Duration, Window
+from vtharness.knowledge.terminology import has_words
+from vtharness.reasoners.builtin.context import Undecided
+from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, folded, length_in
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.language import Unread
+
+_PEOPLE = r"(?:patients|people|persons|subjects|participants|individuals|those|anyone)"
+_BE = r"(?:is|are|was|were|will be|should be|must be)"
+_HAD = (
+    rf"(?:all )?{_PEOPLE} (?:with|who (?:have |has )?(?:already )?(?:ha(?:ve|d|s)|experienced?)) (?:an? |any )?"
+    r"(?P<earlier>(?:(?:prior|previous|pre-?existing|earlier|prevalent|history of|occurrence of|record of) )*)"
+    r"(?P<what>.+?)(?P<when> (?:before|prior to|on or before|at any time|any time|in the|within|during) .+?)?"
+)
+_FROM = (
+    r"(?: (?:from|for|in) (?:(?:the )?analys[ie]s (?:of|for) )?(?:th(?:at|is|e)(?: respective| corresponding)?|each)"
+    r" (?:outcome(?:'s)?(?: analysis)?|analysis|endpoint)(?: only| alone)?)?"
+)
+_PRIOR = tuple(
+    re.compile(one, re.IGNORECASE)
+    for one in (
+        rf"{_HAD} {_BE} (?:excluded|removed|left out|omitted){_FROM}",
+        rf"(?:we (?:will )?)?(?:exclud(?:e|ed|ing)|remov(?:e|ed|ing)|leav(?:e|ing) out) {_HAD}{_FROM}",
+    )
+)
+_THE_OUTCOME = re.compile(
+    r"(?i)it|one|(?:(?:the|that|this|same|respective) )*(?:outcome|event|endpoint)s?(?: event| of interest)?"
+)
+_RISK_STARTS = re.compile(r"(?:before|prior to) (?:start of )?(?:risk window|time at risk)(?: starts?)?")
+_FIRST = re.compile(
+    r"(?:limit(?:ed)?|restrict(?:ed)?)(?: (?:initial events|qualifying cohort|cohort entry events))? to(?: :)? "
+    r"(?:first|earliest)(?: ever)? (?:event|occurrence)(?: per (?:person|patient)| in (?:person|patient) history)?"
+    r"|(?:only )?first ever (?:event|occurrence)s?(?: only| counts?)?"
+)
+_FIRST_AT_RISK = re.compile(
+    r"only first (?:event|occurrence|episode)(?: (?:after time 0|after time zero|during follow up))? (?:counts"
+    r"|is counted|will be counted)"
+)
+_DATED = re.compile(
+    rf"(?i)(?:(?:it|the (?:outcome|event)) {_BE} )?(?:dated|timed) (?:by|at|to|on|from)(?: the (?:date|time) of)? "
+    r"(?P<by>.+)"
+    rf"|(?:the )?(?:(?:event|outcome|onset) (?:date|time)|(?:date|time) of (?:the )?(?:event|outcome|onset))(?: {_BE}"
+    r"|:)"
+    r"(?: (?:that|the date|the time) of)? (?P<of>.+)"
+)
+_WITH_EACH = re.compile(
+    r"(?i)(?:all|each|both)(?: of)?(?: (?:these|them|the|which))?(?: (?:conditions?|events?|components?|outcomes?"
+    r"|diagnoses))?"
+    rf"(?: (?:{_BE}|must|had to be|has to be|have to be))? (?:(?P<with>accompanied by|with|requir(?:e|es|ing)) |occur"
+    r"(?:ring)? )(?P<what>.+)"
+)
+_NEW_EPISODE = re.compile(
+    rf"(?:with|after|using) (?:{LENGTH} (?:washout|clean window)|(?:washout|clean window)(?: period)? of {LENGTH})"
+    r"(?: period)?"
+    r"(?: between (?:events|episodes))?"
+    rf"|(?:events|codes|diagnoses|records) within {LENGTH} of (?:each other|previous 1|earlier 1) "
+    r"(?:are|count as|belong to) (?:1|same|single) (?:episode|event)"
+)
+_LIMITED = (
+    "Only a patient's first such event ever counts, so whoever had one before risk starts is left out of this outcome."
+)
+
+
+def prior_in(reader: Reader, text: str) -> tuple[Window, str] | None:
+    """When the earlier outcome lies, and its name unless it is just "the outcome"."""
+    found = next(filter(None, (one.fullmatch(trimmed(text)) for one in _PRIOR)), None)
+    if not found or not (found["earlier"] or found["when"]):
+        return None
+    when = (found["when"] or "").strip()
+    window = UNTIL_RISK_STARTS if _RISK_STARTS.fullmatch(folded(when)) else reader.window(when) if when else BEFORE
+    is_earlier = window == UNTIL_RISK_STARTS or (window and window.end and not window.end.offset)
+    if not window or not is_earlier:
+        return None
+    return window, "" if _THE_OUTCOME.fullmatch(found["what"]) else found["what"]
+
+
+def of_all_outcomes(reader: Reader, text: str) -> AnalysisReading | None:
+    """A sentence by itself. One that names a condition and no outcome may be a criterion."""
+    found = prior_in(reader, text)
+    if not found or (found[1] and not re.search(r"(?i)\b(?:outcome|endpoint)", text)):
+        return None
+    return AnalysisReading(prior=found[0], outcomes=(found[1],) * bool(found[1]))
+
+
+@dataclass
+class Remarks:
+    reader: Reader
+    prior: Window | None = None
+    earlier: str = ""
+    dated_by: str = ""
+    with_each: str = ""
+    gap: Duration | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def takes(self, text: str) -> bool:
+        text, plain = trimmed(text), folded(trimmed(text))
+        if not self.prior and (prior := prior_in(self.reader, text)):
+            self.prior, self.earlier = prior
+        elif not self.prior and _FIRST.fullmatch(plain):
+            self.prior = UNTIL_RISK_STARTS
+            self.notes.append(_LIMITED)
+        elif not self.dated_by and (dated := _DATED.fullmatch(text)):
+            self.dated_by = dated["by"] or dated["of"]
+        elif not self.with_each and (each := _WITH_EACH.fullmatch(text)) and self._near(tie := _tie(each)):
+            self.with_each = tie
+        elif not self.gap and _NEW_EPISODE.fullmatch(plain):
+            self.gap = length_in(plain)
+        else:
+            return bool(_FIRST_AT_RISK.fullmatch(plain))
+        return True
+
+    def without_them(self, text: str) -> str:
+        """The sentence but for its clauses that are remarks."""
+        marks = [one for one in self.reader.outermost(text) if one.type in ("COMMA", "SEMICOLON")]
+        for place, mark in reversed(list(enumerate(marks))):
+            end = marks[place + 1].start if place + 1 < len(marks) else len(text)
+            if self.takes(text[mark.end : end]):
+                return self.without_them(text[: mark.start] + text[end:])
+        return text
+
+    def applied(self, reading: OutcomeReading) -> OutcomeReading:
+        rule = reading.rule
+        assert rule
+        if self.earlier and not self._is_all_of(rule, self.earlier):
+            raise Unread(
+                f'It leaves out patients with "{self.earlier}", which is not this outcome. Write "patients with a '
+                "prior "
+                'outcome are excluded", or add an exclusion criterion.'
+            )
+        if self.with_each or self.gap:
+            parts = outcome_parts.alternatives(rule)
+            if DEATH in find(rule, Concept) or not all(isinstance(one, rules.Exists) for one in parts):
+                raise Unread(
+                    "What it says of all its parts does not fit each. Write it after those for which it holds."
+                )
+            rule = rewrite(rule, rules.Exists, self._narrowed)
+        notes = joined(reading.analysis or AnalysisReading(), AnalysisReading(notes=tuple(self.notes)))
+        update = {"rule": rule, "prior": self.prior, "dated_by": self._place(rule)}
+        return reading.model_copy(update=update | ({"analysis": notes} if self.notes else {}))
+
+    def _near(self, tie: str) -> tuple[rules.Near, ...]:
+        try:
+            rule = self.reader.rule(f"ICD-10 A00 {tie}", "after")
+        except Unread:
+            return ()
+        return (
+            rule.events.near
+            if isinstance(rule, rules.Exists) and not (rule.events.window or rule.events.labels)
+            else ()
+        )
+
+    def _narrowed(self, one: rules.Exists) -> rules.Exists:
+        near = (*one.events.near, *(self._near(self.with_each) if self.with_each else ()))
+        update = {"near": near, "after_gap": self.gap or one.events.after_gap}
+        return one.model_copy(update={"events": one.events.model_copy(update=update)})
+
+    def _place(self, rule: rules.Truth) -> int | None:
+        if not self.dated_by:
+            return None
+        parts = rule.rules if isinstance(rule, rules.AllOf) else ()
+        places = [place for place, part in enumerate(parts) if self._is_all_of(part, self.dated_by)]
+        if len(places) == 1:
+            return places[0]
+        # An event that others only accompany is dated by its own time anyway.
+        if not parts and self._is_all_of(rule, self.dated_by):
+            return None
+        raise Unread(
+            f'"{self.dated_by}" is to date the outcome, and is not exactly one of its parts. Name that part in full.'
+        )
+
+    def _is_all_of(self, rule: rules.Truth, name: str) -> bool:
+        """Whether the name stands for every event of the rule, as "the transfusion or endoscopy" may."""
+        name = re.sub(r"(?i)^(?:(?:the|an?|first|earliest|earlier|of) )+", "", name)
+        names = [re.sub(r"(?i)^(?:the|an?) ", "", one) for one in self.reader.split(name, "OR", "COMMA", "AND")]
+        fits = [
+            [self._stands_for(each, one) for each in names]
+            for events in rules.outer_events(rule)
+            for one in events.concepts
+        ]
+        return bool(fits) and all(map(any, fits)) and all(map(any, zip(*fits, strict=True)))
+
+    def _stands_for(self, name: str, concept: Concept) -> bool:
+        name = re.sub(r"(?i)^(?:fall|drop|rise) in |(?<=\w) (?:drop|fall|rise|diagnosis|code|result)$", "", name)
+        if has_words(concept.name, name) or name.lower() == concept.domain:
+            return True
+        try:
+            return concept in find(self.reader.rule(name, "after"), Concept)
+        except Undecided:
+            return False
+
+
+def _tie(each: re.Match[str]) -> str:
+    return f"with {each['what']}" if each["with"] else each["what"]

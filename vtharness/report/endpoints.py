@@ -1,10 +1,12 @@
 """The read-back of outcomes, covariates and the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from vtharness.contracts import endpoint_words, method_words, rules, words
-from vtharness.contracts.endpoints import CalendarYear, Category
+from vtharness.contracts.base import find, rewrite
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import CalendarYear, Category, Outcome
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.plans import AnalysisPlan, Choice, CovariatePlan, EndingPlan, OutcomePlan, Supply
 from vtharness.contracts.protocol import Protocol
@@ -19,6 +21,9 @@ _ENDINGS = {
     "stopping": "the end of unbroken treatment",
     "switching": "the first event of another arm",
 }
+_MANY = 3
+# A drug is called by its name alone.
+_ANY_CONTROL = Concept(domain="drug", name="the control")
 
 
 @dataclass(frozen=True)
@@ -32,20 +37,7 @@ class Part:
 
 
 def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
-    found = {}
-    planned = {one.outcome.id: one for one in plan.outcomes}
-    for read in protocol.outcomes:
-        if not (applied := planned.get(read.id)):
-            found[read.id] = Part(f"{read.id}, outcome (not computed)", read.text, [endpoint_words.outcome(read)])
-            continue
-        found[read.id] = Part(
-            f"{read.id}, outcome",
-            read.text,
-            [endpoint_words.outcome(read), endpoint_words.outcome(applied.outcome)],
-            [*_parts(applied), *(wrapped(line, 2, "Ends:    ") for line in _ends_by_variant(plan, applied))],
-            applied.supplies,
-            applied.choices,
-        )
+    found = _outcomes(protocol.outcomes, plan)
     for kind, plans in (("Covariate", plan.covariates), ("Subgroup", plan.subgroups)):
         for one in plans:
             found[f"{kind.lower()} {one.text}"] = Part(
@@ -61,6 +53,58 @@ def parts(protocol: Protocol, plan: AnalysisPlan) -> dict[str, Part]:
         meanings = [stated or "nothing stated", applied_methods or "no estimate is made"]
         found["analysis"] = Part("Analysis", protocol.analysis.text, meanings, choices=plan.choices)
     return found
+
+
+def _outcomes(stated: Sequence[Outcome], plan: AnalysisPlan) -> dict[str, Part]:
+    """Negative controls that differ only in what they look for are read back together."""
+    planned = {one.outcome.id: one for one in plan.outcomes}
+    groups: dict[object, list[Outcome]] = {}
+    for read in stated:
+        key: object = read.id
+        if read.id in planned and read.role == "negative_control" and len(find(read.rule, Concept)) == 1:
+            alike = _of_any(read, planned[read.id], plan)
+            key = (*alike.meanings, *alike.lines)
+        groups.setdefault(key, []).append(read)
+    found = {}
+    for group in groups.values():
+        if len(group) >= _MANY:
+            found[group[0].id] = _controls(group, planned, plan)
+        else:
+            found |= {read.id: _outcome(read, planned.get(read.id), plan) for read in group}
+    return found
+
+
+def _outcome(read: Outcome, applied: OutcomePlan | None, plan: AnalysisPlan) -> Part:
+    if not applied:
+        return Part(f"{read.id}, outcome (not computed)", read.text, [endpoint_words.outcome(read)])
+    return Part(
+        f"{read.id}, outcome",
+        read.text,
+        [endpoint_words.outcome(read), endpoint_words.outcome(applied.outcome)],
+        [*_parts(applied), *(wrapped(line, 2, "Ends:    ") for line in _ends_by_variant(plan, applied))],
+        applied.supplies,
+        applied.choices,
+    )
+
+
+def _of_any(read: Outcome, applied: OutcomePlan, plan: AnalysisPlan) -> Part:
+    """With a stand-in for its concept."""
+    stated, run = (rewrite(one, Concept, lambda _: _ANY_CONTROL) for one in (read, applied.outcome))
+    return _outcome(stated, applied.model_copy(update={"outcome": run}), plan)
+
+
+def _controls(group: Sequence[Outcome], planned: Mapping[str, OutcomePlan], plan: AnalysisPlan) -> Part:
+    plans = [planned[one.id] for one in group]
+    alike = _of_any(group[0], plans[0], plan)
+    listed = [wrapped(f"{one.id}, {words.concept(find(one.rule, Concept)[0])}", 2, "Control: ") for one in group]
+    return Part(
+        f"{len(group)} negative controls",
+        "",
+        alike.meanings,
+        [*alike.lines, *listed],
+        [supply for one in plans for supply in one.supplies],
+        list(dict.fromkeys(choice for one in plans for choice in one.choices)),
+    )
 
 
 def _parts(plan: OutcomePlan) -> list[str]:

@@ -31,10 +31,20 @@ def digest(*parts: object) -> str:
 def find(node: object, kind: type[T]) -> list[T]:
     """Every distinct part of `node` of this type, in the order written."""
     found: list[T] = []
+    alike: dict[int, list[T]] = {}
     for part in _walk(node):
-        if isinstance(part, kind) and part not in found:
+        if isinstance(part, kind) and part not in (others := alike.setdefault(_rough_hash(part), [])):
+            others.append(part)
             found.append(part)
     return found
+
+
+def _rough_hash(part: object) -> int:
+    try:
+        return hash(part)
+    except TypeError:
+        # It holds a dict.
+        return 0
 
 
 def _walk(node: object) -> Iterator[object]:

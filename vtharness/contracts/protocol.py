@@ -9,6 +9,7 @@ from vtharness.contracts import limits
 from vtharness.contracts.base import Contract, find, is_unsaid
 from vtharness.contracts.endpoints import Analysis, Outcome, RiskWindow
 from vtharness.contracts.lists import CodeList
+from vtharness.contracts.omissions import Omission
 from vtharness.contracts.rules import Events, InArm, Record, Rule, Truth
 from vtharness.contracts.time import Bound, Duration, Window
 
@@ -103,6 +104,8 @@ class AtEvent(Contract):
             raise ValueError("an event that is no arm's own needs a window or an encounter in which arms are assigned")
         if window := self.assigned:
             is_plain = window == Window(start=window.start, end=window.end, holds=window.holds)
+            if window.holds == "throughout":
+                raise ValueError("an arm is assigned by an event that starts in its window, ends in it or overlaps it")
             if not is_plain or any(one.anchor != "time_zero" for one in window.bounds):
                 raise ValueError("arms are assigned in a window that counts from time zero")
         return self
@@ -153,7 +156,7 @@ class Protocol(Contract):
     outcomes: tuple[Outcome, ...] = ()
     analysis: Analysis = Analysis()
     variants: tuple[Variant, ...] = Field(default=(), exclude_if=is_unsaid)
-    not_carried: tuple[str, ...] = Field(
+    not_carried: tuple[Omission, ...] = Field(
         default=(), exclude_if=is_unsaid, description="What an imported definition says, and this does not"
     )
     set_aside: tuple[str, ...] = Field(default=(), description="Passages that an answer left unread")

@@ -57,6 +57,7 @@ def read_back(contracts: Contracts) -> str:
     protocol, grounding = contracts.protocol, contracts.grounding
     head = [protocol.title] * bool(protocol.title) + [f"Skills: {', '.join(grounding.packs)}"]
     head += [wrapped(", ".join(protocol.background), label="Not read as rules: ")] * bool(protocol.background)
+    head += [wrapped(one.in_words, label="Not carried over: ") for one in protocol.not_carried]
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
     described = "\n".join(["Sources", *(wrapped(text, 2, f"{name}: ") for name, text in sources(contracts).items())])
     return "\n\n".join(["\n".join(head), *parts(contracts).values(), *lists(protocol.lists), described])

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from vtharness.compiler.products import compile_products
 from vtharness.contracts.base import digest
-from vtharness.contracts.findings import PRIMARY, Findings
+from vtharness.contracts.findings import Findings
 from vtharness.contracts.study import Contracts, Results
 from vtharness.study import patients
 from vtharness.study.workspace import Workspace, literal
@@ -57,6 +57,6 @@ def with_follow_up(own: str, contracts: Contracts, results: Results) -> str:
     queries = [own]
     for name, found in results.variants.items():
         if found.analysed:
-            named = found.analysed.model_copy(update={"follow_up": {name: found.analysed.follow_up[PRIMARY]}})
-            queries.append(patients.views(contracts.of_variant(name), named)["follow_up"])
+            rows = patients.views(contracts.of_variant(name), found.analysed)["follow_up"]
+            queries.append(f"SELECT * REPLACE ({literal(name)} AS variant) FROM ({rows})")
     return " UNION ALL ".join(queries)

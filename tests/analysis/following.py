@@ -15,7 +15,7 @@ from vtharness.contracts.endpoints import Censoring, Outcome
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.time import ANY_TIME, Bound, Window
 
-ORDER = ("outcome", "death", "horizon", "end of observation", "discharge", "ICU discharge", "switching", "stopping")
+ORDER = ("outcome", "death", "horizon", "discharge", "ICU discharge", "end of observation", "switching", "stopping")
 DAY = timedelta(days=1)
 
 

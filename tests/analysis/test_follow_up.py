@@ -131,6 +131,17 @@ def test_discharge_censors(tiny):
     assert followed(study) == [(4, "outcome"), (4, "discharge"), (30, "horizon"), (None, "discharge")]
 
 
+def test_a_discharge_competes_even_where_it_is_the_last_that_the_records_show(mimic):
+    mimic.enrol(4)
+    stays = [(1, 9), (2, 9), (3, 2), (4, 2)]
+    mimic.add(admissions=[{"subject_id": p, "hadm_id": p, "admittime": on(-1), "dischtime": on(b)} for p, b in stays])
+    for patient in (1, 2):
+        mimic.dose(patient, "warfarin", on(5))
+    study = mimic.run(outcomes=["Warfarin given within 30 days, with discharge as a competing risk"])
+    assert followed(study)[2:] == [(2, "discharge")] * 2
+    assert [risk for measure, risk in rows(study, "estimates", "measure estimate") if measure == "risk"] == [0.5, 0.5]
+
+
 def treated(site):
     """1 goes on to day 8, 2 has a gap, 3 switches on day 3, and 4 bleeds in the grace period."""
     observed(site, 99, 99, 99, 99)

@@ -14,10 +14,11 @@ ELIGIBLE = "eligible_patients"
 COLUMNS = ("patient_id", "arm", "at_risk", "days", "event", "ended_by")
 PART = "part"
 
-# Of several on one day, the first here is the reason. So an outcome on the last day counts.
+# Of several on one day, the first here is the reason. So an outcome on the last day counts, and a
+# discharge still competes where observation ends with it.
 _PRECEDENCE: tuple[Reason, ...] = (
-    *("outcome", "death", "horizon", "end of observation"),
-    *("discharge", "ICU discharge", "switching", "stopping"),
+    *("outcome", "death", "horizon", "discharge", "ICU discharge"),
+    *("end of observation", "switching", "stopping"),
 )
 _RECORDED = ("outcome", "death", "end of observation")
 _ONE_DAY = Duration(amount=1, unit="days")

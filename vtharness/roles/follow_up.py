@@ -130,6 +130,9 @@ class OutcomePlanner:
             return [EndingPlan(at="observation_period", periods=periods)]
         stays, concepts = _stay("last_discharge"), find(outcome.rule, Concept)
         has_stays = self._is_recorded(stays)
+        if has_stays and any(one.at == "discharge" for one in outcome.censoring):
+            # Follow-up ends by then, however long the records run on.
+            return [self._quietly_supplied("last_discharge", stays)]
 
         def observed(what: str) -> str:
             why = (

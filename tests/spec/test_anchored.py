@@ -40,16 +40,17 @@ def test_events_are_judged_by_those_around_and_before_them(site):
     given = "Warfarin given before time zero"
     study = site.check(
         {
-            f"{given}, within 7 days after any {INFARCTION}": [T, F, F, F, F],
+            f"{given}, on the day of or within 7 days after any {INFARCTION}": [T, F, T, F, F],
             f"{given}, on the same day as any {INFARCTION}": [F, F, T, F, F],
-            f"{given}, not preceded by {INFARCTION} within 7 days": [F, T, T, F, T],
+            f"{given}, with no {INFARCTION} 1 to 7 days before that event": [F, T, T, F, T],
             f"{given}, in the same admission as any {INFARCTION}": [T, F, F, F, F],
-            f"Creatinine above 2 mg/dL before time zero, within 2 days after any {INFARCTION}": [F, T, U, U, U],
+            f"Creatinine above 2 mg/dL before time zero, 1 to 2 days after any {INFARCTION}": [F, T, U, U, U],
             f"A primary diagnosis of {INFARCTION} before time zero": [T, F, T, F, F],
             f"First-ever {INFARCTION} in the 30 days before time zero": [F, F, F, T, F],
             f"A new episode of {INFARCTION} in the 15 days before time zero, with none in the 30 days before "
             "that event": [F, F, T, F, F],
-            f"A {INFARCTION} in the 30 days before time zero, followed by warfarin given within 7 days": [F] * 5,
+            f"A {INFARCTION} in the 30 days before time zero, with warfarin given 1 to 7 days after that event": [F]
+            * 5,
         }
     )
     assert [one.split()[0] for one in warnings(study) if "reads past time zero" in one] == ["I4", "I9"]
@@ -64,16 +65,13 @@ def test_events_are_judged_by_those_around_and_before_them(site):
     assert rows("3", 6) == [("diagnoses", "not an event by itself", False)] * 2
 
 
-def test_an_arm_can_be_tied_to_another_event(site):
-    site.add(diagnoses="patient | time | code\n1 | 2020-05-30 08:00 | I21\n2 | 2020-06-03 08:00 | I21")
-    arms = (
-        f"Enoxaparin: enoxaparin is given within 7 days after any {INFARCTION}",
-        f"Heparin: heparin is given, followed by {INFARCTION} within 7 days",
-    )
-    study = site.run(arms=arms)
-    assert {patient: arm for patient, (arm, _) in cohort(study).items()} == {1: "Enoxaparin", 2: "Heparin"}
-    assert [one[:15] for one in warnings(study) if "rests on what happens after" in one] == ["The arm Heparin"]
-    assert [row.table for row in study.explain("1").entry.rows] == ["diagnoses", "doses"]
+def test_the_event_at_time_zero_can_be_tied_to_another(site):
+    site.add(diagnoses="patient | time | code\n1 | 2020-06-01 08:00 | I63\n3 | 2020-06-01 08:00 | I63")
+    anchor = f"The first ever stroke (ICD-10 I63), 1 to 30 days after any {INFARCTION}."
+    study = site.run(time_zero=f"{anchor} The arm is the drug given from 2 days before time zero to day 0.")
+    assert cohort(study) == {3: ("Enoxaparin", "2020-06-01 08:00")}
+    assert "The arm Enoxaparin rests on what happens after time zero" in " ".join(warnings(study))
+    assert [row.fields["time"] for row in study.explain("3").entry.rows] == ["2020-06-01 12:00:00"]
 
 
 def test_what_the_site_does_not_record_is_a_question_with_no_default(site):
@@ -97,7 +95,7 @@ def test_time_from_a_diagnosis_that_is_dated_at_discharge_is_asked_about(mimic):
         diagnoses_icd="subject_id | hadm_id | icd_code | icd_version \n 1 | 7 | I210 | 10",
         emar="subject_id | charttime \n 1 | 2020-03-06 08:00",
     )
-    rule = f"Warfarin given before time zero, within 2 days after any {INFARCTION}"
+    rule = f"Warfarin given before time zero, 1 to 2 days after any {INFARCTION}"
     study = mimic.start(include=[rule], accept_defaults=True)
     assert "dates diagnoses at discharge" in question(study).text
     assert flags(answer(study, "at discharge"))["I1"] == [T, F]

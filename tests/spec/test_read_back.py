@@ -3,14 +3,18 @@
 import re
 from datetime import date, timedelta
 from functools import cache
+from random import Random
 from typing import Literal, get_args, get_origin
 
 import pytest
 from pydantic import ValidationError
+from reference import site
+from reference.generate import Generator
 from tiny import Tiny
 
-from vtharness.contracts import rules
+from vtharness.contracts import rules, words
 from vtharness.contracts.base import Contract, find
+from vtharness.contracts.concepts import DEATH
 from vtharness.contracts.time import Bound, Duration, Stay, Window
 from vtharness.report.readback import read_back
 
@@ -22,6 +26,7 @@ INCLUDE = [
     "Written informed consent",
     "Hospital length of stay of at least 48 hours so far",
     "Frailty score of at least 2",
+    "In the Heparin arm, at least 5 days of warfarin ordered in the 30 days before time zero, allowing gaps of 7 days",
 ]
 EXCLUDE = [
     "At least 2 of the following:\n  - Male\n  - Potassium above 6 mmol/L from day -3 to day -1\n  - Aged over 70",
@@ -42,11 +47,13 @@ DESIGNS = {
     "landmark": "24 hours after the first ICU admission.",
 }
 WEEK = Duration(amount=7, unit="days")
+DEATHS = rules.Events(concepts=(DEATH,), window=Window())
 # What to try in a field that is empty.
 SPARES = (
     *("mg/dL", "Z99", date(2020, 6, 1), WEEK, -WEEK, Bound(inclusive=True), Stay(relation="outside")),
     *(Window(end=Bound(inclusive=True)), {"first": date(2020, 6, 1)}, {"value": 1, "inclusive": True}),
     *({"value": 999, "inclusive": True}, ("given",), ("A passage",)),
+    *(rules.Era(gap=WEEK), (rules.Near(events=DEATHS, same_encounter=True),)),
 )
 # The parts of a plan that say where its rows come from, which are neither rules, policies nor choices.
 SOURCES = {"supplies", "persons", "periods", "traits", "analysis"}
@@ -122,6 +129,16 @@ def test_the_protocol_here_uses_every_kind_of_node(contracts):
     truths, values = (get_args(get_args(union)[0]) for union in (rules.Truth, rules.Value))
     protocol = contracts("first use").protocol
     assert [kind for kind in (*truths, *values, rules.Unrecordable, Stay) if not find(protocol, kind)] == []
+
+
+def test_random_events_that_differ_in_any_field_differ_in_words():
+    generator = Generator(Random(0), "timestamp")
+    drawn = [generator._in_context(generator._windowed([concept]), depth=2) for concept in site.DRUGS * 4]
+    assert any(near.events.near for near in find(drawn, rules.Near))
+    said = {}
+    for events in (one for original in drawn for one in (original, *dict(mutants(original, "protocol")).values())):
+        assert said.setdefault(words.events(events), events) == events
+    assert len(said) > 500
 
 
 @pytest.mark.parametrize(

@@ -59,11 +59,13 @@ class Anchoring:
         chosen, name = self._chosen(events), events.name
         found = [(one, binding) for one, binding in chosen if one.found] or chosen
         if lacking := dict.fromkeys(one.binding for one, binding in found if not _is_linked(one, binding)):
-            text = f'It compares encounters, and no row of "{name}" in {" or ".join(lacking)} names one.'
+            where = " or ".join(lacking)
+            topic = f"encounters of {name} in {where}"
+            text = f'It compares encounters, and no row of "{name}" in {where} names one.'
             if not any(has_field(binding, "encounter") for _, binding in chosen):
                 advice = "Reword it with a window, such as the same day, or give the skill the field `encounter`."
-                raise self._subject.block(f"encounters of {name}", f"{text} {advice}")
-            self._subject.ask(f"encounters of {name}", f"{text} Reword it with a window, or choose.", (_NEVER,))
+                raise self._subject.block(topic, f"{text} {advice}")
+            self._subject.ask(topic, f"{text} Reword it with a window, or choose.", (_NEVER,))
 
     def _check_field(self, events: rules.Events, field: str, counted: str) -> None:
         if lacking := [

@@ -18,6 +18,7 @@ class Qualifiers:
 
     def __init__(self, events: Sequence[Events], terminology: Terminology) -> None:
         self._events, self._terms = events, terminology
+        self._linked = {concept for one in sharing_encounters(events) for concept in one.concepts}
 
     def as_options(self, concept: Concept, binding: Binding) -> Binding:
         """So that a qualifier whose column is absent is a question, like one that no skill describes.
@@ -25,7 +26,7 @@ class Qualifiers:
         A stay's end is no option.
         """
         read = [field for field in self._fields(concept) if field != "end" or concept.domain != "encounter"]
-        read += ["encounter"] * any(concept in one.concepts for one in sharing_encounters(self._events))
+        read += ["encounter"] * (concept in self._linked)
         read = [field for field in read if field in binding.fields]
         return binding.model_copy(update={"optional": (*binding.optional, *read)})
 

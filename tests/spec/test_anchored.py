@@ -53,7 +53,8 @@ def test_events_are_judged_by_those_around_and_before_them(site):
             * 5,
         }
     )
-    assert [one.split()[0] for one in warnings(study) if "reads past time zero" in one] == ["I4", "I9"]
+    # The day of an event before time zero, and its admission, can go on after it.
+    assert [one.split()[0] for one in warnings(study) if "reads past time zero" in one] == ["I1", "I2", "I4", "I9"]
     assert "I4: 1 row of warfarin in the source with no encounter, and so sharing none." in warnings(study)
 
     def rows(patient, criterion):
@@ -65,6 +66,7 @@ def test_events_are_judged_by_those_around_and_before_them(site):
     assert rows("3", 6) == [("diagnoses", "not an event by itself", False)] * 2
 
 
+@pytest.mark.slow
 def test_the_event_at_time_zero_can_be_tied_to_another(site):
     site.add(diagnoses="patient | time | code\n1 | 2020-06-01 08:00 | I63\n3 | 2020-06-01 08:00 | I63")
     anchor = f"The first ever stroke (ICD-10 I63), 1 to 30 days after any {INFARCTION}."
@@ -88,6 +90,7 @@ def test_what_the_site_does_not_record_is_a_question_with_no_default(site):
     assert [one.text for one, words in zip(asked, said.values(), strict=True) if words not in one.text] == []
 
 
+@pytest.mark.slow
 def test_time_from_a_diagnosis_that_is_dated_at_discharge_is_asked_about(mimic):
     mimic.enrol(2)
     mimic.add(

@@ -1,5 +1,6 @@
 """Events that last: their ends and overlaps, eras, and the days that they cover."""
 
+import pytest
 from tiny import F, T, answer, flags, question, warnings
 
 # Time zero is noon on 1 June. 1: two orders 10 days apart. 2: an early refill, and the first order twice.
@@ -48,6 +49,7 @@ def test_ends_overlaps_eras_and_days_covered(tiny):
     ]
 
 
+@pytest.mark.slow
 def test_a_missing_end_is_asked_about_and_in_an_era_never_runs_on(tiny):
     tiny.enrol(5)
     tiny.add(orders=ORDERS + "5 | 2020-01-01 08:00 |")
@@ -58,6 +60,7 @@ def test_a_missing_end_is_asked_about_and_in_an_era_never_runs_on(tiny):
     assert question(study).options == ("they end where they start",)
 
 
+@pytest.mark.slow
 def test_a_dose_is_a_moment_but_orders_with_no_ends_are_a_question(tiny):
     tiny.enrol(2)
     tiny.add(doses="patient | time \n 1 | 2020-05-30 08:00 \n 1 | 2020-05-31 08:00", orders=ORDERS)

@@ -119,6 +119,12 @@ class Score(Contract):
     unknown_is_normal: bool = Field(default=False, exclude_if=is_unsaid, description="An unknown rule adds nothing")
     organs: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What each group grades, if organs")
 
+    @model_validator(mode="after")
+    def _names_each_group(self) -> Self:
+        if self.organs and len(self.organs) != len(self.groups):
+            raise ValueError("a score names the organ of every group, or of none")
+        return self
+
 
 Number = Age | Count | Summary | StayLength | DaysExposed | Score
 Value = Annotated[Number, Field(discriminator="kind")]

@@ -198,7 +198,7 @@ def value(one: rules.Value) -> str:
         case rules.Age():
             return "age at time zero, in completed years"
         case rules.Count():
-            return f"the number of distinct {one.of or 'moments'}: {events(one.events)}"
+            return f"the number of {_counted(one)}: {events(one.events)}"
         case rules.Summary():
             return f"the {one.statistic.replace('_', ' ')} {events(one.events)}"
         case rules.StayLength():
@@ -207,6 +207,10 @@ def value(one: rules.Value) -> str:
             return f"the number of calendar days inside the window that are covered by {events(one.events)}"
         case rules.Score():
             return f"the {one.name} score, which is {_sum(one)}"
+
+
+def _counted(count: rules.Count) -> str:
+    return f"distinct {count.of}" if count.of else "events"
 
 
 def _sum(score: rules.Score) -> str:
@@ -223,8 +227,7 @@ def _comparison(one: rules.Compare) -> str:
     tested, passes = one.value, test(one.test)
     match tested:
         case rules.Count():
-            counted = f"distinct {tested.of}" if tested.of else "events"
-            return f"the number of {counted} is {passes}: {events(tested.events)}"
+            return f"the number of {_counted(tested)} is {passes}: {events(tested.events)}"
         case rules.Summary():
             statistic = tested.statistic.replace("_", " ")
             return f"the {statistic} {subject(tested.events)} is {passes}, {window(tested.events.window)}"

@@ -124,7 +124,7 @@ class _Parts:
     def field(self, name: str) -> exp.Expr:
         binding = self._binding
         fragment = binding.fields.get(name) or (binding.fields.get("result") if name == "finding" else None)
-        kind = binding.clock.upper() if name in ("time", "end") else _TYPES.get(name, "TEXT")
+        kind = binding.clock.upper() if name in ("time", "end", "assumed_end") else _TYPES.get(name, "TEXT")
         if "result" in binding.fields and (name == "value" or (name == "comparator" and not fragment)):
             return self._from_result(name, fragment)
         if name == "system" and not fragment and len(binding.systems) == 1:

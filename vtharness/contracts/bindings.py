@@ -40,7 +40,7 @@ EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
     *QUALIFYING,
-    *(*get_args(IdCell), "days_supply", "occurrences"),
+    *(*get_args(IdCell), "days_supply", "occurrences", "assumed_end"),
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {

@@ -3,15 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from ftfy import guess_bytes
 
-from vtharness.contracts import limits
+from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.protocol import Protocol
 
 T = TypeVar("T")
 
@@ -50,6 +51,13 @@ def read_document(path: Path) -> Document:
     if not re.search(r"\w", document.text):
         raise InputError(f"{path} has no text, only pictures or signs. Use a copy whose text can be selected.")
     return document
+
+
+def imported(arms: Sequence[Path], outcomes: Sequence[Path] = ()) -> Protocol:
+    """From ATLAS cohort definitions."""
+    from vtharness.documents.circe.importing import protocol_of
+
+    return protocol_of(*([(path, _decoded(path, _content(path))) for path in paths] for paths in (arms, outcomes)))
 
 
 def file_hash(path: Path) -> str:
@@ -99,6 +107,8 @@ def _plain(path: Path, text: str) -> str:
         raise InputError(f"{path} looks like an .html file. Give it that ending.")
     if re.match(r'\s*[{\[][\s\S]{0,200}"protocolSection"', text):
         raise InputError(f"{path} looks like a registry record. Give it the ending .json.")
+    if re.match(r'\s*\{[\s\S]*"PrimaryCriteria\\?"', text) and path.suffix.lower() not in _CONTRACT_SUFFIXES:
+        raise InputError(f"{path} looks like an ATLAS cohort definition. Give it the ending .json.")
     if path.suffix.lower() in (".rmd", ".qmd"):
         from vtharness.documents.rmarkdown import read_rmarkdown
 
@@ -107,6 +117,8 @@ def _plain(path: Path, text: str) -> str:
 
 
 def _json(path: Path, text: str) -> Document:
+    if "PrimaryCriteria" in text and not re.match(r'\s*\{[\s\S]*"time_zero"\s*:', text):
+        return Document(yaml_text.dump(imported([path])), is_contract=True)
     if '"protocolSection"' not in text:
         return Document(text, is_contract=True)
     from vtharness.documents.registry import read_record, records_in

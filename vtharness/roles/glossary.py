@@ -243,7 +243,7 @@ class Glossary:
             elif concept.codes and _same(concept.codes, usual):
                 source = terms.list_source(concept.name)
                 found.append(CodeList(name=concept.name, codes=usual, origin=source or MODEL_LABELLED))
-            elif score := terms.scores.get(scores.get(concept, "")):
+            elif concept.codes and (score := terms.scores.get(scores.get(concept, ""))):
                 origin = MODEL_LABELLED if not score.source or "model-labelled" in score.source else score.source
                 found.append(CodeList(name=f"{concept.name} in {scores[concept]}", codes=concept.codes, origin=origin))
         return found

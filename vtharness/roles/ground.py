@@ -1,5 +1,6 @@
 """The second role: every place where each concept could be found. It chooses none."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -27,7 +28,7 @@ from vtharness.contracts.rules import (
     Observed,
     StayLength,
 )
-from vtharness.contracts.time import Bound, Duration, Stay
+from vtharness.contracts.time import Bound, Duration, Stay, Window
 from vtharness.knowledge.terminology import Terminology, has_words
 from vtharness.roles import concept_sets, filled, measuring
 from vtharness.roles.binder import Binder
@@ -71,7 +72,8 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     kinds = [kind for one in events for concept in one.concepts for kind in kinds_of(concept)]
     whole = filled.kinds_read(parts)
     binder.bind("person", *kinds, *whole)
-    if find(parts, Observed) or any(one.prior_observation for one in find(parts, FirstUse)):
+    is_observed = find(parts, Observed) or any(window.observed for window in find(parts, Window))
+    if is_observed or any(one.prior_observation for one in find(parts, FirstUse)):
         binder.bind("observation_period")
     if find(parts, Outcome):
         # What ends follow-up, as far as the site records it.
@@ -105,6 +107,8 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     for concept, found in searches.items():
         bindings |= {one.binding: qualifiers.as_options(concept, bindings[one.binding]) for one in found}
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
+    if any(concept.recorded_as for concept in searches):
+        bindings |= {name: _with_assumed_ends(bindings[name]) for name in used}
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     for concept, found in searches.items():
@@ -114,6 +118,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         found += [found[0].model_copy(update={"binding": name}) for name in names]
     surveys |= surveyor.survey([one for found in searches.values() for one in found if one not in surveys])
     controls = _of_controls_alone(parts)
+    units = _units_of(parts)
     concepts, inputs = {}, {}
     for concept, found in searches.items():
         is_coded = qualifiers.is_coded(concept)
@@ -126,10 +131,9 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             )
             for one, survey in read.items()
         )
-        units = {limit.unit for part in parts if concept in find(part, Concept) for limit in find(part, Limit)}
         concepts[concept] = GroundedConcept(
             concept=concept,
-            scale=None if is_coded else measuring.offered(concept, filter(None, units - {ULN}), terminology),
+            scale=None if is_coded else measuring.offered(concept, filter(None, units[concept] - {ULN}), terminology),
             candidates=candidates,
             notes=notes[concept],
             is_coded=is_coded,
@@ -154,6 +158,16 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     return Grounded(grounding, inputs, binder.subjects)
 
 
+def _units_of(parts: Sequence[object]) -> dict[Concept, set[str | None]]:
+    """Those in the parts that read each concept."""
+    units: dict[Concept, set[str | None]] = defaultdict(set)
+    for part in parts:
+        written = {limit.unit for limit in find(part, Limit)}
+        for concept in find(part, Concept):
+            units[concept] |= written
+    return units
+
+
 def _of_controls_alone(parts: Sequence[object]) -> set[Concept]:
     controls = [part for part in parts if isinstance(part, Outcome) and part.role == "negative_control"]
     others = [part for part in parts if part not in controls]
@@ -163,6 +177,16 @@ def _of_controls_alone(parts: Sequence[object]) -> set[Concept]:
 def _with_twin_searches(found: list[Search], bindings: dict[str, Binding]) -> list[Search]:
     twins = [one.model_copy(update={"binding": _twin(one.binding)}) for one in found]
     return [*found, *(one for one in twins if one.binding in bindings)]
+
+
+def _with_assumed_ends(binding: Binding) -> Binding:
+    """A study that was imported ends each row as its definition's own tools do."""
+    end = binding.fields.get("assumed_end")
+    return (
+        binding.model_copy(update={"fields": binding.fields | {"end": end}})
+        if end and binding.clock == "date"
+        else binding
+    )
 
 
 def _twin(name: str) -> str:

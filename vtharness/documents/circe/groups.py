@@ -54,7 +54,7 @@ class Groups:
         """`index` are the entry events."""
         parts = [self.member(one, kind, index) for kind, one in members_of(group)]
         least, most = _bounds(group, len(parts))
-        if most is not None and (find(parts, rules.Age) or find(parts, rules.Sex)):
+        if most is not None and [*find(parts, rules.Age), *find(parts, rules.Sex)]:
             group.omit("", "a person with no recorded age or sex fails this group here, and may pass it in ATLAS")
         return logic.at_least(least, parts) if most is None else logic.negated(logic.at_least(most + 1, parts))
 
@@ -100,7 +100,7 @@ class Groups:
         if timing.needs_index_row and (row.concept == DEATH or (timing.same_visit and not row.has_visits)):
             raise Uncarried(node, "it needs the visit or the end of a record that has none")
         found = self._occurrences(node, timing, "row")
-        parts = []
+        parts: list[Ways] = []
         for count, absent in found.thresholds():
             of = found.of if count > 1 else None
             near = [

@@ -39,7 +39,7 @@ class Node:
         self._is_dropped = False
 
     def __contains__(self, key: str) -> bool:
-        return self._cells.get(key, []) != []
+        return key in self._cells and self._cells[key] != []
 
     def place(self, key: str = "") -> str:
         return ", ".join(filter(None, (self._file, ".".join(filter(None, (*self._path, key))))))

@@ -135,6 +135,20 @@ def test_the_onset_of_diagnoses_is_one_question_and_negative_controls_raise_none
     assert "3 negative controls" in said and "Control: O4, a diagnosis of L62 (ICD-10 L62)" in said
 
 
+def test_a_diagnosis_that_is_coded_after_the_icu_stay_can_be_counted_for_the_whole_admission(mimic):
+    mimic.enrol(2)
+    mimic.add(
+        admissions=[{"subject_id": p, "hadm_id": p, "admittime": on(-1), "dischtime": on(40)} for p in (1, 2)],
+        icustays=[{"subject_id": p, "hadm_id": p, "stay_id": p, "intime": on(-1), "outtime": on(3)} for p in (1, 2)],
+        diagnoses_icd=[{"subject_id": 1, "hadm_id": 1, "icd_code": "K922", "icd_version": 10}],
+    )
+    study = started(mimic, {"rule": diagnosis("bleeding"), "censoring": [Censoring(at="icu_discharge")]})
+    asked = question(study)
+    assert followed(answer(study, "anywhere in the index admission")) == [(40, "outcome"), (40, "discharge")]
+    study.answer({asked.id: "count it, dated at discharge"})
+    assert followed(study) == [(3, "ICU discharge")] * 2
+
+
 def test_only_a_part_that_exists_dates_an_outcome():
     for rule in (diagnosis("stroke"), rules.AllOf(rules=(diagnosis("stroke"), diagnosis("bleeding")))):
         with pytest.raises(ValueError, match="one of several parts"):

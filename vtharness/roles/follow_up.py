@@ -1,5 +1,6 @@
 """The fifth role, for one outcome: what ends its follow-up."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from vtharness.contracts import rules
@@ -12,6 +13,7 @@ from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, Ons
 from vtharness.contracts.time import Duration
 from vtharness.roles.loop import Subject
 from vtharness.roles.onsets import OutcomeFinder
+from vtharness.roles.sharing import first_to_ask
 from vtharness.roles.supplies import Supplier
 
 _FROM_MIDNIGHT = "count it from the start of its day"
@@ -41,10 +43,17 @@ def _stay(ending: str) -> rules.Events:
 
 
 class OutcomePlanner:
-    """`shared` is the subject of the questions that hold for every outcome, so that each is asked once."""
+    """`shared` is the subject of the questions that hold for every outcome, and `others` those of all outcomes."""
 
-    def __init__(self, subject: Subject, shared: Subject, grounding: Grounding, cohort: CohortPlan) -> None:
-        self._subject, self._grounding, self._cohort = subject, grounding, cohort
+    def __init__(
+        self,
+        subject: Subject,
+        shared: Subject,
+        grounding: Grounding,
+        cohort: CohortPlan,
+        others: Sequence[Subject] = (),
+    ) -> None:
+        self._subject, self._grounding, self._cohort, self._others = subject, grounding, cohort, others
         self._shared = subject.regarding(shared.about, shared.words)
         self._supplier = Supplier(subject, grounding, cohort.traits)
 
@@ -54,7 +63,8 @@ class OutcomePlanner:
         outcome = outcome.model_copy(
             update={"start": outcome.start or AFTER_TIME_ZERO, "censoring": self._censoring(outcome, on_treatment)}
         )
-        found = OutcomeFinder(outcome, self._subject, self._shared, self._grounding, self._cohort).found()
+        found = OutcomeFinder(outcome, self._subject, self._others, self._grounding, self._cohort).found()
+        outcome = found.outcome
         self._check_hours(outcome, found.found_by)
         endings = [*self._death(), *self._observation(outcome), *map(self._ending, outcome.censoring)]
         if_dead, parts = None, []
@@ -106,7 +116,9 @@ class OutcomePlanner:
             raise self._subject.block("hours", "It is followed for hours, but this site has only dates. Use days.")
         if dated:
             why = "Follow-up is in hours, and some deaths are recorded only as a date. Use days, or choose."
-            self._shared.choose("deaths with no time", why, (_FROM_MIDNIGHT,), _FROM_MIDNIGHT)
+            first_to_ask(self._subject, self._others, why).choose(
+                "deaths with no time", why, (_FROM_MIDNIGHT,), _FROM_MIDNIGHT
+            )
 
     def _is_recorded(self, events: rules.Events) -> bool:
         chosen = self._supplier.chosen(events)
@@ -149,7 +161,8 @@ class OutcomePlanner:
                 f"This site shows deaths {of_deaths}, and a composite's other parts {answer}. Following all parts as "
                 "deaths are misses the others outside hospital; the alternative loses deaths that are known."
             )
-            answer = self._shared.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
+            subject = first_to_ask(self._subject, self._others, why)
+            answer = subject.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
         if answer == _THROUGHOUT and not outcome.horizon:
             raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
         if answer != _THROUGHOUT and not has_stays:

@@ -1,18 +1,20 @@
 """The fifth role, for one outcome: what dates it, what else must hold, and who cannot have it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from vtharness.contracts import outcome_parts, rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Outcome, has_onset, is_late
+from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring, Outcome, has_onset, is_late
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.outcome_parts import within
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, OnsetPlan
 from vtharness.contracts.time import ANY_TIME, Bound, Stay, Window
 from vtharness.roles.eligibility import settled
 from vtharness.roles.loop import KEEP, Subject
+from vtharness.roles.sharing import first_to_ask
 from vtharness.roles.supplies import Supplier
 
 _AT_DISCHARGE, _LATER_ONLY = "count it, dated at discharge", "later admissions only"
@@ -20,11 +22,19 @@ _NO_ONSET = (
     "This site codes diagnoses at discharge, with no onset. One in the index admission may have begun before time "
     "zero. The answer holds for every outcome that such a diagnosis dates."
 )
+_IN_THE_ADMISSION = "count it anywhere in the index admission, as a binary outcome with no horizon"
+_AFTER_THE_ICU = (
+    "This site codes diagnoses at hospital discharge, with no onset, and follow-up ends at ICU discharge. Dated at "
+    "discharge, one counts only in patients who leave both on one day, most of whom have died. In any case it may "
+    "have begun before time zero."
+)
+_REWORD = "Reword it so that something with a time dates it, or choose."
 _LAST, _UNDATED = "the last of its parts", "none: judge it at its horizon"
 _LEFT_OUT, _STAYS_IN = "leave them out too", "they stay at risk"
 _IN_THE_GAP = (
     "Patients with an outcome before time zero are left out of it. It does not say what holds for those who have it "
-    "from then until risk starts. If they stay, a repeated record of the same episode counts as an event."
+    "from then until risk starts. If they stay, a repeated record of the same episode counts as an event. The "
+    "answer holds for every outcome that leaves out prior ones."
 )
 
 
@@ -39,20 +49,21 @@ class Found:
 
 
 class OutcomeFinder:
-    """`shared` takes the questions that hold for every outcome."""
+    """A question that one of the `others` has asked holds for this outcome too."""
 
     def __init__(
-        self, outcome: Outcome, subject: Subject, shared: Subject, grounding: Grounding, cohort: CohortPlan
+        self, outcome: Outcome, subject: Subject, others: Sequence[Subject], grounding: Grounding, cohort: CohortPlan
     ) -> None:
         assert outcome.start
         if outcome.role == "negative_control":
             # They are listed by the dozen, and no site is expected to have them all.
             kept = {f"no match of {one.name}": KEEP for one in find(outcome.rule, Concept)}
             subject = replace(subject, forced={**kept, **subject.forced})
-        self._outcome, self._start, self._subject, self._shared = outcome, outcome.start, subject, shared
+        self._outcome, self._start, self._subject, self._others = outcome, outcome.start, subject, others
         self._grounding, self._cohort = grounding, cohort
         self._supplier = Supplier(subject, grounding, cohort.traits)
         self._horizon = Bound(offset=outcome.horizon, inclusive=True) if outcome.horizon else None
+        self._has_asked_of_onset = False
 
     def found(self) -> Found:
         stated = self._supplier.with_records(self._outcome.rule)
@@ -64,6 +75,7 @@ class OutcomeFinder:
             found_by = self._onset(rule.rules[place])
             rule, provided = self._beside(found_by.rule, rule, place)
         elif has_onset(rule):
+            rule = self._beyond_the_icu(rule)
             found_by = self._onset(rule)
             rule = found_by.rule
         else:
@@ -76,9 +88,12 @@ class OutcomeFinder:
         return Found(outcome, found_by, provided, (*had_before, *self._used_up(found_by), *self._used_up(provided)))
 
     def _settled(self, rule: rules.Truth) -> dict[str, Any]:
-        needs_times = self._outcome.is_in_hours or any(one.at == "icu_discharge" for one in self._outcome.censoring)
+        needs_times = self._outcome.is_in_hours or self._ends_in_the_icu
         fields = settled(self._subject, rule, self._grounding, self._cohort, needs_times)
         return fields | {"id": self._outcome.id, "text": self._outcome.text}
+
+    def _choose_once(self, topic: str, why: str, options: Sequence[str], default: str | None = None) -> str:
+        return first_to_ask(self._subject, self._others, why).choose(topic, why, options, default)
 
     def _is_coded_at_discharge(self, events: rules.Events) -> bool:
         return any("coded_at_discharge" in binding.caveats for _, binding in self._supplier.chosen(events))
@@ -118,6 +133,24 @@ class OutcomeFinder:
     @property
     def _can_be_judged_at_horizon(self) -> bool:
         return bool(self._horizon) and not self._outcome.censoring
+
+    @property
+    def _ends_in_the_icu(self) -> bool:
+        return any(one.at == "icu_discharge" for one in self._outcome.censoring)
+
+    def _beyond_the_icu(self, rule: rules.Truth) -> rules.Truth:
+        """An outcome that is only diagnoses coded at discharge may be followed to that discharge instead."""
+        events, outcome = rules.outer_events(rule), self._outcome
+        alone = (one.model_copy(update={"concepts": (concept,)}) for one in events for concept in one.concepts)
+        if not self._ends_in_the_icu or not all(self._is_coded_at_discharge(one) and not one.window for one in alone):
+            return rule
+        answer = self._choose_once("onset in the ICU", _AFTER_THE_ICU, (_IN_THE_ADMISSION, _AT_DISCHARGE))
+        self._has_asked_of_onset = True
+        if answer == _AT_DISCHARGE:
+            return rule
+        censoring = (Censoring(at="discharge"), *(one for one in outcome.censoring if one.at in DEVIATIONS))
+        self._outcome = outcome.model_copy(update={"censoring": censoring, "horizon": None, "binary": True})
+        return within(rule, Window(stay=Stay(relation="during")))
 
     def _onset(self, rule: rules.Truth) -> OnsetPlan:
         """It is searched for with no end, so that a new horizon does not read the source."""
@@ -165,11 +198,13 @@ class OutcomeFinder:
         return rules.rewrite_outer(rewrite(rule, rules.Exists, self._by_dating), in_risk_window)
 
     def _with_no_onset(self, window: Window) -> Window:
-        if window.stay and window.stay.relation == "outside":
+        if self._has_asked_of_onset or (window.stay and window.stay.relation == "outside"):
             return window
-        if window.stay and window.stay.relation == "during":
-            self._shared.choose("onset in the index admission", _NO_ONSET, (_AT_DISCHARGE,))
-        elif self._shared.choose("onset", _NO_ONSET, (_AT_DISCHARGE, _LATER_ONLY)) == _LATER_ONLY:
+        if self._ends_in_the_icu:
+            self._choose_once("onset of a part in the ICU", f"{_AFTER_THE_ICU} {_REWORD}", (_AT_DISCHARGE,))
+        elif window.stay and window.stay.relation == "during":
+            self._choose_once("onset in the index admission", f"{_NO_ONSET} {_REWORD}", (_AT_DISCHARGE,))
+        elif self._choose_once("onset", _NO_ONSET, (_AT_DISCHARGE, _LATER_ONLY)) == _LATER_ONLY:
             return window.model_copy(update={"stay": Stay(relation="outside")})
         return window
 
@@ -199,7 +234,7 @@ class OutcomeFinder:
             raise self._subject.block("prior outcome", why)
         reaches_time_zero = end.anchor == "time_zero" and not _minutes(end)
         if reaches_time_zero and self._leaves_a_gap(end):
-            answer = self._shared.choose("outcomes before risk starts", _IN_THE_GAP, (_LEFT_OUT, _STAYS_IN), _LEFT_OUT)
+            answer = self._choose_once("outcomes before risk starts", _IN_THE_GAP, (_LEFT_OUT, _STAYS_IN), _LEFT_OUT)
             if answer == _LEFT_OUT:
                 return window.model_copy(update={"end": before_risk})
         return window

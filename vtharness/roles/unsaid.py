@@ -13,6 +13,7 @@ from vtharness.reasoners.builtin.endpoints.follow_up import starts_on_the_date
 from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.truths import some
 from vtharness.roles.loop import Subject
+from vtharness.roles.sharing import first_to_ask
 
 _FIRST = "count the first event after time zero, whatever the history"
 _NEW_ONLY = "leave out of that outcome those who had it before"
@@ -56,7 +57,7 @@ def _with_its_history(subject: Subject, outcome: Outcome, earlier: Sequence[Subj
             "recurrences, add an inclusion of those who had it before. A code that is repeated for the earlier "
             "episode counts too, unless risk starts later or the outcome needs a time with none before it."
         )
-        _ask(_first_to_ask(subject, earlier, why), "history", why, _FIRST)
+        _ask(first_to_ask(subject, earlier, why), "history", why, _FIRST)
     elif not any(one.first_ever for one in events):
         why = (
             f'"{word}" speaks of what came before, and an outcome is counted whatever came before. To count only new '
@@ -64,15 +65,9 @@ def _with_its_history(subject: Subject, outcome: Outcome, earlier: Sequence[Subj
         )
         if len(named) > 1:
             _ask(subject, "history", f'{why} Of several parts, say which are "first-ever".', _FIRST)
-        elif _ask(_first_to_ask(subject, earlier, why), "history", why, _FIRST, _NEW_ONLY) == _NEW_ONLY:
+        elif _ask(first_to_ask(subject, earlier, why), "history", why, _FIRST, _NEW_ONLY) == _NEW_ONLY:
             return outcome.model_copy(update={"prior": BEFORE})
     return outcome
-
-
-def _first_to_ask(subject: Subject, earlier: Sequence[Subject], why: str) -> Subject:
-    asked = (one for other in earlier for one in (*other.questions, *(each.question for each in other.answers)))
-    same = next((one for one in asked if one.text == why), None)
-    return subject.regarding(same.about, same.words) if same else subject
 
 
 def _with_later_stays(subject: Subject, outcome: Outcome, stays: list[Concept]) -> Outcome:

@@ -13,6 +13,7 @@ from vtharness.documents.files import read_text
 from vtharness.reasoners.briefs import CODES_FOR
 from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
+from vtharness.reasoners.builtin.endpoints import reworded_in_part
 from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
@@ -106,6 +107,9 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
         return inputs
     if question.topic == folding.SECONDARY:
         return _recorded(inputs, *(folding.settling(one, script) for one in covers))
+    if question.topic not in folding.FOLDS:
+        place = question.options.index(option)
+        return _recorded(inputs, *(Answer(question=one, text=one.options[place]) for one in covers))
     own = {folding.ALL_ASIDE: SET_ASIDE, folding.DEFAULTS: None}.get(option, option)
     return _recorded(inputs, *(Answer(question=one, text=own or one.default or "") for one in covers))
 
@@ -172,6 +176,8 @@ def _are_codes(question: Question, text: str) -> bool:
 
 def _words(question: Question, text: str) -> str:
     """Codes alone go after the name that lacked them, so the rest of the criterion stays."""
+    if words := reworded_in_part(question.topic, question.words, text):
+        return words
     if not _are_codes(question, text):
         return text.strip()
     codes = text.strip(" \n().")

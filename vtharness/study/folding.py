@@ -165,7 +165,10 @@ def _by_cause(asked: Sequence[Question]) -> list[Question]:
     """The first of the questions with one cause stands for the others."""
     groups: dict[object, list[Question]] = {}
     for one in asked:
-        groups.setdefault((_cause(one), one.options, one.default), []).append(one)
+        # Each may offer its own words without those that are not understood.
+        is_offered_alike = one.topic == "wording" and len(one.options) == 1 and one.text.startswith('"')
+        cause = one.text if is_offered_alike else (_cause(one), one.options, one.default)
+        groups.setdefault(cause, []).append(one)
     shown = []
     for first, *others in groups.values():
         names = ", ".join(one.about for one in others)

@@ -121,7 +121,8 @@ class Collector:
             if section.topic == "sealed" and is_of_variants(section.title):
                 self._add("variant", sentence)
                 continue
-            if self._label in CLOSED or (self._label == "Covariates" and not routing.is_of_people(sentence)):
+            is_a_covariate = self._label == "Covariates" and route == "stray" and not routing.is_of_people(sentence)
+            if self._label in CLOSED or is_a_covariate:
                 route = cast(Route, section.topic)
             if routing.is_of_another_analysis(sentence, self._words):
                 self._add_another_analysis(sentence)

@@ -199,7 +199,10 @@ class _Walk(Collector):
             self._criterion(Text(last, "-", children=group), routing.side_announced(last, words, topic))
 
     def _sealed(self, title: str) -> None:
-        self._add("sealed" if re.search(r"(?i)clusion|eligib|population", title) else "background", title, SEALED)
+        if re.search(r"(?i)clusion|eligib|population", title):
+            self._add("sealed", title, SEALED)
+        elif not self._headings.variant_titles:
+            self._add("background", title)
 
     def _heading(self, heading: Heading, pending: Pending) -> None:
         topic = self._headings.open(heading, pending.is_before_list)

@@ -26,6 +26,8 @@ class Family(Contract):
     def _fits_its_domain(self) -> Self:
         if self.primary and self.of != "diagnosis":
             raise ValueError("only a diagnosis has a position")
+        if self.window and self.window.observed:
+            raise ValueError("generated covariates cannot be kept to an observation period")
         if self.grouped and (self.is_of_the_person or self.of in ("measurement_value", "visit_count")):
             raise ValueError(f"{self.of.replace('_', ' ')} has no codes to group")
         return self

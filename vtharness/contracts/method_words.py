@@ -79,7 +79,7 @@ def _window(when: Window) -> str:
     """The usual ones briefly, since each covariate's name has its window."""
     start, end = when.start, when.end
     is_plain = not start or (start.anchor == "time_zero" and start.inclusive)
-    if when.stay or when.holds == "end" or not is_plain or end not in (BEFORE.end, ON_OR_BEFORE.end):
+    if when.stay or when.holds not in (None, "any_part") or not is_plain or end not in (BEFORE.end, ON_OR_BEFORE.end):
         return words.window(when)
     until = f"{'before' if end == BEFORE.end else 'up to'} time zero"
     if start and not start.offset:

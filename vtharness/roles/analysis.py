@@ -13,7 +13,7 @@ from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.generated import Family, FamilyPlan, GeneratedPlan
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.hindsight import reads_the_future, with_encounters_so_far
 from vtharness.contracts.method_words import in_effect
 from vtharness.contracts.plans import UNPLANNED, AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
 from vtharness.contracts.time import BEFORE
@@ -183,7 +183,8 @@ def _traits(analysis: Analysis) -> list[Covariate | Subgroup]:
 
 
 def _with_windows(rule: T) -> T:
-    return rewrite(rule, rules.Events, lambda one: one if one.window else one.model_copy(update={"window": BEFORE}))
+    timed = rewrite(rule, rules.Events, lambda one: one if one.window else one.model_copy(update={"window": BEFORE}))
+    return with_encounters_so_far(timed)
 
 
 def _plan_trait(

@@ -171,7 +171,7 @@ class _Planner:
         if binding.lookup and not {"concept", "name"} <= set(self._grounding.filled[binding.lookup.vocabulary]):
             return "the source lacks the vocabulary"
         wanted = {"position": family.primary, "value": family.of == "measurement_value"}
-        wanted["end"] = bool(family.window and family.window.holds == "end")
+        wanted["end"] = bool(family.window and family.window.holds in ("end", "throughout"))
         if absent := [field for field, is_wanted in wanted.items() if is_wanted and field not in fields]:
             return f"no {absent[0]} is recorded"
         if uses_hours(family) and "date" in (binding.clock, self._cohort.clock):

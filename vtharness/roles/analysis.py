@@ -59,7 +59,7 @@ def plan_analysis(
     analysis, outcomes = endpoints.analysis, []
 
     def plan_outcome(outcome: Outcome, trial: Subject) -> OutcomePlan:
-        planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort)
+        planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort, list(subjects.values()))
         return planner.plan(outcome, bool(set(analysis.contrasts) - {"intention_to_treat"}))
 
     for outcome in endpoints.outcomes:

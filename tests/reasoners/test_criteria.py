@@ -26,6 +26,7 @@ def read(words):
 def meaning(words):
     reading = read(words)
     assert not isinstance(reading, Doubt), f"{words}: {reading.text}"
+    reading = getattr(reading, "proposal", reading)
     return rewrite(reading, Concept, lambda one: one.model_copy(update={"name": one.name.lower()}))
 
 

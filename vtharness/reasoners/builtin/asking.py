@@ -11,14 +11,16 @@ from vtharness.contracts.protocol import Side
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_WINDOW, USUAL_WINDOW, CriterionReading, Doubt, Noted
-from vtharness.reasoners.builtin import at_event, atlas_words, history, nearest, records
+from vtharness.reasoners.builtin import atlas_words, history, nearest, records
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import Understood, tidied_item, understood
 from vtharness.reasoners.builtin.drafts import ALL
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
+from vtharness.reasoners.builtin.examples import example_for
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import VISIT, Word
 from vtharness.reasoners.builtin.names import GRADES, names_of
+from vtharness.reasoners.builtin.own_event import restated
 from vtharness.reasoners.builtin.shorthand import is_assumed
 from vtharness.reasoners.builtin.truths import some
 
@@ -26,13 +28,13 @@ WAIVE = "waive"
 _BY_CODES, _OTHER_WINDOW = "the codes alone decide", "choose another window"
 _ONSET, _FIRST_RECORD, _ANY_RECORD = "onset", "only the first record counts", "any record counts"
 _MOST_TRIED, _MOST_OFFERED = 5, 3
-_ARM = "(?:arm|group|cohort|strategy)"
+_ARM = "(?:arm|group|cohort|strategy|users)"
 
 
 def answered(text: str, side: Side, language: Language, context: Context) -> Noted:
     """Raises `Undecided` with the next question."""
     context = replace(context, side=side)
-    if side == "inclusion" and (own := at_event.restated(text, language, context)):
+    if side == "inclusion" and (own := restated(text, language, context)):
         return Noted(CriterionReading(rule=own))
     arm, text = _of_one_arm(text, context)
     found = _answered(text, side, language, context)
@@ -53,9 +55,8 @@ def _of_one_arm(text: str, context: Context) -> tuple[rules.InArm | None, str]:
         others = {one.name for other in context.setting.arms if other != arm for one in other.events.concepts}
         named = rf"(?:the )?(?:{'|'.join(map(re.escape, sorted(names - others or {arm.name})))}) {_ARM}"
         where = rf"(?:only )?(?:in|for|among) (?:patients in )?{named}(?: only)?"
-        rest, count = re.subn(
-            rf"(?i)^(?:{where}[,:]|{named}(?: only)?:)\s+| \((?:{where}|{named} only)\)\.?$", "", text
-        )
+        opening = rf"^(?:{where}[,:]|{named}(?: only)?:|patients in {named}(?= must ))\s+"
+        rest, count = re.subn(rf"(?i){opening}| \((?:{where}|{named} only)\)\.?$", "", text)
         if count == 1:
             return rules.InArm(arm=arm.name), rest
     return None, text
@@ -110,6 +111,8 @@ def _reworded(text: str, side: Side, language: Language, context: Context, doubt
             f"Not understood, in [[ ]]: {unknown}",
             *[f"To give a condition codes: {HOW_TO_ADD_CODES}"] * (not offers),
         ]
+    if not doubt.sketch and (example := example_for(tidy)):
+        lines.append(f'A wording of this kind that is read: "{example}".')
     lines += [f'"{rewording}" would mean: {_in_brief(found)}.' for rewording, found in offers.items()]
     options = (*map(_option, offers), WAIVE)
     raise Undecided(doubt.model_copy(update={"text": "\n".join(lines), "options": options}))

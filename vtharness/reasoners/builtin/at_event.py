@@ -12,7 +12,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import AtEvent
-from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
+from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import atlas_words, narrative
 from vtharness.reasoners.builtin.context import Context
@@ -22,7 +22,7 @@ from vtharness.reasoners.builtin.events import records
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.periods import without_period
-from vtharness.reasoners.builtin.shorthand import anchor_spans, with_shorthand
+from vtharness.reasoners.builtin.shorthand import with_shorthand
 from vtharness.reasoners.builtin.truths import some
 from vtharness.reasoners.builtin.windows import window_of
 
@@ -34,7 +34,7 @@ WHICH = {
 }
 
 _ZERO = r"(?:time zero|t0|index(?: date| time| event| day)?|cohort entry(?: date| event)?|baseline|start of follow-up)"
-_NAMES_ZERO = re.compile(
+NAMES_ZERO = re.compile(
     rf"(?i)^(?:note: )?(?:(?:the|each patient's) )?{_ZERO}(?: \((?:the )?{_ZERO}\))?"
     r"(?: (?:is|was|will be)(?: defined as| set (?:at|to)| taken as)?:?| =|:) "
     r"|^(?:patients|people|persons) enter (?:the (?:cohort|study) )?(?:at|on) "
@@ -67,6 +67,9 @@ _LIMIT = re.compile(
     r"|qualifying entry events) to:? (?:the )?(?P<kept>earliest|all) events? per person"
 )
 _CONDITION = re.compile(r"(?i),? (?:and )?(?:with|provided that|at which|(?=who (?:are|is) ))(?: |\b)(?![^()]*\))")
+_AFTER_ANOTHER = re.compile(
+    r"(?i)\b(?:(?:on the day of or )?(?:within|in the) \w+ \w+ |\d+ to \d+ \w+ )?(?:on or )?(?:after|following) an?y? "
+)
 _OF_THE_ARM = re.compile(r"(?i)\b(?:arms?|groups?|strateg(?:y|ies)|assign\w+|exposure (?:assessment )?window)\b")
 _SAME_VISIT = re.compile(
     r"(?i),? (?:and )?(?:occurring )?(?:in|within|during|at) (?:the )?(?:same|that) (?:hospital )?"
@@ -79,6 +82,10 @@ _ASSIGNED: dict[str, dict[str, Any]] = {
     "in the same visit": {"same_encounter": True},
 }
 _OPENS_A_WINDOW = ("IN", "FROM", "BETWEEN", "ON", "AT", "NUMBER", "TIME_UNIT", "ON_THE_DAY_OR", "CMP")
+
+
+class Unfit(Unread):
+    """The event is understood, and what is asked of it is not."""
 
 
 @dataclass
@@ -117,11 +124,11 @@ class EventReading:
         text = self._without_printed_terms(text)
         if not text or ("anchor" in self.stated and self._assigns(text)):
             return
-        if self.stated.get("anchor") and _OF_THE_ARM.search(text) and not _NAMES_ZERO.search(text):
+        if self.stated.get("anchor") and _OF_THE_ARM.search(text) and not NAMES_ZERO.search(text):
             raise Unread("An arm is any use of its drug in one window or visit. Whoever has two arms' is left out.")
         if not defines:
             raise Unread("It is not understood as a part of time zero.")
-        text, period = without_period(_NAMES_ZERO.sub("", text), self.language)
+        text, period = without_period(NAMES_ZERO.sub("", text), self.language)
         self._state(**({"period": period} if period else {}))
         for which, said in _WHICH_SAID.items():
             text, count = re.subn(f"(?i){said}", "", text)
@@ -129,14 +136,30 @@ class EventReading:
         text, firsts = _FIRST.subn("", _ITS_DAY.sub("", text))
         self.says_first |= bool(firsts)
         event, *conditions = _CONDITION.split(text)
-        if conditions and "study drug" not in text:
+        # After a comma, "with ..." need not be part of what is first.
+        if conditions and "study drug" not in text and not text[len(event) :].startswith(","):
             with suppress(Unread):
                 return self._event(text)
         self._event(event)
         self.is_narrowed |= bool(conditions)
         for condition in conditions:
             if not self._assigns(condition):
-                self.provided.append(self._rule(condition))
+                self.provided.append(self._condition(condition))
+
+    def _condition(self, text: str) -> rules.Truth:
+        rule = self._rule(text)
+        if not all(events.window for events in rules.outer_events(rule)):
+            raise Unfit(f'It does not say when "{text}" counts. Add a window, or make it a criterion.')
+        return rule
+
+    def _after_another(self, text: str) -> None:
+        """What the arms' own event must follow."""
+        rule = self._rule(f"death {text}")
+        ties = rule.events.near if isinstance(rule, rules.Exists) and not rule.events.window else ()
+        if len(ties) != 1 or ties[0].same_encounter or ties[0].absent or ties[0].at_least > 1:
+            raise Unfit("Only a window around another event can narrow the first treatment. Make that a criterion.")
+        events = rewrite(ties[0].events, Bound, lambda bound: bound.model_copy(update={"anchor": "time_zero"}))
+        self.provided.append(rules.Exists(events=events))
 
     def _without_printed_terms(self, text: str) -> str:
         text = atlas_words.unquoted(text)
@@ -164,25 +187,29 @@ class EventReading:
         return replace(self.context, setting=self.context.setting.model_copy(update={"time_zero": design}))
 
     def _event(self, text: str) -> None:
-        is_first_era = self.stated.get("which") == "first_ever"
-        words = narrative.with_study_drugs(
-            self.language.words(text.replace("drug era of", "use of") if is_first_era else text)
-        )
-        is_any_arm = any(word.type == "STUDY_DRUG" for word in words)
-        drugs = _drugs(words)
-        if (is_any_arm or drugs[1:]) and _is_of_drugs_alone(words):
-            self._take_drugs(words)
+        if self.stated.get("which") == "first_ever":
+            # The first era starts with the first exposure.
+            text = text.replace("drug era of", "use of")
+        words = narrative.with_study_drugs(self.language.words(text))
+        tie = _AFTER_ANOTHER.search(text)
+        head = [word for word in words if not tie or word.end <= tie.start()]
+        if (any(word.type == "STUDY_DRUG" for word in head) or drugs_in(head)[1:]) and is_of_drugs_alone(head):
+            self._take_drugs(head)
+            if tie:
+                self._after_another(text[tie.start() :])
             return self._state(anchor=None)
         rule = self._rule(text)
         if not isinstance(rule, rules.Exists) or rule.events.window or rule.events.other_arm:
             raise Unread(f"Time zero is one event, with no window and no test of a number. For example: {EXAMPLE}")
-        earlier = self.stated.get("anchor")
+        # The first ever, and not the first of those that have the other event.
+        is_first = rule.events.first_ever or bool(rule.events.near and self.stated.get("which") == "first_ever")
+        events, earlier = rule.events.model_copy(update={"first_ever": is_first}), self.stated.get("anchor")
         # "The day of PCI" after "a procedure of PCI".
-        if not earlier or _identity(earlier) != _identity(rule.events):
-            self._state(anchor=rule.events)
+        if not earlier or identity(earlier) != identity(events):
+            self._state(anchor=events)
 
     def _take_drugs(self, words: list[Word]) -> None:
-        self.drug_lists += filter(None, [_drugs(words)])
+        self.drug_lists += filter(None, [drugs_in(words)])
         marks = {str(word.value) for word in words if word.type == "MARK"}
         try:
             self._state(**({"records": records(marks)} if marks & RECORDS else {}))
@@ -200,8 +227,8 @@ class EventReading:
         words = with_shorthand(self.language.criterion_words(text), self._so_far())
         for start in [place for place, word in enumerate(words) if word.type in _OPENS_A_WINDOW] + [len(words)]:
             head = narrative.with_study_drugs(words[:start])
-            is_about_arms = is_announced or _drugs(head)[1:] or any(w.type == "STUDY_DRUG" for w in head)
-            if not is_about_arms or not _is_of_drugs_alone(head):
+            is_about_arms = is_announced or drugs_in(head)[1:] or any(w.type == "STUDY_DRUG" for w in head)
+            if not is_about_arms or not is_of_drugs_alone(head):
                 continue
             window = self._window(words[start:]) if words[start:] else None
             if window or (visits and not words[start:]):
@@ -298,16 +325,16 @@ def which_event(context: Context) -> str:
     return WHICH[context.chosen(Doubt(topic="which event", text=text, options=tuple(WHICH)))]
 
 
-def _identity(events: rules.Events) -> object:
+def identity(events: rules.Events) -> object:
     return {code for one in events.concepts for code in one.codes or (one.name,)}, events.labels, events.near
 
 
-def _drugs(words: list[Word]) -> tuple[Concept, ...]:
+def drugs_in(words: list[Word]) -> tuple[Concept, ...]:
     meanings = [word.value for word in words if word.type == "TERM" and isinstance(word.value, tuple)]
     return tuple(min(concepts, key=lambda one: one.domain) for concepts in meanings)
 
 
-def _is_of_drugs_alone(words: list[Word]) -> bool:
+def is_of_drugs_alone(words: list[Word]) -> bool:
     """No word of it narrows the arms' own events."""
     narrowing = ("FIRST", "WHICHEVER", "BOTH", "BOTH_DRUGS", "ZERO", "HISTORY", "ANYTIME", "PRECEDED", "FOLLOWED")
     return all(
@@ -317,34 +344,3 @@ def _is_of_drugs_alone(words: list[Word]) -> bool:
         and not word.text.lower().startswith("new")
         for word in words
     )
-
-
-def restated(text: str, language: Language, context: Context) -> rules.Truth | None:
-    """The rule of an inclusion about the index event, if it says no more than time zero does."""
-    design, arms = context.setting.time_zero, context.setting.arms
-    if not (isinstance(design, AtEvent) and design.anchor and arms):
-        return None
-    words = language.words(text)
-    if not _NAMES_ZERO.search(text) and not (_drugs(words)[1:] and anchor_spans(words[:4], context)):
-        return None
-    found = EventReading(language, replace(context, side=None))
-    try:
-        found.add(text, defines=True)
-    except Unread:
-        return None
-    said = dict(found.stated)
-    anchor, drugs = said.pop("anchor", None), {one for arm in arms for one in arm.events.concepts}
-    if not anchor or _identity(anchor) != _identity(design.anchor):
-        return None
-    if any(getattr(design, name) != value for name, value in said.items() if name != "records"):
-        return None
-    if any({one.name for one in listed} != {one.name for one in drugs} for listed in found.drug_lists):
-        return None
-    now = Window(start=Bound(inclusive=True), end=Bound(inclusive=True))
-    event = design.anchor.model_copy(update={"window": now})
-    treated = [arm.events.model_copy(update={"window": design.assigned}) for arm in arms]
-    if design.same_encounter:
-        near = rules.Near(events=event, same_encounter=True)
-        treated = [one.model_copy(update={"window": one.window or ANY_TIME, "near": (near,)}) for one in treated]
-    parts = [some(1, [rules.Exists(events=one) for one in treated])] * ("assigned" in said)
-    return some(ALL, [rules.Exists(events=event), *parts, *found.provided])

@@ -28,6 +28,12 @@ _WHEN = re.compile(
     rf"|anytime up to (?P<until>\d+) days (?P<side>before|after)) {_INDEX}"
     r"(?P<anywhere>[;,]? (?:allow events outside(?: of)?(?: the)? observation period))?"
 )
+_SPANS_THE_DAY = re.compile(
+    rf"(?i),? (?:where event starts|starting) (?:between all days before and 0 days after|anytime on or before) "
+    rf"{_INDEX} and (?:event ends|ending) between 0 days before and all days after {_INDEX}"
+)
+_OF_THE_EVENT = re.compile(r"(?i)^(?:entry events )?with the following event criteria: ")
+_OBSERVED = re.compile(rf"(?i)^with continuous observation of at least (\d+) days prior and 0 days after {_INDEX}")
 _RULE_NAME = re.compile(r"(?i)^inclusion (?:criteria|rule) #\d+:.*")
 _ATTRIBUTE = re.compile(r"(?i)(?:where event|occurring within|for the first time|with value|starting|ending) ")
 
@@ -46,8 +52,9 @@ def in_plain_words(text: str, has_items: bool = False) -> str:
         # A rule's name is never run.
         return _RULE_NAME.sub("all of the following:", text)
     if not _WHEN.search(text):
-        return text
-    return _WHEN.sub(_window, _COUNT.sub(_count, unquoted(text)))
+        return _OBSERVED.sub(r"at least \1 days of prior observation", _OF_THE_EVENT.sub("", text))
+    text = _COUNT.sub(_count, unquoted(text)).replace(" with value as number ", " ")
+    return _WHEN.sub(_window, _SPANS_THE_DAY.sub(" overlapping day 0 to 0", text))
 
 
 def unquoted(text: str) -> str:
@@ -58,7 +65,7 @@ def _count(found: re.Match[str]) -> str:
     sign, number, kind = (found["sign"] or "exactly").lower(), int(found["number"] or 0), _KINDS[found["kind"].lower()]
     if sign != "at least" and not number:
         return f"{found['link'] or ''}no {kind} of "
-    return f"{found['link'] or ''}{sign} {number} {kind} records of "
+    return f"{found['link'] or ''}{sign} {number} {kind}{' records' * (kind != 'measurement')} of "
 
 
 def _day(number: str, side: str) -> str:

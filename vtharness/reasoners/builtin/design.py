@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vtharness.contracts.concepts import Concept
@@ -22,6 +22,7 @@ from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.names import key_of, names_of
 from vtharness.reasoners.builtin.naming import DEFINED, LISTED, with_names
 from vtharness.reasoners.builtin.parser import Parts, values, word
+from vtharness.reasoners.builtin.shorthand import anchor_spans
 from vtharness.reasoners.builtin.times import on_duration
 
 IGNORE, _IGNORE_ALL = "set that sentence aside", "set those sentences aside"
@@ -238,7 +239,7 @@ def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUs
     ):
         raise Unread(
             'It ties the first treatment to another event. Make that a criterion, or write, for example, "The first '
-            'dose of either drug that qualifies, with atrial fibrillation in the year before it".'
+            'qualifying dose of either drug after a diagnosis of atrial fibrillation".'
         )
     if "prior_observation" in stated and "washout" not in stated:
         raise Unread(
@@ -265,7 +266,7 @@ def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroR
     except Unread as unread:
         if reading := _at_an_event(said, language, context):
             return reading
-        if not unread.doubt.text.endswith("plainer terms."):
+        if not unread.doubt.text.endswith(("plainer terms.", 'ICU admission".')):
             raise
         raise Unread(f"{unread.doubt.text} {_WORDINGS}") from None
     # "Eligible" and "qualifying" are idle words in most designs.
@@ -274,7 +275,7 @@ def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroR
             return reading
     kept = []
     for clause in found.clauses:
-        if clause.unread and not _is_remark(clause, design):
+        if clause.unread and not _is_remark(_with_anchor(clause, design, context), design):
             continue
         kept.append(clause)
         if clause.unread and isinstance(design, FirstUse) and narrative.ties_by_day(clause.words):
@@ -308,6 +309,9 @@ def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: 
             except Unread as why:
                 unread[sentence, defines] = why
     if not found.is_at_an_event:
+        for why in unread.values():
+            if isinstance(why, at_event.Unfit):
+                raise why
         return None
     left = [
         _Clause(sentence, words, defines, unread=Unread(f"{why.doubt.text} For example: {at_event.EXAMPLE}"))
@@ -324,6 +328,15 @@ def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: 
         records=records,
         insists=bool(records) and records != ("given",),
     )
+
+
+def _with_anchor(clause: _Clause, design: FirstUse | Landmark, context: Context) -> _Clause:
+    words = list(clause.words)
+    known = replace(context, setting=context.setting.model_copy(update={"time_zero": design}))
+    for start, end in reversed(anchor_spans(words, known)):
+        if words[start].type != "ENCOUNTER" and words[start].article != "a":
+            words[start:end] = [replace(words[start], type="ANCHOR")]
+    return replace(clause, words=words)
 
 
 def _is_remark(clause: _Clause, design: FirstUse | Landmark) -> bool:

@@ -85,7 +85,7 @@ class Tie:
     same_encounter: bool = False
     absent: bool = False
     is_open: bool = True
-    needs: Literal["any_one", "no_time_zero", "a_stay", None] = None
+    needs: Literal["any_one", "no_time_zero", "a_stay", "one_subject", None] = None
     is_loose: bool = False
 
 

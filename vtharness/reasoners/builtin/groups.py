@@ -29,9 +29,10 @@ from vtharness.reasoners.builtin.drafts import (
     only,
 )
 from vtharness.reasoners.builtin.logic import drafts, given, is_greedy
+from vtharness.reasoners.builtin.modifiers import modifiers
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.replacing import replacing
-from vtharness.reasoners.builtin.subjects import Quantifier, modifiers
+from vtharness.reasoners.builtin.subjects import Quantifier
 from vtharness.reasoners.builtin.ties import is_tied_loosely
 
 _IDLE = frozenset(("plain", "with", "people", "pause"))

@@ -12,7 +12,7 @@ from vtharness.contracts.base import first_problem, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, Doubt
-from vtharness.reasoners.builtin import amounts, groups, logic, stretches, subjects, ties, times
+from vtharness.reasoners.builtin import amounts, groups, logic, modifiers, stretches, subjects, ties, times
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
 from vtharness.reasoners.builtin.effort import spend
@@ -21,7 +21,7 @@ from vtharness.reasoners.builtin.parser import Action, actions_of, parse
 
 T = TypeVar("T")
 
-_ACTIONS = actions_of(amounts, times, ties, stretches, subjects, logic, groups)
+_ACTIONS = actions_of(amounts, times, ties, stretches, subjects, modifiers, logic, groups)
 _CODED = ("diagnosis", "procedure", "coded")
 _FINISHING_STEPS, _LETTER_STEPS = 30, 8
 _ADVICE = "Reword it in plainer terms."

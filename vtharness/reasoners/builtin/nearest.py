@@ -23,6 +23,8 @@ _NOW = re.compile(r"(?i)\b(?:active|current|ongoing) ")
 _ADMITTED_FOR = re.compile(
     r"(?i)\b(hospitali[sz](?:ation|ed)|(?<!icu )(?<!care )(?<!unit )admission) (?:for|due to) (?![<>=\d]|at |more|less)"
 )
+_NEW = re.compile(r"(?i)^(?:an? )?(?:newly diagnosed|incident|new[- ]onset|first(?! (?:ever|time|degree|line|\d))) ")
+_REQUIRING = r"(?i) (?:requiring|leading to) (?:hospitali[sz]ation|hospital admission)"
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
 _EXAMPLE_LIST = re.compile(
@@ -121,6 +123,10 @@ def _repaired(text: str) -> list[str]:
         return [bracket.expand(r"\1 with \2\3"), bracket.expand(r"\1, defined as \2\3")]
     if _ADMITTED_FOR.search(text):
         return [_ADMITTED_FOR.sub(rf"\1 with a {kind}diagnosis of ", text) for kind in ("primary ", "")]
+    if _NEW.search(text):
+        return [_NEW.sub("first-ever ", text)]
+    if re.search(_REQUIRING, text):
+        return [re.sub(_REQUIRING, said, text) for said in (" during a hospital admission", " with same-day admission")]
     if _NOW.search(text) and re.search(r"\d", text):
         return [_NOW.sub("", text)]
     if " and " in text and not re.search(r"\b(?:or|both|between)\b", text):

@@ -70,7 +70,7 @@ def rule_of(context: Context, draft: Draft) -> rules.Truth:
     if any(
         "zero_pronoun" in one.marks or any("pronoun" in when.zero_words for when in one.of(When)) for one in dated[1:]
     ):
-        raise Misfit('"That date" could be time zero or the other event\'s. Write "time zero" if that is meant.')
+        raise Misfit('"That date" could be time zero or the other event\'s. Write "time zero" or "that event".')
     rule = _rule(context, draft)
     if rule is None:
         raise Misfit("It restricts nobody. Remove it.")

@@ -64,7 +64,7 @@ def on_era_term(parts: Parts) -> Stretch:
     return Stretch("grace" if word(parts, "GRACE") else "gap", only(parts, Duration)[0])
 
 
-def _narrowed(clause: Clause, events: rules.Events) -> rules.Events:
+def _narrowed(clause: Clause, events: rules.Events, is_summed: bool = False) -> rules.Events:
     terms: dict[str, Any] = {one.term: one.value for one in clause.of(Stretch)}
     marks, subjects = clause.marks, clause.subjects
     if len(terms) < len(clause.of(Stretch)) or {"first_ever", "episode"} <= marks:
@@ -77,6 +77,8 @@ def _narrowed(clause: Clause, events: rules.Events) -> rules.Events:
         raise Misfit(_NO_QUIET if not quiet else 'Write "a new episode of ...", or "in the 30 days before that event".')
     if (terms or "continuous" in marks) and any(one.domain != "drug" for one in events.concepts):
         raise Misfit
+    if is_summed and [*terms] == ["stockpiling"]:
+        terms["gap"] = Duration(amount=0, unit="days")
     if (terms or "continuous" in marks) and "gap" not in terms:
         raise Misfit(_NO_GAP)
     era = rules.Era(**terms) if terms else None
@@ -114,7 +116,12 @@ def under_way(context: Context, clause: Clause, events: rules.Events) -> list[ru
     is_tied = any("tied" in when.zero_words for when in clause.of(When))
     if not lasting or context.is_outcome or is_tied or marks & {"new", *PICKING} or clause.of(Times):
         return [events]
-    if not window and marks & {"at_zero", "current", "still"}:
+    # One that has codes for its status, as dialysis has, also goes on between its sessions.
+    if (
+        not window
+        and marks & {"at_zero", "current", "still"}
+        and not any(conditions[one.name].history for one in lasting)
+    ):
         window = Window(start=ON_OR_BEFORE.end, end=ON_OR_BEFORE.end)
     if not window or not window.start or window.holds:
         return [events]
@@ -154,10 +161,10 @@ def length_rule(context: Context, clause: Clause, events_of: Callable[..., rules
         raise Misfit(FOR_SO_LONG)
     if not (window.start or is_summed or "total" in clause.marks):
         raise Misfit(FOR_SO_LONG)
-    test, unit = length_of(clause)
-    if unit != "days":
-        raise Misfit("Exposure is counted in calendar days.")
-    exposed = rules.DaysExposed(events=_narrowed(clause, events_of(context, plain, window=window)))
+    if {edge.amount.unit for pair in said.ranges for edge in pair if edge} - {None, "days", "weeks"}:
+        raise Misfit("Exposure is counted in calendar days. Give it in days.")
+    test, _ = length_of(clause)
+    exposed = rules.DaysExposed(events=_narrowed(clause, events_of(context, plain, window=window), is_summed=True))
     return rules.Compare(value=exposed, test=test)
 
 

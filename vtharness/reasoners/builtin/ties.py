@@ -6,7 +6,6 @@ from dataclasses import replace
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.protocol import FirstUse
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context
@@ -31,6 +30,9 @@ _WHICH_ONE = (
     'name, or write "time zero".'
 )
 _WHAT_IS_IT = '"It" could be time zero or the first event. Write "time zero" or "that event".'
+_NO_DIRECTION = (
+    'The time between the two has no direction. Write "before", "after" or "before or after", and then from what.'
+)
 _NO_TEST = (
     "The event that another is tied to can only be present or absent. For a test of a number, name the test first, "
     'as in "hemoglobin < 7 g/dL within 2 days after a ...".'
@@ -55,7 +57,7 @@ def anchored_on_other(when: When) -> Tie:
 
 
 def on_undirected_tie(_parts: Parts) -> When:
-    raise Misfit('"Within ... of" another event has no direction. Write "before", "after" or "before or after".')
+    raise Misfit(_NO_DIRECTION)
 
 
 def on_with_other(parts: Parts) -> Tie:
@@ -67,7 +69,9 @@ def on_with_other(parts: Parts) -> Tie:
         return replace(tie, window=ANY_TIME, same_encounter=True)
     for when in only(parts, When):
         anchors, is_it = {bound.anchor for bound in when.window.bounds}, when.zero_words == {"pronoun"}
-        if when.other or when.needs or when.undirected or anchors != {"time_zero" if is_it else "row"}:
+        if when.undirected:
+            raise Misfit(_NO_DIRECTION)
+        if when.other or when.needs or anchors != {"time_zero" if is_it else "row"}:
             raise Misfit
         window = rewrite(when.window, Bound, lambda bound: bound.model_copy(update={"anchor": "row"}))
         return replace(tie, window=window, needs="no_time_zero" if is_it else None, is_loose=_is_after(window))
@@ -76,6 +80,14 @@ def on_with_other(parts: Parts) -> Tie:
 
 def _is_after(window: Window) -> bool:
     return window.start == _JUST_BESIDE and bool(window.end)
+
+
+def on_pair(parts: Parts) -> Tie:
+    """ "A and B within 2 days of each other", or on one day, or in one encounter. A's time is the pair's."""
+    if not (lengths := only(parts, Duration)):
+        return replace(on_with_other(parts), needs="one_subject")
+    start, end = (Bound(anchor="row", offset=offset, inclusive=True) for offset in (-lengths[0], lengths[0]))
+    return Tie(only(parts, Clause)[0], Window(start=start, end=end), is_open=False, needs="one_subject")
 
 
 def on_with_diagnosis(parts: Parts) -> Tie:
@@ -125,6 +137,18 @@ def with_ties_checked(clause: Clause) -> Clause:
         earlier, later = after[:place], after[place + 1 :]
         if tie.needs == "no_time_zero" and (only(tuple(earlier), When) or {*map(Mark, NOW)} & {*earlier}):
             raise Misfit(_WHAT_IS_IT)
+        things = clause.subjects.things
+        if tie.needs == "one_subject" and (things[1:] or earlier):
+            raise Misfit
+        if (
+            not clause.subjects.enclosed
+            and not earlier
+            and things[-1].article
+            and not (things[0].article or clause.before)
+        ):
+            raise Misfit(
+                'It is not clear whether the other event is asked of each. Write "each with", or use sub-items.'
+            )
         if tie.needs == "a_stay" and not _is_a_stay(clause, earlier):
             raise Misfit
         if later and later[0] != Mark("pause"):
@@ -205,12 +229,13 @@ def _is_any_one(context: Context, tie: Tie, events: rules.Events) -> bool:
         return "any" in marks or ("article_a" in marks and not is_the_anchor)
     if marks & {"any", "article_a", "first_ever"}:
         return True
-    own = find((context.setting.arms, None if isinstance(design, FirstUse) else design), Concept)
-    return (
-        bool(design)
-        and "article_the" not in marks
-        and not any(_overlap(context, a, b) for a in own for b in events.concepts)
-    )
+    # With no article, only a name that the protocol gives codes is surely not the study's own event.
+    is_coded = all(one.codes for one in tie.other.subjects.things) or {*events.concepts} <= {
+        *context.setting.definitions
+    }
+    own = find((context.setting.arms, design), Concept)
+    is_own = any(_overlap(context, one, other) for one in own for other in events.concepts)
+    return bool(design) and is_coded and not is_own and "article_the" not in marks
 
 
 def _overlap(context: Context, one: Concept, other: Concept) -> bool:

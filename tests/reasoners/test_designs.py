@@ -166,7 +166,8 @@ def test_an_unclear_time_zero_is_asked_about(words, said):
         (
             LANDMARK,
             "inclusion",
-            "Meet the shock criteria in the first 12 hours:\n  - lactate > 2 mmol/L (predefined threshold), OR\n  - INR > 2",
+            "Meet the shock criteria in the first 12 hours:\n  - lactate > 2 mmol/L (predefined threshold), OR"
+            "\n  - INR > 2",
             "Lactate > 2 mmol/L or INR > 2 within 0-12h",
         ),
         (

@@ -271,9 +271,10 @@ def _treatment(text: str, language: Language, context: Context, design: Design |
 
 def _restating(words: list[Word], context: Context) -> list[Word]:
     """ "Ticagrelor users with PCI" says no more than a time zero at PCI does."""
+    words = [replace(one, type="WITH") if one.text.lower() == "undergoing" else one for one in words]
     words = with_shorthand(words, context)
     for start, end in anchor_spans(words, context):
-        if end == len(words) and start > 1 and words[start - 1].text.lower() in ("with", "undergoing"):
+        if end == len(words) and start > 1 and words[start - 1].type == "WITH":
             return words[: start - 1]
     return words
 

@@ -7,7 +7,7 @@ from vtharness.contracts.protocol import Period
 from vtharness.reasoners.builtin.drafts import Misfit, only
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.parser import Parts, values, word
+from vtharness.reasoners.builtin.parser import Action, Parts, values, word
 
 _LETTERS = {
     **dict.fromkeys(("BETWEEN", "FROM", "SINCE", "AFTER", "ON_OR_AFTER", "BEFORE"), "<"),
@@ -40,6 +40,13 @@ def _one_date(parts: Parts) -> Period:
     return Period(first=last + day if word(parts, "AFTER") else first)
 
 
+def _one_period(parts: Parts) -> Period:
+    period, *others = only(parts, Period)
+    if others:
+        raise Misfit
+    return period
+
+
 ACTIONS = {"dates": _dates, "one_date": _one_date}
 
 
@@ -53,5 +60,6 @@ def without_period(text: str, language: Language) -> tuple[str, Period | None]:
     if not (found := re.search("[<=]d(?:[-=]d)?", letters)):
         return text, None
     said = words[found.start() : found.end()]
-    period = language.meanings(said, "design", dict(ACTIONS)).the_one(lambda one: one)
+    actions: dict[str, Action] = {**ACTIONS, "design": _one_period}
+    period = language.meanings(said, "design", actions).the_one(lambda one: one)
     return text[: said[0].start].rstrip(" ,") + text[said[-1].end :], period

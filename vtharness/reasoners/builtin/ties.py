@@ -121,7 +121,7 @@ def on_sequence(parts: Parts) -> Tie:
     wrong_way = ("PRIOR", "PRECEDING", "LAST") if follows else ("NEXT", "FOLLOWING")
     if word(parts, *wrong_way) or (follows and follows.text.lower() != "followed"):
         raise Misfit
-    near = _THAT_DAY if word(parts, "THAT_DAY_TOO", "THE_SAME_DAY") else _JUST_BESIDE
+    near = _THAT_DAY if word(parts, "THAT_DAY_TOO", "ON_THE_DAY_OR") else _JUST_BESIDE
     (length,) = only(parts, Duration)
     far = Bound(anchor="row", offset=length if follows else -length, inclusive=True)
     window = Window(start=near, end=far) if follows else Window(start=far, end=near)

@@ -91,7 +91,9 @@ class _Listing:
     def _member(self, item: Text, shared: Shared) -> Covariate | None:
         name, offers = trimmed(item.text), dict[str, Doubt]()
         while True:
-            given = {topic: one for topic, one in self.reader.context.answers.items() if not topic.startswith(CODES_FOR)}
+            given = {
+                topic: one for topic, one in self.reader.context.answers.items() if not topic.startswith(CODES_FOR)
+            }
             answers = given | dict.fromkeys(offers, USE_THE_LIST)
             reader = replace(self.reader, context=replace(self.reader.context, answers=answers))
             try:
@@ -137,7 +139,9 @@ class _Listing:
         is_one = len(self.unread) == 1
         lines = [f'The covariate "{name}": {_first_sentence(why)}' for name, why in self.unread.items()]
         lines += [_HOW_TO_REWORD.format(these="this" if is_one else "these")] * bool(self.found)
-        self.reader.chosen(f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT)
+        self.reader.chosen(
+            f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT
+        )
 
     def _ask_about_the_lists(self) -> None:
         if self.offers:
@@ -145,7 +149,10 @@ class _Listing:
             texts = [one.text.partition(" Or give your own.")[0] for one in self.offers.values()]
             advice = f"Or give your own. {HOW_TO_ADD_CODES}"
             way_out = LEAVE_OUT if len(self.uncoded) == 1 else LEAVE_THESE_OUT
-            if self.reader.chosen(f"{CODES_FOR} {names}", "\n".join((*texts, advice)), USE_THE_LIST, way_out) == way_out:
+            if (
+                self.reader.chosen(f"{CODES_FOR} {names}", "\n".join((*texts, advice)), USE_THE_LIST, way_out)
+                == way_out
+            ):
                 self.found = [(one, shared) for one, shared in self.found if one.name not in self.uncoded]
                 self.left_out += self.uncoded
 
@@ -159,7 +166,11 @@ class _Listing:
             ]
             why = f"It leaves open which value is taken of {', '.join(names)}."
             options = [f"the {each} value" for each in shared.statistics]
-            which = self.reader.chosen(f"which value: {', '.join(names)}", why, *options).removeprefix("the ").removesuffix(" value")
+            which = (
+                self.reader.chosen(f"which value: {', '.join(names)}", why, *options)
+                .removeprefix("the ")
+                .removesuffix(" value")
+            )
         statistic = worst(self.reader, one.rule) if which == "worst" else which.replace(" ", "_")
         return one.rule.model_copy(update={"statistic": statistic})
 
@@ -182,7 +193,10 @@ def _sharing(reader: Reader, earlier: Sequence[Covariate], last: Covariate) -> S
     window, terms = windows[0].model_copy(update={"holds": None}), reader.context.terminology
     undated = [one for one in earlier if in_window(one.rule, window, terms) != one.rule]
     if any(
-        events.window and events.window.start for one in earlier if one not in undated for events in rules.outer_events(one)
+        events.window and events.window.start
+        for one in earlier
+        if one not in undated
+        for events in rules.outer_events(one)
     ):
         return earlier
     if (

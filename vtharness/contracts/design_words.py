@@ -41,7 +41,7 @@ def time_zero(design: Design) -> str:
 
 
 def _at_event(design: AtEvent) -> str:
-    event = subject(design.anchor) if design.anchor else "event of any arm"
+    event = f"event of [{subject(design.anchor)}]" if design.anchor else "event of any arm"
     conditions = [f"is {period_of(design.period)}"] * bool(design.period) + ["has exactly one arm"]
     conditions += [f"as time zero makes this true: [{rule(design.provided)}]"] if design.provided else []
     qualifies = " and ".join(conditions)

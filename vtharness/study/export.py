@@ -44,6 +44,7 @@ def _present(workspace: Workspace) -> set[str]:
 def _queries(workspace: Workspace, contracts: Contracts, results: Results) -> dict[str, str]:
     present = _present(workspace)
     names = [*PRODUCTS, *["diagnostics"] * bool(results.analysed), *(variant_tables.VIEWS if results.variants else ())]
+    names += ["generated_covariates"] * ("generated_covariates" in present)
     queries = {name: product_query(workspace, name) for name in names}
     if results.analysed and "analysis" in present:
         queries |= {name: product_query(workspace, name) for name in ("estimates", *patients.VIEWS)}

@@ -10,6 +10,9 @@ from pydantic_core import to_jsonable_python
 
 T = TypeVar("T")
 
+# Most parts are of these types, and pydantic's `isinstance` is slow.
+_LEAVES = frozenset((str, int, float, bool, type(None)))
+
 
 class Contract(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -29,7 +32,7 @@ def digest(*parts: object) -> str:
 
 
 def find(node: object, kind: type[T]) -> list[T]:
-    """Every distinct part of `node` of this type, in the order written."""
+    """Every distinct part of `node` of this type, in the order written. Plain text and numbers are no parts."""
     found: list[T] = []
     alike: dict[int, list[T]] = {}
     for part in _walk(node):
@@ -48,13 +51,15 @@ def _rough_hash(part: object) -> int:
 
 
 def _walk(node: object) -> Iterator[object]:
-    yield node
-    if isinstance(node, Contract):
-        for child in vars(node).values():
-            yield from _walk(child)
-    elif isinstance(node, tuple | list):
-        for child in node:
-            yield from _walk(child)
+    waiting = [node]
+    while waiting:
+        if type(part := waiting.pop()) in _LEAVES:
+            continue
+        yield part
+        if isinstance(part, (tuple, list)):
+            waiting += reversed(part)
+        elif isinstance(part, Contract):
+            waiting += reversed(vars(part).values())
 
 
 def rewrite(node: T, kind: type[C], change: Callable[[C], object]) -> T:

@@ -2,6 +2,7 @@
 
 from vtharness.contracts import design_words, endpoint_words, words
 from vtharness.contracts.protocol import Variant
+from vtharness.contracts.time import Window
 
 
 def variant(one: Variant) -> str:
@@ -15,7 +16,10 @@ def variant(one: Variant) -> str:
     said += [f"the arms' drugs are those {' or '.join(one.records)}"] * bool(one.records)
     said += [f"without {', '.join(one.drops)}"] * bool(one.drops)
     said += [f"one more {new.side}: [{words.rule(new.rule)}{words.if_unknown(new.if_unknown)}]" for new in one.adds]
-    said += [f"for every outcome, {endpoint_words.risk_window(one.follow_up)}"] if one.follow_up else []
+    if risk := one.follow_up:
+        said += [f"every outcome is at risk {words.window(Window(start=risk.start))}"] if risk.start else []
+        said += [f"every outcome's horizon is {words.duration(risk.horizon)}"] if risk.horizon else []
+        said += [f"every outcome is also censored at {endpoint_words.censoring(end)}" for end in risk.censoring]
     said += ["no outcome has a horizon"] * one.open_ended
     said += [endpoint_words.analysis(one.analysis)] if one.analysis else []
     return "; ".join(said)

@@ -45,22 +45,30 @@ def copies(workspace: Workspace, revision: Revision, approval: Approval | None) 
 
 
 def sql_files(contracts: Contracts) -> dict[str, str]:
-    cohort, plans, bindings = contracts.cohort, contracts.eligibility.criteria, contracts.grounding.bindings
-    flags = compile_flags({plan.id: plan for plan in plans}, bindings, cohort.clock)
+    plans = contracts.eligibility.criteria
     tables = {plan.id: exp.table_(f"{plan.id.lower()}_met") for plan in plans}
-    views = compile_products(cohort.arm_names, plans, exp.table_("candidates"), tables)
-    return {
-        "cohort.sql": "-- The base cohort is the rows where left_out is null.\n"
-        + formatted(compile_cohort(cohort, bindings)),
-        "criteria.sql": "-- Whether each criterion is met. base_cohort is the result of cohort.sql.\n"
-        + formatted(flags),
-        "products.sql": "-- candidates is the result of cohort.sql, and each *_met one column of criteria.sql.\n"
-        + "\n".join(f"CREATE VIEW {name} AS\n{formatted(query)}" for name, query in views.items()),
-    } | (_of_analysis(contracts) if contracts.analysis.variants else {})
+    views = compile_products(contracts.cohort.arm_names, plans, exp.table_("candidates"), tables)
+    products = "-- candidates is the result of cohort.sql, and each *_met one column of criteria.sql.\n"
+    products += "\n".join(f"CREATE VIEW {name} AS\n{formatted(query)}" for name, query in views.items())
+    return _of_cohort(contracts) | _of_criteria(contracts) | {"products.sql": products} | _of_analysis(contracts)
+
+
+def _of_cohort(contracts: Contracts) -> dict[str, str]:
+    query = compile_cohort(contracts.cohort, contracts.grounding.bindings)
+    return {"cohort.sql": "-- The base cohort is the rows where left_out is null.\n" + formatted(query)}
+
+
+def _of_criteria(contracts: Contracts) -> dict[str, str]:
+    plans = {plan.id: plan for plan in contracts.eligibility.criteria}
+    query = compile_flags(plans, contracts.grounding.bindings, contracts.cohort.clock)
+    lead = "-- Whether each criterion is met. base_cohort is the result of cohort.sql.\n"
+    return {"criteria.sql": lead + formatted(query)}
 
 
 def _of_analysis(contracts: Contracts) -> dict[str, str]:
     plan = contracts.analysis
+    if not plan.variants:
+        return {}
     read: dict[str, CovariatePlan | Dated] = {one.id: one for one in (*plan.covariates, *plan.subgroups) if one.rule}
     labels: dict[str, str] = {}
     follow_up = []
@@ -91,15 +99,19 @@ def _of_analysis(contracts: Contracts) -> dict[str, str]:
 
 def _of_variants(contracts: Contracts) -> str:
     """Of each variant, the statements that differ from the study's, for the primary outcome."""
-
-    def scripts(plans: Contracts) -> dict[str, str]:
-        primary = plans.analysis.model_copy(update={"outcomes": tuple(filter(None, [plans.analysis.primary]))})
-        return sql_files(plans.model_copy(update={"analysis": primary}))
-
-    own, parts = scripts(contracts), ["-- Where each variant's statements differ, for the primary outcome.\n"]
-    for name in contracts.variants:
-        differing = {file: text for file, text in scripts(contracts.of_variant(name)).items() if text != own.get(file)}
-        parts += [f"-- {' '.join(name.split())}: {file}\n{text}" for file, text in differing.items()]
+    parts = ["-- Where each variant's statements differ, for the primary outcome.\n"]
+    study = contracts.analysis
+    for name, branch in contracts.variants.items():
+        own, plan = contracts.of_variant(name), branch.analysis
+        files = (_of_cohort(own) if branch.cohort else {}) | (_of_criteria(own) if branch.eligibility else {})
+        if plan.primary and (plan.primary, plan.covariates, plan.generated) != (
+            study.primary,
+            study.covariates,
+            study.generated,
+        ):
+            primary = plan.model_copy(update={"outcomes": (plan.primary,)})
+            files |= _of_analysis(own.model_copy(update={"analysis": primary}))
+        parts += [f"-- {' '.join(name.split())}: {file}\n{text}" for file, text in files.items()]
     return "\n".join(parts)
 
 

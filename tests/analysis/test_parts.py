@@ -93,6 +93,7 @@ def test_a_prior_outcome_leaves_a_patient_out_of_that_outcome_alone_and_the_gap_
     assert [followed(study), followed(study, "O2")] == [[(5, "outcome"), (5, "outcome"), PRIOR], [free] * 3]
 
 
+@pytest.mark.slow
 def test_a_window_for_prior_outcomes_may_not_reach_into_follow_up(tiny):
     observed(tiny, 99, 99)
     coded(tiny, bleeding={1: [2]})
@@ -122,6 +123,7 @@ def test_a_diagnosis_coded_at_discharge_confirms_what_another_part_dates(mimic):
     assert "dated by part 2 (warfarin)" in report(study)
 
 
+@pytest.mark.slow
 def test_the_onset_of_diagnoses_is_one_question_and_negative_controls_raise_none(mimic):
     mimic.enrol(2)
     mimic.add(
@@ -135,6 +137,7 @@ def test_the_onset_of_diagnoses_is_one_question_and_negative_controls_raise_none
     assert "3 negative controls" in said and "Control: O4, a diagnosis of L62 (ICD-10 L62)" in said
 
 
+@pytest.mark.slow
 def test_a_diagnosis_that_is_coded_after_the_icu_stay_can_be_counted_for_the_whole_admission(mimic):
     mimic.enrol(2)
     mimic.add(

@@ -97,6 +97,17 @@ def test_one_cause_is_one_question_and_nothing_is_asked_for_want_of_a_design(sit
     ]
 
 
+def test_three_of_a_kind_are_one_question_and_each_can_still_be_answered_otherwise(site, tmp_path):
+    drugs = [f"{name} in the 9 days before time zero" for name in ("Warfarin", "Heparin", "Enoxaparin")]
+    study = site.run(tmp_path / "study", document([], [*drugs, "Prior sepsis", "Prior asthma", "Prior gout"]))
+    assert {"codes", "records"} <= {one.about for one in study.questions()}
+    study.answer({"codes": "use those lists", "records": "E2: ordered\ngiven"})
+    assert [(one.question.about, one.text) for one in study.revision.state.answered if "E" in one.question.about] == [
+        *((name, "use that list") for name in ("E4", "E5", "E6")),
+        *(("E1", "given"), ("E2", "ordered"), ("E3", "given")),
+    ]
+
+
 def test_an_analysis_with_no_outcome_is_asked_for_one(site, tmp_path):
     study = site.run(tmp_path / "study", f"{document()}\n## Analysis\nCox model.\n")
     study.answer({"outcome": "Death within 90 days"})

@@ -53,13 +53,13 @@ def check_arms(reading: Reading, zero: briefs.TimeZeroReading | None, terms: Ter
 
 
 def _share_rows(one: Events, other: Events, terms: Terminology) -> bool:
-    """Arms of one drug may be told apart by its route or dose."""
+    """Arms of one drug may be told apart by its route or dose, or by the events around it."""
 
     def meanings(label: Label) -> set[str]:
         return {each for name in label.any_of for each in terms.meanings(label.field, name) or (name,)}
 
     pairs = [(a, b) for a in one.labels for b in other.labels if a.field == b.field]
-    if any(not meanings(a) & meanings(b) for a, b in pairs):
+    if one.near != other.near or any(not meanings(a) & meanings(b) for a, b in pairs):
         return False
     if one.dose and other.dose and one.dose.per == other.dose.per:
         if all(_is_below(a, b) or _is_below(b, a) for a in one.dose.test for b in other.dose.test):
@@ -69,7 +69,11 @@ def _share_rows(one: Events, other: Events, terms: Terminology) -> bool:
 
 def ingredients(terms: Terminology, concepts: tuple[Concept, ...]) -> set[object]:
     return {
-        part for concept in concepts for part in terms.ingredients(concept.name) or concept.codes or (concept.name,)
+        part
+        for concept in concepts
+        for part in terms.ingredients(concept.name)
+        or tuple(one for one in concept.codes if not one.excluded)
+        or (concept.name,)
     }
 
 

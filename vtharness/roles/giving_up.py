@@ -20,6 +20,7 @@ def giving_up(entry: Entry) -> Answer:
         words=entry.words,
         text=_TEXT,
         options=(way_out, READ_IT),
+        default=way_out,
     )
     return Answer(question=question, text=way_out)
 
@@ -29,4 +30,4 @@ def is_given_up(entry: Entry, subject: Subject) -> bool:
     question = giving_up(entry).question
     if question.id not in subject.loop.answers:
         return False
-    return subject.ask(GIVEN_UP, _TEXT, question.options) == question.options[0]
+    return subject.ask(GIVEN_UP, _TEXT, question.options, question.default) == question.default

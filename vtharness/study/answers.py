@@ -10,7 +10,7 @@ from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.questions import Answer, AnswerFile, Question, SavedAnswer, SavedRewording, question_id
 from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
-from vtharness.reasoners.briefs import CODES_FOR
+from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
 from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.endpoints import reworded_in_part
@@ -63,14 +63,16 @@ def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
         return _recorded(inputs, Answer(question=question, text=text.strip()))
     if not is_wording(text):
         raise not_an_option(question, text)
-    said = rewording.lines_of(text, inputs.script, (*(one.casefold() for one in question.options), *_GIVES_UP))
+    orders = (*(one.casefold() for one in question.options), *_GIVES_UP)
+    said = rewording.lines_of(text, inputs.script, orders, [one.id for one in question.covers])
     closing = [one for one in said if not one.part and not one.about and _is_an_order(question, one.words)]
     for one in (one for one in said if one.about):
-        asked = next((each for each in (question, *question.covers) if each.about == one.about), None)
-        words = scripts.find_entry(inputs.script, one.about).words
-        asked = asked or Question(id=one.about, about=one.about, topic="wording", words=words, text="")
+        asked = next((each for each in _all([question]) if one.about in (each.id, each.about)), None)
+        if not asked:
+            words = scripts.find_entry(inputs.script, one.about).words
+            asked = Question(id=one.about, about=one.about, topic="wording", words=words, text="")
         inputs = with_answer(inputs, asked.model_copy(update={"covers": ()}), one.words)
-    rest = tuple(one for one in question.covers if all(one.about != each.about for each in said))
+    rest = tuple(one for one in question.covers if all(each.about not in (one.id, one.about) for each in said))
     question = question.model_copy(update={"covers": rest})
     inputs = _with_words(inputs, question, [one for one in said if not one.about and one not in closing], text)
     for one in closing:
@@ -110,7 +112,7 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
     if question.topic not in folding.FOLDS:
         place = question.options.index(option)
         return _recorded(inputs, *(Answer(question=one, text=one.options[place]) for one in covers))
-    own = {folding.ALL_ASIDE: SET_ASIDE, folding.DEFAULTS: None}.get(option, option)
+    own = {folding.ALL_ASIDE: SET_ASIDE, folding.ALL_LISTS: USE_THE_LIST, folding.DEFAULTS: None}.get(option, option)
     return _recorded(inputs, *(Answer(question=one, text=own or one.default or "") for one in covers))
 
 
@@ -160,7 +162,7 @@ def check_understood(state: State, question: Question, text: str) -> None:
     """A mistyped option must not replace the protocol's words."""
     if not question.options or question.takes_note or option_of(question, text):
         return
-    first, *others = rewording.lines_of(text, state.inputs.script)
+    first, *others = rewording.lines_of(text, state.inputs.script, questions=[one.id for one in question.covers])
     if others or first.part or first.about or _is_an_order(question, first.words):
         return
     for one in _all(state.questions):

@@ -9,17 +9,24 @@ from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, Entry, Script
 from vtharness.contracts.questions import Answer, Question, question_id
 from vtharness.contracts.study import Inputs, State
-from vtharness.reasoners.briefs import CODES_FOR
+from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
 from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, role_named_in
 from vtharness.reasoners.builtin.routing import is_of_subgroups
 from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE
 from vtharness.roles.giving_up import giving_up
 
-SECONDARY, METHOD, UNPLACED, DATA = "secondary", "method", "passages", "data"
-FOLDS = (SECONDARY, METHOD, UNPLACED, DATA)
+SECONDARY, METHOD, UNPLACED, DATA, CODES, RECORDS = FOLDS = (
+    "secondary",
+    "method",
+    "passages",
+    "data",
+    "codes",
+    "records",
+)
 ALL_ASIDE, DEFAULTS, ASK_EACH = "set them aside", "take each default", "ask about each"
+ALL_LISTS = "use those lists"
 
-_BY_ID = 'To treat one otherwise, answer with a line for it, "{id}: new words", and with the option on a last line.'
+_BY_ID = 'To treat one otherwise, answer with a line for it, "{id}: ...", and end with an option for the rest.'
 _TEXTS = {
     SECONDARY: (
         "These cannot be run as they stand, and neither the cohort nor the primary estimate rests on them. Setting "
@@ -32,7 +39,10 @@ _TEXTS = {
         'as "exclusion: new words" adds a part.'
     ),
     DATA: "The data leave these open about the covariates.",
+    CODES: "These name conditions without codes, and a list is offered for each.",
+    RECORDS: "These do not say whether a drug must have been given or only ordered, and this site records both.",
 }
+_GIVEN_OR_ORDERED = ("given", "ordered")
 _WAYS_OUT = (SET_ASIDE, "leave it out")
 # These are asked under the first outcome, for all of them.
 _SHARED = ("grace", "observation of")
@@ -50,19 +60,21 @@ def folded(inputs: Inputs, derive: Callable[[Inputs], State]) -> State:
         side = _of_secondary_parts(state.questions, script) if _has_design(state) else []
         standing = state.inputs.answers.get(_identity(SECONDARY, script))
         is_settled = standing.text == ALL_ASIDE if standing else inputs.accept_defaults and len(side) > 1
-        given = [settling(one, script).model_copy(update={"origin": "default"}) for one in side if is_settled]
+        given = [settling(one, script, by_default=not standing) for one in side if is_settled]
         new = {one.question.id: one for one in given if state.inputs.answers.get(one.question.id) != one}
         if not new:
             return state.model_copy(update={"questions": tuple(_shown(state))})
         inputs = state.inputs.model_copy(update={"answers": state.inputs.answers | new})
 
 
-def settling(question: Question, script: Script) -> Answer:
+def settling(question: Question, script: Script, by_default: bool = False) -> Answer:
     """The answer that lets the study go on without a secondary part, or with it if there is a default."""
     options = [question.default] * (question.default != NO_ESTIMATE) + [*_WAYS_OUT]
-    if option := next((one for one in options if one in question.options), None):
+    option = next((one for one in options if one in question.options), None)
+    if option and not by_default:
         return Answer(question=question, text=option)
-    return giving_up(next(one for one in script.entries if one.id == question.about))
+    answer = giving_up(next(one for one in script.entries if one.id == question.about))
+    return answer.model_copy(update={"origin": "default" if by_default else "answer"})
 
 
 def _shown(state: State) -> list[Question]:
@@ -77,13 +89,14 @@ def _shown(state: State) -> list[Question]:
             if one.topic == "wording" and _OF_THE_DESIGN.search(one.words)
         ]
         asked, side = [one for one in asked if one not in waiting and one not in side], []
-    groups: dict[str, list[Question]] = {SECONDARY: side, METHOD: [], UNPLACED: [], DATA: []}
+    groups: dict[str, list[Question]] = {name: [] for name in FOLDS} | {SECONDARY: side}
     for one in asked:
         if one not in side and (entry := entries.get(one.about)) and (name := _fold_of(one, entry)):
             groups[name].append(one)
     for name, group in groups.items():
         earlier = state.inputs.answers.get(_identity(name, script))
-        if len(group) > 1 and not (earlier and earlier.text == ASK_EACH):
+        # Two criteria are better asked apart, each with its own counts.
+        if len(group) > 1 + (name in (CODES, RECORDS)) and not (earlier and earlier.text == ASK_EACH):
             asked = [*(one for one in asked if one not in group), _fold(name, group, script)]
     return _by_cause(asked)
 
@@ -122,8 +135,11 @@ def _fold_of(question: Question, entry: Entry) -> str | None:
         return None if entry.doubt.startswith((AMONG_CRITERIA, DEFINED_TWICE)) else UNPLACED
     if question.topic == "wording" and set(question.options) == {NO_ESTIMATE, SET_ASIDE}:
         return METHOD
-    is_of_data = question.default and question.default != NO_ESTIMATE and " of " in question.topic
-    return DATA if entry.part == "analysis" and is_of_data else None
+    if USE_THE_LIST in question.options:
+        return CODES
+    if entry.part == "analysis":
+        return DATA if question.default not in (None, NO_ESTIMATE, SET_ASIDE) else None
+    return RECORDS if question.topic == "record" and question.options == _GIVEN_OR_ORDERED else None
 
 
 def _identity(name: str, script: Script) -> str:
@@ -137,16 +153,19 @@ def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
         METHOD: ((NO_ESTIMATE, ALL_ASIDE, ASK_EACH), NO_ESTIMATE),
         UNPLACED: ((ALL_ASIDE, ASK_EACH), None),
         DATA: ((DEFAULTS, ASK_EACH), DEFAULTS),
+        CODES: ((ALL_LISTS, ASK_EACH), None),
+        RECORDS: ((*_GIVEN_OR_ORDERED, ASK_EACH), "given" if all(one.default == "given" for one in group) else None),
     }[name]
     reasons: dict[str, list[str]] = {}
     for one in group:
-        reason = one.text + f" (Default: {one.default}.)" * (name == DATA)
+        reason = one.text.partition(", and this site")[0] if name == RECORDS else one.text
+        reason += f" Options: {'; '.join(one.options)}. Default: {one.default}." * (name == DATA)
         if name == SECONDARY:
             taken = settling(one, script).text
             reason = (
                 one.text.partition(". ")[0] if taken in _WAYS_OUT else f'{one.topic.partition(" of ")[0]}: "{taken}"'
             )
-        reasons.setdefault(reason, []).append(one.about)
+        reasons.setdefault(reason, []).append(one.id if name == DATA else one.about)
     words = {one.about: shorten(one.words, 80) if name in (SECONDARY, DATA) else one.words for one in group}
     lines = [f"{', '.join(dict.fromkeys(names))}: {reason}" for reason, names in reasons.items()]
     return Question(
@@ -154,7 +173,7 @@ def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
         about=name,
         topic=name,
         words="\n".join(f"{about}: {text}" for about, text in words.items()),
-        text="\n".join([f"{_TEXTS[name]} {_BY_ID.format(id=group[0].about)}", *lines]),
+        text="\n".join([f"{_TEXTS[name]} {_BY_ID.format(id=next(iter(reasons.values()))[0])}", *lines]),
         options=options,
         default=default,
         covers=tuple(group),

@@ -42,11 +42,12 @@ class Said:
     about: str = ""
 
 
-def lines_of(text: str, script: Script, options: Sequence[str] = ()) -> list[Said]:
-    """A line with no label goes on from the one before, unless it is one of the `options`."""
+def lines_of(text: str, script: Script, options: Sequence[str] = (), questions: Sequence[str] = ()) -> list[Said]:
+    """A line with no label goes on from the one before, unless it is one of the `options`. `questions` are ids."""
     ids = {one.id.casefold(): one.id for one in script.entries if not one.removed and one.id != "time_zero"}
+    ids |= {one: one for one in questions}
     lines = _IN_A_LINE.sub("\n", dedent(text).strip()).split("\n")
-    is_a_list = bool(marker_of(lines[0])) and len(lines) > 1
+    is_a_list = len(lines) > 1 and bool(marker_of(lines[0])) and not re.match(r"(?i)[a-z]+ ?\d+:", lines[0])
     said: list[Said] = []
     for line in filter(str.strip, lines):
         is_item = is_a_list and bool(marker_of(line)) and not line[0].isspace()

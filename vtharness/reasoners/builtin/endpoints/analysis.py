@@ -37,7 +37,7 @@ _OF_COVARIATES = re.compile(
     r"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for"
     r"(?: confounding by)?|conditional on"
     rf"|{_COVARIATES}(?: (?:in|for|of|(?:to be )?(?:used|included) (?:in|for|to (?:fit|estimate))) the (?:{_SCORE}"
-    rf"|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely)"
+    rf"|model|analysis))?(?= ?:| {_ARE}\b| \(|,? (?:including|namely|which includes?)"
     r"| (?:measured|assessed)\b.*:|$)"
     rf"|(?P<score>{_SCORE}|logistic(?: regression)?(?: model)?(?: (?:of|for) treatment)?)(?:,? (?:that|which|is|are"
     r"|will|be|was|were|estimated"
@@ -45,12 +45,13 @@ _OF_COVARIATES = re.compile(
     r" (?:from|on|based on|using|with|includes?|including|included|contains?|containing|uses))(?!\w)"
 )
 _ANNOUNCING = re.compile(
-    rf"(?i)[ :]*(?:{_COVARIATES}(?=$| ?[:,(]| includ| such| namely))?,?(?: ?\b(?:{_ARE}|including|namely|the following"
+    rf"(?i)[ :]*(?:{_COVARIATES}(?=$| ?[:,(]| includ| such| namely))?,?(?: ?\b(?:{_ARE}|including|namely|which"
+    r"|the following"
     r"|as follows)\b)*[ :]*"
 )
 _AS_COVARIATES = re.compile(
     r"(?i)(?: (?:are|is|will be|were)(?: (?:included|entered|used))?)?"
-    r" as (?:baseline )?(?:an? )?(?:covariates?|confounders?|predictors)\b"
+    r" as (?:baseline |potential )?(?:an? )?(?:covariates?|confounders?|predictors)\b"
     r"| (?:are|is|will be) the (?:only )?(?:covariates?|confounders?)$"
 )
 _MEASURED = re.compile(
@@ -109,7 +110,12 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
         return found
     if not item.children and (instead := offers.as_subgroups(reader, text)):
         return reduce(joined, (_plain(reader, Text(one), one) for one in instead))
-    found = _plain(reader, item, offers.with_substitutes(reader, text))
+    try:
+        found = _plain(reader, item, offers.with_substitutes(reader, text))
+    except Unread:
+        if item.children or not offers.only_describes(text):
+            raise
+        return AnalysisReading(set_aside=(text,), notes=(offers.OF_THE_REPORT,))
     # All outcomes share one method, and the default is no news.
     if secondary.is_of_other_outcomes(text) and found not in (AnalysisReading(), AnalysisReading(model="cox")):
         why = "It is said of some outcomes, and all share the method of the primary one."
@@ -183,7 +189,8 @@ def _plain(reader: Reader, item: Text, text: str) -> AnalysisReading:
     shorter, without = generated.before_excluding(reader, Text(text, children=item.children))
     if without.generated:
         return joined(without, _plain(reader, shorter, shorter.text))
-    if not item.children and (by_domain := generated.apart(Text(text), False)[0]).generated:
+    by_domain, others = generated.apart(Text(text), False)
+    if by_domain.generated and not item.children and not others.children:
         return by_domain
     text = _without_the_arms(reader, text)
     if not item.children and not is_labelled and (whole := _method(reader, text)):
@@ -206,8 +213,12 @@ def _without_the_arms(reader: Reader, text: str) -> str:
     ]
     if len(names) != 2:
         return text
+    text = re.sub(
+        rf"(?i)(?<=probability of )(?:being treated with|receiving|initiating) (?:{names[0]})\b", "treatment", text
+    )
     versus = r"(?:with|to|and|versus|vs\.?|against|compared (?:with|to))"
-    compared = rf"(?i)\b(?:{names[0]})(?: arm| group)? {versus} (?:the )?(?:{names[1]})\b"
+    given = r"(?:patients (?:treated with|receiving) )?"
+    compared = rf"(?i)\b{given}(?:{names[0]})(?: arm| group)? {versus} (?:the )?(?:{names[1]})\b"
     listing = _OF_COVARIATES.search(text)
     end = listing.end() if listing else len(text)
     return re.sub(compared, "the arms", text[:end]) + text[end:]
@@ -282,6 +293,12 @@ def _with_subgroups(reader: Reader, item: Text, text: str) -> AnalysisReading | 
 def _with_covariates(reader: Reader, item: Text, text: str) -> AnalysisReading | None:
     if is_category(text + ":" * bool(item.children)) and not _OF_COVARIATES.match(text):
         return _with_list(reader, AnalysisReading(), Text(text, children=item.children))
+    if (
+        item.children
+        and (closing := _AS_COVARIATES.search(text))
+        and re.fullmatch("(?i)the following", text[: closing.start()])
+    ):
+        return _with_list(reader, AnalysisReading(), Text(text[closing.end() :], children=item.children))
     if (closing := _AS_COVARIATES.search(text)) and not item.children:
         leads = re.finditer(r"(?i)^|\b(?:with|including|includes?|using|use|enter) ", text[: closing.start()])
         start = max(one.end() for one in leads if not _unknown(methods.phrases_of(folded(text[: one.start()]))))

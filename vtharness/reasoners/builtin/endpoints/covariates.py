@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import takewhile
 from typing import TypeVar
 
 from vtharness.contracts import rules
@@ -14,11 +15,12 @@ from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.endpoints import generated
 from vtharness.reasoners.builtin.endpoints.members import Shared, runs_of
-from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
+from vtharness.reasoners.builtin.endpoints.pieces import Reader, listing, trimmed
 from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, in_window, is_measured, trait_of, worst
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 
 T = TypeVar("T")
+_Member = tuple[Covariate | None, Shared]
 
 LEAVE_OUT, LEAVE_THESE_OUT = "leave it out", "leave these out"
 UNREAD = "unread covariates:"
@@ -42,13 +44,12 @@ def reworded_in_part(topic: str, words: str, answer: str) -> str | None:
 def covariates_of(reader: Reader, item: Text, is_large_scale: bool = False) -> AnalysisReading:
     """`item.text` is a list, or with sub-items their heading."""
     by_domain, named = generated.apart(item, is_large_scale)
-    listing = _Listing(reader)
-    listing.add(named)
-    while listing.unread and reader.instead:
-        listing.left_out += listing.unread
-        listing.unread = {}
-        listing.add(Text(reader.instead.pop(0)))
-    return joined(by_domain, listing.settled())
+    members = _Listing(replace(reader, offers={}))
+    members.add(named)
+    while members.unread and reader.instead:
+        members.go_past_the_unread()
+        members.add(Text(reader.instead.pop(0)))
+    return joined(by_domain, members.settled())
 
 
 def alone(reader: Reader, kind: str, name: str, read: Callable[[], T], default: str | None = None) -> T | None:
@@ -71,49 +72,60 @@ class _Listing:
     unread: dict[str, str] = field(default_factory=dict)
     """By name: why."""
     left_out: list[str] = field(default_factory=list)
-    offers: dict[str, Doubt] = field(default_factory=dict)
-    """By topic: the terminology's lists that stand in."""
-    uncoded: list[str] = field(default_factory=list)
+    shown: list[Covariate] = field(default_factory=list)
+    """Those whose lists were accepted with an answer about the unread."""
     choices: list[Undecided] = field(default_factory=list)
 
     def add(self, item: Text) -> None:
         for run in runs_of(self.reader, item, Shared(self.reader.look_back)):
             read = [(self._member(*one), one[1]) for one in run]
-            if read and (last := read[-1][0]):
-                free = [one for one, shared in read[:-1] if one and shared.window == self.reader.look_back]
-                try:
-                    dated = dict(zip(free, _sharing(self.reader, free, last), strict=True))
-                    read = [(one and dated.get(one, one), shared) for one, shared in read]
-                except Undecided as choice:
-                    self.choices.append(choice)
+            try:
+                read = self._with_leading_statistic(self._with_last_window(read))
+            except Undecided as choice:
+                self.choices.append(choice)
             self.found += [(one, shared) for one, shared in read if one]
 
     def _member(self, item: Text, shared: Shared) -> Covariate | None:
-        name, offers = trimmed(item.text), dict[str, Doubt]()
-        while True:
-            given = {
-                topic: one for topic, one in self.reader.context.answers.items() if not topic.startswith(CODES_FOR)
-            }
-            answers = given | dict.fromkeys(offers, USE_THE_LIST)
-            reader = replace(self.reader, context=replace(self.reader.context, answers=answers))
-            try:
-                rule = trait_of(reader, item)
-                if "worst" in shared.statistics and _takes_a_statistic(name, rule):
-                    worst(reader, rule)
-            except Undecided as undecided:
-                doubt = undecided.doubt
-                if USE_THE_LIST in doubt.options and doubt.topic not in answers:
-                    offers[doubt.topic] = doubt
-                    continue
-                if doubt.options and doubt.topic not in answers:
-                    self.choices.append(Undecided(doubt.model_copy(update={"text": f'"{name}": {doubt.text}'})))
-                else:
-                    self.unread[name] = doubt.text
-                return None
-            self.offers |= offers
-            found = Covariate(name=re.sub(r"(?i)^(?:the|an?) ", "", name), rule=rule)
-            self.uncoded += [found.name] * bool(offers)
-            return found
+        name = re.sub(r"(?i)^(?:the|an?) ", "", trimmed(item.text))
+        try:
+            rule = trait_of(self.reader, item)
+            if "worst" in shared.statistics and _takes_a_statistic(name, rule):
+                worst(self.reader, rule)
+        except Undecided as undecided:
+            doubt = undecided.doubt
+            if doubt.options:
+                self.choices.append(Undecided(doubt.model_copy(update={"text": f'"{name}": {doubt.text}'})))
+            else:
+                self.unread[name] = doubt.text
+            return None
+        return Covariate(name=name, rule=rule)
+
+    def _with_last_window(self, read: list[_Member]) -> list[_Member]:
+        if not read or not (last := read[-1][0]):
+            return read
+        free = [one for one, shared in read[:-1] if one and shared.window == self.reader.look_back]
+        dated = dict(zip(free, _sharing(self.reader, free, last), strict=True))
+        return [(one and dated.get(one, one), shared) for one, shared in read]
+
+    def _with_leading_statistic(self, read: list[_Member]) -> list[_Member]:
+        """In "first lactate, creatinine and INR", the first word may be said of all three."""
+        for place, (one, _) in enumerate(read):
+            named = re.match(r"(?i)first|worst|lowest|highest|mean", one.name) if one and isinstance(one.rule, rules.Summary) else None
+            bare = list(takewhile(lambda each: each[0] and not each[1].statistics and _takes_a_statistic(each[0].name, each[0].rule), read[place + 1 :]))
+            if named and bare:
+                said, names = named[0].lower(), ", ".join(each.name for each, _ in bare if each)
+                options = f"the {said} value", "the most recent value"
+                why = f'"{named[0]}" could hold for what follows it too. Which value is taken of {names}?'
+                if self.reader.chosen(f"which value: {names}", why, *options, default=options[0]) == options[0]:
+                    read[place + 1 : place + 1 + len(bare)] = [(each, replace(own, statistics=(said,))) for each, own in bare]
+        return read
+
+    def go_past_the_unread(self) -> None:
+        self.left_out += self.unread
+        self.unread, self.shown = {}, [one for one, _ in self.found]
+
+    def _uncoded(self) -> list[Covariate]:
+        return [one for one, _ in self.found if one not in self.shown and self.reader.offered_in(one)]
 
     def settled(self) -> AnalysisReading:
         """Rewording comes first, since the answers to the other questions hold only for the same words."""
@@ -128,7 +140,7 @@ class _Listing:
         ]
         is_race_alone = any(isinstance(one.rule, Category) and "ethnic" in one.name.lower() for one in covariates)
         rest = AnalysisReading(
-            set_aside=tuple(f"the covariate {name}" for name in (*self.left_out, *self.unread)),
+            set_aside=tuple(f"the covariate {name}" for name in self.left_out),
             notes=(_ONLY_RACE,) * is_race_alone,
         )
         return reduce(joined, (AnalysisReading(covariates=(one,)) for one in covariates), rest)
@@ -137,24 +149,18 @@ class _Listing:
         if not self.unread:
             return
         is_one = len(self.unread) == 1
-        lines = [f'The covariate "{name}": {_first_sentence(why)}' for name, why in self.unread.items()]
+        lines = [f'The covariate "{name}": {_without_advice(why)}' for name, why in self.unread.items()]
         lines += [_HOW_TO_REWORD.format(these="this" if is_one else "these")] * bool(self.found)
-        self.reader.chosen(
-            f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT
-        )
+        if offers := self.reader.offered_in(self._uncoded()):
+            lines += ['To leave out, or to answer with "instead:", also accepts these lists.', listing(offers)]
+        self.reader.chosen(f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT)
+        self.go_past_the_unread()
 
     def _ask_about_the_lists(self) -> None:
-        if self.offers:
-            names = ", ".join(topic.removeprefix(CODES_FOR).strip() for topic in self.offers)
-            texts = [one.text.partition(" Or give your own.")[0] for one in self.offers.values()]
-            advice = f"Or give your own. {HOW_TO_ADD_CODES}"
-            way_out = LEAVE_OUT if len(self.uncoded) == 1 else LEAVE_THESE_OUT
-            if (
-                self.reader.chosen(f"{CODES_FOR} {names}", "\n".join((*texts, advice)), USE_THE_LIST, way_out)
-                == way_out
-            ):
-                self.found = [(one, shared) for one, shared in self.found if one.name not in self.uncoded]
-                self.left_out += self.uncoded
+        uncoded = self._uncoded()
+        if self.reader.confirm(uncoded, LEAVE_OUT if len(uncoded) == 1 else LEAVE_THESE_OUT) != USE_THE_LIST:
+            self.found = [(one, shared) for one, shared in self.found if one not in uncoded]
+            self.left_out += [one.name for one in uncoded]
 
     def _summarised(self, one: Covariate, shared: Shared) -> Trait:
         if not shared.statistics or not _takes_a_statistic(one.name, one.rule):
@@ -166,11 +172,7 @@ class _Listing:
             ]
             why = f"It leaves open which value is taken of {', '.join(names)}."
             options = [f"the {each} value" for each in shared.statistics]
-            which = (
-                self.reader.chosen(f"which value: {', '.join(names)}", why, *options)
-                .removeprefix("the ")
-                .removesuffix(" value")
-            )
+            which = self.reader.chosen(f"which value: {', '.join(names)}", why, *options).removeprefix("the ").removesuffix(" value")
         statistic = worst(self.reader, one.rule) if which == "worst" else which.replace(" ", "_")
         return one.rule.model_copy(update={"statistic": statistic})
 
@@ -180,9 +182,9 @@ def _takes_a_statistic(name: str, rule: Trait) -> bool:
     return isinstance(rule, rules.Summary) and rule.statistic == "most_recent" and not is_named
 
 
-def _first_sentence(why: str) -> str:
-    """One line for each covariate. The advice that they share is given once."""
-    return re.sub(r" (?:Reword it in plainer terms|If it is a diagnosis or procedure, add its codes)\.$", "", why)
+def _without_advice(why: str) -> str:
+    """How to reword is said once, for all."""
+    return why.removesuffix(" Reword it in plainer terms.")
 
 
 def _sharing(reader: Reader, earlier: Sequence[Covariate], last: Covariate) -> Sequence[Covariate]:
@@ -193,10 +195,7 @@ def _sharing(reader: Reader, earlier: Sequence[Covariate], last: Covariate) -> S
     window, terms = windows[0].model_copy(update={"holds": None}), reader.context.terminology
     undated = [one for one in earlier if in_window(one.rule, window, terms) != one.rule]
     if any(
-        events.window and events.window.start
-        for one in earlier
-        if one not in undated
-        for events in rules.outer_events(one)
+        events.window and events.window.start for one in earlier if one not in undated for events in rules.outer_events(one)
     ):
         return earlier
     if (

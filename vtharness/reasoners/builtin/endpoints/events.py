@@ -5,12 +5,14 @@ import re
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.documents.blocks import Text
+from vtharness.contracts.outcome_parts import alternatives
+from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp, phrases_of
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, folded
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
+from vtharness.reasoners.builtin.truths import some
 
 _ANY_CAUSE = re.compile(
     r"(?i),? \((?:from |of )?(?:any|all)[- ]causes?\)|,? (?:from|of|due to|for) (?:any|all) (?:causes?|reason)"
@@ -23,6 +25,7 @@ _PLAINER = {
     _TO_THE_ICU: "ICU admission",
     rf"\b(?:hospital |inpatient )?{_READMISSION}(?: to (?:the )?hospital)?": "hospital admission",
     r"\b(?:(?:any )?death(?: occurrence| event)?|(?:mortality|survival)(?: rate| risk)?)\b": "death",
+    r"\bas (?:the |a )?(primary|principal) diagnosis of (?=an? hospital)": r"in the \1 position during ",
     r"\bICU transfer\b": "ICU admission",
     r"\btime-to-(?!event)": "time to ",
     r" \((?:in )?days\)": "",
@@ -53,7 +56,8 @@ _NUMBERS = re.compile(
 _ADMITTED_FOR = re.compile(
     r"(?i)\b(?:hospital |inpatient )?(?:admissions?|hospitali[sz](?:ations?|ed))(?: (?:for|with|due to)(?= \D)|(?= \("
     r"(?:ICD|SNOMED)))"
-    r"|\s(?:requiring|leading to|resulting in|with) (?:hospitali[sz]ation|(?:hospital )?admission)"
+    r"|\s(?:requiring|leading to|resulting in|with) (?:hospitali[sz]ation|(?:hospital )?admission)(?! on the "
+    r"(?:same )?day)"
 )
 _SPAN = re.compile(
     r"(?i)\b(?:within|over|in|during) (?:any |an? )?\w+[- ](?:hours?|h|days?)\b(?! (?:of|after|from|following|post)\b)"
@@ -66,6 +70,7 @@ EXAMPLES = (
     "at least 2 g/dL), within 14 days, dated by the transfusion or the fall in hemoglobin",
 )
 _ANY_DIAGNOSIS, _FROM_ZERO = "count the diagnosis, in hospital or not", "count from time zero"
+_IN_HOSPITAL, _PRIMARY = "count it in a hospital admission", "count it as an admission's primary diagnosis"
 _NAMING = frozenset("WORD STOP TERM MARK OF CHANGE LPAR RPAR NUMBER SLASH OR AND DEATH ENCOUNTER PLACE".split())
 
 
@@ -162,6 +167,29 @@ def with_an_example(unread: Unread, text: str) -> Unread:
     return Unread(f'{why} Name each event and its time. A wording that works: "{example}".') if is_bare else unread
 
 
+def _admitted_for(reader: Reader, text: str) -> rules.Truth:
+    anywhere = rule_of(reader, read_item(_ADMITTED_FOR.sub("", text).strip()))
+    options = {_ANY_DIAGNOSIS: anywhere}
+    parts = alternatives(anywhere)
+    # With several diagnoses, the admission could be said of one or of all.
+    diagnoses = [one for one in parts if find(one, Concept) != [DEATH]]
+    if (
+        len(diagnoses) == 1
+        and isinstance(own := diagnoses[0], rules.Exists)
+        and own.events.concepts[0].domain in ("diagnosis", "coded")
+    ):
+        (stay,) = rules.outer_events(reader.rule("ICD-10 A00 during a hospital admission", "after"))
+        primary = (*own.events.labels, rules.Label(field="position", any_of=("primary",)))
+        for option, labels in ((_IN_HOSPITAL, own.events.labels), (_PRIMARY, primary)):
+            if option != _PRIMARY or own.events.concepts[0].domain == "diagnosis":
+                tied = rules.Exists(
+                    events=own.events.model_copy(update={"near": (*own.events.near, *stay.near), "labels": labels})
+                )
+                options[option] = some(1, [tied if one == own else one for one in parts])
+    why = "The reason for an admission cannot be told. The diagnosis can be counted by where it is recorded."
+    return options[reader.chosen("reason for admission", why, *options)]
+
+
 def _without_idle_words(text: str) -> str:
     """ "Any revascularisation (A or B)" is A or B, and "a stroke event" a stroke."""
     text = re.sub(r"(?i)(?:^|(?<=, )|(?<= or ))any \w+ \(((?:[^(),]+, )*[^(),]+ or [^(),]+)\)", r"\1", text)
@@ -176,9 +204,7 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
         raise Unread("It names no event. Write what happens, such as death or a diagnosis with its codes.")
     text = _ONSET.sub("", text)
     if _ADMITTED_FOR.search(text):
-        why = "The reason for an admission cannot be told. The diagnosis can be counted wherever it is recorded."
-        reader.chosen("reason for admission", why, _ANY_DIAGNOSIS)
-        text = _ADMITTED_FOR.sub("", text).strip()
+        return _admitted_for(reader, text)
     try:
         rule = reader.rule(text, "after")
     except Unread:
@@ -188,7 +214,9 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
     concepts = find(rule, Concept)
     if re.search(rf"(?i)\b{_DEATH}\b", text) and DEATH not in concepts:
         raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")
-    is_tested = re.search(r"(?i)\b(?:any|tested|testing|test)\b", text)
+    if find(rule, rules.Score):
+        raise Unread("A score cannot be an outcome. Name an event, or a threshold of one measurement.")
+    is_tested = re.search(r"(?i)\b(?:any|tested|testing|test|isolated?)\b", text)
     for one in find(rule, rules.Exists):
         if not (is_tested or one.events.labels) and (
             lab := next((c for c in one.events.concepts if c.domain == "measurement"), None)

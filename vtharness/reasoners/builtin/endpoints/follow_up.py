@@ -26,7 +26,7 @@ from vtharness.reasoners.builtin.language import Unread
 
 ADVICE = (
     'A wording that works: "Follow-up starts 1 day after time zero and ends at discharge, discontinuation, switching '
-    'or day 90". The outcome, death and the end of observation always end it.'
+    'or day 90".'
 )
 WHICH_START = 'Its length could count from time zero or from the start of risk. Write "until day ...".'
 
@@ -76,7 +76,10 @@ def phrases_of(text: str, setting: Setting) -> list[Phrase]:
     zero = _PHRASES.pattern(
         f"({'|'.join(_names_of(setting.time_zero))})" + "(?! ({STAY}|hospital|icu|drug|treatment|of))"
     )
-    marked = zero.sub("zero", folded(re.sub(r"(?i)\ban? (?=(?:hospital|ICU|admission|stay))", "any ", text)))
+    text = folded(re.sub(r"(?i)\ban? (?=(?:hospital|ICU|admission|stay))", "any ", text))
+    if setting.arms:
+        text = text.replace(f"treatment ( {' or '.join(folded(one.name) for one in setting.arms)} )", "treatment")
+    marked = zero.sub("zero", text)
     return _PHRASES.cover(marked.replace("zero ( zero )", "zero"))
 
 
@@ -89,7 +92,7 @@ def _names_of(zero: Design | None) -> list[str]:
         return [rf"({anchor}) (\+|plus) {lag}", f"{lag} after ({anchor})", f"({lag} )?{{LANDMARK}}", "{ZERO}"]
     if isinstance(zero, AtEvent) and zero.anchor:
         anchor = "|".join(re.escape(folded(one.name)) for one in zero.anchor.concepts)
-        return [rf"index ({anchor}|procedure|event)( date)?", "{ZERO}"]
+        return [rf"index (\( )?({anchor}|procedure|event)( \))?( date)?", "{ZERO}"]
     return ["{ZERO}", "{FIRST_USE}", *["{LANDMARK}"] * (not zero)]
 
 

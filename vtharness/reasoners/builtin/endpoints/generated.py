@@ -35,7 +35,7 @@ _EXCLUSIONS = tuple(
 )
 _EXCLUDING = re.compile(r"(?i),? \(?(?:excluding|except(?: for)?|other than|but not) (?P<names>.+)")
 _STUDY_DRUGS = re.compile(
-    r"(?:2 )?(?:(?:study|index|target and comparator) (?:drug|treatment|exposure|medication)s?"
+    r"(?:2 )?(?:(?:study|index|exposure|target and comparator) (?:drug|treatment|exposure|medication)s?"
     r"|(?:treatments|exposures|drugs)(?: of interest| under study| being compared)|exposures|arms)(?: themselves)?"
 )
 
@@ -66,7 +66,9 @@ def apart(item: Text, is_announced: bool) -> tuple[AnalysisReading, Text]:
         for one, lines in zip(members, read, strict=True)
         for line in lines
     )
-    if not is_by_domain or (item.children and item.text):
+    # One row such as "Drugs in the year before" may point to a list elsewhere. Several are a table of domains.
+    is_by_domain = is_by_domain or sum(any(line.windows for line in lines) for lines in read) > 1
+    if not is_by_domain or (item.children and trimmed(item.text)):
         return AnalysisReading(), item
     found: list[_Line] = []
     others: list[Text] = []

@@ -1,12 +1,16 @@
 """Reads horizons that are given outcome by outcome, and the estimand, which restates the design."""
 
 import re
+from dataclasses import replace
 
+from vtharness.contracts import words
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import AnalysisReading, OwnHorizon
 from vtharness.contracts.protocol import Arm, AtEvent, Landmark
+from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.context import Undecided
+from vtharness.reasoners.builtin.endpoints import methods
 from vtharness.reasoners.builtin.endpoints.phrases import UNIT, folded, length_in
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
 from vtharness.reasoners.builtin.language import Unread
@@ -17,15 +21,17 @@ _OWN = re.compile(
     rf"|for (?P<names>[^\W\d].*?)(?=,? (?:and|or) (?:(?:at|to|for|until|up to) )?{_SPAN}|, (?:at )?{_SPAN}|[;.]"
     r"|, whichever|$))"
 )
+_STAYS = {"icu": "ICU admission|admission to the ICU", "hospital": "(?:hospital )?admission(?! to)"}
 _THE_REST = re.compile(r"(?i)(?:all |the |any )*(?:(?:other|remaining) (?:outcome|end ?point)s?|others|rest)")
 _ALL = re.compile(
     r"(?i)(?:all|each|every|both|the) (?:patient|participant|person|arm|group|outcome|analys|primary analys)\w*"
 )
 _ESTIMAND = re.compile(
-    r"(?i)(?:(?:primary )?(?:estimand|causal contrast)(?::| is) )*(?:the )?(?:causal )?effect of "
+    r"(?i)(?:(?:the )?(?:primary )?(?:estimand|causal contrast)(?::| is) )*(?:(?:to|we(?: will)?) estimate )?"
+    r"(?P<kind>(?:[\w()-]+ ){0,9}?effect)(?: of "
     r"(?:initiating |starting |initiation of |treatment with |receiving )?(?P<first>[^()]+?),? \(?"
-    r"(?:vs\.?|versus|compared (?:with|to)|rather than) (?P<last>[^()]+?)\)?,?(?P<when> (?:within|in|during) .+?)? on "
-    r"(?:the )?"
+    r"(?:vs\.?|versus|compared (?:with|to)|rather than) (?P<last>[^()]+?)\)?,?"
+    r"(?P<when> (?:within|in|during) .+?)?)? on (?:the )?"
     rf"(?:(?P<span>{_SPAN}) )?(?:(?:risk|hazard|(?:cumulative )?incidence) of )?(?P<outcome>.+?)"
     rf"(?: (?:within|at|by|over) (?P<later>{_SPAN}))?"
 )
@@ -37,6 +43,7 @@ def by_outcome(reader: Reader, text: str) -> tuple[str, tuple[OwnHorizon, ...]]:
 
     def taken(one: re.Match[str]) -> str:
         listed = one["inside"] or one["names"]
+        listed = listed.removesuffix(")") if listed.count(")") > listed.count("(") else listed
         if _THE_REST.fullmatch(listed) or _ALL.fullmatch(listed):
             return one["span"]
         names = [each for name in reader.listed(listed) for each in re.split(r" ?/ ?| or ", name)]
@@ -48,13 +55,53 @@ def by_outcome(reader: Reader, text: str) -> tuple[str, tuple[OwnHorizon, ...]]:
     return _OWN.sub(taken, text), tuple(found)
 
 
+def from_time_zero(reader: Reader, item: Text) -> tuple[Text, list[str]]:
+    """Under a landmark, "28 days after ICU admission" as a time after time zero, with a note that says so."""
+    zero, notes = reader.context.setting.time_zero, list[str]()
+    stays = [_STAYS.get(one.name) for one in zero.anchor.concepts] if isinstance(zero, Landmark) else []
+    if not isinstance(zero, Landmark) or len(stays) != 1 or not stays[0]:
+        return item, notes
+
+    def shifted(found: re.Match[str]) -> str:
+        length = length_in(folded(found["span"]))
+        hours, rest = divmod(length.rough_minutes - zero.after.rough_minutes, 60)
+        if hours <= 0 or rest or length.unit in ("months", "years"):
+            return found[0]
+        is_in_days = not length.is_elapsed and not hours % 24
+        later = f"{hours // 24} days after time zero" if is_in_days else f"{hours} hours after time zero"
+        if not is_in_days and not length.is_elapsed:
+            why = f'"{found[0]}" counts from before time zero, and follow-up counts from time zero. When does it end?'
+            later = reader.chosen("landmark", why, later, f"{words.duration(length)} after time zero", default=later)
+        notes.append(f'"{found[0]}" is read as {later}.')
+        return later
+
+    def changed(one: Text) -> Text:
+        since = rf"(?:of|after|from|following) (?:the )?(?:index )?(?:{stays[0]})\b"
+        text = re.sub(
+            rf"(?i)(\d+)-(day|week) ([\w -]+?),? \(?(?:counted )?({since})\)?", r"\3 within \1 \2s \4", one.text
+        )
+        # In "from day 3 to day 28 after admission", both ends count from it.
+        is_one_time = len(re.findall(rf"(?i){_SPAN}", text)) == len(
+            re.findall(rf"(?i){_SPAN} (?:{since}|after time zero)", text)
+        )
+        is_one_time = is_one_time and not re.search(r"\d ?(?:-|to|and) ?\d+ ?[dhw]", text)
+        text = re.sub(rf"(?i)(?P<span>{_SPAN}) {since}", shifted, text) if is_one_time else one.text
+        return replace(one, text=text, children=list(map(changed, one.children)))
+
+    return changed(item), notes
+
+
 def estimand(reader: Reader, text: str) -> AnalysisReading | None:
-    """It adds nothing but the outcome's horizon. Whoever joins the passages checks the outcome's name."""
+    """It adds only its contrast and the outcome's horizon. Whoever joins the passages checks the outcome's name."""
     found, setting = _ESTIMAND.fullmatch(trimmed(text)), reader.context.setting
-    if not found or (found["span"] and found["later"]):
+    if not found or (found["span"] and found["later"]) or not (found["first"] or found["span"] or found["later"]):
         return None
+    phrases = methods.phrases_of(folded(found["kind"]))
+    if any(one.kind not in ("idle", "primary", "ate", "att", *methods.CONTRASTS) for one in phrases):
+        return None
+    kind = methods.method_of(phrases, has_covariates=False)
     # Until the arms are read it cannot be checked. It is read again then.
-    if setting.arms:
+    if setting.arms and found["first"]:
         arms = setting.arms[0], setting.arms[-1]
         if not (_is_of(reader, found["first"], arms[0]) and _is_of(reader, found["last"], arms[1])):
             raise Unread(f"The study compares {arms[0].name} with {arms[1].name}, in that order. Make the two agree.")
@@ -62,8 +109,8 @@ def estimand(reader: Reader, text: str) -> AnalysisReading | None:
             raise Unread(f'"{found["when"].strip()}" is not the window in which the arms are assigned.')
     span, name = found["span"] or found["later"], found["outcome"]
     if not span:
-        return AnalysisReading(outcomes=(name,))
-    return AnalysisReading(horizons=(OwnHorizon(outcome=name, horizon=length_in(folded(span))),))
+        return kind.model_copy(update={"outcomes": (name,)})
+    return kind.model_copy(update={"horizons": (OwnHorizon(outcome=name, horizon=length_in(folded(span))),)})
 
 
 def _is_of(reader: Reader, name: str, arm: Arm) -> bool:

@@ -18,7 +18,7 @@ _GROUP = (
     r"|(?:health ?care )?(?:utili[sz]ation|use)|covariates|confounders)"
     r"(?: (?:characteristics|variables|factors|values|results|tests|use|scores|parameters|data))?"
 )
-_CATEGORY = re.compile(rf"(?i){_GROUP}(?: and {_GROUP})?(?=$|[ ,(])")
+_CATEGORY = re.compile(rf"(?i){_GROUP}(?: and {_GROUP})?(?=$|[ ,(:])")
 _MEASURED = re.compile(
     r"(?i)^[ ,(]*(?:(?:all|each|both|are|is|were|will be|measured|assessed|recorded|ascertained|defined) )*"
     r"(?:(?:baseline|assessment|look-?back|covariate) )*(?P<label>(?:window|period):? )?"

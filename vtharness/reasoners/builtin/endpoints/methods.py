@@ -35,6 +35,15 @@ _SAYS: dict[str, dict[str, Any]] = {
     "solver": {
         "notes": ("Software, solver settings, repeats of cross-validation and knots are not followed to the letter.",)
     },
+    "variable_ratio": {
+        "adjustment": "matching",
+        "ratio": 100,
+        "implied": ("ratio",),
+        "notes": ("Matching in a variable ratio takes up to 100 comparators, unless a maximum is stated.",),
+    },
+    "least_at_risk": {
+        "notes": ("Patients with no time at risk add nothing to a hazard ratio, and are not removed first.",)
+    },
     "calibrate": {"calibrate": True},
     "uncalibrated": {"calibrate": False},
     "unconditional": {"conditional": False},
@@ -173,7 +182,7 @@ def _fields(phrase: Phrase, said: set[str]) -> dict[str, Any]:
         case "at_horizon":
             return {"risks_at": (length_in(text),)}
         case "ratio":
-            if "matching" not in said:
+            if not said & {"matching", "variable_ratio"}:
                 raise Unread(f'"{text.replace(" : ", ":")}" is a ratio of matching, and no matching is named.')
             return {"ratio": int(max(numbers)), "adjustment": "matching"}
         case "caliper":

@@ -28,10 +28,31 @@ _SUBSTITUTES = (
         "Imputation alone is not offered. A missing value takes the median or the usual value, with an indicator.",
     ),
 )
+OF_THE_REPORT = "It is about reporting, software or the study's size, and is not followed to the letter."
+_DESCRIBES = re.compile(
+    r"\b(?:STROBE|RECORD|CONSORT|TARGET|IQR)\b|(?i:\b(?:flow ?(?:chart|diagram)|sample size|power (?:calculation"
+    r"|analysis)"
+    r"|(?:summari[sz]ed|described|presented|reported) (?:as|with|using) (?:means?|medians?|counts|frequenc|numbers)"
+    r"|statistically significant|statistical significance|two-sided|software|(?:\w+ )?packages?\b|favou?rs\b"
+    r"|(?:standardi[sz]ed(?: mean)? differences?|equipoise|love plot|balance table)))"
+)
+_MAY_BEAR = re.compile(
+    r"(?i)\b(?:exclu|censor|adjust|restrict|imput|trim|truncat|match|weight|strat|missing|drop|remov|add(?:ed|ing)?\b"
+    r"|only"
+    r"|if\b|unless|otherwise|instead|until|model|regress|propensity|PS\b|re-?(?:fit|estimat|specif)|one-sided|sampl"
+    r"(?:ed|ing)"
+    r"|random|covariates? (?:are|include)|follow|outcome|\d+ ?% (?:conf|CI)|bootstrap|cluster|control|limit|select\w* "
+    r"(?:a|the|\d))"
+)
 _STRATIFIED = re.compile(
     r"(?i)(?P<what>.*\b(?:analys[ie]s|(?P<model>cox|models?|regression)))(?: (?:is|are|was|were|will|be|also))*"
     r" stratified (?:by|on|according to) (?!.*(?:propensity|\bPS\b|iles?\b|match|pair|strat))(?P<factors>.+)"
 )
+
+
+def only_describes(text: str) -> bool:
+    """Whether it is about tables, software or the study's size, with no word that could bear on an estimate."""
+    return bool(_DESCRIBES.search(text)) and not _MAY_BEAR.search(_DESCRIBES.sub("", text))
 
 
 def extras_in(text: str) -> list[str]:
@@ -45,6 +66,7 @@ def without_extras(text: str) -> str:
 
 def with_substitutes(reader: Reader, text: str) -> str:
     """Each is taken only by an answer."""
+    text = re.sub(r"(?i)(?<=indicator) (?:and|with|plus) median imputation", "", text)
     for pattern, substitute, why in _SUBSTITUTES:
         if re.search(rf"(?i)\b(?:{pattern})", text):
             reader.chosen(substitute, why, f"use {substitute}")

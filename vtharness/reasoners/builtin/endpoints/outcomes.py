@@ -15,7 +15,7 @@ from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, ro
 from vtharness.reasoners.builtin.endpoints.peeling import COMPOSITE, LEAD, lifted, peeled
 from vtharness.reasoners.builtin.endpoints.phrases import not_understood
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, bracketed, tidy, trimmed
-from vtharness.reasoners.builtin.endpoints.remarks import Remarks, of_all_outcomes
+from vtharness.reasoners.builtin.endpoints.remarks import Remarks, of_all_outcomes, with_notes
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.truths import some
 
@@ -41,16 +41,17 @@ _EITHER, _BOTH = "one outcome, when the first has happened", "one outcome, when 
 
 
 def read_outcome(text: str, part: Part, language: Language, context: Context) -> OutcomeReading:
-    reader, item = Reader(language, context), tidy(read_item(re.sub(r"^O\d+[.:)] ", "", text)))
+    reader = Reader(language, context, offers={})
     longest = max(len(one.split()) for line in text.split("\n") for one in sentences(line) or [""])
     with as_questions():
         limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence", "Split it into a list.")
-        if part == "follow_up":
-            return read_follow_up(reader, item).reading()
+        item, notes = horizons.from_time_zero(reader, tidy(read_item(re.sub(r"^O\d+[.:)] ", "", text))))
         try:
-            return _outcome(reader, item)
+            found = read_follow_up(reader, item).reading() if part == "follow_up" else _outcome(reader, item)
         except Unread as unread:
             raise events.with_an_example(unread, text) from None
+        reader.confirm(found)
+        return with_notes(found, notes)
 
 
 def is_about_follow_up(text: str) -> bool:
@@ -245,7 +246,7 @@ def _defined(reader: Reader, text: str) -> tuple[str, str]:
         name, definition = reader.partition(text, "DEFINED", "COLON")
         name = re.sub(r"(?i),? (?:is|are|will be|was)$", "", name)
         is_in_follow_up = re.search(
-            r"(?i)\b(?:follow|censor|until|time frame|horizon|(?:first|earliest|any) of$)", name
+            r"(?i)\b(?:follow|censor|until|time frame|horizon|(?:first|earliest|any|one|more) of$)", name
         )
         if definition and not is_in_follow_up and not FollowUp.of(text[len(name) :], reader.context.setting).is_whole:
             return name, definition

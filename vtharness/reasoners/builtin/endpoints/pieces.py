@@ -9,16 +9,19 @@ from pydantic import ValidationError
 
 from vtharness.contracts import rules
 from vtharness.contracts.base import find, first_problem
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.time import Window
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.criteria import read_criterion
+from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 
+_OR_YOUR_OWN = f" Or give your own. {HOW_TO_ADD_CODES}"
 # What follows a comma and still belongs to the item before it.
 _CONTINUES = re.compile(
     r"(?i)(?:defined|identified|ascertained|measured|recorded|assessed|modell?ed|coded|as|i\.e|that is|namely|which"
@@ -37,6 +40,10 @@ def as_questions() -> Iterator[None]:
         raise Unread(f"{clash} Keep the primary one.") from None
     except InputError as error:
         raise Unread(str(error)) from None
+
+
+def listing(offers: list[Doubt]) -> str:
+    return "\n".join(one.text.replace(_OR_YOUR_OWN, "") for one in offers)
 
 
 def tidy(item: Text) -> Text:
@@ -68,6 +75,8 @@ class Reader:
     """What a heading gives the covariates under it."""
     instead: list[str] = field(default_factory=list)
     """Lists that answers put in the place of unread covariates, and that are yet to be used."""
+    offers: dict[str, Doubt] | None = None
+    """By topic: the terminology's lists that have stood in, for `confirm`. With None, each is asked about at once."""
 
     def outermost(self, text: str) -> Iterator[Word]:
         """The words outside brackets, with the opening brackets. The "and" of "between" is left out."""
@@ -100,8 +109,20 @@ class Reader:
 
     def rule(self, text: str, direction: str) -> rules.Truth:
         """`direction` is that of a window that names none."""
-        context = replace(self.context, answers={**self.context.answers, "direction": direction})
-        reading = read_criterion(text, "inclusion", self.language, context)
+        given = {
+            topic: one
+            for topic, one in self.context.answers.items()
+            if self.offers is None or not topic.startswith(CODES_FOR)
+        }
+        answers = {**given, **dict.fromkeys(self.offers or (), USE_THE_LIST), "direction": direction}
+        try:
+            reading = read_criterion(text, "inclusion", self.language, replace(self.context, answers=answers))
+        except Undecided as undecided:
+            doubt = undecided.doubt
+            if self.offers is None or USE_THE_LIST not in doubt.options or doubt.topic in self.offers:
+                raise
+            self.offers[doubt.topic] = doubt
+            return self.rule(text, direction)
         if reading.if_unknown or isinstance(reading.rule, rules.Unrecordable):
             raise Unread("It reads as an eligibility criterion. Name only what is to be found in the records.")
         return reading.rule
@@ -116,6 +137,17 @@ class Reader:
             concepts=rule.events.concepts[:1], window=rule.events.window
         )
         return find(rule, rules.Events)[0].window if is_plain else None
+
+    def offered_in(self, reading: object) -> list[Doubt]:
+        names = {one.name for one in find(reading, Concept) if one.codes}
+        return [doubt for topic, doubt in (self.offers or {}).items() if any(name in topic for name in names)]
+
+    def confirm(self, reading: object, *ways_out: str) -> str:
+        """Asks once about all the lists that the reading rests on."""
+        if not (offers := self.offered_in(reading)):
+            return USE_THE_LIST
+        names = dict.fromkeys(one.topic.removeprefix(CODES_FOR).strip() for one in offers)
+        return self.chosen(f"{CODES_FOR} {', '.join(names)}", listing(offers) + _OR_YOUR_OWN, USE_THE_LIST, *ways_out)
 
     def chosen(self, topic: str, text: str, *options: str, default: str | None = None) -> str:
         if (answer := self.context.answers.get(topic, "")) not in options:

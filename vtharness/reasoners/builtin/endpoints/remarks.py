@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from vtharness.contracts import outcome_parts, rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading
+from vtharness.contracts.endpoints import FROM_DAY_0, AnalysisReading, OutcomeReading
 from vtharness.contracts.joining import UNTIL_RISK_STARTS, joined
-from vtharness.contracts.time import BEFORE, Duration, Window
+from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, folded, length_in
@@ -31,6 +31,7 @@ _PRIOR = tuple(
     for one in (
         rf"{_HAD} {_BE} (?:excluded|removed|left out|omitted){_FROM}",
         rf"(?:we (?:will )?)?(?:exclud(?:e|ed|ing)|remov(?:e|ed|ing)|leav(?:e|ing) out) {_HAD}{_FROM}",
+        r"(?:cannot|must not) have (?:had )?(?:an? |any )?(?P<earlier>)(?P<what>.+?)(?P<when> (?:before|prior to) .+)",
     )
 )
 _THE_OUTCOME = re.compile(
@@ -40,10 +41,13 @@ _RISK_STARTS = re.compile(r"(?:before|prior to) (?:start of )?(?:risk window|tim
 _FIRST = re.compile(
     r"(?:limit(?:ed)?|restrict(?:ed)?)(?: (?:initial events|qualifying cohort|cohort entry events))? to(?: :)? "
     r"(?:first|earliest)(?: ever)? (?:event|occurrence)(?: per (?:person|patient)| in (?:person|patient) history)?"
-    r"|(?:only )?first ever (?:event|occurrence)s?(?: only| counts?)?"
+    r"|first (?:occurrence|event|record) in (?:person|patient) history|(?:only )?first ever (?:event|occurrence)s?"
+    r"(?: only| counts?)?"
 )
-_FIRST_AT_RISK = re.compile(
-    r"only first (?:event|occurrence|episode)(?: (?:after time 0|after time zero|during follow up))? (?:counts"
+_IDLE = re.compile(
+    r"limit (?:initial events|qualifying cohort) to : all events per person"
+    r"|with continuous observation of at least 0 days prior and 0 days after event index date"
+    r"|only first (?:event|occurrence|episode)(?: (?:after time 0|after time zero|during follow up))? (?:counts"
     r"|is counted|will be counted)"
 )
 _DATED = re.compile(
@@ -51,7 +55,7 @@ _DATED = re.compile(
     r"(?P<by>.+)"
     rf"|(?:the )?(?:(?:event|outcome|onset) (?:date|time)|(?:date|time) of (?:the )?(?:event|outcome|onset))(?: {_BE}"
     r"|:)"
-    r"(?: (?:that|the date|the time) of)? (?P<of>.+)"
+    r"(?: (?:that|the date|the time) of)? (?P<of>.+)|(?P<subject>.+) dates (?:it|the (?:event|outcome))"
 )
 _WITH_EACH = re.compile(
     r"(?i)(?:all|each|both)(?: of)?(?: (?:these|them|the|which))?(?: (?:conditions?|events?|components?|outcomes?"
@@ -63,8 +67,18 @@ _NEW_EPISODE = re.compile(
     rf"(?:with|after|using) (?:{LENGTH} (?:washout|clean window)|(?:washout|clean window)(?: period)? of {LENGTH})"
     r"(?: period)?"
     r"(?: between (?:events|episodes))?"
+    rf"|with no (?:such|other|earlier|previous) (?:event|episode) in (?:prior|previous|preceding) {LENGTH}"
     rf"|(?:events|codes|diagnoses|records) within {LENGTH} of (?:each other|previous 1|earlier 1) "
     r"(?:are|count as|belong to) (?:1|same|single) (?:episode|event)"
+)
+_NESTED = re.compile(
+    r"(?i)(?P<what>(?:at least|at most|exactly) \d+ (?:\w+ )?(?:occurrence|exposure|era)s? of .+?),? "
+    r"(?P<when>(?:where event starts|starting) .*(?:index|cohort entry) start date)"
+)
+_COVERING = re.compile(
+    r"(?i)(?:where event starts between all days before and 0 days after"
+    r"|starting anytime on or before) [a-z ]+ start date"
+    r" and (?:event ends|ending) between 0 days before and all days after [a-z ]+ start date"
 )
 _LIMITED = (
     "Only a patient's first such event ever counts, so whoever had one before risk starts is left out of this outcome."
@@ -92,13 +106,18 @@ def of_all_outcomes(reader: Reader, text: str) -> AnalysisReading | None:
     return AnalysisReading(prior=found[0], outcomes=(found[1],) * bool(found[1]))
 
 
+def with_notes(reading: OutcomeReading, notes: list[str]) -> OutcomeReading:
+    noted = joined(reading.analysis or AnalysisReading(), AnalysisReading(notes=tuple(notes)))
+    return reading.model_copy(update={"analysis": noted}) if notes else reading
+
+
 @dataclass
 class Remarks:
     reader: Reader
     prior: Window | None = None
     earlier: str = ""
     dated_by: str = ""
-    with_each: str = ""
+    near: tuple[rules.Near, ...] = ()
     gap: Duration | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -110,13 +129,13 @@ class Remarks:
             self.prior = UNTIL_RISK_STARTS
             self.notes.append(_LIMITED)
         elif not self.dated_by and (dated := _DATED.fullmatch(text)):
-            self.dated_by = dated["by"] or dated["of"]
-        elif not self.with_each and (each := _WITH_EACH.fullmatch(text)) and self._near(tie := _tie(each)):
-            self.with_each = tie
+            self.dated_by = dated["by"] or dated["of"] or dated["subject"]
+        elif near := self._near(_tie(each)) if (each := _WITH_EACH.fullmatch(text)) else self._nested(text):
+            self.near += near
         elif not self.gap and _NEW_EPISODE.fullmatch(plain):
             self.gap = length_in(plain)
         else:
-            return bool(_FIRST_AT_RISK.fullmatch(plain))
+            return bool(_IDLE.fullmatch(plain))
         return True
 
     def without_them(self, text: str) -> str:
@@ -124,6 +143,14 @@ class Remarks:
         marks = [one for one in self.reader.outermost(text) if one.type in ("COMMA", "SEMICOLON")]
         for place, mark in reversed(list(enumerate(marks))):
             end = marks[place + 1].start if place + 1 < len(marks) else len(text)
+            # What dates it may be a list, which runs to the next words of follow-up.
+            if _DATED.fullmatch(trimmed(text[mark.end : end])):
+                ends = (
+                    one.start
+                    for one in marks[place + 1 :]
+                    if re.match(r"(?i);|, (?:within|by|from|until|censor)", text[one.start :])
+                )
+                end = next(ends, len(text))
             if self.takes(text[mark.end : end]):
                 return self.without_them(text[: mark.start] + text[end:])
         return text
@@ -137,16 +164,15 @@ class Remarks:
                 "prior "
                 'outcome are excluded", or add an exclusion criterion.'
             )
-        if self.with_each or self.gap:
+        if self.near or self.gap:
             parts = outcome_parts.alternatives(rule)
             if DEATH in find(rule, Concept) or not all(isinstance(one, rules.Exists) for one in parts):
                 raise Unread(
                     "What it says of all its parts does not fit each. Write it after those for which it holds."
                 )
             rule = rewrite(rule, rules.Exists, self._narrowed)
-        notes = joined(reading.analysis or AnalysisReading(), AnalysisReading(notes=tuple(self.notes)))
         update = {"rule": rule, "prior": self.prior, "dated_by": self._place(rule)}
-        return reading.model_copy(update=update | ({"analysis": notes} if self.notes else {}))
+        return with_notes(reading.model_copy(update=update), self.notes)
 
     def _near(self, tie: str) -> tuple[rules.Near, ...]:
         try:
@@ -159,9 +185,22 @@ class Remarks:
             else ()
         )
 
+    def _nested(self, text: str) -> tuple[rules.Near, ...]:
+        """A rule of an ATLAS outcome cohort, whose index date is the outcome's own."""
+        if not (found := _NESTED.fullmatch(text)):
+            return ()
+        is_covering = _COVERING.fullmatch(found["when"])
+        text = f"{found['what']} at any time" if is_covering else text
+        rule = self.reader.rule(re.sub(r"(?i)visit occurrence(s? of)", r"occurrence\1", text), "before")
+        inner = rule.rule if isinstance(rule, rules.Not) else rule
+        if not isinstance(inner, rules.Exists) or not inner.events.window or inner.events.near:
+            return ()
+        window = Window(start=FROM_DAY_0, end=FROM_DAY_0, holds="any_part") if is_covering else inner.events.window
+        window = rewrite(window, Bound, lambda one: one.model_copy(update={"anchor": "row"}))
+        return (rules.Near(events=inner.events.model_copy(update={"window": window}), absent=inner is not rule),)
+
     def _narrowed(self, one: rules.Exists) -> rules.Exists:
-        near = (*one.events.near, *(self._near(self.with_each) if self.with_each else ()))
-        update = {"near": near, "after_gap": self.gap or one.events.after_gap}
+        update = {"near": (*one.events.near, *self.near), "after_gap": self.gap or one.events.after_gap}
         return one.model_copy(update={"events": one.events.model_copy(update=update)})
 
     def _place(self, rule: rules.Truth) -> int | None:
@@ -190,7 +229,9 @@ class Remarks:
         return bool(fits) and all(map(any, fits)) and all(map(any, zip(*fits, strict=True)))
 
     def _stands_for(self, name: str, concept: Concept) -> bool:
-        name = re.sub(r"(?i)^(?:fall|drop|rise) in |(?<=\w) (?:drop|fall|rise|diagnosis|code|result)$", "", name)
+        name = re.sub(
+            r"(?i)^(?:fall|drop|rise) in |(?<=\w) (?:drop|fall|rise|diagnosis(?: code)?|code|result)$", "", name
+        )
         if has_words(concept.name, name) or name.lower() == concept.domain:
             return True
         try:

@@ -17,7 +17,8 @@ _LABEL = (
     r"(?:(?:in|as|for) )?(?:(?:an?|the|one|another|our|several|two|three|further|pre-?specified|planned) )*"
     rf"(?:{_KIND}(?: (?:and|or) {_KIND})?(?= (?:(?!outcome|end ?point|covariate|was|were|is|are)[\w-]+ ){{0,2}}?"
     r"(?:analys[ie]s|models?|checks?|approach|contrast)\b)"
-    r"(?: (?:analys[ie]s|checks?)(?: \d+)?)?|alternatively|to (?:assess|test|check) (?:the )?robustness)\b"
+    r"(?: (?:analys[ie]s|checks?)(?: \d+)?)?|alternatively|to (?:assess|test|check) (?:the )?robustness"
+    r"(?!.* to unmeasured))\b"
 )
 _SECONDARY = re.compile(rf"(?i)\b{_LABEL}")
 _CLAUSE = re.compile(rf"(?i)(?:;|,? (?:and|while|whereas)) (?={_LABEL}.{{8}})")

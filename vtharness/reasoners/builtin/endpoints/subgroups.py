@@ -60,6 +60,11 @@ def _levels(reader: Reader, text: str, is_factor: bool) -> list[Subgroup]:
     if re.fullmatch(r"(?i)age(?: groups?)?", text):
         raise Unread('It needs a cut-off, such as "age below 65 and 65 or older".')
     plain = _BOTH_WAYS.sub("", text)
+    # A label only names its levels: "Indication: sepsis vs trauma", "Old age (age >= 65)".
+    label, rest = reader.partition(plain, "COLON")
+    if _VERSUS.search(rest) and not _LEVEL.match(rest) and not reader.has(label, "TERM", "NOT", "NUMBER", "CODES"):
+        plain = text = rest
+    plain = re.sub(r"(?i)^(?:old(?:er)?|young(?:er)?|advanced) age \((age .+)\)$", r"\1", plain)
     names = _compared(reader, plain)
     if len(names) > 1:
         return [Subgroup(name=name, rule=_truth(reader, name)) for name in names]

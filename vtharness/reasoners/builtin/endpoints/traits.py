@@ -78,7 +78,7 @@ def trait_of(reader: Reader, item: Text) -> Trait:
         if not isinstance(rule, rules.Compare):
             raise Unread("Only the events of one kind can be counted.")
         return rule.value
-    if (named := re.sub(r"(?i)^worst ", "", text)) != text and isinstance(
+    if (named := re.sub(r"(?i)^(?:the )?worst ", "", text)) != text and isinstance(
         value := _value(reader, named), rules.Summary
     ):
         return value.model_copy(update={"statistic": worst(reader, value)})
@@ -118,12 +118,16 @@ def _value(reader: Reader, text: str) -> rules.Value | None:
         text = re.sub(r"(?i) \((?:in )?days\)$|,? in days$", "", text)
         text = re.sub(r"(?i)(?<=stay) (?:before|up to|until) (?:time zero|(?:the )?index(?: date)?)$", " so far", text)
     test = "above 1 day" if is_a_stay else "above 1"
-    with suppress(Undecided):
-        match reader.rule(f"{text} {test}", "before"):
-            case rules.Compare(value=value):
-                return value
-            case rules.Results(quantifier="any", events=events):
-                return rules.Summary(events=events, statistic="most_recent")
+    # After some windows, as "in the first 24 hours", a comparison would be the window's.
+    for sentence in dict.fromkeys(
+        (f"{text} {test}", re.sub(r" (?=(?:in|within|during) |$)", f" {test} ", f"{text} ", count=1).strip())
+    ):
+        with suppress(Undecided):
+            match reader.rule(sentence, "before"):
+                case rules.Compare(value=value):
+                    return value
+                case rules.Results(quantifier="any", events=events):
+                    return rules.Summary(events=events, statistic="most_recent")
     return None
 
 

@@ -11,13 +11,12 @@ from vtharness.contracts import rules
 from vtharness.contracts.endpoints import AnalysisReading, Category, Covariate, Trait
 from vtharness.contracts.joining import joined
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
+from vtharness.reasoners.briefs import USE_THE_LIST
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.endpoints import generated
 from vtharness.reasoners.builtin.endpoints.members import Shared, runs_of
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, listing, trimmed
 from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, in_window, is_measured, trait_of, worst
-from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 
 T = TypeVar("T")
 _Member = tuple[Covariate | None, Shared]
@@ -28,6 +27,7 @@ UNREAD = "unread covariates:"
 IN_THEIR_PLACE = "In place of the covariates that were not understood: "
 
 _ONLY_VALUES, _EVERY, _NO_OTHER = "only the measurements", "every covariate", "none of them"
+_LEADING = re.compile(r"(?i)first|worst|lowest|highest|mean")
 _HOW_TO_REWORD = (
     'To reword just {these} and keep the rest, begin with "instead:", as in "instead: lowest hemoglobin, heart '
     'failure (ICD-10 I50)". Any other words replace the whole passage.'
@@ -109,15 +109,14 @@ class _Listing:
 
     def _with_leading_statistic(self, read: list[_Member]) -> list[_Member]:
         """In "first lactate, creatinine and INR", the first word may be said of all three."""
-        for place, (one, _) in enumerate(read):
-            named = re.match(r"(?i)first|worst|lowest|highest|mean", one.name) if one and isinstance(one.rule, rules.Summary) else None
-            bare = list(takewhile(lambda each: each[0] and not each[1].statistics and _takes_a_statistic(each[0].name, each[0].rule), read[place + 1 :]))
-            if named and bare:
+        for place, (one, _) in enumerate(read, start=1):
+            named = one and isinstance(one.rule, rules.Summary) and _LEADING.match(one.name)
+            if named and (bare := list(takewhile(_is_bare, read[place:]))):
                 said, names = named[0].lower(), ", ".join(each.name for each, _ in bare if each)
                 options = f"the {said} value", "the most recent value"
                 why = f'"{named[0]}" could hold for what follows it too. Which value is taken of {names}?'
                 if self.reader.chosen(f"which value: {names}", why, *options, default=options[0]) == options[0]:
-                    read[place + 1 : place + 1 + len(bare)] = [(each, replace(own, statistics=(said,))) for each, own in bare]
+                    read[place : place + len(bare)] = [(each, replace(own, statistics=(said,))) for each, own in bare]
         return read
 
     def go_past_the_unread(self) -> None:
@@ -153,7 +152,9 @@ class _Listing:
         lines += [_HOW_TO_REWORD.format(these="this" if is_one else "these")] * bool(self.found)
         if offers := self.reader.offered_in(self._uncoded()):
             lines += ['To leave out, or to answer with "instead:", also accepts these lists.', listing(offers)]
-        self.reader.chosen(f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT)
+        self.reader.chosen(
+            f"{UNREAD} {', '.join(self.unread)}", "\n".join(lines), LEAVE_OUT if is_one else LEAVE_THESE_OUT
+        )
         self.go_past_the_unread()
 
     def _ask_about_the_lists(self) -> None:
@@ -172,9 +173,18 @@ class _Listing:
             ]
             why = f"It leaves open which value is taken of {', '.join(names)}."
             options = [f"the {each} value" for each in shared.statistics]
-            which = self.reader.chosen(f"which value: {', '.join(names)}", why, *options).removeprefix("the ").removesuffix(" value")
+            which = (
+                self.reader.chosen(f"which value: {', '.join(names)}", why, *options)
+                .removeprefix("the ")
+                .removesuffix(" value")
+            )
         statistic = worst(self.reader, one.rule) if which == "worst" else which.replace(" ", "_")
         return one.rule.model_copy(update={"statistic": statistic})
+
+
+def _is_bare(member: _Member) -> bool:
+    one, shared = member
+    return bool(one and not shared.statistics and _takes_a_statistic(one.name, one.rule))
 
 
 def _takes_a_statistic(name: str, rule: Trait) -> bool:
@@ -195,7 +205,10 @@ def _sharing(reader: Reader, earlier: Sequence[Covariate], last: Covariate) -> S
     window, terms = windows[0].model_copy(update={"holds": None}), reader.context.terminology
     undated = [one for one in earlier if in_window(one.rule, window, terms) != one.rule]
     if any(
-        events.window and events.window.start for one in earlier if one not in undated for events in rules.outer_events(one)
+        events.window and events.window.start
+        for one in earlier
+        if one not in undated
+        for events in rules.outer_events(one)
     ):
         return earlier
     if (

@@ -140,6 +140,8 @@ def is_of_a_change(reader: Reader, event: str, tail: str) -> bool:
     changes = [word for word in words if word.type == "CHANGE"]
     if not changes or all(word.type != "TERM" for word in words):
         return False
+    if any(word.type == "OR" and word.start > changes[-1].end for word in words):
+        return False
     has_span = _SPAN.search(event, changes[-1].end)
     return bool(re.match(r"(?i)(?:from|since) (?:the )?baseline", tail) or (_SPAN.match(tail) and not has_span))
 

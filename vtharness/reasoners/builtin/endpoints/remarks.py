@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from vtharness.contracts import outcome_parts, rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import FROM_DAY_0, AnalysisReading, OutcomeReading
+from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading
 from vtharness.contracts.joining import UNTIL_RISK_STARTS, joined
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import has_words
@@ -76,9 +76,12 @@ _NESTED = re.compile(
     r"(?P<when>(?:where event starts|starting) .*(?:index|cohort entry) start date)"
 )
 _COVERING = re.compile(
-    r"(?i)(?:where event starts between all days before and 0 days after"
-    r"|starting anytime on or before) [a-z ]+ start date"
-    r" and (?:event ends|ending) between 0 days before and all days after [a-z ]+ start date"
+    r"(?i)starting anytime on or before cohort entry start date and ending between 0 days before and all days after "
+    r"cohort entry start date"
+)
+_COVERS = (
+    "where event starts between all days before and 0 days after index start date and event ends between 0 days "
+    "before and all days after index start date"
 )
 _LIMITED = (
     "Only a patient's first such event ever counts, so whoever had one before risk starts is left out of this outcome."
@@ -189,14 +192,12 @@ class Remarks:
         """A rule of an ATLAS outcome cohort, whose index date is the outcome's own."""
         if not (found := _NESTED.fullmatch(text)):
             return ()
-        is_covering = _COVERING.fullmatch(found["when"])
-        text = f"{found['what']} at any time" if is_covering else text
-        rule = self.reader.rule(re.sub(r"(?i)visit occurrence(s? of)", r"occurrence\1", text), "before")
+        text = f"{found['what']} {_COVERS}" if _COVERING.fullmatch(found["when"]) else text
+        rule = self.reader.rule(re.sub(r"(?i)(?<=\d )visit (?=occurrence)", "", text), "before")
         inner = rule.rule if isinstance(rule, rules.Not) else rule
         if not isinstance(inner, rules.Exists) or not inner.events.window or inner.events.near:
             return ()
-        window = Window(start=FROM_DAY_0, end=FROM_DAY_0, holds="any_part") if is_covering else inner.events.window
-        window = rewrite(window, Bound, lambda one: one.model_copy(update={"anchor": "row"}))
+        window = rewrite(inner.events.window, Bound, lambda one: one.model_copy(update={"anchor": "row"}))
         return (rules.Near(events=inner.events.model_copy(update={"window": window}), absent=inner is not rule),)
 
     def _narrowed(self, one: rules.Exists) -> rules.Exists:

@@ -100,7 +100,7 @@ def load(folder):
 def episodes(database, expression, change=lambda sql: sql):
     """Each person, start and end, by date."""
     sql = build_cohort_query(expression, cdm_schema="main", target_table="main.generated", cohort_id=1)
-    database.execute(change(translate(render(sql), "duckdb")))
+    database.cursor().execute(change(translate(render(sql), "duckdb")))
     return database.sql(
         "SELECT subject_id::TEXT, cohort_start_date, cohort_end_date FROM generated ORDER BY 2"
     ).fetchall()

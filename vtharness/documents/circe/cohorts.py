@@ -6,7 +6,7 @@ from typing import Literal
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DateTest
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.rules import Events, Truth
+from vtharness.contracts.rules import Events, Near, Truth
 from vtharness.documents.circe import groups, logic
 from vtharness.documents.circe.logic import Known
 from vtharness.documents.circe.nodes import Node, Uncarried
@@ -27,12 +27,14 @@ class Cohort:
     which: Which = "first_eligible"
     criteria: list[tuple[str, Truth, str]] = field(default_factory=list)
     """Each with its name and its place."""
+    tied: tuple[Near, ...] = ()
+    """What tells its events from those of an arm with the same entry event."""
 
     @property
     def events(self) -> Events:
         """Every row that could be an entry. Of several kinds, `provided` tells those that are."""
         if len(self.entries) == 1:
-            return self.entries[0].events
+            return groups.with_ways(self.entries[0].events, [self.tied])[0]
         return Events(concepts=tuple(dict.fromkeys(one.events.concepts[0] for one in self.entries)))
 
     @property

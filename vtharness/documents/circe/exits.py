@@ -61,7 +61,7 @@ def follow_up(cohort: Cohort, others: Sequence[Cohort]) -> RiskWindow:
                 raise Uncarried(wrapper, "only death and the other arms' events end follow-up")
             censors |= {_unnamed(record.concept): wrapper} if record.concept != DEATH else {}
     theirs = {_unnamed(concept) for one in others for concept in one.events.concepts}
-    if censors and set(censors) == theirs:
+    if censors and set(censors) == theirs and not cohort.tied:
         return window.model_copy(update={"censoring": (*window.censoring, Censoring(at="switching"))})
     for wrapper in censors.values():
         wrapper.omit("", "only death and the other arms' events end follow-up, so this end of follow-up is left out")
@@ -105,6 +105,7 @@ def outcome_of(cohort: Cohort) -> rules.Truth:
         window.omit(key, "an outcome counts whatever the observation around it")
     rules_ = [(one, one.required("expression")) for one in root.children("InclusionRules")]
     stages = [[], [(one, one) for one in [root.child("AdditionalCriteria")] if one], rules_]
+    root.child("CensorWindow")
     is_single = False
     for stage, (node, limit) in zip(stages, limits_of(root), strict=True):
         for rule, group in stage:

@@ -87,13 +87,14 @@ class Groups:
         least, is_negated = (least, False) if most is None else (len(members) - most, True)
         if is_barred:
             least, is_negated = len(members) - least + 1, not is_negated
-        parts = []
-        for kind, one in members:
-            if kind == "DemographicCriteriaList":
-                raise Uncarried(one, "age, sex and dates are read only at cohort entry")
-            parts.append(self.ways(one, row, is_negated) if kind == "Groups" else self._ways_of(one, row, is_negated))
+        parts = [self.ways_of_member(kind, one, row, is_negated) for kind, one in members]
         _refuse_many(group, comb(len(parts), max(least, 0)))
         return either(group, [both(group, chosen) for chosen in combinations(parts, max(least, 0))])
+
+    def ways_of_member(self, kind: str, node: Node, row: Record, is_barred: bool = False) -> Ways:
+        if kind == "DemographicCriteriaList":
+            raise Uncarried(node, "age, sex and dates are read only at cohort entry")
+        return self.ways(node, row, is_barred) if kind == "Groups" else self._ways_of(node, row, is_barred)
 
     def _ways_of(self, node: Node, row: Record, is_barred: bool = False) -> Ways:
         timing = Timing(node)

@@ -13,6 +13,7 @@ from vtharness.contracts.protocol import Arm, AtEvent, Criterion, Protocol
 from vtharness.documents.circe import exits, logic
 from vtharness.documents.circe.cohorts import Cohort, opened, read_cohort
 from vtharness.documents.circe.nodes import Node
+from vtharness.documents.circe.shared_entry import tell_apart
 from vtharness.documents.concept_sets import parsed
 
 _ONE_ARM = "a person in several cohorts is in the one entered first, and in none if two are entered on one day"
@@ -75,12 +76,7 @@ def _time_zero(cohorts: list[Cohort]) -> AtEvent:
         which = "first_qualifying" if strict else "first_eligible"
         for one in strict[:1]:
             one.root.omit("PrimaryCriteria", _FIRST_OF_ANY)
-        for place, one in enumerate(cohorts):
-            if any(one.events.concepts == other.events.concepts for other in cohorts[:place]):
-                raise InputError(
-                    f'"{one.name}" has the entry event of an earlier arm, so each person would be in both. Write such '
-                    "a study as a protocol with time zero at that event, and give these files to --codes."
-                )
+        tell_apart(cohorts)
     provided = first.provided
     if any(one.provided != provided for one in cohorts):
         provided = logic.all_of([_in_arm(one, one.provided) for one in cohorts if not isinstance(one.provided, bool)])

@@ -77,6 +77,13 @@ class Code(Contract):
         """With or without its dots."""
         return (self.system, self.first, self.last) == (other.system, other.first, other.last)
 
+    def lies_in(self, other: "Code") -> bool:
+        """Whether it can be an exception to the other. Only ICD codes show that without a vocabulary."""
+        if other.excluded or self.system != other.system:
+            return False
+        inside = other.first <= self.first and self.last[: len(other.last)] <= other.last
+        return self.system not in ICD or (inside and len(self.last) >= len(other.last))
+
     def overlaps(self, other: "Code") -> bool:
         return (
             self.system == other.system

@@ -85,9 +85,20 @@ def unknown_system(cell: Cell) -> Exception:
 
 def codes_in(cell: Cell, system: System | None) -> list[Code]:
     _check_undamaged(cell, system)
+    counted, *exceptions = re.split(r"(?i),? (?:except|excluding) ", cell.text) if system != "local" else [cell.text]
+    codes = _listed(cell, counted, system)
+    for text in exceptions:
+        for code in _listed(cell, text, codes[-1].system if codes else system):
+            if not any(code.lies_in(other) for other in codes):
+                raise cell.fault(f"{code.written} is left out, and no code before it in the cell holds it.")
+            codes.append(code.model_copy(update={"excluded": True}))
+    return codes
+
+
+def _listed(cell: Cell, written: str, system: System | None) -> list[Code]:
     codes = []
-    text = re.sub(r"(?<=\S)\s*(?:[‐‑–—−]|(?<!\.)-| to | through )\s*(?=\S)", "-", cell.text)
-    for part in filter(None, map(str.strip, re.split(r"[,;|\n]| or | and ", cell.text if system == "local" else text))):
+    text = re.sub(r"(?<=\S)\s*(?:[‐‑–—−]|(?<!\.)-| to | through )\s*(?=\S)", "-", written)
+    for part in filter(None, map(str.strip, re.split(r"[,;|\n]| or | and ", written if system == "local" else text))):
         if prefixed := _PREFIX.fullmatch(part):
             system, part = systems_in(prefixed[1])[0], prefixed[2]
         codes += [_code(cell, one, system) for one in ([part] if system == "local" else part.split())]

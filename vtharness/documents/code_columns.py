@@ -21,8 +21,8 @@ _A_CODE = re.compile(r"(?:[A-Z]\d\d(?:\.?\d{1,4})?|\d{3}\.\d\d?)(?:\.?[x*%])?(?:
 YES = frozenset(("1", "y", "yes", "true", "t", "x", "include", "included", "keep", "✓", "✔"))
 NO = frozenset(("0", "n", "no", "false", "f", "-", ""))
 _CANNOT = (
-    "a list cannot leave codes out, and a wider code could still match this one. Keep only the rows and codes that "
-    "count, and remove the column."
+    "a mark or a column cannot leave codes out, and a wider code could still match this one. Remove it, and write "
+    'any exception in the cell of the wider code, as in "I21 except I21.A".'
 )
 
 

@@ -70,7 +70,7 @@ def read_code_lists(paths: Sequence[Path], known: Known) -> tuple[CodeList, ...]
         rest = " ".join(re.sub(r"\b(?:codes? )?(?:to )?(?:excl|except)\w*(?: codes?)?", "", key).split())
         if rest != key and (not rest or rest in found):
             raise InputError(
-                f'The list "{one.name}" in {one.origin} seems to take codes out of another, which a list cannot do. '
+                f'The list "{one.name}" in {one.origin} seems to take codes out of another, which it cannot do. '
                 "Keep only the codes that count, or rename it."
             )
         limits.refuse_past(CODES, len(one.codes) + len(one.drugs), f'Entries in the list "{one.name}"', "Use ranges.")
@@ -204,7 +204,7 @@ class _Table:
             if (beyond := [cell for cell in row[width:] if cell.text]) and not ends_in_a_term:
                 raise beyond[0].fault("its column has no header. Put quotation marks around a cell with commas.")
             if is_a_subheading_of_exclusions(row) and row is not self.rows[-1]:
-                raise InputError(f"{row[0].where} heads codes to leave out, which a list cannot do. Delete those rows.")
+                raise InputError(f"{row[0].where} heads codes to leave out, which a heading cannot do. Delete those rows.")
             if [cell.text for cell in row] != [cell.text for cell in self.header] and row[0].text[:1] != "#":
                 yield row + [Cell("", row[0].where)] * (width - len(row))
 

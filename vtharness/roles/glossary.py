@@ -10,6 +10,7 @@ from vtharness.contracts.concepts import Code, Concept, is_a_set
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.rules import Events, Score
+from vtharness.documents.concept_sets import DOMAINS
 from vtharness.knowledge.lists import Names, has_flags, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
@@ -33,6 +34,7 @@ _DEPTH = 3
 _DECISIVE = ("arm", "time_zero", "inclusion", "exclusion", "outcome")
 _UNCODED = ("death", "encounter")
 _JOINS_CODES = re.compile(r"(?i)(?:all|both|(?:at least )?(?:two|three|[2-9])(?: or more)? of)\b.*\d[,;]? (?:and )?ICD")
+_OF_A_TABLE = re.compile(r"(?i)\b(condition|procedure) occurrences? of ['\"‘“]?$")
 _POINTER = re.compile(
     r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
     r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
@@ -172,7 +174,7 @@ class Glossary:
                 is_shown = one.name in named and any(concept.codes == each.codes[:_SHOWN] for each in own)
                 is_cut_short = is_shown and all(concept.codes != each.codes for each in own)
                 if is_cut_short or key_of(concept.name) == key_of(own[0].name):
-                    return own
+                    return tuple(_in_the_table_named(each, text) for each in own)
             return (concept,)
 
         def change(events: Events) -> Events:
@@ -247,6 +249,15 @@ class Glossary:
                 origin = MODEL_LABELLED if not score.source or "model-labelled" in score.source else score.source
                 found.append(CodeList(name=f"{concept.name} in {scores[concept]}", codes=concept.codes, origin=origin))
         return found
+
+
+def _in_the_table_named(concept: Concept, text: str) -> Concept:
+    """To ATLAS, "a condition occurrence of X" is only those concepts of a mixed set that are conditions."""
+    if concept.domain != "coded" or not concept.is_a_set:
+        return concept
+    said = [_OF_A_TABLE.search(text[: found.start()]) for found in mentions(text, concept.name)]
+    domains = {DOMAINS[found[1].lower()] if found else None for found in said}
+    return concept.model_copy(update={"domain": domains.pop()}) if len(domains) == 1 and all(domains) else concept
 
 
 def _abbreviates(name: str, meaning: str) -> bool:

@@ -112,12 +112,7 @@ def _exception(text: str, start: int, codes: list[Code]) -> Run | None:
 
 
 def _narrows(run: list[Code], codes: list[Code]) -> bool:
-    """Whether each could be taken out of the others. Only ICD codes show that by themselves."""
-    counted = [code for code in codes if not code.excluded]
-    return all(
-        any(one.overlaps(other) if one.system in ICD else one.system == other.system for other in counted)
-        for one in run
-    )
+    return all(any(one.lies_in(other) for other in codes) for one in run)
 
 
 def _left_out(run: list[Code]) -> list[Code]:

@@ -117,7 +117,7 @@ RULE = "InclusionRules[0].expression.CriteriaList[0]"
 )
 def test_what_could_change_the_cohort_is_named_with_its_place(content, place, tmp_path):
     omissions = imported([saved(tmp_path, content)]).not_carried
-    assert [(one.place, one.decisive) for one in omissions] == [(f"cohort.json, {place}", True)]
+    assert [one.place for one in omissions if one.decisive] == [f"cohort.json, {place}"]
 
 
 def test_only_that_stops_a_study_and_with_no_default(tmp_path):

@@ -1,7 +1,5 @@
 """Concept sets and exceptions. Every row and concept id is invented, and time zero is 2020-06-01."""
 
-from typing import ClassVar
-
 import pytest
 from tiny import F, Omop, T, flags, protocol
 
@@ -19,20 +17,18 @@ CONCEPTS = """
     41         | Has a stent      | Observation | SNOMED        | 941000       | S                |
     """
 HEADER = "| Concept Id | Concept Name | Domain | Excluded | Descendants | Mapped |\n|---|---|---|---|---|---|\n"
-
-
-class WholeOmop(Omop):
-    schema: ClassVar = Omop.schema | {
-        "concept": Omop.schema["concept"] + " standard_concept invalid_reason",
-        "concept_relationship": "concept_id_1 concept_id_2 relationship_id invalid_reason",
-        "observation": "person_id observation_concept_id observation_date",
-    }
+SCHEMA = Omop.schema | {
+    "concept": Omop.schema["concept"] + " standard_concept invalid_reason",
+    "concept_relationship": "concept_id_1 concept_id_2 relationship_id invalid_reason",
+    "observation": "person_id observation_concept_id observation_date",
+}
 
 
 @pytest.fixture
 def site(engine, tmp_path):
     """Patients 1 to 5 have the conditions 20 to 24, 6 has a stent put in, and 7 is seen to have one."""
-    site = WholeOmop(engine, tmp_path)
+    site = Omop(engine, tmp_path)
+    site.schema = SCHEMA
     site.enrol(7)
     site.add(
         concept=CONCEPTS,
@@ -61,7 +57,7 @@ def test_flags_in_words(site):
         {
             "Prior bleed (OMOP 20)": [T, T, T, T, F, F, F],
             "Prior bare bleed (OMOP 20, without descendants)": [T, F, F, F, F, F, F],
-            "Prior adult bleed (OMOP 20, 77 except 22)": [T, T, F, F, F, F, F],
+            "Prior major bleed (OMOP 20, 77 except 22)": [T, T, F, F, F, F, F],
             "Prior other bleed (OMOP 20; except OMOP 22 without descendants)": [T, T, F, T, F, F, F],
             "Prior gut bleed (OMOP 21 with mapped concepts)": [F, T, F, F, T, F, F],
             "Prior stenting (OMOP 31, 41)": [F, F, F, F, F, T, T],
@@ -102,7 +98,7 @@ def test_a_document_names_its_sets_in_many_ways_and_a_similar_name_is_asked_abou
     study = site.start(document(sets, abbreviations, include=expected), accept_defaults=True)
     (asked,) = study.revision.questions
     assert (asked.words, asked.options[0], asked.default) == ("hemorrhagic stroke", "Intracranial hemorrhage", None)
-    study.answer(asked.id, "Intracranial hemorrhage")
+    study.answer({asked.id: "Intracranial hemorrhage"})
     assert list(flags(study).values()) == list(expected.values())
 
 
@@ -110,7 +106,7 @@ def test_concepts_that_are_not_standard_are_sought_among_source_concepts_only_by
     study = site.start(include=["Prior billed bleed (OMOP 25)"])
     (asked,) = study.revision.questions
     assert "not standard at this site (25). 1 row" in asked.text and asked.default is None
-    study.answer(asked.id, "source concepts too")
+    study.answer({asked.id: "source concepts too"})
     assert flags(study) == {"I1": [F, T, F, F, F, F, F]}
 
 

@@ -216,7 +216,12 @@ ENDS += [{"EndStrategy": {"CustomEra": {"DrugCodesetId": 3, "GapDays": 10, "Offs
 def test_outcomes_and_the_end_of_follow_up(seed, site, tmp_path):
     source, database = site
     arm = USERS | ENDS[seed % 3]
-    study, _, (outcome,) = first_whole(seed, tmp_path, source, lambda chance: ([arm], [chance.definition(False)]))
+    nobody = json.loads(
+        json.dumps(arm).replace('"CONCEPT_ID": 200', '"CONCEPT_ID": 299').replace("Drug family", "Other")
+    )
+    study, _, (outcome,) = first_whole(
+        seed, tmp_path, source, lambda chance: ([arm, nobody], [chance.definition(False)])
+    )
     onsets, expected = circe.episodes(database, outcome), {}
     for person, start, end in circe.episodes(database, arm):
         onset = next((when for who, when, _ in onsets if who == person and start < when <= end), None)

@@ -38,7 +38,10 @@ def lists(folder, **files):
         {"x_json": {"name": "Bleed", "expression": json.dumps({"items": ITEMS})}},
         {"x_json": [{"name": "Bleed", "expression": {"items": ITEMS}}]},
         {"x_json": definition({"Bleed": ITEMS}, [DRUG])},
-        {"conceptSetExpression_csv": EXPORT, "includedConcepts_csv": "Concept Set ID,Name,Concept ID,Concept Name\n7,Bleed,21,Gut"},
+        {
+            "conceptSetExpression_csv": EXPORT,
+            "includedConcepts_csv": "Concept Set ID,Name,Concept ID,Concept Name\n7,Bleed,21,Gut",
+        },
         {"Bleed_csv": "conceptId;isExcluded;includeDescendants;includeMapped\n20;0;1;0\n22;1;1;0\n25;;;1"},
     ],
 )
@@ -75,7 +78,11 @@ def test_a_faulty_set_is_refused(files, cause, tmp_path):
         (BLEED, BLEED, ""),
         ("OMOP concept ids 20, 21 (without descendants)", "OMOP 20, 21 without descendants", ""),
         ("ICD-10 I21 (excluding I21.A); ICD-9 410", "ICD-10 I21; ICD-9 410; except ICD-10 I21.A", ""),
-        ("ICD-10 I21, ICD-9 410, except ICD-10 I21.A and ICD-9 410.2", "ICD-10 I21; ICD-9 410; except ICD-10 I21.A; except ICD-9 410.2", ""),
+        (
+            "ICD-10 I21, ICD-9 410, except ICD-10 I21.A and ICD-9 410.2",
+            "ICD-10 I21; ICD-9 410; except ICD-10 I21.A; except ICD-9 410.2",
+            "",
+        ),
         ("ICD-10 I21 except ICD-10 I50", "ICD-10 I21", " except ICD-10 I50"),
         ("ICD-10 I21.4 except I21", "ICD-10 I21.4", " except I21"),
         ("ICD-10 I21 without descendants", "ICD-10 I21", " without descendants"),
@@ -103,14 +110,20 @@ RULE = "InclusionRules[0].expression.CriteriaList[0]"
     ("content", "place"),
     [
         (cohort(Novel=1), "Novel"),
-        (cohort({"DrugExposure": {"CodesetId": 0, "Refills": number("gt", 1)}}), "PrimaryCriteria.CriteriaList[0].DrugExposure.Refills"),
+        (
+            cohort({"DrugExposure": {"CodesetId": 0, "Refills": number("gt", 1)}}),
+            "PrimaryCriteria.CriteriaList[0].DrugExposure.Refills",
+        ),
         (cohort(limits=("All", "All", "Last")), "ExpressionLimit"),
         (cohort(CensorWindow={"StartDate": "2020-01-01"}), "CensorWindow.StartDate"),
         (cohort(EndStrategy={"DateOffset": {"Offset": -1}}), "EndStrategy.DateOffset.Offset"),
         (cohort(rule={"Race": ids(8527)}), "InclusionRules[0].expression.DemographicCriteriaList[0].Race"),
         (cohort(rule=having(AT_LEAST, 1, {"Specimen": {}})), f"{RULE}.Criteria.Specimen"),
         (cohort(rule=having(AT_LEAST, 1, {"DrugEra": {"CodesetId": 1}})), f"{RULE}.Criteria.DrugEra"),
-        (cohort(rule=having(AT_LEAST, 1, {"DrugEra": {"AgeAtStart": number("gt", 1)}})), f"{RULE}.Criteria.DrugEra.AgeAtStart"),
+        (
+            cohort(rule=having(AT_LEAST, 1, {"DrugEra": {"AgeAtStart": number("gt", 1)}})),
+            f"{RULE}.Criteria.DrugEra.AgeAtStart",
+        ),
         (cohort(rule=having(AT_LEAST, 2, DRUG, distinct="VISIT_ID")), f"{RULE}.Occurrence"),
         (cohort(rule=having(AT_LEAST, 1, DRUG, -30, 0, EndWindow=window(0, 9))), RULE),
     ],

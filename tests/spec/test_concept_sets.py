@@ -45,7 +45,8 @@ def site(engine, tmp_path):
 
 def document(sets, abbreviations=(), **parts):
     tables = (
-        f"{place}. {name}\n\n{HEADER}" + "".join(f"| {row[0]} | x | {' | '.join(row[1:])} |\n" for row in map(str.split, rows))
+        f"{place}. {name}\n\n{HEADER}"
+        + "".join(f"| {row[0]} | x | {' | '.join(row[1:])} |\n" for row in map(str.split, rows))
         for place, (name, rows) in enumerate(sets.items(), start=1)
     )
     defined = "\n## Abbreviations\n" + "".join(f"- {one}\n" for one in abbreviations) if abbreviations else ""
@@ -113,7 +114,9 @@ def test_concepts_that_are_not_standard_are_sought_among_source_concepts_only_by
 def test_negative_controls_that_match_nothing_raise_no_question(site):
     site.drop("observation")
     site.add(observation_period="person_id | observation_period_start_date\n1 | 2020-01-01")
-    controls = "| Concept ID | Concept Name |\n|---|---|\n| 21 | Gut trouble |\n| 41 | Stent status |\n| 78 | Bunion |\n"
+    controls = (
+        "| Concept ID | Concept Name |\n|---|---|\n| 21 | Gut trouble |\n| 41 | Stent status |\n| 78 | Bunion |\n"
+    )
     text = protocol(outcomes=["Primary outcome: bleed (OMOP 20) within 90 days"])
     study = site.start(f"{text}\n### Negative controls\n\n{controls}", accept_defaults=True)
     state = study.revision.state

@@ -204,7 +204,9 @@ class _Table:
             if (beyond := [cell for cell in row[width:] if cell.text]) and not ends_in_a_term:
                 raise beyond[0].fault("its column has no header. Put quotation marks around a cell with commas.")
             if is_a_subheading_of_exclusions(row) and row is not self.rows[-1]:
-                raise InputError(f"{row[0].where} heads codes to leave out, which a heading cannot do. Delete those rows.")
+                raise InputError(
+                    f"{row[0].where} heads codes to leave out, which a heading cannot do. Delete those rows."
+                )
             if [cell.text for cell in row] != [cell.text for cell in self.header] and row[0].text[:1] != "#":
                 yield row + [Cell("", row[0].where)] * (width - len(row))
 

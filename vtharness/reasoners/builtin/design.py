@@ -306,12 +306,11 @@ def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: 
             try:
                 found.add(sentence, defines)
                 del unread[sentence, defines]
-            except Unread as why:
-                unread[sentence, defines] = why
+            except Unread as failure:
+                unread[sentence, defines] = failure
     if not found.is_at_an_event:
-        for why in unread.values():
-            if isinstance(why, at_event.Unfit):
-                raise why
+        if unfit := [one for one in unread.values() if isinstance(one, at_event.Unfit)]:
+            raise unfit[0]
         return None
     left = [
         _Clause(sentence, words, defines, unread=Unread(f"{why.doubt.text} For example: {at_event.EXAMPLE}"))

@@ -118,7 +118,7 @@ def test_cultures_by_specimen_and_organism_count_once_whatever_was_tested_on_the
     icu.enrol(6)
     icu.add(
         microbiologyevents="""
-        subject_id | charttime        | chartdate  | test_itemid | test_name | org_itemid | org_name | ab_name | comments
+        subject_id | charttime | chartdate | test_itemid | test_name | org_itemid | org_name | ab_name | comments
         1 | 2020-05-30 08:00 | 2020-05-30 | 90201 | Blood Culture    | 80002 | ESCHERICHIA COLI      | CEFEPIME  |
         1 | 2020-05-30 08:00 | 2020-05-30 | 90201 | Blood Culture    | 80002 | ESCHERICHIA COLI      | MEROPENEM |
         2 | 2020-05-30 08:00 | 2020-05-30 | 90201 | Blood Culture    |       |                       | | NO GROWTH.

@@ -96,7 +96,7 @@ def test_each_sheet_of_a_workbook_is_a_list(tmp_path):
         ("a,LOINC,Jan-60", "into a date"),
         ('a,ICD-9,"428,10"', "decimal comma"),
         ("a,ICD-10,428", "not written as a ICD10CM code"),
-        ("a,ICD-10,I50 except I50.1", "not written as"),
+        ("a,ICD-10,I50 except I51", "no code before it"),
         ("a,ICD-10,K77-K70", "runs backwards"),
         ("a,ICD-10,I50,I11.0", "has no header"),
         ("a,ATC,B01AA03", "not one system"),

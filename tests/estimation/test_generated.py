@@ -10,6 +10,7 @@ from studies import statements, tables_read
 from tiny import question
 
 from vtharness import Study
+from vtharness.contracts.errors import VtharnessError
 from vtharness.study.generated import names_key
 
 DATA = os.environ.get("VTHARNESS_DATA")
@@ -59,8 +60,8 @@ def values(study):
     key = study.revision.state.results.analysed.generated
     found = [{} for _ in study.contracts().analysis.generated.families]
     with duckdb.connect(study.path / "study.duckdb", read_only=True) as db:
-        query = f"SELECT family, name, patient_id, value FROM results.r_{key} JOIN results.r_{names_key(key)} USING (covariate)"
-        for family, name, patient, value in db.sql(query).fetchall():
+        tables = f"results.r_{key} JOIN results.r_{names_key(key)} USING (covariate)"
+        for family, name, patient, value in db.sql(f"SELECT family, name, patient_id, value FROM {tables}").fetchall():
             assert found[family].setdefault(name.partition(" (")[0], {}).setdefault(int(patient), [value]) == [value]
     return [{name: {who: cell for who, (cell,) in cells.items()} for name, cells in one.items()} for one in found]
 
@@ -81,7 +82,11 @@ def test_every_family_on_omop_without_the_study_drugs(omop):
             4         | 0               | 2020-05-20               |
             4         | 13              | 2020-05-01               |
             """,
-        condition_occurrence="person_id | condition_concept_id | condition_start_date\n1 | 21 | 2020-06-01\n2 | 21 | 2011-01-01",
+        condition_occurrence="""
+            person_id | condition_concept_id | condition_start_date
+            1         | 21                   | 2020-06-01
+            2         | 21                   | 2011-01-01
+            """,
         measurement="""
             person_id | measurement_concept_id | measurement_date | value_as_number | unit_concept_id
             1         | 41                     | 2020-05-10       | 9               | 51
@@ -134,10 +139,11 @@ def test_every_family_on_omop_without_the_study_drugs(omop):
     with (study.path.parent / "source/measurement.csv").open("a") as file:
         file.write("9,1,41,2020-05-30,,3,51,,,\n")
     assert "generated covariates" in study.status().stale
-    with pytest.raises(Exception, match="differs from the record in generated covariates"):
+    with pytest.raises(VtharnessError, match="differs from the record in generated covariates"):
         study.replay()
 
 
+@pytest.mark.slow
 def test_on_mimic_nothing_that_is_known_only_later_counts(mimic):
     mimic.enrol(2)
     mimic.add(
@@ -164,6 +170,7 @@ def test_on_mimic_nothing_that_is_known_only_later_counts(mimic):
     assert "This site shifts each patient's dates: year of time zero; month" in " ".join(study.report().split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("analysis", "said"),
     [

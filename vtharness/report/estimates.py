@@ -139,7 +139,8 @@ def _variants(found: Findings, planned: Compared) -> str:
             drawn = [value, _bar(one, list(headlines.values()))]
             said = [f"{one.analysis} {one.measure.replace('_', ' ')}", one.estimate.not_estimable or "", *said]
             said += [f"calibrated {interval(one.calibrated)}"] if one.calibrated else []
-        lines.append(wrapped(f"{name}: {'; '.join(filter(None, said))}", 2, f"{place}. "))
+        label = "as planned" if name == PRIMARY else name
+        lines.append(wrapped(f"{label}: {'; '.join(filter(None, said))}", 2, f"{place}. "))
         rows.append([place, *drawn, *(found.eligible(name)[arm] for arm in arms)])
     return "\n".join([*lines, table(rows, left=3)])
 

@@ -170,13 +170,14 @@ class Analyst:
         name, sources = outcome.outcome.id, self.sources
         keys = [sources.onsets[name], *sources.endings[name], *sources.details.get(name, ())]
 
-        def query(tables: Sequence[exp.Table]) -> str:
-            return follow_up_query(self.plan, variant, outcome, tables).sql("duckdb")
-
-        key = digest(eligible, query([exp.table_(f"r_{one}") for one in keys]))
+        # The keys stand for the plans that they hold the results of.
+        window = outcome.outcome.model_dump(exclude={"id", "text", "role"})
+        applied = [one.at for one in self.plan.endings_in(variant, outcome)]
+        key = digest(eligible, keys, window, applied, outcome.if_dead, outcome.parts, bool(outcome.provided))
         if not self.workspace.has(key):
             assert self._pairs.eligible
-            rows = self.workspace.db.sql(query([self.workspace.table(one) for one in keys]))
+            query = follow_up_query(self.plan, variant, outcome, [self.workspace.table(one) for one in keys])
+            rows = self.workspace.db.sql(query.sql("duckdb", copy=False))
             self.workspace.put(key, rows.to_arrow_table())
         return key
 

@@ -10,6 +10,7 @@ from vtharness.contracts.plans import CovariatePlan
 from vtharness.contracts.study import Analysed, Contracts
 from vtharness.report import endpoints
 from vtharness.study.analyse import is_binary, own_weights
+from vtharness.study.generated import names_key
 from vtharness.study.workspace import literal
 
 # Each with the order in which it is exported.
@@ -59,6 +60,9 @@ class AnalysisTable:
         fixed = len(self.columns)
         for trait in (*contracts.analysis.covariates, *contracts.analysis.subgroups):
             self._trait(trait)
+        for place, one in enumerate(contracts.analysis.generated.families if contracts.analysis.generated else ()):
+            if one.name:
+                self._category(place, one.family.of, one.name)
         self.columns = [*self.columns[:3], *self.columns[fixed:], *self.columns[3:fixed]]
 
     @property
@@ -134,3 +138,10 @@ class AnalysisTable:
             if is_binary(trait)
             else Column(name, "number", meaning, value)
         )
+
+    def _category(self, family: int, fact: str, text: str) -> None:
+        key = self._analysed.generated
+        rows = self._join(f"{key} JOIN results.r_{names_key(key)} USING (covariate)", f"family = {family:d}")
+        name = fact + "_category" * (fact in {one.name for one in self.columns})
+        meaning = f"{text}, as recorded. Empty if unknown. The model takes these and the rare values together"
+        self.columns.append(Column(name, "text", meaning, f"{rows}.name"))

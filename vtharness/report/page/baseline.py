@@ -238,7 +238,7 @@ class _Describer:
                     values[one.name] = f"{one.value:.3f}"
                 for row in shown.many.largest[:1] if shown.many else ():
                     if math.isclose(abs(row.smd_after or 0), one.value, rel_tol=1e-5):
-                        values[one.name] = f"{one.value:.{2 if self._guard.hides else 3}f}"
+                        values[one.name] = f"{one.value:.3f}"
             elif one.name == "equipoise":
                 everyone = total(shown.eligible.values())
                 share = self._guard.ladder(everyone).band(round(one.value * everyone.middle)).percent(everyone)

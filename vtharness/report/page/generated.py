@@ -3,6 +3,7 @@
 They overlap in countless ways, so a page for sharing gives none of their counts, and names none that few patients have.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,9 +52,7 @@ def many(found: GeneratedBalance, design: Design, guard: Guard) -> Many:
 
     pairs = [(one.smd_before, one.smd_after) for one in found.rows]
     # Thousands of points that coincide would only make the page heavy.
-    points = {
-        (round(abs(a) * 200) / 200, round(abs(b) * 200) / 200) for a, b in pairs if a is not None and b is not None
-    }
+    points = {(_rounded_up(a), _rounded_up(b)) for a, b in pairs if a is not None and b is not None}
     return Many(
         by_family=found.by_family,
         n_covariates=len(found.rows),
@@ -63,6 +62,11 @@ def many(found: GeneratedBalance, design: Design, guard: Guard) -> Many:
         largest=[shown(one) for one in found.rows[:_LISTED]],
         points=sorted(points),
     )
+
+
+def _rounded_up(difference: float) -> float:
+    """So that none which is over the limit seems within it."""
+    return math.ceil(abs(difference) * 200) / 200
 
 
 def model(found: Lasso, guard: Guard) -> Model:

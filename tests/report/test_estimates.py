@@ -8,6 +8,7 @@ from report.attack import rows
 from report.test_page import parsed, text
 from report.worlds import World
 
+from vtharness import Study
 from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
@@ -169,3 +170,15 @@ def test_a_subgroup_has_the_value_of_each_diagnostic_that_failed():
     failed = next(one for one in dossier.findings.comparisons if one.subgroup).failed[0]
     table = parsed(dossier).find_class("subgroups")[0]
     assert f"Largest standardised difference: {failed.value:.3f} (must be at most 0.1)" in rows(table)[0][-1]
+
+
+def test_one_arm_is_followed_and_compared_with_nothing(tiny):
+    tiny.enrol(4)
+    tiny.add(deaths="patient | time\n1 | 2020-06-09 12:00", periods="patient | began\n1 | 2019-01-01\n3 | 2019-01-01")
+    two = tiny.run(outcomes=["Death within 30 days"])
+    protocol, folder = two.contracts().protocol, two.path.parent
+    (folder / "one.yaml").write_text(protocol.model_copy(update={"arms": protocol.arms[:1]}).model_dump_json())
+    study = Study.run(folder / "one.yaml", source=folder / "source", out=folder / "one", skills=tiny.skills)
+    assert study.product("analysis")["event"].to_pylist() == [1, 0] and not study.product("estimates")
+    assert "nothing is compared Ended: horizon 1; outcome 1" in " ".join(study.report().split())
+    assert "There is one arm, so nothing is compared." in study.write_report().read_text(encoding="utf-8")

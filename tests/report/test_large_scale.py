@@ -44,7 +44,12 @@ def shown(tmp_path_factory):
     }
     (folder / "protocol.yaml").write_text(json.dumps(protocol))
     study = Study.run(
-        folder / "protocol.yaml", source=folder / "source", out=folder / "study", skills=["omop"], blind=True
+        folder / "protocol.yaml",
+        source=folder / "source",
+        out=folder / "study",
+        skills=["omop"],
+        blind=True,
+        accept_defaults=True,
     )
     blind = study.report(), page(study), study.product("estimates").num_rows
     study.approve("A. Reviewer")

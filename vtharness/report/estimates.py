@@ -60,6 +60,9 @@ def findings(whole: Findings) -> str:
         if lines := generated.described(pair.design):
             blocks.append("\n".join([f"Covariates: {pair.arm} against {pair.comparator}", *lines]))
     blocks += [_outcome(one, found) for one in found.comparisons if not one.is_control]
+    for name in dict.fromkeys(one.outcome_id for one in found.endings if not found.designs):
+        ended = [one for one in found.endings if (one.variant, one.outcome_id) == (PRIMARY, name)]
+        blocks.append("\n".join([f"{name}: there is one arm, so nothing is compared", *_endings(ended)]))
     controls: dict[tuple[str, str], list[Compared]] = {}
     for one in (one for one in found.comparisons if one.is_control and not one.subgroup):
         controls.setdefault((one.variant, one.arm), []).append(one)

@@ -20,6 +20,10 @@ from vtharness.estimation import inputs
 from vtharness.study import generated
 from vtharness.study.workspace import Workspace
 
+_WEIGHTS = pa.schema(
+    {"contrast": "int64", "patient_id": "string", "propensity": "double", "weight": "double", "group": "int64"}
+)
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -91,12 +95,12 @@ class Pairs:
         return pairs
 
     def put_weights(self, key: str, weights: Sequence[inputs.Weights]) -> None:
-        """One for each pair."""
-        parts = []
+        """One for each pair. A study of one arm has none."""
+        parts = [_WEIGHTS.empty_table()]
         for place, (pair, found) in enumerate(zip(self.all, weights, strict=True)):
             ids = self._baseline["patient_id"].filter(pair.rows)
             columns = {name: pa.array(cells, from_pandas=True) for name, cells in vars(found).items()}
-            parts.append(pa.table({"contrast": np.full(len(ids), place), "patient_id": ids, **columns}))
+            parts.append(pa.table({"contrast": np.full(len(ids), place), "patient_id": ids, **columns}, _WEIGHTS))
         self.workspace.put(key, pa.concat_tables(parts))
 
     def weights(self, key: str) -> list[inputs.Weights]:

@@ -136,6 +136,7 @@ def test_an_unclear_time_zero_is_asked_about(words, said):
         (AT_STENTING, "inclusion", "No stroke before the index procedure", "No stroke before time zero"),
         (AT_STENTING, "inclusion", "Stroke on the day of stenting", "Stroke from day 0 to day 0"),
         (AT_STENTING, "inclusion", "Patients undergoing stenting", "Stenting from time zero to time zero"),
+        (AT_STENTING, "inclusion", "History of any of:\n  - stenting\n  - stroke", "Prior stenting or stroke"),
         (AT_STENTING, "exclusion", "Previous stenting", "Stenting before time zero"),
         (AT_STENTING, "exclusion", "The opposing drug before time zero", "The other study drug before time zero"),
         (
@@ -206,6 +207,7 @@ def test_a_design_gives_its_shorthand_a_meaning(setting, side, short, in_full):
         (LANDMARK, "Surgical ICU patients"),
         (LANDMARK, "A first ICU stay (not after surgery)"),
         (LANDMARK, "Received both drugs within 0-12h (unless one was a flush)"),
+        (LANDMARK, "Received both drugs within 0-12h (not as a combination)"),
         (LANDMARK, "Coagulopathy within 0-12h (pre-specified thresholds)"),
     ],
 )

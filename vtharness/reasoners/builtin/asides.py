@@ -9,12 +9,12 @@ from vtharness.reasoners.builtin.shorthand import anchor_of
 _BRACKET = re.compile(r" ?\(([^()]*)\)")
 _LEADS_ON = re.compile(r"(?i),? (?:who|that|meeting|who meet)(?: (?:all of )?the following(?: criteria)?)?: *$")
 _OF_THRESHOLDS = frozenset("pre specified prespecified predefined defined fixed a priori threshold thresholds".split())
-_OF_ONE_STAY = frozenset("the index first only one single a icu stay admission per for each patient person".split())
-_OF_NO_ARM = frozenset(
-    """the a an of to be is are as so not no non cannot dual double combined combination both concurrent exposure
-    exposed unexposed untreated therapy treatment ambiguous unclear strategy arm group assigned assignment assignable
-    initiators initiator users outside target trial study comparison scope population""".split()
-)
+_OF_ONE_STAY = frozenset("the index first only one a icu stay admission per for each patient person".split())
+_OF_THE_DESIGN = "the a an of to be is are as so exposure therapy treatment strategy arm group target trial study"
+_OF_NO_ARM = {
+    "both": frozenset(f"{_OF_THE_DESIGN} dual double combination ambiguous unclear cannot assigned assignment".split()),
+    "neither": frozenset(f"{_OF_THE_DESIGN} not no non unexposed untreated initiators users outside scope".split()),
+}
 # "Meet Sepsis-3 criteria within 24 hours:", where the sub-items are those criteria.
 _NAMED_CRITERIA = re.compile(
     r"(?i)^(?:who |must )?(?:meet(?:s|ing)?|met|fulfil+(?:s|ing|ed)?|satisf(?:y|ies|ying|ied)) (?P<name>[^,;:]{1,60}?) "
@@ -37,11 +37,12 @@ def without_asides(text: str, design: Design | None, has_items: bool) -> str:
     idle = [_OF_THRESHOLDS] * bool(re.search("[<>≤≥]", text))
     if any(one.domain == "encounter" for one in anchor_of(design)) and re.search(r"(?i)\bfirst\b", bare):
         idle.append(_OF_ONE_STAY)
-    if anchor_of(design) and re.match(r"(?i)(?:[a-z]+ ){1,3}(?:both|neither)\b", bare):
-        idle.append(_OF_NO_ARM)
+    if anchor_of(design) and (found := re.match(r"(?i)(?:[a-z]+ ){1,3}(both|neither)\b", bare)):
+        idle.append(_OF_NO_ARM[found[1].lower()])
 
     def kept(bracket: re.Match[str]) -> str:
         said = {*words_of(bracket[1])}
-        return "" if any(said <= words for words in idle) and not re.search("[<>≤≥=]", bracket[1]) else bracket[0]
+        is_idle = len(bracket[1]) > 2 and any(said <= words for words in idle) and not re.search("[<>≤≥=]", bracket[1])
+        return "" if is_idle else bracket[0]
 
     return _BRACKET.sub(kept, text)

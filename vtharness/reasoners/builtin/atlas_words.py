@@ -34,7 +34,7 @@ _SPANS_THE_DAY = re.compile(
 )
 _OF_THE_EVENT = re.compile(r"(?i)^(?:entry events )?with the following event criteria: ")
 _OBSERVED = re.compile(rf"(?i)^with continuous observation of at least (\d+) days prior and 0 days after {_INDEX}")
-_RULE_NAME = re.compile(r"(?i)^inclusion (?:criteria|rule) #\d+:.*")
+_RULE_NAME = re.compile(r"(?i)^inclusion (?:criteria|rule) #\d+:")
 _ATTRIBUTE = re.compile(r"(?i)(?:where event|occurring within|for the first time|with value|starting|ending) ")
 
 
@@ -47,10 +47,13 @@ def is_observed_only(text: str) -> bool:
     return any(not found["anywhere"] for found in _WHEN.finditer(" ".join(text.split())))
 
 
-def in_plain_words(text: str, has_items: bool = False) -> str:
-    if has_items:
-        # A rule's name is never run.
-        return _RULE_NAME.sub("all of the following:", text)
+def as_heading(text: str, whole: str) -> str:
+    """A rule's name is never run."""
+    is_name = _RULE_NAME.match(text) and "following" not in text and _WHEN.search(whole)
+    return "all of the following:" if is_name else text
+
+
+def in_plain_words(text: str) -> str:
     if not _WHEN.search(text):
         return _OBSERVED.sub(r"at least \1 days of prior observation", _OF_THE_EVENT.sub("", text))
     text = _COUNT.sub(_count, unquoted(text)).replace(" with value as number ", " ")

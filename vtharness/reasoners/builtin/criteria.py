@@ -65,13 +65,13 @@ def understood(text: str, side: Side, language: Language, context: Context, plac
     if is_unrecordable(item.whole()):
         return Understood(CriterionReading(rule=Unrecordable()))
     try:
-        return _read(item, _Reading(side, language, context, language.criterion_words), placeholders)
+        return _read(item, _Reading(side, language, context, language.criterion_words, not item.children), placeholders)
     except Unread:
         # A name beside codes may hold any word, also one that trials use otherwise: "direct current cardioversion".
         plain = language.words(item.whole())
         if any(word.type == "CODES" for word in plain) and plain != language.criterion_words(item.whole()):
             with suppress(Unread):
-                return _read(item, _Reading(side, language, context, language.words), False)
+                return _read(item, _Reading(side, language, context, language.words, not item.children), False)
         raise
 
 
@@ -109,7 +109,8 @@ def _plainer(item: Text, context: Context) -> Text:
     text, children = item.text, item.children
     while children and atlas_words.is_attribute(children[0].text) and not children[0].children and text[-1:] != ":":
         text, children = f"{text} {children[0].text}", children[1:]
-    text = without_asides(atlas_words.in_plain_words(text, bool(children)), context.setting.time_zero, bool(children))
+    text = atlas_words.as_heading(text, item.whole()) if children else atlas_words.in_plain_words(text)
+    text = without_asides(text, context.setting.time_zero, bool(children))
     return replace(item, text=text, children=[_plainer(child, context) for child in children])
 
 
@@ -166,12 +167,14 @@ class _Reading:
     language: Language
     context: Context
     lexed: Callable[[str], list[Word]]
+    is_flat: bool
     verdicts: set[frames.Verdict] = field(default_factory=set)
 
     def words(self, text: str) -> list[Word]:
         defined = {key_of(one.name) for one in self.context.setting.definitions}
         words = with_shorthand(self.lexed(text), self.context)
-        words = with_own_event(words, self.context) if self.context.side == "inclusion" else words
+        # A sub-item may take its window from the line above it.
+        words = with_own_event(words, self.context) if self.context.side == "inclusion" and self.is_flat else words
         return phrased(words, self.side, self.language.terminology, defined)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:

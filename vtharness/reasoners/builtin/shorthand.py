@@ -150,7 +150,10 @@ def with_own_event(words: list[Word], context: Context) -> list[Word]:
         return words
     ((start, end),) = spans
     before, name, after = words[:start], words[start:end], words[end:]
-    if any(word.type in ("CMP", "OR") for word in after[:1]) or (before and not _leads_to_it(before)):
+    said = " ".join("RECENT" if word.text.lower() == "recent" else word.type for word in words)
+    if re.search(r"\b(?:OR|RECENT|(?:NUMBER|POST_CMP) MARK OF)\b", said):
+        return words
+    if any(word.type == "CMP" for word in after[:1]) or (before and not _leads_to_it(before)):
         return words
     if before and before[-1].type == "FIRST":
         before[-1] = replace(before[-1], type="MARK", value="first_ever")

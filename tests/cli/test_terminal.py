@@ -15,6 +15,7 @@ pty = pytest.importorskip("pty")
 
 END_OF_INPUT = "\x04"
 UNREADABLE = "Zorbly frobnicated at times"
+ENOXAPARIN = "Enoxaparin in the 10 days before time zero"
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def answers(study):
 
 
 def test_a_number_a_default_and_a_rewording_make_one_revision(at_a_terminal):
-    code, shown, study = at_a_terminal([WARFARIN, WARFARIN.replace("30", "10"), UNREADABLE], f"2\n\n{LIVER}\n")
+    code, shown, study = at_a_terminal([WARFARIN, ENOXAPARIN, UNREADABLE], f"2\n\n{LIVER}\n")
     assert code == 0
     assert "Question 3 of 3" in shown and WARFARIN in shown
     assert answers(study) == {"E1": "ordered", "E2": "given"}
@@ -60,13 +61,13 @@ def test_a_number_a_default_and_a_rewording_make_one_revision(at_a_terminal):
 
 
 def test_a_slip_is_asked_again_and_costs_no_other_answer(at_a_terminal):
-    code, shown, study = at_a_terminal([WARFARIN, WARFARIN.replace("30", "10")], "giveen\nordered\ngiven\n")
+    code, shown, study = at_a_terminal([WARFARIN, ENOXAPARIN], "giveen\nordered\ngiven\n")
     assert code == 0
     assert '"giveen" does not answer' in shown and "Question 1 of 1" in shown
     assert answers(study) == {"E1": "given", "E2": "ordered"}
 
 
 def test_the_end_of_input_keeps_what_was_answered_and_exits_with_3(at_a_terminal):
-    code, _, study = at_a_terminal([WARFARIN, WARFARIN.replace("30", "10")], "ordered\n")
+    code, _, study = at_a_terminal([WARFARIN, ENOXAPARIN], "ordered\n")
     assert code == 3
     assert (answers(study), [one.about for one in study.questions()]) == ({"E1": "ordered"}, ["E2"])

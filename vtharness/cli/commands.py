@@ -7,12 +7,12 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from vtharness.contracts import limits
+from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
-from vtharness.documents.files import read_text
+from vtharness.documents.files import imported, read_text
 from vtharness.report import checked, estimates, history, patient, readback
-from vtharness.report.text import printable, table
+from vtharness.report.text import printable, table, wrapped
 from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.copies import SENSITIVITY_PAGE
@@ -103,6 +103,24 @@ def new(arguments: Namespace) -> int:
     except FileExistsError:
         raise InputError(f"{path} exists already. Name another file.") from None
     _show(f"Wrote {path}. Edit it, then see how it is read with `vtharness check`.")
+    return 0
+
+
+def import_cohorts(arguments: Namespace) -> int:
+    path = Path(arguments.out)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"The protocol is a contract in YAML, so {path} must end in .yaml.")
+    protocol = imported([*map(Path, arguments.arms)], [*map(Path, arguments.outcome)])
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(yaml_text.dump(protocol))
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Name another file.") from None
+    labels = {True: "Not carried over, so `run` will ask: ", False: "Not carried over: "}
+    _show(
+        "\n".join(wrapped(one.in_words, label=labels[one.decisive]) for one in protocol.not_carried),
+        f"Wrote {path}. See how it is read with `vtharness check`.",
+    )
     return 0
 
 

@@ -37,6 +37,13 @@ def _parser() -> argparse.ArgumentParser:
 
     new = command("new", "write a protocol to start from", of_study=False)
     new.add_argument("file", nargs="?", default="protocol.md", metavar="FILE", help="default: %(default)s")
+    atlas = command("import", "write a protocol from ATLAS cohort definitions", of_study=False)
+    atlas.set_defaults(command="import_cohorts")
+    atlas.add_argument("arms", nargs="+", metavar="COHORT", help="a JSON file for each arm, the comparator last")
+    atlas.add_argument(
+        "--outcome", action="extend", nargs="+", default=[], metavar="COHORT", help="the first is primary; may repeat"
+    )
+    atlas.add_argument("--out", default="protocol.yaml", metavar="FILE", help="default: %(default)s")
     check = command("check", "show how a protocol is read, with no database", of_study=False)
     check.add_argument("protocol", metavar="PROTOCOL")
     check.add_argument(
@@ -45,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true")
 
     run = command("run", "turn a protocol into a cohort and its estimates", of_study=False, changes=True)
-    run.add_argument("protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, or YAML")
+    run.add_argument(
+        "protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, ATLAS JSON, or YAML"
+    )
     run.add_argument(
         "--source", required=True, metavar="PATH", help="a folder of CSV, CSV.gz or Parquet, or a DuckDB file"
     )
@@ -64,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
             action="extend",
             nargs="+",
             metavar="FILE",
-            help="the study's own code lists: a CSV or xlsx file, or a folder of them; may repeat",
+            help="the study's own code lists: a CSV, xlsx or ATLAS JSON file, or a folder of them; may repeat",
         )
     run.add_argument(
         "--reasoner", default="builtin", help="builtin (default), anthropic:MODEL, openai:MODEL or external"

@@ -72,8 +72,6 @@ class _Listing:
     unread: dict[str, str] = field(default_factory=dict)
     """By name: why."""
     left_out: list[str] = field(default_factory=list)
-    shown: list[Covariate] = field(default_factory=list)
-    """Those whose lists were accepted with an answer about the unread."""
     choices: list[Undecided] = field(default_factory=list)
 
     def add(self, item: Text) -> None:
@@ -120,11 +118,12 @@ class _Listing:
         return read
 
     def go_past_the_unread(self) -> None:
+        """The answer about them has also accepted the lists so far."""
         self.left_out += self.unread
-        self.unread, self.shown = {}, [one for one, _ in self.found]
+        self.unread, self.reader = {}, replace(self.reader, offers={})
 
     def _uncoded(self) -> list[Covariate]:
-        return [one for one, _ in self.found if one not in self.shown and self.reader.offered_in(one)]
+        return [one for one, _ in self.found if self.reader.offered_in(one)]
 
     def settled(self) -> AnalysisReading:
         """Rewording comes first, since the answers to the other questions hold only for the same words."""

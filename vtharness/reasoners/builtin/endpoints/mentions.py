@@ -24,9 +24,10 @@ def censors_at_stopping(text: str) -> bool:
 
 def is_named_in(text: str, name: str) -> bool:
     """Of an outcome's words. What they say of follow-up does not name it."""
-    own = plainer(_FOLLOW_UP.split(normalised(text))[0])
+    own = _FOLLOW_UP.split(normalised(text))[0]
     label, short = bracketed(re.sub(r"(?i)^the ", "", name))
-    return any(one and has_words(own, plainer(one)) for one in (label, short if short.isupper() else ""))
+    names = [label, *[short] * short.isupper()]
+    return any(one and (has_words(own, one) or has_words(plainer(own), plainer(one))) for one in names)
 
 
 def is_death(name: str) -> bool:

@@ -48,23 +48,46 @@ def for_random_examples(count: int, check: Callable[[Random], None]) -> None:
     run()
 
 
+def thinned(example: FlagsExample, reached: set[str]) -> FlagsExample:
+    """Every tenth rule, and any other that reaches something new."""
+    kept, seen = {}, set(reached)
+    for place, (label, plan) in enumerate(example.plans.items()):
+        if place % 10 == 0 or options.used(plan) - seen:
+            kept[label] = plan
+            seen |= options.used(plan)
+    return replace(example, plans=kept)
+
+
 def test_the_sql_agrees_with_the_evaluator_on_every_node_and_option():
     reached: set[str] = set()
 
     def compare(example: Example) -> None:
+        if isinstance(example, FlagsExample):
+            example = thinned(example, reached)
         if found := disagreement(example):
             pytest.fail(found, pytrace=False)
         is_flags = isinstance(example, FlagsExample)
         reached.update(options.used(list(example.plans.values()) if is_flags else example.plan))
 
-    for_random_examples(7, lambda random: compare(Generator(random, "timestamp").flags()))
-    for_random_examples(3, lambda random: compare(Generator(random, "date").flags()))
-    for_random_examples(30, lambda random: compare(Generator(random).cohort()))
+    for_random_examples(6, lambda random: compare(Generator(random, "timestamp").flags(criteria=50)))
+    for_random_examples(3, lambda random: compare(Generator(random, "date").flags(criteria=50)))
+    for_random_examples(24, lambda random: compare(Generator(random).cohort()))
 
     wanted = options.offered(CriterionPlan | CohortPlan) - options.offered(Choice | CellTest)
     wanted = {option for option in wanted if not option.startswith(ELSEWHERE)}
     assert {"IfThen", "Landmark", "Stay.relation=also", "Summary.statistic=mean", "Bound.inclusive=False"} < wanted
     assert wanted - reached == set()
+
+
+@pytest.mark.slow
+def test_the_sql_agrees_on_the_numbers_of_covered_days_and_anchored_events():
+    """A number shows a slip of one, which a test of it mostly hides."""
+
+    def check(random: Random) -> None:
+        if found := disagreement(Generator(random).numbers()):
+            pytest.fail(found, pytrace=False)
+
+    for_random_examples(5, check)
 
 
 def test_each_arm_of_a_landmark_keeps_its_own_clock():

@@ -4,7 +4,7 @@ An example draws its durations and numbers from a few, so that events fall on th
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from random import Random
 
@@ -79,8 +79,7 @@ class Generator(Histories):
             if_unknown = self.pick(["pass", "fail"])
             plans[label] = site.criterion(rule, id=label, if_unknown=if_unknown, unlinked_by_time=self.chance(0.5))
         for place, value in enumerate(find([plan.rule for plan in plans.values()], rules.Number)[::2]):
-            sources = {name: getattr(site.criterion(None), name) for name in ("persons", "periods")}
-            plans[f"C{place}"] = CovariatePlan(id=f"C{place}", rule=value, supplies=site.supplies(value), **sources)
+            plans[f"C{place}"] = site.covariate(f"C{place}", value)
         members, rows = {}, []
         for patient in (f"p{n}" for n in range(patients)):
             zero = self._moment()
@@ -90,6 +89,23 @@ class Generator(Histories):
                 rows += self._history(patient, [zero, zero, zero, event], results=self.pick([3, 8, 20]))
         rows += self._history("no member", [self._moment()], results=8)
         return FlagsExample(self.bindings, rows, plans, self.clock, members)
+
+    def numbers(self, each: int = 6) -> FlagsExample:
+        """Only days covered, and counts of events that are judged by others."""
+        values = [make() for make in (self._exposure, self._count_in_context) for _ in range(each)]
+        plans = {f"C{place}": site.covariate(f"C{place}", value) for place, value in enumerate(values)}
+        return replace(self.flags(criteria=0), plans=plans)
+
+    def _count_in_context(self) -> rules.Count:
+        common = [
+            site.DRUGS,
+            site.DRUGS,
+            site.CODED[3:4],
+            [site.STAYS["hospital"], *site.DRUGS],
+            [site.CREATININE],
+            [site.BMI],
+        ]
+        return rules.Count(events=self._in_context(self._windowed(self.pick(common)), depth=2))
 
     def _is_dated(self, events: rules.Events) -> bool:
         return any(feed.binding in self.dated for supply in site.supplies(events.plain) for feed in supply.feeds)
@@ -231,9 +247,7 @@ class Generator(Histories):
         }
         match self.random.choices(list(kinds), list(kinds.values()))[0]:
             case "context":
-                common = [site.DRUGS, site.DRUGS, site.CODED[3:4], [site.STAYS["hospital"], *site.DRUGS], [measurement]]
-                events = self._in_context(self._windowed(self.pick(common)), depth=2)
-                return rules.Compare(value=rules.Count(events=events), test=self._test([0, 1, 2], {None: 1}))
+                return rules.Compare(value=self._count_in_context(), test=self._test([0, 1, 2], {None: 1}))
             case "exposed":
                 return rules.Compare(value=self._exposure(), test=self._test([0, 1, 2, 8, 31], {None: 1}))
             case "arm":

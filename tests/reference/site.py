@@ -12,9 +12,9 @@ from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH, ICD, Code, Concept, System
 from vtharness.contracts.grounding import Cells, Scale, Selector, Size, label_key
-from vtharness.contracts.plans import CriterionPlan, Feed, Supply
+from vtharness.contracts.plans import CovariatePlan, CriterionPlan, Feed, Supply
 from vtharness.contracts.protocol import Landmark
-from vtharness.contracts.rules import Events, InEncounter, Label, LabelField, StayLength, Truth
+from vtharness.contracts.rules import Events, InEncounter, Label, LabelField, StayLength, Truth, Value
 from vtharness.contracts.time import Bound, Duration, Stay, Window
 
 _RESULT = ("time", "end", "name", "unit", "upper_limit")
@@ -163,6 +163,11 @@ def supplies(part: object) -> tuple[Supply, ...]:
 def criterion(rule: Truth | None, **fields: object) -> CriterionPlan:
     usual = {"id": "I1", "if_unknown": "fail", "persons": ("people", "registry"), "periods": ("periods",)}
     return CriterionPlan(rule=rule, supplies=supplies(rule), **usual | fields)
+
+
+def covariate(label: str, value: Value) -> CovariatePlan:
+    usual = criterion(None)
+    return CovariatePlan(id=label, rule=value, supplies=supplies(value), persons=usual.persons, periods=usual.periods)
 
 
 def write(folder: Path, site: Mapping[str, Binding], rows: Sequence[Row]) -> None:

@@ -36,6 +36,7 @@ def test_ends_overlaps_eras_and_days_covered(tiny):
             CONTINUOUS.format(60, "8 days, with a grace period of 1 day"): [F] * 5,
             CONTINUOUS.format(30, "0 days"): [F] * 5,
             CONTINUOUS.format(30, "0 days, with stockpiling"): [F, T, F, F, F],
+            "At least 3 days of warfarin ordered from day -5 to day -1": [T, F, F, F, F],
         }
     )
     assert any(one.startswith("I1: 1 row of warfarin in the source with an end before") for one in warnings(study))

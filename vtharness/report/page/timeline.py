@@ -126,12 +126,20 @@ def _rows(contracts: Contracts) -> Iterator[_Row]:
         yield _Row("Eligibility", label, _spans(one.rule, landmark) if one.rule else ())
     for group, plans in (("Covariates", analysis.covariates), ("Subgroups", analysis.subgroups)):
         yield from (_Row(group, plan.text, _spans(plan.rule, landmark)) for plan in plans)
+    rows = []
     for plan, variant in product(analysis.outcomes, analysis.variants):
         outcome, contrast = plan.outcome, analysis.contrast_of(variant, plan).replace("_", " ")
         start = _at(outcome.start.offset if outcome.start else None)
         varies = any(one.reason not in _ALWAYS for one in analysis.endings_in(variant, plan))
         span = _Span(start, _at(outcome.horizon) if outcome.horizon else _OPEN, varies)
-        yield _Row("Follow-up", f"{outcome.id}, {contrast}: {wording.outcome(outcome)}", (span,))
+        is_a_control = outcome.role == "negative_control"
+        label = (
+            f"Negative controls, {contrast}"
+            if is_a_control
+            else f"{outcome.id}, {contrast}: {wording.outcome(outcome)}"
+        )
+        rows.append(_Row("Follow-up", label, (span,)))
+    yield from dict.fromkeys(rows)
 
 
 def _at(offset: Duration | None) -> _Moment:

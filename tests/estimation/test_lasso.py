@@ -1,6 +1,7 @@
 """The L1 propensity model, balance in sparse covariates, and the options of matching."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -101,6 +102,20 @@ def test_with_nothing_to_learn_from_all_have_one_score_and_too_few_patients_are_
     found, weights = design(patients, LASSO)
     assert weights.propensity == pytest.approx(0.25) and "kept no covariate" in found.notes[0]
     assert "folds" in design(patients, LASSO.model_copy(update={"folds": 11}))[0].not_estimable
+
+
+def test_it_takes_named_covariates_alone_and_says_that_censoring_weights_take_no_generated_ones():
+    columns, treated, follow_up = cohort(600, 8)
+    named = tuple(Covariate(f"x{at}", column, True) for at, column in enumerate(columns.T))
+    kept = design(Patients(treated, named), LASSO)[0].lasso.kept
+    assert {one.name for one in kept[:4]} == {"x0", "x1", "x2", "x3"}
+    patients, method = (
+        Patients(treated, generated=generated(columns)),
+        LASSO.model_copy(update={"contrast": "per_protocol"}),
+    )
+    stopping = replace(follow_up, deviation=np.where(np.arange(600) % 4, np.nan, np.arange(600) / 600))
+    found = effects(patients, stopping, method, *design(patients, method)).adjusted
+    assert found.ratio.estimate and any("only the named covariates" in note for note in found.notes)
 
 
 def matched(n=500, **settings):

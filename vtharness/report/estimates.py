@@ -21,6 +21,7 @@ OWN_DESIGN = (
     "Patients who had this outcome before are left out of it. The rest were matched or stratified again, by the same "
     "scores, and its diagnostics are of that design."
 )
+_ENOUGH_CONTROLS = 30
 _PLOT_WIDTH = 25
 
 
@@ -47,6 +48,11 @@ def interval(one: Estimate, in_percent: bool = False) -> str:
 
 def p_value(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}" if value < 0.1 else f"p = {value:.2f}"
+
+
+def calibration_limits(found: Calibration) -> str:
+    few = " With so few controls that error is itself uncertain, so the calibrated interval is too narrow."
+    return SAME_ERROR + few * (found.n_estimable < _ENOUGH_CONTROLS)
 
 
 def excludes_one(one: Estimate) -> bool:
@@ -97,7 +103,7 @@ def _calibration(found: Calibration) -> list[str]:
     if found.error:
         lines.append(
             f"By {found.n_estimable} of {found.n_controls} negative controls, bias in the log ratio has mean "
-            f"{found.error.mean:z.3f} and standard deviation {found.error.sd:.3f}. {SAME_ERROR}"
+            f"{found.error.mean:z.3f} and standard deviation {found.error.sd:.3f}. {calibration_limits(found)}"
         )
     return [wrapped("Calibrated", 2), *(wrapped(line, 4) for line in lines)]
 

@@ -17,7 +17,7 @@ def n_over(differences: Sequence[float | None]) -> int:
 
 
 def signed(value: float | None) -> str:
-    return "infinite" if value is None else f"{value:+z.2f}"
+    return "infinite" if value is None else f"{value:+z.3f}"
 
 
 def described(design: Design) -> list[str]:

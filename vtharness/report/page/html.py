@@ -13,7 +13,7 @@ from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
 from vtharness.report import endpoints, readback
-from vtharness.report.estimates import DIAGNOSTICS, SAME_ERROR, excludes_one, p_value
+from vtharness.report.estimates import DIAGNOSTICS, SAME_ERROR, calibration_limits, excludes_one, p_value
 from vtharness.report.generated import DECIDING
 from vtharness.report.page import document, implementation, plots, scatters, wording
 from vtharness.report.page.counts import Guard, total
@@ -58,6 +58,7 @@ def _environment() -> Environment:
         MODEL_LABELLED=MODEL_LABELLED,
         PRIMARY=PRIMARY,
         SAME_ERROR=SAME_ERROR,
+        calibration_limits=calibration_limits,
         design_words=design_words,
         document=document,
         endpoint_words=endpoint_words,

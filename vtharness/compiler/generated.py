@@ -8,7 +8,7 @@ from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.context import Context
 from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.scans import COHORT, Scans, selected
-from vtharness.compiler.sql import Steps, column, date_of, named, one_of, select, sql, table, union_all
+from vtharness.compiler.sql import Steps, column, date_of, named, one_of, over, select, sql, table, union_all
 from vtharness.contracts import method_words
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH, ICD
@@ -42,7 +42,7 @@ def compile_generated(plan: GeneratedPlan, bindings: Mapping[str, Binding], cloc
 
 
 def _over(rows: exp.Query, *columns: exp.Expr | str) -> exp.Select:
-    return select(*columns).from_(rows.subquery("e", copy=False), copy=False)
+    return over(rows, "e", *columns)
 
 
 def _cells(**templates: str) -> list[exp.Expr]:

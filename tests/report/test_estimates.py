@@ -16,6 +16,7 @@ from vtharness.contracts.endpoints import Censoring, Outcome
 from vtharness.contracts.estimates import Estimate, Method
 from vtharness.contracts.grounding import Scale
 from vtharness.contracts.plans import CovariatePlan, EndingPlan, OutcomePlan, Supply
+from vtharness.contracts.protocol import Protocol, Variant
 from vtharness.report.page import plots, spans, wording
 from vtharness.report.page.baseline import baselines
 from vtharness.report.page.counts import Count, Guard
@@ -182,3 +183,9 @@ def test_one_arm_is_followed_and_compared_with_nothing(tiny):
     assert study.product("analysis")["event"].to_pylist() == [1, 0] and not study.product("estimates")
     assert "nothing is compared Ended: horizon 1; outcome 1" in " ".join(study.report().split())
     assert "There is one arm, so nothing is compared." in study.write_report().read_text(encoding="utf-8")
+
+
+def test_a_variant_that_was_not_computed_is_listed():
+    stated = {"variants": (Variant(name="For ever", open_ended=True),)}
+    dossier = rewrite(World(size=100).dossier(), Protocol, lambda one: one.model_copy(update=stated))
+    assert "The variant “For ever” was not computed." in text(parsed(dossier), "assumptions")

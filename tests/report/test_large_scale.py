@@ -119,3 +119,10 @@ def test_race_is_in_table_one_and_in_the_table_to_analyse_elsewhere(shown):
         f"Race: {race}": count for race, count in counts.items()
     }
     assert len(rows) > 2
+
+
+def test_the_sensitivity_analysis_stands_beside_the_variants(shown):
+    study = shown[0]
+    scenarios = study.sensitivity().scenarios
+    assert len(scenarios) > 1 and all(one.headlines and not one.headlines[0].calibrated for one in scenarios)
+    assert page(study).xpath("//table[@id='scenarios']") and study.findings().named == ["Pairs <b>"]

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from vtharness.contracts import design_words, endpoint_words, words
+from vtharness.contracts import design_words, endpoint_words, method_words, words
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
@@ -66,6 +66,7 @@ def _environment() -> Environment:
         excludes_one=excludes_one,
         flow_chart=flow_chart,
         implementation=implementation,
+        method_words=method_words,
         p_value=p_value,
         plots=plots,
         readback=readback,

@@ -260,5 +260,13 @@ def before_risk(prior: Window | None, start: Bound | None) -> Window | None:
 
 
 def with_stopping(censoring: tuple[Censoring, ...], stopping: Censoring | None) -> tuple[Censoring, ...]:
-    """Stopping as the protocol defines it elsewhere."""
-    return tuple(stopping if stopping and one == Censoring(at="stopping") else one for one in censoring)
+    """Stopping as the protocol defines it elsewhere, for what these words leave unsaid."""
+    if not stopping:
+        return censoring
+    defined = ("gap", "grace", "stockpiling")
+    return tuple(
+        one.model_copy(update={name: getattr(one, name) or getattr(stopping, name) for name in defined})
+        if one.at == "stopping"
+        else one
+        for one in censoring
+    )

@@ -3,6 +3,8 @@
 import re
 
 from vtharness.contracts import rules
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.drafts import ALL
 from vtharness.reasoners.builtin.endpoints import events
@@ -10,8 +12,10 @@ from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trim
 from vtharness.reasoners.builtin.language import Unread
 from vtharness.reasoners.builtin.truths import some
 
+EITHER, BOTH = "one outcome, when the first has happened", "one outcome, when all have happened"
+
 _ONE_OF = r"(?:either|(?:at least |any )?(?:one|1)(?: or more)? of(?: the following)?:?|any of(?: the following)?:?) "
-_PLUS = re.compile(rf"(?i)(?:plus|together with|combined with|in combination with) |(?:and|with) (?=\(|{_ONE_OF})")
+_PLUS = re.compile(rf"(?i)(?:plus|together with|combined with|in combination with) |and (?=\(|{_ONE_OF})")
 _WITH = re.compile(r"(?i)(?:with|requiring|accompanied by|treated with|confirmed by) ")
 _TIES = {
     "both happen during follow-up": "",
@@ -45,11 +49,21 @@ def all_of(reader: Reader, text: str, is_dated: bool) -> rules.Truth | None:
     if not parts:
         return None
     try:
-        return some(ALL, [events.rule_of(reader, Text(parts[0])), _second(reader, parts[1])])
+        both = [events.rule_of(reader, Text(parts[0])), _second(reader, parts[1])]
     except Unread:
         if re.search(r"(?i)\bplus\b", text):
             raise
         return None
+    # Trials also write a composite so: "stroke plus death".
+    may_be_either = not is_dated and {one.domain for one in find(both, Concept)} <= {
+        "diagnosis",
+        "coded",
+        "encounter",
+        "death",
+    }
+    if may_be_either and reader.chosen("and", "It could be a composite, or need both parts.", EITHER, BOTH) == EITHER:
+        return some(1, both)
+    return some(ALL, both)
 
 
 def _second(reader: Reader, text: str) -> rules.Truth:

@@ -17,6 +17,7 @@ from vtharness.reasoners.builtin.endpoints import generated
 from vtharness.reasoners.builtin.endpoints.members import Shared, runs_of
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, listing, trimmed
 from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, in_window, is_measured, trait_of, worst
+from vtharness.reasoners.builtin.language import Unread
 
 T = TypeVar("T")
 _Member = tuple[Covariate | None, Shared]
@@ -27,6 +28,8 @@ UNREAD = "unread covariates:"
 IN_THEIR_PLACE = "In place of the covariates that were not understood: "
 
 _ONLY_VALUES, _EVERY, _NO_OTHER = "only the measurements", "every covariate", "none of them"
+_ALSO, _ONLY_LAST = "it holds for them too", "it holds for the last alone"
+_OF_HISTORY = "A comorbidity counts if it is recorded at any time before time zero, not only in the baseline window."
 _LEADING = re.compile(r"(?i)first|worst|lowest|highest|mean")
 _HOW_TO_REWORD = (
     'To reword just {these} and keep the rest, begin with "instead:", as in "instead: lowest hemoglobin, heart '
@@ -89,6 +92,8 @@ class _Listing:
             rule = trait_of(self.reader, item)
             if "worst" in shared.statistics and _takes_a_statistic(name, rule):
                 worst(self.reader, rule)
+            if set(shared.statistics) - {"worst"} and isinstance(rule, rules.Results):
+                raise Unread(f'Say which result is tested, as in "{shared.statistics[0]} {name}".')
         except Undecided as undecided:
             doubt = undecided.doubt
             if doubt.options:
@@ -101,6 +106,11 @@ class _Listing:
     def _with_last_window(self, read: list[_Member]) -> list[_Member]:
         if not read or not (last := read[-1][0]):
             return read
+        own = read[-1][1]
+        if own.statistics and (bare := [one.name for one, shared in read[:-1] if one and _is_bare((one, shared))]):
+            why = f'What follows "{last.name}" in brackets could hold for {", ".join(bare)} too.'
+            if self.reader.chosen(f"which value: {', '.join(bare)}", why, _ALSO, _ONLY_LAST, default=_ALSO) == _ALSO:
+                read = [(one, own if one and one.name in bare else shared) for one, shared in read]
         free = [one for one, shared in read[:-1] if one and shared.window == self.reader.look_back]
         dated = dict(zip(free, _sharing(self.reader, free, last), strict=True))
         return [(one and dated.get(one, one), shared) for one, shared in read]
@@ -139,7 +149,7 @@ class _Listing:
         is_race_alone = any(isinstance(one.rule, Category) and "ethnic" in one.name.lower() for one in covariates)
         rest = AnalysisReading(
             set_aside=tuple(f"the covariate {name}" for name in self.left_out),
-            notes=(_ONLY_RACE,) * is_race_alone,
+            notes=(_ONLY_RACE,) * is_race_alone + (_OF_HISTORY,) * any(shared.is_history for _, shared in self.found),
         )
         return reduce(joined, (AnalysisReading(covariates=(one,)) for one in covariates), rest)
 

@@ -190,7 +190,8 @@ class FollowUp:
 
     @property
     def only_defines_stopping(self) -> bool:
-        return "era" in self.kinds and self.kinds <= {"era", "no_stockpiling", *_OF_THE_SUPPLY}
+        is_of_an_era = "era" in self.kinds and self.kinds <= {"era", "no_stockpiling", *_OF_THE_SUPPLY}
+        return is_of_an_era or self.kinds == {"stockpiling"}
 
     def competing(self, is_of_an_event: bool) -> set[str]:
         """The discharges after which the outcome cannot happen. To be followed to one says no such thing."""

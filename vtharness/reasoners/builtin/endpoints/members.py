@@ -43,6 +43,15 @@ class Shared:
     window: Window | None = None
     statistics: tuple[str, ...] = ()
     """Which value of a measurement. Several are a choice that the protocol leaves open."""
+    is_history: bool = False
+
+    def under(self, heading: str, window: Window | None) -> "Shared":
+        """A baseline of some hours is when comorbidities are assessed, and not when they must be diagnosed."""
+        start = self.window and self.window.start
+        is_brief = start and (start.anchor != "time_zero" or (start.offset and start.offset.is_elapsed))
+        if is_brief and not window and re.search(r"(?i)co-?morbid|history", heading):
+            return replace(self, window=None, is_history=True)
+        return self.within(window)
 
     def within(self, window: Window | None) -> "Shared":
         """To be "before time zero" does not widen a heading's window."""
@@ -86,7 +95,7 @@ def runs_of(reader: Reader, item: Text, shared: Shared) -> Iterator[Run]:
         if not is_heading:
             yield [(item, shared)]
         for child in item.children if is_heading else ():
-            yield from runs_of(reader, child, inner.within(own))
+            yield from runs_of(reader, child, inner.under(text, own))
         return
     groups = reader.split(text, "SEMICOLON")
     if len(groups) > 1 and any(map(is_category, groups)):
@@ -95,7 +104,7 @@ def runs_of(reader: Reader, item: Text, shared: Shared) -> Iterator[Run]:
     label, rest = reader.partition(text, "COLON")
     label, inner = _before_brackets(reader, label, shared)
     if rest and (heading := _heading(reader, label))[0]:
-        yield from runs_of(reader, Text(rest), inner.within(heading[1]))
+        yield from runs_of(reader, Text(rest), inner.under(label, heading[1]))
         return
     commas = (one for one in reader.outermost(text) if one.type == "COMMA")
     if last := next((one for one in commas if _said_of_all(reader, text[one.end :], shared)), None):
@@ -116,7 +125,7 @@ def _side_by_side(reader: Reader, text: str, shared: Shared) -> Run:
         bare, own = _before_brackets(reader, name, shared)
         if bare == name and inside and (heading := _heading(reader, label))[0]:
             inside = re.sub(r"(?i)^(?:including|namely|i\.e\.),? ", "", inside)
-            run += [one for inner in runs_of(reader, Text(inside), shared.within(heading[1])) for one in inner]
+            run += [one for inner in runs_of(reader, Text(inside), shared.under(label, heading[1])) for one in inner]
         else:
             run.append((Text(bare), own))
     return run

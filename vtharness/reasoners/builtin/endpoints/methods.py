@@ -118,7 +118,7 @@ def method_of(phrases: list[Phrase], has_covariates: bool) -> AnalysisReading:
 
 def _check_it_is_complete(said: set[str], words: str, has_covariates: bool) -> None:
     is_of_the_outcome = "outcome" in words or "odds ratio" in words or "cox" in said
-    if said & _PENALTIES and is_of_the_outcome and not said & _OF_SCORES:
+    if said & _PENALTIES and ("outcome model" in words or (is_of_the_outcome and not said & _OF_SCORES)):
         raise Unread('Only the propensity model can be penalised. Write "a LASSO propensity score".')
     if said & _PENALTIES and "odds ratio" not in words and re.search(r"logistic.* (?:outcome|logistic)", words):
         raise Unread("It is not clear which logistic model is penalised. Give each model a sentence of its own.")

@@ -44,6 +44,8 @@ _MAY_BEAR = re.compile(
     r"|random|covariates? (?:are|include)|follow|outcome|\d+ ?% (?:conf|CI)|bootstrap|cluster|control|limit|select\w* "
     r"(?:a|the|\d))"
 )
+# A level or a share other than the usual ones, and software that stands for a method.
+_UNUSUAL = re.compile(r"(?i)\b(?!95|80|50)\d+(?:\.\d+)? ?%|\b0?\.0(?!5\b)\d|\bdefault|matchit")
 _STRATIFIED = re.compile(
     r"(?i)(?P<what>.*\b(?:analys[ie]s|(?P<model>cox|models?|regression)))(?: (?:is|are|was|were|will|be|also))*"
     r" stratified (?:by|on|according to) (?!.*(?:propensity|\bPS\b|iles?\b|match|pair|strat))(?P<factors>.+)"
@@ -52,7 +54,9 @@ _STRATIFIED = re.compile(
 
 def only_describes(text: str) -> bool:
     """Whether it is about tables, software or the study's size, with no word that could bear on an estimate."""
-    return bool(_DESCRIBES.search(text)) and not _MAY_BEAR.search(_DESCRIBES.sub("", text))
+    return (
+        bool(_DESCRIBES.search(text)) and not _MAY_BEAR.search(_DESCRIBES.sub("", text)) and not _UNUSUAL.search(text)
+    )
 
 
 def extras_in(text: str) -> list[str]:

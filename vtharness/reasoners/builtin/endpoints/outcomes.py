@@ -37,7 +37,6 @@ _ABOUT_FOLLOW_UP = re.compile(
     r"(?i)(?:(?:we|all|each|every|the|patients?|participants?|persons?|people|individuals|subjects|they|will|shall|be"
     r"|is|are|were|also|maximum|administratively) )*(?:follow(?:ed|-up| up|up)?|censor\w*|time[- ]at[- ]risk|horizon)\b"
 )
-_EITHER, _BOTH = "one outcome, when the first has happened", "one outcome, when all have happened"
 
 
 def read_outcome(text: str, part: Part, language: Language, context: Context) -> OutcomeReading:
@@ -192,7 +191,7 @@ def _event(reader: Reader, item: Text, said: FollowUp, is_composite: bool = Fals
         raise Unread(SEVERAL)
     if reader.has(text, "AND") and not reader.has(text, "BOTH") and _is_several(reader, text):
         why = "It could be several outcomes, or one. Give each outcome its own item, or choose."
-        if reader.chosen("and", why, _EITHER, _BOTH) == _EITHER:
+        if reader.chosen("and", why, conjunctions.EITHER, conjunctions.BOTH) == conjunctions.EITHER:
             return _composite(reader, [Text(one) for one in _members(reader, text)], said)
     try:
         return events.rule_of(reader, Text(text))

@@ -64,7 +64,7 @@ _WITH_EACH = re.compile(
     r"(?:ring)? )(?P<what>.+)"
 )
 _NEW_EPISODE = re.compile(
-    rf"(?:with|after|using) (?:{LENGTH} (?:washout|clean window)|(?:washout|clean window)(?: period)? of {LENGTH})"
+    rf"(?:with|using) (?:{LENGTH} (?:washout|clean window)|(?:washout|clean window)(?: period)? of {LENGTH})"
     r"(?: period)?"
     r"(?: between (?:events|episodes))?"
     rf"|with no (?:such|other|earlier|previous) (?:event|episode) in (?:prior|previous|preceding) {LENGTH}"

@@ -113,7 +113,7 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
     try:
         found = _plain(reader, item, offers.with_substitutes(reader, text))
     except Unread:
-        if item.children or not offers.only_describes(text):
+        if item.children or methods.unsupported(folded(text)) or not offers.only_describes(text):
             raise
         return AnalysisReading(set_aside=(text,), notes=(offers.OF_THE_REPORT,))
     # All outcomes share one method, and the default is no news.

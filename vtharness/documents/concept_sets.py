@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -48,7 +49,7 @@ def columns_of(header: Sequence[str]) -> dict[str, int]:
     if "bare id" in found and "descendants" in found:
         found.setdefault("id", found["bare id"])
     # Beside each concept's own name, "Name" is that of its set.
-    if "name" in found and "term" in found:
+    if "name" in found and found.keys() & {"term", "set id"}:
         found.setdefault("set", found["name"])
     return found if "id" in found else {}
 
@@ -62,7 +63,7 @@ def read_table(rows: Sequence[Sequence[Cell]], name: str, origin: str) -> list[C
         marks = {row[place].text.casefold() for row in body if place < len(row)}
         if place not in columns.values() and marks & YES - {"1"} and marks & NO - {""}:
             raise title.fault("its yes and no may choose among the rows. Head it Excluded, Descendants or Mapped.")
-    items: dict[str, list[tuple[Code, str]]] = {}
+    sets: dict[tuple[str, str], tuple[str, list[tuple[Code, str]]]] = {}
     for row in (row for row in body if [cell.text for cell in row] != titles):
         texts = {cell.text for cell in row} - {""}
         cells = {role: row[place] for role, place in columns.items() if place < len(row)}
@@ -74,10 +75,10 @@ def read_table(rows: Sequence[Sequence[Cell]], name: str, origin: str) -> list[C
             name = (cells["set"].text if "set" in cells else "") or name
             if not tidy_name(name):
                 raise row[0].fault("nothing names its concept set.")
-            items.setdefault(tidy_name(name), []).append(
-                (_code(cells), cells["domain"].text if "domain" in cells else "")
-            )
-    return [_as_list(name, found, origin) for name, found in items.items()]
+            number, domain = (cells[role].text if role in cells else "" for role in ("set id", "domain"))
+            _, items = sets.setdefault((number, spaced(tidy_name(name))), (tidy_name(name), []))
+            items.append((_code(cells), domain))
+    return [_as_list(name, items, origin) for name, items in sets.values()]
 
 
 def _code(cells: dict[str, Cell]) -> Code:
@@ -99,7 +100,7 @@ def _code(cells: dict[str, Cell]) -> Code:
 
 
 def _as_list(name: str, items: Sequence[tuple[Code, str]], origin: str) -> CodeList:
-    domains = {DOMAINS.get(domain.casefold()) for code, domain in items if not code.excluded}
+    domains = {DOMAINS.get(spaced(domain)) for code, domain in items if not code.excluded}
     if not domains:
         raise InputError(f'The concept set "{name}" in {origin} includes no concept.')
     codes = tuple(sorted(dict.fromkeys(code for code, _ in items), key=lambda code: code.excluded))
@@ -108,7 +109,9 @@ def _as_list(name: str, items: Sequence[tuple[Code, str]], origin: str) -> CodeL
 
 def tidy_name(name: str) -> str:
     """Without a study's tag, as in "[LEGEND] Stroke", or a label, as in "Concept set 3: Stroke"."""
-    name = re.sub(r"(?i)^\s*(?:\[[^\]]*\]\s*(?=\w)|concept ?set(?: #?\d+)?\s*[:.–-]\s*(?=\S))", "", name)
+    name = re.sub(
+        r"(?i)^\s*(?:\[[^\]]*\]\s*(?=\w)|concept ?set(?: #?\d+)?\s*[:.–-]\s*(?=\S))", "", normalize("NFKC", name)
+    )
     return " ".join(name.replace("_", " ").split()).strip(" .:")
 
 

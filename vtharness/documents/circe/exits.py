@@ -7,7 +7,7 @@ from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import Censoring, RiskWindow
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.rules import Events, Near
-from vtharness.contracts.time import Window
+from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.documents.circe import groups, logic
 from vtharness.documents.circe.cohorts import Cohort, limits_of, no_entry
 from vtharness.documents.circe.nodes import Node, Uncarried
@@ -84,13 +84,16 @@ def _by_strategy(cohort: Cohort, kind: str, node: Node) -> RiskWindow:
     exposures = Concept(domain="drug", name=name, codes=codes, recorded_as="drug")
     if {_unnamed(one) for one in cohort.events.concepts} != {_unnamed(exposures)}:
         raise Uncarried(node, "only exposures to the entry event's own concept set can keep a patient on treatment")
+    node.omit(
+        "DrugCodesetId", "an exposure with one of these only as its source concept extends no era", decisive=False
+    )
     return RiskWindow(
         censoring=(Censoring(at="stopping", gap=days(node.whole("GapDays", 0) + offset), grace=days(offset)),)
     )
 
 
-def outcome_of(cohort: Cohort) -> rules.Truth:
-    """The starts of the cohort's episodes."""
+def outcome_of(cohort: Cohort) -> tuple[rules.Truth, Window | None]:
+    """The starts of the cohort's episodes. Who has had the only one in the window is at no risk of it."""
     root, reader = cohort.root, groups.Groups(cohort.sets)
     primary = root.required("PrimaryCriteria")
     kinds: list[tuple[Record, Events]] = []
@@ -115,6 +118,7 @@ def outcome_of(cohort: Cohort) -> rules.Truth:
         if limit != "All" and not is_single:
             if limit == "Last" and node:
                 node.omit("", "the latest event cannot be an outcome, and the earliest is taken")
+            kinds = [(row, one if row.concept == DEATH else groups.while_observed(one)) for row, one in kinds]
             kinds, is_single = _with_none_in(kinds, _BEFORE_THE_ROW), True
     if is_single:
         for key in ("EndStrategy", "CensoringCriteria", "CollapseSettings"):
@@ -124,7 +128,7 @@ def outcome_of(cohort: Cohort) -> rules.Truth:
     truth = logic.any_of([rules.Exists(events=events) for _, events in kinds])
     if isinstance(truth, bool):
         raise InputError(f"{primary.place()} has criteria that no event can meet.")
-    return truth
+    return truth, ON_OR_BEFORE if is_single and any(row.concept != DEATH for row, _ in kinds) else None
 
 
 def _episodes(root: Node, kinds: list[tuple[Record, Events]]) -> list[tuple[Record, Events]]:
@@ -146,6 +150,6 @@ def _episodes(root: Node, kinds: list[tuple[Record, Events]]) -> list[tuple[Reco
 
 def _with_none_in(kinds: list[tuple[Record, Events]], window: Window) -> list[tuple[Record, Events]]:
     """Those with no such event in the window. A person dies once."""
-    others = [one if window.observed else groups.while_observed(one) for row, one in kinds if row.concept != DEATH]
+    others = [one for row, one in kinds if row.concept != DEATH]
     absent = tuple(Near(events=one.model_copy(update={"window": window}), absent=True) for one in others)
     return [(row, new) for row, one in kinds for new in groups.with_ways(one, [absent])]

@@ -119,10 +119,7 @@ class Groups:
         kinds = self.kinds(record)
         if "CorrelatedCriteria" in record.node and not window.observed:
             kinds = [while_observed(one) for one in kinds]
-        kind, count = said.choice("Type", ("0", "1", "2"), "0"), said.whole("Count", 0)
-        if count < 0:
-            raise said.fault("Count", "zero or more")
-        least, most = {"0": (count, count), "1": (0, count), "2": (count, None)}[kind]
+        least, most = _counts(said)
         column = said.text("CountColumn") or "DOMAIN_CONCEPT"
         if said.flag("IsDistinct") and column not in _COUNTED:
             raise Uncarried(said, f"distinct {column} cannot be counted")
@@ -146,6 +143,16 @@ def _bounds(group: Node, members: int) -> tuple[int, int | None]:
     return {"ALL": (members, None), "ANY": (1, None), "AT_LEAST": (count, None), "AT_MOST": (0, count)}[kind]
 
 
+def _counts(said: Node) -> tuple[int, int | None]:
+    """The fewest and the most occurrences. Circe's types are exactly, at most and at least."""
+    kind, count = said.whole("Type", 0), said.whole("Count", 0)
+    if kind not in range(3):
+        raise said.fault("Type", "0, 1 or 2")
+    if count < 0:
+        raise said.fault("Count", "zero or more")
+    return ((count, count), (0, count), (count, None))[kind]
+
+
 def _reaches(events: Events, count: int, of: Counted) -> Known:
     return (
         rules.Exists(events=events) if count == 1 else logic.compared(rules.Count(events=events, of=of), ">=", [count])
@@ -158,7 +165,7 @@ def _observed(node: Node, timing: Timing) -> Known:
     before, after = timing.day(of_end=False, is_upper=True), timing.day(of_end=True, is_upper=False)
     is_bounded = timing.day(False, False) is not None or timing.day(True, True) is not None
     is_around = (timing.is_observed or None not in (before, after)) and (before or 0) <= 0 <= (after or 0)
-    is_one = said.choice("Type", ("0", "1", "2"), "0") != "1" and said.whole("Count", 0) == 1
+    is_one = _counts(said) in ((1, 1), (1, None))
     if is_bounded or timing.needs_index_row or not is_around or not is_one:
         raise Uncarried(period, "an observation period is read only as one that covers days around the index")
     said.drop()

@@ -48,10 +48,12 @@ def _protocol(cohorts: list[Cohort], outcome_cohorts: list[Cohort]) -> Protocol:
             id=f"O{place}",
             text=one.name,
             role="secondary" if place > 1 else "primary",
-            rule=exits.outcome_of(one),
+            rule=rule,
+            prior=prior,
             **dict(window),
         )
         for place, one in enumerate(outcome_cohorts, start=1)
+        for rule, prior in [exits.outcome_of(one)]
     )
     for one in (*cohorts, *outcome_cohorts):
         one.root.name_the_unread()

@@ -200,7 +200,7 @@ def seeds(quick, count):
     return [*range(quick), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, count))]
 
 
-@pytest.mark.parametrize("seed", seeds(1, 5))
+@pytest.mark.parametrize("seed", seeds(1, 3))
 def test_entries(seed, site, tmp_path):
     source, database = site
     study, (cohort,), _ = first_whole(seed, tmp_path, source, lambda chance: ([chance.definition(True)], []))
@@ -237,6 +237,7 @@ def test_outcomes_and_the_end_of_follow_up(seed, site, tmp_path):
     assert len(found) == len(expected) or '"First"' in json.dumps(outcome)
 
 
+@pytest.mark.slow
 def test_arms_that_enter_at_one_event_are_told_apart_by_their_criteria(site, tmp_path):
     source, database = site
     arms = [

@@ -111,6 +111,7 @@ def test_concepts_that_are_not_standard_are_sought_among_source_concepts_only_by
     assert flags(study) == {"I1": [F, T, F, F, F, F, F]}
 
 
+@pytest.mark.slow
 def test_negative_controls_that_match_nothing_raise_no_question(site):
     site.drop("observation")
     site.add(observation_period="person_id | observation_period_start_date\n1 | 2020-01-01")

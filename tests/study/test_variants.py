@@ -3,12 +3,20 @@
 import pytest
 
 from vtharness.contracts import variant_words
+from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.protocol import Arm, Landmark
-from vtharness.contracts.rules import Events
-from vtharness.contracts.time import Duration
+from vtharness.contracts.endpoints import Analysis, Covariate
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.outline import Script
+from vtharness.contracts.protocol import Arm, Landmark, Variant
+from vtharness.contracts.rules import Compare, Events
+from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.scores import score
 from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Setting
+from vtharness.roles.endpoints import Endpoints
+from vtharness.roles.reading import Reading
+from vtharness.roles.variants import varied
 from vtharness.sources.duck import DuckEngine
 from vtharness.study.site import builtin_for
 from vtharness.study.study import Study
@@ -174,3 +182,31 @@ def test_wordings(text, meanings):
 )
 def test_what_is_unclear_is_asked(text):
     assert read(text) is None
+
+
+def test_a_moved_landmark_drops_the_grades_that_need_a_whole_day():
+    stay = Events(concepts=(Concept(domain="encounter", name="icu"),))
+    day, early = (Duration(amount=hours, unit="hours") for hours in (24, 6))
+    terms = builtin_for(load_library([]).sections("Interpretation")).language.terminology
+    name = next(name for name, one in terms.scores.items() if one.organs)
+
+    def within(length):
+        start = Bound(anchor="landmark_event", inclusive=True)
+        return score(terms, name, Window(start=start, end=start.model_copy(update={"offset": length})))
+
+    def moved(rule):
+        analysis = Analysis(covariates=(Covariate(name="it", rule=rule),))
+        reading = Reading(
+            Script(), time_zero=Landmark(anchor=stay, after=day), endpoints=Endpoints(passages={"a": analysis})
+        )
+        return (
+            varied(reading, "variant1", Variant(name="Early", landmark=early))
+            .endpoints.passages["a"]
+            .covariates[0]
+            .rule
+        )
+
+    assert moved(within(day)) == within(early) != within(day)
+    total = next(one for one in find(within(day), Compare) if getattr(one.value, "statistic", "") == "total")
+    with pytest.raises(InputError, match="total"):
+        moved(total)

@@ -68,13 +68,11 @@ def _share_rows(one: Events, other: Events, terms: Terminology) -> bool:
 
 
 def ingredients(terms: Terminology, concepts: tuple[Concept, ...]) -> set[object]:
-    return {
-        part
-        for concept in concepts
-        for part in terms.ingredients(concept.name)
-        or tuple(one for one in concept.codes if not one.excluded)
-        or (concept.name,)
-    }
+    found: set[object] = set()
+    for concept in concepts:
+        counted = [one for one in concept.codes if not one.excluded]
+        found.update(terms.ingredients(concept.name) or counted or [concept.name])
+    return found
 
 
 def _is_below(one: Range, other: Range) -> bool:

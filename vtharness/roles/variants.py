@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import chain, count
 from typing import TypeVar, get_args
 
+from pydantic import ValidationError
+
 from vtharness.contracts import rules, words
-from vtharness.contracts.base import rewrite
+from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.endpoints import DEVIATIONS, Analysis, Contrast, Outcome
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.findings import PRIMARY
@@ -16,7 +18,7 @@ from vtharness.contracts.time import MINUTES, Bound, Duration
 from vtharness.roles.endpoints import Endpoints
 from vtharness.roles.reading import Reading
 
-T = TypeVar("T")
+C = TypeVar("C", Criterion, Analysis)
 
 # The criteria that a variant adds are numbered from here, far from the study's own.
 _ADDED = 901
@@ -99,7 +101,7 @@ def _is_late(criterion: Criterion, design: Landmark) -> bool:
     return reads_the_future(criterion.rule, design, "timestamp" if design.after.is_elapsed else "date")
 
 
-def _moved(part: T, design: Landmark, after: Duration) -> T:
+def _moved(part: C, design: Landmark, after: Duration) -> C:
     """Windows that run from the landmark's event to time zero still do, and so does a stay that lasts until then."""
     length, stays = design.after.rough_minutes, [one.name for one in design.anchor.concepts]
 
@@ -120,7 +122,29 @@ def _moved(part: T, design: Landmark, after: Duration) -> T:
 
         return rewrite(one, rules.Limit, limit)
 
-    return rewrite(rewrite(part, Bound, bound), rules.Compare, stay) if length else part
+    def score(one: rules.Score) -> rules.Score:
+        """A grade by a total, such as a day's urine, holds only for the window's old length."""
+        if not one.organs or rewrite(one, Bound, bound) == one:
+            return one
+        groups = (tuple(grade for grade in group if not _has_a_total(grade)) for group in one.groups)
+        return one.model_copy(update={"groups": tuple(groups)})
+
+    if not length:
+        return part
+    graded = rewrite(part, rules.Score, score)
+    moved = rewrite(rewrite(graded, Bound, bound), rules.Compare, stay)
+    if any(_has_a_total(one) and one not in find(moved, rules.Compare) for one in find(graded, rules.Compare)):
+        raise InputError("It would hold a total over another window to the same limit.")
+    try:
+        return moved.model_validate(moved.model_dump())
+    except ValidationError:
+        raise InputError(
+            f"With the landmark at {words.duration(after)}, a window would end before it starts."
+        ) from None
+
+
+def _has_a_total(part: object) -> bool:
+    return any(one.statistic == "total" for one in find(part, rules.Summary))
 
 
 def _endpoints(endpoints: Endpoints, entry: str, variant: Variant) -> Endpoints:

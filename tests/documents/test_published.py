@@ -33,6 +33,12 @@ CASES = {
         ("analysis", "Cox model."),
         ("analysis", "Scores are trimmed at 5%."),
     ],
+    "## Covariates\n| Domain | Variables | Window |\n|--|--|--|\n| Labs | INR | admission |": [
+        ("analysis", "Covariates:\n  - Labs: INR (admission)")
+    ],
+    "## Question\n### Primary estimand\n- The ATT\n### Secondary estimands\n- Others": [
+        ("analysis", "Causal contrast: The ATT")
+    ],
     "## Output\nA Cox model gives the hazard ratio.": [("analysis", "A Cox model gives the hazard ratio.")],
     "## Sample size\nPatients over 80 are excluded.": [("stray", "Patients over 80 are excluded.")],
     "## Outcomes\n### Primary outcome: Harm\nStroke or sepsis. Each needs an admission.": [
@@ -143,5 +149,5 @@ def test_an_appendix_in_atlas_words_defines_the_outcome_that_the_body_names(cut)
         "#### Inclusion Criteria\n##### 1. Treated\nEntry events having at least 1 drug exposure of 'colchicine'.\n"
         "#### Cohort Exit\nThe person exits the cohort at the end of continuous observation."
     )
-    rules = "condition occurrences of 'Gout'\n  - at least 1 drug exposure of 'colchicine'"
+    rules = "condition occurrences of Gout\n  - at least 1 drug exposure of colchicine"
     assert cut(BODY + text)[2:] == [("outcome", f"Primary outcome: Gout: {rules}")]

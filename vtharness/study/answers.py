@@ -130,7 +130,7 @@ def _with_order(inputs: Inputs, question: Question, text: str) -> Inputs:
     is_restoring = text.casefold().rstrip(".") == AS_IT_WAS
     if entry and is_restoring:
         return _scripted(inputs, scripts.restored(script, entry.id))
-    if not is_restoring and (offered := [one for one in question.options if one in _GIVES_UP]):
+    if not is_restoring and (offered := [one for one in question.options if one == WAIVE or one.endswith(" aside")]):
         return _with_option(inputs, question, offered[0])
     if not entry:
         raise not_an_option(question, text)

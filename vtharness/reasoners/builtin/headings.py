@@ -25,6 +25,7 @@ from vtharness.reasoners.builtin.titles import (
 )
 
 _SYNOPSIS = re.compile(r"(?i)synopsis|abstract|summary|at a glance")
+_OTHER_ESTIMANDS = re.compile(r"(?i)^(?!.*primary).*(?:secondary|other|exploratory) estimand")
 _OVERVIEW = re.compile(r"(?i)(?:(?:study|design) )?overview|overview of the (?:study|design)")
 
 
@@ -137,11 +138,9 @@ class Headings:
             topic = topic if self.shares_subgroups else parent
         elif label_of(heading.text, topic) in CLOSED and parent != "sealed":
             pass
-        elif (
-            parent == "background"
-            and label_of(heading.text, topic) != "Subgroups"
-            and "estimand" in heading.text.lower()
-        ) or (parent == "analysis" and re.fullmatch(r"data ?(?:sources?|bases?)", bare_title(heading.text))):
+        elif parent != "sealed" and _OTHER_ESTIMANDS.search(heading.text):
+            topic = "background"
+        elif parent == "analysis" and re.fullmatch(r"data ?(?:sources?|bases?)", bare_title(heading.text)):
             topic = "reporting"
         elif parent in CRITERIA and topic not in (*CRITERIA, "sealed") and (may_sort or not is_known):
             topic = parent if is_category(heading.text) or parent == "exclusion" else "unsided"

@@ -56,6 +56,7 @@ def _with_printed_outcomes(found: list[Found]) -> list[Found]:
         name = unnumbered(one.spot.heading)
         rules = [Text(text) for text in (*one.printed.rules, *one.printed.limits)]
         one.text, one.printed = Text(f"{name}: {one.printed.entry}", children=rules).whole(), None
+        one.text = re.sub(r"(?<= of )'([^']+)'", r"\1", one.text)
         naming = [each for each in settled if each.route == "outcome" and mentions(each.text, name)]
         label = LABEL.match(naming[0].text) if naming else None
         if not naming:

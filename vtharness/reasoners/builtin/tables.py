@@ -16,7 +16,8 @@ _SAME = re.compile(r"(?i)(?:the )?same(?: as [\w ]+)?\.?")
 _PLAIN_TITLES = frozenset(
     """criterion criteria inclusion exclusion reason reasons for of or and the definition defined as by description
     details detail specification wording statement text rule requirement condition name label item domain category
-    concept variable characteristic window time timing when assessment assessed look back lookback period arm group
+    concept variable variables covariate covariates characteristic
+    window time timing when assessment assessed look back lookback period arm group
     cohort strategy treatment drug drugs medication medications medicine medicines ingredient ingredients exposure
     intervention code codes test analyte laboratory lab measure measurement statistic summary value values used
     threshold limit range unit units source record recorded type evidence operational how identified outcome horizon
@@ -145,6 +146,8 @@ def _row(header: list[str], cells: list[str], within: Topic) -> Text | None:
             cell = cell.rstrip(".")
             if re.search(r"(?i)missing|no value|unknown", title):
                 cell = f"({title}: {cell})"
+            elif within == "analysis" and text and re.search(r"(?i)window|timing|period|look.?back", title):
+                cell = f"({cell})"
             elif set(re.findall(r"[a-z]+", title.lower())) - _PLAIN_TITLES:
                 cell = f"{title} {cell}"
             is_attached = cell[0] == "(" or title.lower() in ("unit", "units")

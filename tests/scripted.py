@@ -21,6 +21,10 @@ def look_up(*wanted):
     return {"reply": {"action": "look_up", "look_ups": [dict(zip(keys, one, strict=False)) for one in wanted]}}
 
 
+def reword(words):
+    return {"reply": {"action": "reword", "words": words}}
+
+
 def ask(question, *options):
     return {"reply": {"action": "ask", "question": question, "options": options}}
 

@@ -117,6 +117,26 @@ class Amounts:
             else:
                 raise Fault(f"The date {day} is not in the passage.")
 
+    def restated(self, words: Sequence[Word]) -> None:
+        """Uses the numbers and dates of a rewording."""
+        for said in _amounts(words):
+            is_written = any(abs(one.value) == abs(said.value) for one in self._amounts)
+            if said.is_optional and not is_written:
+                continue
+            # "Day -7" may become "7 days before".
+            found = [one for one in self._amounts if abs(one.value) == abs(said.value)] or self._with_value(said.value)
+            fitting = [one for one in found if len({one.unit, said.unit} - {None, "age"}) < 2]
+            if not fitting and not said.is_optional:
+                raise Fault(f"The passage has {found[0].text} {found[0].unit}, not {said.unit}.")
+            if said.op and fitting and all(one.op not in (None, said.op) for one in fitting):
+                self._unverified.append(f"it has {said.op} {said.text} for {fitting[0].op} {said.text}")
+            for one in fitting:
+                one.is_used = True
+        for word in (one for one in words if one.type == "DATE"):
+            if word.value not in self._days:
+                raise Fault(f"The date {word.text} is not in the passage.")
+            self._unused_days = [days for days in self._unused_days if days != word.value]
+
     def close(self, in_names: Sequence[str]) -> None:
         unused = [one for one in self._amounts if not one.is_used and not one.is_optional]
         lost = [one.text for one in unused if one.unit or one.op in (">", "<") or one.text not in in_names]

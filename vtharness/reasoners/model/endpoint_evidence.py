@@ -136,6 +136,8 @@ def _check_follow_up(window: RiskWindow, said: FollowUp, passage: Passage, is_ab
     if is_about_it:
         for at in said.censoring.keys() - {one.at for one in window.censoring}:
             passage.unverified.append(f"it does not censor at {at.replace('_', ' ')}")
+    if said.kinds & {"persistence", "stockpiling", "supply_end"} or (said.gaps and said.graces):
+        passage.unverified.append("one grace period does not say all that the words do of when treatment ends")
     lags = {one for one in said.starts if one.offset}
     if (lags or window.start) and window.start not in lags:
         passage.unverified.append("its start of risk is not plainly that of the words")

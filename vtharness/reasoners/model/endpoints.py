@@ -9,7 +9,6 @@ from vtharness.contracts.base import Contract
 from vtharness.contracts.endpoints import (
     AFTER_TIME_ZERO,
     DEVIATIONS,
-    Analysis,
     AnalysisReading,
     CalendarYear,
     Censoring,
@@ -23,8 +22,9 @@ from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.time import Bound
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
-from vtharness.reasoners.builtin.endpoints.follow_up import role_of
+from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp, role_of
 from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
+from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.model import endpoint_evidence, forms
 from vtharness.reasoners.model.agreement import are_equivalent
 from vtharness.reasoners.model.conversation import Fault
@@ -65,6 +65,7 @@ class EndpointReader(Reader):
         lag = self._span(form.start, ">=" if form.start.kind == "from" else ">")
         label = LABEL.match(self._passage.text)
         analysis = AnalysisReading(**_of_both(form))
+        said = FollowUp.of(normalised(self._passage.kept), self._passage.task.setting)
         return OutcomeReading(
             rule=rule,
             role=role_of(label[0] if label else "") if form.role == "not stated" else form.role,
@@ -72,6 +73,7 @@ class EndpointReader(Reader):
             start=Bound(offset=lag, inclusive=form.start.kind == "from") if lag else None,
             horizon=self._span(form.horizon),
             censoring=self._censoring(form),
+            is_open_ended="record_end" in said.kinds and form.horizon.unit == "none",
             analysis=analysis if analysis != AnalysisReading() else None,
         )
 
@@ -163,7 +165,9 @@ def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
         )
 
     if isinstance(one, OutcomeReading) and isinstance(other, OutcomeReading):
-        is_same = (_gist(one), one.role, one.binary) == (_gist(other), other.role, other.binary)
+        rest = OutcomeReading.model_fields.keys() - {*RiskWindow.model_fields, "rule", "dated_by", "analysis"}
+        is_same = _gist(one) == _gist(other) and all(getattr(one, name) == getattr(other, name) for name in rest)
+        is_same = is_same and are_same(_dating(one), _dating(other))
         analyses = [each.analysis or AnalysisReading() for each in (one, other)]
         return is_same and are_same(one.rule, other.rule) and _method(analyses[0], analyses[1])
     assert isinstance(one, AnalysisReading) and isinstance(other, AnalysisReading)
@@ -176,6 +180,11 @@ def agree(one: Contract, other: Contract, terms: Terminology) -> bool:
     )
 
 
+def _dating(reading: OutcomeReading) -> rules.Truth | None:
+    rule, place = reading.rule, reading.dated_by
+    return rule.rules[place] if place is not None and isinstance(rule, rules.AllOf) else None
+
+
 def _gist(window: RiskWindow | None, usual: tuple[Censoring, ...] = ()) -> object:
     window = window or RiskWindow()
     return window.start or AFTER_TIME_ZERO, window.horizon, set(window.censoring) - set(usual)
@@ -185,11 +194,12 @@ def _method(one: AnalysisReading, other: AnalysisReading) -> bool:
     """What one only implies, the other need not state."""
 
     def is_same(name: str) -> bool:
-        stated = [getattr(each, name) or None for each in (one, other)]
-        is_implied = name != "contrasts" and name in (*one.implied, *other.implied)
+        stated = [getattr(each, name) for each in (one, other)]
+        # Left unsaid, these would not come out as they are implied.
+        is_implied = name not in ("contrasts", "generated", "ratio") and name in (*one.implied, *other.implied)
         return stated[0] == stated[1] or (is_implied and None in stated)
 
-    names = {*Analysis.model_fields, "look_back"} - {"text", "covariates", "subgroups"}
+    names = AnalysisReading.model_fields.keys() - {"text", "implied", "notes", "covariates", "subgroups", "follow_up"}
     # As treated is censored at stopping and switching, whether or not that is said.
     usual = _LEAVING if "as_treated" in one.contrasts else ()
     return all(map(is_same, names)) and _gist(one.follow_up, usual) == _gist(other.follow_up, usual)

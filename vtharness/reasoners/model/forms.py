@@ -49,8 +49,9 @@ class Proposed(Contract):
 
 class Piece(Contract):
     part: Literal[
-        "title", "arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "background"
-    ]
+        "title", "arm", "time_zero", "inclusion", "exclusion", "outcome", "follow_up", "analysis", "variant",
+        "background",
+    ]  # fmt: skip
     lines: tuple[int, ...] = Field(min_length=1)
     quote: str = about("only to take a part of one line: those exact words", "")
 
@@ -128,6 +129,12 @@ class Test(Contract):
 
 class Reading(Proposed):
     left_out: tuple[str, ...] = about("exact words that bear on the meaning and that this form cannot hold", ())
+
+
+class Reworded(Contract):
+    action: Literal["reword"]
+    words: str = Field(min_length=1, max_length=4_000)
+    left_out: tuple[str, ...] = ()
 
 
 class CriterionForm(Reading):
@@ -238,7 +245,7 @@ FORMS = (*_OTHER_REPLIES, CriterionForm, ArmsForm, TimeZeroForm)
 @cache
 def envelope(form: type[Proposed]) -> Any:
     """The APIs want an object at the root, so the alternatives stand under one key."""
-    others = (Ask,) if issubclass(form, Reading) else _OTHER_REPLIES[form]
+    others = (Reworded, Ask) if issubclass(form, Reading) else _OTHER_REPLIES[form]
     kinds: Any = Annotated[Union[(form, *others)], Field(discriminator="action")] if others else form
     return create_model("Reply", __base__=Contract, reply=(kinds, ...))
 

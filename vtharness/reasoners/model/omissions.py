@@ -1,10 +1,12 @@
 """Finds the telling words of a passage that a reading does not account for."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from vtharness.contracts.base import Contract, find
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.protocol import AtEvent
 from vtharness.contracts.rules import StayLength
 from vtharness.contracts.time import Window
 from vtharness.knowledge.terminology import has_words
@@ -15,6 +17,7 @@ from vtharness.reasoners.model.evidence import OF_VALUES, RECORDS, STATISTICS
 from vtharness.reasoners.model.passage import Passage
 from vtharness.reasoners.model.polarity import NEGATIONS
 
+_COUNTS_FROM = r"(?i)\b(?:before|after|prior to|day of) (?:the |index )+"
 _BETWEEN_LINK_AND_SUBJECT = ("MARK", "PEOPLE", "WHO", "WITH", "PRIOR", "HISTORY", "OF", "ON", "EITHER", "NOT")
 
 
@@ -55,9 +58,14 @@ def check_nothing_is_lost(form: forms.Reading, reading: Contract, passage: Passa
 
 def _perhaps_lost(form: forms.Reading, used: "_Used", passage: Passage, named: set[int]) -> Iterator[str]:
     quotes = [thing.quote for thing in find(form, forms.Thing)]
+    text = passage.kept
+    # "Before the PCI", where that is time zero.
+    if isinstance(design := passage.task.setting.time_zero, AtEvent):
+        for one in find(design.anchor, Concept):
+            text = re.sub(_COUNTS_FROM + re.escape(one.name), "", text)
     for name, condition in passage.terms.conditions.items():
         for spelling in (name, *condition.names):
-            if has_words(passage.kept, spelling) and not any(has_words(quote, spelling) for quote in quotes):
+            if has_words(text, spelling) and not any(has_words(quote, spelling) for quote in quotes):
                 # A label for the whole criterion, as in "Anemia: hemoglobin below 8 g/dL".
                 yield from [spelling] * (not passage.has("COLON", "DEFINED", "LPAR", "FOLLOWING"))
     link, explained = False, set(qualifying.words_used(form, passage))

@@ -106,6 +106,11 @@ def outlined(form: OutlineForm, page: Sequence[Line], by_headings: Outline, lang
         doubts = [one.doubt for one in own if one.doubt]
         doubts += [one.doubt for one in by_headings.passages if one.doubt and words_of(one.text) == words_of(text)]
         doubts += [_DISPUTED.format(piece.part)] * bool(_parts_seen(own, by_headings) & set(_CRITERIA) - filed)
+        is_a_variant = _parts_seen(own, by_headings) == {"variant"}
+        if is_a_variant and piece.part == "variant" and not doubts:
+            # The built-in reasoner's passage is kept, which has the variant's name.
+            continue
+        doubts += [_DISPUTED.format(piece.part)] * (is_a_variant and piece.part in (*_CRITERIA, "arm", "time_zero"))
         doubt = doubts[0] if doubts else ""
         passages.append(Passage(part="stray" if doubt else piece.part, text=text, place=own[0].place, doubt=doubt))
     read = {lines[number].under for piece in pieces if piece.part != "background" for number in piece.lines}

@@ -5,7 +5,7 @@ from typing import Any
 
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.knowledge.terminology import Terminology, has_words, words_of
 from vtharness.reasoners.briefs import ReadTask
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import Word
@@ -41,8 +41,21 @@ class Passage:
             raise Fault(f'The words "{quote}" are not in the passage.')
         return self.lexed(quote)
 
+    def names(self, text: str) -> list[str]:
+        """The terminology's conditions and procedures that it names."""
+        return conditions_in(text, self.terms)
+
+    def note_left_out(self, quotes: Iterable[str]) -> None:
+        for quote in filter(str.strip, quotes):
+            self.unverified.append(f'it leaves out "{quote}"')
+            self.notes.append(f'left out "{quote}"')
+
     def unless(self, is_shown: object, claim: str) -> None:
         self.unverified += [claim] * (not is_shown)
+
+
+def conditions_in(text: str, terms: Terminology) -> list[str]:
+    return [name for name, one in terms.conditions.items() if any(has_words(text, each) for each in (name, *one.names))]
 
 
 def terms_in(words: Iterable[Word]) -> list[Concept]:

@@ -15,7 +15,7 @@ from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners import briefs
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.windows import directed
-from vtharness.reasoners.model import forms, omissions, polarity, qualifying, timing
+from vtharness.reasoners.model import forms, omissions, polarity, qualifying, timing, unheld
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Fault
 from vtharness.reasoners.model.evidence import check_claims
@@ -43,9 +43,7 @@ def checked(
     form: forms.Reading, passage: Passage, answers: Mapping[str, str], clarified: str, reader: type["Reader"]
 ) -> briefs.Proposal:
     """Raises what the words contradict, and leaves on the passage what they do not show."""
-    for quote in filter(str.strip, form.left_out):
-        passage.unverified.append(f'it leaves out "{quote}"')
-        passage.notes.append(f'left out "{quote}"')
+    passage.note_left_out(form.left_out)
     amounts = Amounts(passage.words, passage.terms, passage.unverified, passage.lexed(clarified))
     reading = reader(passage, amounts, answers).read(form)
     check_claims(form, passage)
@@ -56,6 +54,7 @@ def checked(
     amounts.close([*(passage.words[place].text for place in named), *(code.code for code in find(reading, Code))])
     passage.unverified += timing.doubts_of_all(find(qualifying.as_worded(reading), Window), passage.words)
     passage.unverified += (f'it makes no use of "{words}"' for words in qualifying.lost(reading, passage))
+    passage.unverified += unheld.doubts(qualifying.as_worded(reading), passage)
     if isinstance(reading, briefs.CriterionReading) and not isinstance(reading.rule, rules.Unrecordable):
         said = [word for place, word in enumerate(passage.words) if place not in named or word.type == "TERM"]
         passage.unverified += polarity.doubts(qualifying.as_worded(reading.rule), said, amounts.has_zero)
@@ -149,6 +148,8 @@ class Reader:
         if form.design == "landmark":
             if washout or observed or not after:
                 raise Fault("A landmark needs `after`, and has no washout or prior observation.")
+            if not after.amount:
+                raise Fault("A landmark lies some time after its event. For time zero at the event itself, reword.")
             design = Landmark(anchor=self._events(form.anchor, form.anchor_record), after=after, period=period)
         elif form.anchor or after:
             raise Fault("A first use has no anchor and no `after`. The arms say which drugs count.")

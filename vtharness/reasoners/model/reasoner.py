@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from vtharness.contracts import design_words, limits, words
-from vtharness.contracts.base import digest, find
+from vtharness.contracts.base import digest, find, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Outline, Part
-from vtharness.contracts.protocol import Landmark
+from vtharness.contracts.protocol import Arm, AtEvent, Landmark
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.packs import merged
@@ -17,12 +17,14 @@ from vtharness.knowledge.search import within
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import Brief, Consultation, Doubt, Noted, Proposal
+from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
-from vtharness.reasoners.model import endpoint_forms, endpoints, forms, outlining, sources
+from vtharness.reasoners.model import endpoint_forms, endpoints, forms, outlining, rewording, sources
 from vtharness.reasoners.model.agreement import agree
 from vtharness.reasoners.model.amounts import Amounts
 from vtharness.reasoners.model.conversation import Decision, Fault, Line
+from vtharness.reasoners.model.passage import Passage, conditions_in
 from vtharness.reasoners.model.readings import RELATIVE, Reader, checked, passage_of
 from vtharness.reasoners.queries import query_of
 
@@ -57,11 +59,7 @@ class ModelReasoner:
         lexed = self._language.words(task.words)
         named = [word.text for word in lexed if word.type in ("WORD", "TERM", "PLACE", "ENCOUNTER", "DEATH", "ADULT")]
         domains = [one.domain for word in lexed if word.type == "TERM" for one in find(word.value, Concept)]
-        return " ".join([*named, *domains, *["condition"] * any(self._conditions(task.words))])
-
-    def _conditions(self, text: str) -> list[str]:
-        listed = self._terms.conditions.items()
-        return [name for name, one in listed if any(has_words(text, each) for each in (name, *one.names))]
+        return " ".join([*named, *domains, *["condition"] * any(conditions_in(task.words, self._terms))])
 
     def propose(self, brief: Brief) -> Proposal | Noted | Doubt:
         asking = brief.consultation
@@ -115,23 +113,32 @@ class ModelReasoner:
         is_endpoint = form in endpoint_forms.FORMS
         reader, agrees = (endpoints.EndpointReader, endpoints.agree) if is_endpoint else (Reader, agree)
 
-        def accept(form: forms.Reading, _: str) -> Noted | Doubt:
-            passage = passage_of(task, form, self._language)
+        def accept(reply: forms.Reading | forms.Reworded, _: str) -> Noted | Doubt:
+            is_reworded = isinstance(reply, forms.Reworded)
             try:
-                reading = checked(form, passage, brief.answers, clarified, reader)
+                if isinstance(reply, forms.Reworded):
+                    passage = Passage(task, reply.left_out, self._language)
+                    rewording.check(reply, passage, clarified)
+                    reading = self._reworded(reply.words, passage, brief)
+                else:
+                    passage = passage_of(task, reply, self._language)
+                    reading = checked(reply, passage, brief.answers, clarified, reader)
             except Undecided as undecided:
                 return undecided.doubt
             second = self._second_reading(brief)
             differs = not isinstance(second, Doubt) and not agrees(reading, second, self._terms)
             points = [*passage.unverified, *["the built-in reasoner reads it otherwise"] * differs]
             topic = f"reading {digest(reading)[:6]}"
-            if brief.answers.get(topic) == BUILT_IN:
-                return second if isinstance(second, Doubt) else Noted(second)
+            if brief.answers.get(topic) == BUILT_IN or (is_reworded and not differs and not isinstance(second, Doubt)):
+                own = self._typed.propose(replace(brief, consultation=None))
+                return own if isinstance(own, Doubt | Noted) else Noted(own)
+            points += ["only the model says that its words mean the same"] * is_reworded
             # A reading that a repair could mend is not worth a person's time.
             if points and brief.answers.get(topic) != ACCEPT and not asking.check(reading):
+                notes = (note for note in dict.fromkeys(passage.notes) if not note.startswith("left"))
                 said = [
                     f"The model reads it as: {_in_words(reading)}",
-                    *(f"The model {note}." for note in dict.fromkeys(passage.notes) if not note.startswith("left")),
+                    *(note if note.endswith(".") else f"The model {note}." for note in notes),
                     *([f"The built-in reasoner reads it as: {_in_words(second)}"] if differs else []),
                     f"That could not be verified: {'; '.join(dict.fromkeys(points))}. Choose, or reword it.",
                 ]
@@ -143,11 +150,28 @@ class ModelReasoner:
         context = {
             "task": task,
             "landmark": design if isinstance(design, Landmark) else None,
+            "event": design.anchor if isinstance(design, AtEvent) else None,
+            "wordings": rewording.WORDINGS[task.part],
             "terms": within(900, self._glossary(task.words)),
             "relative": RELATIVE,
             "labels": self._terms.labels,
         }
         return self._line.decide(Decision(template, form, context, accept), asking)
+
+    def _reworded(self, text: str, passage: Passage, brief: Brief) -> Proposal:
+        """A choice that the new words leave open is the analyst's. Words that are not read go back to the model."""
+        try:
+            found = self._typed.propose(Brief(passage.task.model_copy(update={"words": text}), (), brief.answers))
+        except InputError as error:
+            raise Fault(str(error)) from None
+        if isinstance(found, Doubt):
+            if found.topic == "wording" or not set(found.options) - {WAIVE}:
+                raise Fault(f"The grammar does not read the rewording. {found.text}")
+            asked = f"The model {passage.notes[0]}. {found.text}"
+            raise Undecided(Doubt(text=asked, topic=found.topic, options=found.options, cause="unverified"))
+        reading, notes = (found.proposal, found.notes) if isinstance(found, Noted) else (found, ())
+        passage.notes += notes
+        return rewrite(reading, Arm, lambda arm: arm.model_copy(update={"text": passage.text}))
 
     def _second_reading(self, brief: Brief) -> Proposal | Doubt:
         try:
@@ -163,7 +187,7 @@ class ModelReasoner:
             for concept in find(word.value, Concept):
                 kind = "drug class, which is a drug here" if concept.name in terms.classes else concept.domain
                 lines.append(f'"{word.text.casefold()}" is the {kind} named "{concept.name}"')
-        for name in (one for one in self._conditions(text) if one not in terms.own_names):
+        for name in (one for one in conditions_in(text, terms) if one not in terms.own_names):
             listed = "; ".join(f"{system} {', '.join(codes)}" for system, codes in terms.conditions[name].codes.items())
             lines.append(f'"{name}", where the protocol gives no codes: {listed}')
         for name, score in terms.scores.items():

@@ -26,7 +26,36 @@ def concept_of(thing: forms.Thing, passage: Passage) -> Concept:
     name = _term(thing, passage) if thing.domain in ("drug", "measurement") else " ".join(thing.name.split())
     concept = Concept(domain=thing.domain, name=name, codes=codes)
     _check_codes(concept, thing.quote, passage)
-    return concept
+    is_listed = codes and set(map(_span, codes)) == set(map(_span, passage.terms.suggested_codes(name)))
+    if is_listed and not passage.has("CODES") and not any(has_words(passage.text, code.written) for code in codes):
+        return passage.terms.by_name(concept)
+    return _as_given(concept, passage)
+
+
+def flags_of(code: Code) -> tuple[object, ...]:
+    """All that is said of a code, such as that it is an exception."""
+    return tuple(value for name, value in code if name not in ("system", "code", "through"))
+
+
+def _span(code: Code) -> tuple[str, str, str]:
+    return code.system, code.first, code.last
+
+
+def _as_given(concept: Concept, passage: Passage) -> Concept:
+    """A form has only bare codes, so those of a list with exceptions or flags stand for the whole of that list."""
+    own = set(map(_span, concept.codes))
+    lists: list[tuple[Code, ...]] = passage.values("CODES") or [one.codes for one in passage.task.setting.definitions]
+    touched = [codes for codes in dict.fromkeys(lists) if own & set(map(_span, codes))]
+    if not any(any(flags_of(code)) for codes in touched for code in codes):
+        return concept
+    meant = [
+        codes
+        for codes in touched
+        if own in ({_span(one) for one in codes}, {_span(one) for one in codes if not one.excluded})
+    ]
+    if len(meant) != 1:
+        raise Fault(f"The codes of {concept.name} have exceptions or flags. Give one list whole to a thing, or reword.")
+    return concept.model_copy(update={"codes": meant[0]})
 
 
 def _term(thing: forms.Thing, passage: Passage) -> str:

@@ -104,7 +104,7 @@ def _is_late(criterion: Criterion, design: Landmark) -> bool:
 def _moved(part: C, design: Landmark, after: Duration) -> C:
     """Windows that run from the landmark's event to time zero still do, and so does a stay that lasts until then."""
     length = design.after.rough_minutes
-    stays = [one.name for one in design.anchor.concepts]
+    stays: list[str] = [one.name for one in design.anchor.concepts]
 
     def bound(one: Bound) -> Bound:
         minutes = one.offset.rough_minutes if one.offset else None

@@ -70,3 +70,13 @@ class Script(Contract):
     not_carried: tuple[Omission, ...] = Field(default=(), exclude_if=is_unsaid)
     written_order: tuple[str, ...] = Field(default=(), description="The entries' ids, as the document has them")
     retired: tuple[str, ...] = Field(default=(), description="Ids that were once given")
+
+    @property
+    def replaced(self) -> dict[str, str]:
+        """By id, the document's words for each passage that no longer stands as it was written."""
+        standing = {one.words for one in self.entries if not one.removed}
+        return {
+            one.id: one.written
+            for one in self.entries
+            if one.written and one.written not in standing and (one.removed or one.reworded)
+        }

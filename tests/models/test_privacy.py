@@ -5,7 +5,7 @@ import re
 
 import duckdb
 import pytest
-from scripted import doses, look_up, play, propose
+from scripted import decision_in, doses, look_up, play, propose, reword, right_reply
 from studies import WARFARIN, document, edit
 
 from vtharness import Study, VtharnessError
@@ -112,6 +112,27 @@ def test_no_request_of_a_whole_study_holds_a_canary_and_rare_spellings_still_mat
     agents_view = study.brief().text
     assert "Only a person" in agents_view and "no match" not in agents_view
     assert not LEAK.search(agents_view + json.dumps([one["body"] for one in server.requests]))
+
+
+@pytest.mark.slow
+def test_no_generated_covariate_reaches_a_brief(own_prose, tmp_path):
+    people = [line.split(",")[0] for line in (own_prose.source / "people.csv").read_text().splitlines()[1:]]
+    for person in people[::2]:
+        own_prose.add("problems", f"{person},,2001-01-01 12:00:00,Z73.57")
+    words = "Covariates: all conditions at any time before time zero"
+    text = f"{document((), ())}\n## Outcome\nDeath within 30 days\n"
+    study = own_prose.run(tmp_path / "study", text, reasoner="external", accept_defaults=True)
+    replies = {words: reword(words), "observation_period": propose(bindings=[])}
+
+    def reply(brief):
+        return replies.get(decision_in(brief)) or right_reply(brief)
+
+    play(study, reply=reply)
+    study.revise("analysis", words)
+    last = play(study, reply=reply)
+    (table,) = (one for one in study.export(tmp_path / "tables") if one.stem == "generated_covariates")
+    told = [last.text, *(one.request.text for one in study.exchanges() if one.request)]
+    assert re.search(r"Z73\.?57", table.read_text()) and not re.search(r"Z73\.?57", "".join(told))
 
 
 def test_an_error_from_the_source_is_withheld_from_an_agent(own_prose, tmp_path):

@@ -104,6 +104,7 @@ DROPPED = [
         "their total",
     ),
     ("outcome", f"{STROKE}, leaving out whoever has a prior outcome", propose(things=[A_STROKE]), "prior outcome"),
+    ("outcome", "occurrence of a hiccup code", propose(), "no outcome"),
     ("outcome", f"first-ever {STROKE}", propose(things=[A_STROKE]), "first ever"),
     ("follow_up", "we censor at discontinuation, with a 30-day gap and stockpiling", STOPS, "stockpiling"),
     ("follow_up", "we censor at discontinuation, with a persistence window of 30 days", STOPS, "treatment ends"),
@@ -183,6 +184,7 @@ def test_readings_that_differ_in_one_such_thing_do_not_agree(part):
     assert same == [(one, one) for one in readings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("part", "words"), [(part, one) for part in OTHERS for one in WORDINGS[part]])
 def test_each_wording_of_a_brief_is_read_and_waits_for_a_person(part, words):
     task = task_of(part, f"To our minds, {words}")

@@ -156,6 +156,7 @@ def _check_outcome(reading: OutcomeReading, said: FollowUp, passage: Passage) ->
     passage.unless(reading.binary == bool(re.search("binary|dichotom", text)), "it decides whether it is binary")
     passage.unless(reading.role in (None, role_of(text)), f"it calls the outcome {reading.role}")
     if not reading.rule:
+        passage.unless(passage.task.part != "outcome" or said.is_whole, "it finds no outcome in the words")
         return
     if len({one.name for one in concepts}) > 1 and not _ONE_OUTCOME.search(text):
         passage.unverified.append("it joins what may be several outcomes into one")

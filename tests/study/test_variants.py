@@ -4,13 +4,14 @@ import pytest
 
 from vtharness.contracts import variant_words
 from vtharness.contracts.base import find
-from vtharness.contracts.concepts import Concept
-from vtharness.contracts.endpoints import Analysis, Covariate
+from vtharness.contracts.concepts import DEATH, Concept
+from vtharness.contracts.endpoints import Analysis, Censoring, Covariate, Outcome, RiskWindow
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.generated import Family, Generated
 from vtharness.contracts.outline import Script
-from vtharness.contracts.protocol import Arm, Landmark, Variant
-from vtharness.contracts.rules import Compare, Events
-from vtharness.contracts.time import Bound, Duration, Window
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark, Variant
+from vtharness.contracts.rules import Compare, Events, Exists
+from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Window
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.scores import score
 from vtharness.reasoners.briefs import Brief, Doubt, ReadTask, Setting
@@ -159,6 +160,9 @@ def read(text):
         ("Elderly: restrict to patients aged 75 or older", {"Elderly": "one more inclusion: [age"}),
         ("In women: follow-up ends at 30 days", {"In women": "sex is female"}),
         ("Long: follow-up from day 29 to day 1825", {"Long": "1825 days"}),
+        ("Per protocol: 1:1 matching", {"Per protocol": "per protocol"}),
+        ("Excluding women: follow-up ends at 30 days", {"Excluding women": "one more exclusion: [sex is female"}),
+        ("More: also adjust for sex", {"More": "join the study's"}),
         ("Strata: stratify into 10 propensity score strata", {"Strata": "10 strata"}),
     ],
 )
@@ -177,6 +181,7 @@ def test_wordings(text, meanings):
         "Dates: enrolment from 01/02/2013 to 2016-12-31",
         "Imputed: multiple imputation by chained equations",
         "Willing: exclude patients unable to give consent",
+        "Reduced: covariates: age",
         "In the frail: follow-up ends at 30 days",
     ],
 )
@@ -210,3 +215,26 @@ def test_a_moved_landmark_drops_the_grades_that_need_a_whole_day():
     total = next(one for one in find(within(day), Compare) if getattr(one.value, "statistic", "") == "total")
     with pytest.raises(InputError, match="total"):
         moved(total)
+
+
+def test_a_variant_keeps_what_it_does_not_change():
+    days = {amount: Duration(amount=amount, unit="days") for amount in (-90, 7, 14, 29, 30)}
+    look_back = Window(start=Bound(offset=days[-90], inclusive=True), end=BEFORE.end)
+    drugs, procedures = (Family(of=domain, window=look_back) for domain in ("drug", "procedure"))
+    stopping = Censoring(at="stopping", gap=days[14], grace=days[7], stockpiling=True)
+    outcome = Outcome(id="O1", rule=Exists(events=Events(concepts=(DEATH,))), censoring=(stopping,), prior=ON_OR_BEFORE)
+    study = Endpoints([outcome], Analysis(generated=Generated(families=(drugs,), rarest=0.01)))
+
+    def changed(**changes):
+        reading = Reading(Script(), time_zero=FirstUse(), endpoints=study)
+        return varied(reading, "variant1", Variant(name="it", **changes)).endpoints
+
+    more = Analysis(generated=Generated(families=(procedures,)))
+    assert changed(analysis=more).analysis.generated == Generated(families=(drugs, procedures), rarest=0.01)
+    assert changed(analysis=more, own_covariates=True).analysis.generated == more.generated
+    with pytest.raises(InputError, match="a window"):
+        changed(analysis=Analysis(generated=Generated(families=(Family(of="procedure"),))))
+    risk = RiskWindow(start=Bound(offset=days[29], inclusive=True), censoring=(Censoring(at="stopping", gap=days[30]),))
+    (later,) = changed(follow_up=risk).outcomes
+    assert later.censoring == (stopping.model_copy(update={"gap": days[30]}),)
+    assert later.prior == Window(end=Bound(offset=days[29], inclusive=False))

@@ -140,6 +140,7 @@ class Variant(Contract):
     follow_up: RiskWindow | None = Field(default=None, description="What it states replaces that of every outcome")
     open_ended: bool = Field(default=False, description="The outcomes lose their horizons")
     analysis: Analysis | None = Field(default=None, description="What it states replaces that of the study")
+    own_covariates: bool = Field(default=False, description="Its covariates replace the study's, and do not join them")
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:

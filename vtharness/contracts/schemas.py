@@ -10,5 +10,5 @@ def schemas() -> dict[str, str]:
     return {
         f"{name}.schema.json": json.dumps(field.annotation.model_json_schema(), indent=1, sort_keys=True) + "\n"
         for name, field in Contracts.model_fields.items()
-        if field.annotation
+        if field.annotation and field.is_required()
     }

@@ -22,4 +22,6 @@ def variant(one: Variant) -> str:
         said += [f"every outcome is also censored at {endpoint_words.censoring(end)}" for end in risk.censoring]
     said += ["no outcome has a horizon"] * one.open_ended
     said += [endpoint_words.analysis(one.analysis)] if one.analysis else []
+    if one.analysis and (one.analysis.covariates or one.analysis.generated):
+        said.append(f"these covariates {'replace' if one.own_covariates else 'join'} the study's")
     return "; ".join(said)

@@ -24,7 +24,7 @@ def is_of_a_model(note: str) -> bool:
 def warnings(contracts: Contracts, results: Results) -> list[str]:
     plans = contracts.eligibility.criteria
     cohort = contracts.cohort
-    found = design_warnings(cohort.time_zero, cohort.arms, {plan.id: plan.rule for plan in plans}, cohort.clock)
+    found = _of_design(contracts)
     found += _of_rows("The base cohort", cohort, contracts)
     for plan in plans:
         found += _of_rows(plan.id, plan, contracts)
@@ -34,11 +34,7 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
                 f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time "
                 "zero, which may fall on either side of it."
             )
-    for arm in results.steps[0].remaining:
-        if emptied := next((step for step in results.steps if not step.remaining[arm]), None):
-            found.append(
-                f"The arm {arm} has no patient {f'after {emptied.criterion_id}' if emptied.criterion_id else 'at all'}."
-            )
+    found += _of_empty_arms(results)
     absent: dict[tuple[str, int], list[str]] = {}
     for plan in plans:
         for binding, count in results.notes[plan.id].absent.items():
@@ -50,11 +46,30 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             f"({contracts.grounding.bindings[binding].table})."
         )
     found += _of_analysis(contracts, results)
+    for name, own in results.variants.items():
+        plans_there = contracts.of_variant(name)
+        # With no count of patients, which beside the study's own could show a small one.
+        uncounted = own.model_copy(update={"analysed": None})
+        there = [*_of_design(plans_there), *_of_empty_arms(own), *_of_analysis(plans_there, uncounted)]
+        found += [f'In the variant "{name}": {one}' for one in there if one not in found]
     noted = [subject for subject, notes in contracts.protocol.notes.items() if any(map(is_of_a_model, notes))]
     noted += [one.concept.name for one in contracts.grounding.concepts if one.notes]
     if noted:
         found.append(f'A model added or left out something in {", ".join(noted)}. Check the lines marked "Model".')
     return found + [f"Set aside unread: {' '.join(words.split())}" for words in contracts.protocol.set_aside]
+
+
+def _of_design(contracts: Contracts) -> list[str]:
+    cohort, rules = contracts.cohort, {plan.id: plan.rule for plan in contracts.eligibility.criteria}
+    return design_warnings(cohort.time_zero, cohort.arms, rules, cohort.clock)
+
+
+def _of_empty_arms(results: Results) -> list[str]:
+    return [
+        f"The arm {arm} has no patient {f'after {emptied.criterion_id}' if emptied.criterion_id else 'at all'}."
+        for arm in results.steps[0].remaining
+        if (emptied := next((step for step in results.steps if not step.remaining[arm]), None))
+    ]
 
 
 def _of_analysis(contracts: Contracts, results: Results) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from vtharness.contracts import method_words
+from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding, Filter, kinds_of
 from vtharness.contracts.concepts import DEATH, ICD, Concept
 from vtharness.contracts.endpoints import Category
@@ -43,14 +44,19 @@ def plan_category(subject: Subject, name: str, of: Category, grounding: Groundin
     return plan.model_copy(update={"name": name})
 
 
+def _of_the_arms(cohort: CohortPlan) -> list[Concept]:
+    """Their own events, and those around them that tell the arms apart."""
+    around = [find(arm.events.near, Concept) for arm in cohort.arms]
+    telling = [one for found in around for one in found if any(one not in others for others in around)]
+    return [*(one for arm in cohort.arms for one in arm.events.concepts), *telling]
+
+
 def plan_generated(subject: Subject, asked: Generated, grounding: Grounding, cohort: CohortPlan) -> GeneratedPlan:
     families = families_of(asked)
     for one in (one for one in families if one.window):
         if reads_the_future(Events(concepts=(DEATH,), window=one.window), cohort.time_zero, cohort.clock):
             raise subject.block("window", f"{method_words.family(one).capitalize()}: {NOT_BEFORE}")
-    concepts = list(
-        dict.fromkeys([*(in_any_row(one) for arm in cohort.arms for one in arm.events.concepts), *asked.without])
-    )
+    concepts = list(dict.fromkeys([*map(in_any_row, _of_the_arms(cohort)), *asked.without]))
     planner = _Planner(grounding, cohort, concepts)
     plans = tuple({one.family: one for one in map(planner.family, families) if one}.values())
     if not plans:

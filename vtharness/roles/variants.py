@@ -12,9 +12,11 @@ from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.endpoints import DEVIATIONS, Analysis, Contrast, Outcome
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.findings import PRIMARY
+from vtharness.contracts.generated import Family, Generated, usual_families
 from vtharness.contracts.hindsight import reads_the_future
+from vtharness.contracts.joining import UNTIL_RISK_STARTS, before_risk, with_stopping
 from vtharness.contracts.protocol import Arm, Criterion, Landmark, Variant, in_order
-from vtharness.contracts.time import MINUTES, Bound, Duration
+from vtharness.contracts.time import MINUTES, Bound, Duration, Window
 from vtharness.roles.endpoints import Endpoints
 from vtharness.roles.reading import Reading
 
@@ -44,12 +46,13 @@ def varied(reading: Reading, entry: str, variant: Variant) -> Reading:
     if strangers := set(variant.drops) - {one.id for one in reading.criteria}:
         raise InputError(f"The study has no criterion {min(strangers)}.")
     criteria = [one for one in reading.criteria if one.id not in variant.drops]
-    endpoints = _endpoints(reading.endpoints, entry, variant)
+    endpoints = reading.endpoints
     if variant.landmark:
         if not isinstance(design, Landmark):
             raise InputError("It moves the landmark, but time zero is no landmark.")
         criteria = [_criterion_at(one, design, variant.landmark) for one in criteria]
-        endpoints.passages = {name: _moved(one, design, variant.landmark) for name, one in endpoints.passages.items()}
+        passages = {name: _moved(one, design, variant.landmark) for name, one in endpoints.passages.items()}
+        endpoints = replace(endpoints, passages=passages, analysis=_moved(endpoints.analysis, design, variant.landmark))
         design = design.model_copy(update={"after": variant.landmark})
     if variant.period:
         design = design.model_copy(update={"period": variant.period})
@@ -66,7 +69,7 @@ def varied(reading: Reading, entry: str, variant: Variant) -> Reading:
         time_zero=design,
         criteria=in_order((*(_of_the_arms(one, reading, variant) for one in criteria), *added)),
         alternatives={},
-        endpoints=endpoints,
+        endpoints=_endpoints(endpoints, entry, variant),
     )
 
 
@@ -154,15 +157,18 @@ def _endpoints(endpoints: Endpoints, entry: str, variant: Variant) -> Endpoints:
     changes = {name: cell for name, cell in stated if name != "text" and cell not in (None, ())}
     if changes.get("adjustment", whole.adjustment) != whole.adjustment:
         changes = dict.fromkeys(_OF_THE_ADJUSTMENT) | changes
-    changes |= {
-        "covariates": (*whole.covariates, *stated.covariates),
-        "contrasts": (stated.contrasts or whole.contrasts)[:1],
-    }
+    changes["contrasts"] = (stated.contrasts or whole.contrasts)[:1]
     window = variant.follow_up
     if window and not stated.contrasts and any(one.at in DEVIATIONS for one in window.censoring):
         changes["contrasts"] = tuple(one for one in whole.contrasts[:1] if one != "intention_to_treat")
-    analysis = whole.model_copy(update=changes | {"subgroups": ()})
-    passages = {name: one.model_copy(update={"subgroups": ()}) for name, one in endpoints.passages.items()}
+    _check_windows(stated, whole)
+    passages = {name: _kept(one, variant) for name, one in endpoints.passages.items()}
+    whole = _kept(whole, variant)
+    changes |= {
+        "covariates": (*whole.covariates, *stated.covariates),
+        "generated": _both(whole.generated, stated.generated),
+    }
+    analysis = whole.model_copy(update=changes)
     outcomes = [one for one in endpoints.outcomes if analysis.calibrate or one.role != "negative_control"]
     return replace(
         endpoints,
@@ -172,14 +178,44 @@ def _endpoints(endpoints: Endpoints, entry: str, variant: Variant) -> Endpoints:
     )
 
 
+def _kept(analysis: Analysis, variant: Variant) -> Analysis:
+    """A covariate of the variant replaces the study's of the same name."""
+    if variant.own_covariates:
+        return analysis.model_copy(update={"covariates": (), "generated": None, "subgroups": ()})
+    names = {one.name.casefold() for one in variant.analysis.covariates} if variant.analysis else set()
+    covariates = tuple(one for one in analysis.covariates if one.name.casefold() not in names)
+    return analysis.model_copy(update={"covariates": covariates, "subgroups": ()})
+
+
+def _both(study: Generated | None, added: Generated | None) -> Generated | None:
+    if not study or not added:
+        return study or added
+    return Generated(
+        families=tuple(dict.fromkeys((*(study.families or usual_families()), *added.families))),
+        without=(*study.without, *added.without),
+        rarest=study.rarest if added.rarest is None else added.rarest,
+    )
+
+
+def _check_windows(stated: Analysis, study: Analysis) -> None:
+    """With no window, a covariate would read the whole record, where the study's own may all have a look-back."""
+    families = [one for one in find(stated, Family) if not one.is_of_the_person]
+    has_look_back = any(one.start for one in find((study.covariates, study.generated), Window))
+    if has_look_back and any(not one.window for one in (*rules.outer_events(stated.covariates), *families)):
+        raise InputError('Give each of its covariates a window, such as "in the 90 days before time zero".')
+
+
 def _followed(outcome: Outcome, variant: Variant, analysis: Analysis) -> Outcome:
     window, censoring = variant.follow_up, {one.at: one for one in outcome.censoring}
+    stopping = censoring.get("stopping")
     if analysis.contrasts == ("intention_to_treat",):
         censoring = {at: one for at, one in censoring.items() if at not in DEVIATIONS}
     changes: dict[str, object] = {"horizon": None} if variant.open_ended else {}
     if window:
-        censoring |= {one.at: one for one in window.censoring}
+        censoring |= {one.at: one for one in with_stopping(window.censoring, stopping)}
         changes |= {name: cell for name in ("start", "horizon") if (cell := getattr(window, name))}
+        if window.start and outcome.prior == before_risk(UNTIL_RISK_STARTS, outcome.start):
+            changes["prior"] = before_risk(UNTIL_RISK_STARTS, window.start)
     try:
         return Outcome.model_validate(dict(outcome) | changes | {"censoring": tuple(censoring.values())})
     except ValueError:

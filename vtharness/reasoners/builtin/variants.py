@@ -34,7 +34,10 @@ _HOW = (
 _NAME_WORDS, _NAME_LETTERS = 10, 60
 _UNNAMED = re.compile(r"(?i)(?:(?:a|the|pre-?specified) )*(?:(?:sensitivity|secondary) analys[ie]s|variants?)")
 # Such a label says who is studied, so it is no mere name.
-_RESTRICTING = re.compile(r"(?i)(?:in|among|for) |.*\bonly\b")
+_RESTRICTING = re.compile(r"(?i)(?:in|among|for|exclud\w+|restrict\w*|limit\w*) |.*\b(?:only|excluded)\b")
+_CONTRAST = re.compile(r"(?i)per[- ]protocol|as[- ]treated|intent(?:ion)?[- ]to[- ]treat|\bITT\b")
+_ADDING = re.compile(r"(?i)\b(?:also|additional(?:ly)?|in addition|further|as well)\b")
+_JOIN, _REPLACE = "add them to the study's", "use these alone"
 _ANALYSIS = r"(?:the )?(?:(?:primary|main|same) )?(?:analys[ie]s|study)"
 _OPENING = re.compile(
     r"(?i)(?:(?:(?:in|as) )?(?:an? )?(?:additional )?(?:sensitivity|secondary) analys[ie]s,? (?:will )?"
@@ -89,10 +92,15 @@ _BESIDE = re.compile(r",? and |, with |, ")
 def read_variants(text: str, language: Language, context: Context) -> VariantsReading:
     item = tidy(read_item(text))
     label, body = _labelled(item.text)
-    parts = (one for said in (body, *(child.whole() for child in item.children)) for one in _clauses(said))
+    parts = [one for said in (body, *(child.whole() for child in item.children)) for one in _clauses(said)]
     reader = _Reader(language, context)
     try:
-        changes = reader.of_all([*([label] if _RESTRICTING.match(label) else []), *parts] or [label])
+        changes = reader.of_all([*parts, *_CONTRAST.findall(label)] or [label])
+        if _RESTRICTING.match(label) and not changes.get("adds"):
+            changes = reader.of_all([label, *parts, *_CONTRAST.findall(label)])
+        stated = changes["analysis"]
+        if stated and (stated.covariates or stated.generated) and not _ADDING.search(text):
+            changes["own_covariates"] = _replaces(context)
         landmarks = changes.pop("landmarks", [None])
         names = [_name(label, body, one, len(landmarks) > 1) for one in landmarks]
         variants = (
@@ -109,6 +117,13 @@ def read_variants(text: str, language: Language, context: Context) -> VariantsRe
     default = doubt.default if doubt.default in options else _SET_ASIDE
     text = doubt.text if options else f"{doubt.text.partition('. ')[0].rstrip('.')}. {_HOW}"
     raise Undecided(Doubt(text=text, topic=doubt.topic, options=(*options, _SET_ASIDE), default=default))
+
+
+def _replaces(context: Context) -> bool:
+    if "covariates" not in context.answers:
+        why = "It names covariates, and does not say whether they join the study's or replace them."
+        raise Undecided(Doubt(text=why, topic="covariates", options=(_JOIN, _REPLACE)))
+    return context.answers["covariates"] == _REPLACE
 
 
 def _labelled(text: str) -> tuple[str, str]:

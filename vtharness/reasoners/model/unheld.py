@@ -38,7 +38,7 @@ _CUES = {
     r"|ending(?! (?:at|on))|event ends|discharged from",
     "days of exposure": r"days?'? (?:or (?:more|fewer|less) )?(?:of )?(?:exposure|use|therapy|treatment(?! init)|supply"
     r"|supplied|covered|exposed)|(?:exposed|covered) days|cumulative(?! incidence)"
-    r"|days or more of (?!\w* ?(?:obs|foll))",
+    r"|days or more of(?! \w* ?(?:obs|foll))",
     "one arm": r"in the [\w ]+ (?:arm|group|cohort):",
     "gap": r"gaps?|grace|allowing",
     "washout": r"washout|clean (?:window|period)|none in|no such",
@@ -49,7 +49,7 @@ _CUES = {
     r"|(?:that|each) outcome|with the outcome|cannot have|in (?:the \S+|their) history",
     "dating": r"dated (?:by|at|from)|(?:outcome|event) date|dates the|index start date",
     "own horizon": r"(?:days?|months?|years?) \(?for(?! (?:all|each|every|both|the)\b)",
-    "generated": r"large (?:scale|set)|data driven|featureextraction|prevalence|covariates that occur"
+    "generated": r"large (?:scale|set)|data driven|featureextraction|prevalence|covariates that occur|per \w+ code"
     r"|(?:all|every|each) (?:recorded |observed |other )?"
     r"(?:condition|diagnos[ie]|drug|medication|procedure|measurement|device|code)s?",
     "penalty": r"lasso|l1|regulari[sz]\w+|penali[sz]\w+|cross validat\w+",

@@ -161,6 +161,9 @@ class Protocol(Contract):
         default=(), exclude_if=is_unsaid, description="What an imported definition says, and this does not"
     )
     set_aside: tuple[str, ...] = Field(default=(), description="Passages that an answer left unread")
+    replaced: dict[str, str] = Field(
+        default={}, exclude_if=is_unsaid, description="By passage that was reworded or taken out: the document's words"
+    )
     background: tuple[str, ...] = Field(default=(), description="The sections that define nothing")
     places: dict[str, str] = Field(default={}, description="By criterion: its section and page in the document")
     notes: dict[str, tuple[str, ...]] = Field(

@@ -59,6 +59,7 @@ def read_back(contracts: Contracts) -> str:
     head += [wrapped(", ".join(protocol.background), label="Not read as rules: ")] * bool(protocol.background)
     head += [wrapped(one.in_words, label="Not carried over: ") for one in protocol.not_carried]
     head += [wrapped(text, label="Set aside: ") for text in protocol.set_aside]
+    head += [wrapped(text, label=f"Replaced or taken out, {name}: ") for name, text in protocol.replaced.items()]
     described = "\n".join(["Sources", *(wrapped(text, 2, f"{name}: ") for name, text in sources(contracts).items())])
     return "\n\n".join(["\n".join(head), *parts(contracts).values(), *lists(protocol.lists), described])
 

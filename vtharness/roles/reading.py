@@ -54,6 +54,7 @@ class Reading:
             analysis=self.endpoints.analysis,
             variants=tuple(one for variants in self.variants.values() for one in variants),
             set_aside=tuple(self.set_aside),
+            replaced=self.script.replaced,
             not_carried=self.script.not_carried,
             background=self.script.background,
             places={

@@ -199,9 +199,10 @@ def _both(study: Generated | None, added: Generated | None) -> Generated | None:
 
 def _check_windows(stated: Analysis, study: Analysis) -> None:
     """With no window, a covariate would read the whole record, where the study's own may all have a look-back."""
-    families = [one for one in find(stated, Family) if not one.is_of_the_person]
+    windows = [one.window for one in find(stated, Family) if not one.is_of_the_person]
+    windows += [one.window for one in rules.outer_events(stated.covariates)]
     has_look_back = any(one.start for one in find((study.covariates, study.generated), Window))
-    if has_look_back and any(not one.window for one in (*rules.outer_events(stated.covariates), *families)):
+    if has_look_back and not all(windows):
         raise InputError('Give each of its covariates a window, such as "in the 90 days before time zero".')
 
 

@@ -7,6 +7,10 @@ from pydantic import Field
 from vtharness.contracts.base import Contract, digest, is_unsaid
 from vtharness.contracts.outline import Part
 
+SET_ASIDE, LEAVE_OUT, NO_ESTIMATE = "set it aside", "leave it out", "make no estimate"
+# "primary" is the cohort or the primary estimate, and stands wherever that is in doubt.
+Bearing = Literal["primary", "calibration", "secondary"]
+
 
 class Question(Contract):
     id: str
@@ -20,6 +24,10 @@ class Question(Contract):
     counted: str = Field(default="", description="What `counts` counts")
     takes_note: bool = Field(default=False, description="Free text is a hint for the model, not new wording")
     open_to_agents: bool = Field(default=False, description="It names nothing from the data, and waives no check")
+    bears_on: Bearing = Field(
+        default="primary", exclude_if=lambda one: one == "primary", description="The most that may rest on its answer"
+    )
+    cause: str = Field(default="", exclude_if=is_unsaid, description="Questions with the same are asked as one")
     covers: tuple["Question", ...] = Field(default=(), exclude_if=is_unsaid, description="Its answer settles these too")
 
 

@@ -1,9 +1,8 @@
 """Any passage can be given up by an answer, whatever was asked about it. It holds until the words change."""
 
 from vtharness.contracts.outline import Entry
-from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.questions import SET_ASIDE, Answer, Question, question_id
 from vtharness.reasoners.builtin.asking import WAIVE
-from vtharness.roles.endpoints import SET_ASIDE
 from vtharness.roles.loop import Subject
 
 GIVEN_UP, READ_IT = "given up", "read it"

@@ -9,7 +9,7 @@ from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.memo import Memo
 from vtharness.contracts.plans import Choice, Origin
-from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.questions import Answer, Bearing, Question, question_id
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.selection import Selector
@@ -29,11 +29,11 @@ from vtharness.roles import standing
 
 P = TypeVar("P")
 
-KEEP = "keep"
+KEEP, NO_MATCH, RECORD = "keep", "no match", "record"
 # These questions list names found in the data, and an answer holds only for the names that were listed.
 _ABOUT_NAMES = ("suspicious names", "brand names")
 # No model hears of these choices, which arise from what is in the data.
-_OF_THE_DATA = (*_ABOUT_NAMES, "no match", "no numbers", "units", "midnights", "descendants")
+_OF_THE_DATA = (*_ABOUT_NAMES, NO_MATCH, "no numbers", "units", "midnights", "descendants")
 # And no model takes these, which fill a gap in the protocol.
 _OF_THE_WORDS = ("waive", "window", "unit", "other record")
 
@@ -142,14 +142,15 @@ class Subject:
     questions: list[Question] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    bears_on: Bearing = "primary"
 
     def supposing(self, forced: Mapping[str, str]) -> "Subject":
         """A scratch copy, whose questions and answers go on no record."""
         return Subject(self.loop, self.role, self.about, self.words, forced)
 
-    def regarding(self, about: str, words: str) -> "Subject":
+    def regarding(self, about: str, words: str, bears_on: Bearing = "primary") -> "Subject":
         """The same record, for questions that are about other words."""
-        return replace(self, about=about, words=words)
+        return replace(self, about=about, words=words, bears_on=bears_on)
 
     def thread(self) -> Thread:
         """No model is asked what an answer that was not given would lead to."""
@@ -205,7 +206,10 @@ class Subject:
             self.note(name, proposal.option, proposal.origin)
             return proposal.option
         default = proposal.default if proposal.default in options else default
-        answer = self.ask(name, why, options, default, open_to_agents=not is_of_data, is_exact=topic in _ABOUT_NAMES)
+        cause = name if about else why if topic == RECORD else ""
+        answer = self.ask(
+            name, why, options, default, open_to_agents=not is_of_data, is_exact=topic in _ABOUT_NAMES, cause=cause
+        )
         return answer or default or options[0]
 
     def ask(
@@ -218,6 +222,8 @@ class Subject:
         open_to_agents: bool = False,
         takes_note: bool = False,
         is_exact: bool = False,
+        cause: str = "",
+        bears_on: Bearing | None = None,
     ) -> str | None:
         """An answer to an exact question holds only while the question's text is the same."""
         if topic in self.forced:
@@ -233,6 +239,8 @@ class Subject:
             default=default,
             takes_note=takes_note,
             open_to_agents=open_to_agents,
+            bears_on=bears_on or self.bears_on,
+            cause=cause.casefold(),
         )
         answer = self.loop.answers.get(identity)
         is_outdated = answer and (

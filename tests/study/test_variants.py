@@ -163,6 +163,8 @@ def read(text):
         ("Per protocol: 1:1 matching", {"Per protocol": "per protocol"}),
         ("Excluding women: follow-up ends at 30 days", {"Excluding women": "one more exclusion: [sex is female"}),
         ("More: also adjust for sex", {"More": "join the study's"}),
+        ("Women: follow-up ends at 30 days", {"Women": "one more inclusion: [sex is female"}),
+        ("Without I1: follow-up ends at 30 days", {"Without I1": "without I1"}),
         ("Strata: stratify into 10 propensity score strata", {"Strata": "10 strata"}),
     ],
 )

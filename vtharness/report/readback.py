@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vtharness.contracts import design_words, endpoint_words, variant_words, words
+from vtharness.contracts import design_words, endpoint_words, method_words, variant_words, words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.findings import PRIMARY, Findings
 from vtharness.contracts.grounding import Grounding, Scale
@@ -159,6 +159,10 @@ def _applied(contracts: Contracts) -> dict[str, str]:
     found |= {f"arm {arm.name}": words.subject(arm.events) for arm in cohort.arms}
     found |= {one.id: words.rule(one.rule) for one in contracts.eligibility.criteria if one.rule}
     found |= {f"covariate {one.text}": endpoints.trait(one) for one in analysis.covariates}
+    if analysis.generated:
+        found["generated covariates"] = ", ".join(
+            method_words.family(one.family) for one in analysis.generated.families
+        )
     if primary := analysis.primary:
         found[f"follow-up of {primary.outcome.id}"] = endpoint_words.risk_window(primary.outcome)
     return found | ({"method": endpoints.method(analysis.variants[PRIMARY])} if analysis.variants else {})

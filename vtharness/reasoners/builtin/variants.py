@@ -33,8 +33,10 @@ _HOW = (
 )
 _NAME_WORDS, _NAME_LETTERS = 10, 60
 _UNNAMED = re.compile(r"(?i)(?:(?:a|the|pre-?specified) )*(?:(?:sensitivity|secondary) analys[ie]s|variants?)")
-# Such a label says who is studied, so it is no mere name.
-_RESTRICTING = re.compile(r"(?i)(?:in|among|for|exclud\w+|restrict\w*|limit\w*) |.*\b(?:only|excluded)\b")
+_PEOPLE = re.compile(r"(?i)(?:(?:wo)?men|(?:fe)?males?|adults|children|elderly|older|younger|patients|aged?)\b")
+_RESTRICTING = re.compile(
+    rf"{_PEOPLE.pattern}|(?:in|among|for|exclud\w+|restrict\w*|limit\w*) |.*\b(?:only|excluded)\b"
+)
 _CONTRAST = re.compile(r"(?i)per[- ]protocol|as[- ]treated|intent(?:ion)?[- ]to[- ]treat|\bITT\b")
 _ADDING = re.compile(r"(?i)\b(?:also|additional(?:ly)?|in addition|further|as well)\b")
 _JOIN, _REPLACE = "add them to the study's", "use these alone"
@@ -95,9 +97,11 @@ def read_variants(text: str, language: Language, context: Context) -> VariantsRe
     parts = [one for said in (body, *(child.whole() for child in item.children)) for one in _clauses(said)]
     reader = _Reader(language, context)
     try:
-        changes = reader.of_all([*parts, *_CONTRAST.findall(label)] or [label])
-        if _RESTRICTING.match(label) and not changes.get("adds"):
-            changes = reader.of_all([label, *parts, *_CONTRAST.findall(label)])
+        parts = [*parts, *_CONTRAST.findall(label)] or [label]
+        changes = reader.of_all(parts)
+        # A label that says more than its words do is no mere name.
+        if reader.of_design(label).keys() - changes.keys() or (_RESTRICTING.match(label) and not changes.get("adds")):
+            changes = reader.of_all([f"only {label}" if _PEOPLE.match(label) else label, *parts])
         stated = changes["analysis"]
         if stated and (stated.covariates or stated.generated) and not _ADDING.search(text):
             changes["own_covariates"] = _replaces(context)
@@ -172,11 +176,11 @@ class _Reader:
     def _of_parts(self, clause: str) -> list[Changes]:
         """A clause may hold a change of the design and then another change."""
         for cut in _BESIDE.finditer(clause):
-            if not self._of_design(clause) and (first := self._of_design(clause[: cut.start()])):
+            if not self.of_design(clause) and (first := self.of_design(clause[: cut.start()])):
                 return [first, *self._of_parts(clause[cut.end() :])]
-        return [self._of_design(clause) or self._criterion(clause) or self._method(clause)]
+        return [self.of_design(clause) or self._criterion(clause) or self._method(clause)]
 
-    def _of_design(self, clause: str) -> Changes:
+    def of_design(self, clause: str) -> Changes:
         plain = folded(clause)
         if found := next(filter(None, (form.fullmatch(plain) for form in _LANDMARK)), None):
             lengths = re.findall(rf"(\d+)(?: ({UNIT})\b)?", found["lengths"])

@@ -7,7 +7,8 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Inputs
-from vtharness.study.answers import with_answer
+from vtharness.documents.blocks import sentences
+from vtharness.study.answers import with_answer, with_answers
 
 WORDS = {"time_zero": "First dose\n- Washout", "I1": "Frail", "O1": "Harm", "passage1": "Men only"}
 PARTS = {"time_zero": "time_zero", "I1": "inclusion", "O1": "outcome", "passage1": "stray"}
@@ -112,3 +113,43 @@ def test_an_analysis_with_no_outcome_is_asked_for_one(site, tmp_path):
     study = site.run(tmp_path / "study", f"{document()}\n## Analysis\nCox model.\n")
     study.answer({"outcome": "Death within 90 days"})
     assert [one.id for one in study.contracts().protocol.outcomes] == ["O1"]
+
+
+def test_every_sentence_of_the_document_is_read_or_listed_whatever_the_answers(site, tmp_path):
+    zero = "Time zero is whenever. Zesty folk sit it out. Aged 80 or older."
+    text = document([AGE], ["Frail folk. Vim counts too."]).replace("The first dose of either drug", zero)
+    study = site.run(tmp_path / "study", text)
+    study.answer({"time_zero": "Time zero is the first dose of either drug", "E1": "Frail folk who are rather gaunt"})
+    study.answer({"E1": "Men"})
+    left = {each.words.rstrip("."): each.id for one in study.questions() for each in one.covers}
+    assert set(left) == {"Zesty folk sit it out", "Aged 80 or older", "Vim counts too"}
+    study.answer({left["Aged 80 or older"]: "read it as an exclusion criterion"})
+    study.answer({"passages": "set them aside"})
+    assert [one.text.rstrip(".") for one in study.contracts().protocol.criteria] == [AGE, "Men", "Aged 80 or older"]
+    shown = " ".join(study.report().split())
+    written = [one.written for one in study.revision.state.inputs.script.entries]
+    assert [one for words in written for line in words.split("\n") for one in sentences(line) if one not in shown] == []
+
+    study.save_answers(tmp_path / "answers.yaml")
+    again = site.run(tmp_path / "again", text, answers=tmp_path / "answers.yaml")
+    assert again.contracts().protocol == study.contracts().protocol
+
+
+def test_a_passage_restated_under_another_part_moves_and_unread_notes_are_not_asked_again():
+    script = Script(
+        entries=(
+            Entry(id="time_zero", part="time_zero", written="First dose.\n- Washout.\n- Men must wait."),
+            Entry(id="arm1", part="arm", written="Naive: no warfarin fill in the prior year"),
+        )
+    )
+    inputs = Inputs(protocol="", document="", source="", packs=(), script=script)
+    zero = Question(id="q", about="time_zero", topic='the sentence "Men must wait."', words="", text="")
+    arm = Question(id="r", about="arm1", topic="wording", words="", text="")
+    given = [(zero, "First order."), (arm, "inclusion: No warfarin fill in the prior year")]
+    assert {one.id: one.words for one in with_answers(inputs, given).script.entries if not one.removed} == {
+        "time_zero": "First order.\n- Washout.",
+        "passage1": "Men must wait.",
+        "I1": "No warfarin fill in the prior year",
+    }
+    with pytest.raises(InputError, match="about arm1 is refused, so none of the 2 answers was applied"):
+        with_answers(inputs, [given[0], (arm, "7")])

@@ -26,6 +26,11 @@ AMONG_CRITERIA = (
 DEFINED_TWICE = (
     "The cohort is defined twice: by the protocol's own list of criteria, and by this fuller text. They may differ."
 )
+# One with this doubt is a sentence of another passage, which an answer reworded.
+LEFT_OVER = (
+    "This stood in a passage that was reworded, and the new words do not say it. If it is a rule of the study, say "
+    "where it belongs. Set aside, it has no effect."
+)
 
 
 class Passage(Contract):
@@ -78,5 +83,5 @@ class Script(Contract):
         return {
             one.id: one.written
             for one in self.entries
-            if one.written and one.written not in standing and (one.removed or one.reworded)
+            if one.written and one.written not in standing and (one.removed or one.reworded) and one.doubt != LEFT_OVER
         }

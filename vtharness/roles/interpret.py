@@ -6,14 +6,16 @@ from typing import Any
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, Entry, Outline, Part, Script
+from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, LEFT_OVER, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Criterion, Protocol
+from vtharness.contracts.questions import Question
 from vtharness.contracts.rules import Unrecordable
 from vtharness.contracts.study import Unread
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import ReadTask, Setting
 from vtharness.reasoners.builtin.glossary import only_points_to_codes
+from vtharness.reasoners.builtin.straying import is_of_the_method
 from vtharness.roles import script as scripts
 from vtharness.roles.arms import check_arms, ingredients
 from vtharness.roles.definitions import definition_of
@@ -32,6 +34,7 @@ STRAY_OPTIONS: dict[str, Part] = {
     "read it as an inclusion criterion": "inclusion",
     "read it as an exclusion criterion": "exclusion",
 }
+OTHER_PLACES: dict[str, Part] = {"read it as follow-up": "follow_up", "read it as analysis": "analysis"}
 SERIES_OPTIONS: dict[str, Part] = {
     "read each part between semicolons as an inclusion": "inclusion",
     "read each part between semicolons as an exclusion": "exclusion",
@@ -47,6 +50,12 @@ _STRAY = (
     "This reads like a rule of the study, but it is not clear which, or how it combines with its neighbours. "
     "Left unread, it would not affect the cohort. Write each criterion as one list item under its heading."
 )
+_TO_KEEP = (
+    '\nTo keep one as a rule, answer with a line for it, such as "exclusion: its words" or "follow-up: its words", and '
+    "end with the option."
+)
+_DEFAULTS = {"adjustment": "weighting by the propensity score, if there are covariates", "model": "a Cox model"}
+_BY_DEFAULT = " If this is set aside, the default runs in its place, since no other sentence gives one: {}."
 _AS_WRITTEN = "keep the codes written here"
 _SHAPE = 'A definition is a name and its meaning, such as "Heart failure: ICD-10 I50".'
 
@@ -95,13 +104,31 @@ class _Interpreter:
         for entry in self._entries("stray"):
             if not (self._glossary.has_files and only_points_to_codes(entry.words)):
                 self._stray(entry)
+        self._say_what_setting_aside_does()
         return self._reading
+
+    def _say_what_setting_aside_does(self) -> None:
+        analysis = self._reading.endpoints.analysis
+        defaults = [text for name, text in _DEFAULTS.items() if not getattr(analysis, name)]
+
+        def completed(question: Question) -> Question:
+            text = question.text
+            if any(one.endswith(" aside") for one in question.options):
+                text += _TO_KEEP * (question.about == "time_zero")
+                if defaults and is_of_the_method(question.text if question.about == "time_zero" else question.words):
+                    text += _BY_DEFAULT.format(" and ".join(defaults))
+            return question.model_copy(update={"text": text})
+
+        for entry in self._entries("time_zero", "follow_up", "analysis", "stray"):
+            if subject := self._reading.subjects.get(entry.id):
+                subject.questions[:] = map(completed, subject.questions)
 
     def _stray(self, entry: Entry) -> None:
         is_a_cohort = entry.doubt.startswith(DEFINED_TWICE)
         text = (entry.doubt or _STRAY) + f" (In: {entry.place}.)" * bool(entry.place)
         options: tuple[str, ...] = (OWN_LIST, FULLER_TEXT) if is_a_cohort else (*STRAY_OPTIONS, SET_ASIDE)
         options += (*SERIES_OPTIONS,) * (entry.doubt == AMONG_CRITERIA and "; " in entry.words)
+        options += (*OTHER_PLACES,) * (entry.doubt == LEFT_OVER)
         if self._subject(entry).ask("place", text, options) in (SET_ASIDE, OWN_LIST):
             self._reading.set_aside.append(entry.words)
 

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.endpoints import Analysis, Outcome
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.outline import NOTE, Entry, Outline, Part, Script
+from vtharness.contracts.outline import LEFT_OVER, NOTE, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Criterion, Protocol, in_order
 
 _PREFIXES: dict[Part, str] = {
@@ -93,6 +93,9 @@ def _with_revisions(script: Script, previous: Script) -> Script:
         for entry in previous.entries
         if entry.id not in previous.written_order + order and (entry.part, " ".join(entry.words.split())) not in said
     ]
+    changed = [entry for entry in script.entries if entry.reworded or entry.removed]
+    added = [one for one in added if one.doubt != LEFT_OVER or _holding(changed, one.written)]
+    said |= {(one.part, " ".join(one.written.split())) for one in added if one.doubt == LEFT_OVER}
     added = [one for one in added if not one.refiled_from or ("stray", " ".join(one.refiled_from.split())) in said]
     entries = [*script.entries, *added]
     if order == previous.written_order:
@@ -166,6 +169,26 @@ def restored(script: Script, subject: str) -> Script:
         raise InputError(f"{entry.id} is not in the document, so it has no words as written.")
     entries = (one.model_copy(update={"reworded": None}) if one is entry else one for one in script.entries)
     return script.model_copy(update={"entries": tuple(entries)})
+
+
+def left_over(script: Script, sentence: str) -> Script:
+    """Makes a sentence of a passage a stray passage of its own, and no longer a note on time zero."""
+    source = _holding(script.entries, sentence)
+    if not source or any(one.part == "stray" and not one.removed and one.written == sentence for one in script.entries):
+        return script
+    identity = _next_id("stray", [*script.retired, *(one.id for one in script.entries)])
+    entries = [
+        one.model_copy(update={"reworded": one.reworded.replace(f"\n{NOTE}{sentence}", "")})
+        if one.part == "time_zero" and one.reworded
+        else one
+        for one in script.entries
+    ]
+    stray = Entry(id=identity, part="stray", written=sentence, place=source.place, doubt=LEFT_OVER)
+    return script.model_copy(update={"entries": (*entries, stray)})
+
+
+def _holding(entries: Sequence[Entry], sentence: str) -> Entry | None:
+    return next((one for one in entries if " ".join(sentence.split()) in " ".join(one.written.split())), None)
 
 
 def refiled(script: Script, subject: str, part: Part) -> Script:

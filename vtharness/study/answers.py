@@ -1,7 +1,9 @@
 """Turns an analyst's answer into new inputs, and carries answers from one study to another as a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 
 from vtharness.contracts import limits, yaml_text
@@ -19,8 +21,8 @@ from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.endpoints import SET_ASIDE
 from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
-from vtharness.roles.interpret import AS_IT_WAS, FULLER_TEXT, SERIES_OPTIONS, STRAY_OPTIONS
-from vtharness.study import folding, rewording
+from vtharness.roles.interpret import AS_IT_WAS, FULLER_TEXT, OTHER_PLACES, SERIES_OPTIONS, STRAY_OPTIONS
+from vtharness.study import folding, leftovers, rewording
 from vtharness.study.rewording import Said
 
 _GIVES_UP = (SET_ASIDE, WAIVE, "set aside", "waive it")
@@ -54,6 +56,39 @@ def option_of(question: Question, text: str) -> str | None:
 def is_wording(text: str) -> bool:
     """A bare number or "default" was meant as an option, and must not replace the protocol's words."""
     return bool(re.search(r"[^\W\d]", text)) and text.strip().casefold() not in ("default", "yes", "no")
+
+
+def with_answers(inputs: Inputs, given: Sequence[tuple[Question, str]]) -> Inputs:
+    """No sentence of the document is dropped by the way: what new words do not replace is asked about."""
+    start = inputs.script
+    for question, text in given:
+        before = inputs.script
+        with naming(question, len(given)):
+            inputs = with_answer(inputs, question, text)
+        if not option_of(question, text):
+            script = leftovers.with_leftovers(before, inputs.script, question.topic)
+            if option_of(question, text.strip().rpartition("\n")[2]):
+                new = [one for one in leftovers.waiting(script) if one not in before.entries]
+                script = leftovers.without(script, [one for one in new if one.written in question.topic])
+            inputs = _scripted(inputs, script)
+    typed = [one.words for one in inputs.script.entries if one.reworded and not one.removed]
+    new = [one for one in leftovers.waiting(inputs.script) if one not in start.entries]
+    return _scripted(
+        inputs, leftovers.without(inputs.script, [one for one in new if leftovers.is_said_in(one.written, typed)])
+    )
+
+
+@contextmanager
+def naming(question: Question, count: int) -> Iterator[None]:
+    """Among several answers, says which one is refused, and what becomes of the others."""
+    try:
+        yield
+    except InputError as refusal:
+        if count == 1:
+            raise
+        raise InputError(
+            f"The answer about {question.about} is refused, so none of the {count} answers was applied. {refusal}"
+        ) from None
 
 
 def with_answer(inputs: Inputs, question: Question, text: str) -> Inputs:
@@ -91,8 +126,8 @@ def _scripted(inputs: Inputs, script: Script) -> Inputs:
 
 def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
     script, covers = inputs.script, question.covers
-    if question.topic == "place" and option in STRAY_OPTIONS:
-        return _scripted(inputs, scripts.refiled(script, question.about, STRAY_OPTIONS[option]))
+    if question.topic == "place" and (part := (STRAY_OPTIONS | OTHER_PLACES).get(option)):
+        return _scripted(inputs, scripts.refiled(script, question.about, part))
     if question.topic == "place" and option in SERIES_OPTIONS:
         parts = re.split(r"; (?![^()]*\))(?:and )?", question.words)
         said = [Said(one, SERIES_OPTIONS[option]) for one in parts]
@@ -144,7 +179,7 @@ def _with_words(inputs: Inputs, question: Question, said: list[Said], text: str)
     if entry and len(said) == 1 and (moved := rewording.read_as(said[0].words, entry)):
         return _scripted(inputs, rewording.rewritten(script, [moved], entry))
     if not (bare := [one for one in said if not one.part]):
-        is_replaced = entry and any(rewording.takes_the_place(one, entry) for one in said)
+        is_replaced = entry and any(rewording.takes_the_place(one, entry, question.topic == "wording") for one in said)
         return _scripted(inputs, rewording.rewritten(script, said, entry if is_replaced else None))
     is_a_gap = question.about == "outcome" or (question.about == "arms" and not question.options)
     if not is_a_gap and (not entry or entry.part == "stray"):
@@ -159,11 +194,14 @@ def _with_words(inputs: Inputs, question: Question, said: list[Said], text: str)
 
 
 def check_understood(state: State, question: Question, text: str) -> None:
-    """A mistyped option must not replace the protocol's words."""
+    """A mistyped option must not replace the protocol's words. Other words stand, and are asked about."""
     if not question.options or question.takes_note or option_of(question, text):
         return
     first, *others = rewording.lines_of(text, state.inputs.script, questions=[one.id for one in question.covers])
     if others or first.part or first.about or _is_an_order(question, first.words):
+        return
+    orders = [one.casefold() for one in (*question.options, *_GIVES_UP, AS_IT_WAS)]
+    if len(text.split()) > 3 and not get_close_matches(text.casefold(), orders, cutoff=0.7):
         return
     for one in _all(state.questions):
         if one.about == question.about and one.topic == "wording":
@@ -220,6 +258,11 @@ def saved(state: State) -> str:
         and entry.written not in refiled
     ]
     rewordings += [
+        SavedRewording(part="stray", written=one.written, reworded=one.written)
+        for one in leftovers.waiting(state.inputs.script)
+        if not one.reworded
+    ]
+    rewordings += [
         SavedRewording(part="stray", written=was, reworded=now.words, read_as=now.part) for was, now in refiled.items()
     ]
     return yaml_text.dump(AnswerFile(answers=tuple(answers), rewordings=tuple(rewordings)))
@@ -238,6 +281,8 @@ def with_saved(inputs: Inputs, file: AnswerFile) -> tuple[Inputs, list[str]]:
     """Each answer applies where the same words stand. Also returns the subjects of those that found no place."""
     script, unused = inputs.script, []
     for one in file.rewordings:
+        if one.part == "stray" and one.written and all(each.written != one.written for each in script.entries):
+            script = scripts.left_over(script, one.written)
         same = [
             entry for entry in script.entries if entry.part == one.part and entry.written.split() == one.written.split()
         ]
@@ -250,7 +295,7 @@ def with_saved(inputs: Inputs, file: AnswerFile) -> tuple[Inputs, list[str]]:
             unused.append(one.written or one.part)
         elif one.read_as and not same[0].removed:
             script = scripts.refiled(scripts.revised(script, same[0].id, one.reworded), same[0].id, one.read_as)
-        elif not same[0].removed:
+        elif not same[0].removed and (one.part, one.reworded) != ("stray", one.written):
             script = scripts.revised(script, same[0].id, one.reworded, remove=one.reworded is None)
     answers = dict(inputs.answers)
     for answer in file.answers:

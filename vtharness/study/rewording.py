@@ -10,6 +10,7 @@ from vtharness.contracts.outline import NOTE, Entry, Part, Script
 from vtharness.documents.blocks import marker_of
 from vtharness.reasoners.builtin.glossary import split_definition
 from vtharness.roles import script as scripts
+from vtharness.study.leftovers import restates
 
 _PARTS: dict[str, Part] = {
     r"inclusion(?: criterion)?": "inclusion",
@@ -83,12 +84,14 @@ def read_as(text: str, entry: Entry) -> Said | None:
     return Said(entry.words, part) if (part := _part(label, _PARTS)) else None
 
 
-def takes_the_place(one: Said, entry: Entry) -> bool:
+def takes_the_place(one: Said, entry: Entry, is_unread: bool) -> bool:
     """Words for another kind of part are an addition, so that supplying one never loses a criterion."""
     if not one.part or one.part == entry.part:
         return True
     if entry.part == "stray":
         return one.part != "definition"
+    if is_unread and entry.part in ("arm", "outcome", "follow_up", "analysis") and restates(one.words, entry.words):
+        return one.part not in ("definition", "time_zero")
     return any(one.part in kind and entry.part in kind for kind in _KINDS)
 
 

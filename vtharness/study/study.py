@@ -261,16 +261,15 @@ class Study:
         given: list[tuple[Question, str]] = []
 
         def change(state: State) -> tuple[Inputs, str]:
-            inputs = state.inputs
             given[:] = [(answering.find_question(state, identity), str(text)) for identity, text in answers.items()]
-            for question, text in given:
-                inputs = answering.with_answer(inputs, question, text)
+            inputs = answering.with_answers(state.inputs, given)
             said = (f"{one.id} ({one.about}): {answering.option_of(one, text) or text}" for one, text in given)
             return inputs, f"Answered {'; '.join(said)}"
 
         def check(state: State) -> None:
             for question, text in given:
-                answering.check_understood(state, question, text)
+                with answering.naming(question, len(given)):
+                    answering.check_understood(state, question, text)
 
         return self._change(change, preview, by, why, check)
 

@@ -152,6 +152,11 @@ class Subject:
         """The same record, for questions that are about other words."""
         return replace(self, about=about, words=words, bears_on=bears_on)
 
+    def bear_on(self, bearing: Bearing) -> None:
+        """For a passage whose rank is known only once it, and the others, have been read."""
+        self.bears_on = bearing
+        self.questions[:] = [one.model_copy(update={"bears_on": bearing}) for one in self.questions]
+
     def thread(self) -> Thread:
         """No model is asked what an answer that was not given would lead to."""
         return Thread(self.about, may_ask=not self.forced)

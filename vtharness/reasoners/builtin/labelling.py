@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import arms
-from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
+from vtharness.reasoners.builtin.endpoints.outcomes import LABEL, is_about_follow_up
 from vtharness.reasoners.builtin.endpoints.several import JOINS_INTO_ONE
 from vtharness.reasoners.builtin.found import Found, Section
 from vtharness.reasoners.builtin.lexer import Word
-from vtharness.reasoners.builtin.routing import Route
+from vtharness.reasoners.builtin.routing import Route, is_of_subgroups
 from vtharness.reasoners.builtin.titles import ENDPOINTS, LISTS, Topic, label_of, timing_in, topic_of_label
 
 # "Secondary infection" names none.
@@ -21,6 +21,16 @@ _NAMES_ITS_RANK = re.compile(
 _OF_EFFICACY = re.compile(r"(?i)(?:the |our )?(?:efficacy|effectiveness)(?: ?:| outcome| end[- ]?point)")
 _PLURAL = re.compile(r"(?i)\b(?:outcomes|end ?points|controls)\b")
 _DEATH = re.compile(r"(?i)(?:\d+.days? )?(?:all.cause |in.hospital )?(?:death|mortality)\b(?!.*(?:whichever|censor))")
+_OF_FOLLOW_UP = re.compile(r"(?i)\b(?:censor|grace period|followed (?:up|until|for|from))")
+_OF_THE_METHOD = re.compile(
+    r"(?i)\b(?:models?|adjust\w*|covariates?|confound\w+|propensity|regression|weight(?:ed|ing)|match(?:ed|ing)"
+    r"|analys[ie]s|analy[sz]ed|estimated?|estimates|inten\w+.to.treat|per.protocol|as.treated)\b"
+)
+_OF_ALL = re.compile(r"(?i)\b(?:all|every|each) (?:\w+ )?(?:outcome|end ?point|analys|model|estimate)")
+_FOR_WHICH = (
+    "This follows an outcome that is not the primary one, and does not say whether it holds for that one or for all. "
+    'Give it as "follow-up: ..." or "analysis: ..." if it holds for all.'
+)
 
 
 def heads_its_list(sentence: str, topic: str) -> bool:
@@ -61,6 +71,22 @@ def with_its_title(
     return route, f"{title}: {sentence}" if is_of_a_period and not says_which else sentence
 
 
+def _beyond_its_label(one: Found, before: Found) -> Found | None:
+    """A later sentence under an outcome's label, or that of subgroups, that by its own words is about more."""
+    is_later = before.section is one.section and not one.is_item and one.route == one.section.topic
+    if not is_later or not one.label or one.is_of_another_analysis:
+        return None
+    is_of_follow_up = is_about_follow_up(one.text) or _OF_FOLLOW_UP.search(one.text)
+    says_more = is_of_follow_up or _OF_THE_METHOD.search(one.text)
+    if one.label == "Subgroups":
+        return one if (says_more or one.section.is_inline) and not is_of_subgroups(one.text) else None
+    if one.route != "outcome" or not says_more or LABEL.match(one.text) or _NAMES_ITS_RANK.match(one.text):
+        return None
+    if _OF_ALL.search(one.text) or one.label.startswith("Primary"):
+        return replace(one, route="follow_up" if is_of_follow_up else "analysis")
+    return replace(one, route="stray", doubt=_FOR_WHICH)
+
+
 def labelled(found: Sequence[Found]) -> list[Found]:
     """The items of a list of covariates become one passage, and each outcome says of what rank it is."""
     has_outcome = any(one.route == "outcome" for one in found)
@@ -70,7 +96,9 @@ def labelled(found: Sequence[Found]) -> list[Found]:
             one = replace(one, route="outcome")
         timing = timing_in(one.section.title) or one.spot.timing * (one.spot.topic == one.route)
         aside = f" ({timing})" * bool(timing)
-        if one.route not in ENDPOINTS or one.route != one.section.topic or one.is_of_another_analysis:
+        if before and (apart := _beyond_its_label(one, before)):
+            passages.append(apart)
+        elif one.route not in ENDPOINTS or one.route != one.section.topic or one.is_of_another_analysis:
             passages.append(one)
         elif one.label in LISTS and one.is_item:
             goes_on = before and before.is_item and not before.is_of_another_analysis

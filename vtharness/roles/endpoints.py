@@ -30,6 +30,7 @@ from vtharness.reasoners.builtin.endpoints.secondary import beside_the_primary
 from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.roles import unsaid
 from vtharness.roles.loop import Subject
+from vtharness.roles.spaced import in_its_risk_window
 
 SET_ASIDE, NO_ESTIMATE = "set it aside", "make no estimate"
 _PREVAIL = "let it replace the earlier words"
@@ -40,6 +41,10 @@ _AS_TREATED, _UNCENSORED = "estimate this outcome as treated", "ignore stopping 
 _ITT_FIRST = "intention to treat is the primary contrast"
 _ITT: Contrast = "intention_to_treat"
 _NO_HORIZON = "until observation ends"
+_SWITCHING = (
+    "By default, the first event of another arm ends follow-up too. The words do not say so. To ignore it, write only "
+    '"censored at discontinuation", with its gap or grace period.'
+)
 _READMISSION = [Concept(domain="encounter", name="hospital")]
 
 Decide = Callable[[Entry, type[Any], Callable[[], Any], str | None], Any]
@@ -236,7 +241,10 @@ class _Joiner:
             return None
         if isinstance(one, Outcome):
             return outcome
-        return unsaid.with_its_meaning(self._subjects[entry.id], outcome, list(self._subjects.values()))
+        subject = self._subjects[entry.id]
+        is_said = any(mentions.names_switching(each.words) for each in self._subjects.values())
+        subject.notes += [_SWITCHING] * ("switching" in deviations_in(outcome) and not is_said)
+        return in_its_risk_window(subject, unsaid.with_its_meaning(subject, outcome, list(self._subjects.values())))
 
     def _is_meant(self, entry: Entry, one: Outcome | OutcomeReading, role: str, name: str) -> bool:
         """A composite is not meant by the name of death, which is only one of its parts."""

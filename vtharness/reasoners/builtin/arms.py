@@ -65,6 +65,7 @@ _MARKS = RECORDS | frozenset(
     dosage""".split()
 )
 _HOW = 'An arm is a name and a treatment, as in "Apixaban: apixaban dispensed".'
+_TIED = 'Say that of time zero instead, as in "The first dose of either drug within 7 days after a stroke".'
 _MOST_TRIED = 4
 _AT_ZERO = frozenset(("at_zero", "on_the_day", "zero_start", "first_ever"))
 
@@ -288,7 +289,7 @@ def _read(words: list[Word], language: Language, context: Context, design: Desig
         if {mark for mark in clause.marks if not mark.startswith(("class:", LABEL))} - allowed:
             raise Misfit
         if clause.has(Span, Tie, Stretch):
-            raise Misfit
+            raise Misfit(*[_TIED] * clause.has(Tie))
         if clause.of(Times) not in ([], [Times(">=", 1)]):
             raise Misfit("An arm begins with one event, so it cannot ask for several.")
         if isinstance(design, Landmark) and "first" in clause.marks:

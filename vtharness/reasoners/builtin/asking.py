@@ -17,7 +17,7 @@ from vtharness.reasoners.builtin.criteria import Understood, tidied_item, unders
 from vtharness.reasoners.builtin.drafts import ALL
 from vtharness.reasoners.builtin.events import HOW_TO_ADD_CODES
 from vtharness.reasoners.builtin.examples import example_for
-from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.language import UNFITTING, Language, Unread
 from vtharness.reasoners.builtin.lexer import VISIT, Word
 from vtharness.reasoners.builtin.names import GRADES, names_of
 from vtharness.reasoners.builtin.own_event import restated
@@ -104,8 +104,11 @@ def _reworded(text: str, side: Side, language: Language, context: Context, doubt
         if answer == _option(rewording):
             settled = _settled(found, context)
             return replace(settled, notes=(nearest.change(tidy, rewording), *settled.notes))
-    unknown = None if doubt.sketch else nearest.marked(tidy, language)
-    lines = [doubt.text if doubt.sketch else nearest.why(tidy) or doubt.text]
+    unknown = None if doubt.sketch or doubt.options else nearest.marked(tidy, language)
+    lines = [doubt.text if doubt.sketch else (not doubt.options and nearest.why(tidy)) or doubt.text]
+    if lines[0].startswith(UNFITTING) and not unknown:
+        fresh = replace(context, answers={})
+        lines += nearest.how_far(tidy, language, lambda part: understood(part, side, language, fresh, True))
     if unknown:
         lines += [
             f"Not understood, in [[ ]]: {unknown}",
@@ -114,7 +117,7 @@ def _reworded(text: str, side: Side, language: Language, context: Context, doubt
     if not doubt.sketch and (example := example_for(tidy)):
         lines.append(f'A wording of this kind that is read: "{example}".')
     lines += [f'"{rewording}" would mean: {_in_brief(found)}.' for rewording, found in offers.items()]
-    options = (*map(_option, offers), WAIVE)
+    options = (*doubt.options, *map(_option, offers), WAIVE)
     raise Undecided(doubt.model_copy(update={"text": "\n".join(lines), "options": options}))
 
 

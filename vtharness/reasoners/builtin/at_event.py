@@ -14,7 +14,7 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import AtEvent
 from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
-from vtharness.reasoners.builtin import atlas_words, narrative
+from vtharness.reasoners.builtin import anchors, atlas_words, narrative
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.criteria import read_criterion
 from vtharness.reasoners.builtin.drafts import ALL, RECORDS, Clause, Mark, Misfit, When
@@ -68,7 +68,8 @@ _LIMIT = re.compile(
 )
 _CONDITION = re.compile(r"(?i),? (?:and )?(?:with|provided that|at which|(?=who (?:are|is) ))(?: |\b)(?![^()]*\))")
 _AFTER_ANOTHER = re.compile(
-    r"(?i)\b(?:(?:on the day of or )?(?:within|in the) \w+ \w+ |\d+ to \d+ \w+ )?(?:on or )?(?:after|following) an?y? "
+    r"(?i)\b(?:(?:on the day of or )?(?:within|in the) \w+ \w+ |\d+ to \d+ \w+ )?(?:on or )?(?:after|following) "
+    r"(?:an?y? |(?:the |their )?first[- ]ever )"
 )
 _OF_THE_ARM = re.compile(r"(?i)\b(?:arms?|groups?|strateg(?:y|ies)|assign\w+|exposure (?:assessment )?window)\b")
 _SAME_VISIT = re.compile(
@@ -131,7 +132,8 @@ class EventReading:
         text, period = without_period(NAMES_ZERO.sub("", text), self.language)
         self._state(**({"period": period} if period else {}))
         for which, said in _WHICH_SAID.items():
-            text, count = re.subn(f"(?i){said}", "", text)
+            # "The first-ever admission" that the event follows says nothing of the event.
+            text, count = re.subn(f"(?i)(?<!after the first){said}", "", text)
             self._state(**({"which": which} if count else {}))
         text, firsts = _FIRST.subn("", _ITS_DAY.sub("", text))
         self.says_first |= bool(firsts)
@@ -190,12 +192,16 @@ class EventReading:
         if self.stated.get("which") == "first_ever":
             # The first era starts with the first exposure.
             text = text.replace("drug era of", "use of")
+        text = anchors.with_plain_tie(text, self.context)
         words = narrative.with_study_drugs(self.language.words(text))
-        tie = _AFTER_ANOTHER.search(text)
+        stay = anchors.IN_THE_FIRST_STAY.search(text)
+        tie = stay or _AFTER_ANOTHER.search(text)
         head = [word for word in words if not tie or word.end <= tie.start()]
         if (any(word.type == "STUDY_DRUG" for word in head) or drugs_in(head)[1:]) and is_of_drugs_alone(head):
             self._take_drugs(head)
-            if tie:
+            if stay:
+                self.provided.append(anchors.in_the_first(stay["kind"]))
+            elif tie:
                 self._after_another(text[tie.start() :])
             return self._state(anchor=None)
         rule = self._rule(text)

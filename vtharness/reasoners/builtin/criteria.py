@@ -6,31 +6,33 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
+from typing import cast
 
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.contracts.rules import AllOf, Truth, Unrecordable
+from vtharness.contracts.words import rule as in_words
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, CriterionReading, Doubt
-from vtharness.reasoners.builtin import atlas_words, frames, history
+from vtharness.reasoners.builtin import atlas_words, frames, history, idioms
 from vtharness.reasoners.builtin.asides import without_asides
 from vtharness.reasoners.builtin.context import Context, StandIns, Undecided
 from vtharness.reasoners.builtin.drafts import ALL, Clause, Draft, Misfit, clauses, each_clause
 from vtharness.reasoners.builtin.groups import filled
-from vtharness.reasoners.builtin.language import Language, Meanings, Unread
+from vtharness.reasoners.builtin.language import Ambiguous, Language, Meanings, Unread
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.logic import Statement
 from vtharness.reasoners.builtin.names import GRADES, key_of, names_of
 from vtharness.reasoners.builtin.naming import DEFINED, LISTED
-from vtharness.reasoners.builtin.phrasing import phrased
+from vtharness.reasoners.builtin.phrasing import phrased, with_least_counts
 from vtharness.reasoners.builtin.rules import rule_of
 from vtharness.reasoners.builtin.shorthand import with_own_event, with_shorthand
 from vtharness.reasoners.builtin.tidying import tidied, with_pressures
 from vtharness.reasoners.builtin.unrecordable import is_unrecordable
 
-_MOST_READINGS = 64
+_MOST_READINGS, _MOST_SHOWN = 64, 4
 _COLON = Word("COLON", None, ":", 0, 0)
 _JOINERS = {"OR": 1, "AND": ALL}
 
@@ -111,6 +113,7 @@ def _plainer(item: Text, context: Context) -> Text:
         text, children = f"{text} {children[0].text}", children[1:]
     text = atlas_words.as_heading(text, item.whole()) if children else atlas_words.in_plain_words(text)
     text = without_asides(text, context.setting.time_zero, bool(children))
+    text = text if children else idioms.spelled_out(text, context)
     return replace(item, text=text, children=[_plainer(child, context) for child in children])
 
 
@@ -120,7 +123,7 @@ def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, sta
     context = replace(context, stand_ins=None if any(word.type == "CODES" for word in words) else stand_ins)
     while True:
         try:
-            rule = meanings.the_one(partial(_rule, context))
+            rule = _the_one(meanings, context)
         except Undecided as undecided:
             if undecided.doubt.topic == "direction" and not undirected:
                 undirected, context = (
@@ -134,6 +137,21 @@ def _finished(meanings: Meanings, words: tuple[Word, ...], context: Context, sta
         else:
             listed = tuple(one for one in find(rule, Concept) if one in stand_ins.listed)
             return Understood(CriterionReading(rule=rule), words, listed, undirected)
+
+
+def _the_one(meanings: Meanings, context: Context) -> Truth:
+    """Of a few readings, an answer may choose one."""
+    try:
+        return meanings.the_one(partial(_rule, context))
+    except Ambiguous as several:
+        options = {in_words(one): one for one in several.meanings}
+        topic = f'the reading of "{" ".join(word.text for word in meanings.words)}"'
+        if context.answers.get(topic) in options:
+            return cast(Truth, options[context.answers[topic]])
+        if len(options) <= _MOST_SHOWN and not any(NO_CODES in one.codes for one in find(several.meanings, Concept)):
+            text = f"It can be read in {len(options)} ways. Choose one, or add brackets."
+            several.doubt = Doubt(topic=topic, text=text, options=tuple(sorted(options)))
+        raise
 
 
 def _rule(context: Context, statement: Statement) -> Truth:
@@ -175,6 +193,7 @@ class _Reading:
         words = with_shorthand(self.lexed(text), self.context)
         # A sub-item may take its window from the line above it.
         words = with_own_event(words, self.context) if self.context.side == "inclusion" and self.is_flat else words
+        words = with_least_counts(words, self.context.is_outcome)
         return phrased(words, self.side, self.language.terminology, defined)
 
     def item(self, item: Text, is_root: bool = False) -> Meanings:

@@ -13,7 +13,7 @@ from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Duration
 from vtharness.documents.blocks import sentences
 from vtharness.reasoners.briefs import Doubt, TimeZeroReading
-from vtharness.reasoners.builtin import at_event, narrative, periods
+from vtharness.reasoners.builtin import anchors, at_event, narrative, periods
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import RECORDS, Clause, Misfit, only
 from vtharness.reasoners.builtin.events import events_of
@@ -29,8 +29,8 @@ IGNORE, _IGNORE_ALL = "set that sentence aside", "set those sentences aside"
 _OF_LENGTH = ("CMP", "NUMBER", "TIME_UNIT", "POST_CMP", "PERIOD")
 _REFERRED = {"ENROLMENT": "period", "WASHOUT": "washout", "OBSERVATION": "prior_observation"}
 _WORDINGS = (
-    f'Write it, for example, "The first dose of either drug", "24 hours after the first ICU admission" or '
-    f"{at_event.EXAMPLE}"
+    f'Write it, for example, "The first dose of either drug", "24 hours after the first ICU admission", '
+    f'"The first dose of either drug within 7 days after a stroke" or {at_event.EXAMPLE}'
 )
 _NO_TIME_ZERO = f"Every window and all follow-up are counted from time zero, and none is stated. {_WORDINGS}"
 _NOT_THIS_DESIGN = "It leaves patients out, or keeps them, in a way that this design does not. Make it a criterion."
@@ -126,7 +126,8 @@ class _Design:
     clauses: list[_Clause] = field(default_factory=list)
 
     def add(self, sentence: str, defines: bool) -> None:
-        for words in narrative.clauses(narrative.with_study_drugs(self.language.words(sentence))):
+        said = anchors.with_tied_anchor(sentence, self.language, self.context)
+        for words in narrative.clauses(narrative.with_study_drugs(said)):
             clause = _Clause(sentence, words, defines)
             try:
                 if narrative.says_who_is_left_out(words):
@@ -225,6 +226,8 @@ def _landmark_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> Landmark
         or (one.value in ("all", "any") and later.type in ("ENCOUNTER", "MARK"))
         for one, later in pairs
     )
+    if names_a_dose and "anchor" in stated:
+        raise Unread(anchors.DOSE_OR_LANDMARK)
     if is_vague or stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
         raise Unread(
             'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after '

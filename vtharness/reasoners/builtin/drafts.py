@@ -91,9 +91,9 @@ class Tie:
 
 @dataclass(frozen=True)
 class Stretch:
-    """One term of an era, the `quiet` time that makes an episode new, or how far `apart` two records must be."""
+    """One term of an era, the `quiet` time that makes an episode new, or how far `apart` or `close` records must be."""
 
-    term: Literal["gap", "grace", "stockpiling", "quiet", "apart"]
+    term: Literal["gap", "grace", "stockpiling", "quiet", "apart", "close"]
     value: Duration | bool
 
 
@@ -185,7 +185,8 @@ GROUPS = re.compile(
 )
 UNCLEAR_WINDOW = "It is not clear whether the window at the end applies to the first part too. Give each its own."
 # They pick among one subject's rows, and do not reach from it to its neighbours.
-PICKING = frozenset(("first_ever", "episode", "continuous", "inpatient"))
+PICKING = frozenset(("first_ever", "episode", "continuous", "inpatient", "outpatient"))
+SETTINGS = {"inpatient": "hospital", "outpatient": "outpatient"}
 QUANTIFIERS = frozenset(("any", "all"))
 
 

@@ -11,7 +11,7 @@ from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, Doubt
-from vtharness.reasoners.builtin import stretches
+from vtharness.reasoners.builtin import spacing, stretches
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
@@ -21,7 +21,6 @@ from vtharness.reasoners.builtin.drafts import (
     Codes,
     Mark,
     Misfit,
-    Stretch,
     Thing,
     Things,
     Times,
@@ -39,6 +38,9 @@ _PROCEDURE_NAME = re.compile(
     r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
     r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
     re.IGNORECASE,
+)
+_BETWEEN_NAMES = re.compile(
+    r",? (?:or|and|with|without|in|on|complicating|causing|\w+ed (?:by|with|to)|(?:due|secondary|owing) to) |, |/"
 )
 
 
@@ -66,8 +68,8 @@ def event_rule(context: Context, clause: Clause) -> rules.Truth:
     else:
         window = ON_OR_BEFORE if is_current_use(clause) else window_of(context, clause)
         found = [stretches.picked(context, clause, events_of(context, clause, group, window)) for group in groups]
-        if any(one.term == "apart" for one in clause.of(Stretch)):
-            return some(subjects.needed, [stretches.two_apart(clause, events) for events in found])
+        if spacing.is_spaced(clause):
+            return some(subjects.needed, [spacing.spaced(context, clause, events) for events in found])
         parts = [
             some(1, [_counted(events, times, clause.marks) for events in stretches.under_way(context, clause, group)])
             for group in found
@@ -181,12 +183,33 @@ def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks:
         known = [code for code in context.terminology.suggested_codes(part) if code.system in {c.system for c in codes}]
         if known and not any(code.overlaps(other) for code in codes for other in known):
             raise Misfit(f'None of the codes seems to be for "{part}". Give each condition its own codes.')
+    if stray := _left_without_codes(context.terminology, name, codes):
+        raise Misfit(f'None of the codes seems to be for "{stray}". Give each condition its own codes.')
     if re.search(r" (?:with|without|in) ", name) and not context.terminology.suggested_codes(parts[0]):
         if re.search(r"(?<![aeiosu]s)(?<=s) (?:with|without|in) ", name):
             raise Misfit(f'"{name}" seems to say more than its codes do.')
     if " and " in name and all(context.terminology.suggested_codes(part) for part in parts):
         raise Misfit(f'"{name}" has one code list, which any one code would satisfy. Give each its own codes.')
     return _by_domain(name, codes, marks)
+
+
+def _left_without_codes(terms: Terminology, name: str, codes: tuple[Code, ...]) -> str | None:
+    """In "PCI or infarction (codes)", the name before the one that the codes are for."""
+    names, (*earlier, last) = names_of(terms), _BETWEEN_NAMES.split(name)
+    own = terms.suggested_codes(names.listed(last) or last)
+    comparable = {one.system for one in own} & {one.system for one in codes}
+    domains = {_domain(one, set()) for one in codes}
+    # A narrower code, as that of a complication, may well be for both.
+    is_the_lasts = all(any(code.overlaps(one) and len(code.code) <= len(one.code) for one in own) for code in codes)
+    for part in earlier if is_the_lasts or (own and not comparable) else ():
+        known = terms.suggested_codes(names.listed(part) or part)
+        is_a_name = known or names.is_codable(part) or _PROCEDURE_NAME.search(part)
+        is_of_another_kind = known and domains <= {_domain(one, set()) for one in own} - {
+            _domain(one, set()) for one in known
+        }
+        if is_of_another_kind or (is_the_lasts and is_a_name and not any(a.overlaps(b) for a in codes for b in known)):
+            return part
+    return None
 
 
 def _by_domain(name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:

@@ -12,7 +12,7 @@ from vtharness.contracts.base import first_problem, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, Doubt
-from vtharness.reasoners.builtin import amounts, groups, logic, modifiers, stretches, subjects, ties, times
+from vtharness.reasoners.builtin import amounts, groups, logic, modifiers, spacing, stretches, subjects, ties, times
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.drafts import Misfit
 from vtharness.reasoners.builtin.effort import spend
@@ -21,15 +21,22 @@ from vtharness.reasoners.builtin.parser import Action, actions_of, parse
 
 T = TypeVar("T")
 
-_ACTIONS = actions_of(amounts, times, ties, stretches, subjects, modifiers, logic, groups)
+_ACTIONS = actions_of(amounts, times, ties, spacing, stretches, subjects, modifiers, logic, groups)
 _CODED = ("diagnosis", "procedure", "coded")
 _FINISHING_STEPS, _LETTER_STEPS = 30, 8
+UNFITTING = "The words are known, but not how they fit together."
 _ADVICE = "Reword it in plainer terms."
 
 
 class Unread(Undecided):
     def __init__(self, text: str) -> None:
         super().__init__(Doubt(text=text))
+
+
+class Ambiguous(Unread):
+    def __init__(self, meanings: Sequence[Any]) -> None:
+        super().__init__(f"It can be read in {len(meanings)} ways. Add brackets, or split it into sub-items.")
+        self.meanings = meanings
 
 
 class Language:
@@ -95,15 +102,17 @@ class Meanings:
             except Undecided as choice:
                 undecided = choice
         # "Stroke or TIA (codes)" also parses as a stroke with no codes, which is no reading at all.
-        if undecided and not (
-            undecided.doubt.topic.startswith(CODES_FOR)
-            and (found or any("skills know" not in one for one in objections))
-        ):
-            raise undecided
-        if len(found) == 1:
-            return max(next(iter(found.values())), key=lambda meaning: (len(repr(meaning)), repr(meaning)))
-        if found:
-            raise Unread(f"It can be read in {len(found)} ways. Add brackets, or split it into sub-items.")
+        if undecided:
+            topic = undecided.doubt.topic
+            agreeing = ("skills know", f'seems to be for "{topic.removeprefix(CODES_FOR).strip()}"')
+            is_refuted = found or any(all(said not in one for said in agreeing) for one in objections)
+            if not (topic.startswith(CODES_FOR) and is_refuted):
+                raise undecided
+        distinct = [max(alike, key=lambda meaning: (len(repr(meaning)), repr(meaning))) for alike in found.values()]
+        if distinct[1:]:
+            raise Ambiguous(distinct)
+        if distinct:
+            return distinct[0]
         raise self.failure(objections)
 
     def failure(self, objections: Sequence[str] = ()) -> Unread:
@@ -121,4 +130,4 @@ class Meanings:
         if unknown := [word.text for word in self.words if word.type in kinds and not word.value]:
             quoted = ", ".join(f'"{text}"' for text in list(dict.fromkeys(unknown))[:6])
             return Unread(f"Not understood: {quoted}. {_ADVICE}")
-        return Unread(f"The words are known, but not how they fit together. {_ADVICE}")
+        return Unread(f"{UNFITTING} {_ADVICE}")

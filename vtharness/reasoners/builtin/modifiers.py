@@ -24,6 +24,7 @@ from vtharness.reasoners.builtin.drafts import (
 )
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.parser import Parts, values, word
+from vtharness.reasoners.builtin.spacing import check_spacing
 from vtharness.reasoners.builtin.ties import TIED, anchored_on_other, with_ties_checked
 
 _WORD_MARKS = {
@@ -135,6 +136,7 @@ def on_clause(parts: Parts) -> Clause:
     for earlier, later in zip(clause.after, clause.after[1:], strict=False):
         if isinstance(earlier, Span) and isinstance(later, When) and len(later.window.bounds) == 1:
             raise Misfit
+    check_spacing(clause)
     return with_ties_checked(clause)
 
 

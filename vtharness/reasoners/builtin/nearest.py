@@ -1,13 +1,14 @@
 """For a criterion that cannot be read: the words at fault, and the nearest wordings to try in its place."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from vtharness.documents.blocks import sentences
 from vtharness.knowledge.terminology import words_of
-from vtharness.reasoners.builtin.language import Language
+from vtharness.reasoners.builtin.context import Undecided
+from vtharness.reasoners.builtin.language import Language, Unread
 from vtharness.reasoners.builtin.lexer import Word, normalised
 from vtharness.reasoners.builtin.names import GRADES, names_of
 from vtharness.reasoners.builtin.naming import with_names
@@ -24,6 +25,9 @@ _ADMITTED_FOR = re.compile(
     r"(?i)\b(hospitali[sz](?:ation|ed)|(?<!icu )(?<!care )(?<!unit )admission) (?:for|due to) (?![<>=\d]|at |more|less)"
 )
 _NEW = re.compile(r"(?i)^(?:an? )?(?:newly diagnosed|incident|new[- ]onset|first(?! (?:ever|time|degree|line|\d))) ")
+_BARE_COUNT = re.compile(
+    r"(?i)(?:[2-9]|two|three|four) (?:\w+ )?(?:diagnoses|fills|prescriptions|dispensings|doses|admissions|visits)\b"
+)
 _REQUIRING = r"(?i) (?:requiring|leading to) (?:hospitali[sz]ation|hospital admission)"
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
@@ -58,6 +62,8 @@ _ESSENTIAL = re.compile(
     r"|allerg\w*|hypersens\w*|intoleran\w*|contraindicat\w*|risk|plan\w*|scheduled|will)\b"
 )
 _OPENS_A_TAIL = ("WHO", "COMMA", "WITH", "IN", "FOR", "OR", "AND", "ON", "BY", "TO", "OF", "AT", "DEFINED", "SEMICOLON")
+_OPENS_A_PHRASE = (*_OPENS_A_TAIL, "WITHOUT", "BUT", "AFTER", "BEFORE", "FROM", "CMP", "FOLLOWED", "EXCEPT")
+_MOST_CUTS = 6
 
 
 def why(text: str) -> str | None:
@@ -94,6 +100,29 @@ def marked(text: str, language: Language) -> str | None:
     return text if spans else None
 
 
+def how_far(text: str, language: Language, read: Callable[[str], object]) -> list[str]:
+    """A line on the longest opening that `read` takes alone, if there is one."""
+    text = normalised(text) if len(text) <= _LONGEST and "\n" not in text else ""
+    words = language.criterion_words(text)
+    cuts = [
+        later.start - len(later.article and re.split(r"\s", text[: later.start].rstrip())[-1] + " ")
+        for word, later in pairwise(words)
+        if later.start > word.start
+        and (later.type in _OPENS_A_PHRASE or word.type == "RPAR")
+        and word.type not in _OPENS_A_PHRASE
+        and text.count("(", 0, later.start) == text.count(")", 0, later.start)
+    ]
+    for cut in cuts[::-1][:_MOST_CUTS]:
+        try:
+            read(text[:cut])
+        except Unread:
+            continue
+        except Undecided:
+            pass
+        return [f'"{text[:cut].strip()}" is read alone, and "{text[cut:].strip(" ,.;")}" does not fit after it.']
+    return []
+
+
 def rewordings(text: str, language: Language) -> list[str]:
     """The least changed first. Most will not be readable either."""
     if "\n" in text or len(text) > _LONGEST:
@@ -123,6 +152,8 @@ def _repaired(text: str) -> list[str]:
         return [bracket.expand(r"\1 with \2\3"), bracket.expand(r"\1, defined as \2\3")]
     if _ADMITTED_FOR.search(text):
         return [_ADMITTED_FOR.sub(rf"\1 with a {kind}diagnosis of ", text) for kind in ("primary ", "")]
+    if _BARE_COUNT.match(text):
+        return [f"{bound} {text[0].lower()}{text[1:]}" for bound in ("at least", "exactly")]
     if _NEW.search(text):
         return [_NEW.sub("first-ever ", text)]
     if re.search(_REQUIRING, text):
@@ -214,6 +245,9 @@ def change(text: str, rewording: str) -> str:
     """For the read-back: the words that were read, and those that were dropped."""
     before = normalised(text).split()
     edits = SequenceMatcher(None, list(map(words_of, before)), list(map(words_of, rewording.split())), False)
+    kept = set(words_of(rewording))
     lost = [" ".join(before[start:end]) for kind, start, end, _, _ in edits.get_opcodes() if kind != "equal"]
+    # "First" is not dropped from "first-ever".
+    lost = [one for one in lost if not words_of(one) or not kept >= {*words_of(one)} or len(words_of(one)) > 1]
     dropped = ", ".join(f'"{one.strip(" .,;")}"' for one in lost if one.strip(" .,;"))
     return f'By an answer it is read as "{rewording}"{f", without {dropped}" * bool(dropped)}.'

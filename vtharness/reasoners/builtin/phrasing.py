@@ -9,7 +9,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners.builtin.drafts import RECORDS
+from vtharness.reasoners.builtin.drafts import RECORDS, SETTINGS
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.names import Key, Names, names_of
 from vtharness.reasoners.builtin.naming import LINKS, LISTED, with_names, with_whole_names, without_aliases
@@ -31,7 +31,7 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
     """Beside codes a name is only a label, and is left as it stands."""
     names = names_of(terms)
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
-    kept = _with_neither(_with_naive(_without_age_group(kept)))
+    kept = _with_first_stays(_with_neither(_with_naive(_without_age_group(kept))))
     if any(word.type == "CODES" for word in kept):
         return _with_tense(_with_doses(with_labels(kept, terms)))
     kept = with_labels(with_names(_with_grades(_without_false_frames(kept)), names, defined), terms)
@@ -41,6 +41,27 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
 
 def _made(kind: str, value: str | None, text: str, beside: Word) -> Word:
     return Word(kind, value, text, beside.start, beside.start)
+
+
+def with_least_counts(words: Sequence[Word], is_outcome: bool) -> list[Word]:
+    """Nobody who has a third record has ceased to have "2 diagnoses 30 days apart", or to have had an outcome."""
+    if not is_outcome and all(word.type not in ("APART", "SEPARATED", "DISTINCT_DAYS") for word in words):
+        return list(words)
+    kept: list[Word] = []
+    for word, later in zip(words, [*words[1:], *words[-1:]], strict=True):
+        is_counted = later.type == "ENCOUNTER" or later.value in (*RECORDS, *SETTINGS, "diagnosis", "primary")
+        opens = not kept or kept[-1].type in ("WITH", "DEFINED", "COLON", "LPAR") or kept[-1].value == "plain"
+        opens = opens or (kept[-1].type == "OR" and kept[-2:][0].type != "NUMBER")
+        kept += [_made("CMP", ">=", "at least", word)] * (word.type == "NUMBER" and is_counted and opens) + [word]
+    return kept
+
+
+def _with_first_stays(words: list[Word]) -> list[Word]:
+    """ "The first ICU admission" is the patient's first, as it is in a landmark."""
+    kinds = [word.type for word in words if word.value != "plain"]
+    if kinds[:3] == ["FIRST", "ENCOUNTER", "IN"] and words[0].type == "FIRST" and "TIME_UNIT" in kinds:
+        words[0] = replace(words[0], type="MARK", value="first_ever")
+    return words
 
 
 def _without_lone_if(words: list[Word]) -> list[Word]:

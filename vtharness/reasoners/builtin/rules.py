@@ -13,6 +13,7 @@ from vtharness.reasoners.builtin.drafts import (
     PICKING,
     QUANTIFIERS,
     RECORDS,
+    SETTINGS,
     STATES,
     STATISTICS,
     TESTABLE,
@@ -34,12 +35,12 @@ from vtharness.reasoners.builtin.qualifiers import LABEL, is_current_use, plain_
 from vtharness.reasoners.builtin.replacing import REPLACES, check_replaced
 from vtharness.reasoners.builtin.ties import TIED, tied
 from vtharness.reasoners.builtin.truths import negation, some
-from vtharness.reasoners.builtin.values import lab_rule
+from vtharness.reasoners.builtin.values import NO_COUNT, lab_rule
 from vtharness.reasoners.builtin.windows import FOR_OR_AGO, check_zero, is_dated, window_of
 
 _ALWAYS = frozenset(
     """plain with ever recent countable zero_pronoun people pause not never zero_start zero_landmark
-    zero_visit borrowed lifelong""".split()
+    zero_visit borrowed lifelong unanchored""".split()
 )
 
 
@@ -114,7 +115,7 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if marks & {"current", "still"} and family in ("coded", "lab") and is_dated(clause):
         raise Misfit('No record shows that something is "active" or "current". Keep only the window.')
     if (clause.has(Tie) and family not in TIED) or (clause.has(Stretch) and "episode" not in _ALLOWED[family]):
-        raise Misfit
+        raise Misfit(*[NO_COUNT] * (family == "lab" and clause.has(Times) and clause.has(Tested)))
     if clause.of(Codes) and family != "coded":
         raise Misfit
     if clause.of(Tested) and family not in (*TESTABLE, "drug", "encounter", "place"):
@@ -125,7 +126,7 @@ def _clause(context: Context, clause: Clause) -> rules.Truth | None:
     if denied and clause.subjects.needed != 1:
         raise Misfit('"No A and B" could deny each or the pair. Write "no A and no B", or "no A or B".')
     rule: rules.Truth | None = _STATES[family](clause) if family in _STATES else _OF_RECORDS[family](context, clause)
-    if rule and (clause.of(Tie) or "inpatient" in marks):
+    if rule and (clause.of(Tie) or marks & SETTINGS.keys()):
         rule = tied(context, clause, rule, _clause)
     if (denied and family == "lab" and "all" in marks) or (denied and rule is None):
         raise Misfit

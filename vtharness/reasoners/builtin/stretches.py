@@ -9,9 +9,10 @@ from vtharness.contracts import rules
 from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Window
 from vtharness.reasoners.builtin.amounts import whole
 from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.drafts import PICKING, Clause, Mark, Misfit, Stretch, Tested, Tie, Times, When, only
+from vtharness.reasoners.builtin.drafts import PICKING, Clause, Mark, Misfit, Stretch, Tested, Times, When, only
 from vtharness.reasoners.builtin.parser import Parts, values, word
 from vtharness.reasoners.builtin.qualifiers import length_of
+from vtharness.reasoners.builtin.spacing import is_spaced
 from vtharness.reasoners.builtin.windows import FOR_SO_LONG, check_zero, is_landmark_stay, window_of
 
 _NO_GAP = 'Continuous use needs the longest gap that it allows. Add, for example, "allowing gaps of 30 days".'
@@ -38,24 +39,6 @@ def on_new_after(parts: Parts) -> tuple[Stretch | Mark, ...]:
     return Stretch("quiet", length), *[Mark("episode")] * bool(word(parts, "THAT_EVENT", "EARLIER_ONE"))
 
 
-def on_apart(parts: Parts) -> Stretch:
-    if values(parts, "CMP") != [">="]:
-        raise Misfit
-    return Stretch("apart", only(parts, Duration)[0])
-
-
-def two_apart(clause: Clause, events: rules.Events) -> rules.Truth:
-    """One record in the window, with another in it that long before."""
-    (length, *others), window = [one.value for one in clause.of(Stretch)], events.window
-    if others or clause.of(Times) != [Times(">=", 2)] or clause.has(Tie) or clause.marks & {"new", *PICKING}:
-        raise Misfit
-    if not window or window.stay or window.holds or not isinstance(length, Duration):
-        raise Misfit('Give the two a window, such as "in the year before time zero".')
-    earlier = Window(start=window.start, end=Bound(anchor="row", offset=-length, inclusive=True))
-    near = rules.Near(events=events.model_copy(update={"window": earlier}))
-    return rules.Exists(events=events.model_copy(update={"near": (near,)}))
-
-
 def on_era_term(parts: Parts) -> Stretch:
     if piles := values(parts, "STOCKPILING"):
         return Stretch("stockpiling", piles == ["yes"])
@@ -72,7 +55,6 @@ def _narrowed(clause: Clause, events: rules.Events, is_summed: bool = False) -> 
     if marks & {"first_ever", "episode"} and subjects.things[1:] and not subjects.enclosed:
         raise Misfit('It could be the first of each, or of any of them. Say it for each, or write "either ... or".')
     quiet = terms.pop("quiet", None)
-    terms.pop("apart", None)
     if bool(quiet) != ("episode" in marks):
         raise Misfit(_NO_QUIET if not quiet else 'Write "a new episode of ...", or "in the 30 days before that event".')
     if (terms or "continuous" in marks) and any(one.domain != "drug" for one in events.concepts):
@@ -93,7 +75,7 @@ def picked(context: Context, clause: Clause, events: rules.Events) -> rules.Even
         raise Misfit('The end of any earlier stay would count. Give the window a start, or write "in hospital".')
     if "total" in marks and clause.subjects.family == "drug":
         raise Misfit
-    if not (marks & {"new", *PICKING} or clause.of(Stretch)):
+    if is_spaced(clause) or not (marks & {"new", *PICKING} or clause.of(Stretch)):
         return events
     events = _narrowed(clause, events)
     if "new" in marks:
@@ -144,7 +126,7 @@ def length_rule(context: Context, clause: Clause, events_of: Callable[..., rules
     """So many days of exposure in a window, or one era that reaches back so far from time zero."""
     if clause.of(Times) or clause.marks & {"new", "first_ever", "episode", "not", "days", "moments"}:
         raise Misfit
-    if any(one.term == "apart" for one in clause.of(Stretch)):
+    if is_spaced(clause):
         raise Misfit
     plain = replace(
         clause,
@@ -157,6 +139,8 @@ def length_rule(context: Context, clause: Clause, events_of: Callable[..., rules
         return rules.Exists(events=events.model_copy(update={"ongoing": True}))
     window, (said,) = window_of(context, clause), clause.of(Tested)
     is_summed = said.glue == "OF" and said in clause.before
+    if not window and context.is_outcome:
+        raise Misfit("Days of exposure add up, and have no moment at which they happen. Count doses or fills instead.")
     if not window or window.holds or not (is_summed or said.glue == "FOR"):
         raise Misfit(FOR_SO_LONG)
     if not (window.start or is_summed or "total" in clause.marks):

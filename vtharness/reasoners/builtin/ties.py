@@ -9,7 +9,21 @@ from vtharness.contracts.concepts import Concept
 from vtharness.contracts.time import ANY_TIME, Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context
-from vtharness.reasoners.builtin.drafts import NOW, STATES, WEAK_PAST, Clause, Mark, Misfit, Modifier, Tie, When, only
+from vtharness.reasoners.builtin.drafts import (
+    NOW,
+    SETTINGS,
+    STATES,
+    WEAK_PAST,
+    Clause,
+    Codes,
+    Mark,
+    Misfit,
+    Modifier,
+    Tie,
+    Times,
+    When,
+    only,
+)
 from vtharness.reasoners.builtin.parser import Parts, word
 from vtharness.reasoners.builtin.windows import is_landmark_stay
 
@@ -21,6 +35,12 @@ _THAT_DAY = Bound(anchor="row", offset=Duration(amount=0, unit="days"), inclusiv
 _JUST_BESIDE = Bound(anchor="row", inclusive=False)
 _APART, _TOGETHER = "it does not count", "it counts"
 _SAME_DAY = Window(start=_THAT_DAY, end=_THAT_DAY)
+_THAT_MOMENT = Bound(anchor="row", inclusive=True)
+_UNDER_WAY = Window(start=_THAT_MOMENT, end=_THAT_MOMENT, holds="any_part")
+_ON_OWN_DRUG = (
+    "That is an arm's drug, so the other arm could hardly have the outcome. For each arm's own, write \"while on "
+    'treatment".'
+)
 _WHOSE_WINDOW = (
     'The window at the end could be that of either event. Put it first, as in "A in the year before time zero, within '
     '7 days after a B".'
@@ -116,6 +136,13 @@ def on_on_day_of(parts: Parts) -> Tie:
     return Tie(only(parts, Clause)[0], _SAME_DAY, absent=_is_denied(parts), needs="any_one")
 
 
+def on_while_on(parts: Parts) -> Tie:
+    (other,) = only(parts, Clause)
+    if other.subjects.family != "drug" or other.has(Times):
+        raise Misfit
+    return Tie(other, _UNDER_WAY, absent=_is_denied(parts))
+
+
 def on_sequence(parts: Parts) -> Tie:
     (other,), follows = only(parts, Clause), word(parts, "FOLLOWED")
     wrong_way = ("PRIOR", "PRECEDING", "LAST") if follows else ("NEXT", "FOLLOWING")
@@ -137,6 +164,8 @@ def with_ties_checked(clause: Clause) -> Clause:
         earlier, later = after[:place], after[place + 1 :]
         if tie.needs == "no_time_zero" and (only(tuple(earlier), When) or {*map(Mark, NOW)} & {*earlier}):
             raise Misfit(_WHAT_IS_IT)
+        if any(_could_be_the_others(tie, codes) for codes in only(tuple(later), Codes)):
+            raise Misfit
         things = clause.subjects.things
         if tie.needs == "one_subject" and (things[1:] or earlier):
             raise Misfit
@@ -152,7 +181,7 @@ def with_ties_checked(clause: Clause) -> Clause:
         if tie.needs == "a_stay" and not _is_a_stay(clause, earlier):
             raise Misfit
         if later and later[0] != Mark("pause"):
-            is_together = tie.window in (_SAME_DAY, ANY_TIME) and not tie.absent
+            is_together = tie.window in (_SAME_DAY, _UNDER_WAY, ANY_TIME) and not tie.absent
             if isinstance(later[0], When) and not is_together:
                 raise Misfit(_WHOSE_WINDOW)
             if not isinstance(later[0], When) and (tie.is_open or not isinstance(later[0], Tie)):
@@ -160,6 +189,13 @@ def with_ties_checked(clause: Clause) -> Clause:
     if clause.of(Tie) and Mark("not") in after:
         raise Misfit
     return clause
+
+
+def _could_be_the_others(tie: Tie, said: Codes) -> bool:
+    """Codes belong to the name that they follow. Only an encounter can have no codes of diagnoses."""
+    return tie.other.subjects.family != "encounter" or any(
+        one.system not in ("ICD9CM", "ICD10CM") for one in said.codes
+    )
 
 
 def _is_a_stay(clause: Clause, said: list[Modifier]) -> bool:
@@ -182,12 +218,18 @@ def is_tied_loosely(whole: Clause, part: Clause) -> bool:
 
 def tied(context: Context, clause: Clause, rule: rules.Truth, finish: Finish) -> rules.Truth:
     near = tuple(_near(context, tie, find(rule, Concept), finish) for tie in dict.fromkeys(clause.of(Tie)))
-    if "inpatient" in clause.marks:
-        stays = rules.Events(concepts=(Concept(domain="encounter", name="hospital"),), window=ANY_TIME)
+    for setting in sorted(clause.marks & SETTINGS.keys()):
+        stays = rules.Events(concepts=(Concept(domain="encounter", name=SETTINGS[setting]),), window=ANY_TIME)
         near += (rules.Near(events=stays, same_encounter=True),)
     if not find(rule, rules.Events):
         raise Misfit
-    return rewrite(rule, rules.Events, lambda events: events.model_copy(update={"near": near}))
+
+    def narrowed(events: rules.Events) -> rules.Events:
+        # Where records are spaced, the earlier ones are narrowed as the last is.
+        spaced = (one.model_copy(update={"events": narrowed(one.events)}) for one in events.near)
+        return events.model_copy(update={"near": (*near, *spaced)})
+
+    return rules.rewrite_outer(rule, narrowed)
 
 
 def _near(context: Context, tie: Tie, own: list[Concept], finish: Finish) -> rules.Near:
@@ -205,6 +247,8 @@ def _near(context: Context, tie: Tie, own: list[Concept], finish: Finish) -> rul
         raise Misfit(*[_NO_TEST] * (tie.other.subjects.family == "lab"))
     if tie.needs == "any_one" and not _is_any_one(context, tie, found.events):
         raise Misfit(*[_WHICH_ONE] * (tie.other.subjects.family != "encounter"))
+    if tie.window == _UNDER_WAY and context.is_outcome and _is_among(context, found.events, context.setting.arms):
+        raise Misfit(_ON_OWN_DRUG)
     events = found.events.model_copy(update={"window": tie.window})
     if tie.is_loose and _JUST_BESIDE in tie.window.bounds and not {*events.concepts} & {*own} and _counts_too(context):
         events = rewrite(events, Bound, lambda bound: bound.model_copy(update={"inclusive": True}))
@@ -226,16 +270,19 @@ def _is_any_one(context: Context, tie: Tie, events: rules.Events) -> bool:
     marks, design = tie.other.marks, context.setting.time_zero
     if tie.other.subjects.family == "encounter":
         is_the_anchor = any(is_landmark_stay(context, one.name) for one in events.concepts)
-        return "any" in marks or ("article_a" in marks and not is_the_anchor)
+        return bool(marks & {"any", "first_ever"}) or ("article_a" in marks and not is_the_anchor)
     if marks & {"any", "article_a", "first_ever"}:
         return True
     # With no article, only a name that the protocol gives codes is surely not the study's own event.
     is_coded = all(one.codes for one in tie.other.subjects.things) or {*events.concepts} <= {
         *context.setting.definitions
     }
-    own = find((context.setting.arms, design), Concept)
-    is_own = any(_overlap(context, one, other) for one in own for other in events.concepts)
+    is_own = _is_among(context, events, (context.setting.arms, design))
     return bool(design) and is_coded and not is_own and "article_the" not in marks
+
+
+def _is_among(context: Context, events: rules.Events, parts: object) -> bool:
+    return any(_overlap(context, one, other) for one in find(parts, Concept) for other in events.concepts)
 
 
 def _overlap(context: Context, one: Concept, other: Concept) -> bool:

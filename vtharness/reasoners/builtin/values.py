@@ -17,6 +17,7 @@ from vtharness.reasoners.builtin.events import event_rule, events_of
 from vtharness.reasoners.builtin.truths import sex_named, some
 from vtharness.reasoners.builtin.windows import window_of
 
+NO_COUNT = "A count of the results that pass a test is not supported."
 _OF_ONE_RESULT = STATISTICS | {"any", "all", "rise", "fall"}
 
 
@@ -38,7 +39,7 @@ def lab_rule(context: Context, clause: Clause) -> rules.Truth:
             raise Misfit("It gives no number to compare with.")
         return event_rule(context, clause)
     if clause.of(Times) not in ([], [Times(">=", 1)]) or marks & {"days", "moments"}:
-        raise Misfit("A count of the results that pass a test is not supported.")
+        raise Misfit(NO_COUNT)
     if len(marks & (STATISTICS | {"all", "rise", "fall"})) > 1 or any(test.of_age for test in tests):
         raise Misfit
     if marks & (STATISTICS | {"all"}) and ("any" in marks or clause.of(Times)):

@@ -217,7 +217,11 @@ def rule_of(reader: Reader, item: Text) -> rules.Truth:
     if re.search(rf"(?i)\b{_DEATH}\b", text) and DEATH not in concepts:
         raise Unread("Death cannot be given codes. Only death from any cause can be an outcome.")
     if find(rule, rules.Score):
-        raise Unread("A score cannot be an outcome. Name an event, or a threshold of one measurement.")
+        raise Unread(
+            "A score is computed once, from the worst results of a window, so no moment is known at which it passes "
+            "its threshold. Name the events or results that would raise it, such as a vasopressor given."
+        )
+
     is_tested = re.search(r"(?i)\b(?:any|tested|testing|test|isolated?)\b", text)
     for one in find(rule, rules.Exists):
         if not (is_tested or one.events.labels) and (

@@ -277,6 +277,11 @@ def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
             kind = "outcome"
         elif kind == "span" and earlier.kind in ("to", "from_zero") and earlier.text.startswith(("to", "between")):
             is_ending = is_announced
+        elif kind == "span" and not is_ending and later.kind == "to":
+            # "Day 1 to cohort end" starts then.
+            kind = "from" if _is_anchored(phrase) else "unknown"
+        elif kind == "span" and not is_ending and _is_anchored(phrase) and _leads_to_an_end(phrases, phrase):
+            kind = "unknown"
         elif kind == "span" and not (is_ending or is_announced) and re.search(r"(?:after|post) zero", phrase.text):
             kind = "at"
         elif kind == "after" and not is_ending and phrase.text.startswith("after day"):
@@ -297,6 +302,12 @@ def _in_place(phrases: list[Phrase], is_announced: bool) -> Iterator[Phrase]:
         placed = Phrase(kind if fits.get(kind, is_ending or not widens) else "unknown", phrase.text)
         yield Phrase("length", phrase.text) if _is_a_length(placed, is_ending, lasts) else placed
         lasts = kind not in ("until", "to") and (lasts or bool(_LASTS.fullmatch(phrase.text)))
+
+
+def _leads_to_an_end(phrases: list[Phrase], point: Phrase) -> bool:
+    """In "day 30 until death", that day could be the start or the horizon."""
+    rest = [one.text for one in phrases[phrases.index(point) + 1 :] if one.text not in (",", "and")]
+    return bool(rest) and rest[0] in ("until", "till", "up until", "up to", "ending", "ends")
 
 
 def _is_anchored(horizon: Phrase) -> bool:

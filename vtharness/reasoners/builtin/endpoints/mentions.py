@@ -9,6 +9,10 @@ from vtharness.reasoners.builtin.endpoints.follow_up import role_of
 from vtharness.reasoners.builtin.endpoints.pieces import bracketed
 from vtharness.reasoners.builtin.lexer import normalised
 
+_SWITCHING = re.compile(
+    r"(?i)switch|cross\w*[ -]?over|deviat|\b(?:start|initiat|dose|receipt|addition)\w* (?:date )?(?:of )?(?:the |an? )?"
+    r"(?:other|another|comparator|alternative|opposite|second)\b"
+)
 _CENSORS_AT_STOPPING = re.compile(
     r"(?i)censor.*(?:discontinu|stop|cessation|end of)|(?:discontinu|stop).*censor|last dose"
     r"|(?:until|ends?|to) .*(?:end of (?:\w+ ){0,2}(?:exposure|treatment|era)|(?:treatment|exposure) ends)"
@@ -20,6 +24,10 @@ _ROLE = re.compile(r"(?i)(?:the |all )*(?:primary|secondary|safety|negative[- ]c
 def censors_at_stopping(text: str) -> bool:
     """And does not just say what stopping is."""
     return bool(_CENSORS_AT_STOPPING.search(text))
+
+
+def names_switching(text: str) -> bool:
+    return bool(_SWITCHING.search(text))
 
 
 def is_named_in(text: str, name: str) -> bool:

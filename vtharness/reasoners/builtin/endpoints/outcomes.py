@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from vtharness.contracts import limits, rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
-from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading, OutcomeRole, RiskWindow
+from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading, OutcomeRole, RiskWindow, has_onset
 from vtharness.contracts.outline import Part
 from vtharness.documents.blocks import Text, read_item, sentences
+from vtharness.reasoners.builtin import nearest
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.endpoints import conjunctions, events, horizons
+from vtharness.reasoners.builtin.endpoints import conjunctions, events, horizons, multiples
 from vtharness.reasoners.builtin.endpoints.follow_up import ADVICE, FollowUp, role_of
 from vtharness.reasoners.builtin.endpoints.peeling import COMPOSITE, LEAD, lifted, peeled
-from vtharness.reasoners.builtin.endpoints.phrases import not_understood
+from vtharness.reasoners.builtin.endpoints.phrases import UNIT, not_understood
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, as_questions, bracketed, tidy, trimmed
 from vtharness.reasoners.builtin.endpoints.remarks import Remarks, of_all_outcomes, with_notes
-from vtharness.reasoners.builtin.language import Language, Unread
+from vtharness.reasoners.builtin.language import UNFITTING, Language, Unread
 from vtharness.reasoners.builtin.truths import some
 
 _KIND = (
@@ -33,6 +35,16 @@ SEVERAL = (
     'It could be several outcomes or one composite. Give each outcome its own item, or write "composite of A, B or C".'
 )
 _OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
+# After a comma it is not said of the records.
+_BARE_SPAN = re.compile(
+    rf"(?i)(?<![,;] )\b(?:within|in) (?:any |an? )?(?:(?!the|first|next)\w+[ -])?{UNIT}\b(?: period| window)?+"
+    r"(?! (?:of|after|from|following|post)\b)"
+)
+# With a horizon after it, it can only be.
+_TWO_SPANS = re.compile(
+    rf"(?i)\b(?:[2-9]|two|three) (?:[\w ]+ )?(?:diagnoses|admissions|visits|fills|doses)\b[^,;]* within \w+ {UNIT}"
+    r"(?=, (?:within|in|during) )"
+)
 _ABOUT_FOLLOW_UP = re.compile(
     r"(?i)(?:(?:we|all|each|every|the|patients?|participants?|persons?|people|individuals|subjects|they|will|shall|be"
     r"|is|are|were|also|maximum|administratively) )*(?:follow(?:ed|-up| up|up)?|censor\w*|time[- ]at[- ]risk|horizon)\b"
@@ -46,11 +58,34 @@ def read_outcome(text: str, part: Part, language: Language, context: Context) ->
         limits.refuse_past(limits.SENTENCE_WORDS, longest, "Words in a sentence", "Split it into a list.")
         item, notes = horizons.from_time_zero(reader, tidy(read_item(re.sub(r"^O\d+[.:)] ", "", text))))
         try:
-            found = read_follow_up(reader, item).reading() if part == "follow_up" else _outcome(reader, item)
+            found = read_follow_up(reader, item).reading() if part == "follow_up" else _counted(reader, item)
         except Unread as unread:
-            raise events.with_an_example(unread, text) from None
+            raise _explained(reader, unread, item) from None
         reader.confirm(found)
         return with_notes(found, notes)
+
+
+def _explained(reader: Reader, unread: Unread, item: Text) -> Unread:
+    if unread.doubt.text.startswith(UNFITTING):
+        far = nearest.how_far(item.whole(), reader.language, lambda part: _outcome(reader, Text(part)))
+        unread = Unread(unread.doubt.text.replace(UNFITTING, " ".join([UNFITTING, *far])))
+    return events.with_an_example(unread, item.whole())
+
+
+def _counted(reader: Reader, item: Text) -> OutcomeReading:
+    """In "2 diagnoses within 90 days", the days could lie between the two."""
+    item = replace(item, text=multiples.as_changes(reader, item.text))
+    if _TWO_SPANS.search(item.text) and not reader.has(item.text, "CHANGE"):
+        item = replace(item, text=_TWO_SPANS.sub(r"\g<0> of each other", item.text))
+    found, spans = _outcome(reader, item), _BARE_SPAN.findall(item.text)
+    counts = [one for one in find(found.rule, rules.Compare) if isinstance(one.value, rules.Count)]
+    if not any(map(has_onset, counts)) or len(spans) != 1 or not found.horizon:
+        return found
+    horizon, spacing = f"{spans[0]} after time zero", f"{spans[0]} of each other"
+    why = f'"{spans[0]}" could be how long patients are followed, or how close together the records must be.'
+    if reader.chosen("span", why, horizon, spacing) == horizon:
+        return found
+    return _outcome(reader, replace(item, text=_BARE_SPAN.sub(spacing, item.text)))
 
 
 def is_about_follow_up(text: str) -> bool:

@@ -20,7 +20,7 @@ COMPOSITE = re.compile(
 )
 LEAD = re.compile(
     r"(?i)(?:the|an?|we (?:will )?(?:also )?"
-    r"(?:(?:count|report|assess)(?:ed)?|stud(?:y|ied)|(?:measure|estimate|examine|evaluate|compare|use|include)d?)"
+    r"(?:(?:count|report|assess)(?:ed)?|stud(?:y|ied)|(?:measure|estimate|examine|evaluate|compare|use|include)d?|(?:de|em)ploy(?:ed)?)"
     r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
     r"|whether(?: or not)?(?: the| a)? patient|(?:proportion|percentage) of patients(?: who| with)?"
     r"|(?:cumulative )?(?:incidence|risk|rate|occurrence|recurrence|development|onset|hazard) of"
@@ -79,7 +79,8 @@ def peeled(reader: Reader, text: str, said: FollowUp) -> str:
 def _may_open_a_tail(text: str) -> bool:
     """Words that say nothing in follow-up may still end an event, as "recorded" does."""
     return not re.match(
-        r"(?i)(?:or|and|of|following|these|event|events|outcome|risk|patients?)\b(?! (?:is|are|will) )", text
+        r"(?i)(?:or|and|of|following|these|(?:that |each )?event|events|outcome|risk|patients?)\b(?! (?:is|are|will) )",
+        text,
     )
 
 

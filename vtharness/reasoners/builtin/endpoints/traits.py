@@ -26,10 +26,11 @@ _AS_IT_IS = re.compile(
     r"|female/male"
     r"|(?:fe)?male (?:or|vs\.?|versus) (?:fe)?male)(?: variable| term| covariate)?(?:, (?:in )?years)?\)?$"
 )
+_NO_KINDS = 'Only the records of named drugs or diagnoses can be counted, as in "number of fills of warfarin".'
 _PLAIN: dict[str, Trait] = {
     "age": rules.Age(),
     "(?:biological |recorded )?(?:sex|gender)": rules.Sex(sex="female"),
-    "(?:self reported )?race(?: (?:/|or) ethnicity)?": Category(of="race"),
+    "(?:self reported |recorded |documented |reported )?race(?: (?:/|or) ethnicity)?": Category(of="race"),
     "(?:calendar|index) (?:year|time)(?: of .*zero| of .*entry| of index.*)?": CalendarYear(),
     "year of (?:time zero|index(?: date)?|cohort entry)": CalendarYear(),
 }
@@ -74,6 +75,8 @@ def trait_of(reader: Reader, item: Text) -> Trait:
     if counted := re.match(
         r"(?i)(?:the )?(?:total )?(?:number|count) of (?:distinct (?=hospital|admis|visit)|separate )?(.*)", text
     ):
+        if re.match(r"(?i)(?:distinct|different|unique) (?!days|dates)", counted[1]):
+            raise Unread(_NO_KINDS)
         rule = reader.rule(f"at least 2 {counted[1]}", "before")
         if not isinstance(rule, rules.Compare):
             raise Unread("Only the events of one kind can be counted.")

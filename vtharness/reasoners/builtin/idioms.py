@@ -1,0 +1,65 @@
+"""Set phrases of published protocols, each spelled out in words that the grammar reads."""
+
+import re
+
+from vtharness.reasoners.briefs import Doubt
+from vtharness.reasoners.builtin.context import Context
+from vtharness.reasoners.builtin.language import Unread
+
+_AMONG = re.compile(
+    r"(?i)(?P<event>.+?),? (?:in|among) (?:an? |the )?(?:patients?|persons?|people|those) with (?P<whom>.+?)\.?"
+)
+_BOTH, _ONLY_THEY = "both are required", "it is asked only of those patients, and the others pass"
+_DATED = re.compile(r"(?i)\b(?:hour|day|week|month|year)s?\b|\b(?:before|prior|history)\b")
+_BASELINE = re.compile(
+    r"(?i)\b(?:in|during|within) (?:the|a) (\w+)[- ](hour|day|week|month|year) (?:baseline|look-?back|pre-?index) "
+    r"(?:period|window)(?=[,;.)]|$)"
+)
+_COUNT = r"(?:at least |>= ?|≥ ?)?(\d|one|two|three)(?: or more)?"
+_SETTING = r"(inpatient|outpatient)(?: (?:diagnos[ie]s codes?|diagnos[ie]s|claims?|codes?))?"
+_APART = r"(?:,? (?:on (?:separate|different) (?:days|dates)|[\w >=≥-]{1,50}? (?:apart|of each other)))*"
+# "1 inpatient or 2 outpatient diagnoses of X at least 30 days apart"
+_BY_SETTING = re.compile(
+    rf"(?i)(?P<lead>(?:[^,()]+, defined as )?){_COUNT} {_SETTING} or {_COUNT} {_SETTING}(?P<early>{_APART}) (?:of|for) "
+    rf"(?P<name>[^()]+\([^()]+\)|[^(),]+?(?=,| (?:at least|on|in|within|during|before|prior)\b|\.?$))"
+    rf"(?P<late>{_APART})(?P<rest>.*)"
+)
+
+
+def spelled_out(text: str, context: Context) -> str:
+    text = _BASELINE.sub(r"in the \1 \2s before time zero", text)
+    return _with_population(_with_settings(text), context)
+
+
+def _with_settings(text: str) -> str:
+    found = _BY_SETTING.fullmatch(text)
+    if not found:
+        return text
+    first, there, second, here = found.groups()[1:5]
+    spacing, name = found["early"] + found["late"], found["name"]
+    if spacing and first.lower() not in ("1", "one"):
+        return text
+    either = f"at least {second} {here} diagnoses of {name}{spacing} or at least {first} {there} diagnosis of {name}"
+    return f"{found['lead']}({either}){found['rest']}"
+
+
+def _with_population(text: str, context: Context) -> str:
+    """ "A in a patient with B". Among inclusions it may also be a condition for some patients alone."""
+    found = _AMONG.fullmatch(text)
+    outside = re.sub(r"\([^()]*\)", "", text)
+    if not found or re.search(r"(?i)[;:]|\b(?:and|or(?! (?:more|less|older|younger))|except|unless|if)\b", outside):
+        return text
+    event, whom = found["event"], found["whom"]
+    if event.count("(") != event.count(")") or re.search(r"(?i)\b(?:no|not|only|includ\w+|exclud\w+)$", event):
+        return text
+    if context.is_outcome:
+        raise Unread(
+            f'"{whom}" could hold at time zero, or by the time of the event. For the first, make it an inclusion or '
+            'a subgroup. For the second, write "A after any B".'
+        )
+    if context.side == "inclusion":
+        why = f'It could ask for "{whom}" too, or ask nothing of those without it.'
+        if context.chosen(Doubt(topic="of whom", text=why, options=(_BOTH, _ONLY_THEY))) == _ONLY_THEY:
+            return f"if {whom}, then {event}"
+    # A window at the end could be that of both, or of the second alone.
+    return text if _DATED.search(whom) and not _DATED.search(event) else f"{event}, and {whom}"

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from pydantic import Field
 
 from vtharness.catalog.boundary import Boundary
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.bindings import Binding, Kind
 from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.endpoints import Analysis, OutcomeReading
@@ -136,6 +136,8 @@ class Doubt(Contract):
     default: str | None = None
     cause: Literal["the words", "a model asks", "unverified", "a model failed"] = "the words"
     sketch: Rule | None = Field(default=None, description="A criterion, as far as it is understood")
+    unknown: str = Field(default="", exclude_if=is_unsaid, description="The words that are not understood")
+    is_of_a_subgroup: bool = Field(default=False, exclude_if=is_unsaid)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from vtharness.contracts.generated import Family, FamilyPlan, Generated, Generat
 from vtharness.contracts.grounding import Candidate, Grounding, Selector
 from vtharness.contracts.hindsight import reads_the_future
 from vtharness.contracts.plans import UNPLANNED, CohortPlan
+from vtharness.contracts.questions import NO_ESTIMATE
 from vtharness.contracts.rules import Events, Record
 from vtharness.contracts.time import BEFORE
-from vtharness.roles.endpoints import NO_ESTIMATE
 from vtharness.roles.filled import in_any_row
 from vtharness.roles.ground import uses_hours
 from vtharness.roles.loop import Subject

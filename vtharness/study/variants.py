@@ -6,10 +6,9 @@ from dataclasses import replace
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.plans import CohortPlan, EligibilityPlan
-from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.plans import UNPLANNED, CohortPlan, EligibilityPlan
+from vtharness.contracts.questions import LEAVE_OUT, SET_ASIDE, Answer, Question, question_id
 from vtharness.contracts.study import Branch, Node, Results
-from vtharness.roles.endpoints import SET_ASIDE
 from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.reading import Reading
 from vtharness.roles.variants import varied
@@ -51,7 +50,8 @@ class Varied:
     def give_up(self, why: str) -> None:
         """The study does not rest on a variant, so there is always a way out."""
         text = f'The variant "{self.name}" cannot be computed. {why}'
-        self.subject.ask(f"cannot be computed: {self.name}", text, (SET_ASIDE,), SET_ASIDE, is_exact=True)
+        topic = f"cannot be computed: {self.name}"
+        self.subject.ask(topic, text, (SET_ASIDE,), SET_ASIDE, is_exact=True, bears_on="secondary")
 
     def plan(
         self,
@@ -73,12 +73,15 @@ class Varied:
             self.give_up(str(error))
             return
         asked = [question for subject in planning.subjects for question in subject.questions]
-        if blocked := next((question for question in asked if not question.options), None):
+        given = [answer for subject in planning.subjects for answer in subject.answers]
+        of_the_study = {(name, one.question.text) for name, one in settled.items()}
+        own = [one.question for one in given if (one.question.id, one.question.text) not in of_the_study]
+        if blocked := next(filter(_stops_a_variant, (*asked, *own)), None):
             self.give_up(blocked.text)
             return
         self._planning, self._assessed = planning, (assessment, results) if results else None
         self.subject.questions += [self._as_own(assessment.with_counts(question)) for question in asked]
-        for answer in (answer for subject in planning.subjects for answer in subject.answers):
+        for answer in given:
             question = self._as_own(answer.question)
             if question.id in loop.answers or answer.question.id not in settled:
                 self.subject.answers.append(answer.model_copy(update={"question": question}))
@@ -124,7 +127,14 @@ class Varied:
 
     def _as_own(self, question: Question) -> Question:
         own = {"id": self._own_id(question.id), "topic": self._topic(question.id), "text": self._lead + question.text}
-        return question.model_copy(update=own | {"about": self.subject.about, "words": self.subject.words})
+        own |= {"about": self.subject.about, "words": self.subject.words, "bears_on": "secondary", "cause": ""}
+        return question.model_copy(update=own)
+
+
+def _stops_a_variant(question: Question) -> bool:
+    """Without a covariate or its primary outcome, it would be another analysis under the same name."""
+    drops_a_part = question.topic.startswith(UNPLANNED) and {LEAVE_OUT, SET_ASIDE} & set(question.options)
+    return not question.options or bool(drops_a_part and question.bears_on == "primary")
 
 
 class _Answers(Mapping[str, Answer]):

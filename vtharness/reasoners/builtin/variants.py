@@ -12,6 +12,7 @@ from vtharness.contracts.base import first_problem
 from vtharness.contracts.endpoints import Analysis, AnalysisReading, OutcomeReading, RiskWindow
 from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.protocol import Criterion, Period, Side, Variant
+from vtharness.contracts.questions import LEAVE_OUT, SET_ASIDE
 from vtharness.contracts.rules import Record, Unrecordable
 from vtharness.contracts.time import Duration
 from vtharness.documents.blocks import read_item, sentences
@@ -20,13 +21,13 @@ from vtharness.reasoners.builtin.asking import WAIVE, answered
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.dates import read_date
 from vtharness.reasoners.builtin.endpoints import read_analysis, read_outcome
+from vtharness.reasoners.builtin.endpoints.covariates import LEAVE_THESE_OUT
 from vtharness.reasoners.builtin.endpoints.phrases import UNIT, duration, folded
 from vtharness.reasoners.builtin.endpoints.pieces import tidy
 from vtharness.reasoners.builtin.language import Language
 
 Changes = dict[str, Any]
 
-_SET_ASIDE = "set it aside"
 _HOW = (
     'Give a variant its name and what differs, as in "Short landmark: the landmark is at 6 hours", '
     '"Five years: follow-up ends at 5 years", "Orders: arms by orders" or "No bleeds: exclude patients with ...".'
@@ -117,10 +118,10 @@ def read_variants(text: str, language: Language, context: Context) -> VariantsRe
         doubt = Doubt(text="It says two things that cannot both hold.")
     except ValidationError as error:
         doubt = Doubt(text=f"It was not read: {first_problem(error)}.")
-    options = [one for one in doubt.options if one not in (WAIVE, _SET_ASIDE)]
-    default = doubt.default if doubt.default in options else _SET_ASIDE
+    options = [one for one in doubt.options if one not in (WAIVE, SET_ASIDE, LEAVE_OUT, LEAVE_THESE_OUT)]
+    default = doubt.default if doubt.default in options else SET_ASIDE
     text = doubt.text if options else f"{doubt.text.partition('. ')[0].rstrip('.')}. {_HOW}"
-    raise Undecided(Doubt(text=text, topic=doubt.topic, options=(*options, _SET_ASIDE), default=default))
+    raise Undecided(Doubt(text=text, topic=doubt.topic, options=(*options, SET_ASIDE), default=default))
 
 
 def _replaces(context: Context) -> bool:

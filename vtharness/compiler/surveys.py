@@ -65,6 +65,12 @@ def compile_spellings(binding: Binding, field: str, selector: Selector) -> exp.S
     return query.where(sql("patient IS NOT NULL"), selected(selector), copy=False).group_by(text, copy=False)
 
 
+def compile_names(binding: Binding) -> exp.Select:
+    rows = compile_binding(binding, ["name"]).subquery("e", copy=False)
+    query = select("name", named(sql("COUNT(*)"), "n_rows")).from_(rows, copy=False)
+    return query.where(sql("name IS NOT NULL"), copy=False).group_by(column("name"), copy=False)
+
+
 def compile_entries(vocabulary: Binding, wanted: exp.Expr) -> exp.Select:
     fields = [field for group in SHAPES["vocabulary"] for field in group]
     return (

@@ -8,7 +8,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from vtharness.contracts.base import Contract, is_unsaid
 
-System = Literal["ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "CPT4", "OMOP", "local"]
+# `local` is one of the site's own codes, and `name` the whole of a name as the site records it.
+System = Literal[
+    "ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "CPT4", "OMOP", "local", "name"
+]
 # `coded` is a diagnosis or a procedure: the site's vocabulary says which.
 Domain = Literal["drug", "diagnosis", "procedure", "coded", "measurement", "encounter", "death"]
 RecordKind = Literal[
@@ -21,6 +24,7 @@ DateCell = Literal["time", "end"]
 Operator = Literal["<", "<=", "=", "<>", ">=", ">", "between", "not between"]
 
 ICD: tuple[System, ...] = ("ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS")
+OF_THE_SITE: tuple[System, ...] = ("local", "name")
 
 
 class Code(Contract):
@@ -37,7 +41,7 @@ class Code(Contract):
     @classmethod
     def _is_a_code(cls, code: str | None, info: ValidationInfo) -> str | None:
         """A site's own codes are kept exactly as written."""
-        if code is None or info.data.get("system") == "local":
+        if code is None or info.data.get("system") in OF_THE_SITE:
             return code
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", code):
             raise ValueError("a code has only letters, digits, dots and hyphens")
@@ -55,7 +59,7 @@ class Code(Contract):
 
     @model_validator(mode="after")
     def _has_flags_that_apply(self) -> Self:
-        if self.without_descendants and self.system in (*ICD, "local"):
+        if self.without_descendants and self.system in (*ICD, *OF_THE_SITE):
             raise ValueError(f"{self.system} codes have no descendants to leave out")
         if self.mapped and self.system != "OMOP":
             raise ValueError("only OMOP concepts are mapped")

@@ -13,6 +13,17 @@ Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
 # These need age and sex.
 OF_THE_KIDNEY: tuple[Formula, ...] = ("ckd_epi_2021", "cockcroft_gault")
 
+# Ends the name of a row in which a fluid only carries another drug.
+CARRIER = " (carrier)"
+
+
+class Fluids(Contract):
+    """These of a search's names and brands mean the fluid by itself, so any other word beside them is asked about."""
+
+    names: tuple[str, ...]
+    plain_words: tuple[str, ...] = Field(default=(), description="But not these, which only describe the bag")
+    not_words: tuple[str, ...] = Field(default=(), description="Nor these, which rule it out")
+
 
 class Search(Contract):
     """What to look for in one binding. With neither names nor codes, every row belongs to the concept."""
@@ -26,6 +37,17 @@ class Search(Contract):
     unit: str | None = Field(default=None, description="The unit of rows that state none")
     by_source: bool = Field(default=False, exclude_if=is_unsaid)
     only: tuple[CellTest, ...] = Field(default=(), exclude_if=is_unsaid)
+    fluids: Fluids | None = Field(default=None, exclude_if=is_unsaid)
+    carriers: bool = Field(default=False, exclude_if=is_unsaid, description="Rows that carry a drug are asked about")
+
+    @property
+    def exact(self) -> tuple[str, ...]:
+        """The whole names among its codes."""
+        return tuple(code.code for code in self.codes if code.system == "name")
+
+    @property
+    def coded(self) -> tuple[Code, ...]:
+        return tuple(code for code in self.codes if code.system != "name")
 
 
 class Selector(Contract):
@@ -92,7 +114,9 @@ class Candidate(Contract):
     found: tuple[Found, ...] = ()
     passed_over: tuple[Found, ...] = Field(default=(), description="Names with an excluded word")
     suspect: tuple[str, ...] = Field(default=(), description="Names among `found` that may not be the concept")
-    brand_only: tuple[Found, ...] = Field(default=(), description="Names with a brand but not the ingredient")
+    brand_only: tuple[Found, ...] = Field(default=(), description="Names that count only after an answer")
+    carriers: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="Those of them that carry a drug")
+    similar: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="Names like one that none has")
     untimed_rows: int = 0
     rows_with_hours: int = Field(default=0, description="Rows whose time is not midnight")
     unusable_rows: int = Field(default=0, description="Results whose unit cannot be converted")

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from vtharness.contracts.base import Contract
-from vtharness.contracts.bindings import Binding, DateStyle, Name
-from vtharness.contracts.concepts import System
+from vtharness.contracts.bindings import Binding, DateStyle, Fragment, Join, Name
+from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.grounding import Formula
 from vtharness.contracts.rules import LabelField
 from vtharness.contracts.time import Duration
@@ -16,6 +16,12 @@ class Drug(Contract):
     names: tuple[str, ...] = ()
     brands: tuple[str, ...] = ()
     combination: bool = False
+    fluid: bool = False
+    """A solution given by itself into a vein, which no mixture counts as, and no ingredient of a vocabulary."""
+    carrier: bool = False
+    """It is no one fluid, but has forms that are, in which other drugs are given."""
+    codes: tuple[Code, ...] = ()
+    """What a study's definition says that it is called at the site, in place of its names."""
 
 
 class DrugClass(Contract):
@@ -58,6 +64,8 @@ class Measurement(Contract):
     companion: Companion | None = None
     otherwise: str | None = None
     """The measurement that stands in for a patient who has no usable result of this one."""
+    codes: tuple[Code, ...] = ()
+    """What a study's definition says that it is called at the site."""
 
 
 class Condition(Contract):
@@ -173,12 +181,24 @@ class Holding(Contract):
     unit: str | None = None
 
 
+class Carriers(Contract):
+    """The rows of a drug binding in which a fluid only carries another drug."""
+
+    when: Fragment
+    steps: tuple[Join, ...] = ()
+
+
 class GroundingFacts(Contract):
     recognised_by: tuple[str, ...] = ()
     bindings: dict[Name, Binding] = {}
     holds: dict[Name, dict[str, Holding]] = {}
     not_drug_words: tuple[str, ...] = ()
     suspect_drug_words: tuple[str, ...] = ()
+    plain_fluid_words: tuple[str, ...] = ()
+    not_fluid_words: tuple[str, ...] = ()
+    carriers: dict[Name, Carriers] = {}
+    item_codes: dict[Name, Fragment] = {}
+    """For a drug binding with no `code`: what a definition's item codes are looked for in."""
     dates: DateStyle | None = None
 
 

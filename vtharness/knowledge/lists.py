@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.concepts import Code, Concept, Domain
+from vtharness.contracts.concepts import OF_THE_SITE, Code, Concept, Domain
 from vtharness.contracts.lists import CodeList
-from vtharness.knowledge.facts import Drug, DrugClass, InterpretationFacts
+from vtharness.knowledge.facts import Drug, DrugClass, InterpretationFacts, Measurement
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.skills import Section
 from vtharness.knowledge.terminology import Terminology, has_words, words_of
@@ -65,9 +65,19 @@ class Names:
             raise ValueError(f'"{name}" is not the name of an ingredient.')
         return (" ".join(words_of(name)),)
 
+    def fits_unit(self, one: CodeList) -> bool:
+        """Whether results can be converted to the unit that a test's list gives."""
+        if one.unit and (known := self.measurements.get(key_of(one.name))):
+            return bool(self.terms.factor(known, one.unit))
+        return not one.unit or bool(self.terms.unit(one.unit) and not self.terms.zeros([one.unit]))
+
     def concepts(self, one: CodeList) -> tuple[Concept, ...]:
         """A list of a known drug, class or test goes by the terminology's name for that."""
         key, systems = key_of(one.name), {code.system for code in one.codes}
+        if one.domain == "measurement" and is_of_the_site(one):
+            return (Concept(domain="measurement", name=self.measurements.get(key, one.name), codes=one.codes),)
+        if one.drugs == (" ".join(words_of(one.name)),):
+            return (Concept(domain="drug", name=one.drugs[0]),)
         if one.domain and one.domain not in ("drug", "measurement"):
             return (Concept(domain=one.domain, name=one.name, codes=one.codes),)
         if one.drugs or one.domain == "drug" or (key in self.drugs and systems <= {"RxNorm", "OMOP", "local"}):
@@ -80,6 +90,11 @@ class Names:
         for code in one.codes:
             by_domain.setdefault(_DOMAINS.get(code.system, "coded"), []).append(code)
         return tuple(Concept(domain=domain, name=one.name, codes=tuple(codes)) for domain, codes in by_domain.items())
+
+
+def is_of_the_site(one: CodeList) -> bool:
+    """Whether it says what a thing of one domain is called at the site."""
+    return bool(one.domain and one.codes) and all(code.system in OF_THE_SITE for code in one.codes)
 
 
 def has_flags(one: CodeList) -> bool:
@@ -97,9 +112,21 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
     names = Names(library)
     terms, classes, conditions, own = names.terms, {}, {}, []
     drugs = {name: Drug() for one in lists for name in one.drugs if name not in terms.drugs}
+    tests = {}
     for one in lists:
         concept, *_ = names.concepts(one)
-        if one.drugs:
+        if one.drugs == (concept.name,):
+            continue
+        if concept.domain == "drug" and is_of_the_site(one) and concept.name not in terms.classes:
+            # So that its classes follow.
+            drugs[concept.name] = terms.drugs.get(concept.name, Drug()).model_copy(update={"codes": one.codes})
+        elif concept.domain == "measurement" and is_of_the_site(one):
+            # Its rows are the results themselves, and nothing that they could be computed from.
+            changes = {"codes": one.codes, **dict.fromkeys(("formula", "input", "companion", "otherwise"))}
+            tests[concept.name] = terms.measurements.get(concept.name, Measurement(unit=one.unit)).model_copy(
+                update=changes
+            )
+        elif one.drugs:
             usual = terms.classes.get(concept.name)
             singular = (key_of(one.name),) * (key_of(one.name) not in names.drugs)
             classes[concept.name] = DrugClass(
@@ -112,9 +139,11 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
             # Under its other names, the list is offered in place of the terminology's.
             # Those have no flags, so the glossary brings a list that has any.
             known = names.conditions.get(key_of(one.name))
-            if known and concept.domain != "measurement" and not has_flags(one):
+            if known and concept.domain != "measurement" and not has_flags(one) and not is_of_the_site(one):
                 codes = {c.system: tuple(d.written for d in one.codes if d.system == c.system) for c in one.codes}
                 conditions[known] = terms.conditions[known].model_copy(update={"codes": codes, "source": one.origin})
-    facts = InterpretationFacts(drugs=drugs, classes=classes, conditions=conditions, own_names=tuple(own))
+    facts = InterpretationFacts(
+        drugs=drugs, classes=classes, measurements=tests, conditions=conditions, own_names=tuple(own)
+    )
     section = Section("the study's lists", "Interpretation", digest(lists), (facts,))
     return replace(library, lists=(*library.lists, *lists), overlay=(*library.overlay, section))

@@ -35,6 +35,11 @@ def has_words(name: str, wanted: str) -> bool:
     return _spaced(wanted) in _spaced(name)
 
 
+def is_same_name(name: str, other: str) -> bool:
+    """But for letter case, spacing and the shape of apostrophes."""
+    return name.casefold().replace("’", "'").split() == other.casefold().replace("’", "'").split()
+
+
 @lru_cache(maxsize=10_000)
 def _spaced(text: str) -> str:
     return f" {' '.join(words_of(text))} "

@@ -24,7 +24,8 @@ class Binder:
         self._bound: dict[Kind, tuple[str, ...]] = {}
         self._unsettled: set[Kind] = set()
         self.subjects: list[Subject] = []
-        _check_facts(merged(loop.library.sections("Grounding"), GroundingFacts), terminology)
+        self.facts = merged(loop.library.sections("Grounding"), GroundingFacts)
+        _check_facts(self.facts, terminology)
         self.bindings: dict[str, Binding] = {}
         for kind in get_args(Kind):
             facts = merged(loop.brief("Grounding", BindTask(kind=kind)).sections, GroundingFacts)
@@ -88,6 +89,9 @@ class Binder:
         offered = {name: one for name, one in self.bindings.items() if one.kind in kinds_of(concept)}
         if not offered or self._unsettled & set(kinds_of(concept)):
             return [], ()
+        # The analyst has said what it is called, so no reasoner adds to that.
+        if typed.is_defined(concept, self._terminology):
+            return typed.searches(concept, offered, self.facts, self._terminology), ()
 
         def check(found: Searches) -> str | None:
             for one in found.searches:
@@ -108,6 +112,11 @@ class Binder:
 def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:
     if unknown := facts.holds.keys() - facts.bindings.keys():
         raise InputError(f'A skill says what the binding "{min(unknown)}" holds, but none defines that binding.')
+    named = {name for name, one in facts.bindings.items() if one.kind == "drug" and "name" in one.fields}
+    if unknown := {*facts.carriers, *facts.item_codes} - named:
+        raise InputError(
+            f'A skill gives carriers or item codes for "{min(unknown)}", which is no binding of drug names.'
+        )
     known = {*terms.measurements, *terms.drugs, *terms.conditions, *get_args(EncounterKind)}
     for name, holdings in facts.holds.items():
         if unknown := holdings.keys() - known:

@@ -9,11 +9,12 @@ from vtharness.contracts.concepts import Code
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Script
 from vtharness.documents.concept_sets import DOMAINS
-from vtharness.knowledge.lists import Names, key_of, with_lists
+from vtharness.knowledge.lists import Names, is_of_the_site, key_of, with_lists
 from vtharness.knowledge.packs import Library
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, split_definition
 from vtharness.reasoners.builtin.lexer import normalised
+from vtharness.reasoners.builtin.site_names import read_site_names
 
 IN_THE_PROTOCOL = "the protocol's definitions"
 _ANY_OF = re.compile(
@@ -70,6 +71,11 @@ def as_list(
 ) -> CodeList | None:
     """If it is nothing but codes, drugs or other lists."""
     origin = f"{IN_THE_PROTOCOL} ({one.id})"
+    if named := read_site_names(name, one.meaning, origin):
+        if not names.fits_unit(named):
+            return None
+        meant = (names.ingredients(drug) if key_of(drug) in names.drugs else (drug,) for drug in named.drugs)
+        return named.model_copy(update={"drugs": tuple(dict.fromkeys(drug for each in meant for drug in each))})
     text = _bare(one)
     if codes := _only_codes(text):
         stated = re.match(r"OMOP (\w+) concept", text)
@@ -79,7 +85,12 @@ def as_list(
     parts: list[CodeList] = []
     for part in _JOINT.split(text)[::2]:
         if key_of(part) in known and key_of(part) != key_of(name):
-            parts.append(known[key_of(part)])
+            listed = known[key_of(part)]
+            is_a_drug = listed.domain == "drug" and is_of_the_site(listed)
+            drug = names.concepts(listed)[0].name
+            parts.append(
+                CodeList(name=part, drugs=(drug,)) if is_a_drug and drug not in names.terms.classes else listed
+            )
         elif key_of(part) in names.drugs and key_of(part) not in waiting:
             parts.append(CodeList(name=part, drugs=names.ingredients(part)))
         else:
@@ -89,6 +100,8 @@ def as_list(
     if parts[1:] and any(code.excluded for code in codes):
         return None
     domain = parts[0].domain if len({part.domain for part in parts}) == 1 else None
+    if not domain and any(map(is_of_the_site, parts)):
+        return None
     drugs = tuple(dict.fromkeys(drug for part in parts for drug in part.drugs))
     return None if codes and drugs else CodeList(name=name, codes=codes, drugs=drugs, domain=domain, origin=origin)
 

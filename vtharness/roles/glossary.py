@@ -15,6 +15,7 @@ from vtharness.knowledge.lists import Names, has_flags, key_of
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, mentions, stands_alone
+from vtharness.reasoners.builtin.site_names import HOW_TO_WRITE, is_of_the_site, read_site_names
 from vtharness.roles.aliases import Aliases
 from vtharness.roles.definitions import (
     IN_THE_PROTOCOL,
@@ -209,6 +210,11 @@ class Glossary:
 
     def conflict(self, one: Definition, entries: Sequence[Entry], study_drugs: set[object]) -> str | None:
         """With an earlier definition, a file or the arms."""
+        if is_of_the_site(one.meaning):
+            if not (named := read_site_names(one.names[0], one.meaning, "")):
+                return HOW_TO_WRITE
+            if not self._names.fits_unit(named):
+                return f'"{named.unit}" is no unit that the skills can convert for "{named.name}".'
         for name in one.names:
             key, own = key_of(name), as_list(one, name, self._names, self._lists)
             if own and study_drugs and STUDY_DRUGS.fullmatch(key) and {*own.drugs, *own.codes} != study_drugs:
@@ -248,7 +254,13 @@ class Glossary:
             elif concept.codes and (score := terms.scores.get(scores.get(concept, ""))):
                 origin = MODEL_LABELLED if not score.source or "model-labelled" in score.source else score.source
                 found.append(CodeList(name=f"{concept.name} in {scores[concept]}", codes=concept.codes, origin=origin))
-        return found
+        members = {drug for one in found for drug in one.drugs}
+        members |= {
+            known.input for one in find(part, Concept) if (known := terms.measurements.get(one.name)) and known.input
+        }
+        return found + [
+            one for one in self._lists.values() if one.codes and self._concepts[one.name][0].name in members
+        ]
 
 
 def _in_the_table_named(concept: Concept, text: str) -> Concept:

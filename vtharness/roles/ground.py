@@ -11,13 +11,14 @@ from vtharness.contracts.bindings import Binding, kinds_of
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.grounding import (
+    CARRIER,
     Candidate,
     Found,
     GroundedConcept,
     Grounding,
     Search,
 )
-from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, FirstUse, Landmark
 from vtharness.contracts.rules import (
     ULN,
     DaysExposed,
@@ -29,11 +30,14 @@ from vtharness.contracts.rules import (
     StayLength,
 )
 from vtharness.contracts.time import Bound, Duration, Stay, Window
-from vtharness.knowledge.terminology import Terminology, has_words
+from vtharness.knowledge.terminology import Terminology, has_words, is_same_name
+from vtharness.reasoners.builtin.grounding import is_defined
 from vtharness.roles import concept_sets, filled, measuring
 from vtharness.roles.binder import Binder
 from vtharness.roles.loop import Loop, Subject
+from vtharness.roles.matching import is_a_carrier
 from vtharness.roles.qualifiers import Qualifiers
+from vtharness.roles.refining import refined
 from vtharness.roles.survey import Seen, Survey, Surveyor
 from vtharness.sources.engine import Engine
 
@@ -109,6 +113,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     bindings |= {name: without_absent_options(bindings[name], engine.columns) for name in used}
     if any(concept.recorded_as for concept in searches):
         bindings |= {name: _with_assumed_ends(bindings[name]) for name in used}
+    bindings = refined(bindings, [one for found in searches.values() for one in found], binder.facts, engine.columns)
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     for concept, found in searches.items():
@@ -119,15 +124,28 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     surveys |= surveyor.survey([one for found in searches.values() for one in found if one not in surveys])
     controls = _of_controls_alone(parts)
     units = _units_of(parts)
+    treatments = [concept for arm in find(parts, Arm) for concept in arm.events.concepts]
     concepts, inputs = {}, {}
     for concept, found in searches.items():
         is_coded = qualifiers.is_coded(concept)
         read, remarks = {one: surveys[one] for one in found}, cast(tuple[str, ...], ())
         if concept.is_a_set:
             read, remarks = concept_sets.settled(binder.subject(concept.name), concept, read, bindings)
+        is_lost = not any(one.matched for one in read.values()) and (
+            concept in treatments or any(one.exact for one in read)
+        )
+        remarks += _of_names_unmet(read)
+        if concept.domain != "drug" and is_defined(concept, terminology) and any(one.matched for one in read.values()):
+            # A table that has no such name must not lend its clock.
+            read = {one: survey for one, survey in read.items() if survey.matched or survey.missing}
         candidates = tuple(
             _candidate(concept, one, survey, terminology, is_coded).model_copy(
-                update={"spellings": qualifiers.spellings(concept, one.binding, survey, surveyor)}
+                update={
+                    "spellings": qualifiers.spellings(concept, one.binding, survey, surveyor),
+                    "similar": surveyor.similar(one, concept.name)
+                    if is_lost and not survey.missing and (one.names or one.exact)
+                    else (),
+                }
             )
             for one, survey in read.items()
         )
@@ -156,6 +174,17 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         filled=filled.filled(bindings, whole, engine.columns),
     )
     return Grounded(grounding, inputs, binder.subjects)
+
+
+def _of_names_unmet(surveys: dict[Search, Survey]) -> tuple[str, ...]:
+    """One of several names may be mistyped."""
+    met = [seen for one in surveys.values() for seen in (*one.matched, *one.brand_only)]
+    names = [name for seen in met if seen.name for name in (seen.name, seen.name.removesuffix(CARRIER))]
+    # A vocabulary's concept may have only its descendants' rows, so there it need only be listed.
+    names += [name for one in surveys.values() for name in one.called]
+    wanted = dict.fromkeys(name for one in surveys for name in one.exact)
+    unmet = [f'"{name}"' for name in wanted if not any(is_same_name(name, other) for other in names)]
+    return (f"nothing is named {' or '.join(unmet)}",) if met and unmet else ()
 
 
 def _units_of(parts: Sequence[object]) -> dict[Concept, set[str | None]]:
@@ -222,11 +251,15 @@ def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Te
                     seen.name
                     for seen in survey.matched
                     if seen.name and any(has_words(seen.name, word) for word in search.suspect_words)
+                    if not any(is_same_name(seen.name, name) for name in search.exact)
                 }
             )
         ),
         brand_only=tuple(
             Found(label=seen.name or "", rows=seen.rows, patients=seen.patients) for seen in survey.brand_only
+        ),
+        carriers=tuple(
+            sorted({seen.name for seen in survey.brand_only if seen.name and is_a_carrier(seen.name, search)})
         ),
         untimed_rows=sum(seen.untimed for seen in survey.matched),
         rows_with_hours=sum(seen.with_hours for seen in survey.matched),

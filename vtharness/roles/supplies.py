@@ -7,12 +7,13 @@ from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.bindings import Binding, Kind
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.grounding import Candidate, Grounding, Scale, Selector
+from vtharness.contracts.grounding import Candidate, Grounding, Scale
 from vtharness.contracts.plans import Feed, Supply
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
+from vtharness.roles import picking
 from vtharness.roles.anchoring import Anchoring
-from vtharness.roles.cells import COUNT, LEAVE_OUT, CellReader
+from vtharness.roles.cells import LEAVE_OUT, CellReader
 from vtharness.roles.charting import Charting
 from vtharness.roles.ground import events_of
 from vtharness.roles.loop import KEEP, Subject
@@ -208,30 +209,29 @@ class Supplier:
             how = f" by {systems} codes" if systems else ""
             raise subject.block(
                 f"source of {name}",
-                f'The skills do not say how to find "{name}"{how} at this site. Reword it, or add it to a skill.',
+                f'The skills do not say how to find "{name}"{how} at this site. Reword it, or add it to a skill.'
+                + picking.advice(concept),
             )
         searchable = {system for one in chosen for system in self._binding(one).searchable}
         if concept.domain not in ("drug", "measurement") and (
-            unsearched := {code.system for code in concept.codes} - searchable
+            unsearched := {code.system for code in concept.codes} - searchable - {"name"}
         ):
             of = "the score" if is_scored else name
             subject.note(f"{' and '.join(sorted(unsearched))} codes of {of}", "not in use at this site", "skill")
         is_unlisted = all(self._binding(one).lookup and not one.selector.values for one in chosen)
         unlisted = " It is not in the source's vocabulary, which may be incomplete." * is_unlisted
         grounded = self._grounding.of(concept)
+        selectors = picking.selectors(subject, concept, chosen)
+        is_matched = any(one.found for one in chosen) or any("name" in one.values for one in selectors)
         if grounded and grounded.may_be_absent and not any(one.found for one in chosen):
             subject.note(f"rows of {name}", "none in the source", "default")
         elif any(one.without_descendants for one in chosen):
             why = f'The source has no table of descendants, so "{name}" would miss what is filed under it.{unlisted}'
             subject.choose("descendants", why, (_ITSELF,), about=name)
-        elif not any(one.found for one in chosen) and concept.domain != "death" and not is_scored:
-            subject.choose(
-                "no match",
-                f'"{name}" matches no row in the source.{unlisted or " Check its spelling or codes."}',
-                (KEEP,),
-                KEEP,
-                name,
-            )
+        elif not is_matched and concept.domain != "death" and not is_scored:
+            arms = [arm for arm in find(part, Arm) if concept in arm.events.concepts]
+            empty = [arm.name for arm in arms if not any(one.found for one, _ in self.chosen(arm.events))]
+            picking.ask_of_no_match(subject, concept, chosen, empty, unlisted)
         if any(one.scale and one.scale.unit and one.unusable_rows and not one.scale.factors for one in chosen):
             subject.choose(
                 "units",
@@ -257,7 +257,7 @@ class Supplier:
         cells = CellReader(subject, self._grounding, concept, chosen).cells(uses, self._arms)
         feeds = tuple(
             Feed(binding=one.binding, selector=selector, scale=one.scale, cells=read)
-            for one, selector, read in zip(chosen, self._selectors(name, chosen), cells, strict=True)
+            for one, selector, read in zip(chosen, selectors, cells, strict=True)
         )
         scale = grounded.scale if grounded else None
         if scale:
@@ -266,28 +266,3 @@ class Supplier:
             zeros = {unit: zero for unit, zero in scale.zeros.items() if unit in units}
             scale = Scale(unit=scale.unit, factors=factors, zeros=zeros)
         return Supply(concept=concept, records=records, feeds=feeds, scale=scale)
-
-    def _selectors(self, name: str, chosen: list[Candidate]) -> list[Selector]:
-        dropped: set[str] = set()
-        added = False
-        if suspect := sorted({label for one in chosen for label in one.suspect}):
-            why = f'These names match "{name}" but may not be treatment with it: {"; ".join(suspect)}.'
-            dropped = (
-                set(suspect)
-                if self._subject.choose("suspicious names", why, (KEEP, LEAVE_OUT), KEEP, name) != KEEP
-                else set()
-            )
-        if brands := sorted({found.label for one in chosen for found in one.brand_only}):
-            why = f'These names have a brand or abbreviation of "{name}" but not its name: {"; ".join(brands)}.'
-            added = self._subject.choose("brand names", why, (LEAVE_OUT, COUNT), LEAVE_OUT, name) == COUNT
-        selectors = []
-        for one in chosen:
-            names = {
-                *one.selector.values.get("name", ()),
-                *(found.label for found in one.brand_only if added),
-            } - dropped
-            values = {field: found for field, found in one.selector.values.items() if field != "name"}
-            selectors.append(
-                one.selector.model_copy(update={"values": values | ({"name": tuple(sorted(names))} if names else {})})
-            )
-        return selectors

@@ -14,9 +14,9 @@ from vtharness.compiler.sql import some
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.bindings import Binding, Lookup
 from vtharness.contracts.concepts import ICD, fields_of
-from vtharness.contracts.grounding import Search, Selector
+from vtharness.contracts.grounding import CARRIER, Search, Selector
 from vtharness.contracts.memo import Memo
-from vtharness.knowledge.terminology import has_words
+from vtharness.roles import matching
 from vtharness.roles.vocabulary import Expansion, Gaps, Row, expand, is_listed, is_mapped, sieve
 from vtharness.sources.engine import Engine
 
@@ -44,6 +44,8 @@ class Survey(Contract):
     without_descendants: bool = False
     vocabulary_domains: tuple[str, ...] = ()
     gaps: Gaps = Gaps()
+    called: tuple[str, ...] = ()
+    """The names of the vocabulary's concepts that were found by name."""
     by_source_alone: Seen | None = None
     """Rows that have a concept of the set, which is not standard, only as their source concept."""
 
@@ -103,6 +105,19 @@ class Surveyor:
             self._memo.remember(key, text)
         return dict(json.loads(text or "{}"))
 
+    def similar(self, search: Search, name: str) -> tuple[str, ...]:
+        """The binding's names that are like those of a search which found nothing."""
+        binding = self._bindings[search.binding]
+        key = digest("similar", VERSION, self._memo.generation, binding, search, name, self.fingerprints(search))
+        text = self._memo.recall(key)
+        if not text and self._memo.may_read_source and has_field(binding, "name"):
+            is_readable = not self._lacks(search.binding, ["name"])
+            rows = self._rows(surveys.compile_names(binding)) if is_readable else []
+            wanted = (name, *search.names, *search.brands, *search.exact)
+            text = json.dumps(matching.similar(wanted, {row["name"]: row["n_rows"] for row in rows}))
+            self._memo.remember(key, text)
+        return tuple(json.loads(text or "[]"))
+
     def _uses_vocabulary(self, search: Search) -> bool:
         return bool(
             self._bindings[search.binding].lookup and (search.names or any(c.system != "local" for c in search.codes))
@@ -127,7 +142,8 @@ class Surveyor:
                 needed[lookup.mapping] = ["source", "target"]
             return next(filter(None, (self._lacks(*one) for one in (*needed.items(), (search.binding, fields)))), None)
         return self._lacks(
-            search.binding, fields + ["name"] * bool(search.names) + ["system", "code"] * bool(search.codes)
+            search.binding,
+            fields + ["name"] * bool(search.names or search.exact) + ["system", "code"] * bool(search.coded),
         )
 
     def _rows(self, query: exp.Query) -> list[Row]:
@@ -148,7 +164,9 @@ class Surveyor:
         selectors = {one: _selector(one, expansions.get(one)) for one in searches}
         sieves = [selected(selector) for selector in selectors.values()]
         by_name = [one for one in searches if one not in expansions]
-        sieves.append(surveys.name_holds([sieve(text) for one in by_name for text in (*one.names, *one.brands)]))
+        sieves.append(
+            surveys.name_holds([sieve(text) for one in by_name for text in (*one.names, *one.brands, *one.exact)])
+        )
 
         def has(field: str) -> bool:
             return has_field(binding, field) and not self._lacks(name, [field])
@@ -174,7 +192,7 @@ def _selector(search: Search, expansion: Expansion | None) -> Selector:
     values: dict[Any, tuple[str, ...]] = (
         {field: tuple(ids) for field, ids in expansion.ids.items()} if expansion else {}
     )
-    plain = [code for code in search.codes if code.system == "local" or not expansion]
+    plain = [code for code in search.coded if code.system == "local" or not expansion]
     barred = {code.code for code in plain if code.excluded}
     if exact := tuple(code.code for code in plain if code.system not in ICD and code.code not in barred):
         values["code"] = (*values.get("code", ()), *exact)
@@ -191,18 +209,22 @@ def _seen(row: Row, label: str) -> Seen:
 
 def _sorted_out(search: Search, selector: Selector, expansion: Expansion | None, rows: list[Row]) -> Survey:
     groups: dict[str, list[Seen]] = defaultdict(list)
-    names = set()
+    names: set[str] = set()
+    # An item code is the same whether or not its fluid is a carrier, and only the name tells.
+    by_label = search.carriers and any(
+        (row.get("name") or "").endswith(CARRIER) and row.get("code") in selector.values.get("code", ()) for row in rows
+    )
     for row in rows:
         name = row.get("name") or ""
         ids = [(field, row[field]) for field, values in selector.values.items() if row.get(field) in values]
         if selector.everything or ids or is_listed(row, selector.prefixes):
-            group = "matched"
+            is_carrier = search.carriers and name.endswith(CARRIER)
+            group = "brand_only" if is_carrier else "matched"
+            names |= {name} if by_label and not is_carrier else set()
         elif expansion:
             continue
-        elif any(has_words(name, wanted) for wanted in (*search.names, *search.brands)):
-            is_named = any(has_words(name, wanted) for wanted in search.names)
-            is_barred = any(has_words(name, word) for word in search.not_words)
-            group = "passed_over" if is_barred else "matched" if is_named else "brand_only"
+        elif by_name := matching.group_of(name, search):
+            group = by_name
             names |= {name} if group == "matched" else set()
         else:
             continue
@@ -211,6 +233,8 @@ def _sorted_out(search: Search, selector: Selector, expansion: Expansion | None,
             system = row.get("system") if row.get("system") != "local" else None
             label = shown or " ".join(filter(None, (system, row.get("code"), name))) or "all rows"
             groups[group].append(_seen(row, label))
+    if by_label:
+        selector = selector.model_copy(update={"values": {}})
     if names:
         selector = selector.model_copy(update={"values": selector.values | {"name": tuple(sorted(names))}})
     ranked: dict[str, Any] = {
@@ -222,5 +246,6 @@ def _sorted_out(search: Search, selector: Selector, expansion: Expansion | None,
         without_descendants=bool(expansion and expansion.without_descendants),
         vocabulary_domains=expansion.domains if expansion else (),
         gaps=expansion.gaps if expansion else Gaps(),
+        called=expansion.called if expansion else (),
         **ranked,
     )

@@ -13,7 +13,7 @@ from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding, Lookup
 from vtharness.contracts.concepts import ICD, Code
 from vtharness.contracts.grounding import Search
-from vtharness.knowledge.terminology import has_words, words_of
+from vtharness.knowledge.terminology import has_words, is_same_name, words_of
 from vtharness.sources.engine import Engine
 
 Row = dict[str, Any]
@@ -35,6 +35,7 @@ class Expansion(Contract):
     without_descendants: bool = False
     domains: tuple[str, ...] = ()
     gaps: Gaps = Gaps()
+    called: tuple[str, ...] = ()
 
 
 def expand(
@@ -70,18 +71,18 @@ class _Vocabulary:
         self._engine = engine
         lookup = next(iter(searches.values()))
         self._concepts = without_absent_options(bindings[lookup.vocabulary], engine.columns)
-        codes = list(dict.fromkeys(code for one in searches for code in one.codes))
+        codes = list(dict.fromkeys(code for one in searches for code in one.coded))
         wanted = [surveys.has_code(code) for code in codes if code.system != "OMOP"]
-        wanted.append(surveys.name_holds([sieve(name) for one in searches for name in one.names]))
+        wanted.append(surveys.name_holds([sieve(name) for one in searches for name in (*one.names, *one.exact)]))
         wanted.append(one_of(column("concept"), [code.code for code in codes if code.system == "OMOP"]))
         self._met = self._rows(surveys.compile_entries(self._concepts, some(wanted)))
         self._entries = {row["concept"]: row for row in self._met}
         self._roots = {code: self._roots_of(code) for code in codes}
-        self._named = {one: self._ingredients(one.names) for one in searches}
+        self._named = {one: self._ingredients(one.names) | self._called(one, bindings[one.binding]) for one in searches}
 
         ancestors = {found for ids in self._named.values() for found in ids}
         for one, own in searches.items():
-            ancestors.update(found for code in one.codes if _descends(code, own) for found in self._roots[code])
+            ancestors.update(found for code in one.coded if _descends(code, own) for found in self._roots[code])
         self._below: dict[str, set[str]] = defaultdict(set)
         self._has_ancestry = False
         if ancestry := self._readable(bindings.get(lookup.ancestry or "")):
@@ -101,7 +102,7 @@ class _Vocabulary:
         counted: dict[str, set[str]] = {"code": set(self._named[search]), "source_code": set()}
         counted["code"].update(found for root in self._named[search] for found in self._below[root])
         roots = set(self._named[search])
-        for code in sorted(search.codes, key=lambda code: code.excluded):
+        for code in sorted(search.coded, key=lambda code: code.excluded):
             is_source = search.by_source or code.system in lookup.source_systems
             ids = self._family(code, lookup)
             ids |= {source for found in ids for source in self._sources[found]} if code.mapped else set()
@@ -109,12 +110,17 @@ class _Vocabulary:
             (field.difference_update if code.excluded else field.update)(ids)
             roots |= set() if is_source else ids if code.system == "OMOP" else self._roots[code]
         listed = [self._entries[found] for found in roots & counted["code"] if found in self._entries]
-        descends = search.names or any(_descends(code, lookup) and code.system != "LOINC" for code in search.codes)
+        descends = (
+            search.names
+            or search.exact
+            or any(_descends(code, lookup) and code.system != "LOINC" for code in search.coded)
+        )
         return Expansion(
             ids={field: {found: self._label(found) for found in sorted(ids)} for field, ids in counted.items() if ids},
             without_descendants=bool(descends) and not self._has_ancestry,
             domains=tuple(sorted({str(row["domain"]).lower() for row in listed})),
             gaps=self._gaps([code for code in search.codes if code.system == "OMOP"], lookup),
+            called=tuple(sorted({self._entries[found]["name"] for found in self._named[search]})),
         )
 
     def _gaps(self, codes: Sequence[Code], lookup: Lookup) -> Gaps:
@@ -147,6 +153,10 @@ class _Vocabulary:
         taken = {words_of(row["name"]) for row in exact}
         loose = [name for name in names if words_of(name) not in taken]
         return {row["concept"] for row in named if row in exact or any(has_words(row["name"], name) for name in loose)}
+
+    def _called(self, search: Search, binding: Binding) -> set[str]:
+        rows = [row for row in self._met if search.exact and str(row["domain"]).lower() == binding.kind]
+        return {row["concept"] for row in rows if any(is_same_name(row["name"] or "", name) for name in search.exact)}
 
     def _label(self, concept: str) -> str:
         row = self._entries.get(concept)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from vtharness.documents.blocks import Text, read_item
 
 STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
-_NAME = r"[\"“]?(?P<name>[^\W\d_][\w' /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
+_NAME = r"[\"“]?(?P<name>[^\W\d_][\w'’ /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
 # In brackets after a name, these are no abbreviation of it.
 _NARROWS = re.compile(
     r"(?i)oral|topical|systemic|inhaled|parenteral|intravenous|iv|po|sc|im|(?:in|out)patient|hospital|icu|primary"

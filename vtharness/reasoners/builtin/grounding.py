@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from vtharness.contracts.bindings import Binding, Kind, kinds_of
-from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.grounding import Search
+from vtharness.contracts.concepts import OF_THE_SITE, Code, Concept
+from vtharness.contracts.grounding import Fluids, Search
 from vtharness.knowledge.facts import GroundingFacts, Holding
 from vtharness.knowledge.terminology import Terminology
 
@@ -27,6 +27,26 @@ def searches(concept: Concept, known: Mapping[str, Binding], facts: GroundingFac
     return found
 
 
+def is_defined(concept: Concept, terms: Terminology) -> bool:
+    """Whether the study says what it, a member of it or what it is computed from is called at the site."""
+    if concept.domain == "measurement" and (known := terms.measurements.get(concept.name)):
+        return bool(terms.measurements[known.input or concept.name].codes)
+    members = terms.ingredients(concept.name) if concept.domain == "drug" else ()
+    return is_named_here(concept) or any(terms.drugs[one].codes for one in members)
+
+
+def is_named_here(concept: Concept) -> bool:
+    """By the site's own names, or a drug by its item codes. No other name is then looked for."""
+    systems = {code.system for code in concept.codes}
+    return bool(systems) and systems <= set(OF_THE_SITE) and ("name" in systems or concept.domain == "drug")
+
+
+def _searchable(codes: tuple[Code, ...], name: str, binding: Binding, facts: GroundingFacts) -> tuple[Code, ...]:
+    has_items = "local" in binding.systems or name in facts.item_codes
+    has_names = "name" in binding.fields or binding.lookup
+    return tuple(code for code in codes if (has_names if code.system == "name" else has_items))
+
+
 def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts, terms: Terminology) -> Search | None:
     holds = facts.holds.get(name, {})
     systems = binding.searchable
@@ -35,6 +55,13 @@ def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts
     loinc = terms.loinc(subject) if measurement else ()
     if concept.domain == "death" or (concept.recorded_as and not concept.codes):
         return Search(binding=name)
+    if is_named_here(concept):
+        codes = _searchable(concept.codes, name, binding, facts)
+        unit = holds.get(subject, Holding()).unit
+        return Search(binding=name, codes=codes, unit=unit, carriers=concept.domain == "drug") if codes else None
+    if not concept.codes and measurement and (defined := terms.measurements[subject].codes):
+        codes = _searchable(defined, name, binding, facts)
+        return Search(binding=name, codes=codes, unit=holds.get(subject, Holding()).unit) if codes else None
     if concept.by_name and (holding := holds.get(concept.name)):
         return Search(binding=name, codes=_local(holding), names=holding.names)
     if codes := tuple(code for code in concept.codes if code.system in systems):
@@ -54,26 +81,29 @@ def _search(concept: Concept, name: str, binding: Binding, facts: GroundingFacts
 
 
 def _drug(drug: str, name: str, binding: Binding, facts: GroundingFacts, terms: Terminology) -> Search | None:
-    ingredients = terms.ingredients(drug)
-    holdings = [holding for one in ingredients if (holding := facts.holds.get(name, {}).get(one))]
-    codes = tuple(code for holding in holdings for code in _local(holding))
-    by_name = "name" in binding.fields or bool(binding.lookup)
-    if (
-        not ingredients
-        or not (by_name or codes)
-        or (binding.lookup and any(terms.drugs[one].combination for one in ingredients))
-    ):
+    members = {one: terms.drugs[one] for one in terms.ingredients(drug)}
+    defined = _searchable(tuple(code for one in members.values() for code in one.codes), name, binding, facts)
+    usual = {key: one for key, one in members.items() if not one.codes}
+    held = {key: facts.holds.get(name, {}).get(key, Holding()) for key in usual}
+    codes = (*defined, *(code for holding in held.values() for code in _local(holding)))
+    by_name = bool(usual) and ("name" in binding.fields or bool(binding.lookup))
+    if not (by_name or codes) or (binding.lookup and any(one.combination or one.fluid for one in usual.values())):
         return None
-    names = [spelling for one in ingredients for spelling in (one, *terms.drugs[one].names)]
-    names += [spelling for holding in holdings for spelling in holding.names]
-    brands = tuple(brand for one in ingredients for brand in terms.drugs[one].brands)
+    spelled = {key: (key, *one.names, *held[key].names) for key, one in usual.items()}
+    fluids = tuple(each for key, one in usual.items() if one.fluid for each in (*spelled[key], *one.brands))
+    salts = {each.casefold() for key, one in usual.items() if one.carrier for each in (key, *one.brands)}
+    other_forms = [word for word in facts.not_fluid_words if salts and word not in salts]
     return Search(
         binding=name,
-        names=tuple(names) * by_name,
+        names=tuple(each for names in spelled.values() for each in names) * by_name,
         codes=codes,
         not_words=facts.not_drug_words,
-        suspect_words=facts.suspect_drug_words,
-        brands=brands * by_name,
+        suspect_words=(*facts.suspect_drug_words, *other_forms),
+        brands=tuple(brand for one in usual.values() for brand in one.brands) * by_name,
+        fluids=Fluids(names=fluids, plain_words=facts.plain_fluid_words, not_words=facts.not_fluid_words)
+        if fluids
+        else None,
+        carriers=any(one.carrier or one.fluid or one.codes for one in members.values()),
     )
 
 

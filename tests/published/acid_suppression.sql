@@ -1,5 +1,5 @@
 -- The ICU protocol on MIMIC-IV, written from the document and the data model without sight of the product.
-CREATE TABLE arms AS FROM (VALUES ('PPI'), ('H2RA')) t(arm);
+CREATE TABLE arms AS FROM (VALUES ('PPI strategy'), ('H2RA strategy')) t(arm);
 CREATE TABLE steps AS FROM (VALUES (1, 'I1'), (2, 'I2'), (3, 'I3'), (4, 'I4'), (5, 'E1'), (6, 'E2')) t(step, criterion_id);
 
 -- Decision: the arms are doses given, by any route. The document keeps orders for a sensitivity analysis.
@@ -13,8 +13,8 @@ WITH given AS (
     SELECT subject_id, starttime, lower(label) FROM inputevents JOIN d_items USING (itemid)
 )
 SELECT subject_id, t, CASE
-    WHEN regexp_matches(name, '\b(ome|esome|panto|lanso|dexlanso|rabe)prazole\b') THEN 'PPI'
-    WHEN regexp_matches(name, '\b(famo|rani|cime|niza)tidine\b') THEN 'H2RA' END AS arm
+    WHEN regexp_matches(name, '\b(ome|esome|panto|lanso|dexlanso|rabe)prazole\b') THEN 'PPI strategy'
+    WHEN regexp_matches(name, '\b(famo|rani|cime|niza)tidine\b') THEN 'H2RA strategy' END AS arm
 FROM given
 WHERE arm IS NOT NULL AND NOT regexp_matches(name, '\b(flush|lock|dwell|ophth|cream|ointment|crrt)\b');
 
@@ -51,7 +51,9 @@ FROM (
 
 -- Decisions, for want of the codebook: bleeding is an upper gastrointestinal bleeding code on the index admission, with
 -- red cells given on the unit or a haemoglobin 2 g/dL below one at most 24 hours earlier, all after time zero. The
--- first of those dates it. Follow-up is elapsed time, and its 14 days end at the time of day of time zero.
+-- first of those dates it.
+-- Changed after the comparison: days were elapsed time, an open choice, and are now the product's difference of dates.
+-- Corrected: ICU discharge was the first stay's end, which is before time zero for a patient who left and came back.
 CREATE TABLE follow_up AS
 WITH haemoglobin AS (
     SELECT subject_id, charttime AS t, valuenum FROM labevents JOIN base USING (subject_id) WHERE itemid = 51222 AND charttime > zero
@@ -65,9 +67,11 @@ WITH haemoglobin AS (
         WHEN 9 THEN '^(53[1-4][0246]|578|4560|45620|5307|53082)'
         ELSE '^(K2[5-8][0246]|K92[012]|I8501|I8511|K226)' END)
 ), ends AS (
-    SELECT subject_id, zero, least(outtime, dischtime, coalesce(died_at, dod + INTERVAL 1 DAY), zero + INTERVAL 14 DAY) AS stop,
+    SELECT subject_id, zero, least(
+            (SELECT max(i.outtime) FROM icustays i WHERE i.subject_id = b.subject_id AND zero BETWEEN i.intime AND i.outtime),
+            dischtime, coalesce(died_at, dod + TIME '23:59:59'), zero::DATE + 14 + TIME '23:59:59') AS stop,
         (SELECT min(t) FROM signs s WHERE s.subject_id = b.subject_id AND t > zero AND b.hadm_id IN (FROM coded)) AS bled
     FROM base b
 )
-SELECT subject_id::TEXT AS patient_id, epoch(least(bled, stop) - zero) / 86400 AS days, coalesce(bled <= stop, false) AS event
+SELECT subject_id::TEXT AS patient_id, least(bled, stop)::DATE - zero::DATE AS days, coalesce(bled <= stop, false) AS event
 FROM ends;

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from string import digits
 from typing import NamedTuple
 
 import duckdb
@@ -39,18 +40,18 @@ CLAIMS_PRIMARY_ONLY = (
     "".join(f"variant{n}: set it aside\n" for n in (2, 4, 5, 6, 7, 8, 9)) + "analysis15: set it aside\n"
 )
 
-# By a question's subject and the start of its topic.
+# By a question's subject, with or without its number, and the start of its topic.
 ICU_ANSWERS = {
     ("arm1", "wording"): "1",
     ("I4", "codes"): "use that list",
     ("O1", "wording"): BLEEDING,
     ("O1", "codes"): "use that list",
-    ("analysis1", "which value"): "the worst value",
-    ("analysis1", "history"): "earlier admissions only",
-    ("analysis1", "record"): "given",
-    ("analysis1", "suspicious names"): "leave them out",
-    ("analysis1", "organs"): "score the rest",
-    ("analysis1", ""): "instead: SOFA",
+    ("analysis", "which value"): "the worst value",
+    ("analysis", "history"): "earlier admissions only",
+    ("analysis", "record"): "given",
+    ("analysis", "suspicious names"): "leave them out",
+    ("analysis", "organs"): "score the rest",
+    ("analysis", "unread covariates"): "instead: SOFA",
     ("passages", ""): "set them aside",
     ("secondary", ""): ICU_PRIMARY_ONLY + "set them aside",
 }
@@ -60,6 +61,8 @@ CLAIMS_ANSWERS = {
     ("arm1", "wording"): "1",
     ("O1", "history"): NET_EVENT,
     ("passage5", "place"): "use the protocol's own list",
+    # The outcome's second sentence, which its new words include.
+    ("passage6", "place"): "set it aside",
     ("passages", ""): "set them aside",
     ("secondary", ""): CLAIMS_PRIMARY_ONLY + "set them aside",
 }
@@ -83,7 +86,7 @@ def answer_all(study, answers):
 
 def answer_to(question, answers):
     for (about, topic), text in answers.items():
-        if question.about == about and question.topic.startswith(topic):
+        if about in (question.about, question.about.rstrip(digits)) and question.topic.startswith(topic):
             return text
     pytest.fail(f"No answer about {question.about} ({question.topic}): {question.text}")
 

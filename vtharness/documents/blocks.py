@@ -34,6 +34,12 @@ _ENDS_OPEN = re.compile(
 )
 _WRAPPED = 78
 _MONTH = re.compile(r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d")
+# A full stop with the numbers of its references, as in "was used.14 The" and "was used.[3,4]".
+_NUMBERS = r"\d{1,3}(?:[,–-] ?\d{1,3}){0,9}"
+_CITED = re.compile(
+    rf"(?<=[a-z]{{4}}|...\))\.(?:{_NUMBERS}(?= [A-Z][a-z ])"
+    rf"|(?:\[{_NUMBERS}\]|<sup>{_NUMBERS}</sup>|\^{_NUMBERS}\^?)(?= [A-Z]|$))"
+)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?<=[^\s.])[.!?]\s+(?=[A-Z(\d])")
 
 
@@ -146,6 +152,7 @@ def _cell(content: str) -> str:
 
 def _inline(text: str) -> str:
     """Without markup. Struck-out text is deleted text."""
+    text = _CITED.sub(".", re.sub(r"(?<=\S) ?\[\^[\w-]+\]", "", text))
     text = re.sub(r"<sup>(\d+)</sup>", r"^\1", text).replace("<u>></u>", "≥").replace("<u><</u>", "≤")
     text = re.sub(r"(?<=\d)\*(?=\d)", r"\\*", re.sub(r"</?(?:b|i|u|em|strong|sub)>", "", text))
     kept, struck = [], False

@@ -26,6 +26,7 @@ from vtharness.reasoners.builtin.titles import (
 
 _SYNOPSIS = re.compile(r"(?i)synopsis|abstract|summary|at a glance")
 _OTHER_ESTIMANDS = re.compile(r"(?i)^(?!.*primary).*(?:secondary|other|exploratory) estimand")
+_OF_A_DESIGN = re.compile(r"(?i)\bcomparative (?:cohort|effectiveness|safety|study|design)")
 _OVERVIEW = re.compile(r"(?i)(?:(?:study|design) )?overview|overview of the (?:study|design)")
 
 
@@ -150,7 +151,7 @@ class Headings:
             topic = "definitions"
         elif parent in ("outcome", "analysis") and topic in CRITERIA and not is_explicit:
             topic = parent
-        elif parent == "sealed" or topic == "other":
+        elif parent == "sealed" or topic == "other" or (parent == "analysis" and _OF_A_DESIGN.search(heading.text)):
             topic = "arms" if parent == "other" and arms.ROLE.fullmatch(heading.text) else parent
         elif parent in ("inclusion", "exclusion") and topic in ("eligibility", "arms"):
             topic = parent

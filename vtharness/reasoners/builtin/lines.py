@@ -22,6 +22,10 @@ LABELLED = re.compile(
     r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)"
 )
 ARM_LINE = re.compile(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
+_LOOKS_BACK = re.compile(r"(?i)\b(?:before|prior|previous|preceding|baseline|look-?back)\b|\bdays? [-−–]\d")
+_OF_WHO_IS_IN = re.compile(
+    r"(?i)(?:new|incident)[- ](?:users?|use)|(?:[\w-]+[- ])?na[iï]ve|(?:no )?prior (?:use|exposure)"
+)
 
 
 def is_title(first: Heading | Text) -> bool:
@@ -56,6 +60,8 @@ def is_arm_line(text: str, words_of: Words, topic: Topic) -> bool:
     first = (sentences(text) or [""])[0]
     if not ARM_LINE.match(first) or arms.COMPARES.fullmatch(first.partition(":")[0] + " x"):
         return False
+    if is_of_the_washout(first) or is_a_labelled_criterion(first, words_of):
+        return False
     words = words_of(first)
     if topic != "arms":
         return bool(routing.names_a_treatment(words)) and not any(
@@ -65,6 +71,26 @@ def is_arm_line(text: str, words_of: Words, topic: Topic) -> bool:
         word.type in ("TERM", "CODES", "PLACEBO") or (not narrative.is_inert(word) and word.type == "WORD")
         for word in words
     )
+
+
+def is_of_the_washout(text: str) -> bool:
+    return ":" in text and bool(re.search(r"(?i)wash[- ]?out", re.split(r"[:(]", text)[0]))
+
+
+def is_a_labelled_criterion(text: str, words_of: Words) -> bool:
+    """As "Naive: no statin in the year before" is. "Non-users: no statin" may be an arm."""
+    label, _, rest = text.partition(": ")
+    denies = _OF_WHO_IS_IN.fullmatch(label) and any(word.type in ("NOT", "WITHOUT") for word in words_of(rest)[:1])
+    return bool(denies and _LOOKS_BACK.search(rest))
+
+
+def announces_criteria(text: str, words_of: Words) -> bool:
+    """Whether a paragraph's last sentence leads to a list of criteria, whatever section it stands in."""
+    last = sentences(text)[-1]
+    bare = re.sub(r" \((?![^()]*\b(?:any|one|only|either|not?|arm)\b)[^()]*\)", "", last)
+    words = words_of(bare)
+    is_of_criteria = re.search(r"(?i)criteria", bare) or frames.sides(words)
+    return bool(is_of_criteria) and not topic_of_label(last) and routing.is_lead_in(bare, words, "eligibility")
 
 
 def heads_a_criterion(text: str, words_of: Words, topic: Topic) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import dropwhile
 from typing import cast
 
-from vtharness.contracts.outline import Outline
+from vtharness.contracts.outline import AMONG_CRITERIA, Outline
 from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, defining, labelling, lines, narrative, routing, sections, tables
 from vtharness.reasoners.builtin.collecting import Collector
@@ -26,13 +26,14 @@ from vtharness.reasoners.builtin.titles import (
     LISTS,
     is_category,
     is_of_variants,
+    names_several_parts,
     topic_of_heading,
     topic_of_label,
     unnumbered,
 )
 
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
-_NOTED = re.compile(r"(?P<lead>.+?)(?::|(?=.*:$)) \((?i:note)(?::| that)? (?P<note>[^()]+)\):?")
+_NOTED = re.compile(r"(?P<lead>.+?)(?P<colon>:)? \((?i:note)(?::| that)? (?P<note>[^()]+)\)(?(colon):?|:)")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
 
 
@@ -100,6 +101,8 @@ class _Walk(Collector):
                 self._item(block) if block.marker else self._prose(block.text * (not topic_of_label(block.text)))
             elif opens_a_list and routing.is_of_another_analysis(sentences(block.text)[-1], self._words):
                 self._list_of_another_analysis(block.text, pending.take_items())
+            elif opens_a_list and self._section.topic in DESIGN and lines.announces_criteria(block.text, self._words):
+                self._criteria_after_the_design(block.text)
             elif opens_a_list and lines.heads_a_criterion(block.text, self._words, self._section.topic):
                 self._headed_list(block.text, pending.take_items())
             else:
@@ -144,6 +147,12 @@ class _Walk(Collector):
         spot = replace(self._headings.spot(self._page), parent="other", is_in_an_arm=False)
         for item in defining.items_of(table, name, list):
             self._found.append(Found("definition", item.whole(), Section("definitions"), spot))
+
+    def _criteria_after_the_design(self, text: str) -> None:
+        *before, last = sentences(text)
+        self._prose(" ".join(before))
+        topic = self._headings.topic if self._headings.topic in CRITERIA else "eligibility"
+        self._section = Section(routing.side_announced(last, self._words(last), topic), last.strip(" :"))
 
     def _list_of_variants(self, title: str, items: list[Text]) -> None:
         section, self._section = self._section, Section("sealed", title.strip(" :"))
@@ -211,7 +220,7 @@ class _Walk(Collector):
             self._add("arm", re.sub(r"^[\d.]+ ", "", heading.text))
         elif topic == "sealed":
             self._sealed(heading.text)
-        if not self._cut_section(heading.text, pending):
+        if not self._cut_section(heading.text, pending) and not names_several_parts(heading.text):
             self._check_title(heading.text)
 
     def _text(self, block: Text, is_before_list: bool = False, depth: int = 0) -> None:
@@ -308,7 +317,9 @@ class _Walk(Collector):
         is_of_another = topic == "analysis" and routing.is_of_another_analysis(item.text.split(". ")[0], self._words)
         is_sentence = len(item.text.split()) > 4 and not lines.ARM_LINE.match(item.text)
         is_note = topic == "arms" and (
-            narrative.says_who_is_left_out(words) or (is_sentence and not routing.names_a_treatment(words))
+            narrative.says_who_is_left_out(words)
+            or (is_sentence and not routing.names_a_treatment(words))
+            or lines.is_of_the_washout(item.text)
         )
         if (
             topic in CRITERIA
@@ -320,6 +331,8 @@ class _Walk(Collector):
                 self._criterion(Text(re.sub(r"; (?:and )?$", "", text), "-"), topic)
         elif topic in CRITERIA:
             self._criterion(item, topic)
+        elif topic in DESIGN and lines.is_a_labelled_criterion(item.text, self._words):
+            self._add("stray", item.whole(), AMONG_CRITERIA)
         elif topic == "arms" and item.marker.endswith(")") and re.search(r"; (?:and |or )?\(?(?:2|b|ii)\) ", item.text):
             for text in _ENUMERATOR.split(item.text):
                 self._arm(Text(re.sub(r"; (?:and |or )?$", "", text)))

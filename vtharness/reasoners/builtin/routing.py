@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from vtharness.contracts.outline import Part
@@ -28,7 +29,9 @@ _DEFINES_ZERO = re.compile(
     rf"|\({_ZERO}\)|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
     re.IGNORECASE,
 )
-_DEFINES_OUTCOME = re.compile(r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will)")
+_DEFINES_OUTCOME = re.compile(
+    r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will|was|were)"
+)
 _COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies|arms|groups|classified|assigned)")
 _NAMES_TREATMENTS = re.compile(
     r"(?i)the (?:exposure|treatment|intervention)s?(?: of interest)? (?:is|are) .* (?:or|and) "
@@ -76,6 +79,7 @@ _OTHER_ANALYSIS = re.compile(
     r"(?i)\b(?:sensitivity|sub-?group|secondary|exploratory|supplementary|post.hoc)(?: (?:and|or))?(?: [\w-]+)? "
     r"(?:analys[ie]s|objectives?)\b(?!(?<=secondary analysis) of)"
 )
+_VARIED = re.compile(r"(?i)\((?:\w+ ){0,3}(?:varied|relaxed|tightened) in [^()]{1,60}\)")
 _ELSEWHERE = re.compile(
     r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}"
     r"\b(?:in|see|at|from|on) (?:the |an? |our )?(?:[\w-]+ ){0,2}"
@@ -86,7 +90,7 @@ _ELSEWHERE = re.compile(
 
 def other_analysis_at(text: str) -> int | None:
     """Where it first speaks of an analysis that is not the primary one, unless it speaks of that too."""
-    found = _OTHER_ANALYSIS.search(text)
+    found = _OTHER_ANALYSIS.search(_VARIED.sub(lambda aside: " " * len(aside[0]), text))
     return found.start() if found and not re.search(r"(?i)\b(?:primary|main) (?:and|or|analys)", text) else None
 
 
@@ -101,6 +105,10 @@ def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Wor
     """One that states something first ("Men are excluded, except in a sensitivity analysis") is not."""
     start = other_analysis_at(sentence)
     return start is not None and not _states_something(words_of(sentence[:start]))
+
+
+def defines_zero_outright(sentence: str) -> bool:
+    return bool(_DEFINES_ZERO.search(sentence))
 
 
 def is_of_people(sentence: str) -> bool:
@@ -229,7 +237,17 @@ def _defines_time_zero(sentence: str, words: Sequence[Word], topic: Topic) -> bo
         return False
     if _DEFINES_ZERO.search(sentence) and types & {"FIRST", "WHICHEVER", "NUMBER", "MARK", "WHEN_OF"}:
         return not (topic == "arms" and names_a_treatment(words) > 1)
-    is_first = types & {"FIRST", "WHICHEVER"} and not types & {"BEFORE", "PRECEDING", "FRAME", "DEATH", "CODES"}
+    # "... and ends at the earliest of" says nothing of where it starts.
+    opening = takewhile(
+        lambda word: word.text.lower().partition(" ")[0] not in ("ends", "end", "ended", "until"), words
+    )
+    is_first = {word.type for word in opening} & {"FIRST", "WHICHEVER"} and not types & {
+        "BEFORE",
+        "PRECEDING",
+        "FRAME",
+        "DEATH",
+        "CODES",
+    }
     return bool(
         is_first and topic not in CRITERIA and (_STARTS.search(sentence) or ("ZERO" in types and topic != "arms"))
     )

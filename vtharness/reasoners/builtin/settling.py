@@ -21,6 +21,7 @@ from vtharness.reasoners.builtin.lines import Words, may_be_a_remark
 from vtharness.reasoners.builtin.restating import with_printed_cohorts
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.sections import by_rank
+from vtharness.reasoners.builtin.straying import sent_home
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
 
 ELSEWHERE = (
@@ -62,6 +63,7 @@ def settled(title: str, found: list[Found], language: Language) -> Outline:
     found = with_definitions_settled(_without_arm_details(found), words)
     found = _with_abbreviations(found)
     found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
+    found = sent_home(found, words)
     for part in (*_SIDES, "arm", "time_zero", "outcome"):
         found = _without_rivals(found, part)
     found = _with_outcomes_apart(labelled(_with_start_of_follow_up(found)), language)

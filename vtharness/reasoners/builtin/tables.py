@@ -68,6 +68,9 @@ def as_blocks(table: Table, within: Topic) -> list[Block | Label | Unplaced]:
             label = plain_cell(row[0])
             cell, extra = _specification(header[1:], row[1:])
             above = next((one.topic for one in reversed(blocks) if isinstance(one, Label)), within)
+            if within == "outcome" and label and topic_of_label(header[0]) == within and not _topic(label):
+                blocks += [Label(within, ""), Text(f"{label}: {plain_cell(cell)}", "-", page=page)]
+                continue
             blocks += _on_page(_cell(label, cell, above, not label or topics.count(_topic(label)) > 1), page)
             if (_topic(label) or above) in (*CRITERIA, *DESIGN):
                 blocks += map(Unplaced, extra)

@@ -148,6 +148,14 @@ def is_category(text: str) -> bool:
     return bool(text.strip()) and set(bare_title(text).split()) <= _CATEGORIES
 
 
+def names_several_parts(title: str) -> bool:
+    """As "Cardiac eligibility and follow-up" does, and says nothing of how the criteria combine."""
+    bare = bare_title(title)
+    topics = {topic_of_heading(one) for one in re.split(r",? (?:and|&) |, ", bare)}
+    is_plain = set(re.findall(r"[\w-]+", bare)) <= (_LABEL_WORDS | _CATEGORIES) - {"any", "not", "or", "if"}
+    return is_plain and len(topics) > 1 and not topics & {"inclusion", "exclusion"} and "(" not in bare
+
+
 @lru_cache(maxsize=256)
 def label_of(title: str, topic: Topic) -> str:
     bare = bare_title(title)

@@ -8,7 +8,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, LEFT_OVER, Entry, Outline, Part, Script
 from vtharness.contracts.protocol import Criterion, Protocol
-from vtharness.contracts.questions import Question
+from vtharness.contracts.questions import NO_ESTIMATE, SET_ASIDE, Bearing, Question
 from vtharness.contracts.rules import Unrecordable
 from vtharness.contracts.study import Unread
 from vtharness.knowledge.terminology import Terminology
@@ -19,7 +19,7 @@ from vtharness.reasoners.builtin.straying import is_of_the_method
 from vtharness.roles import script as scripts
 from vtharness.roles.arms import check_arms, ingredients
 from vtharness.roles.definitions import definition_of
-from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE, read_endpoints
+from vtharness.roles.endpoints import read_endpoints
 from vtharness.roles.faults import fault_of
 from vtharness.roles.giving_up import is_given_up
 from vtharness.roles.glossary import Glossary
@@ -145,8 +145,10 @@ class _Interpreter:
         return [entry for entry in self._reading.script.entries if entry.part in parts and not entry.removed]
 
     def _subject(self, entry: Entry) -> Subject:
-        self._reading.subjects[entry.id] = Subject(self._loop, "Interpretation", entry.id, entry.words)
-        return self._reading.subjects[entry.id]
+        bears_on: Bearing = "secondary" if entry.part == "variant" else "primary"
+        subject = Subject(self._loop, "Interpretation", entry.id, entry.words, bears_on=bears_on)
+        self._reading.subjects[entry.id] = subject
+        return subject
 
     def _decide(
         self,

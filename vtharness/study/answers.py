@@ -9,7 +9,15 @@ from pathlib import Path
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import Entry, Script
-from vtharness.contracts.questions import Answer, AnswerFile, Question, SavedAnswer, SavedRewording, question_id
+from vtharness.contracts.questions import (
+    SET_ASIDE,
+    Answer,
+    AnswerFile,
+    Question,
+    SavedAnswer,
+    SavedRewording,
+    question_id,
+)
 from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
 from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
@@ -19,7 +27,6 @@ from vtharness.reasoners.builtin.endpoints import reworded_in_part
 from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
-from vtharness.roles.endpoints import SET_ASIDE
 from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
 from vtharness.roles.interpret import AS_IT_WAS, FULLER_TEXT, OTHER_PLACES, SERIES_OPTIONS, STRAY_OPTIONS
 from vtharness.study import folding, leftovers, rewording

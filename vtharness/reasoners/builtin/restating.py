@@ -37,7 +37,8 @@ def with_printed_cohorts(found: list[Found]) -> list[Found]:
     if any(one.route in _SIDES and one.is_item and not one.spot.is_in_synopsis for one in rest):
         text = "\n".join(f"{route.replace('_', ' ')}: {text}" for route, text in passages)
         own = [text for _, text in passages if text.startswith("In the ")]
-        doubt = DEFINED_TWICE + "".join(f' One arm alone has "{one.partition(": ")[2]}".' for one in own)
+        doubt = DEFINED_TWICE + " Compare details such as whether day 0 counts in each window."
+        doubt += "".join(f' One arm alone has "{one.partition(": ")[2]}".' for one in own)
         return [*rest[:at], replace(first, route="stray", text=text, doubt=doubt), *rest[at:]]
     made = [replace(first, route=route, text=text, is_item=True) for route, text in passages]
     yielding = ("arm", "summary") if all(drugs) else ()

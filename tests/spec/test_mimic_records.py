@@ -197,3 +197,18 @@ def test_a_needed_table_or_column_that_is_absent_is_named(mimic, needed):
     with pytest.raises(InputError) as error:
         mimic.run(include=["Aged 18 or older", "ALT above 3 x ULN before time zero"])
     assert all(name in str(error.value) for name in needed.split("."))
+
+
+def test_a_diagnosis_in_the_first_hours_of_a_stay_is_a_question(mimic):
+    mimic.enrol(2)
+    mimic.add(
+        admissions="""
+        subject_id | hadm_id | admittime        | dischtime
+        1          | 11      | 2020-06-01 08:00 | 2020-06-09 08:00
+        2          | 21      | 2020-06-01 08:00 | 2020-06-09 08:00
+        """,
+        diagnoses_icd="subject_id | hadm_id | icd_code | icd_version\n1 | 11 | E119 | 10",
+    )
+    study = mimic.start(include=["Diabetes (ICD-10 E11) in the 24 hours before time zero"], accept_defaults=True)
+    assert "finds almost none" in question(study).text
+    assert flags(answer(study, "the index admission too")) == {"I1": [T, F]}

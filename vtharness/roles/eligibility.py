@@ -8,7 +8,7 @@ from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Grounding, Scale
 from vtharness.contracts.plans import CohortPlan, CriterionPlan
-from vtharness.contracts.protocol import Criterion
+from vtharness.contracts.protocol import Criterion, Landmark
 from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
 from vtharness.reasoners.briefs import LookBackTask
 from vtharness.roles.cohort import HOURS_ON_DATES
@@ -20,6 +20,8 @@ from vtharness.roles.supplies import Supplier
 UNLINKED = "rows with no admission"
 
 _EARLIER, _WITH_INDEX = "earlier admissions only", "the index admission too"
+_IN_THE_STAY, _AS_DATED = "diagnoses early in a stay", "only admissions that ended in the window"
+_ALSO = Stay(relation="also")
 _DAYS, _MOMENTS = "on different days", "at different moments"
 _BY_TIME, _LEAVE_OUT = "count those inside its dates", "leave them out"
 _SO_FAR, _WHOLE = "so far, at time zero", "the whole stay"
@@ -41,6 +43,11 @@ _WHY = {
         "This site codes diagnoses at discharge, so the index admission's codes are dated after time zero. "
         "Earlier admissions alone miss many long-standing conditions; the index admission may add ones that "
         "began later."
+    ),
+    _IN_THE_STAY: (
+        "This site codes diagnoses at discharge, so a window of the first hours or days of a stay finds almost none. "
+        "They can count at any time before time zero instead: from earlier admissions, which miss many long-standing "
+        "conditions, or from the index admission too, which may add ones that began later."
     ),
     "dose count": "One dose often stands in two tables, minutes apart, so counting moments can count it twice.",
     UNLINKED: "Some rows name no admission, and whether they belong to the index admission changes the result.",
@@ -130,6 +137,7 @@ class _Planner:
     def __init__(self, subject: Subject, supplier: Supplier, grounding: Grounding, cohort: CohortPlan | None) -> None:
         self._subject, self._supplier, self._grounding = subject, supplier, grounding
         self._clock, self._arms = (cohort.clock, cohort.arms) if cohort else ("timestamp", ())
+        self._design = cohort.time_zero if cohort else None
 
     def _has_caveat(self, events: rules.Events, caveat: str) -> bool:
         return any(caveat in binding.caveats for _, binding in self._supplier.chosen(events))
@@ -154,7 +162,7 @@ class _Planner:
                 is_mixed = len(self._coded_at_discharge(events)) < len(events.concepts)
                 options = (_EARLIER,) if is_mixed else (_EARLIER, _WITH_INDEX)
                 if self._subject.choose("history", _WHY["history"], options, _EARLIER) == _WITH_INDEX:
-                    window = window.model_copy(update={"stay": Stay(relation="also")})
+                    window = window.model_copy(update={"stay": _ALSO})
             elif window.stay and (
                 window.stay.encounter != "hospital" or (window.stay.relation == "during" and window.bounds)
             ):
@@ -163,9 +171,22 @@ class _Planner:
                     "Reword it."
                 )
                 raise self._subject.block("onset", text)
+            elif self._begins_in_the_stay(window):
+                is_mixed = len(self._coded_at_discharge(events)) < len(events.concepts)
+                ways = {} if is_mixed else {_EARLIER: BEFORE, _WITH_INDEX: Window(end=BEFORE.end, stay=_ALSO)}
+                ways[_AS_DATED] = window
+                window = ways[self._subject.choose(_IN_THE_STAY, _WHY[_IN_THE_STAY], list(ways))]
             elif window.bounds:
                 self._subject.note("time of a diagnosis", "the admission's discharge", "skill")
         return events.model_copy(update={"window": window})
+
+    def _begins_in_the_stay(self, window: Window) -> bool:
+        if not (start := window.start) or window.stay:
+            return False
+        if start.anchor == "landmark_event":
+            return isinstance(self._design, Landmark) and self._design.anchor.concepts[0].domain == "encounter"
+        is_hours_ago = start.offset and start.offset.is_elapsed and start.offset.amount < 0
+        return start.anchor in ("hospital", "icu") or bool(start.anchor == "time_zero" and is_hours_ago)
 
     def _ask_window(self, events: rules.Events) -> Window:
         name = events.name

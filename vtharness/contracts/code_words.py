@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from vtharness.contracts.concepts import CellTest, Code, Concept, IdTest
 
 _SYSTEMS = {"ICD9CM": "ICD-9", "ICD10CM": "ICD-10", "ICD9Proc": "ICD-9 procedure", "ICD10PCS": "ICD-10-PCS"}
+_SYSTEMS |= {"name": "named"}
 _CELLS = {
     **{"type_id": "type", "status_id": "status", "unit_id": "unit", "answer_id": "coded answer"},
     **{"value": "stored number", "days_supply": "days of supply", "occurrences": "number of records"},
@@ -18,7 +19,7 @@ def codes(listed: Sequence[Code]) -> str:
     for code in sorted(listed, key=lambda code: code.excluded):
         opening = "except " * code.excluded + _SYSTEMS.get(code.system, code.system)
         flags = " without descendants" * code.without_descendants + " with mapped concepts" * code.mapped
-        runs.setdefault((opening, flags), []).append(code.written)
+        runs.setdefault((opening, flags), []).append(f'"{code.code}"' if code.system == "name" else code.written)
     return "; ".join(f"{opening} {', '.join(run)}{flags}" for (opening, flags), run in runs.items())
 
 

@@ -151,6 +151,8 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             )
         if numberless := sum(one.numberless_rows for one in used):
             found.append(f"{subject}: {counted(numberless, 'row')} of {name} in the source with no number.")
+        if any(code.system == "name" for code in supply.concept.codes):
+            continue
         searchable = {system for one in used for system in contracts.grounding.bindings[one.binding].searchable}
         if used and supply.concept.codes and not searchable & {code.system for code in supply.concept.codes}:
             found.append(

@@ -16,17 +16,18 @@ from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.hindsight import reads_the_future, with_encounters_so_far
 from vtharness.contracts.method_words import in_effect
 from vtharness.contracts.plans import UNPLANNED, AnalysisPlan, Choice, CohortPlan, CovariatePlan, OutcomePlan
+from vtharness.contracts.questions import LEAVE_OUT, NO_ESTIMATE, SET_ASIDE, Bearing
 from vtharness.contracts.time import BEFORE
 from vtharness.roles.eligibility import settled
-from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE, Endpoints
+from vtharness.roles.endpoints import Endpoints
 from vtharness.roles.follow_up import OutcomePlanner, stays_of
 from vtharness.roles.generated import NOT_BEFORE, OF_THEM, families_of, plan_category, plan_generated
 from vtharness.roles.loop import Blocked, Loop, Subject
+from vtharness.roles.sharing import primary_of
 
 T = TypeVar("T")
 P = TypeVar("P", OutcomePlan, CovariatePlan, FamilyPlan, GeneratedPlan)
 
-_LEAVE_OUT = "leave it out"
 _WEIGHT, _UNCONDITIONED = "weight by the propensity score", "do not condition it"
 
 
@@ -54,18 +55,24 @@ def plan_analysis(
     """`words` are by entry."""
     if not cohort or not parts_of(endpoints):
         return PlannedAnalysis(AnalysisPlan(), {})
-    entries = [*(one.id for one in endpoints.outcomes), *endpoints.passages]
-    subjects = {name: Subject(loop, "Endpoint", name, words[name]) for name in entries}
-    analysis, outcomes = endpoints.analysis, []
+    written = {one.id: one for one in endpoints.outcomes}
+    asking = [written[name] for name in endpoints.bearings if name in written]
+    entries = [*(one.id for one in asking), *endpoints.passages]
+    bearings: dict[str, Bearing] = {
+        name: "secondary" if _has_only_subgroups(one) else "primary" for name, one in endpoints.passages.items()
+    }
+    bearings |= endpoints.bearings
+    subjects = {name: Subject(loop, "Endpoint", name, words[name], bears_on=bearings[name]) for name in entries}
+    analysis, plans = endpoints.analysis, {}
 
     def plan_outcome(outcome: Outcome, trial: Subject) -> OutcomePlan:
         planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort, list(subjects.values()))
         return planner.plan(outcome, bool(set(analysis.contrasts) - {"intention_to_treat"}))
 
-    for outcome in endpoints.outcomes:
+    for outcome in asking:
         is_control = outcome.role == "negative_control"
-        if plan := _attempt(subjects[outcome.id], partial(plan_outcome, outcome), "", (SET_ASIDE,), is_control):
-            outcomes.append(plan)
+        plans[outcome.id] = _attempt(subjects[outcome.id], partial(plan_outcome, outcome), "", (SET_ASIDE,), is_control)
+    outcomes = list(filter(None, map(plans.get, written)))
     planned: dict[type, list[CovariatePlan]] = {Covariate: [], Subgroup: []}
     categories: dict[str, FamilyPlan | None] = {}
     for entry, passage in endpoints.passages.items():
@@ -74,13 +81,11 @@ def plan_analysis(
             if isinstance(trait.rule, Category):
                 of_fact = partial(plan_category, name=trait.name, of=trait.rule, grounding=grounding, cohort=cohort)
                 if trait.rule.of not in categories:
-                    categories[trait.rule.of] = _attempt(
-                        subjects[entry], of_fact, trait.name, (NO_ESTIMATE, _LEAVE_OUT)
-                    )
+                    categories[trait.rule.of] = _attempt(subjects[entry], of_fact, trait.name, (NO_ESTIMATE, LEAVE_OUT))
             elif all(one.text.casefold() != trait.name.casefold() for one in kind):
                 identity = f"{type(trait).__name__[0]}{len(kind) + 1}"
                 planner = partial(_plan_trait, identity=identity, trait=trait, grounding=grounding, cohort=cohort)
-                ways_out = (NO_ESTIMATE, _LEAVE_OUT) if isinstance(trait, Covariate) else (_LEAVE_OUT,)
+                ways_out = (NO_ESTIMATE, LEAVE_OUT) if isinstance(trait, Covariate) else (LEAVE_OUT,)
                 kind += filter(None, [_attempt(subjects[entry], planner, trait.name, ways_out)])
 
     def saying(field: str) -> Subject:
@@ -89,7 +94,7 @@ def plan_analysis(
     generated, of_generated = None, saying("generated")
     if analysis.generated:
         of_all = partial(plan_generated, asked=analysis.generated, grounding=grounding, cohort=cohort)
-        generated = _attempt(of_generated, of_all, "generated covariates", (NO_ESTIMATE, _LEAVE_OUT))
+        generated = _attempt(of_generated, of_all, "generated covariates", (NO_ESTIMATE, LEAVE_OUT))
     generated = _with_categories(generated, list(filter(None, categories.values())))
     analysis = _possible(analysis, generated, of_generated, saying("conditional"))
     given_up = [
@@ -103,10 +108,11 @@ def plan_analysis(
         for one in of_generated.choices
         if analysis.generated and one not in given_up and one.topic.endswith(OF_THEM)
     ]
+    primary = primary_of({name: one.role for name, one in written.items()})
     whole = AnalysisPlan.model_validate(
         {
             "outcomes": outcomes,
-            "primary_id": next((one.outcome.id for one in outcomes if one.outcome.id == _primary(endpoints)), None),
+            "primary_id": primary if primary and plans[primary] else None,
             "covariates": planned[Covariate],
             "subgroups": planned[Subgroup],
             "generated": generated,
@@ -172,10 +178,8 @@ def _attempt(
     return plan
 
 
-def _primary(endpoints: Endpoints) -> str | None:
-    """The first outcome that is called so, else the first with no role."""
-    ranked = (one.id for role in ("primary", None) for one in endpoints.outcomes if one.role == role)
-    return next(ranked, None)
+def _has_only_subgroups(passage: Analysis) -> bool:
+    return bool(passage.subgroups) and not any(cell for name, cell in passage if name not in ("text", "subgroups"))
 
 
 def _traits(analysis: Analysis) -> list[Covariate | Subgroup]:

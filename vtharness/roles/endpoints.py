@@ -16,12 +16,14 @@ from vtharness.contracts.endpoints import (
     Contrast,
     Outcome,
     OutcomeReading,
+    OutcomeRole,
     RiskWindow,
     deviations_in,
     is_late,
 )
 from vtharness.contracts.joining import Contradiction
 from vtharness.contracts.outline import Entry
+from vtharness.contracts.questions import NO_ESTIMATE, SET_ASIDE, Bearing
 from vtharness.contracts.time import Duration, Window
 from vtharness.reasoners.builtin.endpoints import mentions
 from vtharness.reasoners.builtin.endpoints.follow_up import WHICH_START, gives_a_length
@@ -30,9 +32,9 @@ from vtharness.reasoners.builtin.endpoints.secondary import beside_the_primary
 from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.roles import unsaid
 from vtharness.roles.loop import Subject
+from vtharness.roles.sharing import bearings_of, primary_of
 from vtharness.roles.spaced import in_its_risk_window
 
-SET_ASIDE, NO_ESTIMATE = "set it aside", "make no estimate"
 _PREVAIL = "let it replace the earlier words"
 _OWN, _SHARED = "the outcome's own horizon", "the horizon of follow-up"
 _AT_HORIZONS = "give risks at the horizons instead"
@@ -57,6 +59,8 @@ class Endpoints:
     passages: dict[str, Analysis] = field(default_factory=dict)
     """By entry: what it adds to the analysis."""
     set_aside: list[str] = field(default_factory=list)
+    bearings: dict[str, Bearing] = field(default_factory=dict)
+    """By outcome, in the order in which they ask."""
 
 
 def read_endpoints(entries: Sequence[Entry], decide: Decide, subjects: Mapping[str, Subject]) -> Endpoints:
@@ -95,9 +99,12 @@ class _Joiner:
             self._add_secondary(entry, one)
         self._complete_the_deviations(entries)
         self._check_what_is_left_out(entries)
-        found, primary = self._found, _primary(read)
-        found.outcomes = list(filter(None, (self._outcome(entry, one, entry is primary) for entry, one in named)))
-        if primary and all(one.id != primary.id for one in found.outcomes):
+        found, primary = self._found, primary_of(_roles(read))
+        found.bearings = self._bearings(read)
+        asking = sorted(named, key=lambda pair: list(found.bearings).index(pair[0].id))
+        made = {entry.id: self._outcome(entry, one, entry.id == primary) for entry, one in asking}
+        found.outcomes = list(filter(None, (made[entry.id] for entry, _ in named)))
+        if primary and all(one.id != primary for one in found.outcomes):
             # No other passes for it.
             found.outcomes = [one.model_copy(update={"role": one.role or "secondary"}) for one in found.outcomes]
         self._check_lengths(read)
@@ -108,6 +115,17 @@ class _Joiner:
         )
         found.passages = {name: joining.stated(one, self._whole) for name, one in self._passages.items()}
         return found
+
+    def _bearings(self, read: Sequence[tuple[Entry, Any]]) -> dict[str, Bearing]:
+        """A passage that also speaks of the analysis, or is unread and of no rank, may bear on the primary."""
+        bearings = bearings_of(roles := _roles(read))
+        for entry, one in read:
+            if entry.id in roles:
+                says_more = getattr(one, "analysis", None) not in (None, AnalysisReading())
+                if says_more or not (one or roles[entry.id]):
+                    bearings[entry.id] = "primary"
+                self._subjects[entry.id].bear_on(bearings[entry.id])
+        return bearings
 
     def _reading(self, entry: Entry) -> Any:
         expected = AnalysisReading if entry.part == "analysis" else OutcomeReading
@@ -121,23 +139,18 @@ class _Joiner:
         asked = subject.questions.pop()
         is_outcome = entry.part == "outcome" and not is_about_follow_up(entry.words)
         ways_out = (SET_ASIDE,) if is_outcome else (NO_ESTIMATE, SET_ASIDE)
-        self._ask(
-            entry,
-            asked.topic,
-            asked.text,
-            tuple(dict.fromkeys((*asked.options, *ways_out))),
-            asked.default or ways_out[0],
-            asked.open_to_agents,
-        )
+        options = tuple(dict.fromkeys((*asked.options, *ways_out)))
+        like = asked.model_dump(include={"open_to_agents", "cause"}) | {"bears_on": asked.bears_on}
+        self._ask(entry, asked.topic, asked.text, options, asked.default or ways_out[0], **like)
         return None
 
     def _ask(
-        self, entry: Entry, topic: str, text: str, options: Sequence[str], default: str, open_to_agents: bool = False
+        self, entry: Entry, topic: str, text: str, options: Sequence[str], default: str, **more: Any
     ) -> str | None:
         # Words that were just typed, or handed in as a contract, are never given up by default.
         is_meant = (entry.reworded is not None or entry.given) and default in (SET_ASIDE, NO_ESTIMATE)
         subject = self._subjects[entry.id]
-        answer = subject.ask(topic, text, options, None if is_meant else default, open_to_agents=open_to_agents)
+        answer = subject.ask(topic, text, options, None if is_meant else default, **more)
         self._found.set_aside += [entry.words] * (answer == SET_ASIDE)
         self._not_followed += [entry.words] * (answer == NO_ESTIMATE)
         return answer
@@ -360,11 +373,10 @@ class _Joiner:
             self._whole = self._whole.model_copy(update={"follow_up": both})
 
 
-def _primary(read: Sequence[tuple[Entry, Any]]) -> Entry | None:
-    """The first outcome that is called so, else the first with no role, whether or not it could be read."""
-    roles = [
-        (entry, one.role if one else role_named_in(entry.words))
+def _roles(read: Sequence[tuple[Entry, Any]]) -> dict[str, OutcomeRole | None]:
+    """Of each outcome, whether or not it could be read."""
+    return {
+        entry.id: one.role if one else role_named_in(entry.words)
         for entry, one in read
         if entry.part == "outcome" and (one.rule if one else not is_about_follow_up(entry.words))
-    ]
-    return next((entry for wanted in ("primary", None) for entry, role in roles if role == wanted), None)
+    }

@@ -14,6 +14,7 @@ from vtharness.knowledge.facts import Role
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.selection import Selector
 from vtharness.reasoners.briefs import (
+    CODES_FOR,
     Awaited,
     Brief,
     ChooseTask,
@@ -33,7 +34,7 @@ KEEP, NO_MATCH, RECORD = "keep", "no match", "record"
 # These questions list names found in the data, and an answer holds only for the names that were listed.
 _ABOUT_NAMES = ("suspicious names", "brand names")
 # No model hears of these choices, which arise from what is in the data.
-_OF_THE_DATA = (*_ABOUT_NAMES, NO_MATCH, "no numbers", "units", "midnights", "descendants")
+_OF_THE_DATA = (*_ABOUT_NAMES, NO_MATCH, "no numbers", "units", "midnights", "descendants", "carriers")
 # And no model takes these, which fill a gap in the protocol.
 _OF_THE_WORDS = ("waive", "window", "unit", "other record")
 
@@ -184,6 +185,8 @@ class Subject:
                 open_to_agents=not of_model,
                 takes_note=takes_note,
                 is_exact=of_model,
+                cause=doubt.topic if doubt.topic.startswith(CODES_FOR) else doubt.unknown,
+                bears_on="secondary" if doubt.is_of_a_subgroup else None,
             )
             if answer is None or answer == way_out or doubt.topic in thread.answers:
                 return None

@@ -1,27 +1,26 @@
 """Puts questions that one answer can settle as one, and holds back those that an earlier answer may remove."""
 
-import re
 from collections.abc import Callable, Sequence
 from textwrap import shorten
+from typing import get_args
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.outline import AMONG_CRITERIA, DEFINED_TWICE, Entry, Script
-from vtharness.contracts.questions import Answer, Question, question_id
+from vtharness.contracts.questions import LEAVE_OUT, NO_ESTIMATE, SET_ASIDE, Answer, Bearing, Question, question_id
 from vtharness.contracts.study import Inputs, State
-from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
-from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, role_named_in
-from vtharness.reasoners.builtin.routing import is_of_subgroups
-from vtharness.roles.endpoints import NO_ESTIMATE, SET_ASIDE
+from vtharness.reasoners.briefs import USE_THE_LIST
 from vtharness.roles.giving_up import giving_up
+from vtharness.roles.loop import KEEP, NO_MATCH, RECORD
 
-SECONDARY, METHOD, UNPLACED, DATA, CODES, RECORDS = FOLDS = (
+SECONDARY, CONTROLS, METHOD, UNPLACED, DATA, CODES, RECORDS, ABSENT = FOLDS = (
     "secondary",
+    "controls",
     "method",
     "passages",
     "data",
     "codes",
     "records",
+    "absent",
 )
 ALL_ASIDE, DEFAULTS, ASK_EACH = "set them aside", "take each default", "ask about each"
 ALL_LISTS = "use those lists"
@@ -30,9 +29,10 @@ _BY_ID = 'To treat one otherwise, answer with a line for it, "{id}: ...", and en
 _TEXTS = {
     SECONDARY: (
         "These cannot be run as they stand, and neither the cohort nor the primary estimate rests on them. Setting "
-        "them aside also settles what else comes up about secondary outcomes, subgroups and variants: by its default "
-        "if it has one. The read-back lists them, and `revise` or `answer` brings one back."
+        "them aside also settles what else comes up: a variant is given up, and a secondary outcome or a subgroup "
+        "takes its default if it has one. The read-back lists them, and `revise` or `answer` brings one back."
     ),
+    CONTROLS: "These negative controls cannot be run as they stand. A calibrated estimate rests on those that remain.",
     METHOD: "These are not understood, and the primary estimate may rest on them. Set aside, they have no effect.",
     UNPLACED: (
         "These may bear on the study, and stand where they are not read. Set aside, they have no effect. A line such "
@@ -41,15 +41,11 @@ _TEXTS = {
     DATA: "The data leave these open about the covariates.",
     CODES: "These name conditions without codes, and a list is offered for each.",
     RECORDS: "These do not say whether a drug must have been given or only ordered, and this site records both.",
+    ABSENT: "These name what no row of the source matches. Kept, it counts for nobody.",
 }
 _GIVEN_OR_ORDERED = ("given", "ordered")
-_WAYS_OUT = (SET_ASIDE, "leave it out")
-# These are asked under the first outcome, for all of them.
-_SHARED = ("grace", "observation of")
-_OF_THE_DESIGN = re.compile(
-    r"(?i)landmark|admission|index (?:event|stay|proc)|\b(?:study|other|opposing|opposite|either) (?:\w+ )?"
-    r"(?:drug|treat)|\b(?:both|neither|arms?|comparator)\b|\bfirst \d+ ?h|\b0 ?[-–] ?\d+ ?h"
-)
+_WAYS_OUT = (SET_ASIDE, LEAVE_OUT)
+_NEED_NO_DESIGN = ("arm", "time_zero", "definition", "stray")
 
 
 def folded(inputs: Inputs, derive: Callable[[Inputs], State]) -> State:
@@ -68,27 +64,30 @@ def folded(inputs: Inputs, derive: Callable[[Inputs], State]) -> State:
 
 
 def settling(question: Question, script: Script, by_default: bool = False) -> Answer:
-    """The answer that lets the study go on without a secondary part, or with it if there is a default."""
-    options = [question.default] * (question.default != NO_ESTIMATE) + [*_WAYS_OUT]
+    """The answer that lets the study go on without a secondary part, or with it if there is a default.
+
+    A variant takes no default unseen, since it would be published under its name whatever it had become.
+    """
+    entry = next(one for one in script.entries if one.id == question.about)
+    usual = [question.default] * (question.default != NO_ESTIMATE)
+    # A subgroup's passage may say more, so only the subgroup goes.
+    options = [SET_ASIDE] if entry.part == "variant" else [*usual, LEAVE_OUT, SET_ASIDE]
     option = next((one for one in options if one in question.options), None)
     if option and not by_default:
         return Answer(question=question, text=option)
-    answer = giving_up(next(one for one in script.entries if one.id == question.about))
+    answer = giving_up(entry)
     return answer.model_copy(update={"origin": "default" if by_default else "answer"})
 
 
 def _shown(state: State) -> list[Question]:
     script, asked = state.inputs.script, list(state.questions)
-    entries = {one.id: one for one in script.entries if one.reworded is None and not one.given}
+    entries = {one.id: one for one in script.entries}
     side = _of_secondary_parts(asked, script)
     if not _has_design(state):
-        waiting = [
-            one
-            for one in asked
-            if one.about in entries and entries[one.about].part not in ("arm", "time_zero", "stray")
-            if one.topic == "wording" and _OF_THE_DESIGN.search(one.words)
-        ]
-        asked, side = [one for one in asked if one not in waiting and one not in side], []
+        # Any words may speak of the arms or of time zero, and be understood once those are.
+        waiting = {one.id for one in script.entries if _is_as_written(one) and one.part not in _NEED_NO_DESIGN}
+        asked = [one for one in asked if one not in side and not (one.topic == "wording" and one.about in waiting)]
+        side = []
     groups: dict[str, list[Question]] = {name: [] for name in FOLDS} | {SECONDARY: side}
     for one in asked:
         if one not in side and (entry := entries.get(one.about)) and (name := _fold_of(one, entry)):
@@ -98,7 +97,7 @@ def _shown(state: State) -> list[Question]:
         # Two criteria are better asked apart, each with its own counts.
         if len(group) > 1 + (name in (CODES, RECORDS)) and not (earlier and earlier.text == ASK_EACH):
             asked = [*(one for one in asked if one not in group), _fold(name, group, script)]
-    return _by_cause(asked)
+    return _by_cause(asked, {one.id for one in entries.values() if one.part == "arm"})
 
 
 def _has_design(state: State) -> bool:
@@ -106,40 +105,35 @@ def _has_design(state: State) -> bool:
     return not is_asked or "plan of the cohort" in state.graph
 
 
-def _secondary_parts(script: Script) -> list[Entry]:
-    entries = [one for one in script.entries if not one.removed]
-    roles = {
-        one.id: one.given.role if isinstance(one.given, Outcome) else role_named_in(one.words)
-        for one in entries
-        if one.part == "outcome" and not is_about_follow_up(one.words)
-    }
-    primary = [name for name, role in roles.items() if role == "primary"]
-    primary = primary or [name for name, role in roles.items() if not role][:1] or list(roles)[:1]
-    return [
-        one
-        for one in entries
-        if one.part == "variant"
-        or (one.id in roles and one.id not in primary)
-        or (one.part == "analysis" and one.words.lower().startswith("subgroup") and is_of_subgroups(one.words[:12]))
-    ]
+def _is_as_written(entry: Entry) -> bool:
+    """Words that were typed as an answer, or handed in as a contract, are never set aside along with others."""
+    return entry.reworded is None and not entry.given
 
 
 def _of_secondary_parts(asked: Sequence[Question], script: Script) -> list[Question]:
-    """Words that were typed as an answer, or handed in as a contract, are always asked about by themselves."""
-    names = {one.id for one in _secondary_parts(script) if one.reworded is None and not one.given}
-    return [one for one in asked if one.about in names and not one.topic.startswith(_SHARED)]
+    names = {one.id for one in script.entries if _is_as_written(one)}
+    return [one for one in asked if one.bears_on == "secondary" and one.about in names]
 
 
 def _fold_of(question: Question, entry: Entry) -> str | None:
+    if entry.part in ("arm", "time_zero"):
+        return None
+    is_absent = question.topic.startswith(NO_MATCH) and question.options == (KEEP,)
+    if is_absent and not (entry.part == "analysis" and _is_as_written(entry)):
+        return ABSENT
+    if not _is_as_written(entry):
+        return None
     if entry.part == "stray":
         return None if entry.doubt.startswith((AMONG_CRITERIA, DEFINED_TWICE)) else UNPLACED
     if question.topic == "wording" and set(question.options) == {NO_ESTIMATE, SET_ASIDE}:
         return METHOD
     if USE_THE_LIST in question.options:
         return CODES
+    if question.bears_on == "calibration" and question.default == SET_ASIDE:
+        return CONTROLS
     if entry.part == "analysis":
         return DATA if question.default not in (None, NO_ESTIMATE, SET_ASIDE) else None
-    return RECORDS if question.topic == "record" and question.options == _GIVEN_OR_ORDERED else None
+    return RECORDS if question.topic == RECORD and question.options == _GIVEN_OR_ORDERED else None
 
 
 def _identity(name: str, script: Script) -> str:
@@ -150,6 +144,8 @@ def _identity(name: str, script: Script) -> str:
 def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
     options, default = {
         SECONDARY: ((ALL_ASIDE, ASK_EACH), ALL_ASIDE),
+        CONTROLS: ((ALL_ASIDE, ASK_EACH), ALL_ASIDE),
+        ABSENT: ((KEEP, ASK_EACH), KEEP if all(one.default for one in group) else None),
         METHOD: ((NO_ESTIMATE, ALL_ASIDE, ASK_EACH), NO_ESTIMATE),
         UNPLACED: ((ALL_ASIDE, ASK_EACH), None),
         DATA: ((DEFAULTS, ASK_EACH), DEFAULTS),
@@ -158,16 +154,9 @@ def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
     }[name]
     reasons: dict[str, list[str]] = {}
     for one in group:
-        reason = one.text.partition(", and this site")[0] if name == RECORDS else one.text
-        reason += f" Options: {'; '.join(one.options)}. Default: {one.default}." * (name == DATA)
-        if name == SECONDARY:
-            taken = settling(one, script).text
-            reason = (
-                one.text.partition(". ")[0] if taken in _WAYS_OUT else f'{one.topic.partition(" of ")[0]}: "{taken}"'
-            )
-        reasons.setdefault(reason, []).append(one.id if name == DATA else one.about)
-    words = {one.about: shorten(one.words, 80) if name in (SECONDARY, DATA) else one.words for one in group}
-    lines = [f"{', '.join(dict.fromkeys(names))}: {reason}" for reason, names in reasons.items()]
+        reasons.setdefault(_reason(name, one, script), []).append(one.id if name == DATA else one.about)
+    words = {one.about: shorten(one.words, 80) if name in (SECONDARY, CONTROLS, DATA) else one.words for one in group}
+    lines = [f"{', '.join(dict.fromkeys(names))}: {reason}" for reason, names in reasons.items() if reason]
     return Question(
         id=_identity(name, script),
         about=name,
@@ -176,29 +165,30 @@ def _fold(name: str, group: Sequence[Question], script: Script) -> Question:
         text="\n".join([f"{_TEXTS[name]} {_BY_ID.format(id=next(iter(reasons.values()))[0])}", *lines]),
         options=options,
         default=default,
+        bears_on=min((one.bears_on for one in group), key=get_args(Bearing).index),
         covers=tuple(group),
     )
 
 
-def _by_cause(asked: Sequence[Question]) -> list[Question]:
+def _reason(name: str, question: Question, script: Script) -> str:
+    """What a fold says of one of its questions."""
+    if name == DATA:
+        return f"{question.text} Options: {'; '.join(question.options)}. Default: {question.default}."
+    if name == SECONDARY and (taken := settling(question, script).text) not in _WAYS_OUT:
+        return f'{question.topic}: "{taken}"'
+    return "" if name == RECORDS else shorten(question.text, 140) if name in (SECONDARY, CONTROLS) else question.text
+
+
+def _by_cause(asked: Sequence[Question], arms: set[str]) -> list[Question]:
     """The first of the questions with one cause stands for the others."""
     groups: dict[object, list[Question]] = {}
     for one in asked:
-        # Each may offer its own words without those that are not understood.
-        is_offered_alike = one.topic == "wording" and len(one.options) == 1 and one.text.startswith('"')
-        cause = one.text if is_offered_alike else (_cause(one), one.options, one.default)
-        groups.setdefault(cause, []).append(one)
+        # Each arm is offered its own words, without those that are not understood.
+        offered = len(one.options) if one.about in arms and one.topic == "wording" else one.options
+        groups.setdefault((one.cause or one.id, offered, one.default, one.bears_on), []).append(one)
     shown = []
     for first, *others in groups.values():
         names = ", ".join(one.about for one in others)
         also = f" The same is asked of {names}, where an option, codes or a definition given here hold too."
         shown.append(first.model_copy(update={"text": first.text + also, "covers": tuple(others)}) if others else first)
     return shown
-
-
-def _cause(question: Question) -> str:
-    if question.topic.startswith(CODES_FOR) or " of " in question.topic:
-        return question.topic.casefold()
-    if question.topic == "wording" and (unknown := re.match(r'Not understood: "[^.]*"\.', question.text)):
-        return unknown[0].casefold()
-    return question.text if question.topic == "record" else question.id

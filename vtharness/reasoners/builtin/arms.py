@@ -79,7 +79,7 @@ def read_arms(text: str, language: Language, context: Context, design: Design | 
             with suppress(Unread):
                 found = _arms(shorter, language, context, design)
                 why = f'"{dropped}" is not understood as part of an arm. If it limits who is studied, a criterion must.'
-                context.chosen(Doubt(text=f"{why} {_HOW}", options=(f'read it as "{shorter}"',)))
+                context.chosen(Doubt(text=f"{why} {_HOW}", unknown=dropped, options=(f'read it as "{shorter}"',)))
                 arms = tuple(arm.model_copy(update={"text": text}) for arm in found.arms)
                 return Noted(found.model_copy(update={"arms": arms}), (nearest.change(text, shorter),))
         raise Unread(f"{unread.doubt.text} {_HOW}" if "`" not in unread.doubt.text else unread.doubt.text) from None

@@ -29,8 +29,8 @@ _ADVICE = "Reword it in plainer terms."
 
 
 class Unread(Undecided):
-    def __init__(self, text: str) -> None:
-        super().__init__(Doubt(text=text))
+    def __init__(self, text: str, unknown: str = "") -> None:
+        super().__init__(Doubt(text=text, unknown=unknown))
 
 
 class Ambiguous(Unread):
@@ -129,5 +129,5 @@ class Meanings:
         kinds = ("STOP",) if any(word.type == "CODES" for word in self.words) else ("WORD", "STOP")
         if unknown := [word.text for word in self.words if word.type in kinds and not word.value]:
             quoted = ", ".join(f'"{text}"' for text in list(dict.fromkeys(unknown))[:6])
-            return Unread(f"Not understood: {quoted}. {_ADVICE}")
+            return Unread(f"Not understood: {quoted}. {_ADVICE}", quoted)
         return Unread(f"{UNFITTING} {_ADVICE}")

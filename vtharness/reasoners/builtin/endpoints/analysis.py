@@ -9,6 +9,7 @@ from itertools import groupby
 from vtharness.contracts import limits
 from vtharness.contracts.endpoints import AnalysisReading, RiskWindow
 from vtharness.contracts.joining import Contradiction, joined
+from vtharness.contracts.questions import SET_ASIDE
 from vtharness.contracts.time import BEFORE
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -124,7 +125,7 @@ def _sentence(reader: Reader, item: Text) -> AnalysisReading:
 
 
 def _set_aside(reader: Reader, item: Text, why: str) -> AnalysisReading:
-    reader.chosen("secondary analysis", why, secondary.SET_ASIDE, default=secondary.SET_ASIDE)
+    reader.chosen("secondary analysis", why, SET_ASIDE, default=SET_ASIDE)
     return AnalysisReading(set_aside=(item.whole(),))
 
 

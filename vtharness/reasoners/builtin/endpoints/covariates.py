@@ -10,6 +10,7 @@ from typing import TypeVar
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import AnalysisReading, Category, Covariate, Trait
 from vtharness.contracts.joining import joined
+from vtharness.contracts.questions import LEAVE_OUT
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.briefs import USE_THE_LIST
 from vtharness.reasoners.builtin.context import Undecided
@@ -22,7 +23,7 @@ from vtharness.reasoners.builtin.language import Unread
 T = TypeVar("T")
 _Member = tuple[Covariate | None, Shared]
 
-LEAVE_OUT, LEAVE_THESE_OUT = "leave it out", "leave these out"
+LEAVE_THESE_OUT = "leave these out"
 UNREAD = "unread covariates:"
 # The line that an answer adds to a passage.
 IN_THEIR_PLACE = "In place of the covariates that were not understood: "
@@ -65,7 +66,8 @@ def alone(reader: Reader, kind: str, name: str, read: Callable[[], T], default: 
         if reader.context.answers.get(topic) == LEAVE_OUT:
             return None
         update = {"topic": topic, "text": f'The {kind} "{name}": {doubt.text}', "options": (*doubt.options, LEAVE_OUT)}
-        raise Undecided(doubt.model_copy(update=update | {"default": doubt.default or default})) from None
+        more = {"default": doubt.default or default, "unknown": "", "is_of_a_subgroup": kind == "subgroup"}
+        raise Undecided(doubt.model_copy(update=update | more)) from None
 
 
 @dataclass

@@ -166,7 +166,8 @@ def with_an_example(unread: Unread, text: str) -> Unread:
     why, is_bare = re.subn(r" Reword it in plainer terms\.$", "", unread.doubt.text)
     example = EXAMPLES[bool(_OF_SEVERAL_PARTS.search(text))]
     example = example if re.search(r"(?i)\bprimary\b", text) else example.removeprefix("Primary outcome: ")
-    return Unread(f'{why} Name each event and its time. A wording that works: "{example}".') if is_bare else unread
+    advised = f'{why} Name each event and its time. A wording that works: "{example}".'
+    return Unread(advised, unread.doubt.unknown) if is_bare else unread
 
 
 def _admitted_for(reader: Reader, text: str) -> rules.Truth:

@@ -53,7 +53,7 @@ def length_in(text: str) -> Duration:
 
 def not_understood(words: Iterable[str], advice: str) -> Unread:
     quoted = ", ".join(f'"{one}"' for one in list(dict.fromkeys(words))[:6])
-    return Unread(f"Not understood: {quoted}. {advice}")
+    return Unread(f"Not understood: {quoted}. {advice}", quoted)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import re
 
 from vtharness.contracts.endpoints import DEVIATIONS, AnalysisReading, RiskWindow
 
-SET_ASIDE = "set it aside"
 ONLY_ONE = (
     "It is a secondary or sensitivity analysis. Only another contrast, or subgroups, can stand beside the primary "
     "analysis. For any other, revise the study afterwards, or run `vtharness sensitivity`."

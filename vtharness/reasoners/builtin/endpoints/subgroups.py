@@ -5,8 +5,9 @@ from functools import partial
 
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import Subgroup
+from vtharness.contracts.questions import LEAVE_OUT
 from vtharness.documents.blocks import Text
-from vtharness.reasoners.builtin.endpoints.covariates import LEAVE_OUT, alone
+from vtharness.reasoners.builtin.endpoints.covariates import alone
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
 from vtharness.reasoners.builtin.endpoints.traits import AT_BASELINE, most_recent, truth_of
 from vtharness.reasoners.builtin.language import Unread

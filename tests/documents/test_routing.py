@@ -34,6 +34,11 @@ def test_the_only_sentence_that_could_be_time_zero_stays(cut):
     assert cut(f"## Time zero\n{sentence}") == [("time_zero", sentence)]
 
 
+def test_a_criterion_before_the_sentence_that_defines_time_zero_is_not_part_of_it(cut):
+    criterion, zero = "Eligible patients were women in their first stay.", "Time zero was the start of that stay."
+    assert cut(f"## Design and time zero\n{criterion} {zero}") == [("inclusion", criterion), ("time_zero", zero)]
+
+
 def test_a_list_of_criteria_ends_time_zero_and_holds_no_arm(cut):
     naive = "Naive: no statin in days -90 to -1"
     text = f"## Population\n**Index date:** the first dose.\n\n**Criteria, in order (see chart):**\n1. {naive}\n2. Men"
@@ -45,9 +50,9 @@ def test_a_list_of_criteria_ends_time_zero_and_holds_no_arm(cut):
 
 
 def test_each_row_of_a_table_of_outcomes_is_one(cut):
-    table = "| Outcome | Definition |\n|--|--|\n| Falls | Any fall |\n| Negative control | Gout |"
+    table = "| Outcome | Definition |\n|--|--|\n| Falls (primary, 30 days) | Any fall |\n| Negative control | Gout |"
     assert cut(f"## Outcomes\n{table}") == [
-        ("outcome", "Falls: Any fall"),
+        ("outcome", "Primary outcome: Falls (primary, 30 days): Any fall"),
         ("outcome", "Negative control outcome: Gout"),
     ]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from vtharness.contracts.outline import LEFT_OVER, NOTE, Entry, Script
 from vtharness.documents.blocks import read_item, sentences
+from vtharness.reasoners.builtin.routing import defines_zero_outright
 from vtharness.roles import script as scripts
 
 _IDLE = frozenset(
@@ -59,9 +60,12 @@ def _lost(was: Entry, now: Entry, new: Sequence[str]) -> list[str]:
     if len(_sentences(was)) < 2 or not old:
         return []
     own = new if now.removed else [" ".join(_sentences(now))]
+    defining = [one for one in _sentences(was) if was.part == "time_zero" and defines_zero_outright(one)]
     replaced = set()
     for words in own:
-        nearest = max(_sentences(was), key=lambda one: len(_stems(one) & _stems(words)) / (len(_stems(one)) + 3))
+        nearest = max(
+            defining or _sentences(was), key=lambda one: len(_stems(one) & _stems(words)) / (len(_stems(one)) + 3)
+        )
         # A rule that merely shares a word with the new time zero is not what that replaces.
         if was.part != "time_zero" or restates(words, nearest) or not _BINDS.search(nearest):
             replaced.add(nearest)

@@ -25,7 +25,7 @@ Route = (
 _ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
 _DEFINES_ZERO = re.compile(
     rf"^(?:[^,]*, )?(?:the |each \w+'s |their |a \w+'s )?(?:{_ZERO}|anchor(?: event)?)(?: \([^()]*\)|, [^,]*,)?"
-    r" (?:is|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)"
+    r" (?:is|was|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)"
     rf"|\({_ZERO}\)|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
     re.IGNORECASE,
 )

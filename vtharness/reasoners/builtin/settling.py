@@ -53,6 +53,7 @@ _ANNOUNCES = re.compile(
     r"(?:sensitivity|secondary|exploratory|additional) analys[ie]s(?: (?:are|is|will be|were))?"
     r"(?: (?:planned|performed|conducted|run|done|as follows|too))?[.:]?"
 )
+_TAGGED_PRIMARY = re.compile(r"(?i)[^:()]+ \(primary[,;]")
 _OF_SOURCES = re.compile(r"(?i)\bdata ?(?:sources?|bases?)$")
 _SIDES = ("inclusion", "exclusion")
 
@@ -99,6 +100,8 @@ def _with_remarks_settled(found: list[Found]) -> list[Found]:
         if one.route == "preferred":
             rank = "Secondary" if has_primary else "Primary"
             one = replace(one, route="outcome", text=f"{rank} outcome: {one.text}")
+        elif one.route == "outcome" and not (has_primary or one.label) and _TAGGED_PRIMARY.match(one.text):
+            one = replace(one, text=f"Primary outcome: {one.text}")
         elif one.route == "variant" and _ANNOUNCES.fullmatch(one.text):
             one = replace(one, route="background")
         elif one.route == "analysis" and one.is_of_another_analysis and not routing.names_a_contrast(one.text):

@@ -7,6 +7,7 @@ import pytest
 
 from vtharness.contracts import endpoint_words
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.endpoints import Outcome
 from vtharness.contracts.outline import Entry
 from vtharness.contracts.protocol import Arm, Landmark
 from vtharness.contracts.rules import Events
@@ -18,6 +19,7 @@ from vtharness.reasoners.briefs import Brief, Doubt, OutlineTask, ReadTask, Sett
 from vtharness.reasoners.builtin.endpoints import reworded_in_part, several_outcomes, with_outcomes_apart
 from vtharness.reasoners.builtin.endpoints.events import EXAMPLES
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
+from vtharness.roles.assumed import assumed_by
 from vtharness.roles.endpoints import read_endpoints
 from vtharness.roles.loop import Loop, Subject
 from vtharness.study.check import _Forgetful
@@ -266,3 +268,14 @@ def test_an_estimand_is_checked_against_the_design():
     assert estimand("heparin (vs warfarin)", 24).horizons[0].horizon.amount == 7
     assert "in that order" in estimand("warfarin (vs heparin)", 24).text
     assert "not the window" in estimand("heparin (vs warfarin)", 48).text
+
+
+def test_what_an_outcome_takes_by_default_is_noted():
+    def notes(words):
+        return " ".join(
+            assumed_by(Outcome(id="O1", **read("outcome", words).model_dump(include={"rule", "censoring"})), [words])
+        )
+
+    assert "another arm" in notes(f"{STROKE} while on treatment")
+    assert not notes(f"{STROKE}, censored at switching")
+    assert "starts that day" in notes(f"{STROKE} with a same-day hospital admission")

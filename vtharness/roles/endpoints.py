@@ -31,6 +31,7 @@ from vtharness.reasoners.builtin.endpoints.outcomes import is_about_follow_up, r
 from vtharness.reasoners.builtin.endpoints.secondary import beside_the_primary
 from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.roles import unsaid
+from vtharness.roles.assumed import assumed_by
 from vtharness.roles.loop import Subject
 from vtharness.roles.sharing import bearings_of, primary_of
 from vtharness.roles.spaced import in_its_risk_window
@@ -43,10 +44,6 @@ _AS_TREATED, _UNCENSORED = "estimate this outcome as treated", "ignore stopping 
 _ITT_FIRST = "intention to treat is the primary contrast"
 _ITT: Contrast = "intention_to_treat"
 _NO_HORIZON = "until observation ends"
-_SWITCHING = (
-    "By default, the first event of another arm ends follow-up too. The words do not say so. To ignore it, write only "
-    '"censored at discontinuation", with its gap or grace period.'
-)
 _READMISSION = [Concept(domain="encounter", name="hospital")]
 
 Decide = Callable[[Entry, type[Any], Callable[[], Any], str | None], Any]
@@ -255,8 +252,7 @@ class _Joiner:
         if isinstance(one, Outcome):
             return outcome
         subject = self._subjects[entry.id]
-        is_said = any(mentions.names_switching(each.words) for each in self._subjects.values())
-        subject.notes += [_SWITCHING] * ("switching" in deviations_in(outcome) and not is_said)
+        subject.notes += assumed_by(outcome, [each.words for each in self._subjects.values()])
         return in_its_risk_window(subject, unsaid.with_its_meaning(subject, outcome, list(self._subjects.values())))
 
     def _is_meant(self, entry: Entry, one: Outcome | OutcomeReading, role: str, name: str) -> bool:

@@ -287,7 +287,7 @@ def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroR
     return TimeZeroReading(time_zero=design, set_aside=set_aside, **_drugs(kept), **_records(kept))
 
 
-def _set_aside(unread: Sequence[_Clause], context: Context) -> tuple[str, ...]:
+def _set_aside(unread: Sequence[_Clause], context: Context, advice: str = "") -> tuple[str, ...]:
     """One question covers the sentences that were not read. It has a default if none could change the cohort."""
     why = {one.sentence: one.unread.doubt.text for one in reversed(unread) if one.unread}
     said = tuple(dict.fromkeys(one.sentence for one in unread))
@@ -295,7 +295,7 @@ def _set_aside(unread: Sequence[_Clause], context: Context) -> tuple[str, ...]:
         topic, option = (f'the sentence "{said[0]}"', IGNORE) if len(said) == 1 else (" ".join(said), _IGNORE_ALL)
         text = "\n".join(f'About the sentence "{sentence}": {why[sentence]}' for sentence in said)
         default = None if any(narrative.could_define(one.words) for one in unread) else option
-        context.chosen(Doubt(topic=topic, text=text, options=(option,), default=default))
+        context.chosen(Doubt(topic=topic, text=text + advice, options=(option,), default=default))
     return said
 
 
@@ -316,11 +316,11 @@ def _at_an_event(said: Sequence[tuple[str, bool]], language: Language, context: 
             raise unfit[0]
         return None
     left = [
-        _Clause(sentence, words, defines, unread=Unread(f"{why.doubt.text} For example: {at_event.EXAMPLE}"))
+        _Clause(sentence, words, defines, unread=why)
         for (sentence, defines), why in unread.items()
         if not at_event.is_remark(words := language.words(sentence))
     ]
-    set_aside = _set_aside(left, context)
+    set_aside = _set_aside(left, context, f"\nFor example: {at_event.EXAMPLE}")
     records = found.stated.get("records", ())
     return TimeZeroReading(
         time_zero=found.design(),

@@ -8,10 +8,12 @@ from typing import Any
 
 from vtharness.contracts import code_words, rules
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.lists import how_to_name
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.reasoners.briefs import CODES_FOR, NO_CODES, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin import spacing, stretches
+from vtharness.reasoners.builtin.coded_names import PROCEDURE_NAME, left_without_codes
 from vtharness.reasoners.builtin.context import Context, Undecided
 from vtharness.reasoners.builtin.drafts import (
     ALL,
@@ -33,14 +35,6 @@ from vtharness.reasoners.builtin.windows import window_of
 HOW_TO_ADD_CODES = (
     'Write them after the name, as in "asthma (ICD-10 J45; ICD-9 493)", or give the name a list under a "Definitions" '
     "heading or in a file for --codes."
-)
-_PROCEDURE_NAME = re.compile(
-    r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
-    r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
-    re.IGNORECASE,
-)
-_BETWEEN_NAMES = re.compile(
-    r",? (?:or|and|with|without|in|on|complicating|causing|\w+ed (?:by|with|to)|(?:due|secondary|owing) to) |, |/"
 )
 
 
@@ -163,7 +157,7 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
     if stand_ins and stand_ins.placeholders and names.is_codable(name, is_clinical and not near):
         return [Concept(domain="coded", name=name, codes=(NO_CODES,))]
     advice = f'Did you mean "{near}"?' if near else "If it is a diagnosis or procedure, add its codes."
-    raise Misfit(f'"{name}" is no drug or test that the skills know, and has no codes. {advice}')
+    raise Misfit(f'"{name}" is no drug or test that the skills know, and has no codes. {advice} {how_to_name(name)}.')
 
 
 def offer_of_lists(terms: Terminology, names: Sequence[str], topic: str) -> Doubt:
@@ -183,7 +177,7 @@ def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks:
         known = [code for code in context.terminology.suggested_codes(part) if code.system in {c.system for c in codes}]
         if known and not any(code.overlaps(other) for code in codes for other in known):
             raise Misfit(f'None of the codes seems to be for "{part}". Give each condition its own codes.')
-    if stray := _left_without_codes(context.terminology, name, codes):
+    if stray := left_without_codes(context.terminology, name, codes):
         raise Misfit(f'None of the codes seems to be for "{stray}". Give each condition its own codes.')
     if re.search(r" (?:with|without|in) ", name) and not context.terminology.suggested_codes(parts[0]):
         if re.search(r"(?<![aeiosu]s)(?<=s) (?:with|without|in) ", name):
@@ -191,25 +185,6 @@ def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks:
     if " and " in name and all(context.terminology.suggested_codes(part) for part in parts):
         raise Misfit(f'"{name}" has one code list, which any one code would satisfy. Give each its own codes.')
     return _by_domain(name, codes, marks)
-
-
-def _left_without_codes(terms: Terminology, name: str, codes: tuple[Code, ...]) -> str | None:
-    """In "PCI or infarction (codes)", the name before the one that the codes are for."""
-    names, (*earlier, last) = names_of(terms), _BETWEEN_NAMES.split(name)
-    own = terms.suggested_codes(names.listed(last) or last)
-    comparable = {one.system for one in own} & {one.system for one in codes}
-    domains = {_domain(one, set()) for one in codes}
-    # A narrower code, as that of a complication, may well be for both.
-    is_the_lasts = all(any(code.overlaps(one) and len(code.code) <= len(one.code) for one in own) for code in codes)
-    for part in earlier if is_the_lasts or (own and not comparable) else ():
-        known = terms.suggested_codes(names.listed(part) or part)
-        is_a_name = known or names.is_codable(part) or _PROCEDURE_NAME.search(part)
-        is_of_another_kind = known and domains <= {_domain(one, set()) for one in own} - {
-            _domain(one, set()) for one in known
-        }
-        if is_of_another_kind or (is_the_lasts and is_a_name and not any(a.overlaps(b) for a in codes for b in known)):
-            return part
-    return None
 
 
 def _by_domain(name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:
@@ -220,7 +195,7 @@ def _by_domain(name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Conc
         if code.system == "ICD9CM" and re.fullmatch(r"\d{3,4}", code.code) and "ICD10CM" not in systems:
             if is_procedure:
                 code = code.model_copy(update={"system": "ICD9Proc"})
-            elif _PROCEDURE_NAME.search(name) and "diagnosis" not in marks:
+            elif PROCEDURE_NAME.search(name) and "diagnosis" not in marks:
                 raise Misfit(f'ICD-9 {code.code} could be a diagnosis or a procedure. Write its dot, or "procedure".')
         by_domain.setdefault(_domain(code, marks), []).append(code)
     return [Concept(domain=domain, name=name, codes=tuple(found)) for domain, found in by_domain.items()]

@@ -10,7 +10,7 @@ _AMONG = re.compile(
     r"(?i)(?P<event>.+?),? (?:in|among) (?:an? |the )?(?:patients?|persons?|people|those) with (?P<whom>.+?)\.?"
 )
 _BOTH, _ONLY_THEY = "both are required", "it is asked only of those patients, and the others pass"
-_DATED = re.compile(r"(?i)\b(?:hour|day|week|month|year)s?\b|\b(?:before|prior|history)\b")
+_DATED = re.compile(r"(?i)\b(?:hour|day|week|month|year)s?\b")
 _BASELINE = re.compile(
     r"(?i)\b(?:in|during|within) (?:the|a) (\w+)[- ](hour|day|week|month|year) (?:baseline|look-?back|pre-?index) "
     r"(?:period|window)(?=[,;.)]|$)"
@@ -62,4 +62,8 @@ def _with_population(text: str, context: Context) -> str:
         if context.chosen(Doubt(topic="of whom", text=why, options=(_BOTH, _ONLY_THEY))) == _ONLY_THEY:
             return f"if {whom}, then {event}"
     # A window at the end could be that of both, or of the second alone.
-    return text if _DATED.search(whom) and not _DATED.search(event) else f"{event}, and {whom}"
+    return (
+        text
+        if _DATED.search(whom) and not re.search(r"(?i)\b(?:aged?|before|prior|past|history)\b", event)
+        else f"{event}, and {whom}"
+    )

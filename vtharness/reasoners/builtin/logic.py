@@ -36,6 +36,7 @@ from vtharness.reasoners.builtin.subjects import MIXED, Link
 from vtharness.reasoners.builtin.ties import could_continue_a_tie
 
 _UNCLEAR_NO = 'It is not clear how far "no" reaches. Repeat it for each part, or add brackets.'
+_OF_WHOM = 'The age or sex could hold for the part after "or" too. Write "women with (A or B)", or "..., or B".'
 _FOR_EACH = "It is not clear whether what narrows one part narrows the other too. Say it for each, or use sub-items."
 
 
@@ -80,6 +81,8 @@ def on_links(parts: Parts) -> Links:
         and not (link.pause and left.subjects.family == "sex")
     ):
         raise Misfit
+    if link.needed == 1 and not link.pause and _may_be_of_the_same_people(earlier.members[-1], right):
+        raise Misfit(_OF_WHOM)
     if left_is_open and not link.pause and could_continue_a_tie(left, right):
         raise Misfit
     if is_greedy(earlier.members[-1]) or (
@@ -108,6 +111,14 @@ def on_links(parts: Parts) -> Links:
     if link.needed == ALL and (starts_anew or (right.subjects.family == "sex" and right != member)):
         raise Misfit('"And" between two kinds of patient could mean either or both. Write "or", or two criteria.')
     return Links((*earlier.members, member), (*earlier.links, link))
+
+
+def _may_be_of_the_same_people(earlier: Draft, later: Clause) -> bool:
+    """In "women with A or B", those with B may have to be women too."""
+    if not isinstance(earlier, Logic) or earlier.needed != ALL or not earlier.members[1:]:
+        return False
+    first, last = clauses(earlier)[0].subjects.family, clauses(earlier)[-1].subjects.family
+    return first in DEMOGRAPHIC and not {last, later.subjects.family} & DEMOGRAPHIC and "people" not in later.marks
 
 
 def _sex_of(draft: Draft) -> str | None:

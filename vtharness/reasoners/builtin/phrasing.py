@@ -31,6 +31,7 @@ def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Coll
     """Beside codes a name is only a label, and is left as it stands."""
     names = names_of(terms)
     kept = _with_time_zero(_without_reason(_without_lone_if(list(words))))
+    kept = _without_class(kept, terms)
     kept = _with_first_stays(_with_neither(_with_naive(_without_age_group(kept))))
     if any(word.type == "CODES" for word in kept):
         return _with_tense(_with_doses(with_labels(kept, terms)))
@@ -54,6 +55,17 @@ def with_least_counts(words: Sequence[Word], is_outcome: bool) -> list[Word]:
         opens = opens or (kept[-1].type == "OR" and kept[-2:][0].type != "NUMBER")
         kept += [_made("CMP", ">=", "at least", word)] * (word.type == "NUMBER" and is_counted and opens) + [word]
     return kept
+
+
+def _without_class(words: list[Word], terms: Terminology) -> list[Word]:
+    """ "Any antihypertensive class" is any antihypertensive. A count of classes is something else."""
+    if any(word.type == "NUMBER" and later.type == "TERM" for word, later in pairwise(words)):
+        return words
+    return words[:1] + [
+        word
+        for earlier, word in pairwise(words)
+        if word.text.lower() != "class" or not any(one.name in terms.classes for one in find(earlier.value, Concept))
+    ]
 
 
 def _with_first_stays(words: list[Word]) -> list[Word]:

@@ -92,4 +92,5 @@ def joined_by_with(reader: Reader, text: str) -> rules.Truth | None:
         except Unread:
             continue
     why = f'It does not say how close together "{parts[0]}" and "{parts[1]}" must be.'
+    why += ' A length of time after them is the horizon. For one between them, write "A followed by B within 2 days".'
     return options[reader.chosen("together", why, *options)]

@@ -50,7 +50,7 @@ class Shared:
         start = self.window and self.window.start
         is_brief = start and (start.anchor != "time_zero" or (start.offset and start.offset.is_elapsed))
         if is_brief and not window and re.search(r"(?i)co-?morbid|history", heading):
-            return replace(self, window=None, is_history=True)
+            return replace(self, window=BEFORE, is_history=True)
         return self.within(window)
 
     def within(self, window: Window | None) -> "Shared":

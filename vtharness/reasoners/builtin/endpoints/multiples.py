@@ -57,5 +57,7 @@ def as_changes(reader: Reader, text: str) -> str:
     text = _MULTIPLE.sub(as_a_rise, _DOUBLING.sub(r"\1 at least 2 times baseline", text))
     if _FROM_BASELINE.search(text) and reader.has(text, "TERM"):
         reader.chosen("baseline", _NO_BASELINE, _FROM_ANY)
+        # A baseline stays where it is, so the days that follow are the horizon.
+        text = re.sub(r"(?i)(?<=from baseline) within \w+ (?:hours|days)$", r"\g<0> after time zero", text)
         text = _FROM_BASELINE.sub(r"\1", text)
     return text

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vtharness.contracts import limits, rules
+from vtharness.contracts import limits, rules, words
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading, OutcomeRole, RiskWindow, has_onset
@@ -37,13 +37,13 @@ SEVERAL = (
 _OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
 # After a comma it is not said of the records.
 _BARE_SPAN = re.compile(
-    rf"(?i)(?<![,;] )\b(?:within|in) (?:any |an? )?(?:(?!the|first|next)\w+[ -])?{UNIT}\b(?: period| window)?+"
+    rf"(?i)(?<![,;] )\b(?:within|in|during) (?:any |an? )?(?:(?!the|first|next)\w+[ -])?{UNIT}\b(?: period| window)?+"
     r"(?! (?:of|after|from|following|post)\b)"
 )
-# With a horizon after it, it can only be.
-_TWO_SPANS = re.compile(
-    rf"(?i)\b(?:[2-9]|two|three) (?:[\w ]+ )?(?:diagnoses|admissions|visits|fills|doses)\b[^,;]* within \w+ {UNIT}"
-    r"(?=, (?:within|in|during) )"
+# With a horizon after it, or as "any" such time, it is.
+_OF_THE_RECORDS = re.compile(
+    r"(?i)\b(?:[2-9]|two|three) (?:[\w ]+ )?(?:diagnoses|admissions|visits|fills|doses)\b[^,;]* (?:with)?in "
+    rf"(?:\w+ {UNIT}(?=, (?:within|in|during) )|any \w+[ -]{UNIT}\b(?: period| window)?+(?! of))"
 )
 _ABOUT_FOLLOW_UP = re.compile(
     r"(?i)(?:(?:we|all|each|every|the|patients?|participants?|persons?|people|individuals|subjects|they|will|shall|be"
@@ -75,13 +75,14 @@ def _explained(reader: Reader, unread: Unread, item: Text) -> Unread:
 def _counted(reader: Reader, item: Text) -> OutcomeReading:
     """In "2 diagnoses within 90 days", the days could lie between the two."""
     item = replace(item, text=multiples.as_changes(reader, item.text))
-    if _TWO_SPANS.search(item.text) and not reader.has(item.text, "CHANGE"):
-        item = replace(item, text=_TWO_SPANS.sub(r"\g<0> of each other", item.text))
+    if not reader.has(item.text, "CHANGE"):
+        item = replace(item, text=_OF_THE_RECORDS.sub(r"\g<0> of each other", item.text))
     found, spans = _outcome(reader, item), _BARE_SPAN.findall(item.text)
     counts = [one for one in find(found.rule, rules.Compare) if isinstance(one.value, rules.Count)]
     if not any(map(has_onset, counts)) or len(spans) != 1 or not found.horizon:
         return found
-    horizon, spacing = f"{spans[0]} after time zero", f"{spans[0]} of each other"
+    within = f"within {words.duration(found.horizon)}"
+    horizon, spacing = f"{within} after time zero", f"{within} of each other"
     why = f'"{spans[0]}" could be how long patients are followed, or how close together the records must be.'
     if reader.chosen("span", why, horizon, spacing) == horizon:
         return found

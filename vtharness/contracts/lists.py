@@ -19,6 +19,7 @@ class CodeList(Contract):
     drugs: tuple[str, ...] = Field(default=(), description="Ingredients, by name")
     domain: Domain | None = Field(default=None, exclude_if=is_unsaid, description="The one that the list states")
     unit: str | None = Field(default=None, exclude_if=is_unsaid, description="Of a test that the terminology lacks")
+    tag: str = Field(default="", exclude_if=is_unsaid, description="What stood in brackets before a set's name")
     origin: str = Field(default="", description="A file and sheet, the protocol's definitions, or the terminology")
 
 

@@ -41,6 +41,7 @@ class Aliases:
         self.long_forms = {short: long for short, long in reversed(pairs) if abbreviates(short, long)}
         self._own = {key_of(one.name) for one in lists}
         self._sets = [one for one in lists if has_flags(one)]
+        self._tags = {one.tag.casefold() for one in lists} | {one.tag.casefold() for one in definitions}
         self._by_key = {self._key(one.name): one.name for one in reversed(self._sets)}
         self._openings = {key[:length] for key in self._by_key for length in range(1, len(key) + 1)}
         self._chosen: dict[str, str] = {}
@@ -61,8 +62,13 @@ class Aliases:
             for found in reversed(mentions(text, one.name)):
                 alias = re.match(r" \(([^()]{2,250})\)", text[found.end() :])
                 again = alias.end() if alias and self._key(alias[1]) == self._key(one.name) else 0
-                text = re.sub(r"\[[^\]]*\] ?$", "", text[: found.start()]) + found[0] + text[found.end() + again :]
+                text = self._untagged(text[: found.start()]) + found[0] + text[found.end() + again :]
         return text
+
+    def _untagged(self, before: str) -> str:
+        """Other words in brackets, as in "[fatal] Stroke", are left to be read."""
+        tag = re.search(r"\[([^\]]+)\] ?$", before)
+        return before[: tag.start()] if tag and tag[1].casefold() in self._tags else before
 
     def _spelled(self, text: str) -> Iterator[tuple[int, int, str]]:
         words, place = list(_WORD.finditer(text)), 0

@@ -12,7 +12,7 @@ from vtharness.documents.concept_sets import DOMAINS
 from vtharness.knowledge.lists import Names, is_of_the_site, key_of, with_lists
 from vtharness.knowledge.packs import Library
 from vtharness.reasoners.builtin.codes import read_codes
-from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, split_definition
+from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, split_definition, tag_of
 from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.site_names import read_site_names
 
@@ -36,6 +36,7 @@ class Definition:
     names: tuple[str, ...]
     """Its name, then any abbreviation."""
     meaning: str
+    tag: str = ""
 
 
 def definitions_of(script: Script) -> list[Definition]:
@@ -45,7 +46,7 @@ def definitions_of(script: Script) -> list[Definition]:
 
 def definition_of(entry: Entry) -> Definition | None:
     found = split_definition(entry.words)
-    return Definition(entry.id, *found) if found else None
+    return Definition(entry.id, *found, tag_of(entry.words)) if found else None
 
 
 def with_definitions(library: Library, script: Script) -> Library:

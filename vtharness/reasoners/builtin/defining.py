@@ -71,7 +71,8 @@ def _concept_sets(table: Table, name: str) -> list[Text]:
         return [Text(f"{_as_a_name(concept_sets.tidy_name(name))}: a concept set that cannot be read ({error})", "-")]
     words = {domain: f"OMOP {word} concepts " for word, domain in concept_sets.DOMAINS.items()}
     texts = [code_words.codes(one.codes).replace("OMOP ", words.get(one.domain or "coded", "OMOP "), 1) for one in sets]
-    return [Text(f"{_as_a_name(one.name)}: {text}", "-") for one, text in zip(sets, texts, strict=True)]
+    names = [f"[{one.tag}] " * bool(one.tag) + _as_a_name(one.name) for one in sets]
+    return [Text(f"{name}: {text}", "-") for name, text in zip(names, texts, strict=True)]
 
 
 def _as_a_name(name: str) -> str:

@@ -17,7 +17,11 @@ _IN_PROSE = re.compile(
     r"|means|refers to) ?(?P<meaning>.*)"
 )
 _LABELLED = re.compile(rf"{_NAME}(?::| [-–—=] |—) ?(?:defined as )?(?P<meaning>.*)")
-_SET = re.compile(r"(?P<name>\w[\w' /,+-]{0,250}?)(?: \((?P<short>[A-Z][A-Z\d]+s?)\))?: (?P<meaning>OMOP [a-z ]*\d.*)")
+_TAG = re.compile(r"\[([^\]]*)\] ")
+_SET = re.compile(
+    f"(?:{_TAG.pattern})?"
+    r"(?P<name>\w[\w' /,+-]{0,250}?)(?: \((?P<short>[A-Z][A-Z\d]+s?)\))?: (?P<meaning>OMOP [a-z ]*\d.*)"
+)
 _BEFORE = re.compile(
     r"(?i)(?:^|[,;:(.]|^ *-|\b(?:an?|the|of|or|and|no|not|with|without|for|on|to|by|from|is|are|any|prior|previous|has"
     r"|have|had|either|neither|nor|except|unless|known|first|new|given|received|prescribed|ordered|dispensed|taking"
@@ -49,6 +53,11 @@ def split_definition(text: str, in_prose_only: bool = False) -> tuple[tuple[str,
         return None
     meaning = " ".join(filter(None, (found[0]["meaning"], "; ".join(map(_in_line, item.children)))))
     return (names, meaning) if meaning else None
+
+
+def tag_of(text: str) -> str:
+    """A study's tag before a set's name, as in "[LEGEND] Stroke"."""
+    return found[1] if (found := _TAG.match(read_item(text).text)) else ""
 
 
 def is_a_set(text: str) -> bool:

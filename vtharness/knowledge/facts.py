@@ -27,6 +27,8 @@ class Drug(Contract):
 class DrugClass(Contract):
     names: tuple[str, ...] = ()
     members: tuple[str, ...]
+    systemic: bool = False
+    """Its members' forms for the eye, skin or airways do not count."""
     source: str = ""
     """Where a study's own list came from."""
 
@@ -194,6 +196,7 @@ class GroundingFacts(Contract):
     holds: dict[Name, dict[str, Holding]] = {}
     not_drug_words: tuple[str, ...] = ()
     suspect_drug_words: tuple[str, ...] = ()
+    local_form_words: tuple[str, ...] = ()
     plain_fluid_words: tuple[str, ...] = ()
     not_fluid_words: tuple[str, ...] = ()
     carriers: dict[Name, Carriers] = {}

@@ -74,13 +74,15 @@ class Names:
     def concepts(self, one: CodeList) -> tuple[Concept, ...]:
         """A list of a known drug, class or test goes by the terminology's name for that."""
         key, systems = key_of(one.name), {code.system for code in one.codes}
+        # Bicarbonate is a test, and only short for a drug.
+        is_a_drug = key in self.drugs and (key not in self.measurements or key_of(self.drugs[key]) == key)
         if one.domain == "measurement" and is_of_the_site(one):
             return (Concept(domain="measurement", name=self.measurements.get(key, one.name), codes=one.codes),)
         if one.drugs == (" ".join(words_of(one.name)),):
             return (Concept(domain="drug", name=one.drugs[0]),)
         if one.domain and one.domain not in ("drug", "measurement"):
             return (Concept(domain=one.domain, name=one.name, codes=one.codes),)
-        if one.drugs or one.domain == "drug" or (key in self.drugs and systems <= {"RxNorm", "OMOP", "local"}):
+        if one.drugs or one.domain == "drug" or (is_a_drug and systems <= {"RxNorm", "OMOP", "local"}):
             return (Concept(domain="drug", name=self.drugs.get(key, one.name), codes=one.codes),)
         if key in self.measurements and systems <= {"LOINC", "OMOP", "local"}:
             return (Concept(domain="measurement", name=self.measurements[key], codes=one.codes),)
@@ -130,7 +132,10 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
             usual = terms.classes.get(concept.name)
             singular = (key_of(one.name),) * (key_of(one.name) not in names.drugs)
             classes[concept.name] = DrugClass(
-                names=usual.names if usual else singular, members=one.drugs, source=one.origin
+                names=usual.names if usual else singular,
+                members=one.drugs,
+                systemic=bool(usual and usual.systemic),
+                source=one.origin,
             )
         elif concept.domain == "drug":
             drugs |= {one.name: Drug()} if key_of(one.name) not in names.drugs else {}

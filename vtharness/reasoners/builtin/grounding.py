@@ -97,7 +97,8 @@ def _drug(drug: str, name: str, binding: Binding, facts: GroundingFacts, terms: 
         binding=name,
         names=tuple(each for names in spelled.values() for each in names) * by_name,
         codes=codes,
-        not_words=facts.not_drug_words,
+        not_words=facts.not_drug_words
+        + facts.local_form_words * (drug in terms.classes and terms.classes[drug].systemic),
         suspect_words=(*facts.suspect_drug_words, *other_forms),
         brands=tuple(brand for one in usual.values() for brand in one.brands) * by_name,
         fluids=Fluids(names=fluids, plain_words=facts.plain_fluid_words, not_words=facts.not_fluid_words)

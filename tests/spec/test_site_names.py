@@ -69,7 +69,10 @@ def test_definitions_name_drugs_tests_and_procedures_as_the_site_does(mimic):
     infuse(mimic, (1, 901, F), (2, 902, F), (3, 902, T), (3, 903, F), (4, 904, F))
     mimic.add(
         d_labitems="itemid | label\n71 | Zest\n72 | Zest, Urine",
-        labevents="subject_id | itemid | valuenum | valueuom\n1 | 71 | 30 | mg/L\n2 | 71 | 1 | mg/dL\n3 | 72 | 9 | mg/dL",
+        labevents="""subject_id | itemid | valuenum | valueuom
+        1 | 71 | 30 | mg/L
+        2 | 71 | 1 | mg/dL
+        3 | 72 | 9 | mg/dL""",
         d_icd_procedures="icd_code | icd_version | long_title\n9955 | 9 | Odd cut",
         procedures_icd="subject_id | chartdate | icd_code | icd_version\n2 | 2020-05-01 | 9955 | 9",
         emar="subject_id | medication\n3 | Zorbium 5 mg\n4 | Dezorbium",
@@ -95,6 +98,7 @@ def test_definitions_name_drugs_tests_and_procedures_as_the_site_does(mimic):
     assert any('nothing is named "Mistyped"' in one for one in warnings(study))
 
 
+@pytest.mark.slow
 def test_an_empty_arm_is_mended_by_an_answer_and_carriers_are_a_choice(mimic):
     infuse(mimic, (1, 901, F), (2, 902, F), (3, 902, T))
     arms = ("Balanced: buffered fluid given", "Saline: normal saline given")
@@ -109,6 +113,7 @@ def test_an_empty_arm_is_mended_by_an_answer_and_carriers_are_a_choice(mimic):
     assert cohort(study)[3] == ("Saline", EARLIER)
 
 
+@pytest.mark.slow
 def test_on_omop_a_name_is_that_of_a_concept_with_its_descendants(omop):
     omop.enrol(3)
     omop.add(
@@ -120,5 +125,6 @@ def test_on_omop_a_name_is_that_of_a_concept_with_its_descendants(omop):
         drug_exposure="person_id | drug_concept_id\n1 | 21\n2 | 22",
     )
     text = protocol(include=["Zorbium before time zero", "Strong stuff before time zero"])
-    text += '\n## Definitions\n- Zorbium: the drug with the ingredient zorbium\n- Strong stuff: drugs named "zorbium 9 mg/ml"\n'
+    text += "\n## Definitions\n- Zorbium: the drug with the ingredient zorbium"
+    text += '\n- Strong stuff: drugs named "zorbium 9 mg/ml"\n'
     assert flags(omop.run(text)) == {"I1": [T, T, F], "I2": [F, T, F]}

@@ -135,9 +135,9 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             concept in treatments or any(one.exact for one in read)
         )
         remarks += _of_names_unmet(read)
-        if concept.domain != "drug" and is_defined(concept, terminology) and any(one.matched for one in read.values()):
-            # A table that has no such name must not lend its clock.
-            read = {one: survey for one, survey in read.items() if survey.matched or survey.missing}
+        if concept.domain != "drug" and is_defined(concept, terminology):
+            read, lacking = _where_it_is(read)
+            remarks += lacking
         candidates = tuple(
             _candidate(concept, one, survey, terminology, is_coded).model_copy(
                 update={
@@ -174,6 +174,14 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         filled=filled.filled(bindings, whole, engine.columns),
     )
     return Grounded(grounding, inputs, binder.subjects)
+
+
+def _where_it_is(surveys: dict[Search, Survey]) -> tuple[dict[Search, Survey], tuple[str, ...]]:
+    """A definition does not say which table it means, and the others must not lend it their clock or their absence."""
+    read = {one: survey for one, survey in surveys.items() if survey.matched}
+    read = read or {one: survey for one, survey in surveys.items() if not survey.missing} or surveys
+    lacking = dict.fromkeys(survey.missing for one, survey in surveys.items() if survey.missing and one not in read)
+    return read, (f"the source lacks {' and '.join(lacking)}, where it might be too",) * bool(lacking)
 
 
 def _of_names_unmet(surveys: dict[Search, Survey]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow lint contracts
+.PHONY: setup demo test test-slow test-samples lint contracts
 
 setup: .venv/installed
 
@@ -14,10 +14,13 @@ demo: setup
 	$(BIN)/vtharness demo
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow" $(TESTS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow and not samples" $(TESTS)
 
 test-slow: setup
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow $(TESTS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "slow and not samples" $(TESTS)
+
+test-samples: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m samples $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,6 +4,13 @@ import pytest
 from tiny import ENGINES, Mimic, Omop, Tiny
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any("VTHARNESS_DATA" in mark.kwargs.get("reason", "") for mark in item.iter_markers("skipif")):
+            item.add_marker("samples")
+
+
 @pytest.fixture(params=ENGINES)
 def engine(request):
     """Stores tables as a source. Each entry of `ENGINES` runs every spec test."""

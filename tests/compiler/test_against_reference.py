@@ -58,6 +58,7 @@ def thinned(example: FlagsExample, reached: set[str]) -> FlagsExample:
     return replace(example, plans=kept)
 
 
+@pytest.mark.slow
 def test_the_sql_agrees_with_the_evaluator_on_every_node_and_option():
     reached: set[str] = set()
 

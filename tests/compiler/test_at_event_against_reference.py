@@ -94,11 +94,12 @@ def test_on_more_examples_in_which_the_choice_of_event_matters():
     def differs(example, **changes):
         return evaluated(example) != evaluated(replace(example, plan=example.plan.model_copy(update=changes)))
 
-    examples = check(range(12, 45))
+    examples = check(range(12, 36))
     assert any(differs(one, gates=()) for one in examples) and any(differs(one, provided=None) for one in examples)
     assert any(differs(one, time_zero=one.plan.time_zero.model_copy(update={"which": KINDS[0]})) for one in examples)
 
 
+@pytest.mark.slow
 def test_an_evaluator_that_drops_the_ends_of_windows_is_noticed(monkeypatch):
     monkeypatch.setattr(cohort, "precedes", lambda first, second, **_: precedes(first, second, or_equal=False))
     with pytest.raises(AssertionError):

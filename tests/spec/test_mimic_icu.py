@@ -20,7 +20,8 @@ def icu(engine, tmp_path):
 
 def with_lists(study):
     while asked := study.questions():
-        assert all(one.topic.startswith("codes for") or one.default for one in asked), [one.text for one in asked]
+        each = [part for one in asked for part in one.covers or [one]]
+        assert all(one.topic.startswith("codes for") or one.default for one in each), [one.text for one in each]
         study.answer({one.id: one.default or one.options[0] for one in asked})
     return study
 
@@ -28,7 +29,7 @@ def with_lists(study):
 def check(icu, expected):
     """Like `Site.check`, for procedures that are named without codes: it asks only to confirm their lists."""
     study = with_lists(icu.start(include=expected, accept_defaults=True))
-    asked = [one.topic for one in study.questions(answered=True)]
+    asked = [part.topic for one in study.questions(answered=True) for part in one.covers or [one]]
     assert all(topic.startswith(("codes for", "empty")) for topic in asked), asked
     assert dict(zip(expected, flags(study).values(), strict=True)) == expected
     return study

@@ -68,6 +68,13 @@ def uses_hours(part: object) -> bool:
     return "hours" in units or any(duration.is_elapsed for duration in find(part, Duration))
 
 
+def _may_be_history(window: Window | None) -> bool:
+    """So may a window of a stay's first hours, in which no such diagnosis can be found."""
+    if not window or window.is_history:
+        return True
+    return uses_hours(window) or bool(window.start and window.start.anchor in ("landmark_event", "hospital", "icu"))
+
+
 def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Terminology, timed: bool) -> Grounded:
     events = [one for part in parts for one in events_of(part)]
     events += filled.treatments(parts)
@@ -87,7 +94,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             binder.bind("encounter")
             events += events_of(Stay(relation="during"))
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
-    histories = [one for one in events if (not one.window or one.window.is_history) and one.concepts[0].codes]
+    histories = [one for one in events if one.concepts[0].codes and _may_be_history(one.window)]
     if histories and any("coded_at_discharge" in binding.caveats for binding in binder.bindings.values()):
         events += events_of(Stay(relation="also"))
         binder.bind("encounter")

@@ -119,7 +119,8 @@ def test_every_sentence_of_the_document_is_read_or_listed_whatever_the_answers(s
     zero = "Time zero is whenever. Zesty folk sit it out. Aged 80 or older."
     text = document([AGE], ["Frail folk. Vim counts too."]).replace("The first dose of either drug", zero)
     study = site.run(tmp_path / "study", text)
-    study.answer({"time_zero": "Time zero is the first dose of either drug", "E1": "Frail folk who are rather gaunt"})
+    study.answer({"time_zero": "Time zero is the first dose of either drug"})
+    study.answer({"E1": "Frail folk who are rather gaunt"})
     study.answer({"E1": "Men"})
     left = {each.words.rstrip("."): each.id for one in study.questions() for each in one.covers}
     assert set(left) == {"Zesty folk sit it out", "Aged 80 or older", "Vim counts too"}

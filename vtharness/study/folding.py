@@ -118,8 +118,10 @@ def _of_secondary_parts(asked: Sequence[Question], script: Script) -> list[Quest
 def _fold_of(question: Question, entry: Entry) -> str | None:
     if entry.part in ("arm", "time_zero"):
         return None
-    is_absent = question.topic.startswith(NO_MATCH) and question.options == (KEEP,)
-    if is_absent and not (entry.part == "analysis" and _is_as_written(entry)):
+    has_a_default = question.default not in (None, NO_ESTIMATE, SET_ASIDE)
+    if entry.part == "analysis" and has_a_default and not entry.given and USE_THE_LIST not in question.options:
+        return DATA
+    if question.topic.startswith(NO_MATCH) and question.options == (KEEP,):
         return ABSENT
     if not _is_as_written(entry):
         return None
@@ -131,9 +133,8 @@ def _fold_of(question: Question, entry: Entry) -> str | None:
         return CODES
     if question.bears_on == "calibration" and question.default == SET_ASIDE:
         return CONTROLS
-    if entry.part == "analysis":
-        return DATA if question.default not in (None, NO_ESTIMATE, SET_ASIDE) else None
-    return RECORDS if question.topic == RECORD and question.options == _GIVEN_OR_ORDERED else None
+    is_of_records = question.topic == RECORD and question.options == _GIVEN_OR_ORDERED
+    return RECORDS if is_of_records and entry.part != "analysis" else None
 
 
 def _identity(name: str, script: Script) -> str:

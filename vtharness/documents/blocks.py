@@ -19,6 +19,8 @@ BOLD_LEVEL = 6
 # The comments that the readers of other formats leave on a line.
 _MARK = re.compile(r"<!-- (?:page (\d{1,6})|ask: ([^<>\n]+)) -->")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
+_LAYOUT = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "inline", "text_join"])
+_MAY_BE_MARKUP = re.compile(r"[*_`~<&\\\[\x00]")
 _MARKER = re.compile(
     r"""(?P<bullet>[-*+–—o](?=\s)|-(?=[A-Z][a-z])|[•◦▪‣·●○■])\s*
       | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})
@@ -87,7 +89,7 @@ def read_blocks(text: str) -> list[Block]:
     lines = text.split("\n")
     blocks: list[Block] = []
     done = 0
-    tokens = _MARKDOWN.parse(_MARK.sub("", text))
+    tokens = _LAYOUT.parse(_MARK.sub("", text))
     for place, token in enumerate(tokens):
         if token.map and token.type == "heading_open" and token.level == 0:
             blocks += _texts(lines[done : token.map[0]])
@@ -153,6 +155,8 @@ def _cell(content: str) -> str:
 def _inline(text: str) -> str:
     """Without markup. Struck-out text is deleted text."""
     text = _CITED.sub(".", re.sub(r"(?<=\S) ?\[\^[\w-]+\]", "", text))
+    if not _MAY_BE_MARKUP.search(text):
+        return " ".join(text.split())
     text = re.sub(r"<sup>(\d+)</sup>", r"^\1", text).replace("<u>></u>", "≥").replace("<u><</u>", "≤")
     text = re.sub(r"(?<=\d)\*(?=\d)", r"\\*", re.sub(r"</?(?:b|i|u|em|strong|sub)>", "", text))
     kept, struck = [], False

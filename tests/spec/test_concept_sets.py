@@ -3,6 +3,8 @@
 import pytest
 from tiny import F, Omop, T, flags, protocol
 
+from vtharness.study.check import check
+
 CONCEPTS = """
     concept_id | concept_name     | domain_id   | vocabulary_id | concept_code | standard_concept | invalid_reason
     14         | warfarin tablet  | Drug        | RxNorm        | 914          | S                |
@@ -91,6 +93,7 @@ def test_a_document_names_its_sets_in_many_ways_and_a_similar_name_is_asked_abou
         "Prior percutaneous coronary intervention (PCI)": [F, F, F, F, F, T, T],
         "At least 1 occurrences of a procedure occurrence of Percutaneous coronary intervention where event starts "
         "between all days Before and 0 days After index start date": [F, F, F, F, F, T, F],
+        "Prior [STUDY] Percutaneous coronary intervention": [F, F, F, F, F, T, T],
         "Prior warfarin": [F, T, F, F, F, F, F],
         "Prior hemorrhagic stroke": [F, F, T, F, F, F, F],
         "No prior hemorrhagic stroke": [T, T, F, T, T, T, T],
@@ -101,6 +104,16 @@ def test_a_document_names_its_sets_in_many_ways_and_a_similar_name_is_asked_abou
     assert (asked.words, asked.options[0], asked.default) == ("hemorrhagic stroke", "Intracranial hemorrhage", None)
     study.answer({asked.id: "Intracranial hemorrhage"})
     assert list(flags(study).values()) == list(expected.values())
+
+
+def test_only_a_tag_that_a_set_was_written_with_is_passed_over(tmp_path):
+    said = ("[STUDY] Stroke", "[No] Stroke", "[inpatient only] Stroke")
+    text = document(
+        {"[STUDY] Stroke": ["22 Condition NO NO NO"]}, (), include=[f"{one} before time zero" for one in said]
+    )
+    (tmp_path / "p.md").write_text(text)
+    found = check(tmp_path / "p.md", skills=["omop"])
+    assert [one.about for one in found.questions] == ["I2", "I3"]
 
 
 def test_concepts_that_are_not_standard_are_sought_among_source_concepts_only_by_an_answer(site):

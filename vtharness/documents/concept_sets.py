@@ -76,7 +76,7 @@ def read_table(rows: Sequence[Sequence[Cell]], name: str, origin: str) -> list[C
             if not tidy_name(name):
                 raise row[0].fault("nothing names its concept set.")
             number, domain = (cells[role].text if role in cells else "" for role in ("set id", "domain"))
-            _, items = sets.setdefault((number, spaced(tidy_name(name))), (tidy_name(name), []))
+            _, items = sets.setdefault((number, spaced(tidy_name(name))), (name, []))
             items.append((_code(cells), domain))
     return [_as_list(name, items, origin) for name, items in sets.values()]
 
@@ -99,12 +99,14 @@ def _code(cells: dict[str, Cell]) -> Code:
     )
 
 
-def _as_list(name: str, items: Sequence[tuple[Code, str]], origin: str) -> CodeList:
+def _as_list(written: str, items: Sequence[tuple[Code, str]], origin: str) -> CodeList:
+    name = tidy_name(written)
     domains = {DOMAINS.get(spaced(domain)) for code, domain in items if not code.excluded}
     if not domains:
         raise InputError(f'The concept set "{name}" in {origin} includes no concept.')
     codes = tuple(sorted(dict.fromkeys(code for code, _ in items), key=lambda code: code.excluded))
-    return CodeList(name=name, codes=codes, domain=domains.pop() if len(domains) == 1 else None, origin=origin)
+    domain, tag = domains.pop() if len(domains) == 1 else None, re.match(r"\s*\[([^\]]*)\]", written)
+    return CodeList(name=name, codes=codes, domain=domain, tag=tag[1] if tag else "", origin=origin)
 
 
 def tidy_name(name: str) -> str:
@@ -173,12 +175,13 @@ def read_json(text: str, name: str, origin: str) -> list[CodeList]:
         raise InputError(f'{origin} is no ATLAS concept set: it has no "items". Export the set as JSON again.')
     lists = []
     for one in sets:
-        own = tidy_name(str(one.get("name") or name))
+        written = str(one.get("name") or name)
+        own = tidy_name(written)
         try:
             items = Expression.model_validate(one.get("expression", one)).items
         except ValidationError as error:
             raise InputError(f'The concept set "{own}" in {origin} is not valid: {first_problem(error)}.') from None
         if not own:
             raise InputError(f"Nothing names the concept set in {origin}. Rename the file.")
-        lists.append(_as_list(own, [(item.code, item.concept.domain or "") for item in items], origin))
+        lists.append(_as_list(written, [(item.code, item.concept.domain or "") for item in items], origin))
     return lists

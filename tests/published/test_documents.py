@@ -48,6 +48,7 @@ ICU_ANSWERS = {
     ("O1", "codes"): "use that list",
     ("analysis", "which value"): "the worst value",
     ("analysis", "wording"): "set it aside",
+    ("analysis", "diagnoses early"): "earlier admissions only",
     ("data", ""): "take each default",
     ("analysis", "unread covariates"): "instead: SOFA",
     ("passages", ""): "set them aside",

@@ -35,7 +35,7 @@ NET_EVENT = (
     "emergency department visit)"
 )
 # The variants and subgroups that can be run would multiply the time, and nothing here is compared with them.
-ICU_PRIMARY_ONLY = "variant1: set it aside\nvariant2: set it aside\n"
+ICU_PRIMARY_ONLY = "variant2: set it aside\n"
 CLAIMS_PRIMARY_ONLY = (
     "".join(f"variant{n}: set it aside\n" for n in (2, 4, 5, 6, 7, 8, 9)) + "analysis15: set it aside\n"
 )

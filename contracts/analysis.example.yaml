@@ -10,7 +10,6 @@ outcomes:
     id: O1
     text: Death from any cause within 90 days.
     rule:
-      kind: exists
       events:
         concepts:
         - domain: death
@@ -21,6 +20,7 @@ outcomes:
           start:
             anchor: time_zero
             inclusive: true
+      kind: exists
     binary: false
   found_by:
     supplies:
@@ -42,7 +42,6 @@ outcomes:
     text: Death from any cause within 90 days.
     unlinked_by_time: false
     rule:
-      kind: exists
       events:
         concepts:
         - domain: death
@@ -53,6 +52,7 @@ outcomes:
           start:
             anchor: time_zero
             inclusive: true
+      kind: exists
     start:
       anchor: time_zero
       inclusive: false
@@ -174,7 +174,6 @@ covariates:
   text: history of diabetes (ICD-10 E11)
   unlinked_by_time: false
   rule:
-    kind: exists
     events:
       concepts:
       - domain: diagnosis
@@ -187,6 +186,7 @@ covariates:
         end:
           anchor: time_zero
           inclusive: false
+    kind: exists
 subgroups: []
 variants:
   primary:
@@ -201,6 +201,9 @@ variants:
     strata: 5
     missing: indicator
     death: competing
+    folds: 10
+    caliper_scale: logit
+    calibrate: false
 choices:
 - topic: estimand
   value: ate

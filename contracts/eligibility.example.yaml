@@ -161,7 +161,6 @@ criteria:
   text: Warfarin in the 30 days before time zero
   unlinked_by_time: false
   rule:
-    kind: exists
     events:
       concepts:
       - domain: drug
@@ -179,6 +178,7 @@ criteria:
         end:
           anchor: time_zero
           inclusive: false
+    kind: exists
   if_unknown: pass
 - supplies:
   - concept:
@@ -205,7 +205,6 @@ criteria:
   text: History of liver disease (ICD-10 K70-K77)
   unlinked_by_time: false
   rule:
-    kind: exists
     events:
       concepts:
       - domain: diagnosis
@@ -219,4 +218,5 @@ criteria:
         end:
           anchor: time_zero
           inclusive: false
+    kind: exists
   if_unknown: pass

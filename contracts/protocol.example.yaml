@@ -94,7 +94,6 @@ criteria:
   order: 2
   text: Warfarin in the 30 days before time zero
   rule:
-    kind: exists
     events:
       concepts:
       - domain: drug
@@ -111,11 +110,11 @@ criteria:
         end:
           anchor: time_zero
           inclusive: false
+    kind: exists
 - id: E3
   order: 3
   text: History of liver disease (ICD-10 K70-K77)
   rule:
-    kind: exists
     events:
       concepts:
       - domain: diagnosis
@@ -129,6 +128,7 @@ criteria:
         end:
           anchor: time_zero
           inclusive: false
+    kind: exists
 outcomes:
 - horizon:
     amount: 90
@@ -137,13 +137,13 @@ outcomes:
   id: O1
   text: Death from any cause within 90 days.
   rule:
-    kind: exists
     events:
       concepts:
       - domain: death
         name: death
         codes: []
       records: []
+    kind: exists
   binary: false
 analysis:
   text: 'Cox model with inverse probability of treatment weights. Covariates: age; sex; most recent creatinine in the 48 hours
@@ -181,7 +181,6 @@ analysis:
       statistic: most_recent
   - name: history of diabetes (ICD-10 E11)
     rule:
-      kind: exists
       events:
         concepts:
         - domain: diagnosis
@@ -194,6 +193,7 @@ analysis:
           end:
             anchor: time_zero
             inclusive: false
+      kind: exists
   subgroups: []
   not_followed: []
 set_aside: []

@@ -209,6 +209,6 @@ def test_a_diagnosis_in_the_first_hours_of_a_stay_is_a_question(mimic):
         """,
         diagnoses_icd="subject_id | hadm_id | icd_code | icd_version\n1 | 11 | E119 | 10",
     )
-    study = mimic.start(include=["Diabetes (ICD-10 E11) in the 24 hours before time zero"], accept_defaults=True)
+    study = mimic.start(include=["Diabetes (ICD-10 E11) in the 24 hours before time zero"])
     assert "finds almost none" in question(study).text
     assert flags(answer(study, "the index admission too")) == {"I1": [T, F]}

@@ -1,7 +1,7 @@
 """What a definition says that a thing is called at the site, and intravenous fluids. Every row is invented."""
 
 import pytest
-from tiny import F, T, U, cohort, flags, protocol, question, report, warnings
+from tiny import F, T, U, cohort, flags, protocol, report, warnings
 
 from vtharness.catalog.boundary import for_agent
 from vtharness.contracts.concepts import Concept
@@ -104,8 +104,8 @@ def test_an_empty_arm_is_mended_by_an_answer_and_carriers_are_a_choice(mimic):
     arms = ("Balanced: buffered fluid given", "Saline: normal saline given")
     text = protocol(arms=arms) + '\n## Definitions\n- Buffered fluid: drugs named "Buffered Fluid"\n'
     study = mimic.start(text, accept_defaults=True)
-    asked = question(study)
-    assert asked.default is None and "Similar names there: BF." in asked.text and "BF" not in str(for_agent(asked))
+    asked = next(one for one in study.questions(answered=True) if one.topic.startswith("no match"))
+    assert "Similar names there: BF." in asked.text and "BF" not in str(for_agent(asked))
     study.answer({asked.id: 'definition: Buffered fluid: drugs named "BF"'})
     assert cohort(study) == {1: ("Balanced", EARLIER), 2: ("Saline", EARLIER)}
     (carriers,) = [one.question for one in study.revision.state.answered if one.question.topic.startswith("carriers")]

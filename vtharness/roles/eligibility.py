@@ -175,7 +175,9 @@ class _Planner:
                 is_mixed = len(self._coded_at_discharge(events)) < len(events.concepts)
                 ways = {} if is_mixed else {_EARLIER: BEFORE, _WITH_INDEX: Window(end=BEFORE.end, stay=_ALSO)}
                 ways[_AS_DATED] = window
-                window = ways[self._subject.choose(_IN_THE_STAY, _WHY[_IN_THE_STAY], list(ways))]
+                # A criterion that nobody meets shows in the attrition. Such a covariate would go unseen.
+                default = _AS_DATED if self._subject.role == "Eligibility" else None
+                window = ways[self._subject.choose(_IN_THE_STAY, _WHY[_IN_THE_STAY], list(ways), default)]
             elif window.bounds:
                 self._subject.note("time of a diagnosis", "the admission's discharge", "skill")
         return events.model_copy(update={"window": window})

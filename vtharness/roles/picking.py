@@ -24,7 +24,7 @@ def ask_of_no_match(
     why += unlisted or " Check its spelling or codes."
     if similar := dict.fromkeys(name for one in chosen for name in one.similar):
         why += f" Similar names there: {'; '.join(similar)}."
-    subject.choose("no match", why + advice(concept), (KEEP,), None if empty_arms else KEEP, concept.name)
+    subject.choose("no match", why + advice(concept), (KEEP,), KEEP, concept.name)
 
 
 def selectors(subject: Subject, concept: Concept, chosen: Sequence[Candidate]) -> list[Selector]:

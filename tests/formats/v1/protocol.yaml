@@ -152,6 +152,8 @@ analysis:
   subgroups: []
   not_followed: []
 set_aside: []
+replaced:
+  I1: Aged 40 or older
 background: []
 places:
   I1: Inclusion criteria

@@ -58,6 +58,7 @@ CLAIMS_ANSWERS = {
     ("lists", "list"): "Intracranial hemorrhage",
     ("time_zero", "which event"): "the first ever",
     ("arm1", "wording"): "1",
+    ("O1", "kind of stay"): NET_EVENT,
     ("O1", "history"): NET_EVENT,
     ("analysis", "wording"): "set it aside",
     ("passage5", "place"): "use the protocol's own list",

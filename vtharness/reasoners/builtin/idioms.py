@@ -15,6 +15,13 @@ _BASELINE = re.compile(
     r"(?i)\b(?:in|during|within) (?:the|a) (\w+)[- ](hour|day|week|month|year) (?:baseline|look-?back|pre-?index) "
     r"(?:period|window)(?=[,;.)]|$)"
 )
+_BARE_STAY = re.compile(
+    r"(?i)(?<!inpatient )(?<!index )\bhospitali[sz]ation\b(?! ?\(| or (?:an? )?(?:emergency|E[DR]))"
+)
+_STAYS = {
+    "an inpatient admission that starts that day": "hospital admission",
+    "an inpatient admission or emergency visit that starts that day": "hospitalization (inpatient or emergency visit)",
+}
 _COUNT = r"(?:at least |>= ?|≥ ?)?(\d|one|two|three)(?: or more)?"
 _SETTING = r"(inpatient|outpatient)(?: (?:diagnos[ie]s codes?|diagnos[ie]s|claims?|codes?))?"
 _APART = r"(?:,? (?:on (?:separate|different) (?:days|dates)|[\w >=≥-]{1,50}? (?:apart|of each other)))*"
@@ -28,7 +35,14 @@ _BY_SETTING = re.compile(
 
 def spelled_out(text: str, context: Context) -> str:
     text = _BASELINE.sub(r"in the \1 \2s before time zero", text)
-    return _with_population(_with_settings(text), context)
+    return _with_population(_with_settings(_with_kinds_of_stay(text, context)), context)
+
+
+def _with_kinds_of_stay(text: str, context: Context) -> str:
+    if not (context.is_outcome and _BARE_STAY.search(text) and re.search(r"(?i)\bsame[- ]day\b", text)):
+        return text
+    why = '"Hospitalization" on the same day often takes in emergency visits. The protocol may say so elsewhere.'
+    return _BARE_STAY.sub(_STAYS[context.chosen(Doubt(topic="kind of stay", text=why, options=tuple(_STAYS)))], text)
 
 
 def _with_settings(text: str) -> str:

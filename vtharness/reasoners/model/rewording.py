@@ -40,7 +40,7 @@ WORDINGS = {
     "outcome": (
         f"Primary outcome: first-ever {_STROKE} within 1 year",
         f"A primary diagnosis of {_STROKE}, with a 30-day washout",
-        f"A {_STROKE} or an {_INFARCTION}, all accompanied by same-day hospitalization",
+        f"A {_STROKE} or an {_INFARCTION}, all accompanied by a same-day hospital admission",
         f"A {_STROKE}, excluding patients with a prior outcome",
         "Bleeding (ICD-10 K92.2) plus hemoglobin below 7 g/dL, within 14 days, dated by the diagnosis",
         f"A {_STROKE} while on treatment, allowing gaps of up to 30 days, with a 7-day grace period and stockpiling",

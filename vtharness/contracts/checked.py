@@ -26,6 +26,9 @@ class Checked(Contract):
     criteria: tuple[CheckedCriterion, ...]
     outcomes: dict[str, str]
     analysis: str = ""
+    variants: dict[str, str] = {}
+    notes: dict[str, tuple[str, ...]] = {}
+    """By passage, other than a criterion: what its reading takes for granted."""
     questions: tuple[Question, ...]
     warnings: tuple[str, ...]
     background: tuple[str, ...]

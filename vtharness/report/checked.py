@@ -10,6 +10,8 @@ def in_words(found: Checked) -> str:
     design += [wrapped(found.time_zero, label="Time zero: ")] * bool(found.time_zero)
     design += [wrapped(meaning, label=f"{name}: ") for name, meaning in found.outcomes.items()]
     design += [wrapped(found.analysis, label="Analysis: ")] * bool(found.analysis)
+    design += [wrapped(meaning, label=f"Variant {name}: ") for name, meaning in found.variants.items()]
+    design += [wrapped(note, label=f"Note on {name}: ") for name, notes in found.notes.items() for note in notes]
     design += [wrapped(", ".join(found.background), label="Not read as rules: ")] * bool(found.background)
     blocks = ["\n".join(design)]
     for one in found.criteria:

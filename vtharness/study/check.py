@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from vtharness.catalog.boundary import Boundary
-from vtharness.contracts import design_words, endpoint_words, rules, words
+from vtharness.contracts import design_words, endpoint_words, rules, variant_words, words
 from vtharness.contracts.base import find
 from vtharness.contracts.checked import Checked, CheckedCriterion, Lack
 from vtharness.contracts.concepts import Concept
@@ -111,6 +111,8 @@ def check(protocol: str | PathLike[str], *, skills: Locations = (), codes: Locat
         criteria=tuple(_checked(entry, reading, taken, reasoner.language.terminology) for entry in entries),
         outcomes={one.id: endpoint_words.outcome(one) for one in reading.endpoints.outcomes},
         analysis=endpoint_words.analysis(reading.endpoints.analysis),
+        variants={one.name: variant_words.variant(one) for group in reading.variants.values() for one in group},
+        notes={name: tuple(one.notes) for name, one in reading.subjects.items() if one.notes and name not in as_rules},
         questions=tuple(question for subject in reading.subjects.values() for question in subject.questions),
         warnings=tuple(design_warnings(reading.time_zero, reading.all_arms, as_rules, "timestamp")),
         background=script.background,

@@ -94,7 +94,7 @@ def test_results_changes_counts_and_composites_are_dated_when_they_come_true(tin
         outcomes=[
             "Creatinine above 2 mg/dL within 30 days",
             "A rise in creatinine of at least 0.3 mg/dL within 48 hours, in the 30 days after time zero",
-            "At least 2 doses of warfarin given within 30 days",
+            "At least 2 doses of warfarin given in the 30 days after time zero",
             f"{BLEED} or creatinine above 2 mg/dL within 30 days",
             f"Both {BLEED} and creatinine above 2 mg/dL within 30 days",
         ]

@@ -1,4 +1,5 @@
 import json
+from importlib.resources import files
 
 import pytest
 from studies import AGE, document
@@ -88,3 +89,8 @@ def test_an_offered_code_list_names_its_origin(tmp_path):
     assert {one.status for one in found.criteria} == {"read"} and not found.questions
     assert "J45" in own and "model-labelled list" in own and "list from Quan 2005" in published
     assert "model-labelled list: atorvastatin" in drugs
+
+
+def test_variants_and_what_an_outcome_takes_for_granted_are_shown(cli):
+    shown = cli("check", files("vtharness.protocols") / "tutorial.md").out
+    assert "Variant Three years: every outcome's horizon is 1095 days" in shown and "Note on O1: " in shown

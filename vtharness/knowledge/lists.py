@@ -78,7 +78,7 @@ class Names:
         is_a_drug = key in self.drugs and (key not in self.measurements or key_of(self.drugs[key]) == key)
         if one.domain == "measurement" and is_of_the_site(one):
             return (Concept(domain="measurement", name=self.measurements.get(key, one.name), codes=one.codes),)
-        if one.drugs == (" ".join(words_of(one.name)),):
+        if _is_one_ingredient(one):
             return (Concept(domain="drug", name=one.drugs[0]),)
         if one.domain and one.domain not in ("drug", "measurement"):
             return (Concept(domain=one.domain, name=one.name, codes=one.codes),)
@@ -92,6 +92,11 @@ class Names:
         for code in one.codes:
             by_domain.setdefault(_DOMAINS.get(code.system, "coded"), []).append(code)
         return tuple(Concept(domain=domain, name=one.name, codes=tuple(codes)) for domain, codes in by_domain.items())
+
+
+def _is_one_ingredient(one: CodeList) -> bool:
+    """Under that ingredient's own name, so that it needs no class."""
+    return one.drugs == (" ".join(words_of(one.name)),)
 
 
 def is_of_the_site(one: CodeList) -> bool:
@@ -117,7 +122,7 @@ def with_lists(library: Library, lists: Sequence[CodeList]) -> Library:
     tests = {}
     for one in lists:
         concept, *_ = names.concepts(one)
-        if one.drugs == (concept.name,):
+        if _is_one_ingredient(one):
             continue
         if concept.domain == "drug" and is_of_the_site(one) and concept.name not in terms.classes:
             # So that its classes follow.

@@ -138,3 +138,12 @@ def test_names_take_the_shipped_codes_when_asked_or_those_of_an_outcome(tiny):
     study.answer({question(study).id: question(study).options[0]})
     read = study.contracts().protocol.analysis.covariates
     assert [one.rule.events.concepts[0].codes[0].first for one in read] == ["I10", "K922"]
+
+
+def test_an_outcome_that_is_set_aside_stays_so_when_its_name_gets_codes_elsewhere(tiny):
+    tiny.enrol(2)
+    study = tiny.start(outcomes=["Stroke within 90 days", "Stroke within 30 days"])
+    study.answer({"O2": "set it aside", "O1": "Stroke (ICD-10 I63) within 90 days"})
+    while asked := study.questions():
+        study.answer({one.id: one.default or one.options[0] for one in asked})
+    assert [one.id for one in study.contracts().protocol.outcomes] == ["O1"]

@@ -146,6 +146,10 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
         # Words that are asked for by name are no longer settled along with the other secondary parts.
         script = scripts.revised(script, question.about, question.words)
         return inputs.model_copy(update={"answers": kept, "script": script})
+    entry = _entry_of(script, question)
+    if entry and entry.part == "outcome" and option == SET_ASIDE and question.topic.startswith(CODES_FOR):
+        # It stays aside even when another passage comes to give the name codes.
+        inputs = _recorded(inputs, giving_up(entry))
     inputs = _recorded(inputs, Answer(question=question.model_copy(update={"covers": ()}), text=option))
     if option == folding.ASK_EACH:
         return inputs

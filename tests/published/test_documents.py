@@ -123,6 +123,7 @@ def primary(study, table):
 
 
 def check_questions(case):
+    print(f"\n{len(case.asked)} questions: {case.asked}")
     assert not case.study.questions()
     assert len(case.asked) <= MOST_QUESTIONS, case.asked
 

@@ -88,7 +88,7 @@ class _Walk(Collector):
             elif isinstance(block, Label):
                 self._section = self._section if self._headings.label in CLOSED else Section(block.topic, block.text)
             elif isinstance(block, Unplaced):
-                self._add("stray", block.text)
+                self._unplaced(block)
             elif isinstance(block, Table) and self._section.topic == "reporting":
                 self._add("background", "A table")
             elif isinstance(block, Table):
@@ -107,6 +107,12 @@ class _Walk(Collector):
                 self._headed_list(block.text, pending.take_items())
             else:
                 self._text(block, is_before_list)
+
+    def _unplaced(self, cell: Unplaced) -> None:
+        if cell.is_only_listed:
+            self._found.append(Found("background", "", Section("background", cell.text), self._headings.spot(0)))
+        else:
+            self._add("stray", cell.text, cell.doubt)
 
     def _cut_section(self, title: str, pending: Pending) -> bool:
         """Whether the section is of a kind that is cut as a whole."""

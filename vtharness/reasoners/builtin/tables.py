@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 
+from vtharness.contracts.outline import AMONG_CRITERIA
 from vtharness.documents.blocks import Block, Table, Text, plain_cell, read_blocks
 from vtharness.reasoners.builtin.arms import ROLE
+from vtharness.reasoners.builtin.columns import choose, sets_trial_beside_emulation
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, topic_of_heading, topic_of_label
 
 _ID = re.compile(r"(?:(?P<side>[IE])(?:C|NC|XC)?[- ]?)?\d{1,3}[.)]?|[a-z][.)]?", re.IGNORECASE)
@@ -12,7 +14,6 @@ _SHORT_SIDES = dict.fromkeys(("i", "in", "inc", "incl"), "inclusion") | dict.fro
     ("e", "ex", "exc", "excl", "out"), "exclusion"
 )
 _NUMBERING = re.compile(r"(?i)(?:no\.?|#|id|number|item)?")
-_SAME = re.compile(r"(?i)(?:the )?same(?: as [\w ]+)?\.?")
 _PLAIN_TITLES = frozenset(
     """criterion criteria inclusion exclusion reason reasons for of or and the definition defined as by description
     details detail specification wording statement text rule requirement condition name label item domain category
@@ -38,9 +39,12 @@ class Label:
 
 @dataclass
 class Unplaced:
-    """Text that may bear on the criteria, in a column that cannot be read with them."""
+    """Text that may bear on the study, in a column that cannot be read with the others."""
 
     text: str
+    doubt: str = ""
+    is_only_listed: bool = False
+    """Its text then names what is not read."""
 
 
 def as_blocks(table: Table, within: Topic) -> list[Block | Label | Unplaced]:
@@ -62,18 +66,27 @@ def as_blocks(table: Table, within: Topic) -> list[Block | Label | Unplaced]:
     named = set(topics[1:]) - {None}
     lists_arms = named <= {"arms"} and (within == "arms" or len(header) > 2)
     lists_criteria = named <= set(_SIDES) and len(header) > 2
-    if named and 2 * sum(map(bool, topics[1:])) >= len(rows) - 1 and not lists_arms and not lists_criteria:
+    lists_parts = 2 * sum(map(bool, topics[1:])) >= len(rows) - 1 and not lists_arms and not lists_criteria
+    if (named and lists_parts) or sets_trial_beside_emulation(header[1:]):
         blocks: list[Block | Label | Unplaced] = []
+        unread: dict[str, list[str]] = {}
         for row, page in zip(rows[1:], pages[1:], strict=True):
             label = plain_cell(row[0])
-            cell, extra = _specification(header[1:], row[1:])
             above = next((one.topic for one in reversed(blocks) if isinstance(one, Label)), within)
+            topic = _topic(label) or topic_of_heading(label) if label else above
+            choice = choose(header[1:], row[1:], topic in CRITERIA, (_topic(label) or above) in (*CRITERIA, *DESIGN))
+            cell = choice.cell
             if within == "outcome" and label and topic_of_label(header[0]) == within and not _topic(label):
                 blocks += [Label(within, ""), Text(f"{label}: {plain_cell(cell)}", "-", page=page)]
-                continue
-            blocks += _on_page(_cell(label, cell, above, not label or topics.count(_topic(label)) > 1), page)
-            if (_topic(label) or above) in (*CRITERIA, *DESIGN):
-                blocks += map(Unplaced, extra)
+            else:
+                blocks += _on_page(_cell(label, cell, above, not label or topics.count(_topic(label)) > 1), page)
+            lead = f"{AMONG_CRITERIA} " * (topic in CRITERIA)
+            blocks += [Unplaced(text, doubt and lead + doubt) for text, doubt in choice.asked]
+            for title in choice.unread:
+                unread.setdefault(title, []).append(label)
+        for title, labels in unread.items():
+            where = "; ".join(dict.fromkeys(filter(None, labels)))
+            blocks.append(Unplaced(f'the column "{title}"' + f" ({where})" * bool(where), is_only_listed=True))
         return [*blocks, Label(within, "")]
     items = [_row(header, [plain_cell(cell) for cell in row], within) for row in rows[1:]]
     sides = {side for title in header for side in _SIDES if re.search(rf"(?i){side[:5]}", title)}
@@ -98,15 +111,6 @@ def _is_header(cells: list[str], within: Topic) -> bool:
 
 def _on_page(blocks: list[Block | Label], page: int) -> list[Block | Label]:
     return [replace(one, page=page) if isinstance(one, Text) else one for one in blocks]
-
-
-def _specification(titles: list[str], cells: list[str]) -> tuple[str, list[str]]:
-    """The cell to read, and any other that might matter. Beside a target trial's column, its emulation is read."""
-    said = [(title, cell) for title, cell in zip(titles, cells, strict=False) if cell and not _SAME.fullmatch(cell)]
-    said = [(title, cell) for title, cell in said if not _is_commentary(title)] or said
-    if said and re.search(r"(?i)emulat|observational|implement", said[-1][0]):
-        return said[-1][1], []
-    return said[0][1] if said else "", [cell for _, cell in said[1:]]
 
 
 def _topic(label: str) -> Topic | None:

@@ -5,7 +5,7 @@ from reasoners.test_criteria import REASONER
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Code, Concept
-from vtharness.contracts.protocol import AtEvent
+from vtharness.contracts.protocol import AtEvent, Landmark
 from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.reasoners.briefs import USE_THE_LIST, Brief, Doubt, ReadTask, Setting
 from vtharness.reasoners.builtin.examples import BY_CUE
@@ -257,3 +257,25 @@ def test_an_arm_is_offered_without_its_remark():
 @pytest.mark.parametrize("example", BY_CUE.values())
 def test_the_wordings_that_questions_suggest_are_read(example):
     assert not isinstance(read("inclusion", example, FIRST_USE), Doubt)
+
+
+def test_a_landmark_may_follow_the_first_dose_of_a_named_drug():
+    reading = read("time_zero", "12 hours after the first dose of propofol.")
+    doses = rules.Events(concepts=(Concept(domain="drug", name="propofol"),), records=("given",))
+    assert reading.time_zero == Landmark(anchor=doses, after=Duration(amount=12, unit="hours"))
+    assert not reading.mentions
+    for words in ("Within 12 hours after the first dose of propofol", "12 hours after the first dose of either drug"):
+        assert isinstance(read("time_zero", words), Doubt)
+
+
+@pytest.mark.parametrize(
+    "words", ["The first injection of any of the three drugs", "The first infusion of either drug"]
+)
+def test_a_route_in_time_zero_is_not_dropped_unasked(words):
+    assert read("time_zero", words, picks=read("time_zero", words).options) == read(
+        "time_zero", "The first dose of either drug"
+    )
+
+
+def test_the_other_study_drugs_may_be_several():
+    assert read("exclusion", "Any of the other study drugs before time zero", FIRST_USE).rule.events.other_arm

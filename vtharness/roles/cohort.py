@@ -49,7 +49,8 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     supplies = supplier.supplies(arms) + of_anchor.supplies(design)
     anchor = None if isinstance(design, FirstUse) else design.anchor
     timing = [anchor] if anchor else [arm.events for arm in arms]
-    bindings = [binding for events in timing for _, binding in supplier.chosen(events)]
+    timed = [one for events in timing for one in (of_anchor if anchor else supplier).chosen(events)]
+    bindings = [binding for _, binding in timed]
     clock = coarsest([binding.clock for binding in bindings])
     treated = [binding for arm in arms for _, binding in supplier.chosen(arm.events)]
     if uses_hours(design) and coarsest([binding.clock for binding in bindings + treated]) == "date":
@@ -66,7 +67,7 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
         raise of_zero.block(
             "anchor", "A computed value cannot anchor time zero, because it needs the age at time zero."
         )
-    is_proposed = any(one.binding in grounding.proposed for events in timing for one, _ in supplier.chosen(events))
+    is_proposed = any(one.binding in grounding.proposed for one, _ in timed)
     for topic, field in (("patient", "patient"), ("time", "time")):
         columns = (
             f"{binding.table}.{binding.fields[field]}"

@@ -11,6 +11,7 @@ from vtharness.contracts.grounding import Candidate, Grounding, Scale
 from vtharness.contracts.plans import Feed, Supply
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
+from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.roles import picking
 from vtharness.roles.anchoring import Anchoring
 from vtharness.roles.cells import LEAVE_OUT, CellReader
@@ -24,6 +25,12 @@ T = TypeVar("T")
 _NO_COINCIDENCE = 20
 _EACH, _DAILY = "one dose", "a day"
 _ITSELF, _WITHOUT = "use the concept alone", "go on without it"
+_RUNNING, _RECENT = "a dose that is running at time zero", "a recent dose"
+_AT_TIME_ZERO = Window(start=ON_OR_BEFORE.end, end=ON_OR_BEFORE.end, holds="any_part")
+_RECEIVING = (
+    "It asks for doses given at time zero. Only an infusion lasts: a tablet or an injection is one moment, and needs "
+    'a look-back, which is asked next. For an order that covers time zero, write "on" in place of "receiving".'
+)
 _RECORD = (
     "It does not say whether {drugs} must have been given or only ordered, and this site records both. "
     "An order is not always followed by a dose."
@@ -52,6 +59,9 @@ class Supplier:
                     why = "Current use can be read from more than one kind of record at this site."
                     record = self._subject.choose("record", why, lasting) if len(lasting) > 1 else lasting[0]
                     return events.model_copy(update={"records": (record,)})
+            if events.ongoing and not events.era and events.records == ("given",) and self._has_infusions(events):
+                if self._subject.choose("doses at time zero", _RECEIVING, (_RUNNING, _RECENT)) == _RUNNING:
+                    return events.model_copy(update={"ongoing": False, "window": _AT_TIME_ZERO})
             if not offered or any(set(events.records) & set(records) for records, _ in offered):
                 if any(len(records) > 1 for records, _ in offered):
                     self._subject.note("record", "this site does not tell orders from doses", "skill")
@@ -72,6 +82,9 @@ class Supplier:
             return events.model_copy(update={"records": (record,)})
 
         return rewrite(rewrite(part, Events, settled), Dose, self._with_basis)
+
+    def _has_infusions(self, events: Events) -> bool:
+        return any("end" in binding.fields and binding.records == ("given",) for _, binding in self.chosen(events))
 
     def _with_basis(self, dose: Dose) -> Dose:
         if dose.per:

@@ -26,6 +26,23 @@ _TIED_ANCHOR = re.compile(
     r"(?i)(?:(?!first|within).)*\b(?:hours?|days?|weeks?) after (?:the )?first "
     r"(?P<event>[^,;]+ (?:same|after an?y?|with an? (?:primary )?diagnosis) [^;]+?)\.?"
 )
+_DOSE_ANCHOR = re.compile(
+    r"(?i)(?:(?!first|within).)*\b(?:hours?|days?|weeks?|months?) after (?:the |their )?first "
+    r"(?P<event>(?:dose|administration|order|prescription|dispensing) (?:of|for) [^,;]+?)\.?"
+)
+_INJECTION = re.compile(
+    r"(?i)(?<=\bfirst )(?:injection|infusion)(?:(?: or |/)(?:injection|infusion))?"
+    r"(?= of (?:either|any|one of|(?:the|a) study)\b)"
+)
+_ANY_DOSE = "the first dose that counts for an arm"
+
+
+def with_plain_dose(text: str, context: Context) -> str:
+    """A route belongs to the arms, so "the first injection of either drug" cannot add one."""
+    if found := _INJECTION.search(text):
+        why = f'"{found[0]}" may leave out other routes. If it does, write the route in each arm too.'
+        context.chosen(Doubt(topic="route of the first dose", text=why, options=(_ANY_DOSE,)))
+    return _INJECTION.sub("dose", text)
 
 
 def with_plain_tie(text: str, context: Context) -> str:
@@ -51,12 +68,26 @@ def in_the_first(kind: str) -> rules.Truth:
 
 
 def with_tied_anchor(sentence: str, language: Language, context: Context) -> list[Word]:
-    """A sentence's words. A landmark's event that is tied to another is one of them."""
+    """A sentence's words. A landmark's event is one of them, if it is tied to another or is a named drug's dose."""
     text, words = normalised(sentence), language.words(sentence)
     if found := _TIED_ANCHOR.fullmatch(text):
         with suppress(Unread):
             rule = read_criterion(found["event"], "inclusion", language, context).rule
             if isinstance(rule, rules.Exists) and rule.events.near and not rule.events.window:
-                start, end = found.span("event")
-                return [*(one for one in words if one.end <= start), Word("EVENT", rule.events, "event", start, end)]
+                return _ending_in(words, rule.events, *found.span("event"))
+    if found := _DOSE_ANCHOR.fullmatch(text):
+        with suppress(Unread):
+            rule = read_criterion(found["event"], "inclusion", language, context).rule
+            if isinstance(rule, rules.Exists) and _is_of_named_drugs(rule.events, language.words(found["event"])):
+                return _ending_in(words, rule.events, *found.span("event"))
     return words
+
+
+def _is_of_named_drugs(events: rules.Events, words: list[Word]) -> bool:
+    is_plain = events == rules.Events(concepts=events.concepts, records=events.records, labels=events.labels)
+    is_named = all(one.type != "STUDY_DRUG" for one in words)
+    return is_plain and is_named and all(one.domain == "drug" for one in events.concepts)
+
+
+def _ending_in(words: list[Word], events: rules.Events, start: int, end: int) -> list[Word]:
+    return [*(one for one in words if one.end <= start), Word("EVENT", events, "event", start, end)]

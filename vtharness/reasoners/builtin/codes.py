@@ -15,7 +15,7 @@ _SYSTEM = re.compile(
          | (?P<ICD10CM>ICD[- ]?10(?:[- ]?CM)?) | (?P<ICD9CM>ICD[- ]?9(?:[- ]?CM)?)
          | (?P<SNOMED>SNOMED(?:[- ]?CT)?|SCTID) | (?P<LOINC>LOINC) | (?P<RxNorm>RxNorm|RxCUI)
          | (?P<OMOP>(?:OMOP|OHDSI)(?:[ ](?:standard|condition|drug|procedure|measurement|visit))?(?:[ ]concepts?)?
-            (?:[ _]ids?)?|(?<!SNOMED[ ])(?<!CT[ ])(?<!RxNorm[ ])(?<!LOINC[ ])concept[ _]?ids?)
+            (?:[ _]ids?)?|(?<!SNOMED[ ])(?<!CT[ ])(?<!RxNorm[ ])(?<!LOINC[ ])concept(?:[ _]?ids?|s)?)
          | (?P<CPT4>CPT(?:-?4)?) | (?P<local>item[ ]?id|item|local))
         (?![\w])(?:[ ](?:diagnosis|codes?|concept[ ]codes?|concepts?(?![ ]id)|prefix(?:es)?|categor(?:y|ies)|chapter))*
         (?:[ ](?:(?:beginning|starting)(?:[ ]with)?|in[ ]the[ ]range|range|from|in|of))?[ ]?[:=]?[ ]?""",

@@ -230,8 +230,8 @@ def _landmark_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> Landmark
         raise Unread(anchors.DOSE_OR_LANDMARK)
     if is_vague or stated.keys() - {"landmark", "anchor", "period"} or "anchor" not in stated or names_a_dose:
         raise Unread(
-            'A landmark is a fixed time after a first admission, diagnosis or procedure, as in "24 hours after '
-            'the first ICU admission".'
+            "A landmark is a fixed time after a first admission, diagnosis, procedure or dose of a named drug, as in "
+            '"24 hours after the first ICU admission".'
         )
     return Landmark(anchor=stated["anchor"], after=stated["landmark"], period=stated.get("period"))
 
@@ -258,7 +258,7 @@ def _first_use_of(stated: dict[str, Any], clauses: Sequence[_Clause]) -> FirstUs
 
 def read_time_zero(text: str, language: Language, context: Context) -> TimeZeroReading:
     """Each line is a sentence. One that begins with `NOTE` stands elsewhere in the document, and cannot define it."""
-    lines = filter(str.strip, text.split("\n"))
+    lines = filter(str.strip, anchors.with_plain_dose(text, context).split("\n"))
     said = [(one, not line.startswith(NOTE)) for line in lines for one in sentences(line.removeprefix(NOTE))]
     found = _Design(language, context)
     for sentence, defines in said:

@@ -93,9 +93,11 @@ def events_of(context: Context, clause: Clause, things: Sequence[Thing], window:
         raise Misfit
     # An arm has no window, and "patients on warfarin" there are those who start it.
     ongoing = bool(window) and is_current_use(clause)
+    # In "currently on a dose of 5 mg", the dose is that of the order.
+    is_a_strength = ongoing and bool(clause.marks & {"countable", "dosage"})
     return rules.Events(
         concepts=concepts,
-        records=records(clause.marks - ({"received"} if ongoing else set())) if is_drug else (),
+        records=records(clause.marks - ({"received"} if is_a_strength else set())) if is_drug else (),
         window=window,
         ongoing=ongoing,
         other_arm=any(thing.name == OTHER_DRUG for thing in things),
@@ -165,6 +167,8 @@ def offer_of_lists(terms: Terminology, names: Sequence[str], topic: str) -> Doub
         f'"{name}" has no codes. Use this {terms.list_origin(name)}: {code_words.codes(terms.suggested_codes(name))}.'
         for name in names
     ]
+    if any(code.system == "ICD10PCS" for name in names for code in terms.suggested_codes(name)):
+        offers.append("Where the site also charts a procedure with its time, the list brings those records in.")
     return Doubt(topic=topic, text=f"{' '.join(offers)} Or give your own. {HOW_TO_ADD_CODES}", options=(USE_THE_LIST,))
 
 

@@ -15,6 +15,11 @@ _BASELINE = re.compile(
     r"(?i)\b(?:in|during|within) (?:the|a) (\w+)[- ](hour|day|week|month|year) (?:baseline|look-?back|pre-?index) "
     r"(?:period|window)(?=[,;.)]|$)"
 )
+_LENGTH = r"\d+ (?:minute|hour|day|week|month|year)s?"
+_FROM_ZERO = re.compile(
+    rf"(?i)\b(?:in|during) the ({_LENGTH}) (?:starting )?from (time zero|the index date)(?=[,;.)]|$)"
+)
+_SHARED_SIDE = re.compile(rf"(?i)\b(from {_LENGTH})( to {_LENGTH} (before|prior to) )")
 _BARE_STAY = re.compile(
     r"(?i)(?<!inpatient )(?<!index )\bhospitali[sz]ation\b(?! ?\(| or (?:an? )?(?:emergency|E[DR]))"
 )
@@ -35,6 +40,9 @@ _BY_SETTING = re.compile(
 
 def spelled_out(text: str, context: Context) -> str:
     text = _BASELINE.sub(r"in the \1 \2s before time zero", text)
+    text = _SHARED_SIDE.sub(r"\1 before\2", text)
+    if context.side:
+        text = _FROM_ZERO.sub(r"from \2 to \1 after \2", text)
     return _with_population(_with_settings(_with_kinds_of_stay(text, context)), context)
 
 

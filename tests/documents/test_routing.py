@@ -61,3 +61,52 @@ def test_each_row_of_a_table_of_outcomes_is_one(cut):
 def test_a_heading_over_two_parts_is_no_question_and_a_footnote_joins_no_sentences(cut, mark):
     text = f"Men were excluded (varied in a sensitivity analysis).{mark} The outcome was gout."
     assert [part for part, _ in cut(f"## Cardiac eligibility and outcomes\n{text}")] == ["exclusion", "outcome"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_asked"),
+    [
+        ("We contrast warfarin to heparin, heparin to aspirin and warfarin to aspirin.", True),
+        ("All pairwise comparisons are made.", True),
+        ("We contrast warfarin to aspirin and heparin to aspirin.", False),
+        ("Participants will also be split by care setting.", True),
+        ("We stratify the cohort by region.", True),
+        ("Evidence in such patients is limited.", False),
+    ],
+)
+def test_what_the_design_says_and_the_study_does_not_do_is_asked(cut, sentence, is_asked):
+    found = cut(f"- C: aspirin given\n\n## Study design\n{sentence}")
+    assert found[1:] == [("stray", sentence)] * is_asked
+
+
+def test_the_start_of_cohort_entry_is_time_zero(cut):
+    sentence = "Cohort entry starts with the initiation of therapy."
+    assert cut(f"## Study population\n{sentence}") == [("time_zero", sentence)]
+
+
+def test_calibration_is_analysis_and_a_title_is_no_outcome(cut):
+    sentence = "Their estimates are used to compute calibrated intervals."
+    found = cut(f"## Analysis\nNegative controls: gout. {sentence}\n\nDescriptive statistics")
+    assert found == [("outcome", "Negative control outcome: gout."), ("analysis", sentence)]
+
+
+def test_a_lead_in_is_one_outcome_with_the_lines_after_it(cut):
+    lines = ["The outcome is either:", "Stroke:", "Concept set:", "ICD-10 I63", "Embolism:", "ICD-10 I74"]
+    whole = "The outcome is either:\n  - Stroke:\n    - ICD-10 I63\n  - Embolism:\n    - ICD-10 I74"
+    assert cut("## Outcomes\n" + "\n\n".join(lines)) == [("outcome", whole)]
+
+
+def test_numbered_cohorts_are_one_question(cut):
+    lines = ["Gout cohort", "Cohort #1: men with gout", "Age over 50", "Cohort #2: women with gout", "Age over 60"]
+    found = cut("## Inclusion criteria\n" + "\n\n".join(["Adults", *lines, "No prior stroke"]))
+    whole = "\n  - ".join(["Cohorts:", *lines])
+    assert found == [("inclusion", "Adults"), ("stray", whole), ("inclusion", "No prior stroke")]
+
+
+@pytest.mark.parametrize(
+    ("end", "kept"),
+    [("stroke.12", "stroke."), ("stroke (any).3,7–9", "stroke (any).")]
+    + [(end, end) for end in ("code I63.9", "code (I63).9", "INR over 1.5", "INR of approx.5", "file a.codes.12")],
+)
+def test_reference_numbers_end_a_paragraph_and_codes_stay(cut, end, kept):
+    assert cut(f"## Exclusion criteria\n- Any record of {end}") == [("exclusion", f"Any record of {kept}")]

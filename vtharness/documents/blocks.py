@@ -42,6 +42,11 @@ _CITED = re.compile(
     rf"(?<=[a-z]{{4}}|...\))\.(?:{_NUMBERS}(?= [A-Z][a-z ])"
     rf"|(?:\[{_NUMBERS}\]|<sup>{_NUMBERS}</sup>|\^{_NUMBERS}\^?)(?= [A-Z]|$))"
 )
+# At a paragraph's end no capital confirms it, so it must close a sentence, and follow nothing that a number continues.
+_CITED_LAST = re.compile(rf"(?<=[a-z]{{4}}|..[^\d\s]\))\.{_NUMBERS}$")
+_TAKES_A_NUMBER = re.compile(
+    r"(?i)(?:\b(?:approx|codes?|item|version|table|figure|section|than|below|least)|[./_]\w+)$"
+)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?<=[^\s.])[.!?]\s+(?=[A-Z(\d])")
 
 
@@ -155,6 +160,12 @@ def _cell(content: str) -> str:
 def _inline(text: str) -> str:
     """Without markup. Struck-out text is deleted text."""
     text = _CITED.sub(".", re.sub(r"(?<=\S) ?\[\^[\w-]+\]", "", text))
+    if (
+        (cited := _CITED_LAST.search(text))
+        and text.count(" ") > 2
+        and not _TAKES_A_NUMBER.search(text[: cited.start()])
+    ):
+        text = text[: cited.start() + 1]
     if not _MAY_BE_MARKUP.search(text):
         return " ".join(text.split())
     text = re.sub(r"<sup>(\d+)</sup>", r"^\1", text).replace("<u>></u>", "≥").replace("<u><</u>", "≤")

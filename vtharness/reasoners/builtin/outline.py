@@ -34,6 +34,7 @@ from vtharness.reasoners.builtin.titles import (
 
 _ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
 _NOTED = re.compile(r"(?P<lead>.+?)(?P<colon>:)? \((?i:note)(?::| that)? (?P<note>[^()]+)\)(?(colon):?|:)")
+_DESCRIPTIVE = re.compile(r"(?i)descriptive (?:analys[ie]s|statistics) ?:?")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
 
 
@@ -97,6 +98,8 @@ class _Walk(Collector):
                 self._add("stray" if self._section.topic in CRITERIA else "background", "A picture", _PICTURE)
             elif opens_a_list and lines.heads_endpoints(block.text, self._words, self._section.topic, self._label):
                 self._endpoint_list(block.text, pending)
+            elif self._section.topic in ENDPOINTS and not block.marker and _DESCRIPTIVE.fullmatch(block.text):
+                self._section = Section("analysis", block.text.strip(" :"))
             elif self._headings.label in CLOSED:
                 self._item(block) if block.marker else self._prose(block.text * (not topic_of_label(block.text)))
             elif opens_a_list and routing.is_of_another_analysis(sentences(block.text)[-1], self._words):

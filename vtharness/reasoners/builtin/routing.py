@@ -29,6 +29,10 @@ _DEFINES_ZERO = re.compile(
     rf"|\({_ZERO}\)|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
     re.IGNORECASE,
 )
+_ENTRY_BEGINS = re.compile(
+    r"(?i)(?:the )?cohort entry (?:will |shall )?(?:begins?|began|starts?|started|occurs?|occurred) "
+    r"(?:with|at|(?:up)?on|when) "
+)
 _DEFINES_OUTCOME = re.compile(
     r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will|was|were)"
 )
@@ -108,7 +112,7 @@ def is_of_another_analysis(sentence: str, words_of: Callable[[str], Sequence[Wor
 
 
 def defines_zero_outright(sentence: str) -> bool:
-    return bool(_DEFINES_ZERO.search(sentence))
+    return bool(_DEFINES_ZERO.search(sentence) or _ENTRY_BEGINS.match(sentence))
 
 
 def is_of_people(sentence: str) -> bool:
@@ -233,6 +237,8 @@ def route(sentence: str, words: Sequence[Word], topic: Topic, is_inline: bool) -
 
 def _defines_time_zero(sentence: str, words: Sequence[Word], topic: Topic) -> bool:
     types = {word.type for word in words}
+    if _ENTRY_BEGINS.match(sentence) and topic not in ("outcome", "analysis") and not re.search(r"\d{4}", sentence):
+        return True
     if topic in ("inclusion", "exclusion", "outcome", "analysis") or (topic in CRITERIA and frames.sides(words)):
         return False
     if _DEFINES_ZERO.search(sentence) and types & {"FIRST", "WHICHEVER", "NUMBER", "MARK", "WHEN_OF"}:

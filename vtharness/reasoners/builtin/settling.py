@@ -14,10 +14,12 @@ from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, Spent, allowing, spend
 from vtharness.reasoners.builtin.endpoints import several_outcomes
 from vtharness.reasoners.builtin.found import Found
+from vtharness.reasoners.builtin.gathering import gathered
 from vtharness.reasoners.builtin.glossary import mentions, split_definition
 from vtharness.reasoners.builtin.labelling import is_under_a_plural, labelled
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lines import Words, may_be_a_remark
+from vtharness.reasoners.builtin.overlooked import with_overlooked_asked
 from vtharness.reasoners.builtin.restating import with_printed_cohorts
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.sections import by_rank
@@ -60,11 +62,11 @@ _SIDES = ("inclusion", "exclusion")
 
 def settled(title: str, found: list[Found], language: Language) -> Outline:
     words = language.words
-    found = with_printed_cohorts(_with_remarks_settled(found))
+    found = with_printed_cohorts(gathered(_with_remarks_settled(found)))
     found = with_definitions_settled(_without_arm_details(found), words)
     found = _with_abbreviations(found)
-    found = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
-    found = sent_home(found, words)
+    routed = [replace(one, route=_route(found, place, words)) for place, one in enumerate(found)]
+    found = sent_home(with_overlooked_asked(found, routed, words), words)
     for part in (*_SIDES, "arm", "time_zero", "outcome"):
         found = _without_rivals(found, part)
     found = _with_outcomes_apart(labelled(_with_start_of_follow_up(found)), language)
@@ -102,6 +104,8 @@ def _with_remarks_settled(found: list[Found]) -> list[Found]:
             one = replace(one, route="outcome", text=f"{rank} outcome: {one.text}")
         elif one.route == "outcome" and not (has_primary or one.label) and _TAGGED_PRIMARY.match(one.text):
             one = replace(one, text=f"Primary outcome: {one.text}")
+        elif one.route == "outcome" and _is_of_calibration(one):
+            one = replace(one, route="analysis")
         elif one.route == "variant" and _ANNOUNCES.fullmatch(one.text):
             one = replace(one, route="background")
         elif one.route == "analysis" and one.is_of_another_analysis and not routing.names_a_contrast(one.text):
@@ -120,6 +124,13 @@ def _with_remarks_settled(found: list[Found]) -> list[Found]:
             one = replace(one, route="analysis" if counts else "background")
         settled.append(one)
     return settled
+
+
+def _is_of_calibration(one: Found) -> bool:
+    """A sentence that also lists controls, after a colon or in brackets, stays with the outcomes."""
+    is_a_sentence = re.search(r"(?i)\b(?:will|is|are|was|were|we)\b", one.text) and not re.search(r"[:(\n]", one.text)
+    calibrates = _CALIBRATES.search(one.text) or (one.label.startswith("Negative") and "calibrat" in one.text)
+    return bool(is_a_sentence and calibrates)
 
 
 def _with_abbreviations(found: list[Found]) -> list[Found]:

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers
@@ -29,8 +30,12 @@ def _progress(stage: str) -> None:
     print(printable(f"{stage}..."), file=sys.stderr, flush=True)
 
 
+def _resources(arguments: Namespace) -> dict[str, Any]:
+    return {name: vars(arguments).get(name) for name in ("threads", "memory_limit", "timeout")}
+
+
 def _study(arguments: Namespace) -> Study:
-    return Study(arguments.study, progress=_progress)
+    return Study(arguments.study, progress=_progress, **_resources(arguments))
 
 
 def _name(study: Study) -> str:
@@ -132,7 +137,7 @@ def check(arguments: Namespace) -> int:
 
 def run(arguments: Namespace) -> int:
     options = ("source", "out", "skills", "reasoner", "knowledge", "accept_defaults", "answers", "refresh", "by", "why")
-    given = {name: getattr(arguments, name) for name in options}
+    given = {name: getattr(arguments, name) for name in options} | _resources(arguments)
     study = Study.run(arguments.protocol, codes=arguments.codes, blind=arguments.blind, progress=_progress, **given)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(study, arguments.by)

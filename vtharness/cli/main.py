@@ -146,8 +146,16 @@ def _parser() -> argparse.ArgumentParser:
     command("mcp", "serve briefs to any agent over MCP, on standard input and output", of_study=False).add_argument(
         "folder", nargs="?", default=".", metavar="FOLDER", help="a study, or a folder of studies (default: this one)"
     )
+    for name in ("run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
+        _add_resources(commands.choices[name])
     benchmark.add_commands(command)
     return parser
+
+
+def _add_resources(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+    command.add_argument("--memory-limit", metavar="SIZE", help="such as 2GB; past it, queries spill to disk")
+    command.add_argument("--timeout", type=float, metavar="SECONDS", help="cancel a statement that runs longer")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.resources import UNLIMITED, Resources
 from vtharness.sources import cells, duck_catalog, files
 from vtharness.sources.engine import Column, Table
 
@@ -27,7 +28,7 @@ class _Table:
 
 
 class DuckEngine:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, resources: Resources = UNLIMITED) -> None:
         if not path.exists():
             raise InputError(f"The source {path} does not exist.")
         self._path = path.resolve()
@@ -40,9 +41,8 @@ class DuckEngine:
         self._originals: dict[Path, Path] = {}
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self._db = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
+            config=resources.duckdb_settings
+            | {
                 "temp_directory": self._spill.name,
                 "preserve_insertion_order": False,
                 # Each criterion adds a join to the one statement.

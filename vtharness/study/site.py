@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from vtharness import sources
 from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import digest
 from vtharness.contracts.questions import AnswerFile
@@ -24,6 +23,7 @@ from vtharness.reasoners.names import reasoner_named
 from vtharness.roles.definitions import with_definitions
 from vtharness.roles.interpret import script_of
 from vtharness.roles.loop import Loop, Subject
+from vtharness.sources import Access
 from vtharness.sources.engine import Engine
 from vtharness.study.answers import with_saved
 from vtharness.study.derive import Progress, derive, halted
@@ -83,9 +83,9 @@ def builtin_for(sections: tuple[Section, ...]) -> BuiltinReasoner:
 
 
 @contextmanager
-def open_site(source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
+def open_site(access: Access, source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
     """With no pack named, the shipped one that describes the source is used."""
-    with closing(sources.connect(source)) as engine:
+    with closing(access.connect(source)) as engine:
         chosen = tuple(named) or (
             packs.recognise(
                 lambda table, column: column in (engine.columns(table) or ()), None if needs_pack else packs.BASE_PACK

@@ -44,7 +44,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
             inputs = inputs.model_copy(update={"codes": lists.read_files(inputs.codes.paths, library)})
             if inputs.codes == state.inputs.codes:
                 changed.pop()
-        with open_site(inputs.source, inputs.packs) as site:
+        with open_site(workspace.access, inputs.source, inputs.packs) as site:
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
             if changed:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -14,9 +15,10 @@ from sqlglot import exp
 from vtharness.compiler.products import PRODUCTS, compile_products
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
+from vtharness.sources import Access
 from vtharness.study import findings, patients, variant_tables
 from vtharness.study.copies import COPIES
-from vtharness.study.workspace import SETTINGS, Workspace
+from vtharness.study.workspace import Workspace
 
 _SCHEMA = f"""
 CREATE SCHEMA record; CREATE SCHEMA results;
@@ -26,17 +28,18 @@ CREATE TABLE record.approvals (content TEXT NOT NULL);
 CREATE TABLE record.memo (key TEXT NOT NULL, value TEXT NOT NULL);
 """
 _MARK = ".vtharness"
+_LAYOUT: dict[str, Any] = {"storage_compatibility_version": "v1.4.0", "default_block_size": 65536}
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, access: Access | None = None) -> None:
+        self.folder, self.access = folder, access or Access()
         self.file = folder / "study.duckdb"
         self._own = folder / _MARK
 
     def reading(self, may_read_source: bool = True) -> Workspace:
         self._require_study()
-        return Workspace(self.file, may_read_source)
+        return Workspace(self.file, may_read_source, self.access)
 
     def revising(self) -> AbstractContextManager[Workspace]:
         """Like `writing`, for a study that must exist already."""
@@ -64,7 +67,7 @@ class Store:
                 f"Another command is changing {self.folder}. Wait for it to finish, then try again."
             ) from None
         try:
-            with Workspace(self.file) as workspace:
+            with Workspace(self.file, access=self.access) as workspace:
                 yield workspace
         finally:
             shutil.rmtree(self._own / "draft", ignore_errors=True)
@@ -111,9 +114,7 @@ class Store:
     ) -> None:
         if workspace.exists:
             shutil.copyfile(self.file, file)
-        with duckdb.connect(
-            file, config=SETTINGS | {"storage_compatibility_version": "v1.4.0", "default_block_size": 65536}
-        ) as db:
+        with duckdb.connect(file, config=self.access.resources.duckdb_settings | _LAYOUT) as db:
             db.execute("SET enable_progress_bar = false; BEGIN" + ("" if workspace.exists else ";" + _SCHEMA))
             for key, rows in workspace.fresh_tables.items():
                 db.register("fresh", rows)

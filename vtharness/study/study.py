@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
 from vtharness.contracts.findings import Findings, Sensitivity
 from vtharness.contracts.questions import Question
+from vtharness.contracts.resources import Resources
 from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Revision, State, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
@@ -44,16 +46,26 @@ def _quiet(_stage: str) -> None:
 class Study:
     """A study folder. It holds nothing open between calls, so several may be used at once."""
 
-    def __init__(self, path: Location, *, progress: Progress = _quiet) -> None:
-        self.path = Path(path)
-        self._store, self._progress = Store(self.path), progress
+    def __init__(
+        self,
+        path: Location,
+        *,
+        progress: Progress = _quiet,
+        source: object = None,
+        threads: int | None = None,
+        memory_limit: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """`source` is the study's own again, where that takes a password or a session."""
+        self.path, self._progress = Path(path), progress
+        self._store = Store(self.path, sources.Access(Resources(threads, memory_limit, timeout), source))
 
     @classmethod
     def run(
         cls,
         protocol: Location,
         *,
-        source: Location,
+        source: object,
         out: Location,
         skills: Sequence[Location] = (),
         codes: Location | Sequence[Location] | None = None,
@@ -66,6 +78,9 @@ class Study:
         by: str | None = None,
         why: str | None = None,
         progress: Progress = _quiet,
+        threads: int | None = None,
+        memory_limit: str | None = None,
+        timeout: float | None = None,
     ) -> "Study":
         """Makes the study, or revises it if `out` is one. It may end with open `questions`, or with a `brief`.
 
@@ -76,9 +91,10 @@ class Study:
             raise InputError(
                 f'There is no knowledge policy "{knowledge}". Use one of: {", ".join(get_args(Knowledge))}.'
             )
-        study, path = cls(out, progress=progress), Path(protocol).resolve()
+        study = cls(out, progress=progress, source=source, threads=threads, memory_limit=memory_limit, timeout=timeout)
+        path = Path(protocol).resolve()
         file, document = file_hash(Path(protocol)), read_document(Path(protocol))
-        located = sources.locate(str(source))
+        located = sources.locate(source)
         if path in [(study.path / name).resolve() for name in copies.COPIES]:
             raise InputError(f"{protocol} is rewritten with each revision. Copy it out of the study, and run the copy.")
         named = [packs.locate(str(pack)) for pack in ([skills] if isinstance(skills, str | PathLike) else skills)]
@@ -86,7 +102,7 @@ class Study:
             previous = workspace.revision()
             kept = previous.state.inputs if previous else None
             named = named or (list(kept.packs) if kept and kept.source == located else [])
-            with open_site(located, named, needs_pack=reasoner == "builtin") as site:
+            with open_site(workspace.access, located, named, needs_pack=reasoner == "builtin") as site:
                 if not named and site.packs != (packs.BASE_PACK,):
                     progress(f"Using the skill pack {site.packs[0]}, whose tables the source has")
                 inputs = Inputs(
@@ -169,7 +185,7 @@ class Study:
             approval = workspace.approval_of(revision)
             hidden = findings.hides_estimates(revision, bool(approval))
             if not sensitivity.recalled(workspace, revision, hidden):
-                with open_site(revision.state.inputs.source, revision.state.inputs.packs) as site:
+                with open_site(workspace.access, revision.state.inputs.source, revision.state.inputs.packs) as site:
                     sensitivity.explore(workspace, site, revision, self._progress)
             found = sensitivity.recalled(workspace, revision, hidden)
             assert found
@@ -199,7 +215,7 @@ class Study:
     def explain(self, patient_id: str | int) -> Explanation:
         with self._store.reading() as workspace:
             revision = revisions.current(workspace)
-            with closing(sources.connect(revision.state.inputs.source)) as engine:
+            with closing(workspace.access.connect(revision.state.inputs.source)) as engine:
                 return explain(workspace, engine, *revisions.whole(revision), revision.state.manifest, str(patient_id))
 
     def export(self, to: Location, *, format: str = "csv") -> list[Path]:
@@ -241,7 +257,7 @@ class Study:
         with self._store.revising() as workspace:
             previous = revisions.current(workspace)
             inputs = agent.handed_in(previous.state, self.path, reply, brief)
-            with agent.without_causes(), open_site(inputs.source, inputs.packs) as site:
+            with agent.without_causes(), open_site(workspace.access, inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, _quiet)
             if previous.state.awaited:
                 before = workspace.revision(previous.number - 1)
@@ -337,14 +353,13 @@ class Study:
             self._store.commit(workspace, revision, copies.copies(workspace, revision, approval), approval=approval)
             return approval
 
-    def replay(self, *, source: Location | None = None) -> dict[str, str]:
+    def replay(self, *, source: object = None) -> dict[str, str]:
         """Rebuilds the products from the stored contracts alone, and returns their verified hashes."""
         with self._store.revising() as workspace:
             revision = revisions.current(workspace)
             contracts, results = revisions.whole(revision)
-            with closing(
-                sources.connect(sources.locate(str(source)) if source else revision.state.inputs.source)
-            ) as engine:
+            access = replace(workspace.access, given=source) if source else workspace.access
+            with closing(access.connect(sources.locate(source) if source else revision.state.inputs.source)) as engine:
                 replay(workspace, engine, contracts, results, revision.state.manifest, self._progress)
             self._store.commit(workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)))
             return dict(results.hashes)
@@ -368,7 +383,7 @@ class Study:
         with self._store.reading() if preview else self._store.revising() as workspace:
             previous = revisions.current(workspace)
             inputs, said = change(previous.state)
-            with open_site(inputs.source, inputs.packs) as site:
+            with open_site(workspace.access, inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, self._progress)
             check(state)
             if preview and state.awaited:

@@ -13,8 +13,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
-
-SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+from vtharness.sources import Access
 
 
 def literal(value: object) -> str:
@@ -24,13 +23,13 @@ def literal(value: object) -> str:
 class Workspace:
     """A private in-memory database, so it never blocks another reader or the writer."""
 
-    def __init__(self, file: Path, may_read_source: bool = True) -> None:
-        self.may_read_source = may_read_source
+    def __init__(self, file: Path, may_read_source: bool = True, access: Access | None = None) -> None:
+        self.may_read_source, self.access = may_read_source, access or Access()
         self.folder = file.parent
         self.generation = 0
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_values: dict[str, str] = {}
-        self.db = duckdb.connect(config=SETTINGS)
+        self.db = duckdb.connect(config=self.access.resources.duckdb_settings)
         self.db.execute("SET enable_progress_bar = false")
         self.exists = file.exists()
         self._stored: set[str] = set()

@@ -1,7 +1,23 @@
 import os
+from contextlib import ExitStack
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 
 import pytest
-from tiny import ENGINES, Mimic, Omop, Tiny
+from engines.stores import ENGINES, Files
+from tiny import Mimic, Omop, Tiny
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine", action="append", choices=ENGINES, help="where tests store their tables (default: csv); may repeat"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", metafunc.config.getoption("engine") or ["csv"], indirect=True, scope="session")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -11,10 +27,30 @@ def pytest_collection_modifyitems(items):
             item.add_marker("samples")
 
 
-@pytest.fixture(params=ENGINES)
-def engine(request):
-    """Stores tables as a source. Each entry of `ENGINES` runs every spec test."""
-    return ENGINES[request.param]
+@pytest.fixture(scope="session")
+def started(tmp_path_factory):
+    """Gives the store of an engine, whose server starts on first use and stops with the session."""
+    with ExitStack() as running:
+
+        @cache
+        def start(name):
+            if not ENGINES[name]:
+                return Files()
+            return running.enter_context(import_module(ENGINES[name]).started(tmp_path_factory.mktemp(name)))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def engine(request, started):
+    """Stores tables as a source."""
+    return started(request.param)
+
+
+@pytest.fixture(scope="session")
+def sample(engine):
+    """Gives the public sample of that name as a source."""
+    return cache(lambda name: engine.copy_of(Path(os.environ["VTHARNESS_DATA"]) / name))
 
 
 @pytest.fixture

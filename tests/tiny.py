@@ -4,7 +4,6 @@ A table is text: a header, then a row per line, with `|` between cells. An empty
 Columns that a test leaves out hold the site's filler, or null. Patients are numbered from 1.
 """
 
-import csv
 from pathlib import Path
 from textwrap import dedent
 from typing import ClassVar
@@ -16,18 +15,6 @@ TIME_ZERO = "2020-06-01 12:00"
 DRUGS = ("enoxaparin", "heparin")
 ARMS = ("Enoxaparin: a dose of enoxaparin is given", "Heparin: a dose of heparin is given")
 FIRST_USE = "The first dose of either drug."
-
-
-def csv_folder(tables, folder):
-    """An engine takes {table: (columns, rows)} and a folder of its own, and returns the source."""
-    folder.mkdir()
-    for name, (columns, records) in tables.items():
-        with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([columns, *records])
-    return folder
-
-
-ENGINES = {"csv": csv_folder}
 
 
 def parse(table):

@@ -13,7 +13,7 @@ import circe
 import duckdb
 import pytest
 from circe import AT_LEAST, AT_MOST, EXACTLY, definition, group, having, ids, item, number, window
-from tiny import csv_folder
+from engines.stores import csv_folder
 
 from vtharness.contracts import yaml_text
 from vtharness.documents.files import imported

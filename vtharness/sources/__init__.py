@@ -2,25 +2,49 @@
 
 import re
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol, cast
 
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.resources import UNLIMITED, Resources
 from vtharness.sources.duck import DuckEngine
 from vtharness.sources.engine import Engine
 
+# The module that serves each scheme of URL. It is imported only when a source needs it.
+_SERVERS: dict[str, str] = {}
+
+
+class _Server(Protocol):
+    def locate(self, source: object) -> str: ...
+
+    def connect(self, source: object, resources: Resources) -> Engine: ...
+
+
+def _server_of(source: object) -> _Server | None:
+    """None for files."""
+    text = str(source)
+    scheme, is_url, _ = text.partition("://")
+    if is_url and (module := _SERVERS.get(scheme.lower())):
+        return cast(_Server, import_module(f"{__name__}.{module}"))
+    if is_url or re.search(r"(?i)password\s*=|\bpwd\s*=|^postgres[\w+]*:|^[^/\\]{2,}:.*@", text):
+        # The address may hold a password, so it is not repeated.
+        raise InputError(
+            "This kind of database address is not supported. Give a URL such as postgresql://USER@HOST/DATABASE, "
+            "a folder of CSV or Parquet files, or a DuckDB file."
+        )
+    return None
+
 
 def locate(source: object) -> str:
     """The form in which a study remembers its source. It holds no password."""
-    text = str(source)
-    if "://" in text or re.search(r"(?i)\b(?:password|pwd)\s*=", text):
-        # The address may hold a password, so it is not repeated.
-        raise InputError("Database URLs are not supported. Give a folder of CSV or Parquet files, or a DuckDB file.")
-    return str(Path(text).resolve())
+    server = _server_of(source)
+    return server.locate(source) if server else str(Path(str(source)).resolve())
 
 
 def connect(source: object, resources: Resources = UNLIMITED) -> Engine:
-    return DuckEngine(Path(str(source)), resources)
+    server = _server_of(source)
+    return server.connect(source, resources) if server else DuckEngine(Path(str(source)), resources)
 
 
 @dataclass(frozen=True)

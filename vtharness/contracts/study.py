@@ -128,6 +128,9 @@ class State(Contract):
     graph: dict[str, Node]
     questions: tuple[Question, ...] = ()
     answered: tuple[Answer, ...] = Field(default=(), description="The answers that this state rests on")
+    readings: dict[str, dict[str, str]] = Field(
+        default={}, exclude_if=is_unsaid, description="By passage that is read so far, then by part: its meaning"
+    )
     contracts: Contracts | None = None
     results: Results | None = None
     awaited: Request | None = Field(default=None, description="The brief that an outside agent has yet to answer")

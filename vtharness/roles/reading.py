@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vtharness.contracts import design_words, endpoint_words, variant_words, words
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Script
 from vtharness.contracts.protocol import Arm, Criterion, Design, Protocol, Variant
@@ -65,6 +66,22 @@ class Reading:
             notes=self._notes(),
             lists=self.used_lists,
         )
+
+    def in_words(self) -> dict[str, dict[str, str]]:
+        """By entry, then by the read-back's name for each part that it gives."""
+        said = {
+            name: {f"arm {one.name}": words.subject(one.events) for one in arms} for name, arms in self.arms.items()
+        }
+        if self.time_zero:
+            said["time_zero"] = {"time_zero": design_words.time_zero(self.time_zero)}
+        said |= {one.id: {one.id: words.rule(one.rule) + words.if_unknown(one.if_unknown)} for one in self.criteria}
+        said |= {one.id: {one.id: endpoint_words.outcome(one)} for one in self.endpoints.outcomes}
+        for name, analysis in self.endpoints.passages.items():
+            if stated := endpoint_words.analysis(analysis):
+                said.setdefault(name, {})["analysis"] = stated
+        for name, variants in self.variants.items():
+            said[name] = {f"variant {one.name}": variant_words.variant(one) for one in variants}
+        return said
 
     def _notes(self) -> dict[str, tuple[str, ...]]:
         """An arm's stand under its name, since one passage may hold several arms."""

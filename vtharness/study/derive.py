@@ -42,7 +42,8 @@ def derive(
     parts = [*cohort_parts, *(part for one in readings for part in parts_of(one.endpoints))]
     grounded = ground(loop, list(dict.fromkeys(parts)), engine, terminology, uses_hours(cohort_parts))
     if any(subject.questions for subject in grounded.subjects):
-        return halted(inputs, loop.library, [*reading.subjects.values(), *grounded.subjects])
+        state = halted(inputs, loop.library, [*reading.subjects.values(), *grounded.subjects])
+        return state.model_copy(update={"readings": reading.in_words()})
     return _Derivation(inputs, loop, reading, variants, grounded, engine, workspace, progress).state()
 
 
@@ -117,6 +118,7 @@ class _Derivation:
             graph=graph,
             questions=tuple(questions),
             answered=tuple(answered.values()),
+            readings=self._reading.in_words(),
             contracts=self._contracts() if is_whole else None,
             results=results if is_whole else None,
         )

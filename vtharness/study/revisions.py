@@ -14,7 +14,7 @@ from vtharness.study.workspace import Workspace
 
 def substance(state: State) -> str:
     """Whether defaults may be accepted matters only through those that were."""
-    return digest(state.model_dump(mode="json", exclude={"inputs": {"accept_defaults", "file"}}))
+    return digest(state.model_dump(mode="json", exclude={"readings": True, "inputs": {"accept_defaults", "file"}}))
 
 
 def following(workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str) -> Revision:

@@ -1,10 +1,9 @@
 """`Study`, the Python API. The command line is thin over it."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -13,28 +12,27 @@ import pyarrow as pa
 
 from vtharness import sources
 from vtharness.compiler.products import PRODUCTS
-from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.errors import InputError
 from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
 from vtharness.contracts.findings import Findings, Sensitivity
 from vtharness.contracts.questions import Question
 from vtharness.contracts.resources import Resources
-from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Revision, State, Status
+from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Revision, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import check_name
 from vtharness.report.readback import report
-from vtharness.roles import script as scripts
 from vtharness.study import agent, changes, copies, export, findings, lists, pages, revisions, sensitivity
 from vtharness.study import answers as answering
 from vtharness.study.derive import Progress
+from vtharness.study.editing import Answers, Change, Editor, Rewording, Undo, commit_state, refuse_if_stale
 from vtharness.study.explain import explain
 from vtharness.study.replay import replay
 from vtharness.study.site import handed, open_site
 from vtharness.study.staleness import staleness
 from vtharness.study.store import Store
-from vtharness.study.workspace import Workspace
 
 Location = str | PathLike[str]
 
@@ -124,7 +122,7 @@ class Study:
                     )
                 inputs = handed(inputs, document, answering.read_saved(Path(answers)) if answers else None)
                 state = site.derive(inputs, workspace, progress, retries=True)
-            study._commit(workspace, previous, state, by, why or f"Ran {path.name}")
+            commit_state(study._store, workspace, previous, state, by, why or f"Ran {path.name}")
         return study
 
     # Reading
@@ -181,7 +179,7 @@ class Study:
         with self._store.revising() as workspace:
             revision = revisions.current(workspace)
             revisions.whole(revision)
-            self._refuse_if_stale(workspace, revision, "compared with other choices")
+            refuse_if_stale(workspace, revision, "compared with other choices")
             approval = workspace.approval_of(revision)
             hidden = findings.hides_estimates(revision, bool(approval))
             if not sensitivity.recalled(workspace, revision, hidden):
@@ -265,7 +263,7 @@ class Study:
                 revision = revision.model_copy(update={"undoes_to": previous.undoes_to})
                 self._store.commit(workspace, revision, copies.copies(workspace, revision, None), is_new=True)
             else:
-                self._commit(workspace, previous, state, agent.BY, "Answered questions")
+                commit_state(self._store, workspace, previous, state, agent.BY, "Answered questions")
         return agent.turn(state, self.path)
 
     # Changing
@@ -274,20 +272,7 @@ class Study:
         self, answers: Mapping[str, str | int], *, preview: bool = False, by: str | None = None, why: str | None = None
     ) -> Revision:
         """By question id: an option, or the sentence reworded. All go into one revision."""
-        given: list[tuple[Question, str]] = []
-
-        def change(state: State) -> tuple[Inputs, str]:
-            given[:] = [(answering.find_question(state, identity), str(text)) for identity, text in answers.items()]
-            inputs = answering.with_answers(state.inputs, given)
-            said = (f"{one.id} ({one.about}): {answering.option_of(one, text) or text}" for one, text in given)
-            return inputs, f"Answered {'; '.join(said)}"
-
-        def check(state: State) -> None:
-            for question, text in given:
-                with answering.naming(question, len(given)):
-                    answering.check_understood(state, question, text)
-
-        return self._change(change, preview, by, why, check)
+        return self._change(Answers({one: str(text) for one, text in answers.items()}), preview, by, why)
 
     def revise(
         self,
@@ -301,57 +286,14 @@ class Study:
         why: str | None = None,
     ) -> Revision:
         """Rewords, removes or moves one part. The subject "inclusion", "exclusion", "outcome" or "arm" adds one."""
-        text = text.strip() if text else None
-        if remove == bool(text or before):
-            raise InputError("Give the new words, or a place to move it to, or remove it.")
-        said = (
-            f"Removed {subject}"
-            if remove
-            else f"Revised {subject}: {text}"
-            if text
-            else f"Moved {subject} before {before}"
-        )
-
-        def change(state: State) -> tuple[Inputs, str]:
-            if state.inputs.unread:
-                raise InputError("The protocol is not yet divided into its parts. See `vtharness status`.")
-            script = scripts.revised(state.inputs.script, subject, text, remove, before)
-            return state.inputs.model_copy(update={"script": script}), said
-
-        return self._change(change, preview, by, why)
+        return self._change(Rewording(subject, text, remove, before), preview, by, why)
 
     def undo(self, *, by: str | None = None, why: str | None = None) -> Revision:
         """Restores the revision before the last change, as a new revision. It does not read the source."""
-        with self._store.revising() as workspace:
-            current = revisions.current(workspace)
-            target = workspace.revision(current.undoes_to) if current.undoes_to else None
-            if not target:
-                raise InputError("There is no earlier revision to go back to.")
-            retired = {*current.state.inputs.script.retired, *(one.id for one in current.state.inputs.script.entries)}
-            script = target.state.inputs.script
-            script = script.model_copy(update={"retired": tuple(sorted(retired - {one.id for one in script.entries}))})
-            state = target.state.model_copy(
-                update={
-                    "inputs": target.state.inputs.model_copy(
-                        update={"script": script, "blind": current.state.inputs.blind}
-                    )
-                }
-            )
-            revision = revisions.following(workspace, current, state, by, why or f"Restored revision {target.number}")
-            revision = revision.model_copy(update={"undoes_to": target.undoes_to, "hash": target.hash})
-            self._store.commit(workspace, revision, copies.copies(workspace, revision, None), is_new=True)
-            return revision
+        return self._change(Undo(), False, by, why)
 
     def approve(self, by: str) -> Approval:
-        if not by.strip():
-            raise InputError("An approval needs the name of the person who gives it.")
-        with self._store.revising() as workspace:
-            revision = revisions.current(workspace)
-            revisions.whole(revision)
-            self._refuse_if_stale(workspace, revision, "approved")
-            approval = Approval(revision=revision.number, hash=revision.hash, by=by.strip(), at=datetime.now(UTC))
-            self._store.commit(workspace, revision, copies.copies(workspace, revision, approval), approval=approval)
-            return approval
+        return Editor(self._store, self._progress).approve(by)
 
     def replay(self, *, source: object = None) -> dict[str, str]:
         """Rebuilds the products from the stored contracts alone, and returns their verified hashes."""
@@ -364,43 +306,9 @@ class Study:
             self._store.commit(workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)))
             return dict(results.hashes)
 
-    def _refuse_if_stale(self, workspace: Workspace, revision: Revision, action: str) -> None:
-        workspace.may_read_source = False
-        if staleness(workspace, revision).stale:
-            raise VtharnessError(
-                f"The study is stale, so it cannot be {action}. See `vtharness status`, then run it again."
-            )
-        workspace.may_read_source = True
-
-    def _change(
-        self,
-        change: Callable[[State], tuple[Inputs, str]],
-        preview: bool,
-        by: str | None,
-        why: str | None,
-        check: Callable[[State], None] = lambda _: None,
-    ) -> Revision:
-        with self._store.reading() if preview else self._store.revising() as workspace:
-            previous = revisions.current(workspace)
-            inputs, said = change(previous.state)
-            with open_site(workspace.access, inputs.source, inputs.packs) as site:
-                state = site.derive(inputs, workspace, self._progress)
-            check(state)
-            if preview and state.awaited:
-                raise InputError("A preview of this needs the outside agent. Make the change, and undo it if need be.")
-            said = f"{said}. {why}" if why else said
-            return (
-                revisions.following(workspace, previous, state, by, said)
-                if preview
-                else self._commit(workspace, previous, state, by, said)
-            )
-
-    def _commit(
-        self, workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str
-    ) -> Revision:
-        is_new = not previous or revisions.substance(previous.state) != revisions.substance(state)
-        revision = revisions.following(workspace, previous, state, by, why) if is_new or not previous else previous
-        self._store.commit(
-            workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)), is_new
-        )
-        return revision
+    def _change(self, change: Change, preview: bool, by: str | None, why: str | None) -> Revision:
+        editor = Editor(self._store, self._progress)
+        if not preview:
+            return editor.apply(change, by, why)
+        with editor.trying(change, by, why) as (_, _, following):
+            return following

@@ -1,0 +1,1 @@
+"""One new-user cohort, built three ways and timed. See docs/speed.md."""

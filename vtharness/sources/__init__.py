@@ -21,9 +21,14 @@ class _Server(Protocol):
     def connect(self, source: object, resources: Resources) -> Engine: ...
 
 
+def _path_of(source: object) -> str:
+    """As in SQLAlchemy, a SQLite URL has three slashes before a relative path, and four before an absolute one."""
+    return re.sub(r"(?i)^sqlite(?:\+pysqlite)?:///(?=.)", "", str(source))
+
+
 def _server_of(source: object) -> _Server | None:
     """None for files."""
-    text = str(source)
+    text = _path_of(source)
     scheme, is_url, _ = text.partition("://")
     if is_url and (module := _SERVERS.get(scheme.lower())):
         return cast(_Server, import_module(f"{__name__}.{module}"))
@@ -31,7 +36,7 @@ def _server_of(source: object) -> _Server | None:
         # The address may hold a password, so it is not repeated.
         raise InputError(
             "This kind of database address is not supported. Give a URL such as postgresql://USER@HOST/DATABASE, "
-            "a folder of CSV or Parquet files, or a DuckDB file."
+            "a folder of CSV or Parquet files, or a DuckDB or SQLite file."
         )
     return None
 
@@ -39,12 +44,12 @@ def _server_of(source: object) -> _Server | None:
 def locate(source: object) -> str:
     """The form in which a study remembers its source. It holds no password."""
     server = _server_of(source)
-    return server.locate(source) if server else str(Path(str(source)).resolve())
+    return server.locate(source) if server else str(Path(_path_of(source)).resolve())
 
 
 def connect(source: object, resources: Resources = UNLIMITED) -> Engine:
     server = _server_of(source)
-    return server.connect(source, resources) if server else DuckEngine(Path(str(source)), resources)
+    return server.connect(source, resources) if server else DuckEngine(Path(_path_of(source)), resources)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
 from vtharness.sources.duck_tables import Relation, Tables
 from vtharness.sources.engine import Table
+from vtharness.sources.sqlite import SqliteFile, is_sqlite
 
 statements = logging.getLogger("vtharness.sql")
 
@@ -52,6 +53,8 @@ class DuckEngine:
     def _open(self, path: Path) -> Tables:
         if path.is_dir():
             return Folder(path, self._db, Path(self._spill.name))
+        if is_sqlite(path):
+            return SqliteFile(path, self._db, Path(self._spill.name), self._timeout)
         return DuckFile(path, self._db)
 
     def close(self) -> None:
@@ -77,10 +80,12 @@ class DuckEngine:
             sql = self._localised(tree).sql(dialect="duckdb", comments=False, copy=False)
             statements.debug("%s", sql)
             try:
-                with stoppable(self._db, self._timeout):
-                    return self._db.sql(sql).to_arrow_table()
+                return self._run(sql)
             except duckdb.Error as error:
                 self._learn_style_or_raise(error)
+
+    def _run(self, sql: str) -> pa.Table:
+        return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())
 
     def _localised(self, tree: exp.Query) -> exp.Query:
         local = tree.copy()
@@ -113,8 +118,7 @@ class DuckEngine:
             text = exp.cast(exp.column(column, quoted=True), "TEXT").sql("duckdb")
             probe = cells.style_probe(kind, text, self._known(table).relation.sql("duckdb"))
             try:
-                with stoppable(self._db, self._timeout):
-                    self._styles[place] = self._db.execute(probe).fetchall()[0][0]
+                self._styles[place] = self._run(probe)[0][0].as_py()
             except duckdb.Error as second:
                 raise self._tables.explained(second) from None
             if self._styles[place]:

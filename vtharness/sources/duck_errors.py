@@ -1,51 +1,36 @@
-"""What a user is told when DuckDB stops. Its own messages quote cells, so none is passed on whole."""
+"""Stopping a statement, and what a user is told when one fails. DuckDB's messages quote cells, so none is passed on."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Event, Timer
-from typing import Protocol
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Protocol, TypeVar
 
 import duckdb
 
 from vtharness.contracts.errors import InputError, VtharnessError
+
+T = TypeVar("T")
 
 
 class Interruptible(Protocol):
     def interrupt(self) -> None: ...
 
 
-@contextmanager
-def stoppable(db: Interruptible, timeout: float | None) -> Iterator[None]:
-    """Ctrl-C or the time-out ends the statement that runs inside."""
-    is_late, is_over = Event(), Event()
-
-    def stop() -> None:
-        is_late.set()
-        # An interrupt is lost if it comes between two statements.
-        while not is_over.wait(0.02):
-            db.interrupt()
-
-    timer = Timer(timeout or 0, stop)
-    if timeout:
-        timer.start()
-    try:
-        yield
-    except Exception as error:
-        # DuckDB turns Ctrl-C into an error of its own, and leaves its threads running.
-        if error.args == ("Query interrupted",):
-            db.interrupt()
-            raise KeyboardInterrupt from None
-        if is_late.is_set() and "interrupt" in str(error).casefold():
+def stoppable(db: Interruptible, timeout: float | None, statement: Callable[[], T]) -> T:
+    """It runs in a thread, since a thread that is inside a database sees neither Ctrl-C nor the clock."""
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(statement)
+        try:
+            if wait([running], timeout).done:
+                return running.result()
             raise VtharnessError(
                 f"A statement ran past the time-out of {timeout:g} s, and was cancelled. Raise --timeout."
-            ) from None
-        raise
-    finally:
-        is_over.set()
-        timer.cancel()
-        if timeout:
-            timer.join()
+            )
+        finally:
+            # An interrupt is lost if it comes before the statement has begun.
+            while not running.done():
+                db.interrupt()
+                wait([running], 0.02)
 
 
 def without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessError:

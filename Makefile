@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow test-samples lint contracts
+.PHONY: setup demo test test-slow test-samples lint contracts grammar
 
 setup: .venv/installed
 
@@ -27,6 +27,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+grammar: setup
+	$(BIN)/python -m vtharness.reasoners.builtin.productions
 
 contracts: setup
 	$(BIN)/python tests/contracts/generated.py

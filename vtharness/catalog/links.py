@@ -1,16 +1,14 @@
 """Join paths from a table to the patient: by declared keys, by the skills' word, and by measured overlap."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-import networkx as nx
-
 from vtharness.catalog.probes import Probes, quoted, rows_of
 from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.selection import identifiers
 from vtharness.knowledge.skills import Section
 from vtharness.sources.engine import Table
@@ -19,8 +17,8 @@ Basis = Literal["declared", "skill", "same name", "overlap only"]
 Place = tuple[str, str]
 
 _COSTS: dict[Basis, float] = {"declared": 1, "skill": 1, "same name": 1.5, "overlap only": 8}
-_EQUALITY = re.compile(r"([\w.]+)\.(\w+)`?\s*=\s*`?([\w.]+)\.(\w+)")
-_ID = re.compile(r"(?:^|[_\W])(?:id|key|pk|fk|sk|uid|uuid|guid|no|nr|num|nbr|number|ref|mrn|csn)\d*$|[a-z]id$")
+_EQUALITY = Regex(r"([\w.]+)\.(\w+)`?\s*=\s*`?([\w.]+)\.(\w+)")
+_ID = Regex(r"(?:^|[_\W])(?:id|key|pk|fk|sk|uid|uuid|guid|no|nr|num|nbr|number|ref|mrn|csn)\d*$|[a-z]id$")
 _MOST_TABLES = 24
 _MOST_GUESSES = 4
 _ENOUGH = 0.5
@@ -68,6 +66,9 @@ class Links:
             leading = [one.name for place, one in enumerate(table.columns[:3]) if not place or looks_like_id(one.name)]
             for column in table.keys or leading:
                 self._keyed[column].append(table.name)
+        # Imported late, since it is slow to load and only a model asks for paths.
+        import networkx as nx
+
         self._graph = nx.DiGraph()
         self._explored: set[str] = set()
 
@@ -82,6 +83,8 @@ class Links:
 
     def paths(self, table: str, most: int = 2) -> list[list[Link]]:
         """The best first. The patient's own table has one, with no link."""
+        import networkx as nx
+
         if not self.patient:
             return []
         queue, seen = deque([table]), {table, self.patient[0]}

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from vtharness.catalog.probes import Spread
+from vtharness.contracts.regex import Regex
 from vtharness.sources.engine import Column, Table
 
 SMALL = 11
@@ -13,21 +14,19 @@ _DATE = (
     r"|\d\d?[ -]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,-]*\d\d"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?\d{4}"
 )
-_IDENTIFYING = re.compile(rf"{_DATE}|\S+@\S+|\d{{3}}[- ]\d{{2,3}}[- ]\d{{4}}|\w*\d{{6}}\w*", re.IGNORECASE)
-_ODD_NAME = re.compile(rf"{_DATE}|@|\d{{7}}|^[\W\d]{{5,}}$", re.IGNORECASE)
-_CALENDAR = re.compile(rf"{_DATE}|^(?:19|2[01])\d\d(?:[-/]?[01]\d(?:[0-3]\d)?|-?[qw]\d\d?)?$", re.IGNORECASE)
+_IDENTIFYING = Regex(rf"{_DATE}|\S+@\S+|\d{{3}}[- ]\d{{2,3}}[- ]\d{{4}}|\w*\d{{6}}\w*", re.IGNORECASE)
+_ODD_NAME = Regex(rf"{_DATE}|@|\d{{7}}|^[\W\d]{{5,}}$", re.IGNORECASE)
+_CALENDAR = Regex(rf"{_DATE}|^(?:19|2[01])\d\d(?:[-/]?[01]\d(?:[0-3]\d)?|-?[qw]\d\d?)?$", re.IGNORECASE)
 # Names are compared without their separators, since LastName and last_name are both in use.
-_PERSONAL_STEMS = re.compile(
+_PERSONAL_STEMS = Regex(
     r"(?:first|last|given|family|middle|full|maiden|patient|person|kin|contact)s?(?:name|nm)|nameofthe(?:patient|person)"
     r"|(?:entered|signed|ordered|given|verified|created|updated|reviewed|recorded)by|surname|forename|address|street"
     r"|zipcode|postal|postcode|phone|email|medicalrecordnumber|comment|narrative|remark|freetext|birth|provider"
     r"|physician|doctor|surgeon|attending|consultant|nurse|clinician|prescriber|pharmacist|caregiver|employer"
 )
-_PERSONAL_WORDS = re.compile(
-    r"\b(?:(?:pat|pt) ?(?:name|nm)|city|town|zip|ssn|mrn|notes?|born|dob|dod|author|user|staff)\b"
-)
-_TEMPORAL = re.compile(r"(?:date|time|dttm|_dt|_ts|_at|_on|_by|day|week|month|quarter|year)$")
-_HEADER_WORDS = re.compile(
+_PERSONAL_WORDS = Regex(r"\b(?:(?:pat|pt) ?(?:name|nm)|city|town|zip|ssn|mrn|notes?|born|dob|dod|author|user|staff)\b")
+_TEMPORAL = Regex(r"(?:date|time|dttm|_dt|_ts|_at|_on|_by|day|week|month|quarter|year)$")
+_HEADER_WORDS = Regex(
     r"id$|date|time|code|name|type|value|patient|person|status|desc|key|num|unit|label|start|sex|gender|dose|drug"
     r"|_(?:cd|dt|ts|no|nm|sk)$"
 )

@@ -1,4 +1,7 @@
-"""One function per command, named after it. Each returns the exit code."""
+"""One function per command, named after it. Each returns the exit code.
+
+What only one command needs is imported there, so that the others start sooner.
+"""
 
 import json
 import shlex
@@ -18,8 +21,6 @@ from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.copies import SENSITIVITY_PAGE
 from vtharness.study.study import Study
-from vtharness.synth.demo import run_demo
-from vtharness.synth.tutorial import write_tutorial
 
 
 def _show(*blocks: str) -> None:
@@ -80,6 +81,8 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
 
 
 def demo(arguments: Namespace) -> int:
+    from vtharness.synth.demo import run_demo
+
     study = run_demo(Path(arguments.out), _progress)
     name = _name(study)
     _show(
@@ -92,6 +95,8 @@ def demo(arguments: Namespace) -> int:
 
 
 def tutorial(arguments: Namespace) -> int:
+    from vtharness.synth.tutorial import write_tutorial
+
     folder = Path(arguments.out)
     protocol, source, out = (shlex.quote(str(path)) for path in (*write_tutorial(folder), folder / "study"))
     _show(f"Wrote a protocol and simulated claims. Next:\n  vtharness run {protocol} --source {source} --out {out}")

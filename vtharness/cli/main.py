@@ -1,6 +1,8 @@
 """The command line's arguments, and the one place where errors become exit codes."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -158,8 +160,19 @@ def _add_resources(command: argparse.ArgumentParser) -> None:
     command.add_argument("--timeout", type=float, metavar="SECONDS", help="cancel a statement that runs longer")
 
 
+def _tune_process() -> None:
+    """Only for a process that is all ours."""
+    # Nearly all that a command makes lives to its end, so the collector would search it again and again for nothing.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # pydantic would search every installed package for plugins, and show them what it validates.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if argv is None:
+        _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,7 +1,8 @@
 """Contracts as YAML text."""
 
-from collections.abc import Hashable
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -14,34 +15,63 @@ M = TypeVar("M", bound=BaseModel)
 
 # Each level of a rule is a mapping and a list, under a few levels of protocol and over a few of window.
 _DEEPEST = 2 * limits.NESTING + 12
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
+_PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 
 
-class _TextLoader(yaml.CSafeLoader):
-    """Scalars stay text until the contract types them, so the code 0389 and the word `no` survive."""
+class _Reader:
+    """Scalars stay text until the contract types them, so the code 0389 and the word `no` survive.
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
-        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
-    }
+    It builds straight from libyaml's events, which checks the depth on the way and is several times as fast as `load`.
+    """
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" stands twice', problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+    def __init__(self, text: str, where: str) -> None:
+        self._loader, self._where = yaml.CSafeLoader(text), where
+        self._events: Iterator[Any] = iter(self._loader.get_event, None)
+
+    def document(self) -> Any:
+        found: list[Any] = []
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                if found:
+                    raise _fault("but found another document", event)
+                found.append(self._value(next(self._events), 1))
+        return found[0] if found else None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            if event.tag in (None, "!"):
+                return None if event.implicit[0] and event.value in _NULLS else event.value
+            return self._loader.construct_document(yaml.ScalarNode(event.tag, event.value, event.start_mark))
+        if kind is yaml.AliasEvent:
+            raise InputError(f"{self._where} uses a YAML alias. Write the repeated part out.")
+        if depth > _DEEPEST:
+            limits.refuse_past(_DEEPEST, depth, f"Levels of YAML nesting in {self._where}", "Flatten the rule.")
+        if event.tag not in _PLAIN_TAGS:
+            raise _fault(f"the tag {event.tag} is not known", event)
+        parts = takewhile(lambda part: type(part) not in _ENDS, self._events)
+        if kind is yaml.SequenceStartEvent:
+            return [self._value(part, depth + 1) for part in parts]
+        mapping: dict[object, Any] = {}
+        for part in parts:
+            key = self._value(part, depth + 1)
+            if isinstance(key, (list, dict)):
+                raise _fault("found unhashable key", part)
+            if key in mapping:
+                raise _fault(f'the key "{part.value}" stands twice', part)
+            mapping[key] = self._value(next(self._events), depth + 1)
+        return mapping
+
+
+def _fault(problem: str, event: Any) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
 def parse(text: str, where: str) -> Any:
     try:
-        depth = 0
-        for event in yaml.parse(text, _TextLoader):
-            if isinstance(event, yaml.AliasEvent):
-                raise InputError(f"{where} uses a YAML alias. Write the repeated part out.")
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            limits.refuse_past(_DEEPEST, depth, f"Levels of YAML nesting in {where}", "Flatten the rule.")
-        return yaml.load(text, _TextLoader)
+        return _Reader(text, where).document()
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{where} is not valid YAML{line}: {error.problem}.") from None

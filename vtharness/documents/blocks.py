@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 
 from vtharness.contracts import limits
+from vtharness.contracts.regex import Regex
 
 # Stands for a picture, or a character that the file does not name. No sentence that has one is accepted.
 UNREADABLE = "\ufffd"
@@ -17,11 +18,11 @@ UNREADABLE = "\ufffd"
 BOLD_LEVEL = 6
 
 # The comments that the readers of other formats leave on a line.
-_MARK = re.compile(r"<!-- (?:page (\d{1,6})|ask: ([^<>\n]+)) -->")
+_MARK = Regex(r"<!-- (?:page (\d{1,6})|ask: ([^<>\n]+)) -->")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("code")
 _LAYOUT = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "inline", "text_join"])
-_MAY_BE_MARKUP = re.compile(r"[*_`~<&\\\[\x00]")
-_MARKER = re.compile(
+_MAY_BE_MARKUP = Regex(r"[*_`~<&\\\[\x00]")
+_MARKER = Regex(
     r"""(?P<bullet>[-*+–—o](?=\s)|-(?=[A-Z][a-z])|[•◦▪‣·●○■])\s*
       | \**(?: (?P<id>(?:[IE]C?|INC|EXC|(?:In|Ex)clusion(?:[ ]criterion)?)[-\s]?\d{1,3})
                \**(?:[.):]\**\s*|\s+[-–—]\s+|\s+)
@@ -29,25 +30,23 @@ _MARKER = re.compile(
              | (?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})[.)])\**\s+ )""",
     re.VERBOSE,
 )
-_ENDS_OPEN = re.compile(
+_ENDS_OPEN = Regex(
     r"(?:[,(/<>=≤≥-]|\b(?:an?|the|of|or|and|in|on|at|to|by|for|with|from|than|any|no|is|are|was|first|recent|latest"
     r"|lowest|highest|mean|before|after|between|whose|all|every|last|prior|previous))$",
     re.IGNORECASE,
 )
 _WRAPPED = 78
-_MONTH = re.compile(r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d")
+_MONTH = Regex(r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d")
 # A full stop with the numbers of its references, as in "was used.14 The" and "was used.[3,4]".
 _NUMBERS = r"\d{1,3}(?:[,–-] ?\d{1,3}){0,9}"
-_CITED = re.compile(
+_CITED = Regex(
     rf"(?<=[a-z]{{4}}|...\))\.(?:{_NUMBERS}(?= [A-Z][a-z ])"
     rf"|(?:\[{_NUMBERS}\]|<sup>{_NUMBERS}</sup>|\^{_NUMBERS}\^?)(?= [A-Z]|$))"
 )
 # At a paragraph's end no capital confirms it, so it must close a sentence, and follow nothing that a number continues.
-_CITED_LAST = re.compile(rf"(?<=[a-z]{{4}}|..[^\d\s]\))\.{_NUMBERS}$")
-_TAKES_A_NUMBER = re.compile(
-    r"(?i)(?:\b(?:approx|codes?|item|version|table|figure|section|than|below|least)|[./_]\w+)$"
-)
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?<=[^\s.])[.!?]\s+(?=[A-Z(\d])")
+_CITED_LAST = Regex(rf"(?<=[a-z]{{4}}|..[^\d\s]\))\.{_NUMBERS}$")
+_TAKES_A_NUMBER = Regex(r"(?i)(?:\b(?:approx|codes?|item|version|table|figure|section|than|below|least)|[./_]\w+)$")
+_SENTENCE_END = Regex(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bSt)(?<!\bal)(?<=[^\s.])[.!?]\s+(?=[A-Z(\d])")
 
 
 @dataclass

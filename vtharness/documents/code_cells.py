@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from vtharness.contracts.base import first_problem
 from vtharness.contracts.concepts import ICD, Code, System
+from vtharness.contracts.regex import Regex
 from vtharness.documents.sheets import Cell
 
 _SYSTEMS: dict[System, str] = {
@@ -36,10 +37,10 @@ _SHAPES: dict[System, str] = {
     "OMOP": r"[1-9]\d{0,9}",
     "local": r".+",
 }
-_PREFIX = re.compile(r"(?i)(ICD[- ]?(?:9|10)(?:[- ]?(?:CM|PCS))?|SNOMED(?:[- ]CT)?|LOINC|RxNorm|CPT-?4?)[: ]\s*(.+)")
-_WILDCARD = re.compile(r"\.[xX*%-]{0,3}$|[*%]$|(?<=\d)x{1,2}$|(?<=\.\d)X$")
+_PREFIX = Regex(r"(?i)(ICD[- ]?(?:9|10)(?:[- ]?(?:CM|PCS))?|SNOMED(?:[- ]CT)?|LOINC|RxNorm|CPT-?4?)[: ]\s*(.+)")
+_WILDCARD = Regex(r"\.[xX*%-]{0,3}$|[*%]$|(?<=\d)x{1,2}$|(?<=\.\d)X$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(rf"(?i)\d+[- ]{_MONTH}(?:[- ]\d+)?|{_MONTH}[- ]\d+|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}")
+_DATE = Regex(rf"(?i)\d+[- ]{_MONTH}(?:[- ]\d+)?|{_MONTH}[- ]\d+|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}")
 _AS_TEXT = "Format the column as text, and enter the codes again from their source."
 _NAME_IT = 'Add a column "system", or name the system in the header, as in "icd10_code".'
 _NAMES = "ICD-9-CM, ICD-10-CM, ICD-9 procedure, ICD-10-PCS, SNOMED, LOINC, RxNorm, CPT, OMOP, local, or ingredient"

@@ -4,20 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.code_cells import spaced
 from vtharness.documents.sheets import Cell
 
 # An `unclear` column speaks of codes, and not plainly of those that count.
 Role = Literal["list", "group", "term", "system", "kind", "code", "drug", "excluded", "included", "unclear"]
 
-LEAVES_OUT = re.compile(r"\b(?:(?:is)?excl|except|omit|ignor|remov|drop|reject|(?:not|without|minus)\b)")
-_LEFT_OUT = re.compile(
+LEAVES_OUT = Regex(r"\b(?:(?:is)?excl|except|omit|ignor|remov|drop|reject|(?:not|without|minus)\b)")
+_LEFT_OUT = Regex(
     r"(?:to )?(?:excl(?:ude|uded|usion|usions)?|omit(?:ted)?|ignored?|removed?|drop(?:ped)?|reject(?:ed)?|deleted?)\b"
     r"|(?:do not|don t|not) (?:use|includ|count)\w*"
 )
-_NARROWS = re.compile(r"\b(?:routes?|doses?|dosage|strength|position|setting|match\w*|exact)\b")
-_UNRESTRICTED = re.compile(r"|any(?: \w+)?|all(?: \w+)?|n ?a|prefix|starts ?with")
-_A_CODE = re.compile(r"(?:[A-Z]\d\d(?:\.?\d{1,4})?|\d{3}\.\d\d?)(?:\.?[x*%])?(?: ?[-–,;] ?\S.*)?")
+_NARROWS = Regex(r"\b(?:routes?|doses?|dosage|strength|position|setting|match\w*|exact)\b")
+_UNRESTRICTED = Regex(r"|any(?: \w+)?|all(?: \w+)?|n ?a|prefix|starts ?with")
+_A_CODE = Regex(r"(?:[A-Z]\d\d(?:\.?\d{1,4})?|\d{3}\.\d\d?)(?:\.?[x*%])?(?: ?[-–,;] ?\S.*)?")
 YES = frozenset(("1", "y", "yes", "true", "t", "x", "include", "included", "keep", "✓", "✔"))
 NO = frozenset(("0", "n", "no", "false", "f", "-", ""))
 _CANNOT = (

@@ -11,6 +11,7 @@ from vtharness.contracts import limits
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
+from vtharness.contracts.regex import Regex
 from vtharness.documents import code_cells, concept_sets
 from vtharness.documents.code_cells import spaced, systems_in, without_systems
 from vtharness.documents.code_columns import LEAVES_OUT, Role, check_nothing_is_lost, is_a_subheading_of_exclusions
@@ -47,8 +48,8 @@ _BESIDE_A_SYSTEM = frozenset(
     """code codes s id ids concept concepts identifier value values list codelist diagnosis diagnoses diagnostic diag
     dx procedure procedures px range ranges prefix prefixes include included who num number""".split()
 )
-_OF_DRUGS = re.compile(r"(?:drug|ingredient|medication|generic)s?(?: names?)?|names?")
-_NO_CODE = re.compile(r"(?i)|-|–|n/?a|none|null")
+_OF_DRUGS = Regex(r"(?:drug|ingredient|medication|generic)s?(?: names?)?|names?")
+_NO_CODE = Regex(r"(?i)|-|–|n/?a|none|null")
 
 
 class Known(Protocol):

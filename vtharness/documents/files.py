@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ftfy import guess_bytes
-
 from vtharness.contracts import limits, yaml_text
+from vtharness.contracts.decoding import decoded
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.protocol import Protocol
 
@@ -94,7 +93,7 @@ def _check_format(path: Path, content: bytes) -> None:
 
 def _decoded(path: Path, content: bytes) -> str:
     try:
-        text, _ = guess_bytes(content)
+        text = decoded(content)
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

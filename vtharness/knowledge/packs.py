@@ -1,7 +1,8 @@
 """Packs of skills, and what each role may see of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -86,7 +87,8 @@ def locate(pack: str) -> str:
     return str(Path(pack).resolve())
 
 
-def shipped_packs() -> dict[str, Path]:
+@cache
+def shipped_packs() -> Mapping[str, Path]:
     root = Path(str(files("vtharness.skills")))
     return {folder.name: folder for folder in sorted(root.iterdir()) if any(folder.glob("*/SKILL.md"))}
 
@@ -95,8 +97,7 @@ def recognise(has_column: Callable[[str, str], bool], otherwise: str | None = No
     """The one shipped pack that describes a source."""
     fitting = []
     for pack in shipped_packs().keys() - {BASE_PACK}:
-        marks = merged(Library((), _read_pack(pack)).sections("Grounding"), GroundingFacts).recognised_by
-        if any(has_column(*mark.rsplit(".", 1)) for mark in marks):
+        if any(has_column(*mark.rsplit(".", 1)) for mark in _marks(pack)):
             fitting.append(pack)
     if len(fitting) == 1:
         return fitting[0]
@@ -105,6 +106,14 @@ def recognise(has_column: Callable[[str, str], bool], otherwise: str | None = No
     if otherwise:
         return otherwise
     raise InputError("No shipped skill pack describes this source's tables. Name the site's own pack with --skills.")
+
+
+@cache
+def _marks(pack: str) -> tuple[str, ...]:
+    """Only the skills that name any are parsed."""
+    paths = sorted(shipped_packs()[pack].rglob("SKILL.md"))
+    skills = tuple(read_skill(path) for path in paths if b"recognised_by" in path.read_bytes())
+    return merged(Library((), skills).sections("Grounding"), GroundingFacts).recognised_by
 
 
 def _read_pack(pack: str) -> tuple[Skill, ...]:

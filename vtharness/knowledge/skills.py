@@ -16,6 +16,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.knowledge.facts import FACTS, Role
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_BLOCKS = MarkdownIt().disable("inline")
 _ROLES = {role.casefold(): role for role in FACTS}
 
 
@@ -89,7 +90,7 @@ _REQUIRED = ("name", "description")
 
 
 def _sections(skill: str, body: str, where: str) -> list[Section]:
-    tokens = MarkdownIt().parse(body)
+    tokens = _BLOCKS.parse(body)
     lines = body.split("\n")
     starts = [(0, "")] + [
         (token.map[0], title.content)

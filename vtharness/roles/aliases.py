@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vtharness.contracts.lists import CodeList
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.lists import Names, has_flags, key_of
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin import names as spelling
@@ -14,7 +15,7 @@ from vtharness.roles.loop import Subject
 
 NONE_OF_THEM = "none of these"
 _OFFERED = 6
-_WORD = re.compile(r"[^\W_]+(?:['’]s)?")
+_WORD = Regex(r"[^\W_]+(?:['’]s)?")
 # Names that share only these are not similar.
 _COMMON = frozenset(
     "of the and or in with acute chronic disease disorder syndrome event therapy surgery procedure drug failure".split()

@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.outline import Entry, Script
+from vtharness.contracts.regex import Regex
 from vtharness.documents.concept_sets import DOMAINS
 from vtharness.knowledge.lists import Names, is_of_the_site, key_of, with_lists
 from vtharness.knowledge.packs import Library
@@ -17,17 +18,17 @@ from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.site_names import read_site_names
 
 IN_THE_PROTOCOL = "the protocol's definitions"
-_ANY_OF = re.compile(
+_ANY_OF = Regex(
     r"(?i)(?:(?:any|one|either|at least one)(?: or more)? of(?: the following| these)?(?: \w+(?=:))?|includ(?:es?|ing)"
     r"|either):? "
 )
-_LEAD_IN = re.compile(
+_LEAD_IN = Regex(
     rf"(?i)^(?:{_ANY_OF.pattern.removeprefix('(?i)')})?"
     r"(?:(?:an?|any) )?(?:(?:recorded )?(?:diagnos[ie]s|procedure|record|code)s?(?: codes?)? "
     r"(?:of |with |coded (?:as )?|in )?(?=\(?(?:ICD|SNOMED|CPT)))?"
 )
-_ALL_OF = re.compile(r"(?i)^(?:all of|both(?: of)?)(?: the following| these)?(?: \w+(?=:))?:? ")
-_JOINT = re.compile(r"(?i)((?:[,;]? (?:and/or|or|and|plus|with|&|\+)[,;]?|[,;]) )(?![^()]*\))")
+_ALL_OF = Regex(r"(?i)^(?:all of|both(?: of)?)(?: the following| these)?(?: \w+(?=:))?:? ")
+_JOINT = Regex(r"(?i)((?:[,;]? (?:and/or|or|and|plus|with|&|\+)[,;]?|[,;]) )(?![^()]*\))")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from vtharness.contracts.base import digest, find, rewrite
 from vtharness.contracts.concepts import Code, Concept, is_a_set
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.outline import Entry, Script
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.rules import Events, Score
 from vtharness.documents.concept_sets import DOMAINS
 from vtharness.knowledge.lists import Names, has_flags, key_of
@@ -34,9 +35,9 @@ _SHOWN = 12
 _DEPTH = 3
 _DECISIVE = ("arm", "time_zero", "inclusion", "exclusion", "outcome")
 _UNCODED = ("death", "encounter")
-_JOINS_CODES = re.compile(r"(?i)(?:all|both|(?:at least )?(?:two|three|[2-9])(?: or more)? of)\b.*\d[,;]? (?:and )?ICD")
-_OF_A_TABLE = re.compile(r"(?i)\b(condition|procedure) occurrences? of ['\"‘“]?$")
-_POINTER = re.compile(
+_JOINS_CODES = Regex(r"(?i)(?:all|both|(?:at least )?(?:two|three|[2-9])(?: or more)? of)\b.*\d[,;]? (?:and )?ICD")
+_OF_A_TABLE = Regex(r"(?i)\b(condition|procedure) occurrences? of ['\"‘“]?$")
+_POINTER = Regex(
     r"(?i) ?\((?:see |as |defined |listed |given |in |the |our |per )*"
     r"(?:above|below|definitions?|code ?lists?|(?:appendix|annex|table|section)(?: [\w.]{1,4})?|[\w-]+\.(?:csv|xlsx))\)"
 )

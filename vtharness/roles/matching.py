@@ -1,16 +1,16 @@
 """How a name in the source stands to a search, and which names are like one that matched nothing."""
 
-import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Literal
 
 from vtharness.contracts.grounding import CARRIER, Search
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import has_words, is_same_name, words_of
 
 Group = Literal["matched", "brand_only", "passed_over"]
 
-_VOLUME = re.compile(r"(?i)(?<![\w.])\d[\d.,]* ?(?:ml|l)\b")
+_VOLUME = Regex(r"(?i)(?<![\w.])\d[\d.,]* ?(?:ml|l)\b")
 _SIMILAR = 6
 
 

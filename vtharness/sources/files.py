@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ftfy import guess_bytes
-
 from vtharness.contracts.base import digest
+from vtharness.contracts.decoding import decoded
 from vtharness.contracts.errors import InputError
 
 _TABLE_FILE = re.compile(r"(?P<stem>[^.~].*?)(?:\.snappy|\.zstd)?\.(?:csv|csv\.gz|tsv|tsv\.gz|parquet)", re.IGNORECASE)
@@ -91,7 +90,7 @@ def _bytes(path: Path, at_most: int) -> bytes:
 
 def _text(path: Path, content: bytes) -> str:
     try:
-        text, _ = guess_bytes(content)
+        text = decoded(content)
     except UnicodeDecodeError:
         raise _damaged(path) from None
     if "\0" in text.partition("\n")[0]:

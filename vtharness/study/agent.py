@@ -15,7 +15,7 @@ from vtharness.contracts.exchanges import Reply, Request
 from vtharness.contracts.questions import Answer
 from vtharness.contracts.study import Inputs, State
 from vtharness.knowledge.search import within
-from vtharness.reasoners.model.conversation import estimated, rendered, unfenced
+from vtharness.reasoners.model.messages import estimated, rendered, unfenced
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import EXTERNAL
 from vtharness.study.answers import find_question, option_of

@@ -1,20 +1,15 @@
 """The dependency graph: one node per decision and per result."""
 
-from collections.abc import Mapping
-
-import networkx as nx
+from collections.abc import Iterator, Mapping
+from graphlib import TopologicalSorter
 
 from vtharness.contracts.study import Node
 
 
 def stale(before: Mapping[str, Node], after: Mapping[str, Node]) -> dict[str, str]:
     """The nodes of `after` that `before` does not already hold, in order of dependency, each with the reason."""
-    graph = nx.DiGraph()
-    graph.add_nodes_from(after)
-    graph.add_edges_from((need, name) for name, node in after.items() for need in node.needs if need in after)
-    places = {name: place for place, name in enumerate(after)}
     reasons: dict[str, str] = {}
-    for name in nx.lexicographical_topological_sort(graph, key=places.get):
+    for name in _in_order(after):
         node, earlier = after[name], before.get(name)
         if not earlier:
             reasons[name] = "new"
@@ -30,3 +25,17 @@ def stale(before: Mapping[str, Node], after: Mapping[str, Node]) -> dict[str, st
         elif node.needs != earlier.needs:
             reasons[name] = "its parts or their order changed"
     return reasons
+
+
+def _in_order(graph: Mapping[str, Node]) -> Iterator[str]:
+    """Each after all that it needs, and otherwise as listed."""
+    places = {name: place for place, name in enumerate(graph)}
+    sorter = TopologicalSorter({name: graph.keys() & node.needs for name, node in graph.items()})
+    sorter.prepare()
+    ready: set[str] = set()
+    while sorter.is_active():
+        ready.update(sorter.get_ready())
+        first = min(ready, key=places.__getitem__)
+        ready.remove(first)
+        sorter.done(first)
+        yield first

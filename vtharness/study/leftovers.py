@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from vtharness.contracts.outline import LEFT_OVER, NOTE, Entry, Script
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.builtin.routing import defines_zero_outright
 from vtharness.roles import script as scripts
@@ -11,7 +12,7 @@ from vtharness.roles import script as scripts
 _IDLE = frozenset(
     "a an the of to in on at for by and or is are was were be will with who that this their it as patient".split()
 )
-_BINDS = re.compile(r"(?i)\b(?:must|ha(?:ve|s|d) to|requir|exclu[sd]|(?:in)?eligib|only\b|no\b|not\b)")
+_BINDS = Regex(r"(?i)\b(?:must|ha(?:ve|s|d) to|requir|exclu[sd]|(?:in)?eligib|only\b|no\b|not\b)")
 
 
 def with_leftovers(before: Script, after: Script, unread: str = "") -> Script:

@@ -7,6 +7,7 @@ from textwrap import dedent
 
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.outline import NOTE, Entry, Part, Script
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import marker_of
 from vtharness.reasoners.builtin.glossary import split_definition
 from vtharness.roles import script as scripts
@@ -28,9 +29,9 @@ _KEPT: dict[str, Part] = {
     r"(?:primary|secondary|safety|negative control) outcome": "outcome",
     r"covariates|subgroups": "analysis",
 }
-_IN_A_LINE = re.compile(r"(?i)(?<=[^\s;.])[;.] (?=(?:inclusion|exclusion|time zero|arm|definition): )")
-_DEFINES = re.compile(r"(?i)define \"?(.+?)\"? as (.+)")
-_READ_AS = re.compile(r"(?i)(?:read (?:it|this) as|(?:it|this) is(?: really)?) (?:an? |the )?(.+?)\.?")
+_IN_A_LINE = Regex(r"(?i)(?<=[^\s;.])[;.] (?=(?:inclusion|exclusion|time zero|arm|definition): )")
+_DEFINES = Regex(r"(?i)define \"?(.+?)\"? as (.+)")
+_READ_AS = Regex(r"(?i)(?:read (?:it|this) as|(?:it|this) is(?: really)?) (?:an? |the )?(.+?)\.?")
 _KINDS: tuple[tuple[Part, ...], ...] = (("inclusion", "exclusion"), ("outcome",), ("follow_up", "analysis", "variant"))
 
 

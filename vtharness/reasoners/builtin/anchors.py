@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from vtharness.contracts import rules
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Bound, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context
@@ -16,21 +17,21 @@ DOSE_OR_LANDMARK = (
     'It names both a treatment and a time after another event. Write "The first dose of either drug within 24 hours '
     'after the first ICU admission", or "24 hours after the first ICU admission" for a landmark.'
 )
-IN_THE_FIRST_STAY = re.compile(r"(?i)\b(?:during|in) (?:the|their) first (?P<kind>ICU|hospital) (?:stay|admission)$")
+IN_THE_FIRST_STAY = Regex(r"(?i)\b(?:during|in) (?:the|their) first (?P<kind>ICU|hospital) (?:stay|admission)$")
 _STAY = r"(?:ICU|hospital) (?:admission|stay)$"
-_FIRST_HOURS = re.compile(r"(?i)\b(?:in|within|during) the first (\w+ (?:hours|days)) (?:of|after) ")
-_UNDIRECTED = re.compile(rf"(?i)(?<=within )(\w+ \w+) of (?=(?:the |their )?(?:first|{_STAY}))")
-_SOME_STAY = re.compile(rf"(?i)(?<=after )(?:the )?(?={_STAY})")
-_THE_FIRST = re.compile(r"(?i)\b(after|following) (?:the |their )?first(?![- ](?:ever|degree|line)) ")
-_TIED_ANCHOR = re.compile(
+_FIRST_HOURS = Regex(r"(?i)\b(?:in|within|during) the first (\w+ (?:hours|days)) (?:of|after) ")
+_UNDIRECTED = Regex(rf"(?i)(?<=within )(\w+ \w+) of (?=(?:the |their )?(?:first|{_STAY}))")
+_SOME_STAY = Regex(rf"(?i)(?<=after )(?:the )?(?={_STAY})")
+_THE_FIRST = Regex(r"(?i)\b(after|following) (?:the |their )?first(?![- ](?:ever|degree|line)) ")
+_TIED_ANCHOR = Regex(
     r"(?i)(?:(?!first|within).)*\b(?:hours?|days?|weeks?) after (?:the )?first "
     r"(?P<event>[^,;]+ (?:same|after an?y?|with an? (?:primary )?diagnosis) [^;]+?)\.?"
 )
-_DOSE_ANCHOR = re.compile(
+_DOSE_ANCHOR = Regex(
     r"(?i)(?:(?!first|within).)*\b(?:hours?|days?|weeks?|months?) after (?:the |their )?first "
     r"(?P<event>(?:dose|administration|order|prescription|dispensing) (?:of|for) [^,;]+?)\.?"
 )
-_INJECTION = re.compile(
+_INJECTION = Regex(
     r"(?i)(?<=\bfirst )(?:injection|infusion)(?:(?: or |/)(?:injection|infusion))?"
     r"(?= of (?:either|any|one of|(?:the|a) study)\b)"
 )

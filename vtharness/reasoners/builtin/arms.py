@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from vtharness.contracts.protocol import Arm, AtEvent, Design, Landmark
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.rules import Events
 from vtharness.contracts.time import Bound, Stay, Window
 from vtharness.contracts.words import test as in_words
@@ -22,15 +23,15 @@ from vtharness.reasoners.builtin.shorthand import anchor_spans, with_shorthand
 from vtharness.reasoners.builtin.windows import window_of
 
 _GROUP = r"(?:arm|group|cohort|strategy)"
-ROLE = re.compile(
+ROLE = Regex(
     r"(?:the )?(?:exposure|exposed|treatment|treated|intervention|experimental|active|target|test|index|study(?= )"
     r"|(?:active |first |second )?(?:comparator|comparison|control|reference|referent))"
     rf"(?: (?:{_GROUP}|drug|treatment|of interest))?(?: \d)?(?: \((?:T|C\d?|reference)\))?",
     re.IGNORECASE,
 )
-_NUMBERED = re.compile(rf"(?:(?:{_GROUP}|treatment) )?(?:\d|[A-E])", re.IGNORECASE)
-_LABELLED = re.compile(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] |—)\s*(?P<rest>.+)")
-COMPARES = re.compile(
+_NUMBERED = Regex(rf"(?:(?:{_GROUP}|treatment) )?(?:\d|[A-E])", re.IGNORECASE)
+_LABELLED = Regex(r"(?P<label>(?:[^:(]|\([^()]*\)){1,80}?)(?::| [-–—=] |—)\s*(?P<rest>.+)")
+COMPARES = Regex(
     r"(?:(?:using|in) (?:the )?\w+(?: database| data)?, )?(?:we|th(?:is|e) (?:\w+ ){0,2}(?:study|trial|emulation"
     r"|analysis)) (?:will )?compares? (?P<rest>.+)"
     r"|(?P<first>.+?) (?:is|are|will be) compared (?:with|to|against) (?P<second>.+)"
@@ -40,7 +41,7 @@ COMPARES = re.compile(
     re.IGNORECASE,
 )
 NAMED_IN_PROSE = [
-    re.compile(pattern, re.IGNORECASE)
+    Regex(pattern, re.IGNORECASE)
     for pattern in (
         (
             rf"(?:the |patients in the )?(?P<label>[\w -]{{1,40}}?) {_GROUP} (?:consists of |comprises |includes "
@@ -58,8 +59,8 @@ NAMED_IN_PROSE = [
         ),
     )
 ]
-_SEVERAL = re.compile(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
-_REFERENCE = re.compile(r"(?i)(?:^|\()(?:the |active )?(?:comparator|reference|referent|control)\b(?: \w+)?[:)]")
+_SEVERAL = Regex(r"(?i)compar|contrast|versus|\bvs\b|against|strategies|\barms\b|groups|cohorts|whichever")
+_REFERENCE = Regex(r"(?i)(?:^|\()(?:the |active )?(?:comparator|reference|referent|control)\b(?: \w+)?[:)]")
 _MARKS = RECORDS | frozenset(
     """drug new first plain with ever countable people any on pause procedure zero_landmark per_day per_dose
     dosage""".split()

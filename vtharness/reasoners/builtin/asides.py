@@ -3,11 +3,12 @@
 import re
 
 from vtharness.contracts.protocol import Design
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin.shorthand import anchor_of
 
-_BRACKET = re.compile(r" ?\(([^()]*)\)")
-_LEADS_ON = re.compile(r"(?i),? (?:who|that|meeting|who meet)(?: (?:all of )?the following(?: criteria)?)?: *$")
+_BRACKET = Regex(r" ?\(([^()]*)\)")
+_LEADS_ON = Regex(r"(?i),? (?:who|that|meeting|who meet)(?: (?:all of )?the following(?: criteria)?)?: *$")
 _OF_THRESHOLDS = frozenset("pre specified prespecified predefined defined fixed a priori threshold thresholds".split())
 _OF_ONE_STAY = frozenset("the index first only one a icu stay admission per for each patient person".split())
 _OF_THE_DESIGN = "the a an of to be is are as so exposure therapy treatment strategy arm group target trial study"
@@ -16,11 +17,11 @@ _OF_NO_ARM = {
     "neither": frozenset(f"{_OF_THE_DESIGN} not no non unexposed untreated initiators users outside scope".split()),
 }
 # "Meet Sepsis-3 criteria within 24 hours:", where the sub-items are those criteria.
-_NAMED_CRITERIA = re.compile(
+_NAMED_CRITERIA = Regex(
     r"(?i)^(?:who |must )?(?:meet(?:s|ing)?|met|fulfil+(?:s|ing|ed)?|satisf(?:y|ies|ying|ied)) (?P<name>[^,;:]{1,60}?) "
     r"(?:criteria|definition)\b(?! (?:for|of)\b)"
 )
-_IS_LOGIC = re.compile(
+_IS_LOGIC = Regex(
     r"(?i)\b(?:no|not|none|neither|any|all|both|either|each|one|two|three|four|least|most|following|these|and|or"
     r"|exclusion|inclusion|eligibility|except|unless|without)\b|(?<![\w-])\d"
 )

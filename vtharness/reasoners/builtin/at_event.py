@@ -12,6 +12,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import rewrite
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import AtEvent
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin import anchors, atlas_words, narrative
@@ -34,18 +35,18 @@ WHICH = {
 }
 
 _ZERO = r"(?:time zero|t0|index(?: date| time| event| day)?|cohort entry(?: date| event)?|baseline|start of follow-up)"
-NAMES_ZERO = re.compile(
+NAMES_ZERO = Regex(
     rf"(?i)^(?:note: )?(?:(?:the|each patient's) )?{_ZERO}(?: \((?:the )?{_ZERO}\))?"
     r"(?: (?:is|was|will be)(?: defined as| set (?:at|to)| taken as)?:?| =|:) "
     r"|^(?:patients|people|persons) enter (?:the (?:cohort|study) )?(?:at|on) "
     rf"|,? \((?:the )?{_ZERO}\)|,? (?:is|defines|marks) (?:the )?{_ZERO}$"
 )
-_ITS_DAY = re.compile(
+_ITS_DAY = Regex(
     r"(?i)^(?:(?:on |at )?(?:the )?(?:(?:start )?(?:day|date|time)|(?:start|initiation)) of "
     r"|(?:patients |people )?(?:who )?"
     r"(?:underwent|undergoing) )?(?:the |an? )?(?:(?:patient's|person's|their) )?"
 )
-_FIRST = re.compile(r"(?i)^(?:first|earliest)\b(?![- ](?:degree|line))[- ]?|,? for the first time$")
+_FIRST = Regex(r"(?i)^(?:first|earliest)\b(?![- ](?:degree|line))[- ]?|,? for the first time$")
 _CRITERIA = r"(?:all|every)(?: of)?(?: the)?(?: other)?(?: eligibility| inclusion and exclusion)? criteri(?:a|on)"
 _WHICH_SAID = {
     "first_ever": r"(?<=first)[- ](?:ever|time)\b|(?<=first) recorded|(?<=[a-z)]) ever\b"
@@ -55,24 +56,22 @@ _WHICH_SAID = {
     "first_eligible": rf"(?<=first) eligible|,? (?:(?:at|on|for) which|when) {_CRITERIA} (?:(?:are|is) met|holds?)"
     rf"|,? (?:(?:that|which|at which the patient) (?:meets|satisfies)|meeting) {_CRITERIA}",
 }
-_OBSERVED = re.compile(
+_OBSERVED = Regex(
     r"(?i),? ?with continuous observation of (?:at least )?(\d+) days (?:prior|before)(?: and (\d+) days after)? "
     r"event(?: index date)?"
 )
-_OPENS = re.compile(
-    r"(?i)^people(?P<observed> .*?)? (?:may )?enter the cohort when observing(?: any of the following)?:? "
-)
-_LIMIT = re.compile(
+_OPENS = Regex(r"(?i)^people(?P<observed> .*?)? (?:may )?enter the cohort when observing(?: any of the following)?:? ")
+_LIMIT = Regex(
     r"(?i)(?:^|,? and |, )limit (?P<stage>initial events|cohort of initial events|qualifying cohort|cohort entry events"
     r"|qualifying entry events) to:? (?:the )?(?P<kept>earliest|all) events? per person"
 )
-_CONDITION = re.compile(r"(?i),? (?:and )?(?:with|provided that|at which|(?=who (?:are|is) ))(?: |\b)(?![^()]*\))")
-_AFTER_ANOTHER = re.compile(
+_CONDITION = Regex(r"(?i),? (?:and )?(?:with|provided that|at which|(?=who (?:are|is) ))(?: |\b)(?![^()]*\))")
+_AFTER_ANOTHER = Regex(
     r"(?i)\b(?:(?:on the day of or )?(?:within|in the) \w+ \w+ |\d+ to \d+ \w+ )?(?:on or )?(?:after|following) "
     r"(?:an?y? |(?:the |their )?first[- ]ever )"
 )
-_OF_THE_ARM = re.compile(r"(?i)\b(?:arms?|groups?|strateg(?:y|ies)|assign\w+|exposure (?:assessment )?window)\b")
-_SAME_VISIT = re.compile(
+_OF_THE_ARM = Regex(r"(?i)\b(?:arms?|groups?|strateg(?:y|ies)|assign\w+|exposure (?:assessment )?window)\b")
+_SAME_VISIT = Regex(
     r"(?i),? (?:and )?(?:occurring )?(?:in|within|during|at) (?:the )?(?:same|that) (?:hospital )?"
     r"(?:visit|admission|encounter|stay|hospitali[sz]ation)(?: as (?:it|time zero|the index event))?"
 )

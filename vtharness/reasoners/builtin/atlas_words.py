@@ -2,6 +2,8 @@
 
 import re
 
+from vtharness.contracts.regex import Regex
+
 OBSERVED_ONLY = "ATLAS looks only inside the observation period. Here the whole record is read."
 
 _KINDS = {
@@ -16,26 +18,26 @@ _KINDS = {
 }
 _KIND = "|".join(_KINDS)
 _INDEX = r"(?:event )?(?:index|cohort entry)(?: start)? date"
-_COUNT = re.compile(
+_COUNT = Regex(
     r"(?i)^(?P<link>(?:and|or) )?(?:entry events )?(?:having |with )?"
     r"(?:(?P<sign>at least|at most|exactly) (?P<number>\d+)(?: occurrences? of an?)?|no) "
     rf"(?P<kind>{_KIND})s? of (?=.*(?:where event (?:starts|ends)|, (?:starting|ending)) )"
 )
-_WHEN = re.compile(
+_WHEN = Regex(
     r"(?i),? (?:where event (?P<old>starts|ends)|(?P<new>starting|ending)) (?:"
     r"between (?P<first>\d[\d,]*|all) days (?P<from>before|after) and (?P<last>\d[\d,]*|all) days (?P<to>before|after)"
     r"|anytime (?P<open>on or before|prior to)|in the (?P<prior>\d+) days prior to"
     rf"|anytime up to (?P<until>\d+) days (?P<side>before|after)) {_INDEX}"
     r"(?P<anywhere>[;,]? (?:allow events outside(?: of)?(?: the)? observation period))?"
 )
-_SPANS_THE_DAY = re.compile(
+_SPANS_THE_DAY = Regex(
     rf"(?i),? (?:where event starts|starting) (?:between all days before and 0 days after|anytime on or before) "
     rf"{_INDEX} and (?:event ends|ending) between 0 days before and all days after {_INDEX}"
 )
-_OF_THE_EVENT = re.compile(r"(?i)^(?:entry events )?with the following event criteria: ")
-_OBSERVED = re.compile(rf"(?i)^with continuous observation of at least (\d+) days prior and 0 days after {_INDEX}")
-_RULE_NAME = re.compile(r"(?i)^inclusion (?:criteria|rule) #\d+:")
-_ATTRIBUTE = re.compile(r"(?i)(?:where event|occurring within|for the first time|with value|starting|ending) ")
+_OF_THE_EVENT = Regex(r"(?i)^(?:entry events )?with the following event criteria: ")
+_OBSERVED = Regex(rf"(?i)^with continuous observation of at least (\d+) days prior and 0 days after {_INDEX}")
+_RULE_NAME = Regex(r"(?i)^inclusion (?:criteria|rule) #\d+:")
+_ATTRIBUTE = Regex(r"(?i)(?:where event|occurring within|for the first time|with value|starting|ending) ")
 
 
 def is_attribute(text: str) -> bool:

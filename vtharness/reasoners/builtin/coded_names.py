@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 
 from vtharness.contracts.concepts import Code
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.names import names_of
 
-PROCEDURE_NAME = re.compile(
+PROCEDURE_NAME = Regex(
     r"ectomy|plasty|otomy|ostomy|scopy|graphy|surg|dialysis|ventilat|bypass|graft|replacement|transplant|transfusion"
     r"|catheter|intubation|insertion|repair|stent|biopsy|intervention|centesis|nutrition|line\b|cabg|pci\b",
     re.IGNORECASE,
 )
-_BETWEEN_NAMES = re.compile(
+_BETWEEN_NAMES = Regex(
     r",? (?:or|and|with|without|in|on|complicating|causing|requiring|needing|necessitating|resulting in"
     r"|\w+ed (?:by|with|to)|(?:due|secondary|owing|leading) to) |, |/"
 )

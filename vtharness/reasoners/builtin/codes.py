@@ -6,10 +6,11 @@ from functools import lru_cache
 from pydantic import ValidationError
 
 from vtharness.contracts.concepts import ICD, Code, System
+from vtharness.contracts.regex import Regex
 
 Run = tuple[list[Code], int]
 
-_SYSTEM = re.compile(
+_SYSTEM = Regex(
     r"""(?:(?P<ICD10PCS>ICD[- ]?10[- ]?(?:PCS|(?:CM[ ])?procedure))
          | (?P<ICD9Proc>ICD[- ]?9(?:[- ]?CM)?[- ]?(?:PCS|procedure|proc|vol(?:ume|\.)?[ ]?3))
          | (?P<ICD10CM>ICD[- ]?10(?:[- ]?CM)?) | (?P<ICD9CM>ICD[- ]?9(?:[- ]?CM)?)
@@ -38,27 +39,27 @@ _SHAPES: dict[System, str] = {
 }
 _NOT_AN_AMOUNT = r"(?![\w*]|\.\w|[- ](?:or[ ]more[ ]|calendar[ ])?(?:minute|hour|day|week|month|year|time|dose))"
 _ITEMS = {
-    system: re.compile(
+    system: Regex(
         rf"(?P<first>{shape}){_WILDCARD}"
         + (rf"(?:(?: ?- ?| to | through )(?P<last>{shape}|\d\d(?:\.\d+)?){_WILDCARD})?" if "ICD" in system else "")
         + _NOT_AN_AMOUNT
     )
     for system, shape in _SHAPES.items()
 }
-_SEPARATOR = re.compile(r" ?[,;/] ?(?:(?:and/or|or|and) )?| (?:and/or|or|and) (?:an? )?| ")
-_AFTERWORD = re.compile(
+_SEPARATOR = Regex(r" ?[,;/] ?(?:(?:and/or|or|and) )?| (?:and/or|or|and) (?:an? )?| ")
+_AFTERWORD = Regex(
     r"(?: codes?\b)?(?:,? (?:and|or|with|including|plus) (?:(?:any|all)(?: of)? )?(?:its |their )?"
     r"(?:descendants?(?: concepts?| codes?)?|sub-?codes?|children)|, descendants included)?",
     re.IGNORECASE,
 )
-_FLAGS = re.compile(
+_FLAGS = Regex(
     r"(?:,? (?P<bracket>\()?(?:(?:without|excluding|no|not including) (?:its |their |any )?descendants?(?: concepts)?"
     r"|descendants (?:excluded|not included))(?(bracket)\)))?"
     r"(?P<mapped>,? (?:and |with |including ){1,2}mapped concepts)?",
     re.IGNORECASE,
 )
-_EXCEPT = re.compile(r"(?i)[,;]? (?P<bracket>\()?(?:except(?: for)?|excluding|excl\.?|but not|other than):? ")
-_SYSTEM_AFTER = re.compile(
+_EXCEPT = Regex(r"(?i)[,;]? (?P<bracket>\()?(?:except(?: for)?|excluding|excl\.?|but not|other than):? ")
+_SYSTEM_AFTER = Regex(
     r"(?P<codes>[A-Z]?\d[\w.*]{0,9}+(?:(?: ?[-,] ?| to | or | and )[A-Z]?\d[\w.*]{0,9}+){0,60}+) "
     r"(?:in (?P<bare>ICD[- ]?(?:9|10)(?:-CM|-PCS)?)|\((?P<bracketed>ICD[- ]?(?:9|10)(?:-CM|-PCS)?)\))"
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from vtharness.contracts.protocol import Side
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin import frames, labelling, lines, routing
 from vtharness.reasoners.builtin.found import Found, Section, label_under
@@ -24,7 +25,7 @@ from vtharness.reasoners.builtin.titles import (
     topic_of_label,
 )
 
-_NOTHING = re.compile(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
+_NOTHING = Regex(r"(?i)(?:none|n/a|not applicable|(?:there are )?no (?:exclusions|(?:in|ex)clusion criteria))\.?")
 
 
 class Collector:

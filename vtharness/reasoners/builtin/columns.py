@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vtharness.contracts.regex import Regex
+
 # A `note` may hold a rule. A `comment` only explains.
 Kind = Literal["emulation", "trial", "note", "comment", "other"]
 
@@ -21,8 +23,8 @@ _AS_THE_OTHER = (
     r" (?:trial(?: protocol| specification)?|target|protocol|specification|specified|RCT|emulation|left))?"
     r"|as (?:for |in |per )?(?:the )?(?:target |hypothetical )?trial"
 )
-_SAME = re.compile(rf"(?i)(?:{_AS_THE_OTHER}|[-–—]*)\.?")
-_SAME_BUT = re.compile(rf"(?i)(?:{_AS_THE_OTHER})(?: ?[,;:.(+–—]| (?:but|except|plus|and|with|as|apart)\b)")
+_SAME = Regex(rf"(?i)(?:{_AS_THE_OTHER}|[-–—]*)\.?")
+_SAME_BUT = Regex(rf"(?i)(?:{_AS_THE_OTHER})(?: ?[,;:.(+–—]| (?:but|except|plus|and|with|as|apart)\b)")
 _CHANGED = (
     'Under "{title}", this changes or adds to the cell beside it, and only that cell is read. Give the part again '
     "with this in it, or set this aside to go on without it."

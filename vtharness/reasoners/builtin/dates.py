@@ -4,6 +4,8 @@ import calendar
 import re
 from datetime import date
 
+from vtharness.contracts.regex import Regex
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -12,7 +14,7 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4})(?!\d)"
 _SPELLINGS = [
-    re.compile(pattern, re.IGNORECASE)
+    Regex(pattern, re.IGNORECASE)
     for pattern in (
         r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
         rf"{_DAY}(?: of)?[ -]?{_MONTH},?[ -]?{_YEAR}",

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from vtharness.contracts import code_words
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.regex import Regex
 from vtharness.documents import concept_sets
 from vtharness.documents.blocks import Table, Text, plain_cell, sentences
 from vtharness.documents.code_cells import systems_in
@@ -16,12 +17,12 @@ from vtharness.reasoners.builtin.glossary import STUDY_DRUGS, is_a_set, mentions
 from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.titles import CRITERIA, topic_of_label
 
-_SYSTEM = re.compile(r"(?i)(?:cod(?:e|ing) )?(?:system|vocabulary|terminology)|code type")
-_CODES = re.compile(r"(?i)(?:concept )?code(?:s|\(s\))?")
-_NAMING = re.compile(r"(?i)name|condition|variable|list|phenotype|outcome")
-_REMARK = re.compile(r"(?i)description|(?:code|concept) (?:name|description)|term|source|reference|no\.?|#")
-_PLAIN = re.compile(r"(?i)(?:operational )?definitions?|meaning|description|(?:ingredient|drug|code)s?|code ?list|")
-_OF_THE_DESIGN = re.compile(r"(?i)period|window|baseline|\busers?\b|\buse\b|initiat|look.?back|exposure|exposed")
+_SYSTEM = Regex(r"(?i)(?:cod(?:e|ing) )?(?:system|vocabulary|terminology)|code type")
+_CODES = Regex(r"(?i)(?:concept )?code(?:s|\(s\))?")
+_NAMING = Regex(r"(?i)name|condition|variable|list|phenotype|outcome")
+_REMARK = Regex(r"(?i)description|(?:code|concept) (?:name|description)|term|source|reference|no\.?|#")
+_PLAIN = Regex(r"(?i)(?:operational )?definitions?|meaning|description|(?:ingredient|drug|code)s?|code ?list|")
+_OF_THE_DESIGN = Regex(r"(?i)period|window|baseline|\busers?\b|\buse\b|initiat|look.?back|exposure|exposed")
 _DESIGN_WORDS = frozenset(("WASHOUT", "STUDY_DRUG", "FRAME", "MUST", "OBSERVATION", "DATE", "ENROLMENT"))
 _UNUSED = (
     "No criterion, arm or outcome uses this name, so the definition has no effect. If it is a rule of the study, "

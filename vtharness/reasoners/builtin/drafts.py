@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Literal, TypeVar
 
 from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Duration, Window
 
 T = TypeVar("T")
@@ -180,7 +181,7 @@ WEAK_PAST = frozenset(("prior", "history"))
 RECORDS = frozenset(("given", "received", "ordered", "dispensed"))
 STATISTICS = frozenset(("most_recent", "first", "lowest", "highest", "mean"))
 # What stands under one of these labels holds for only some of the patients, or for somebody else.
-GROUPS = re.compile(
+GROUPS = Regex(
     r"(?i)\b(?:groups?|cohorts?|arms?|cases|controls?|part|phase|donors?|care(?:giver|r)s?|parents?|subgroups?)\b"
 )
 UNCLEAR_WINDOW = "It is not clear whether the window at the end applies to the first part too. Give each its own."

@@ -1,23 +1,23 @@
 """Lines without list markers that are no passages of their own: bare labels, lead-ins and numbered cohorts."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
 
 from vtharness.contracts.outline import AMONG_CRITERIA
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.printed import INDEX_RULE, LATER_RULES
 
 _RULES = ("inclusion", "exclusion", "criterion")
-_CONCEPT_SET = re.compile(r"(?i)concept sets?:")
-_NUMBERED_COHORT = re.compile(r"(?i)(?:\w+[ -]|sub)?cohort #?\d{1,2}(?::| [-–—]) ")
-_COHORT_TITLE = re.compile(r"(?i)(?!.*\b(?:in|of|from|the)\b)[^.:]{1,60} cohorts?:?")
-_OF_ONE_OUTCOME = re.compile(r"(?i)\b(?:either|any of|one of|composite|first (?:occurrence )?of)\b")
-_OF_CONTROLS = re.compile(r"(?i)(?:positive|negative) (?:\w+ )?controls?\b")
-_SEVERAL = re.compile(r"(?i)\b(?:outcomes|end ?points)\b")
+_CONCEPT_SET = Regex(r"(?i)concept sets?:")
+_NUMBERED_COHORT = Regex(r"(?i)(?:\w+[ -]|sub)?cohort #?\d{1,2}(?::| [-–—]) ")
+_COHORT_TITLE = Regex(r"(?i)(?!.*\b(?:in|of|from|the)\b)[^.:]{1,60} cohorts?:?")
+_OF_ONE_OUTCOME = Regex(r"(?i)\b(?:either|any of|one of|composite|first (?:occurrence )?of)\b")
+_OF_CONTROLS = Regex(r"(?i)(?:positive|negative) (?:\w+ )?controls?\b")
+_SEVERAL = Regex(r"(?i)\b(?:outcomes|end ?points)\b")
 _COHORTS = (
     f"{AMONG_CRITERIA} It defines several cohorts, and a study has one. Give the criteria of the one to run, or set "
     "this aside."

@@ -3,37 +3,38 @@
 import re
 from functools import lru_cache
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item
 
-STUDY_DRUGS = re.compile(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
+STUDY_DRUGS = Regex(r"(?:study|trial|index) (?:drug|treatment|medication|medicine|agent)")
 _NAME = r"[\"“]?(?P<name>[^\W\d_][\w'’ /,+-]{0,70}?)[\"”]?(?: \((?P<short>[^\W\d_][\w-]{1,11})\))?"
 # In brackets after a name, these are no abbreviation of it.
-_NARROWS = re.compile(
+_NARROWS = Regex(
     r"(?i)oral|topical|systemic|inhaled|parenteral|intravenous|iv|po|sc|im|(?:in|out)patient|hospital|icu|primary"
     r"|principal|fatal|non-?fatal|severe|major|acute|chronic|active|recent|current|(?:high|low)-dose|excluded?"
 )
-_IN_PROSE = re.compile(
+_IN_PROSE = Regex(
     rf"(?:An? |The )?{_NAME} (?:(?:is|are|was|were|will be) (?:defined|identified|ascertained) (?:as|by|using|from):?"
     r"|means|refers to) ?(?P<meaning>.*)"
 )
-_LABELLED = re.compile(rf"{_NAME}(?::| [-–—=] |—) ?(?:defined as )?(?P<meaning>.*)")
-_TAG = re.compile(r"\[([^\]]*)\] ")
-_SET = re.compile(
+_LABELLED = Regex(rf"{_NAME}(?::| [-–—=] |—) ?(?:defined as )?(?P<meaning>.*)")
+_TAG = Regex(r"\[([^\]]*)\] ")
+_SET = Regex(
     f"(?:{_TAG.pattern})?"
     r"(?P<name>\w[\w' /,+-]{0,250}?)(?: \((?P<short>[A-Z][A-Z\d]+s?)\))?: (?P<meaning>OMOP [a-z ]*\d.*)"
 )
-_BEFORE = re.compile(
+_BEFORE = Regex(
     r"(?i)(?:^|[,;:(.]|^ *-|\b(?:an?|the|of|or|and|no|not|with|without|for|on|to|by|from|is|are|any|prior|previous|has"
     r"|have|had|either|neither|nor|except|unless|known|first|new|given|received|prescribed|ordered|dispensed|taking"
     r"|versus|vs|exclude|excluding|until))\s*\Z",
     re.MULTILINE,
 )
-_AFTER = re.compile(
+_AFTER = Regex(
     r"(?i)[ \t]*(?:$|[,;).]|(?:in|within|during|before|after|at|on|or|and|nor|from|ever|prior|between|is|are|was|were"
     r"|will|up|over|by|given|ordered|prescribed|dispensed|use|recorded|diagnosed|diagnosis|versus|vs|except|unless)\b)",
     re.MULTILINE,
 )
-_POINTS_TO_CODES = re.compile(
+_POINTS_TO_CODES = Regex(
     r"(?i)(?:(?:all|the|our|full|study|diagnosis|procedure|drug|and|ICD[\w-]*) )*(?:code ?(?:lists?|sets?|book)|codes)"
     r"(?: used)?(?: for (?:each|every|all) \w+)?(?::| (?:are|is))(?: \w+)?(?: (?:in|from|at|as|see))?(?: \S+){1,5}"
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import BOLD_LEVEL, Heading
 from vtharness.reasoners.builtin import arms, routing
 from vtharness.reasoners.builtin.lexer import Word
@@ -24,10 +25,10 @@ from vtharness.reasoners.builtin.titles import (
     topic_of_label,
 )
 
-_SYNOPSIS = re.compile(r"(?i)synopsis|abstract|summary|at a glance")
-_OTHER_ESTIMANDS = re.compile(r"(?i)^(?!.*primary).*(?:secondary|other|exploratory) estimand")
-_OF_A_DESIGN = re.compile(r"(?i)\bcomparative (?:cohort|effectiveness|safety|study|design)")
-_OVERVIEW = re.compile(r"(?i)(?:(?:study|design) )?overview|overview of the (?:study|design)")
+_SYNOPSIS = Regex(r"(?i)synopsis|abstract|summary|at a glance")
+_OTHER_ESTIMANDS = Regex(r"(?i)^(?!.*primary).*(?:secondary|other|exploratory) estimand")
+_OF_A_DESIGN = Regex(r"(?i)\bcomparative (?:cohort|effectiveness|safety|study|design)")
+_OVERVIEW = Regex(r"(?i)(?:(?:study|design) )?overview|overview of the (?:study|design)")
 
 
 @dataclass(frozen=True)

@@ -2,27 +2,24 @@
 
 import re
 
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.briefs import Doubt
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.language import Unread
 
-_AMONG = re.compile(
+_AMONG = Regex(
     r"(?i)(?P<event>.+?),? (?:in|among) (?:an? |the )?(?:patients?|persons?|people|those) with (?P<whom>.+?)\.?"
 )
 _BOTH, _ONLY_THEY = "both are required", "it is asked only of those patients, and the others pass"
-_DATED = re.compile(r"(?i)\b(?:hour|day|week|month|year)s?\b")
-_BASELINE = re.compile(
+_DATED = Regex(r"(?i)\b(?:hour|day|week|month|year)s?\b")
+_BASELINE = Regex(
     r"(?i)\b(?:in|during|within) (?:the|a) (\w+)[- ](hour|day|week|month|year) (?:baseline|look-?back|pre-?index) "
     r"(?:period|window)(?=[,;.)]|$)"
 )
 _LENGTH = r"\d+ (?:minute|hour|day|week|month|year)s?"
-_FROM_ZERO = re.compile(
-    rf"(?i)\b(?:in|during) the ({_LENGTH}) (?:starting )?from (time zero|the index date)(?=[,;.)]|$)"
-)
-_SHARED_SIDE = re.compile(rf"(?i)\b(from {_LENGTH})( to {_LENGTH} (before|prior to) )")
-_BARE_STAY = re.compile(
-    r"(?i)(?<!inpatient )(?<!index )\bhospitali[sz]ation\b(?! ?\(| or (?:an? )?(?:emergency|E[DR]))"
-)
+_FROM_ZERO = Regex(rf"(?i)\b(?:in|during) the ({_LENGTH}) (?:starting )?from (time zero|the index date)(?=[,;.)]|$)")
+_SHARED_SIDE = Regex(rf"(?i)\b(from {_LENGTH})( to {_LENGTH} (before|prior to) )")
+_BARE_STAY = Regex(r"(?i)(?<!inpatient )(?<!index )\bhospitali[sz]ation\b(?! ?\(| or (?:an? )?(?:emergency|E[DR]))")
 _STAYS = {
     "an inpatient admission that starts that day": "hospital admission",
     "an inpatient admission or emergency visit that starts that day": "hospitalization (inpatient or emergency visit)",
@@ -31,7 +28,7 @@ _COUNT = r"(?:at least |>= ?|≥ ?)?(\d|one|two|three)(?: or more)?"
 _SETTING = r"(inpatient|outpatient)(?: (?:diagnos[ie]s codes?|diagnos[ie]s|claims?|codes?))?"
 _APART = r"(?:,? (?:on (?:separate|different) (?:days|dates)|[\w >=≥-]{1,50}? (?:apart|of each other)))*"
 # "1 inpatient or 2 outpatient diagnoses of X at least 30 days apart"
-_BY_SETTING = re.compile(
+_BY_SETTING = Regex(
     rf"(?i)(?P<lead>(?:[^,()]+, defined as )?){_COUNT} {_SETTING} or {_COUNT} {_SETTING}(?P<early>{_APART}) (?:of|for) "
     rf"(?P<name>[^()]+\([^()]+\)|[^(),]+?(?=,| (?:at least|on|in|within|during|before|prior)\b|\.?$))"
     rf"(?P<late>{_APART})(?P<rest>.*)"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import arms
 from vtharness.reasoners.builtin.endpoints.outcomes import LABEL, is_about_follow_up
@@ -14,19 +15,19 @@ from vtharness.reasoners.builtin.routing import Route, is_of_subgroups
 from vtharness.reasoners.builtin.titles import ENDPOINTS, LISTS, Topic, label_of, timing_in, topic_of_label
 
 # "Secondary infection" names none.
-_NAMES_ITS_RANK = re.compile(
+_NAMES_ITS_RANK = Regex(
     r"(?i)(?:the |our |an? |key |co-?)*(?:negative.control|(?:primary|main|secondary|safety|exploratory|tertiary|other"
     r"|additional)(?: ?:| (?:is|are)\b|(?: [\w-]+){0,2} (?:outcome|end[- ]?point)))"
 )
-_OF_EFFICACY = re.compile(r"(?i)(?:the |our )?(?:efficacy|effectiveness)(?: ?:| outcome| end[- ]?point)")
-_PLURAL = re.compile(r"(?i)\b(?:outcomes|end ?points|controls)\b")
-_DEATH = re.compile(r"(?i)(?:\d+.days? )?(?:all.cause |in.hospital )?(?:death|mortality)\b(?!.*(?:whichever|censor))")
-_OF_FOLLOW_UP = re.compile(r"(?i)\b(?:censor|grace period|followed (?:up|until|for|from))")
-_OF_THE_METHOD = re.compile(
+_OF_EFFICACY = Regex(r"(?i)(?:the |our )?(?:efficacy|effectiveness)(?: ?:| outcome| end[- ]?point)")
+_PLURAL = Regex(r"(?i)\b(?:outcomes|end ?points|controls)\b")
+_DEATH = Regex(r"(?i)(?:\d+.days? )?(?:all.cause |in.hospital )?(?:death|mortality)\b(?!.*(?:whichever|censor))")
+_OF_FOLLOW_UP = Regex(r"(?i)\b(?:censor|grace period|followed (?:up|until|for|from))")
+_OF_THE_METHOD = Regex(
     r"(?i)\b(?:models?|adjust\w*|covariates?|confound\w+|propensity|regression|weight(?:ed|ing)|match(?:ed|ing)"
     r"|analys[ie]s|analy[sz]ed|estimated?|estimates|inten\w+.to.treat|per.protocol|as.treated)\b"
 )
-_OF_ALL = re.compile(r"(?i)\b(?:all|every|each) (?:\w+ )?(?:outcome|end ?point|analys|model|estimate)")
+_OF_ALL = Regex(r"(?i)\b(?:all|every|each) (?:\w+ )?(?:outcome|end ?point|analys|model|estimate)")
 _FOR_WHICH = (
     "This follows an outcome that is not the primary one, and does not say whether it holds for that one or for all. "
     'Give it as "follow-up: ..." or "analysis: ..." if it holds for all.'

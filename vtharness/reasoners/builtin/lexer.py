@@ -49,6 +49,7 @@ _GRADED = re.compile(
 _UNIT_END = re.compile(r"\S(?![\w^]|/(?! ?(?:day|d|dose)\b))")
 _folded_unit = lru_cache(maxsize=20_000)(fold_unit)
 _ARTICLE = re.compile(r"(?i)\b(an?|the) $")
+_PLAIN_WORDS = re.compile("[A-Za-z ]*")
 _YEAR = re.compile(r"\d{4}")
 # Far past the longest sentence. What follows is one word that is not understood, until it is lexed by sentences.
 _MOST_WORDS = 5_000
@@ -89,11 +90,13 @@ class Lexer:
         """A phrase of a later lexicon comes before the same phrase of an earlier one."""
         self._units = terminology.unit_spellings
         own: Phrases = {_key(name): [(("WORD", None),)] for name in terminology.own_names}
-        self._phrases = _terms(terminology) | own | _lexicon("lexicon.txt")
-        self._phrases |= _scores(terminology) if lexicons else {}
+        scores = _scores(terminology) if lexicons else {}
+        self._phrases = _terms(terminology) | own | _lexicon("lexicon.txt") | scores
         for name in lexicons:
             self._phrases |= {key: entries + self._phrases.get(key, []) for key, entries in _lexicon(name).items()}
-        self._openings = {key[:length] for key in self._phrases for length in range(1, len(key) + 1)}
+        self._openings = _openings(own | scores).union(
+            _term_openings(terminology), *map(_lexicon_openings, ("lexicon.txt", *lexicons))
+        )
 
     def words(self, text: str) -> list[Word]:
         """`text` is normalised."""
@@ -176,8 +179,15 @@ def _fits(kind: str, after: str) -> bool:
     return True
 
 
-@lru_cache(maxsize=50_000)
 def _key(phrase: str) -> tuple[str, ...]:
+    # Nearly all of some 20,000 phrases are plain words, which need no closer look.
+    if _PLAIN_WORDS.fullmatch(phrase) and _SILENT.isdisjoint(words := phrase.lower().split()):
+        return tuple(words)
+    return _intricate_key(phrase)
+
+
+@lru_cache(maxsize=10_000)
+def _intricate_key(phrase: str) -> tuple[str, ...]:
     text = phrase if phrase.isascii() else normalised(phrase)
     return tuple(atom[0].casefold() for atom in _ATOM.finditer(text) if not _is_silent(atom, text))
 
@@ -223,6 +233,24 @@ def _lexicon(name: str) -> Phrases:
             for phrase in _expansions(line):
                 phrases.setdefault(_key(phrase.replace("{", "(").replace("}", ")")), []).append(entry)
     return phrases
+
+
+def _openings(phrases: Phrases) -> set[tuple[str, ...]]:
+    """Each phrase, and each way that one begins."""
+    found = shorter = set(phrases)
+    while shorter := {key[:-1] for key in shorter} - found:
+        found |= shorter
+    return found - {()}
+
+
+@lru_cache(maxsize=4)
+def _term_openings(terminology: Terminology) -> set[tuple[str, ...]]:
+    return _openings(_terms(terminology))
+
+
+@cache
+def _lexicon_openings(name: str) -> set[tuple[str, ...]]:
+    return _openings(_lexicon(name))
 
 
 def _expansions(pattern: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Heading, Text, ends_open, sentences
 from vtharness.reasoners.builtin import arms, frames, narrative, routing
 from vtharness.reasoners.builtin.lexer import Word
@@ -18,14 +19,10 @@ from vtharness.reasoners.builtin.titles import (
 
 Words = Callable[[str], Sequence[Word]]
 
-LABELLED = re.compile(
-    r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)"
-)
-ARM_LINE = re.compile(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
-_LOOKS_BACK = re.compile(r"(?i)\b(?:before|prior|previous|preceding|baseline|look-?back)\b|\bdays? [-−–]\d")
-_OF_WHO_IS_IN = re.compile(
-    r"(?i)(?:new|incident)[- ](?:users?|use)|(?:[\w-]+[- ])?na[iï]ve|(?:no )?prior (?:use|exposure)"
-)
+LABELLED = Regex(r"(?P<label>[^:.—(]{1,60}?)(?: \((?P<aside>[^()]*)\))?(?::|\.(?=\s|$)| [-–—=] |—|$)\s*(?P<rest>.*)")
+ARM_LINE = Regex(r"[^:]{1,60}(?::| [-–—=] )\s*\S")
+_LOOKS_BACK = Regex(r"(?i)\b(?:before|prior|previous|preceding|baseline|look-?back)\b|\bdays? [-−–]\d")
+_OF_WHO_IS_IN = Regex(r"(?i)(?:new|incident)[- ](?:users?|use)|(?:[\w-]+[- ])?na[iï]ve|(?:no )?prior (?:use|exposure)")
 
 
 def is_title(first: Heading | Text) -> bool:

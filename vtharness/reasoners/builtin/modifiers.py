@@ -1,8 +1,8 @@
 """Grammar actions for the words on either side of a subject, and for the clause that they make with it."""
 
-import re
 from dataclasses import replace
 
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import MINUTES
 from vtharness.reasoners.builtin.drafts import (
     TESTABLE,
@@ -32,9 +32,7 @@ _WORD_MARKS = {
     **{"NOT": "not", "WITHOUT": "not", "MUST": "plain", "PEOPLE": "people", "WHO": "plain", "WITH": "with"},
     **{"ZERO": "at_zero", "ON": "on", "ANYTIME": "ever"},
 }
-_COUNTABLE = re.compile(
-    r"(?i)(?:dose|order|prescription|administration|exposure|dispensing|fill|record|occurrence|event)s?"
-)
+_COUNTABLE = Regex(r"(?i)(?:dose|order|prescription|administration|exposure|dispensing|fill|record|occurrence|event)s?")
 
 
 def modifiers(parts: Parts) -> tuple[Modifier, ...]:

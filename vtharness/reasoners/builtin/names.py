@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import Terminology, words_of
 
 Key = tuple[str, ...]
@@ -16,7 +17,7 @@ GRADES = frozenset(
     """severe severely moderate moderately mild serious significant significantly advanced poorly relevant marked
     symptomatic refractory inadequately uncontrolled controlled""".split()
 )
-ALLERGY = re.compile(r"(?i)allerg(?:y|ies|ic)|hypersensitiv(?:e|ity)|intoleran(?:t|ce)")
+ALLERGY = Regex(r"(?i)allerg(?:y|ies|ic)|hypersensitiv(?:e|ity)|intoleran(?:t|ce)")
 BODY_PARTS = frozenset(
     """head neck face eye eyes ear ears nose mouth throat chest abdomen pelvi back spine shoulder arm arms elbow wrist
     hand hands hip hips leg legs knee ankle foot feet limb extremity joint skin brain heart lung liver kidney
@@ -35,7 +36,7 @@ _SAME = {
     **{"i": "1", "ii": "2", "arterial": "artery", "venou": "vein", "dependency": "dependence"},
     **{"problem": "disease", "condition": "disease", "pathology": "disease"},
 }
-_CLINICAL_END = re.compile(
+_CLINICAL_END = Regex(
     r"(?:itis|osis|[aeiy]sis|emia|pathy|omas?|plasia|plegia|paresis|algia|uria|penia|trophy|megaly|rrhea|pnea"
     r"|lepsy|phobia|ectomy|plasty|tomy|stomy|scopy|therapy|mab|nib|cele|ptysis|opia|thorax|ism)$"
 )
@@ -63,7 +64,7 @@ _HEADS_ALONE = frozenset(
 # No list of codes tells these, though one may tell a grade.
 _OF_CONTROL = frozenset(("uncontrolled", "controlled", "relevant", "significant", "serious"))
 _JOINING = frozenset(("or", "and", "with", "without", "to", "by", "due"))
-_UNCERTAIN = re.compile(r"(?i)\b(?:\w{3,}(?<!a)ly|like|potential|apparent)\b")
+_UNCERTAIN = Regex(r"(?i)\b(?:\w{3,}(?<!a)ly|like|potential|apparent)\b")
 _VAGUE = frozenset(
     """systemic medical chronic acute underlying major minor general physical organic known unstable stable primary
     secondary associated related specific certain important life threatening terminal investigational
@@ -87,22 +88,29 @@ def key_of(name: str) -> Key:
 
 class Names:
     def __init__(self, terminology: Terminology) -> None:
-        self._listed = {
-            key_of(each): name for name, one in terminology.conditions.items() for each in (*one.names, name)
-        }
-        self.openings = {key[:length] for key in self._listed for length in range(1, len(key) + 1)}
-        every = [
+        self._terminology = terminology
+        self._names = [
             each
             for group in (terminology.drugs, terminology.classes, terminology.measurements, terminology.conditions)
             for name, one in group.items()
             for each in (name, *one.names)
         ]
-        self._known = [name.lower() for name in every]
+        self._known = [name.lower() for name in self._names]
         self.nearest = lru_cache(maxsize=1_000)(self._nearest)
-        every += [each for name, one in terminology.scores.items() for each in (name, *one.names)]
-        self.spellings = {word for name in every for word in words_of(name)} | {
-            f"{left}-{right}" for words in map(words_of, every) for left, right in pairwise(words)
-        }
+
+    @cached_property
+    def _listed(self) -> dict[Key, str]:
+        return {key_of(each): name for name, one in self._terminology.conditions.items() for each in (*one.names, name)}
+
+    @cached_property
+    def openings(self) -> set[Key]:
+        return {key[:length] for key in self._listed for length in range(1, len(key) + 1)}
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        scores = [each for name, one in self._terminology.scores.items() for each in (name, *one.names)]
+        every = [words_of(name) for name in (*self._names, *scores)]
+        return {word for words in every for word in (*words, *map("-".join, pairwise(words)))}
 
     def listed(self, name: str) -> str | None:
         """The terminology's own name for it. "Cancer of the breast" is breast cancer."""

@@ -1,10 +1,10 @@
 """Finds the names in a criterion that has no codes, and makes each one word."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.names import ALLERGY, BODY_PARTS, Key, Names, is_acronym, key_of
@@ -16,9 +16,9 @@ LINKS = ("OR", "AND", "COMMA", "SLASH")
 _LONGEST_NAME = 8
 _IN_A_LIST = ("WORD", "TERM", "OR", "COMMA")
 _KINDS = frozenset("procedure procedures therapy drug drugs agent agents medication medications event events".split())
-_OF_A_DRUG = re.compile(rf"{ALLERGY.pattern}|abuse|dependence|addiction|resistance|toxicity|overdose")
-_OF_A_PERSON = re.compile(r"(?i)\w+(?:ers?|ing|ics?|ive|ant|ese)|breast feeding")
-_ADJECTIVE = re.compile(r"(?i)(?:ic|ive|al|ous|ant|ese|ting|sing|ding)$")
+_OF_A_DRUG = Regex(rf"{ALLERGY.pattern}|abuse|dependence|addiction|resistance|toxicity|overdose")
+_OF_A_PERSON = Regex(r"(?i)\w+(?:ers?|ing|ics?|ive|ant|ese)|breast feeding")
+_ADJECTIVE = Regex(r"(?i)(?:ic|ive|al|ous|ant|ese|ting|sing|ding)$")
 
 
 def _spanning(words: Sequence[Word], value: str | None) -> Word:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from vtharness.contracts.protocol import FirstUse, Landmark
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import MINUTES
 from vtharness.reasoners.builtin.lexer import Word
 
@@ -49,28 +50,26 @@ _INERT_WORDS = frozenset(
     applicable respects respect passes use supplies supply provides provide gives drawn draws comprising
     plan propose intend""".split()
 )
-_DETERMINERS = re.compile(
-    r"(?:whichever|either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$"
-)
-_OUT = re.compile(
+_DETERMINERS = Regex(r"(?:whichever|either|neither|these|those|two|three|four|both|study|index|assigned|qualifying)$")
+_OUT = Regex(
     r"\b(?:exclud(?:e|ed|es)|left out|leaves? \w* ?out|dropp?(?:ed|s)?|removed|omitted|ineligible|set aside"
     r"|(?:not|cannot|never) (?:be )?(?:part of|included|eligible|analy[sz]ed|assigned|studied|enrolled|enter"
     r"|qualify|counted"
     r"|considered|followed|contribute|classified|in (?:cohort|study|analysis))|(?:in|to) neither (?:arm|group))\b"
 )
-_STAYS = re.compile(
+_STAYS = Regex(
     r"\b(?:remain|remains|stay|stays|kept|keep|retained|retain|not (?:excluded|left out|removed|dropped)|still "
     r"(?:included|count|counts|eligible))\b"
 )
-_TWO = re.compile(
+_TWO = Regex(
     r"\bboth\b(?! (?:ends|days|dates|limits|bounds|included|inclusive|the arm|arms are|groups are))|more than "
     r"one|two or more|\btwo\b(?! (?:arms|groups) are)"
 )
-_TOGETHER = re.compile(
+_TOGETHER = Regex(
     r"same (?:\w+ )?(?:time|moment|instant|minute|timestamp|day|date)|simultaneous|together|\btie[sd]?\b|at "
     r"(?:that|this|one) (?:time|moment|instant)|at once|at time zero|on the index date"
 )
-_ROUTES = re.compile(
+_ROUTES = Regex(
     r"(?i)\b(?:intra\w+|iv|oral\w*|po|subcut\w*|\w*enteral|inhal\w+|topical|infus\w+|bolus|tablet\w*|high|low|mg"
     r"|prophyla\w+|therapeutic|long|short)\b"
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import sentences
 from vtharness.knowledge.terminology import words_of
 from vtharness.reasoners.builtin.context import Undecided
@@ -17,47 +18,45 @@ from vtharness.reasoners.builtin.tidying import with_pressures
 EXAMPLES = 'A list after "such as" or "e.g." gives examples, and leaves the others open. List all that count.'
 
 _LONGEST = 600
-_EQUALS = re.compile(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
-_LOST_POWER = re.compile(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
-_NAME_AND_TEST = re.compile(r"([^():]+) \(([^()]*[<>][^()]*)\)([^()]*)")
-_NOW = re.compile(r"(?i)\b(?:active|current|ongoing) ")
-_ADMITTED_FOR = re.compile(
+_EQUALS = Regex(r"(?<![<>=≤≥/!] )(?<![<>=≤≥/!])(?<!or )=(?![<>=]) ?(?=\.?\d)")
+_LOST_POWER = Regex(r"(?<=\d)( ?[x×*] ?10) ?(3|6|9|12)(?= ?/)")
+_NAME_AND_TEST = Regex(r"([^():]+) \(([^()]*[<>][^()]*)\)([^()]*)")
+_NOW = Regex(r"(?i)\b(?:active|current|ongoing) ")
+_ADMITTED_FOR = Regex(
     r"(?i)\b(hospitali[sz](?:ation|ed)|(?<!icu )(?<!care )(?<!unit )admission) (?:for|due to) (?![<>=\d]|at |more|less)"
 )
-_NEW = re.compile(r"(?i)^(?:an? )?(?:newly diagnosed|incident|new[- ]onset|first(?! (?:ever|time|degree|line|\d))) ")
-_BARE_COUNT = re.compile(
+_NEW = Regex(r"(?i)^(?:an? )?(?:newly diagnosed|incident|new[- ]onset|first(?! (?:ever|time|degree|line|\d))) ")
+_BARE_COUNT = Regex(
     r"(?i)(?:[2-9]|two|three|four) (?:\w+ )?(?:diagnoses|fills|prescriptions|dispensings|doses|admissions|visits)\b"
 )
 _REQUIRING = r"(?i) (?:requiring|leading to) (?:hospitali[sz]ation|hospital admission)"
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
-_EXAMPLE_LIST = re.compile(
-    rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)"
-)
+_EXAMPLE_LIST = Regex(rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)")
 _IN_EXAMPLES = ("WORD", "TERM", "COMMA", "OR", "AND", "SLASH", "RPAR", "MARK", "OF", "COLON", "SEMICOLON")
 _WHY = {
     _ADMITTED_FOR: "The reason for an admission could be its primary diagnosis, or any of its diagnoses.",
     _EQUALS: 'A bare "=" is often a "≥" or "≤" that was lost in copying. Say which comparison is meant.',
     _LOST_POWER: 'In a unit such as "x 109/L", a power seems to have been lost in copying. Write "x 10^9/L".',
-    re.compile(r"(?i)\bfamily (?:or personal )?history"): (
+    Regex(r"(?i)\bfamily (?:or personal )?history"): (
         "Family history is about relatives, whom the patient's own diagnoses do not show. Give the codes that record "
         'it, as in "ICD-10 Z80 before time zero".'
     ),
-    re.compile(rf"(?i)(?:pressure|BP)\)?(?: of| is)? ?(?:{_BELOW}) ?\d+ ?/ ?\d"): (
+    Regex(rf"(?i)(?:pressure|BP)\)?(?: of| is)? ?(?:{_BELOW}) ?\d+ ?/ ?\d"): (
         "Two pressures below their limits could mean both or either."
     ),
-    re.compile(r"(?i)\b(?:such as|e\.g|for example|etc)\b"): EXAMPLES,
-    re.compile(r"(?i)\bnot (?:be )?exclu[ds]"): (
+    Regex(r"(?i)\b(?:such as|e\.g|for example|etc)\b"): EXAMPLES,
+    Regex(r"(?i)\bnot (?:be )?exclu[ds]"): (
         "It says who is not excluded, which is an exception to some other criterion. Write it into that one, with "
         '"unless".'
     ),
-    re.compile(rf"(?i)\b(?:{'|'.join(sorted(GRADES))})\b"): (
+    Regex(rf"(?i)\b(?:{'|'.join(sorted(GRADES))})\b"): (
         "It grades a condition, which a diagnosis code alone does not. Define the grade by a test or by codes, or "
         "drop it."
     ),
 }
 # Without one of these, a sentence is about something else, and no longer near.
-_ESSENTIAL = re.compile(
+_ESSENTIAL = Regex(
     r"(?i)\b(?:no|not|non|never|without|unless|except|absence|free|negative|family|relatives?|mother|father|parents?"
     r"|allerg\w*|hypersens\w*|intoleran\w*|contraindicat\w*|risk|plan\w*|scheduled|will)\b"
 )

@@ -7,6 +7,7 @@ from itertools import dropwhile
 from typing import cast
 
 from vtharness.contracts.outline import AMONG_CRITERIA, Outline
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import UNREADABLE, Block, Heading, Table, Text, read_blocks, sentences
 from vtharness.reasoners.builtin import arms, defining, labelling, lines, narrative, routing, sections, tables
 from vtharness.reasoners.builtin.collecting import Collector
@@ -32,9 +33,9 @@ from vtharness.reasoners.builtin.titles import (
     unnumbered,
 )
 
-_ENUMERATOR = re.compile(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
-_NOTED = re.compile(r"(?P<lead>.+?)(?P<colon>:)? \((?i:note)(?::| that)? (?P<note>[^()]+)\)(?(colon):?|:)")
-_DESCRIPTIVE = re.compile(r"(?i)descriptive (?:analys[ie]s|statistics) ?:?")
+_ENUMERATOR = Regex(r"(?:^|(?<=[\s:;,]))\(?(?:\d{1,2}|[a-h]|i{1,3}|iv|vi{0,2})\)\s")
+_NOTED = Regex(r"(?P<lead>.+?)(?P<colon>:)? \((?i:note)(?::| that)? (?P<note>[^()]+)\)(?(colon):?|:)")
+_DESCRIPTIVE = Regex(r"(?i)descriptive (?:analys[ie]s|statistics) ?:?")
 _PICTURE = "A picture, or the output of code, stands among the criteria and cannot be read. Write out any rule in it."
 
 

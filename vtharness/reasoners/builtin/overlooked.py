@@ -4,25 +4,26 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin import narrative
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN
 
-_COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus\b|vs\b|relative to\b|against\b)")
-_PAIR = re.compile(
+_COMPARES = Regex(r"(?i)\b(?:compar|contrast|versus\b|vs\b|relative to\b|against\b)")
+_PAIR = Regex(
     r"(?i)\b(?=([\w-]+) (?:(?:(?:is|are|will be) )?(?:compared|relative) )?(?:versus|vs\.?|against|to|with) ([\w-]+))"
 )
-_EVERY_PAIR = re.compile(r"(?i)pair-?wise|\b(?:each|every|all) (?:possible )?pairs?\b|(?:with|to|against) each other")
-_OF_EARLIER_WORK = re.compile(r"(?i)background|introduction|rationale|references|amendment|history")
-_OF_THE_DESIGN = re.compile(r"(?i)design|method|population|cohort|setting|participants")
+_EVERY_PAIR = Regex(r"(?i)pair-?wise|\b(?:each|every|all) (?:possible )?pairs?\b|(?:with|to|against) each other")
+_OF_EARLIER_WORK = Regex(r"(?i)background|introduction|rationale|references|amendment|history")
+_OF_THE_DESIGN = Regex(r"(?i)design|method|population|cohort|setting|participants")
 _WHO = (
     r"(?:patients|people|persons|subjects|participants|individuals|users|cohorts?|population|sample|study|analys[ie]s)"
 )
 _DIVIDES = (
     r"(?:separated?|split|stratif(?:y|ied)|(?:sub)?divided?|partition(?:ed)?|(?:restrict|limit|confine?)(?:e?d)?)"
 )
-_NARROWS = re.compile(
+_NARROWS = Regex(
     rf"(?i)\b{_WHO}\b[^.;]*\b(?:is|are|was|were|be) (?:\w+ )?{_DIVIDES} (?:\w+ )?(?:by|into|to|on|according)\b"
     rf"|\bwe (?:\w+ ){{0,2}}{_DIVIDES} (?:(?:[\w-]+ ){{0,2}}{_WHO}|by|to|on)\b"
 )

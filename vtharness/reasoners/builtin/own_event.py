@@ -1,10 +1,10 @@
 """An inclusion that says no more than time zero does. It keeps its id, and has the design's own events as its rule."""
 
-import re
 from dataclasses import replace
 
 from vtharness.contracts import rules
 from vtharness.contracts.protocol import AtEvent
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import ANY_TIME, Bound, Window
 from vtharness.reasoners.builtin.at_event import NAMES_ZERO, EventReading, drugs_in, identity
 from vtharness.reasoners.builtin.context import Context
@@ -14,7 +14,7 @@ from vtharness.reasoners.builtin.shorthand import anchor_of, anchor_spans
 from vtharness.reasoners.builtin.truths import some
 
 _NOW = Window(start=Bound(inclusive=True), end=Bound(inclusive=True))
-_USE_OF = re.compile(
+_USE_OF = Regex(
     r"(?i)(?:(?:an? )?(?:new|first[- ]time|incident) (?:users?|use) of|(?:an? )?(?:exposure|exposed) to"
     r"|(?:use|users?) of"
     r"|treat(?:ed|ment) with|initiat(?:ion|ors?) of) (?P<drugs>[^.;]{1,200})[.;]?"

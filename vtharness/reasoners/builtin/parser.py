@@ -1,19 +1,16 @@
 """Parses words with the grammar and gives every meaning, not the one that Earley would pick."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any, Self, cast
+from typing import Any, cast
 
-from lark import Token, UnexpectedInput
+from lark import Token
 from lark.common import LexerConf, ParserConf
-from lark.grammar import Rule
-from lark.lexer import Lexer
-from lark.load_grammar import load_grammar
 from lark.parsers import earley
+from lark.parsers.earley_common import Item
 from lark.parsers.earley_forest import SymbolNode, TokenNode
 from pydantic import ValidationError
 
@@ -21,11 +18,11 @@ from vtharness.contracts.base import first_problem
 from vtharness.reasoners.builtin.drafts import Misfit
 from vtharness.reasoners.builtin.effort import SENTENCE_STEPS, Spent, allowing, spend
 from vtharness.reasoners.builtin.lexer import Word
+from vtharness.reasoners.builtin.productions import Production, productions
 
 Parts = tuple[Hashable, ...]
 Action = Callable[[Parts], Hashable]
 
-_STARTS = ["statement", "clause", "design"]
 _ITEM_STEPS, _WAY_STEPS, _SETUP_STEPS = 10, 25, 1_000
 _TOO_MANY = "It can be read in too many ways. Split it into a list."
 
@@ -43,7 +40,7 @@ class Parse:
     objections: list[str]
 
 
-class _Words(Lexer):
+class _Words:
     def __init__(self, kinds: Sequence[str]) -> None:
         self._kinds = kinds
 
@@ -51,84 +48,131 @@ class _Words(Lexer):
         return (Token(kind, str(place)) for place, kind in enumerate(self._kinds))
 
 
-class _Predictions(dict[Any, list[Rule]]):
-    """By symbol, the usable rules that the next word can begin."""
+class _Predictions:
+    """For one place in a sentence: by symbol, the usable rules that the next word can begin, each rule only once."""
 
-    def __init__(self, kind: str, usable: frozenset[int]) -> None:
-        self._kind, self._usable = kind, usable
+    def __init__(self, kind: str, usable: frozenset[Production]) -> None:
+        self._kind, self._left = kind, set(usable)
+        self._asked: set[str] = set()
 
-    def __missing__(self, symbol: Any) -> list[Rule]:
-        self[symbol] = [rule for rule in _begun_by(self._kind, symbol) if id(rule) in self._usable]
-        return self[symbol]
+    def __getitem__(self, symbol: str) -> list[Production]:
+        if symbol in self._asked:
+            return []
+        rules = [rule for rule in _begun_by(self._kind, symbol) if rule in self._left]
+        self._left.difference_update(rules)
+        self._asked.update((symbol, *(rule.origin for rule in rules)))
+        return rules
 
 
 class _Earley(earley.Parser):
     """Earley's time grows with the grammar, so this predicts only the rules that a sentence's words can complete."""
 
-    ahead: list["_Predictions"]
+    _parse: Any
+    predictions: Any
+    TERMINALS: Any
+    NON_TERMINALS: Any
 
-    def reading(self, kinds: tuple[str, ...]) -> Self:
-        own, usable = copy(self), _usable(frozenset(kinds))
-        kinds = (*kinds, "")
-        by_kind = {kind: _Predictions(kind, usable) for kind in set(kinds)}
-        own.ahead = [by_kind[kind] for kind in kinds]
-        own.predictions = own.ahead[0]
-        return own
+    def __init__(self, kinds: tuple[str, ...]) -> None:
+        # It is given no rules, since Lark would spend longer on analysing them than on a whole protocol.
+        super().__init__(LexerConf([], re), ParserConf([], {}, []), lambda kind, token: kind == token.type)
+        self.TERMINALS, self.NON_TERMINALS = _terminals(), _by_origin()
+        usable = _usable(frozenset(kinds))
+        self._kinds, self._ahead = kinds, [_Predictions(kind, usable) for kind in (*kinds, "")]
+
+    def forest(self, start: str) -> SymbolNode:
+        columns: list[Any] = [self.Set()]
+        to_scan: Any = self.Set()
+        for rule in self._ahead[0][start]:
+            (to_scan if rule.expansion[0] in self.TERMINALS else columns[0]).add(Item(rule, 0, 0))
+        self._parse(_Words(self._kinds), columns, to_scan)
+        for item in columns[-1]:
+            if item.s == start and not item.start:
+                return cast(SymbolNode, item.node)
+        raise _Stuck
 
     def predict_and_complete(self, i: int, to_scan: Any, columns: Any, *more: Any) -> None:
-        self.predictions = self.ahead[i]
+        self.predictions = self._ahead[i]
         earley.Parser.predict_and_complete(self, i, to_scan, columns, *more)
         searched = sum(len(columns[item.start]) for item in columns[i] if item.is_complete)
         spend(_ITEM_STEPS * (len(columns[i]) + len(to_scan)) + searched)
+        if i < len(self._kinds) and not any(item.expect == self._kinds[i] for item in to_scan):
+            raise _Stuck
+
+
+class _Stuck(Exception):
+    """No rule takes the next word, or the sentence ends too soon."""
 
 
 @cache
-def _rules() -> list[Rule]:
-    grammar = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8")
-    terminals = sorted(set(re.findall(r"\b[A-Z][A-Z_]+\b", re.sub("//.*", "", grammar))))
-    loaded, _ = load_grammar(f"{grammar}\n%declare {' '.join(terminals)}", "grammar.lark", [], False)
-    return list(loaded.compile(_STARTS, set())[1])
+def _by_origin() -> dict[str, list[Production]]:
+    found: dict[str, list[Production]] = {}
+    for rule in productions():
+        found.setdefault(rule.origin, []).append(rule)
+    return found
 
 
 @cache
-def _parser() -> _Earley:
-    parsing = ParserConf(_rules(), {}, _STARTS)
-    return _Earley(LexerConf([], re), parsing, lambda term, token: term.name == token.type, tree_class=None)
+def _terminals() -> set[str]:
+    return {part for rule in productions() for part in rule.expansion} - _by_origin().keys()
 
 
 @cache
-def _begun_by(kind: str, symbol: Any) -> list[Rule]:
-    """No rule of the grammar is empty, so its first part decides."""
-    return [rule for rule in _parser().predictions[symbol] if kind in _openers()[rule.expansion[0].name]]
+def _predicted(symbol: str) -> list[Production]:
+    """Its rules, those of their first parts, and so on. No rule of the grammar is empty."""
+    symbols = [symbol]
+    for one in symbols:
+        symbols += [first for first in _firsts(one) if first not in symbols]
+    return [rule for one in symbols for rule in _by_origin()[one]]
 
 
 @cache
-def _openers() -> dict[str, set[str]]:
-    return {symbol.name: {kind.name for kind in kinds} for symbol, kinds in _parser().FIRST.items()}
+def _firsts(symbol: str) -> list[str]:
+    firsts = dict.fromkeys(rule.expansion[0] for rule in _by_origin()[symbol])
+    return [first for first in firsts if first in _by_origin()]
 
 
 @cache
-def _needs() -> list[tuple[Rule, set[str]]]:
-    return [(rule, {part.name for part in rule.expansion}) for rule in _rules()]
+def _begun_by(kind: str, symbol: str) -> list[Production]:
+    opened = _opened_by(kind)
+    return [rule for rule in _predicted(symbol) if rule.expansion[0] in opened] if symbol in opened else []
+
+
+@cache
+def _opened_by(kind: str) -> set[str]:
+    """The symbols that can begin with a word of this kind."""
+    found, new = set(), {kind}
+    while new:
+        found |= new
+        new = {rule.origin for part in new for rule in _using()[part] if rule.expansion[0] == part} - found
+    return found
+
+
+@cache
+def _using() -> defaultdict[str, list[Production]]:
+    found = defaultdict(list)
+    for rule in productions():
+        for part in set(rule.expansion):
+            found[part].append(rule)
+    return found
 
 
 @lru_cache(maxsize=2_000)
-def _usable(kinds: frozenset[str]) -> frozenset[int]:
-    """The ids of the rules that words of these kinds can complete."""
-    usable: set[int] = set()
-    known, pending = set(kinds), _needs()
-    while ready := [rule for rule, parts in pending if parts <= known]:
-        pending = [(rule, parts) for rule, parts in pending if not parts <= known]
-        usable.update(map(id, ready))
-        known |= {rule.origin.name for rule in ready}
+def _usable(kinds: frozenset[str]) -> frozenset[Production]:
+    """The rules that words of these kinds can complete."""
+    usable: set[Production] = set()
+    known, new = set(), set(kinds)
+    while new:
+        known |= new
+        ready = [rule for part in new for rule in _using()[part] if known.issuperset(rule.expansion)]
+        usable.update(ready)
+        new = {rule.origin for rule in ready} - known
     return frozenset(usable)
 
 
 @lru_cache(maxsize=64)
 def _forest(kinds: tuple[str, ...], start: str) -> SymbolNode:
     """Sentences of one shape share it, since its tokens are only places."""
-    parser: earley.Parser = _parser().reading(kinds)
-    return cast(SymbolNode, earley.Parser.parse(parser, _Words(kinds), start))
+    return _Earley(kinds).forest(start)
 
 
 def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Parse:
@@ -138,7 +182,7 @@ def parse(words: Sequence[Word], start: str, actions: dict[str, Action]) -> Pars
     try:
         with allowing(SENTENCE_STEPS, _TOO_MANY):
             found = walk.meanings(_forest(tuple(word.type for word in words), start))
-    except UnexpectedInput:
+    except _Stuck:
         found = []
     except (Spent, RecursionError) as stop:
         if isinstance(stop, Spent) and stop.args != (_TOO_MANY,):
@@ -171,7 +215,7 @@ class _Walk:
             for left in self.meanings(way.left) if rights else ():
                 for right in rights:
                     spend(_WAY_STEPS)
-                    action = None if node.is_intermediate else self._actions.get(way.rule.alias or way.rule.origin.name)
+                    action = None if node.is_intermediate else self._actions.get(way.rule.action)
                     yield from self._apply(action, left + right) if action else [left + right]
 
     def _apply(self, action: Action, parts: Parts) -> list[Parts]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import Side
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.drafts import RECORDS, SETTINGS
 from vtharness.reasoners.builtin.lexer import Word
@@ -24,7 +25,7 @@ _AGE_GROUPS = {
     **dict.fromkeys(("elderly", "seniors"), f"> NUMBER|NUMBER >|{_AGES}"),
     "adolescents": _AGES,
 }
-_REASON = re.compile(r"(?i)(?:because|in order to|to avoid|to ensure|to minimi[sz]e|to reduce the)\b")
+_REASON = Regex(r"(?i)(?:because|in order to|to avoid|to ensure|to minimi[sz]e|to reduce the)\b")
 
 
 def phrased(words: Sequence[Word], side: Side, terms: Terminology, defined: Collection[Key]) -> list[Word]:

@@ -4,30 +4,31 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Block, Heading, Text
 
-INDEX_RULE = re.compile(r"(?i)index rules? defining the index date:?")
-LATER_RULES = re.compile(r"(?i)inclusion rules? based on the index date:?")
-_OPENS = re.compile(r"(?i)(?:initial event cohort|cohort entry events?):?")
-_ENTERS = re.compile(
+INDEX_RULE = Regex(r"(?i)index rules? defining the index date:?")
+LATER_RULES = Regex(r"(?i)inclusion rules? based on the index date:?")
+_OPENS = Regex(r"(?i)(?:initial event cohort|cohort entry events?):?")
+_ENTERS = Regex(
     r"(?i)(?:initial event cohort:? )?people (?:having any of the following"
     r"|(?P<observed>with continuous observation .+? )?(?:may )?enter the cohort when observing any of the following):?"
 )
-_RULES = re.compile(
+_RULES = Regex(
     r"(?i)(?:inclusion (?:rules|criteria)(?: #\d+:.*?)?|additional inclusion criteria"
     r"|for people matching the primary events, include):?(?: (?=having )|$)"
 )
-_EXIT = re.compile(r"(?i)(?:end date strategy|cohort exit|cohort collapse strategy|cohort eras|censoring events)\b")
-_OF_THE_EXIT = re.compile(
+_EXIT = Regex(r"(?i)(?:end date strategy|cohort exit|cohort collapse strategy|cohort eras|censoring events)\b")
+_OF_THE_EXIT = Regex(
     r"(?i)custom drug era|this (?:strategy|cohort defin)|use the era|allowing|adding|collapse cohort|date offset"
     r"|no end date|by default, the cohort|the (?:cohort end date|person (?:also )?exits)|entry events will|exit cohort"
     r"|remaining events will"
 )
-_GROUP = re.compile(r"(?i)(?:having|with) (all|any|at (?:least|most) \d+) of the following criteria:?")
-_RESTRICTS = re.compile(r"(?i)^(?:and |or |(?:restrict )?entry events (?:to )?)")
-_GOES_ON = re.compile(r"(?i)where event|and event|occurring within|starting|ending")
-_OBSERVED = re.compile(r"(?i)with continuous observation")
-_LIMITS = re.compile(r"(?i)limit (?:\w+ ){1,4}to\b")
+_GROUP = Regex(r"(?i)(?:having|with) (all|any|at (?:least|most) \d+) of the following criteria:?")
+_RESTRICTS = Regex(r"(?i)^(?:and |or |(?:restrict )?entry events (?:to )?)")
+_GOES_ON = Regex(r"(?i)where event|and event|occurring within|starting|ending")
+_OBSERVED = Regex(r"(?i)with continuous observation")
+_LIMITS = Regex(r"(?i)limit (?:\w+ ){1,4}to\b")
 
 
 @dataclass

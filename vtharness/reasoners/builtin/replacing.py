@@ -1,7 +1,6 @@
 """Tells whether what follows a name, in brackets or after a colon, can stand in the name's place."""
 
-import re
-
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.drafts import Clause, Mark, Misfit, Tested
 from vtharness.reasoners.builtin.names import GRADES, Key, key_of, names_of
@@ -21,7 +20,7 @@ _IDLE = frozenset(
 _MEASURED = frozenset(
     key_of("function reserve status control enzymes transaminases tests values parameters markers counts levels risk")
 )
-_TREATMENT = re.compile(r"(?i)(?:therapy|treatment|drug|agent|medication|inhibitor|agonist|blocker|support|mab|nib)s?$")
+_TREATMENT = Regex(r"(?i)(?:therapy|treatment|drug|agent|medication|inhibitor|agonist|blocker|support|mab|nib)s?$")
 
 
 def replacing(name: str, is_bracket: bool) -> Mark:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vtharness.contracts.outline import DEFINED_TWICE, NOTE
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin import arms
 from vtharness.reasoners.builtin.endpoints.outcomes import LABEL
@@ -14,9 +15,9 @@ from vtharness.reasoners.builtin.printed import Printed
 from vtharness.reasoners.builtin.routing import Route
 from vtharness.reasoners.builtin.titles import label_of, unnumbered
 
-_DRUG = re.compile(r"(?i)drug (?:exposure|era)s? of '?(.+?)(?:'|,| for the first| where| with | starting|$)")
-_ON_TREATMENT = re.compile(r"(?i)\bon.treatment|as.treated|cohort end|end of (?:the )?(?:\w+ )?(?:exposure|treatment)")
-_GAP = re.compile(r"(?i)allowing \d+ days between exposures|adding \d+ days after exposure ends?")
+_DRUG = Regex(r"(?i)drug (?:exposure|era)s? of '?(.+?)(?:'|,| for the first| where| with | starting|$)")
+_ON_TREATMENT = Regex(r"(?i)\bon.treatment|as.treated|cohort end|end of (?:the )?(?:\w+ )?(?:exposure|treatment)")
+_GAP = Regex(r"(?i)allowing \d+ days between exposures|adding \d+ days after exposure ends?")
 _ANY, _OTHER = "any study drug", "the other study drug"
 _SIDES = ("inclusion", "exclusion", "criterion")
 _BESIDE = "The cohort is read from its full definition. If this says more, it is not among the criteria."

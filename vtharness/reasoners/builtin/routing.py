@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Literal
 
 from vtharness.contracts.outline import Part
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin import arms, frames, narrative
 from vtharness.reasoners.builtin.drafts import RECORDS
 from vtharness.reasoners.builtin.lexer import Word
@@ -23,35 +24,33 @@ Route = (
 )
 
 _ZERO = r"(?:time zero|index (?:date|time)|cohort entry|landmark|t0|baseline)"
-_DEFINES_ZERO = re.compile(
+_DEFINES_ZERO = Regex(
     rf"^(?:[^,]*, )?(?:the |each \w+'s |their |a \w+'s )?(?:{_ZERO}|anchor(?: event)?)(?: \([^()]*\)|, [^,]*,)?"
     r" (?:is|was|will be|occurs|falls|=)\b|^(?:\w+ ){1,2}enters?\b(?! only| if)"
     rf"|\({_ZERO}\)|\b(?:is|as|defines|marks|sets?|define|place|call|call this) (?:the |their )?{_ZERO}\b",
     re.IGNORECASE,
 )
-_ENTRY_BEGINS = re.compile(
+_ENTRY_BEGINS = Regex(
     r"(?i)(?:the )?cohort entry (?:will |shall )?(?:begins?|began|starts?|started|occurs?|occurred) "
     r"(?:with|at|(?:up)?on|when) "
 )
-_DEFINES_OUTCOME = re.compile(
+_DEFINES_OUTCOME = Regex(
     r"(?i)^(?:the |our )?(?:\w+ )?(?:outcome|end ?point)s?(?: of interest)? (?:is|are|will|was|were)"
 )
-_COMPARES = re.compile(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies|arms|groups|classified|assigned)")
-_NAMES_TREATMENTS = re.compile(
-    r"(?i)the (?:exposure|treatment|intervention)s?(?: of interest)? (?:is|are) .* (?:or|and) "
-)
-_FOLLOWS = re.compile(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
-_STARTS = re.compile(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
-_SIGNALS = re.compile(
+_COMPARES = Regex(r"(?i)\b(?:compar|contrast|versus|vs\b|against|strategies|arms|groups|classified|assigned)")
+_NAMES_TREATMENTS = Regex(r"(?i)the (?:exposure|treatment|intervention)s?(?: of interest)? (?:is|are) .* (?:or|and) ")
+_FOLLOWS = Regex(r"(?i)^(?:follow-up|\w+(?: \w+)? (?:is|are|will be) followed|we (?:will )?follow)")
+_STARTS = Regex(r"(?i)\bfollow-up (?:will )?(?:start|begin)")
+_SIGNALS = Regex(
     r"(?i)wash-?out|\benrol|\bonly (?:\w+ )?(?:patients|people|adults|those|doses|orders|men|women)|\bonly\.?$"
     r"|allowed|permitted|prohibit|restrict|\bmust\b|\brequire|\bmissing\b|\beligib|\bexclu[sd]"
     r"|\b(?:primary|principal|first) (?:diagnos\w+ )?position"
 )
-_EXPLAINS = re.compile(r"(?i)(?:the|a) propensity score is the (?:conditional )?probability (?!.*(?:estimat|regress))")
-_OF_COVARIATES = re.compile(r"(?i)(?:[\w-]+ ){0,2}(?:covariates|variables|features)\b")
-_OF_PRIOR_OUTCOMES = re.compile(r"(?i)\b(?:prior|previous) outcome|the outcome (?:prior|before)")
-_OF_CHANCE = re.compile(r"(?i)randomi[sz]|^(?:non-?)?random\b|IPT?W|propensity|comparator design")
-_OF_PEOPLE = re.compile(r"(?i)\b(?:patients|people|persons|subjects|participants|individuals|adults|men|women|those)\b")
+_EXPLAINS = Regex(r"(?i)(?:the|a) propensity score is the (?:conditional )?probability (?!.*(?:estimat|regress))")
+_OF_COVARIATES = Regex(r"(?i)(?:[\w-]+ ){0,2}(?:covariates|variables|features)\b")
+_OF_PRIOR_OUTCOMES = Regex(r"(?i)\b(?:prior|previous) outcome|the outcome (?:prior|before)")
+_OF_CHANCE = Regex(r"(?i)randomi[sz]|^(?:non-?)?random\b|IPT?W|propensity|comparator design")
+_OF_PEOPLE = Regex(r"(?i)\b(?:patients|people|persons|subjects|participants|individuals|adults|men|women|those)\b")
 _LEAD_IN_WORDS = frozenset(
     """a an the of to in on at for and or is are be will must shall should we they patients patient person
     persons people each every participant participants subjects individuals anyone who that if when meet
@@ -71,20 +70,20 @@ _SUBJECTS = frozenset(
     """TERM CODES AGE SEX ADULT ENCOUNTER PLACE STAY TIME_UNIT DATE OBSERVATION DEFINED HISTORY PRIOR
     BEFORE AFTER""".split()
 )
-_EXCLUDES = re.compile(
+_EXCLUDES = Regex(
     r"(?i)exclu[sd]|disqualif|ineligib|rule[sd]? out|\bbar(?:s|red)?\b|le(?:ft|ave) out|not (?:be )?(?:eligible"
     r"|included|enter)"
 )
-_DENIES = re.compile(r"(?i)\b(?:not|none|no|neither|without|unless|lack|lacks)\b")
+_DENIES = Regex(r"(?i)\b(?:not|none|no|neither|without|unless|lack|lacks)\b")
 _TESTS = frozenset(("CODES", "CMP", "POST_CMP", "AGE_POST_CMP", "AGE_CMP"))
 
 
-_OTHER_ANALYSIS = re.compile(
+_OTHER_ANALYSIS = Regex(
     r"(?i)\b(?:sensitivity|sub-?group|secondary|exploratory|supplementary|post.hoc)(?: (?:and|or))?(?: [\w-]+)? "
     r"(?:analys[ie]s|objectives?)\b(?!(?<=secondary analysis) of)"
 )
-_VARIED = re.compile(r"(?i)\((?:\w+ ){0,3}(?:varied|relaxed|tightened) in [^()]{1,60}\)")
-_ELSEWHERE = re.compile(
+_VARIED = Regex(r"(?i)\((?:\w+ ){0,3}(?:varied|relaxed|tightened) in [^()]{1,60}\)")
+_ELSEWHERE = Regex(
     r"(?i)\b(?:code ?(?:lists?|sets?)|codes|concept sets?|value sets?|definitions|criteria)\b.{0,80}"
     r"\b(?:in|see|at|from|on) (?:the |an? |our )?(?:[\w-]+ ){0,2}"
     r"(?:appendi|annex|supplement|attach|spreadsheet|repository|github|e?table [A-Z]?\d|https?:"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, takewhile
 
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Table, Text, plain_cell, sentences
 from vtharness.documents.code_cells import systems_in
 from vtharness.reasoners.builtin import defining, routing
@@ -11,24 +12,24 @@ from vtharness.reasoners.builtin.pending import Cut, Piece
 from vtharness.reasoners.builtin.printed import INDEX_RULE, LATER_RULES
 from vtharness.reasoners.builtin.titles import label_of, topic_of_label, unnumbered
 
-_RANKED = re.compile(
+_RANKED = Regex(
     r"(?i)(?:key |co-?)?(?:primary|main|secondary|safety|exploratory)(?: \w+)?(?: outcome| end ?point)?(?: #?\d+)?"
     r"(?::| [-–—]) (?P<name>.+)"
 )
-_NO_NAME = re.compile(
+_NO_NAME = Regex(
     r"(?i)\b(?:outcomes?|end ?points?|timing|ascertain|valid|defin|measure|window|overview|general|note|other|cohort)"
     r"|^(?:key |co-?)?(?:primary|main|secondary|safety|efficacy|exploratory|tertiary|additional)$"
 )
-_TAGGED = re.compile(r"(?i)(?P<name>[^:()]+?) ?\((?P<rank>primary|secondary|sensitivity)(?:,? [^()]*)?\)(?P<rest>.*)")
-_OF_CONTROLS = re.compile(
+_TAGGED = Regex(r"(?i)(?P<name>[^:()]+?) ?\((?P<rank>primary|secondary|sensitivity)(?:,? [^()]*)?\)(?P<rest>.*)")
+_OF_CONTROLS = Regex(
     r"(?i)(?:we (?:\w+ )?(?:select|identif)\w* (?:\d+|a (?:set|list))|negative control(?:s| outcomes) "
     r"(?:are|were|will be) (?:selected|identified|chosen|concepts|outcomes))\b"
 )
-_TERM = re.compile(
+_TERM = Regex(
     r"(?i)(?:(?:pre-?specified|operational) )?(?:(?:definition|thresholds?) (?:of|for) (?P<after>[^()]+?)"
     r"|(?P<before>[^()]+?) (?:thresholds?|cut-?offs?|definition))(?P<aside> \([^()]*\))?"
 )
-_NUMBERED = re.compile(r"(?:^|(?<=[\s:;,]))\(?\d{1,2}\)\s")
+_NUMBERED = Regex(r"(?:^|(?<=[\s:;,]))\(?\d{1,2}\)\s")
 
 
 def is_concept_set(piece: Piece) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from vtharness.contracts.outline import AMONG_CRITERIA, NOTE, Outline, Passage
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.builtin import routing
 from vtharness.reasoners.builtin.defining import with_definitions_settled
@@ -42,21 +43,21 @@ SEALED = (
     "The study has no such criteria, and these are not read, since they stand under a heading about an amendment or "
     "another analysis. If they are the study's own, give them a heading of their own. Otherwise set this aside."
 )
-_POPULATION = re.compile(r"(?i)population|participants|^patients$|^subjects$")
-_ADDS = re.compile(r"(?i)additional|further|other")
-_FOLLOWED_FROM = re.compile(
+_POPULATION = Regex(r"(?i)population|participants|^patients$|^subjects$")
+_ADDS = Regex(r"(?i)additional|further|other")
+_FOLLOWED_FROM = Regex(
     r"(?i)(?:[\w-]+ ){1,10}?from ((?:(?!time zero|index|baseline|entry)[^,;])+?),? (?:until|to the (?:earliest|end))\b"
 )
-_CHANGES_THE_ESTIMATE = re.compile(r"(?i)\btrim|truncat|caliper|\bcensor")
-_CALIBRATES = re.compile(r"(?i)empirical(?:ly)? calibrat|calibrated? (?:the )?(?:p.value|confidence|estimate)")
-_METHOD = re.compile(r"(?i)\bCox\b|propensity|\bweighting|\bmatching")
-_ANNOUNCES = re.compile(
+_CHANGES_THE_ESTIMATE = Regex(r"(?i)\btrim|truncat|caliper|\bcensor")
+_CALIBRATES = Regex(r"(?i)empirical(?:ly)? calibrat|calibrated? (?:the )?(?:p.value|confidence|estimate)")
+_METHOD = Regex(r"(?i)\bCox\b|propensity|\bweighting|\bmatching")
+_ANNOUNCES = Regex(
     r"(?i)(?:(?:we|will|ran|run|plan|perform|conduct|the|following|several|various|some|an?|two|three|four) )*"
     r"(?:sensitivity|secondary|exploratory|additional) analys[ie]s(?: (?:are|is|will be|were))?"
     r"(?: (?:planned|performed|conducted|run|done|as follows|too))?[.:]?"
 )
-_TAGGED_PRIMARY = re.compile(r"(?i)[^:()]+ \(primary[,;]")
-_OF_SOURCES = re.compile(r"(?i)\bdata ?(?:sources?|bases?)$")
+_TAGGED_PRIMARY = Regex(r"(?i)[^:()]+ \(primary[,;]")
+_OF_SOURCES = Regex(r"(?i)\bdata ?(?:sources?|bases?)$")
 _SIDES = ("inclusion", "exclusion")
 
 

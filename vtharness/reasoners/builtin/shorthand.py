@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.protocol import AtEvent, Design, Landmark
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Bound, Duration, Window
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.drafts import When
@@ -29,11 +30,11 @@ _LETTERS = {
 }
 _ENDS = r"(?=[,&():]|$)"
 # "Within 0-24h", "(baseline window: 0-24 hours from admission)", "in the first 24 hours", "within 24 hours".
-_SPAN = re.compile(
+_SPAN = Regex(
     rf"(?:[if]|(?<=\()(?:p:?)?)0u?-nu(?:p?(?:[afo]A|{_ENDS}))|b0u?&nu(?:[afo]A|{_ENDS})|i1nu{_ENDS}|(?P<bare>inu(?:oA|{_ENDS}))"
 )
 # "At 24 hours after admission", "before admission + 24h", "at the 24-hour landmark", "at 24 hours".
-_LANDMARK = re.compile(rf"(?<=[@<s])(?:nu[af]A|A\+nu|nuz)|(?<=@)nu{_ENDS}")
+_LANDMARK = Regex(rf"(?<=[@<s])(?:nu[af]A|A\+nu|nuz)|(?<=@)nu{_ENDS}")
 
 
 def _as_one(words: Sequence[Word], kind: str, value: str | When | None) -> Word:

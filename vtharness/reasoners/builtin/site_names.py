@@ -4,6 +4,7 @@ import re
 
 from vtharness.contracts.concepts import Code, Domain
 from vtharness.contracts.lists import CodeList
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import words_of
 
 HOW_TO_WRITE = (
@@ -13,7 +14,7 @@ HOW_TO_WRITE = (
 )
 _DOMAINS: dict[str, Domain] = {"test": "measurement", "lab": "measurement", "measurement": "measurement"}
 _DOMAINS |= {"procedure": "procedure", "diagnosis": "diagnosis", "diagnoses": "diagnosis"}
-_OPENING = re.compile(
+_OPENING = Regex(
     r"(?i)(?:(?:the|an?|any) )?(?:(?:drug|medication|fluid)s?|(?P<kind>test|lab|measurement|procedure|diagnos[ie]s)s?) "
     r"(?:(?P<name>named|called)|with (?:the )?(?:(?P<local>item ?(?:code|id)s?)|(?P<ingredient>ingredients?))):? "
 )

@@ -1,27 +1,25 @@
 """Sentences that say by themselves which part they are of, though they stand with the arms or time zero."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin import frames, routing
 from vtharness.reasoners.builtin.found import Found
 from vtharness.reasoners.builtin.lexer import Word
 from vtharness.reasoners.builtin.lines import Words
 from vtharness.reasoners.builtin.routing import Route
 
-_OF_THE_METHOD = re.compile(
+_OF_THE_METHOD = Regex(
     r"(?i)\b(?:Cox|Poisson|Kaplan|Fine.Gray|A?IPT?W|propensity.scores?|regression|hazard ratios?|bootstrap\w*"
     r"|inverse.probability|doubly.robust|\d ?: ?\d+ (?:[\w-]+ ){0,2}match\w+)\b(?!-\d| inhibitor)"
 )
-_ENDS_FOLLOW_UP = re.compile(
-    r"(?i)\bfollow-up\b[^.;]* (?:ends?|ended|continues?|lasts?)\b|\b(?:are|is|were|be) censored\b"
-)
+_ENDS_FOLLOW_UP = Regex(r"(?i)\bfollow-up\b[^.;]* (?:ends?|ended|continues?|lasts?)\b|\b(?:are|is|were|be) censored\b")
 # Time zero's own reader checks what is said of these against the design.
 _OF_THE_DESIGN = frozenset(("WASHOUT", "DATE", "BOTH", "BOTH_DRUGS", "STUDY_DRUG"))
-_OF_THE_ARMS = re.compile(r"(?i)\b(?:n?either|discharg\w+|alive|surviv\w+|landmark|arms?|tie[sd]?|same (?:day|time))\b")
+_OF_THE_ARMS = Regex(r"(?i)\b(?:n?either|discharg\w+|alive|surviv\w+|landmark|arms?|tie[sd]?|same (?:day|time))\b")
 _OF_PATIENTS = frozenset(("ADULT", "AGE", "SEX"))
-_WITH_A_CONDITION = re.compile(r"(?i)(?:patients|people|persons|subjects|participants|individuals|those) with (?!no\b)")
+_WITH_A_CONDITION = Regex(r"(?i)(?:patients|people|persons|subjects|participants|individuals|those) with (?!no\b)")
 
 
 def is_of_the_method(sentence: str) -> bool:

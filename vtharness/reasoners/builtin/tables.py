@@ -4,16 +4,17 @@ import re
 from dataclasses import dataclass, replace
 
 from vtharness.contracts.outline import AMONG_CRITERIA
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Block, Table, Text, plain_cell, read_blocks
 from vtharness.reasoners.builtin.arms import ROLE
 from vtharness.reasoners.builtin.columns import choose, sets_trial_beside_emulation
 from vtharness.reasoners.builtin.titles import CRITERIA, DESIGN, Topic, topic_of_heading, topic_of_label
 
-_ID = re.compile(r"(?:(?P<side>[IE])(?:C|NC|XC)?[- ]?)?\d{1,3}[.)]?|[a-z][.)]?", re.IGNORECASE)
+_ID = Regex(r"(?:(?P<side>[IE])(?:C|NC|XC)?[- ]?)?\d{1,3}[.)]?|[a-z][.)]?", re.IGNORECASE)
 _SHORT_SIDES = dict.fromkeys(("i", "in", "inc", "incl"), "inclusion") | dict.fromkeys(
     ("e", "ex", "exc", "excl", "out"), "exclusion"
 )
-_NUMBERING = re.compile(r"(?i)(?:no\.?|#|id|number|item)?")
+_NUMBERING = Regex(r"(?i)(?:no\.?|#|id|number|item)?")
 _PLAIN_TITLES = frozenset(
     """criterion criteria inclusion exclusion reason reasons for of or and the definition defined as by description
     details detail specification wording statement text rule requirement condition name label item domain category

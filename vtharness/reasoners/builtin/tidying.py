@@ -3,23 +3,23 @@
 import re
 from collections.abc import Container
 
-_MARKERS = re.compile(
-    r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|(?:\( ?)?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+"
-)
-_SPACED_MARK = re.compile(r" (?=[,;:)\]%]|\.(?!\d)|['’]s\b)|(?<=[(\[]) ")
+from vtharness.contracts.regex import Regex
+
+_MARKERS = Regex(r"^(?:(?:[-*–] +(?!-?\d+ ?\)? *$)|[•◦▪‣·●○■] *|(?:\( ?)?\d{1,2} ?[.)] +(?=[^\d\s]|\d+ ?[-a-z])))+")
+_SPACED_MARK = Regex(r" (?=[,;:)\]%]|\.(?!\d)|['’]s\b)|(?<=[(\[]) ")
 # "18 ≤ age < 75"
-_SANDWICH = re.compile(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")
-_GRADES_LISTED = re.compile(r"(?i)(\b(?:score|status|scale|ECOG|PS)\)?:?(?: of| is)? )(\d(?:, \d)*,? or \d)(?!\.?\d)")
+_SANDWICH = Regex(r"^(\d[\d.]*(?: ?years| ?kg ?/ ?m ?[2²]| ?%)?) ?(≤|<=?) ?([A-Za-z]\w*) ?(?=[≤<])")
+_GRADES_LISTED = Regex(r"(?i)(\b(?:score|status|scale|ECOG|PS)\)?:?(?: of| is)? )(\d(?:, \d)*,? or \d)(?!\.?\d)")
 _ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
 _GRADE = r"(?:I{1,3}|IV|VI?|[1-6])\b"
-_IN_ROMAN = re.compile(
+_IN_ROMAN = Regex(
     r"(?:(?i:American Society of Anesthesiologists?|New York Heart Association) \()?\b(ASA|NYHA)\b\)?"
     r"(?i: (?:physical|functional|status|classification|class(?:es)?|grades?|score|PS|of))*:? ?([<>≤≥]=? ?)?"
     rf"({_GRADE}(?:(?:,? (?:or|and) |, | ?[-–/] ?| to )(?:\1 )?{_GRADE})*)(?![.,]?\d| ?(?:m?g|day|week|month|times))"
     r"(?: patients(?=[ .;,]*$))?"
 )
 _FAILURE, _NYHA = r"((?i:(?:congestive )?heart failure)|C?HF)", r"(NYHA class (?:[<>≤≥]=? ?)?\d(?: to \d)?)"
-_CLASS_OF_FAILURE = re.compile(rf"{_FAILURE},? \(?{_NYHA}\)?(?=[ .;,]*$)|{_NYHA} {_FAILURE}")
+_CLASS_OF_FAILURE = Regex(rf"{_FAILURE},? \(?{_NYHA}\)?(?=[ .;,]*$)|{_NYHA} {_FAILURE}")
 _PREFIXES = frozenset("non pre post anti co self sub peri intra inter extra re hyper hypo multi semi ex".split())
 _SUFFIXES = frozenset(
     """old olds related induced associated dependent resistant acquired based containing free term onset stage risk
@@ -53,7 +53,7 @@ def tidied(text: str, spellings: Container[str]) -> str:
     text = re.sub(r"\b[A-Za-z]+ \d\w*(?: [A-Z]{1,2} \d+\b| [A-Za-z]\b| \d+\b)?", word, text)
     text = _IN_ROMAN.sub(_in_digits, re.sub(r"(?<=[x×*] 10) (?=(?:3|6|9|12) ?/)", "^", text))
     text = _CLASS_OF_FAILURE.sub(lambda one: f"{one[1] or one[4]} with {one[2] or one[3]}", text)
-    text = re.sub(_SANDWICH, lambda one: f"{one[3]} {'>' if one[2] == '<' else '≥'} {one[1]} and ", text)
+    text = _SANDWICH.sub(lambda one: f"{one[3]} {'>' if one[2] == '<' else '≥'} {one[1]} and ", text)
     return _GRADES_LISTED.sub(_as_a_range, re.sub(r"\b(\w+) - (?=(\w+))", hyphen, text))
 
 

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal
 
+from vtharness.contracts.regex import Regex
+
 Topic = Literal[
     "arms",
     "time_zero",
@@ -57,7 +59,7 @@ _REPORTING = (
     r"|^analyses to perform|sample size|study (?:size|power)|^power\b|\bpooling|meta-analys|evidence synthesis"
     r"|^software|^reporting\b(?! period)|reproducib|reporting of adverse|^milestones|responsible parties"
 )
-_OF_VARIANTS = re.compile(
+_OF_VARIANTS = Regex(
     r"\bsensitivity|robustness|(?:secondary|exploratory|supplementary|post.hoc|alternative) (?:\w+ )?"
     r"(?:analys|population|cohort|comparison)"
 )

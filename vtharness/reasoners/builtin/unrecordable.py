@@ -2,9 +2,11 @@
 
 import re
 
+from vtharness.contracts.regex import Regex
+
 _LANGUAGES = """english french spanish german dutch italian portuguese chinese mandarin cantonese japanese korean danish
     swedish norwegian finnish turkish arabic hebrew hindi russian polish greek thai"""
-_SUBJECTS = re.compile(
+_SUBJECTS = Regex(
     r"consent|\bassent|(?:investigator|physician|clinician|doctor|team|researcher)s?'?s?'? (?:\w+ )?"
     r"(?:judge?ment|opinion|discretion|view)"
     r"|(?:judge?ment|opinion|discretion|view) of (?:the|inv)|\b(?:un)?willing"
@@ -66,7 +68,7 @@ _FERTILE = (
     r"(?: (?:patients|subjects|participants))?(?: of (?:child-? ?bearing|reproductive) (?:potential|age))?"
 )
 # Each is beyond records as a whole, though its words alone could be clinical, or an age.
-_PHRASES = re.compile(
+_PHRASES = Regex(
     rf"(?:{_FERTILE} (?:must (?:be )?|(?:who are )?(?=unwilling|not willing)))?"
     r"\b(?:agree(?:s|ment)?|(?:un|not )?willing(?:ness)?|refus(?:al|es?)) to (?:use|practi[cs]e) "
     r"(?:(?:an?|highly|effective|adequate|acceptable|reliable|medically|appropriate|methods? of|forms? of) )*"
@@ -74,11 +76,11 @@ _PHRASES = re.compile(
     rf"|\b(?:liv(?:e|es|ing)|resid(?:e|es|ing|ence)) {_LIMIT}(?:{_LENGTH}|{_NUMBER} (?:miles|km))"
     r"(?: (?:travel|driving|drive|time|distance))* (?:of|from) the (?:study )?(?:clinic|site|cent(?:er|re)|hospital)"
 )
-_ANOTHER_TRIAL = re.compile(
+_ANOTHER_TRIAL = Regex(
     r"\b(?:particip|enrol)\w* in (?:an?|another|other|any)\b(?: \w+){0,3} (?:trials?|study|studies)\b"
     r"|\b(?:use|receipt) of (?:an?|another|other|any|any other) investigational (?:drug|product|agent|device)s?\b"
 )
-_OF_A_TRIAL = re.compile(
+_OF_A_TRIAL = Regex(
     rf"\b(?:within|in|during) (?:the )?(?:(?:last|past|previous|preceding|next) )?{_LENGTH}\b"
     r"|\b(?:(?:use|receipt) of (?:\w+ ){1,2})?(?:investigational|experimental)(?: (?:drug|product|agent|device)s?)?"
     r"|\b(?:drug|device) (?=trial|stud)|\brandomi[sz]ation\b"

@@ -13,6 +13,7 @@ from vtharness.contracts.endpoints import Analysis, AnalysisReading, OutcomeRead
 from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.protocol import Criterion, Period, Side, Variant
 from vtharness.contracts.questions import LEAVE_OUT, SET_ASIDE
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.rules import Record, Unrecordable
 from vtharness.contracts.time import Duration
 from vtharness.documents.blocks import read_item, sentences
@@ -33,16 +34,14 @@ _HOW = (
     '"Five years: follow-up ends at 5 years", "Orders: arms by orders" or "No bleeds: exclude patients with ...".'
 )
 _NAME_WORDS, _NAME_LETTERS = 10, 60
-_UNNAMED = re.compile(r"(?i)(?:(?:a|the|pre-?specified) )*(?:(?:sensitivity|secondary) analys[ie]s|variants?)")
-_PEOPLE = re.compile(r"(?i)(?:(?:wo)?men|(?:fe)?males?|adults|children|elderly|older|younger|patients|aged?)\b")
-_RESTRICTING = re.compile(
-    rf"{_PEOPLE.pattern}|(?:in|among|for|exclud\w+|restrict\w*|limit\w*) |.*\b(?:only|excluded)\b"
-)
-_CONTRAST = re.compile(r"(?i)per[- ]protocol|as[- ]treated|intent(?:ion)?[- ]to[- ]treat|\bITT\b")
-_ADDING = re.compile(r"(?i)\b(?:also|additional(?:ly)?|in addition|further|as well)\b")
+_UNNAMED = Regex(r"(?i)(?:(?:a|the|pre-?specified) )*(?:(?:sensitivity|secondary) analys[ie]s|variants?)")
+_PEOPLE = Regex(r"(?i)(?:(?:wo)?men|(?:fe)?males?|adults|children|elderly|older|younger|patients|aged?)\b")
+_RESTRICTING = Regex(rf"{_PEOPLE.pattern}|(?:in|among|for|exclud\w+|restrict\w*|limit\w*) |.*\b(?:only|excluded)\b")
+_CONTRAST = Regex(r"(?i)per[- ]protocol|as[- ]treated|intent(?:ion)?[- ]to[- ]treat|\bITT\b")
+_ADDING = Regex(r"(?i)\b(?:also|additional(?:ly)?|in addition|further|as well)\b")
 _JOIN, _REPLACE = "add them to the study's", "use these alone"
 _ANALYSIS = r"(?:the )?(?:(?:primary|main|same) )?(?:analys[ie]s|study)"
-_OPENING = re.compile(
+_OPENING = Regex(
     r"(?i)(?:(?:(?:in|as) )?(?:an? )?(?:additional )?(?:sensitivity|secondary) analys[ie]s,? (?:will )?"
     r"|to (?:avoid|assess|test|address|check|reduce) [^,]*, |we (?:will |shall )?|also |additionally,? "
     rf"|(?:repeat|re-?run)s?(?: {_ANALYSIS})?,? (?:with |using |after )?"
@@ -54,10 +53,10 @@ _IDLE = (
     r"|(?:if|where) (?:both exist|available|feasible)"
     r"|(?:all else|everything else|otherwise) (?:is )?(?:unchanged|the same)"
 )
-_CLOSING = re.compile(rf"(?i)(?:,? \(?(?:{_IDLE})\)?)+$")
+_CLOSING = Regex(rf"(?i)(?:,? \(?(?:{_IDLE})\)?)+$")
 _LENGTHS = rf"(?P<lengths>(?:\d+ (?:{UNIT} )?(?:, |, and |and |or )+)*\d+ {UNIT})"
 _LANDMARK = [
-    re.compile(rf"(?:use |move |set )?{form}(?: (?:instead of|rather than) \d+(?: {UNIT})?)?")
+    Regex(rf"(?:use |move |set )?{form}(?: (?:instead of|rather than) \d+(?: {UNIT})?)?")
     for form in (
         rf"landmarks?(?: times?)?(?: is| are| set| moved)*(?: at| of| to)? {_LENGTHS}",
         rf"{_LENGTHS} landmarks?",
@@ -69,27 +68,25 @@ _RECORDS: dict[Record, str] = {
     "dispensed": r"dispensings?|dispensations?|pharmacy fills",
 }
 _RECORD = rf"(?:medication |drug )?(?:{'|'.join(_RECORDS.values())})(?: records)?"
-_BY_RECORD = re.compile(
+_BY_RECORD = Regex(
     r"(?:use |(?:define |assign )?(?:arms|exposure|treatment)(?: is| are| defined| assigned| taken)* (?:by|from) )?"
     rf"(?P<one>{_RECORD})(?: (?P<how>instead of|rather than|vs|versus) (?P<other>{_RECORD}))?"
 )
-_PERIOD = re.compile(
+_PERIOD = Regex(
     r"(?i)(?:(?:restrict|limit)(?:ed|ing)? )?(?:the )?(?:enroll?ment(?: period)?|study period|index dates?|time zero)"
     r"(?: (?:is|runs|falls|must fall|restricted|limited|to))* (?:from|between) (?P<first>.+) (?:to|and) (?P<last>.+)"
 )
-_DROPS = re.compile(
-    r"(?:without|drop(?:ping)?|omit(?:ting)?)(?: criteri(?:on|a))? ((?:[ie]\d+(?: , | , and | and |$))+)"
-)
+_DROPS = Regex(r"(?:without|drop(?:ping)?|omit(?:ting)?)(?: criteri(?:on|a))? ((?:[ie]\d+(?: , | , and | and |$))+)")
 _WHO = r"(?:(?:all |the )?(?:patients|stays|admissions|people|persons|subjects|those|anyone) )"
-_ADDS: dict[Side, re.Pattern[str]] = {
-    "exclusion": re.compile(rf"(?i)exclud(?:e|es|ing) (?:{_WHO}(?:with )?)?(.+)"),
-    "inclusion": re.compile(
+_ADDS: dict[Side, Regex] = {
+    "exclusion": Regex(rf"(?i)exclud(?:e|es|ing) (?:{_WHO}(?:with )?)?(.+)"),
+    "inclusion": Regex(
         rf"(?i)(?:(?:restrict|limit)(?:s|ed|ing)?(?: the (?:cohort|analysis))? to|(?:include )?only|in|among) "
         rf"(?:{_WHO}(?:with )?)?(.+)"
     ),
 }
-_TO_ITS_END = re.compile(r"(?i)\b(?:ends?|until)\b")
-_BESIDE = re.compile(r",? and |, with |, ")
+_TO_ITS_END = Regex(r"(?i)\b(?:ends?|until)\b")
+_BESIDE = Regex(r",? and |, with |, ")
 
 
 def read_variants(text: str, language: Language, context: Context) -> VariantsReading:

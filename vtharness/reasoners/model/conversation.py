@@ -1,14 +1,11 @@
 """One decision with a model: brief it, answer its look-ups, send faults back, and stop at the budget."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import ValidationError
 
 from vtharness.contracts import limits
@@ -17,6 +14,7 @@ from vtharness.contracts.exchanges import Reply, Request
 from vtharness.knowledge.search import clipped, tokens, within
 from vtharness.reasoners.briefs import Awaited, Consultation, Doubt, Noted
 from vtharness.reasoners.model import forms
+from vtharness.reasoners.model.messages import estimated, rendered, unfenced
 from vtharness.reasoners.model.servers import Send
 from vtharness.reasoners.model.transcript import Transcript
 
@@ -51,20 +49,6 @@ class _Progress:
     fault: str | None = None
     repairs: int = 0
     tokens: int = 0
-
-
-@cache
-def _prompts() -> Environment:
-    prompts = Environment(
-        loader=PackageLoader(__package__, "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    # In quotes and on one line, so that no text can pass for a part of the brief.
-    prompts.filters["data"] = lambda value: json.dumps(value, ensure_ascii=False)
-    return prompts
-
-
-def rendered(name: str, /, **context: Any) -> str:
-    return _prompts().get_template(f"{name}.jinja").render(context).strip()
 
 
 class Line:
@@ -145,16 +129,6 @@ class Line:
         finally:
             self._transcript.add(request, reply.model_copy(update={"seconds": round(time.monotonic() - began, 3)}))
         return reply
-
-
-def unfenced(text: str) -> str:
-    """Chat models put JSON in a Markdown fence."""
-    return re.sub(r"\A```\w*|```\Z", "", text.strip())
-
-
-def estimated(request: Request, reply: Reply) -> Reply:
-    counts = {"input_tokens": tokens(request.text), "output_tokens": tokens(reply.text), "is_estimate": True}
-    return reply.model_copy(update=counts)
 
 
 def _taken(

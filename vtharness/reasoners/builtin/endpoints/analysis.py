@@ -10,6 +10,7 @@ from vtharness.contracts import limits
 from vtharness.contracts.endpoints import AnalysisReading, RiskWindow
 from vtharness.contracts.joining import Contradiction, joined
 from vtharness.contracts.questions import SET_ASIDE
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import BEFORE
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -34,7 +35,7 @@ _SCORE = (
     r"(?: \([^()]*\))?(?: models?)?"
 )
 _ARE = r"(?:are|is|were|was|(?:will|shall) (?:be|include)|includes?|included|comprises?|consists? of)"
-_OF_COVARIATES = re.compile(
+_OF_COVARIATES = Regex(
     r"(?i)\b(?:(?P<verb>adjust(?:ed|ing|ment|s)?|control(?:led|ling|s)?)(?: (?:is|will be) made)? for"
     r"(?: confounding by)?|conditional on"
     rf"|{_COVARIATES}(?: (?:in|for|of|(?:to be )?(?:used|included) (?:in|for|to (?:fit|estimate))) the (?:{_SCORE}"
@@ -45,20 +46,20 @@ _OF_COVARIATES = re.compile(
     r"|built|fitted|derived|computed|calculated))*"
     r" (?:from|on|based on|using|with|includes?|including|included|contains?|containing|uses))(?!\w)"
 )
-_ANNOUNCING = re.compile(
+_ANNOUNCING = Regex(
     rf"(?i)[ :]*(?:{_COVARIATES}(?=$| ?[:,(]| includ| such| namely))?,?(?: ?\b(?:{_ARE}|including|namely|which"
     r"|the following"
     r"|as follows)\b)*[ :]*"
 )
-_AS_COVARIATES = re.compile(
+_AS_COVARIATES = Regex(
     r"(?i)(?: (?:are|is|will be|were)(?: (?:included|entered|used))?)?"
     r" as (?:baseline |potential )?(?:an? )?(?:covariates?|confounders?|predictors)\b"
     r"| (?:are|is|will be) the (?:only )?(?:covariates?|confounders?)$"
 )
-_MEASURED = re.compile(
+_MEASURED = Regex(
     rf"(?i){_COVARIATES} (?:are|is|will be|were) (?:all )?(?:measured|assessed|ascertained|defined|collected)(.*)"
 )
-_OF_SUBGROUPS = re.compile(
+_OF_SUBGROUPS = Regex(
     r"(?i)\b(?:(?:(?:pre-?specified|planned) )?sub-?groups?(?: analys[ie]s)?(?: of interest)?|effect modifi(?:ers?"
     r"|cation)"
     r"|heterogeneity(?: of (?:the )?(?:treatment )?effects?)?|(?:analys[ie]s|results|estimates|effects?)(?: (?:are|is"
@@ -68,11 +69,11 @@ _OF_SUBGROUPS = re.compile(
     r"|separately))*"
     r"(?: ?:| (?P<by>by|according to|on the basis of)\b| (?:in|among|for|within|of)\b)?(?: the following)?:? ?"
 )
-_BEFORE_AN_OUTCOME = re.compile(
+_BEFORE_AN_OUTCOME = Regex(
     r"(?:(?:models?|regression|ratios?|hrs?|curves|differences?|risks?|hazards?|incidences?|\)) (?:for|of)|effect on"
     r"|time to)$"
 )
-_CENSORS = re.compile(
+_CENSORS = Regex(
     r"(?i)\b(?:censor|followed|follow-up|on[- ]treatment|as[- ]treated|regardless|irrespective|grace|discharg"
     r"|time[- ]at[- ]risk (?:window|starts|ends|is|begins)|risk window|stockpil|persistence)"
 )

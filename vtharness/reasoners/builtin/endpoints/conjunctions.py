@@ -5,6 +5,7 @@ import re
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.drafts import ALL
 from vtharness.reasoners.builtin.endpoints import events
@@ -15,8 +16,8 @@ from vtharness.reasoners.builtin.truths import some
 EITHER, BOTH = "one outcome, when the first has happened", "one outcome, when all have happened"
 
 _ONE_OF = r"(?:either|(?:at least |any )?(?:one|1)(?: or more)? of(?: the following)?:?|any of(?: the following)?:?) "
-_PLUS = re.compile(rf"(?i)(?:plus|together with|combined with|in combination with) |and (?=\(|{_ONE_OF})")
-_WITH = re.compile(r"(?i)(?:with|requiring|accompanied by|treated with|confirmed by) ")
+_PLUS = Regex(rf"(?i)(?:plus|together with|combined with|in combination with) |and (?=\(|{_ONE_OF})")
+_WITH = Regex(r"(?i)(?:with|requiring|accompanied by|treated with|confirmed by) ")
 _TIES = {
     "both happen during follow-up": "",
     "both happen on the same day": "on the same day as",
@@ -24,7 +25,7 @@ _TIES = {
 }
 
 
-def _cut(reader: Reader, text: str, joiner: re.Pattern[str]) -> tuple[str, str] | None:
+def _cut(reader: Reader, text: str, joiner: Regex) -> tuple[str, str] | None:
     """Around the first joiner outside brackets."""
     for place in (one.end() for one in re.finditer(" ", text)):
         found = joiner.match(text, place)
@@ -45,7 +46,7 @@ def ends_in_a_condition(text: str) -> bool:
 
 def all_of(reader: Reader, text: str, is_dated: bool) -> rules.Truth | None:
     """`is_dated` where one part is said to date it, so that a plain "and" cannot mean several outcomes."""
-    parts = _cut(reader, text, _PLUS) or (_cut(reader, text, re.compile("(?i)(?:and|with) ")) if is_dated else None)
+    parts = _cut(reader, text, _PLUS) or (_cut(reader, text, Regex("(?i)(?:and|with) ")) if is_dated else None)
     if not parts:
         return None
     try:

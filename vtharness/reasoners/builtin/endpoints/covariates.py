@@ -11,6 +11,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.endpoints import AnalysisReading, Category, Covariate, Trait
 from vtharness.contracts.joining import joined
 from vtharness.contracts.questions import LEAVE_OUT
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.briefs import USE_THE_LIST
 from vtharness.reasoners.builtin.context import Undecided
@@ -31,7 +32,7 @@ IN_THEIR_PLACE = "In place of the covariates that were not understood: "
 _ONLY_VALUES, _EVERY, _NO_OTHER = "only the measurements", "every covariate", "none of them"
 _ALSO, _ONLY_LAST = "it holds for them too", "it holds for the last alone"
 _OF_HISTORY = "A comorbidity counts if it is recorded at any time before time zero, not only in the baseline window."
-_LEADING = re.compile(r"(?i)first|worst|lowest|highest|mean")
+_LEADING = Regex(r"(?i)first|worst|lowest|highest|mean")
 _HOW_TO_REWORD = (
     'To reword just {these} and keep the rest, begin with "instead:", as in "instead: lowest hemoglobin, heart '
     'failure (ICD-10 I50)". Any other words replace the whole passage.'

@@ -6,6 +6,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.outcome_parts import alternatives
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp, phrases_of
@@ -14,7 +15,7 @@ from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed
 from vtharness.reasoners.builtin.language import Unread
 from vtharness.reasoners.builtin.truths import some
 
-_ANY_CAUSE = re.compile(
+_ANY_CAUSE = Regex(
     r"(?i),? \((?:from |of )?(?:any|all)[- ]causes?\)|,? (?:from|of|due to|for) (?:any|all) (?:causes?|reason)"
     r"|\b(?:all|any)[- ]cause |, (?:all|any)[- ]causes?\b|\b(?:overall|total) (?=mortality|survival)"
     r"|,? (?:regardless|irrespective) of (?:the )?cause|\bfatal (?:or|and) non-?fatal |\bnon-?fatal "
@@ -33,37 +34,37 @@ _PLAINER = {
     r"(?<=[a-z]) \([A-Z]{2,6}\)(?= \(|,? defined|:)|(?<=\()[A-Z]{2,6}[;,] (?=ICD|SNOMED)": "",
 }
 # Only the first event in the risk window counts. Whoever joins the passages asks about what came before it.
-_ONSET = re.compile(
+_ONSET = Regex(
     r"(?i)\b(?:new )?(?:initiation|start) of |\b(?:need|requirement) for |(?<=\w) initiation\b(?! of)"
     r"|(?:(?<=\bor )|(?<=, )|(?<=- ))(?:incident|new[- ]onset|recurrent|first|new) (?!of\b|ever|time|degree|episode)"
 )
-_OF_HISTORY = re.compile(
+_OF_HISTORY = Regex(
     r"\b(?:incident|new(?: onset)?(?! york)|newly|de novo|first (?:ever|time|diagnosis|recorded)|recurren\w+|relapse"
     r"|development|onset|initiat\w+|start(?:ed| of))\b"
 )
 _DEATH = r"(?:deaths?|mortality|died)"
-_CAUSE_SPECIFIC = re.compile(
+_CAUSE_SPECIFIC = Regex(
     r"(?i)\b(?:cardiovascular|cardiac|CVD?|coronary|CHD|vascular|cancer|renal|sudden|respiratory|arrhythmic|\S+[- ]"
     r"(?:related|specific|associated|attributable))"
     rf"(?: \w+ or)? {_DEATH}|\b{_DEATH} (?:from|due to|caused by|attribut\w+ to|related to|owing to|because of"
     r"|by suicide)"
     r"(?! (?:the )?(?:day|time|index|baseline|cohort|\d))|\bfatal\b|\bsuicide\b(?! attempt)|cause of death"
 )
-_NUMBERS = re.compile(
+_NUMBERS = Regex(
     r"(?i)length of (?:\w+ )?stay|[- ]free days|days (?:alive|free)|\bnumber of\b|\bchange (?:in|from|of)\b"
     r"|\bduration of\b|\bcosts?\b|quality of life"
 )
-_ADMITTED_FOR = re.compile(
+_ADMITTED_FOR = Regex(
     r"(?i)\b(?:hospital |inpatient )?(?:admissions?|hospitali[sz](?:ations?|ed))(?: (?:for|with|due to)(?= \D)|(?= \("
     r"(?:ICD|SNOMED)))"
     r"|\s(?:requiring|leading to|resulting in|with) (?:hospitali[sz]ation|(?:hospital )?admission)(?! on the "
     r"(?:same )?day)"
 )
-_SPAN = re.compile(
+_SPAN = Regex(
     r"(?i)\b(?:within|over|in|during) (?:any |an? )?\w+[- ](?:hours?|h|days?)\b(?! (?:of|after|from|following|post)\b)"
 )
-_CONTROL = re.compile(r"(?i)negative[- ]control outcome: (?P<name>.+) \((?P<codes>OMOP[a-z ]* \d+)\)\.?")
-_OF_SEVERAL_PARTS = re.compile(r"(?i)\b(?:plus|and|with|requiring|accompanied)\b")
+_CONTROL = Regex(r"(?i)negative[- ]control outcome: (?P<name>.+) \((?P<codes>OMOP[a-z ]* \d+)\)\.?")
+_OF_SEVERAL_PARTS = Regex(r"(?i)\b(?:plus|and|with|requiring|accompanied)\b")
 EXAMPLES = (
     "Primary outcome: stroke (ICD-10 I63) or death, within 90 days",
     "Primary outcome: gastrointestinal bleeding (ICD-10 K92.2) plus (red cell transfusion or a fall in hemoglobin of "

@@ -19,6 +19,7 @@ from vtharness.contracts.endpoints import (
 )
 from vtharness.contracts.joining import are_alike, joined
 from vtharness.contracts.protocol import AtEvent, Design, Landmark
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Bound, Duration
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.endpoints.phrases import UNIT, Phrase, Phrases, duration, folded, length_in
@@ -54,9 +55,9 @@ _ENDINGS = (
 _OF_THE_SUPPLY = {"grace", "gap", "persistence", "stockpiling"}
 _HORIZONS = ("range", "within", "at", "for", "after", "span", "length", "before_day")
 _IN_A_STAY = {"in_hospital": "discharge", "in_icu": "icu_discharge"}
-_LASTS = re.compile(r"last(?:s|ed|ing)?|runs?|continu\w+|extends|accrue[sd]?|for|duration|length|maximum")
+_LASTS = Regex(r"last(?:s|ed|ing)?|runs?|continu\w+|extends|accrue[sd]?|for|duration|length|maximum")
 _A_DATE = r"((date|day) of|(index|landmark|entry|start) (date|day))"
-_EVENTS_LEAD = re.compile(
+_EVENTS_LEAD = Regex(
     r"\b(?:ends?|censors?) follow up$|\b(?:is|are|as) censoring events?$|\b(?:is|are|be|were) censored\b"
 )
 _VERBS = ("is", "are", "was", "were", "will", "continue", "continues")

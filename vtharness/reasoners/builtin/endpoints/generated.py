@@ -10,6 +10,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import FROM_DAY_0, AnalysisReading
 from vtharness.contracts.generated import Family, Generated, OfThePerson, OfTheRecord
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Bound, Window
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.endpoints.phrases import UNIT, Phrase, Phrases, duration, folded
@@ -23,7 +24,7 @@ _WITH_THE_DAY = "A window of the generated covariates that names no end includes
 _MODEL = r"(?:the )?(?:(?:propensity(?: score)?|PS) (?:model|covariates)|(?:set of |generated )?covariates)"
 _LEFT_OUT = r"(?:excluded|left out|removed|omitted)"
 _EXCLUSIONS = tuple(
-    re.compile(pattern, re.IGNORECASE)
+    Regex(pattern, re.IGNORECASE)
     for pattern in (
         rf"(?:the |specific )*(?:covariates|concepts) (?:to be |that are )?(?:{_LEFT_OUT}|to exclude)"
         rf"(?: from {_MODEL})?"
@@ -33,8 +34,8 @@ _EXCLUSIONS = tuple(
         rf"(?:we (?:will )?)?(?:excluded?|remove|leave out) (?P<names>.+) from {_MODEL}",
     )
 )
-_EXCLUDING = re.compile(r"(?i),? \(?(?:excluding|except(?: for)?|other than|but not) (?P<names>.+)")
-_STUDY_DRUGS = re.compile(
+_EXCLUDING = Regex(r"(?i),? \(?(?:excluding|except(?: for)?|other than|but not) (?P<names>.+)")
+_STUDY_DRUGS = Regex(
     r"(?:2 )?(?:(?:study|index|exposure|target and comparator) (?:drug|treatment|exposure|medication)s?"
     r"|(?:treatments|exposures|drugs)(?: of interest| under study| being compared)|exposures|arms)(?: themselves)?"
 )

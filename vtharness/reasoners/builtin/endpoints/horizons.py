@@ -8,6 +8,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import AnalysisReading, OwnHorizon
 from vtharness.contracts.protocol import Arm, AtEvent, Landmark
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.context import Undecided
 from vtharness.reasoners.builtin.endpoints import methods
@@ -16,17 +17,17 @@ from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
 from vtharness.reasoners.builtin.language import Unread
 
 _SPAN = rf"(?:\d+[ -]?{UNIT}\b|(?:one|two|three|five|six) (?:week|month|year)s?|day \d+)"
-_OWN = re.compile(
+_OWN = Regex(
     rf"(?i)(?P<span>{_SPAN})(?: (?:after|from) (?:time zero|(?:the )?index(?: date)?))? (?:\(for (?P<inside>[^()]+)\)"
     rf"|for (?P<names>[^\W\d].*?)(?=,? (?:and|or) (?:(?:at|to|for|until|up to) )?{_SPAN}|, (?:at )?{_SPAN}|[;.]"
     r"|, whichever|$))"
 )
 _STAYS = {"icu": "ICU admission|admission to the ICU", "hospital": "(?:hospital )?admission(?! to)"}
-_THE_REST = re.compile(r"(?i)(?:all |the |any )*(?:(?:other|remaining) (?:outcome|end ?point)s?|others|rest)")
-_ALL = re.compile(
+_THE_REST = Regex(r"(?i)(?:all |the |any )*(?:(?:other|remaining) (?:outcome|end ?point)s?|others|rest)")
+_ALL = Regex(
     r"(?i)(?:all|each|every|both|the) (?:patient|participant|person|arm|group|outcome|analys|primary analys)\w*"
 )
-_ESTIMAND = re.compile(
+_ESTIMAND = Regex(
     r"(?i)(?:(?:the )?(?:primary )?(?:estimand|causal contrast)(?::| is) )*(?:(?:to|we(?: will)?) estimate )?"
     r"(?P<kind>(?:[\w()-]+ ){0,9}?effect)(?: of "
     r"(?:initiating |starting |initiation of |treatment with |receiving )?(?P<first>[^()]+?),? \(?"

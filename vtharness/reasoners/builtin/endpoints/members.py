@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import BEFORE, Window
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
@@ -18,18 +19,18 @@ _GROUP = (
     r"|(?:health ?care )?(?:utili[sz]ation|use)|covariates|confounders)"
     r"(?: (?:characteristics|variables|factors|values|results|tests|use|scores|parameters|data))?"
 )
-_CATEGORY = re.compile(rf"(?i){_GROUP}(?: and {_GROUP})?(?=$|[ ,(:])")
-_MEASURED = re.compile(
+_CATEGORY = Regex(rf"(?i){_GROUP}(?: and {_GROUP})?(?=$|[ ,(:])")
+_MEASURED = Regex(
     r"(?i)^[ ,(]*(?:(?:all|each|both|are|is|were|will be|measured|assessed|recorded|ascertained|defined) )*"
     r"(?:(?:baseline|assessment|look-?back|covariate) )*(?P<label>(?:window|period):? )?"
 )
 _STATISTIC = (
     r"(?:first|worst|last|latest|most recent|lowest|highest|mean)(?: (?:available|recorded))?(?: (?:value|result)s?)?"
 )
-_WHICH_VALUE = re.compile(rf"(?i)(?:(?:using|taking) )?(?:the )?({_STATISTIC}(?: or (?:the )?{_STATISTIC})*)(?: (.+))?")
+_WHICH_VALUE = Regex(rf"(?i)(?:(?:using|taking) )?(?:the )?({_STATISTIC}(?: or (?:the )?{_STATISTIC})*)(?: (.+))?")
 _SAME_AS = {"last": "most recent", "latest": "most recent"}
 # It says how the authors will go about it, and nothing that could change what is counted.
-_REMARK = re.compile(
+_REMARK = Regex(
     r"(?i)(?:(?:prefer(?:red|ably)?|fixed|standard|validated|published|pre-?specified|usual|derived|ICD-(?:derived"
     r"|based)"
     r"|extraction)[ ;,]+)+(?:rule|method|definition|algorithm|ind(?:ex|ice)|score)s?"

@@ -3,22 +3,23 @@
 import re
 
 from vtharness.contracts.endpoints import OutcomeRole
+from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.endpoints.events import plainer
 from vtharness.reasoners.builtin.endpoints.follow_up import role_of
 from vtharness.reasoners.builtin.endpoints.pieces import bracketed
 from vtharness.reasoners.builtin.lexer import normalised
 
-_SWITCHING = re.compile(
+_SWITCHING = Regex(
     r"(?i)switch|cross\w*[ -]?over|deviat|\b(?:start|initiat|dose|receipt|addition)\w* (?:date )?(?:of )?(?:the |an? )?"
     r"(?:other|another|comparator|alternative|opposite|second)\b"
 )
-_CENSORS_AT_STOPPING = re.compile(
+_CENSORS_AT_STOPPING = Regex(
     r"(?i)censor.*(?:discontinu|stop|cessation|end of)|(?:discontinu|stop).*censor|last dose"
     r"|(?:until|ends?|to) .*(?:end of (?:\w+ ){0,2}(?:exposure|treatment|era)|(?:treatment|exposure) ends)"
 )
-_FOLLOW_UP = re.compile(r"(?i)\b(?:until|censor|followed|follow-up)")
-_ROLE = re.compile(r"(?i)(?:the |all )*(?:primary|secondary|safety|negative[- ]control) (?:outcome|end[- ]?point)s?")
+_FOLLOW_UP = Regex(r"(?i)\b(?:until|censor|followed|follow-up)")
+_ROLE = Regex(r"(?i)(?:the |all )*(?:primary|secondary|safety|negative[- ]control) (?:outcome|end[- ]?point)s?")
 
 
 def censors_at_stopping(text: str) -> bool:

@@ -4,9 +4,10 @@ import re
 
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin.endpoints.pieces import Reader
 
-_KDIGO = re.compile(
+_KDIGO = Regex(
     r"(?i)(?:KDIGO(?:[- ]defined)? (?:AKI|acute kidney injury)|(?:AKI|acute kidney injury(?: \(AKI\))?)"
     r",? (?:(?:as )?defined )?(?:by|per|according to|using) (?:the )?KDIGO|(?:AKI|acute kidney injury) \(KDIGO\))"
     r"(?: by)?(?: (?:serum )?creatinine)?(?: criteri(?:a|on)| definition)?(?!,? (?:defined|stage)| ?[:(])"
@@ -17,16 +18,16 @@ _BY_CREATININE = (
 _OPENS = r"(?:^|(?<=\bor )|(?<=: )|(?<=\bas ))(?:an? )?"
 _TEST = r"(?:(?!(?:or|and|as|to|of|in|within|at|rise|increase|value|level|result)\b)[a-z][\w-]* ?){1,3}?"
 _EARLIER = r"(?:the |its |their |an?y? )?(?P<earlier>baseline|earlier|previous|prior)"
-_MULTIPLE = re.compile(
+_MULTIPLE = Regex(
     rf"(?i){_OPENS}(?:(?:rise|increase) (?:(?:in|of) (?P<inner>{_TEST}) )?|(?P<outer>{_TEST}) (?:(?:rise|increase) )?)?"
     r"(?:to |of )?(?P<sign>at least |>= ?|> ?|more than )?(?P<factor>\d+(?:\.\d+)?) ?(?:times|x|×|-?fold)"
     rf"(?: or more)? (?:of |from )?{_EARLIER}(?: (?P<last>{_TEST}))??(?: (?:value|level|result))?"
     r"(?=$|[,;.)]| (?:within|in|or|before|during|by)\b)"
 )
-_DOUBLING = re.compile(
+_DOUBLING = Regex(
     rf"(?i){_OPENS}doubling of (?:the )?(?:baseline )?({_TEST})(?: from baseline)?(?=$|[,;.)]| (?:within|in|or|by)\b)"
 )
-_FROM_BASELINE = re.compile(
+_FROM_BASELINE = Regex(
     r"(?i)(\b(?:rise|increase|fall|drop|decline|decrease|reduction)\b(?:(?!within|\bor\b)[^,;])*?)"
     r" from (?:the )?baseline"
 )

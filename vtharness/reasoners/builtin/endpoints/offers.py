@@ -2,6 +2,7 @@
 
 import re
 
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
 
 _EXTRA = (
@@ -13,7 +14,7 @@ _EXTRA = (
     r"[- ]tests?|(?:incidence|event) rates?(?! (?:ratio|differ))|per [\d,]+ (?:person|patient)[- ]\w+"
     r"|numbers? needed to (?:treat|harm)|median (?:follow-up|survival)(?: times?)?)"
 )
-_EXTRAS = re.compile(rf"(?i)(?:,? (?:(?:and|with|using|by|the|an?) )+|\b)(?P<name>{_EXTRA})\b")
+_EXTRAS = Regex(rf"(?i)(?:,? (?:(?:and|with|using|by|the|an?) )+|\b)(?P<name>{_EXTRA})\b")
 _SUBSTITUTES = (
     (
         r"(?:model[- ]based|conventional|naive|classical|non-?robust) (?:standard errors?|variances?)",
@@ -29,14 +30,14 @@ _SUBSTITUTES = (
     ),
 )
 OF_THE_REPORT = "It is about reporting, software or the study's size, and is not followed to the letter."
-_DESCRIBES = re.compile(
+_DESCRIBES = Regex(
     r"\b(?:STROBE|RECORD|CONSORT|TARGET|IQR)\b|(?i:\b(?:flow ?(?:chart|diagram)|sample size|power (?:calculation"
     r"|analysis)"
     r"|(?:summari[sz]ed|described|presented|reported) (?:as|with|using) (?:means?|medians?|counts|frequenc|numbers)"
     r"|statistically significant|statistical significance|two-sided|software|(?:\w+ )?packages?\b|favou?rs\b"
     r"|(?:standardi[sz]ed(?: mean)? differences?|equipoise|love plot|balance table)))"
 )
-_MAY_BEAR = re.compile(
+_MAY_BEAR = Regex(
     r"(?i)\b(?:exclu|censor|adjust|restrict|imput|trim|truncat|match|weight|strat|missing|drop|remov|add(?:ed|ing)?\b"
     r"|only"
     r"|if\b|unless|otherwise|instead|until|model|regress|propensity|PS\b|re-?(?:fit|estimat|specif)|one-sided|sampl"
@@ -45,8 +46,8 @@ _MAY_BEAR = re.compile(
     r"(?:a|the|\d))"
 )
 # A level or a share other than the usual ones, and software that stands for a method.
-_UNUSUAL = re.compile(r"(?i)\b(?!95|80|50)\d+(?:\.\d+)? ?%|\b0?\.0(?!5\b)\d|\bdefault|matchit")
-_STRATIFIED = re.compile(
+_UNUSUAL = Regex(r"(?i)\b(?!95|80|50)\d+(?:\.\d+)? ?%|\b0?\.0(?!5\b)\d|\bdefault|matchit")
+_STRATIFIED = Regex(
     r"(?i)(?P<what>.*\b(?:analys[ie]s|(?P<model>cox|models?|regression)))(?: (?:is|are|was|were|will|be|also))*"
     r" stratified (?:by|on|according to) (?!.*(?:propensity|\bPS\b|iles?\b|match|pair|strat))(?P<factors>.+)"
 )

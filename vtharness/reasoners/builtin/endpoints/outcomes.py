@@ -9,6 +9,7 @@ from vtharness.contracts.base import find
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading, OutcomeRole, RiskWindow, has_onset
 from vtharness.contracts.outline import Part
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text, read_item, sentences
 from vtharness.reasoners.builtin import nearest
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -25,7 +26,7 @@ _KIND = (
     r"(?:co-?)?primary|main|principal|key|secondary|tertiary|exploratory|other|additional|safety|efficacy"
     r"|effectiveness|negative[- ]control|falsification|study|clinical|composite|binary|time-to-event|pre-?specified"
 )
-LABEL = re.compile(
+LABEL = Regex(
     rf"(?i)(?:(?:the|our|an?|one) )?(?:(?:(?:{_KIND}) )*(?P<noun>outcome|end[- ]?point)(?P<plural>s)?(?: measures?)?"
     rf"(?: of interest)?(?: \d+)?(?: of (?:the|this) study)?(?: ?\((?:{_KIND})\))?"
     rf"|(?:(?:{_KIND}) )*(?:primary|secondary|safety|exploratory|negative[- ]control(?P<controls>s)?))"
@@ -34,18 +35,18 @@ LABEL = re.compile(
 SEVERAL = (
     'It could be several outcomes or one composite. Give each outcome its own item, or write "composite of A, B or C".'
 )
-_OF_A_COMPOSITE = re.compile(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
+_OF_A_COMPOSITE = Regex(r"(?i)\b(?:composite|(?-i:MACC?E|NACE|MAKE\d*)|major adverse)\b")
 # After a comma it is not said of the records.
-_BARE_SPAN = re.compile(
+_BARE_SPAN = Regex(
     rf"(?i)(?<![,;] )\b(?:within|in|during) (?:any |an? )?(?:(?!the|first|next)\w+[ -])?{UNIT}\b(?: period| window)?+"
     r"(?! (?:of|after|from|following|post)\b)"
 )
 # With a horizon after it, or as "any" such time, it is.
-_OF_THE_RECORDS = re.compile(
+_OF_THE_RECORDS = Regex(
     r"(?i)\b(?:[2-9]|two|three) (?:[\w ]+ )?(?:diagnoses|admissions|visits|fills|doses)\b[^,;]* (?:with)?in "
     rf"(?:\w+ {UNIT}(?=, (?:within|in|during) )|any \w+[ -]{UNIT}\b(?: period| window)?+(?! of))"
 )
-_ABOUT_FOLLOW_UP = re.compile(
+_ABOUT_FOLLOW_UP = Regex(
     r"(?i)(?:(?:we|all|each|every|the|patients?|participants?|persons?|people|individuals|subjects|they|will|shall|be"
     r"|is|are|were|also|maximum|administratively) )*(?:follow(?:ed|-up| up|up)?|censor\w*|time[- ]at[- ]risk|horizon)\b"
 )

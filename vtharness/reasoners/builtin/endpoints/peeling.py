@@ -4,13 +4,14 @@ import re
 
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import AFTER_TIME_ZERO
+from vtharness.contracts.regex import Regex
 from vtharness.reasoners.builtin.endpoints import events
 from vtharness.reasoners.builtin.endpoints.follow_up import FollowUp
 from vtharness.reasoners.builtin.endpoints.phrases import LENGTH, Phrase, folded
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, trimmed
 from vtharness.reasoners.builtin.language import Unread
 
-COMPOSITE = re.compile(
+COMPOSITE = Regex(
     r"(?i)(?:(?:the|an?) )?(?:composite(?: (?:outcome|end[- ]?point))?(?:,? (?:consisting|composed|made up))?"
     r"(?: of| comprising| including|:|$)|combination of|(?:first|earliest)(?: occurrence| event)? of(?= any| either"
     r"| the following| these|:"
@@ -18,7 +19,7 @@ COMPOSITE = re.compile(
     r"|any(?: one)? of|(?:at least )?one(?: or more)? of)"
     r"(?: (?:any|either)(?: of)?\b)?(?: (?:the following|these)(?: events| outcomes| components)?)?:? ?"
 )
-LEAD = re.compile(
+LEAD = Regex(
     r"(?i)(?:the|an?|we (?:will )?(?:also )?"
     r"(?:(?:count|report|assess)(?:ed)?|stud(?:y|ied)|(?:measure|estimate|examine|evaluate|compare|use|include)d?|(?:de|em)ploy(?:ed)?)"
     r"|time (?:from (?:time zero|(?:the )?index(?: date)?|baseline|cohort entry|randomi[sz]ation) )?(?:to|until)"
@@ -30,7 +31,7 @@ LEAD = re.compile(
     r"|first (?:occurrence|event) of(?!.*(?:,| or | and |:|following)))\s+"
 )
 _PLACES = {"in hospital": "in hospital", "inpatient": "in hospital", "hospital": "in hospital", "icu": "in the ICU"}
-_PLACE = re.compile(
+_PLACE = Regex(
     r"(?i)(?:(in[- ]hospital|on[- ]treatment)|(?:in[- ])?(inpatient|hospital|icu)(?= (?:all[- ]cause )?(?:mortality"
     r"|death)))\s+"
 )

@@ -12,6 +12,7 @@ from vtharness.contracts.base import find, first_problem
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.joining import Contradiction
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import Window
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
@@ -23,7 +24,7 @@ from vtharness.reasoners.builtin.lexer import Word, normalised
 
 _OR_YOUR_OWN = f" Or give your own. {HOW_TO_ADD_CODES}"
 # What follows a comma and still belongs to the item before it.
-_CONTINUES = re.compile(
+_CONTINUES = Regex(
     r"(?i)(?:defined|identified|ascertained|measured|recorded|assessed|modell?ed|coded|as|i\.e|that is|namely|which"
     r"|ever|in|within|during|at(?! least| most)|before|after|ICD|SNOMED|given|ordered|inclusive)\b(?!-hospital)"
 )

@@ -8,6 +8,7 @@ from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import DEATH, Concept
 from vtharness.contracts.endpoints import AnalysisReading, OutcomeReading
 from vtharness.contracts.joining import UNTIL_RISK_STARTS, joined
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import BEFORE, Bound, Duration, Window
 from vtharness.knowledge.terminology import has_words
 from vtharness.reasoners.builtin.context import Undecided
@@ -27,43 +28,43 @@ _FROM = (
     r" (?:outcome(?:'s)?(?: analysis)?|analysis|endpoint)(?: only| alone)?)?"
 )
 _PRIOR = tuple(
-    re.compile(one, re.IGNORECASE)
+    Regex(one, re.IGNORECASE)
     for one in (
         rf"{_HAD} {_BE} (?:excluded|removed|left out|omitted){_FROM}",
         rf"(?:we (?:will )?)?(?:exclud(?:e|ed|ing)|remov(?:e|ed|ing)|leav(?:e|ing) out) {_HAD}{_FROM}",
         r"(?:cannot|must not) have (?:had )?(?:an? |any )?(?P<earlier>)(?P<what>.+?)(?P<when> (?:before|prior to) .+)",
     )
 )
-_THE_OUTCOME = re.compile(
+_THE_OUTCOME = Regex(
     r"(?i)it|one|(?:(?:the|that|this|same|respective) )*(?:outcome|event|endpoint)s?(?: event| of interest)?"
 )
-_RISK_STARTS = re.compile(r"(?:before|prior to) (?:start of )?(?:risk window|time at risk)(?: starts?)?")
-_FIRST = re.compile(
+_RISK_STARTS = Regex(r"(?:before|prior to) (?:start of )?(?:risk window|time at risk)(?: starts?)?")
+_FIRST = Regex(
     r"(?:limit(?:ed)?|restrict(?:ed)?)(?: (?:initial events|qualifying cohort|cohort entry events))? to(?: :)? "
     r"(?:first|earliest)(?: ever)? (?:event|occurrence)(?: per (?:person|patient)| in (?:person|patient) history)?"
     r"|first (?:occurrence|event|record) in (?:person|patient) history|(?:only )?first ever (?:event|occurrence)s?"
     r"(?: only| counts?)?"
 )
-_IDLE = re.compile(
+_IDLE = Regex(
     r"limit (?:initial events|qualifying cohort) to : all events per person"
     r"|with continuous observation of at least 0 days prior and 0 days after event index date"
     r"|only first (?:event|occurrence|episode)(?: (?:after time 0|after time zero|during follow up))? (?:counts"
     r"|is counted|will be counted)"
 )
-_DATED = re.compile(
+_DATED = Regex(
     rf"(?i)(?:(?:it|the (?:outcome|event)) {_BE} )?(?:dated|timed) (?:by|at|to|on|from)(?: the (?:date|time) of)? "
     r"(?P<by>.+)"
     rf"|(?:the )?(?:(?:event|outcome|onset) (?:date|time)|(?:date|time) of (?:the )?(?:event|outcome|onset))(?: {_BE}"
     r"|:)"
     r"(?: (?:that|the date|the time) of)? (?P<of>.+)|(?P<subject>.+) dates (?:it|the (?:event|outcome))"
 )
-_WITH_EACH = re.compile(
+_WITH_EACH = Regex(
     r"(?i)(?:all|each|both)(?: of)?(?: (?:these|them|the|which))?(?: (?:conditions?|events?|components?|outcomes?"
     r"|diagnoses))?"
     rf"(?: (?:{_BE}|must|had to be|has to be|have to be))? (?:(?P<with>accompanied by|with|requir(?:e|es|ing)) |occur"
     r"(?:ring)? )(?P<what>.+)"
 )
-_NEW_EPISODE = re.compile(
+_NEW_EPISODE = Regex(
     rf"(?:with|using) (?:{LENGTH} (?:washout|clean window)|(?:washout|clean window)(?: period)? of {LENGTH})"
     r"(?: period)?"
     r"(?: between (?:events|episodes))?"
@@ -71,11 +72,11 @@ _NEW_EPISODE = re.compile(
     rf"|(?:events|codes|diagnoses|records) within {LENGTH} of (?:each other|previous 1|earlier 1) "
     r"(?:are|count as|belong to) (?:1|same|single) (?:episode|event)"
 )
-_NESTED = re.compile(
+_NESTED = Regex(
     r"(?i)(?P<what>(?:at least|at most|exactly) \d+ (?:\w+ )?(?:occurrence|exposure|era)s? of .+?),? "
     r"(?P<when>(?:where event starts|starting) .*(?:index|cohort entry) start date)"
 )
-_COVERING = re.compile(
+_COVERING = Regex(
     r"(?i)starting anytime on or before cohort entry start date and ending between 0 days before and all days after "
     r"cohort entry start date"
 )

@@ -3,6 +3,7 @@
 import re
 
 from vtharness.contracts.endpoints import DEVIATIONS, AnalysisReading, RiskWindow
+from vtharness.contracts.regex import Regex
 
 ONLY_ONE = (
     "It is a secondary or sensitivity analysis. Only another contrast, or subgroups, can stand beside the primary "
@@ -19,13 +20,13 @@ _LABEL = (
     r"(?: (?:analys[ie]s|checks?)(?: \d+)?)?|alternatively|to (?:assess|test|check) (?:the )?robustness"
     r"(?!.* to unmeasured))\b"
 )
-_SECONDARY = re.compile(rf"(?i)\b{_LABEL}")
-_CLAUSE = re.compile(rf"(?i)(?:;|,? (?:and|while|whereas)) (?={_LABEL}.{{8}})")
-_OF_ALL = re.compile(
+_SECONDARY = Regex(rf"(?i)\b{_LABEL}")
+_CLAUSE = Regex(rf"(?i)(?:;|,? (?:and|while|whereas)) (?={_LABEL}.{{8}})")
+_OF_ALL = Regex(
     rf"(?i)\b(?:primary|main)(?: analysis)?(?:,| and) (?:(?:all|the|in) )*{_KIND}(?:,? and {_KIND})? analyses"
 )
-_OF_OTHER_OUTCOMES = re.compile(r"(?i)\b(?:secondary|safety|negative[- ]control|exploratory) (?:outcome|end ?point)")
-_PRIMARY = re.compile(r"(?i)\b(?:primary|main|principal)\b(?! (?:outcome|end ?point))")
+_OF_OTHER_OUTCOMES = Regex(r"(?i)\b(?:secondary|safety|negative[- ]control|exploratory) (?:outcome|end ?point)")
+_PRIMARY = Regex(r"(?i)\b(?:primary|main|principal)\b(?! (?:outcome|end ?point))")
 
 
 def is_secondary(text: str) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from vtharness.contracts import limits
 from vtharness.contracts.outline import Outline
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import read_item, sentences
 from vtharness.reasoners.briefs import Setting
 from vtharness.reasoners.builtin.context import Context, Undecided
@@ -18,19 +19,19 @@ from vtharness.reasoners.builtin.glossary import mentions
 from vtharness.reasoners.builtin.language import Language
 from vtharness.reasoners.builtin.lexer import normalised
 
-_LENGTHS = re.compile(rf"(?i)\b(?:at|within|by) (\d+(?: {UNIT})?(?:, \d+(?: {UNIT})?)*,? and \d+ ({UNIT}))\b")
-_LEADING_LENGTHS = re.compile(rf"(?i)(\d+(?:-{UNIT}|-)?(?:, \d+(?:-{UNIT}|-)?)*,? and \d+-({UNIT}))(?= )")
-_PROSE = re.compile(r"(?i)\b(?:we|is|are|was|were|will|that|which|such)\b")
-JOINS_INTO_ONE = re.compile(
+_LENGTHS = Regex(rf"(?i)\b(?:at|within|by) (\d+(?: {UNIT})?(?:, \d+(?: {UNIT})?)*,? and \d+ ({UNIT}))\b")
+_LEADING_LENGTHS = Regex(rf"(?i)(\d+(?:-{UNIT}|-)?(?:, \d+(?:-{UNIT}|-)?)*,? and \d+-({UNIT}))(?= )")
+_PROSE = Regex(r"(?i)\b(?:we|is|are|was|were|will|that|which|such)\b")
+JOINS_INTO_ONE = Regex(
     r"(?i)\b(?:whichever|composite|combined|combination|together|(?:first|earliest|earlier|any|either|one) of"
     r"|(?:comes?|occurs?|happens?|occurring) first|first to|first event)\b"
 )
 # "Requiring admission" goes on with the item before it, although "admission" alone is an outcome.
-_QUALIFIES = re.compile(
+_QUALIFIES = Regex(
     r"(?i)(?:from|with|without|due|by|for|of|on|not|no|only|if|when|unless|except|then|either|whether|after|before"
     r"|(?!bleeding)\w+ing|\w+ed (?:by|with|as|to|in|on|for|from))\b"
 )
-_OPENS_TIMED = re.compile(r"(?i)\S+-(?:day|week|month|year|hospital)|ICU |hospital m")
+_OPENS_TIMED = Regex(r"(?i)\S+-(?:day|week|month|year|hospital)|ICU |hospital m")
 
 
 def with_outcomes_apart(outline: Outline, language: Language) -> Outline:

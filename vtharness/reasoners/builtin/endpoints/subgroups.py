@@ -6,6 +6,7 @@ from functools import partial
 from vtharness.contracts import rules
 from vtharness.contracts.endpoints import Subgroup
 from vtharness.contracts.questions import LEAVE_OUT
+from vtharness.contracts.regex import Regex
 from vtharness.documents.blocks import Text
 from vtharness.reasoners.builtin.endpoints.covariates import alone
 from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trimmed
@@ -14,19 +15,17 @@ from vtharness.reasoners.builtin.language import Unread
 from vtharness.reasoners.builtin.truths import negation
 
 _PEOPLE = r"(?:patients|participants|people|persons|individuals|those)"
-_BOTH_WAYS = re.compile(
+_BOTH_WAYS = Regex(
     rf"(?i)(?:{_PEOPLE} )?(?:with (?:and|or|vs\.?|versus) (?:{_PEOPLE} )?without|(?:the )?presence (?:or absence )?of) "
     r"|,? \((?:yes ?(?:/|or|vs\.?|versus|,) ?no|present ?(?:/|or|vs\.?|versus) ?absent|with (?:and|or|vs\.?"
     r"|versus) without)\)|: yes ?(?:/|or|vs\.?|versus|,) ?no\b| status\b"
 )
-_SEXES = re.compile(r"(?i)(?:sex|gender)(?:(?: \(|: )(?:(?:fe)?males?|(?:wo)?men|\W|and|or|vs|versus)+)?")
-_LEVEL = re.compile(
-    r"(?i)[<>=\d]|(?:below|under|above|over|at least|at most|less than|more than|older|younger|between)\b"
-)
-_FIRST_LEVEL = re.compile(
+_SEXES = Regex(r"(?i)(?:sex|gender)(?:(?: \(|: )(?:(?:fe)?males?|(?:wo)?men|\W|and|or|vs|versus)+)?")
+_LEVEL = Regex(r"(?i)[<>=\d]|(?:below|under|above|over|at least|at most|less than|more than|older|younger|between)\b")
+_FIRST_LEVEL = Regex(
     rf"(?i)(.+?)(?: groups?| categor(?:y|ies))?(?: ?[:(] ?| |(?=[<>]))(?<![-\w])(?={_LEVEL.pattern[4:]})|(.+?)(?=[<>])"
 )
-_VERSUS = re.compile(r"(?i),? (?:vs\.?|versus) ")
+_VERSUS = Regex(r"(?i),? (?:vs\.?|versus) ")
 
 
 def subgroups_of(reader: Reader, item: Text, are_factors: bool) -> list[Subgroup]:

@@ -7,6 +7,7 @@ from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.endpoints import CalendarYear, Category, Trait
+from vtharness.contracts.regex import Regex
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.documents.blocks import Text
 from vtharness.knowledge.scores import score
@@ -17,11 +18,11 @@ from vtharness.reasoners.builtin.endpoints.pieces import Reader, bracketed, trim
 from vtharness.reasoners.builtin.language import Unread
 from vtharness.reasoners.builtin.truths import some
 
-AT_BASELINE = re.compile(
+AT_BASELINE = Regex(
     r"(?i)^(?:baseline|pre-?treatment|pre-?index) |,? \(?(?:measured |assessed )?at (?:baseline|time zero|"
     r"(?:the )?index(?: date)?|cohort entry)\)?$"
 )
-_AS_IT_IS = re.compile(
+_AS_IT_IS = Regex(
     r"(?i),? \(?(?:as an? |as |in )?(?:continuous|binary|categorical|linear|years|yes/no|indicator|male/female"
     r"|female/male"
     r"|(?:fe)?male (?:or|vs\.?|versus) (?:fe)?male)(?: variable| term| covariate)?(?:, (?:in )?years)?\)?$"

@@ -12,7 +12,7 @@ from vtharness.sources.duck import DuckEngine
 from vtharness.sources.engine import Engine
 
 # The module that serves each scheme of URL. It is imported only when a source needs it.
-_SERVERS: dict[str, str] = {}
+_SERVERS = {"sc": "spark", "spark-session": "spark"}
 
 
 class _Server(Protocol):
@@ -28,11 +28,13 @@ def _path_of(source: object) -> str:
 
 def _server_of(source: object) -> _Server | None:
     """None for files."""
-    text = _path_of(source)
+    session = source[0] if isinstance(source, tuple) and source else source
+    is_session = any(kind.__name__ == "SparkSession" for kind in type(session).__mro__)
+    text = "spark-session://" if is_session else _path_of(source)
     scheme, is_url, _ = text.partition("://")
     if is_url and (module := _SERVERS.get(scheme.lower())):
         return cast(_Server, import_module(f"{__name__}.{module}"))
-    if is_url or re.search(r"(?i)password\s*=|\bpwd\s*=|^postgres[\w+]*:|^[^/\\]{2,}:.*@", text):
+    if is_url or re.search(r"(?i)^sc:|(password|token)\s*=|\bpwd\s*=|^postgres[\w+]*:|^[^/\\]{2,}:.*@", text):
         # The address may hold a password, so it is not repeated.
         raise InputError(
             "This kind of database address is not supported. Give a URL such as postgresql://USER@HOST/DATABASE, "

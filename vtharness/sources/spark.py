@@ -1,0 +1,123 @@
+"""The engine for Spark, through Spark Connect or a live session."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+
+from vtharness.contracts.base import digest
+from vtharness.contracts.bindings import DateStyle
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.marks import SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.resources import Resources
+from vtharness.sources import cells, spark_text
+from vtharness.sources.engine import Column, Table
+from vtharness.sources.server import Names, Place
+from vtharness.sources.spark_address import Address, parse
+from vtharness.sources.spark_session import Session, UnreadableCell
+from vtharness.sources.spark_sql import spark_sql
+
+statements = logging.getLogger("vtharness.sql")
+
+_INPUT = "vtharness_input_"
+
+
+def locate(source: object) -> str:
+    return parse(source).located
+
+
+def connect(source: object, resources: Resources) -> "SparkEngine":
+    return SparkEngine(parse(source), resources)
+
+
+class SparkEngine:
+    def __init__(self, address: Address, resources: Resources) -> None:
+        self._address, self._session = address, Session(address, resources.timeout)
+        self._styles: dict[str, str | None] = {}
+        try:
+            self._places = self._session.run(self._list_tables)
+        except BaseException:
+            self.close()
+            raise
+        self._names = Names(lambda: self._places, lambda place: {one.name: one.type for one in self._describe(place)})
+
+    def close(self) -> None:
+        self._session.close()
+
+    def columns(self, table: str) -> frozenset[str] | None:
+        return self._names.columns(table)
+
+    def catalog(self) -> list[Table]:
+        tables = []
+        for place in self._places:
+            # A broken view that no study uses does no harm.
+            with suppress(InputError):
+                if name := self._names.name_of(place):
+                    columns = (Column(one.name.casefold(), one.type, one.comment) for one in self._describe(place))
+                    tables.append(Table(name, tuple(columns)))
+        return sorted(tables, key=lambda table: table.name)
+
+    def fingerprint(self, table: str) -> str:
+        return digest(self._address.server, self._names.fingerprint(table))
+
+    def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
+        for name, rows in inputs.items():
+            self._session.hand_in(_INPUT + name, rows)
+        views = {name: (_INPUT + name, rows.column_names) for name, rows in inputs.items()}
+        while True:
+            try:
+                return self._rows(spark_sql(tree, self._names, styles=self._styles, inputs=views))
+            except UnreadableCell as cell:
+                if cell.place in self._styles or not self._learn_style(cell):
+                    raise
+
+    def _rows(self, sql: str) -> pa.Table:
+        statements.debug("%s", sql)
+        rows = self._session.run(lambda spark: spark.sql(sql).toArrow())
+        return pa.Table.from_arrays(rows.columns, names=rows.column_names)
+
+    def _learn_style(self, cell: UnreadableCell) -> str | None:
+        """What the whole column shows of its order of day and month, or of its decimal mark."""
+        table, column = cell.place.rsplit(".", 1)
+        probe = sqlglot.parse_one(cells.style_probe(cell.kind, "CAST(cell AS TEXT)", "source"), dialect="duckdb")
+        assert isinstance(probe, exp.Query)
+        for node in probe.find_all(exp.Table):
+            node.meta[SOURCE_TABLE] = table
+        for found in probe.find_all(exp.Column):
+            found.meta[SOURCE_COLUMN] = SourceColumn(table, column, DateStyle())
+        self._styles[cell.place] = self._rows(spark_sql(probe, self._names))[0][0].as_py()
+        return self._styles[cell.place]
+
+    def _list_tables(self, spark: Any) -> list[Place]:
+        """With no database named: those of the current one, and the temporary views."""
+        catalog, named = spark.catalog.currentCatalog(), self._address.databases
+        databases = [(catalog, *name.split("."))[-2:] for name in named] or [(catalog, spark.catalog.currentDatabase())]
+        places: list[Place] = []
+        for database in dict.fromkeys(databases):
+            try:
+                rows = spark.sql(f"SHOW TABLES IN {_written(database)}").collect()
+            except Exception as error:
+                if type(error).__name__ != "AnalysisException":
+                    raise
+                raise InputError(f"Spark has no database {'.'.join(database)} that this account can read.") from None
+            places += [(*database, table) for _, table, is_temporary in rows if not is_temporary]
+            places += [(table,) for _, table, is_temporary in rows if is_temporary and not named]
+        if not places:
+            where = " or ".join(".".join(database) for database in databases)
+            raise InputError(f"Spark has no table in {where}. Name the databases that hold the records.")
+        return places
+
+    def _describe(self, place: Place) -> list[Column]:
+        try:
+            fields = self._session.run(lambda spark: spark.table(_written(place)).schema.fields)
+        except InputError as error:
+            raise InputError(f"{'.'.join(place)}: {error}") from None
+        return [Column(one.name, one.dataType.simpleString(), one.metadata.get("comment", "")) for one in fields]
+
+
+def _written(place: Place) -> str:
+    return ".".join(map(spark_text.name, place))

@@ -1,0 +1,162 @@
+"""DuckDB's casts and its readers of a source's cells, as Spark SQL.
+
+A cast that fails in Spark quotes the cell, in Spark's own logs too. So each is tried, and stops with our words.
+"""
+
+from sqlglot import exp
+
+from vtharness.contracts.errors import InputError
+from vtharness.sources import cells
+from vtharness.sources.server import Cell
+from vtharness.sources.spark_kinds import ANY, NUMBERS, TIMES, Kind, Kinds, of_stored, only, spark_type
+from vtharness.sources.spark_text import literal, trimmed
+
+MISFIT = "a cell that does not fit its cast"
+
+_BLANKS = ", ".join(map(literal, ("", "NA", "N/A", "#N/A", "NULL", "NAN", "NAT", r"\N")))
+# Spark alone would also read 1d and 2f as numbers, and 2024 as a date.
+_NUMBER = literal(r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)\s*$")
+_ISO = literal(r"^\s*\d{4}[-/]\d\d?[-/]\d\d?(\s*$|[ T]\d\d?:\d\d)")
+_HAS_OFFSET = literal(r":\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*$")
+_TIMES_OF_DAY = ("[ H:m[:s[.SSSSSSSSS]]]", " h:m[:s] a")
+_UNAMBIGUOUS = "yyyyMMdd|yyyy.M.d|d MMM yyyy|d MMMM yyyy|d-MMM-yyyy|dMMMyyyy|MMM d, yyyy|MMMM d, yyyy".split("|")
+_ORDERED = {
+    None: (),
+    "day first": ("d/M/yyyy", "d.M.yyyy", "d-M-yyyy"),
+    "month first": ("M/d/yyyy", "M.d.yyyy", "M-d-yyyy"),
+}
+_FRACTIONS: Kinds = frozenset(("float", "double"))
+
+
+def cast(value: str, kinds: Kinds, to: exp.DataType, is_tried: bool = False) -> str:
+    if not (name := spark_type(to)):
+        raise InputError(f"A skill casts to {to.sql('duckdb')}, which Spark does not have.")
+    (target,) = of_stored(name)
+    if target == "text":
+        return text(value, kinds)
+    is_safe = target in ("double", "float", *TIMES) and "text" not in kinds
+    if is_safe or not kinds:
+        return f"CAST({value} AS {name})"
+    tried = f"TRY_CAST({value} AS {name})"
+    if kinds == only("text") and target in TIMES:
+        tried = f"CAST({_iso(value)} AS {name})"
+    elif kinds == only("text") and target in NUMBERS:
+        number = f"ROUND(TRY_CAST({value} AS DECIMAL(38, 10)))" if target == "whole" else value
+        tried = f"CASE WHEN {value} RLIKE {_NUMBER} THEN TRY_CAST({number} AS {name}) END"
+    elif target == "whole" and kinds - {"whole", "boolean"}:
+        tried = _whole(value, kinds, name)
+    if is_tried:
+        return tried
+    return f"COALESCE({tried}, CASE WHEN {value} IS NOT NULL THEN RAISE_ERROR('{MISFIT}') END)"
+
+
+def _whole(value: str, kinds: Kinds, name: str) -> str:
+    """DuckDB rounds where Spark cuts off: a double's half to even, and a decimal's away from zero."""
+    to_even = f"TRY_CAST(RINT(TRY_CAST({value} AS DOUBLE)) AS {name})"
+    away = f"TRY_CAST(ROUND(TRY_CAST({value} AS DECIMAL(38, 10))) AS {name})"
+    return _if_a_fraction(value, kinds, to_even, away)
+
+
+def _if_a_fraction(value: str, kinds: Kinds, then: str, otherwise: str) -> str:
+    """Where the tree does not show the type, Spark settles it while it plans."""
+    if not kinds & _FRACTIONS:
+        return otherwise
+    return then if kinds <= _FRACTIONS else f"IF(TYPEOF({value}) IN ('float', 'double'), {then}, {otherwise})"
+
+
+def text(value: str, kinds: Kinds) -> str:
+    plain = value if kinds == only("text") else f"CAST({value} AS STRING)"
+    # Spark writes an exponent from 1.0E7 up and below 0.001, DuckDB from 1e+16 up and below 0.0001.
+    in_full = _replaced(f"CAST(TRY_CAST({plain} AS DECIMAL(38, 21)) AS STRING)", r"(\.\d+?)0*$", "$1")
+    short = _replaced(_replaced(_replaced(plain, r"E(?=\d)", "E+"), r"E-(?=\d$)", "E-0"), r"\.0E", "E")
+    fraction = (
+        f"CASE WHEN {plain} RLIKE 'E(-4|[7-9]|1[0-5])$' THEN {in_full} "
+        f"ELSE LOWER(REPLACE({short}, 'Infinity', 'inf')) END"
+    )
+    return _if_a_fraction(value, kinds, fraction, plain)
+
+
+def read(cell: Cell, column: str, style: str | None) -> str:
+    """As `cells.reader`. A column of unknown type is read as text, which loses nothing."""
+    kinds, stored = of_stored(cell.stored), _kind(cell.stored)
+    if "collate" in cell.stored:
+        column = f"COLLATE({column}, 'UTF8_BINARY')"
+    if stored == "text":
+        cell.refuse_order_of_text()
+    if cell.to is None:
+        return column
+    written, target = column if stored == "text" else f"CAST({column} AS STRING)", _kind(spark_type(cell.to))
+    if target in TIMES:
+        return cast(_time(cell, column, written, style), only("timestamp"), cell.to)
+    if target in NUMBERS and stored in (None, "text"):
+        written = f"REPLACE({written}, ',', '.')" if style else written
+        number = _finite(f"CASE WHEN {written} RLIKE {_NUMBER} THEN TRY_CAST({written} AS DOUBLE) END")
+        return cast(f"COALESCE({number}, {_refused(cell, written, 'number')})", only("double"), cell.to)
+    if target in NUMBERS and stored in _FRACTIONS:
+        # Through text, or a stored 1.2 widens to 1.2000000477 and passes "above 1.2".
+        return cast(_finite(f"CAST({written} AS DOUBLE)" if stored == "float" else column), only("double"), cell.to)
+    if target in NUMBERS or stored not in (None, "text", "decimal", *_FRACTIONS):
+        return cast(column, kinds, cell.to)
+    return cast(_code(cell, column, written), only("text"), cell.to)
+
+
+def _kind(stored: str) -> Kind | None:
+    kinds = of_stored(stored)
+    return None if kinds == ANY else next(iter(kinds))
+
+
+def _code(cell: Cell, column: str, written: str) -> str:
+    stored = _kind(cell.stored)
+    of_text = f"NULLIF({trimmed(written)}, '')"
+    if cell.is_id:
+        bare = _replaced(written, r"^(-?\d+)\.0\z", "$1")
+        of_text = f"CASE WHEN NOT {_is_blank(written)} THEN {bare} END"
+    number = _finite(column) if stored in _FRACTIONS else column
+    of_number = _replaced(text(number, of_stored(cell.stored)), r"\.0+$", "")
+    if stored:
+        return of_text if stored == "text" else of_number
+    return f"IF(TYPEOF({column}) RLIKE '^(float|double|decimal)', NULLIF({of_number}, 'nan'), {of_text})"
+
+
+def _time(cell: Cell, column: str, written: str, style: str | None) -> str:
+    stored, zone = _kind(cell.stored), cell.source.dates.zone
+
+    def on_the_wall(instant: str) -> str:
+        in_utc = f"CAST({instant} AS TIMESTAMP_NTZ)"
+        return f"CONVERT_TIMEZONE('UTC', {literal(zone)}, {in_utc})" if zone else in_utc
+
+    if stored in TIMES:
+        return on_the_wall(column) if stored == "zoned" else column
+    days = (*_UNAMBIGUOUS, *_ORDERED[cell.source.dates.order or style])
+    formats = ", ".join(literal(day + time) for day in days for time in _TIMES_OF_DAY)
+    ways = [
+        _iso(written),
+        f"CAST(ARRAY_MIN(TRANSFORM(ARRAY({formats}), way -> TRY_TO_TIMESTAMP(TRIM({written}), way))) AS TIMESTAMP_NTZ)",
+        _refused(cell, written, "time"),
+    ]
+    if zone:
+        is_instant = f"{written} RLIKE {_HAS_OFFSET}" + ("" if stored else f" OR TYPEOF({column}) = 'timestamp'")
+        ways.insert(0, f"CASE WHEN {is_instant} THEN {on_the_wall(f'TRY_CAST({written} AS TIMESTAMP_LTZ)')} END")
+    return f"COALESCE({', '.join(ways)})"
+
+
+def _iso(written: str) -> str:
+    return f"CASE WHEN {written} RLIKE {_ISO} THEN TRY_CAST(REPLACE({written}, '/', '-') AS TIMESTAMP_NTZ) END"
+
+
+def _finite(number: str) -> str:
+    return f"CASE WHEN ABS({number}) < CAST('Infinity' AS DOUBLE) THEN {number} END"
+
+
+def _is_blank(written: str) -> str:
+    return f"UPPER(TRIM({written})) IN ({_BLANKS})"
+
+
+def _refused(cell: Cell, written: str, kind: str) -> str:
+    shape = _replaced(_replaced(f"LEFT({written}, 30)", r"\pL", "a"), r"\pN", "9")
+    about = literal(f"{cells.UNREADABLE}|{kind}|{cell.source}|")
+    return f"CASE WHEN NOT {_is_blank(written)} THEN RAISE_ERROR({about} || {shape} || '|end') END"
+
+
+def _replaced(written: str, pattern: str, by: str) -> str:
+    return f"REGEXP_REPLACE({written}, {literal(pattern)}, {literal(by)})"

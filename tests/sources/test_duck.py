@@ -135,5 +135,5 @@ def test_the_engine_neither_reads_outside_the_source_nor_writes_to_it(tmp_path, 
 
 def test_a_url_is_refused_without_repeating_its_password():
     with pytest.raises(InputError) as refusal:
-        sources.locate("postgresql://ann:s3cret@localhost/ehr")
+        sources.locate("mysql://ann:s3cret@localhost/ehr")
     assert "s3cret" not in str(refusal.value)

@@ -12,7 +12,10 @@ from vtharness.sources.duck import DuckEngine
 from vtharness.sources.engine import Engine
 
 # The module that serves each scheme of URL. It is imported only when a source needs it.
-_SERVERS = {"sc": "spark", "spark-session": "spark"}
+_SERVERS = {
+    **dict.fromkeys(("postgresql", "postgresql+psycopg", "postgres"), "postgres"),
+    **dict.fromkeys(("sc", "spark-session"), "spark"),
+}
 
 
 class _Server(Protocol):

@@ -12,7 +12,12 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 # Each module has `started(folder)`, a context manager that gives a `Store`, or skips if it cannot.
-ENGINES = {"csv": None, "postgres": "engines.postgres_server", "spark": "engines.spark_server"}
+ENGINES = {
+    "csv": None,
+    "sqlite": "engines.sqlite_file",
+    "postgres": "engines.postgres_server",
+    "spark": "engines.spark_server",
+}
 
 _WHOLE, _TIME = pa.int64(), pa.timestamp("us")
 _CODES = "code|source_value|^value$|result|ndc|gsn|_val_|^position$|^unit$"

@@ -11,11 +11,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from vtharness.cli.meter import meter
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.study import Revision
 from vtharness.documents.files import imported, read_text
-from vtharness.report import checked, estimates, history, patient, readback
+from vtharness.report import checked, estimates, history, patient, readback, reads
 from vtharness.report.text import printable, table, wrapped
 from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
@@ -24,11 +25,8 @@ from vtharness.study.study import Study
 
 
 def _show(*blocks: str) -> None:
+    meter.stop()
     print(printable("\n\n".join(filter(None, blocks))))
-
-
-def _progress(stage: str) -> None:
-    print(printable(f"{stage}..."), file=sys.stderr, flush=True)
 
 
 def _resources(arguments: Namespace) -> dict[str, Any]:
@@ -36,7 +34,7 @@ def _resources(arguments: Namespace) -> dict[str, Any]:
 
 
 def _study(arguments: Namespace) -> Study:
-    return Study(arguments.study, progress=_progress, **_resources(arguments))
+    return Study(arguments.study, progress=meter, **_resources(arguments))
 
 
 def _name(study: Study) -> str:
@@ -74,7 +72,10 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
     if revision.changes.since is None:
         _show(head * preview, readback.report(revision, None), results)
     else:
-        _show(head, redone, history.changes(revision.changes), readback.attrition(revision.state.results), results)
+        mixed = reads.block(used) if len(used := revision.state.manifest.reads) > 1 else ""
+        _show(
+            head, redone, mixed, history.changes(revision.changes), readback.attrition(revision.state.results), results
+        )
     if not preview and (stale := study.status().stale):
         _show("", history.stale(stale, "STALE: these products do not match the files as they are now."))
     return 0
@@ -83,7 +84,7 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
 def demo(arguments: Namespace) -> int:
     from vtharness.synth.demo import run_demo
 
-    study = run_demo(Path(arguments.out), _progress)
+    study = run_demo(Path(arguments.out), meter)
     name = _name(study)
     _show(
         study.report(),
@@ -143,7 +144,7 @@ def check(arguments: Namespace) -> int:
 def run(arguments: Namespace) -> int:
     options = ("source", "out", "skills", "reasoner", "knowledge", "accept_defaults", "answers", "refresh", "by", "why")
     given = {name: getattr(arguments, name) for name in options} | _resources(arguments)
-    study = Study.run(arguments.protocol, codes=arguments.codes, blind=arguments.blind, progress=_progress, **given)
+    study = Study.run(arguments.protocol, codes=arguments.codes, blind=arguments.blind, progress=meter, **given)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(study, arguments.by)
     revision = study.revision
@@ -249,6 +250,7 @@ def sensitivity(arguments: Namespace) -> int:
     study = _study(arguments)
     found = study.sensitivity()
     if arguments.json:
+        meter.stop()
         print(found.model_dump_json(indent=2))
     else:
         _show(estimates.sensitivity(found), f"The plot is in {study.path / SENSITIVITY_PAGE}, and in the next report.")
@@ -282,6 +284,7 @@ def approve(arguments: Namespace) -> int:
     _show(
         f"Revision {approval.revision} ({approval.hash}) is approved by {approval.by}. Any later change drops "
         "the approval.",
+        history.caveats(study.status()),
         _findings(study) if study.revision.state.inputs.blind else "",
     )
     return 0
@@ -302,7 +305,8 @@ def explain(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
-    manifest, *files = _study(arguments).export(arguments.to, format=arguments.format)
+    study = _study(arguments)
+    manifest, *files = study.export(arguments.to, format=arguments.format)
     stated = json.loads(manifest.read_text(encoding="utf-8"))
     standing = (
         f"approved by {stated['approved_by']}"
@@ -313,7 +317,8 @@ def export(arguments: Namespace) -> int:
     )
     _show(
         f"Exported revision {stated['revision']} ({standing}):\n"
-        + "\n".join(f"  {path}" for path in (*files, manifest))
+        + "\n".join(f"  {path}" for path in (*files, manifest)),
+        history.caveats(study.status()) if "reads" in stated else "",
     )
     return 0
 

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Sequence
 
 from vtharness.cli import benchmark
+from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.report.text import printable
 
@@ -180,6 +181,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported late, so that `--help` need not load a database.
         from vtharness.cli import commands
 
+        if "threads" in arguments:
+            meter("Opening the study and its source")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
             code: int = (vars(arguments).get("act") or getattr(commands, arguments.command))(arguments)
@@ -207,8 +210,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"Error: vtharness met an unexpected {type(error).__name__}. Set VTHARNESS_DEBUG=1 to see where, "
             "and report it."
         )
+    finally:
+        meter.stop()
     return 1
 
 
 def _say(message: str) -> None:
+    meter.stop()
     print(printable(message), file=sys.stderr)

@@ -43,6 +43,10 @@ class Inputs(Contract):
     answers: dict[str, Answer] = {}
     unread: Unread | None = None
 
+    @property
+    def is_on_server(self) -> bool:
+        return "://" in self.source
+
 
 class Branch(Contract):
     """The plans of a named variant. None stands for the study's own."""
@@ -114,10 +118,18 @@ class Results(Contract):
     variants: dict[str, "Results"] = Field(default={}, exclude_if=is_unsaid)
 
 
+class Read(Contract):
+    """What one command read from a server."""
+
+    at: datetime
+    parts: tuple[str, ...]
+
+
 class Manifest(Contract):
     versions: dict[str, str]
     skills: dict[str, str]
     tables: dict[str, str] = Field(description="The fingerprint of each source table that was read")
+    reads: tuple[Read, ...] = Field(default=(), exclude_if=is_unsaid, description="On a server; the earliest first")
 
 
 class State(Contract):
@@ -182,4 +194,5 @@ class Status(Contract):
     waits_for_agent: bool = False
     stale: dict[str, str] = Field(description="The nodes that no longer match their inputs, and why")
     unchecked: tuple[str, ...] = Field(description="Inputs that could not be compared, and why")
+    reads: tuple[Read, ...] = Field(default=(), description="When a server was read for these results")
     approval: Approval | None = Field(description="None unless this very revision is approved and not stale")

@@ -7,6 +7,7 @@ from difflib import unified_diff
 from vtharness.contracts import yaml_text
 from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.study import Approval, Changes, Contracts, Edit, Revision, Status
+from vtharness.report import reads
 from vtharness.report.readback import parts
 from vtharness.report.text import counted, table, wrapped
 
@@ -63,7 +64,12 @@ def status(found: Status) -> str:
         lines += [stale(found.stale, "Stale, until the next `vtharness run`:")]
     else:
         lines.append("Nothing that could be checked is stale." if found.unchecked else "Nothing is stale.")
-    return "\n".join([*lines, *(wrapped(one, 0, "Not checked: ") for one in found.unchecked)])
+    return "\n".join(filter(None, [*lines, caveats(found)]))
+
+
+def caveats(found: Status) -> str:
+    mixed = [reads.block(found.reads)] * (len(found.reads) > 1)
+    return "\n".join([*(wrapped(one, 0, "Not checked: ") for one in found.unchecked), *mixed])
 
 
 def exchanges(listed: Sequence[Exchange]) -> str:
@@ -87,6 +93,7 @@ def exchanges(listed: Sequence[Exchange]) -> str:
 def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
     blocks = []
     known: dict[str, str] = {}
+    previous_at = None
     for one in revisions:
         lines = [
             f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}"
@@ -109,6 +116,10 @@ def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
                 wrapped(", ".join(edit.subject for edit in one.changes.edits) or "nothing", 2, "Contracts changed in: ")
             )
             lines.append(wrapped(patients(one.changes.patients), 2, "Patients: "))
+        used = one.state.manifest.reads
+        if reused := previous_at and reads.reused([read for read in used if read.at <= previous_at], one.at):
+            lines.append(wrapped(reused, 2))
+        previous_at = one.at
         lines += [
             f"  Approved by {signed.by}, {signed.at:%Y-%m-%d %H:%M} UTC"
             for signed in approvals

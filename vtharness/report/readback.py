@@ -11,7 +11,7 @@ from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import Variant, in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
-from vtharness.report import endpoints, estimates
+from vtharness.report import endpoints, estimates, reads
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import is_of_a_model, warnings
 
@@ -34,6 +34,7 @@ def report(
     head = [f"Revision {revision.number} ({revision.hash[:12]}), {standing}."]
     head += ["It is post hoc: estimates had been shown before it was made."] * revision.post_hoc
     head += [f"STALE: {', '.join(stale)}. What follows is not current; see `vtharness status`."] * bool(stale)
+    head += [reads.block(state.manifest.reads)] * bool(state.manifest.reads)
     if state.awaited:
         return printable("\n\n".join([*head, AWAITED]))
     if state.inputs.reasoner != "builtin":

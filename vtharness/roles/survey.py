@@ -71,6 +71,7 @@ class Surveyor:
             one: digest(VERSION, self._memo.generation, one, self.involved(one.binding), self.fingerprints(one))
             for one in searches
         }
+        self._memo.surveys |= {key: one.binding for one, key in keys.items()}
         done = {one: Survey.model_validate_json(text) for one, key in keys.items() if (text := self._memo.recall(key))}
         fresh = {one: Survey(missing=missing) for one in keys if one not in done and (missing := self._missing(one))}
         pending = [one for one in keys if one not in done and one not in fresh]
@@ -98,6 +99,7 @@ class Surveyor:
         binding = self._bindings[name]
         tables = self.fingerprints(Search(binding=name))
         key = digest("spellings", VERSION, self._memo.generation, binding, field, selector, tables)
+        self._memo.surveys[key] = name
         text = self._memo.recall(key)
         if not text and self._memo.may_read_source:
             rows = self._rows(surveys.compile_spellings(binding, field, selector))

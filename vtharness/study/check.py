@@ -49,6 +49,7 @@ _SPENT = "Not checked: the passages before it took all the work that one check d
 class _Forgetful:
     may_read_source: bool = False
     generation: int = 0
+    surveys: dict[str, str] = field(default_factory=dict)
     _values: dict[str, str] = field(default_factory=dict)
 
     def recall(self, key: str) -> str | None:

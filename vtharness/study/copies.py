@@ -116,7 +116,7 @@ def _of_variants(contracts: Contracts) -> str:
 
 
 def manifest(revision: Revision, approval: Approval | None, **more: object) -> str:
-    """It holds no time of its own, so the same revision always gives the same bytes."""
+    """It does not hold the time of writing, so the same revision always gives the same bytes."""
     state = revision.state
     content = {
         "study_format": FORMAT_VERSION,
@@ -131,4 +131,6 @@ def manifest(revision: Revision, approval: Approval | None, **more: object) -> s
         "skills": state.manifest.skills,
         "source_fingerprint": state.manifest.tables,
     }
+    if reads := state.manifest.reads:
+        content |= {"reads": [one.model_dump(mode="json") for one in reads], "mixed_reads": len(reads) > 1}
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from vtharness.contracts.lists import CodeFiles
+from vtharness.contracts.progress import Notice
 from vtharness.contracts.study import Inputs
 from vtharness.documents.code_lists import read_code_lists
 from vtharness.knowledge.lists import Names
@@ -25,6 +26,6 @@ def for_run(named: Locations | None, kept: Inputs | None, library: Library, say:
     if named is not None or not kept:
         return read_files(named or (), library)
     if absent := [path for path in kept.codes.paths if not Path(path).exists()]:
-        say(f"Using the study's copy of its code lists, since {absent[0]} is gone")
+        say(Notice(f"Using the study's copy of its code lists, since {absent[0]} is gone"))
         return kept.codes
     return read_files(kept.codes.paths, library)

@@ -2,14 +2,18 @@
 
 from math import isclose
 
+from vtharness.compiler import VERSION
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.findings import Findings
+from vtharness.contracts.progress import Notice
 from vtharness.contracts.study import Contracts, Manifest, Results
+from vtharness.report import reads
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.analyse import Analyst, read_source
 from vtharness.study.compute import Computer
 from vtharness.study.derive import Progress
 from vtharness.study.variant_tables import with_variants
+from vtharness.study.watched import Watched
 from vtharness.study.workspace import Workspace
 
 # Another machine's linear algebra may differ in the last digits.
@@ -21,13 +25,25 @@ def replay(
 ) -> None:
     """Leaves the rebuilt results in the workspace under their recorded keys, or raises if they differ."""
     workspace.stop_reusing()
-    _, differing = _rebuilt(Computer(engine, workspace, contracts.grounding.bindings), contracts, results, progress)
+    watched = Watched(engine, progress)
+    computer = Computer(watched, workspace, contracts.grounding.bindings)
+    _, differing = _rebuilt(computer, contracts, results, watched.progress)
     if differing:
-        moved = changed_tables(engine, manifest.tables)
-        cause = f" These source tables have changed since: {', '.join(moved)}." if moved else ""
+        cause = _cause(manifest, changed_tables(engine, manifest.tables))
         raise VtharnessError(
             f"The replay differs from the record in {', '.join(differing)}.{cause} The study is unchanged."
         )
+    if manifest.reads:
+        progress(Notice("A replay keeps the names and codes that were matched then, and does not look for new ones"))
+
+
+def _cause(manifest: Manifest, moved: list[str]) -> str:
+    if not manifest.reads:
+        return f" These source tables have changed since: {', '.join(moved)}." if moved else ""
+    culprit = "The data" if manifest.versions["compiler"] == str(VERSION) else "Either the compiler or the data"
+    also = f" So have the columns or the place of {', '.join(moved)}." if moved else ""
+    since = reads.moment(manifest.reads[0].at)
+    return f" {culprit} on the server has changed since it was read at {since}.{also} {reads.REFRESH}"
 
 
 def _rebuilt(

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
 from vtharness.catalog.boundary import Boundary
 from vtharness.contracts.base import digest
+from vtharness.contracts.progress import Notice
 from vtharness.contracts.questions import AnswerFile
 from vtharness.contracts.study import Inputs, State, Unread
 from vtharness.documents.files import Document
@@ -20,6 +22,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Awaited
 from vtharness.reasoners.builtin.reasoner import BuiltinReasoner
 from vtharness.reasoners.names import reasoner_named
+from vtharness.report import reads
 from vtharness.roles.definitions import with_definitions
 from vtharness.roles.interpret import script_of
 from vtharness.roles.loop import Loop, Subject
@@ -28,6 +31,8 @@ from vtharness.sources.engine import Engine
 from vtharness.study.answers import with_saved
 from vtharness.study.derive import Progress, derive, halted
 from vtharness.study.folding import folded
+from vtharness.study.reads import with_reads
+from vtharness.study.watched import Watched
 from vtharness.study.workspace import Workspace
 
 _PROTOCOL = "protocol"
@@ -41,8 +46,20 @@ class Site:
 
     def derive(self, inputs: Inputs, workspace: Workspace, progress: Progress, retries: bool = False) -> State:
         """`retries` puts to a model again the decisions on which it failed."""
-        workspace.generation = inputs.generation
-        boundary = Boundary(self.engine, self.library, workspace, with_comments=inputs.knowledge != "schema-only")
+        began, engine = datetime.now(UTC), Watched(self.engine, progress)
+        workspace.generation, workspace.surveys = inputs.generation, {}
+        state = self._derive(inputs, workspace, engine, retries)
+        if inputs.is_on_server and workspace.may_read_source:
+            state = with_reads(workspace, state, began)
+            engine.record(workspace, state)
+            if reused := reads.reused(state.manifest.reads, began):
+                progress(Notice(f"{reused} {reads.REFRESH}"))
+        progress("Finishing")
+        return state
+
+    def _derive(self, inputs: Inputs, workspace: Workspace, engine: Watched, retries: bool) -> State:
+        progress = engine.progress
+        boundary = Boundary(engine, self.library, workspace, with_comments=inputs.knowledge != "schema-only")
 
         def loop(inputs: Inputs, library: Library) -> Loop:
             reasoner = reasoner_named(
@@ -62,10 +79,10 @@ class Site:
                 inputs = inputs.model_copy(update={"script": script, "unread": None})
                 inputs, unused = with_saved(inputs, unread.answers) if unread.answers else (inputs, [])
                 for about in unused:
-                    progress(f"Not using the saved answer for {about}, whose words are not in this protocol")
+                    progress(Notice(f"Not using the saved answer for {about}, whose words are not in this protocol"))
             library = with_definitions(library, inputs.script)
             terms = builtin_for(library.sections("Interpretation")).language.terminology
-            return folded(inputs, lambda now: derive(now, loop(now, library), terms, self.engine, workspace, progress))
+            return folded(inputs, lambda now: derive(now, loop(now, library), terms, engine, workspace, progress))
         except Awaited as awaited:
             if not awaited.request:
                 raise

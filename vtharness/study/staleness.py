@@ -1,5 +1,10 @@
-"""Compares a revision with its protocol, code lists, skills and source as they are now."""
+"""Compares a revision with its protocol, code lists, skills and source as they are now.
 
+A server is never asked. It could not say cheaply whether its rows have changed, and it may be out of reach.
+"""
+
+from contextlib import nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 
 from vtharness.compiler import VERSION
@@ -9,9 +14,11 @@ from vtharness.contracts.study import Revision, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
+from vtharness.report import reads
 from vtharness.sources.engine import changed_tables
 from vtharness.study import graph, lists
-from vtharness.study.site import handed, open_site
+from vtharness.study.site import Site, handed, open_site
+from vtharness.study.watched import NotRecorded, Recorded
 from vtharness.study.workspace import Workspace
 
 
@@ -21,7 +28,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
     state = revision.state
     inputs, manifest = state.inputs, state.manifest
     stale: dict[str, str] = {}
-    unchecked = []
+    unchecked = [reads.unchecked(manifest.reads, datetime.now(UTC))] if inputs.is_on_server else []
     edited = None
     try:
         if file_hash(Path(inputs.protocol)) != inputs.file:
@@ -44,13 +51,17 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
             inputs = inputs.model_copy(update={"codes": lists.read_files(inputs.codes.paths, library)})
             if inputs.codes == state.inputs.codes:
                 changed.pop()
-        with open_site(workspace.access, inputs.source, inputs.packs) as site:
+        with (
+            nullcontext(Site(Recorded(workspace, state), inputs.packs, library))
+            if inputs.is_on_server
+            else open_site(workspace.access, inputs.source, inputs.packs)
+        ) as site:
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
             if changed:
                 now = site.derive(handed(inputs, edited) if edited else inputs, workspace, lambda _: None)
                 stale = graph.stale(state.graph, now.graph) if now.graph else _all_of(changed)
-    except Awaited:
+    except (Awaited, NotRecorded):
         stale = _all_of(changed)
     except InputError as error:
         unchecked.append(str(error))
@@ -62,10 +73,11 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         waits_for_agent=bool(state.awaited),
         stale=stale,
         unchecked=tuple(unchecked),
+        reads=manifest.reads,
         approval=approval,
     )
 
 
 def _all_of(changed: list[str]) -> dict[str, str]:
-    """Where the decisions cannot be taken again, as when that needs a model."""
+    """Where the decisions cannot be taken again, as when that needs a model or a server."""
     return {"products": f"{', '.join(changed)} changed"} if changed else {}

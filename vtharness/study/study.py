@@ -16,6 +16,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.exchanges import Exchange
 from vtharness.contracts.explanation import Explanation
 from vtharness.contracts.findings import Findings, Sensitivity
+from vtharness.contracts.progress import Notice
 from vtharness.contracts.questions import Question
 from vtharness.contracts.resources import Resources
 from vtharness.contracts.study import Approval, Changes, Contracts, Inputs, Knowledge, Revision, Status
@@ -23,6 +24,7 @@ from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.model.transcript import Transcript
 from vtharness.reasoners.names import check_name
+from vtharness.report import reads
 from vtharness.report.readback import report
 from vtharness.study import agent, changes, copies, export, findings, lists, pages, revisions, sensitivity
 from vtharness.study import answers as answering
@@ -102,7 +104,7 @@ class Study:
             named = named or (list(kept.packs) if kept and kept.source == located else [])
             with open_site(workspace.access, located, named, needs_pack=reasoner == "builtin") as site:
                 if not named and site.packs != (packs.BASE_PACK,):
-                    progress(f"Using the skill pack {site.packs[0]}, whose tables the source has")
+                    progress(Notice(f"Using the skill pack {site.packs[0]}, whose tables the source has"))
                 inputs = Inputs(
                     protocol=str(path),
                     document="",
@@ -116,7 +118,9 @@ class Study:
                     blind=blind or bool(kept and kept.blind),
                 )
                 if previous and kept:
-                    generation = previous.number + 1 if refresh else kept.generation
+                    # Two servers with the same columns have the same fingerprints.
+                    has_moved = inputs.is_on_server and located != kept.source
+                    generation = previous.number + 1 if refresh or has_moved else kept.generation
                     inputs = inputs.model_copy(
                         update={"script": kept.script, "answers": kept.answers, "generation": generation}
                     )
@@ -183,6 +187,7 @@ class Study:
             approval = workspace.approval_of(revision)
             hidden = findings.hides_estimates(revision, bool(approval))
             if not sensitivity.recalled(workspace, revision, hidden):
+                self._note_later_read(revision, "The rows that another answer needs")
                 with open_site(workspace.access, revision.state.inputs.source, revision.state.inputs.packs) as site:
                     sensitivity.explore(workspace, site, revision, self._progress)
             found = sensitivity.recalled(workspace, revision, hidden)
@@ -213,6 +218,7 @@ class Study:
     def explain(self, patient_id: str | int) -> Explanation:
         with self._store.reading() as workspace:
             revision = revisions.current(workspace)
+            self._note_later_read(revision, "The rows")
             with closing(workspace.access.connect(revision.state.inputs.source)) as engine:
                 return explain(workspace, engine, *revisions.whole(revision), revision.state.manifest, str(patient_id))
 
@@ -305,6 +311,11 @@ class Study:
                 replay(workspace, engine, contracts, results, revision.state.manifest, self._progress)
             self._store.commit(workspace, revision, copies.copies(workspace, revision, workspace.approval_of(revision)))
             return dict(results.hashes)
+
+    def _note_later_read(self, revision: Revision, rows: str) -> None:
+        if earlier := revision.state.manifest.reads:
+            then = reads.moment(earlier[0].at)
+            self._progress(Notice(f"{rows} are as the server has them now, and may have changed since {then}"))
 
     def _change(self, change: Change, preview: bool, by: str | None, why: str | None) -> Revision:
         editor = Editor(self._store, self._progress)

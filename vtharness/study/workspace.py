@@ -27,6 +27,7 @@ class Workspace:
         self.may_read_source, self.access = may_read_source, access or Access()
         self.folder = file.parent
         self.generation = 0
+        self.surveys: dict[str, str] = {}
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_values: dict[str, str] = {}
         self.db = duckdb.connect(config=self.access.resources.duckdb_settings)

@@ -12,7 +12,7 @@ from vtharness.contracts import design_words, endpoint_words, method_words, word
 from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.lists import MODEL_LABELLED
-from vtharness.report import endpoints, readback
+from vtharness.report import endpoints, readback, reads
 from vtharness.report.estimates import DIAGNOSTICS, SAME_ERROR, calibration_limits, excludes_one, p_value
 from vtharness.report.generated import DECIDING
 from vtharness.report.page import document, implementation, plots, scatters, wording
@@ -70,6 +70,7 @@ def _environment() -> Environment:
         p_value=p_value,
         plots=plots,
         readback=readback,
+        reads=reads,
         scatters=scatters,
         timeline=timeline,
         total=total,

@@ -1,0 +1,101 @@
+"""A server's fingerprints say nothing of its rows. The one here is a folder behind an address."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from studies import LIVER, OLDER, PLATELETS, edit, exported, products
+
+from vtharness import InputError, Study, VtharnessError, sources
+from vtharness.cli.main import main
+from vtharness.contracts.base import digest
+from vtharness.contracts.progress import Notice
+from vtharness.sources.duck import DuckEngine
+
+ADDRESS = "mock://hospital"
+
+
+class _Served(DuckEngine):
+    def fingerprint(self, table):
+        return digest(sorted(self.columns(table) or ()))
+
+
+@pytest.fixture
+def server(own_site, tmp_path, monkeypatch):
+    def connect(_source, resources):
+        if not server.is_up:
+            raise InputError("The server is down.")
+        return _Served(own_site.source, resources)
+
+    def run(source=ADDRESS, **options):
+        given = {"out": tmp_path / "study", "skills": [own_site.pack], "progress": server.said.append}
+        return Study.run(own_site.protocol, source=source, **given, **options)
+
+    server = SimpleNamespace(is_up=True, said=[], locate=str, connect=connect, run=run)
+    monkeypatch.setattr(sources, "_server_of", lambda _: server)
+    return server
+
+
+def patients(study):
+    return {row[0] for row in products(study)["cohort_index"]}
+
+
+def test_a_revision_shows_what_it_reused_until_a_refresh_reads_everything(server, own_site, tmp_path):
+    study = server.run()
+    (first,) = study.status().reads
+    assert "Building the base cohort: reading drug_chart" in server.said
+    assert not exported(study, tmp_path / "once")["mixed_reads"]
+    own_site.add_drug("X3", "2021-04-01", "Heparin under a new name")
+    assert server.run().revision.number == 1
+    assert [one for one in server.said if isinstance(one, Notice) and "Reused" in one and "the base cohort" in one]
+
+    study.revise("I1", OLDER)
+    earlier, later = study.status().reads
+    assert (earlier.at, later.parts) == (first.at, ("I1",))
+    assert {"the base cohort", "E1", "E2"} < set(earlier.parts)
+    assert any(one.startswith("the names and codes in") for one in earlier.parts)
+    assert "X3" not in patients(study)
+    assert "MIXED: Read from a server at 2 different times" in study.report()
+    assert 'id="mixed"' in study.write_report().read_text()
+    stated = exported(study, tmp_path / "twice")
+    assert stated["mixed_reads"] and stated["reads"][1]["parts"] == ["I1"]
+
+    study.revise("I1", "Aged 40 or older")
+    assert study.status().reads == (first,)
+    (latest,) = server.run(refresh=True).status().reads
+    assert latest.at > later.at and "X3" in patients(study)
+    assert study.undo().state.manifest.reads == (first,)
+
+
+def test_another_server_with_the_same_columns_is_read_afresh(server, own_site):
+    server.run()
+    own_site.add_drug("X3", "2021-04-01", "Heparin 5000 units")
+    assert "X3" in patients(server.run("mock://elsewhere"))
+
+
+def test_a_replay_says_that_the_data_has_changed(server, own_site):
+    study = server.run()
+    study.replay()
+    own_site.add_drug("X3", "2021-04-01", "Heparin 5000 units")
+    with pytest.raises(VtharnessError, match=r"cohort_index.* The data on the server has changed since it was read at"):
+        study.replay()
+
+
+def test_a_study_is_read_and_approved_with_the_server_down(server, own_site, tmp_path, capsys):
+    study = server.run()
+    study.revise("I1", OLDER)
+    server.is_up = False
+
+    def shown(command, *rest):
+        assert main([command, str(study.path), *map(str, rest)]) == 0
+        return " ".join(capsys.readouterr().out.split())
+
+    for words in (["status"], ["approve", "--by", "Ann"], ["export", "--to", tmp_path / "out"]):
+        assert "Not checked: The server was not asked. Its data may have changed since it was read at" in shown(*words)
+    assert "MIXED" in shown("report") and "I1: changed" in shown("diff")
+    assert shown("log").count("Reused, and not read from the server again") == 1
+    edit(own_site.protocol, LIVER, LIVER.replace("K77", "K76"))
+    stale = json.loads(shown("status", "--json"))["stale"]
+    assert "flags of E2" in stale and "flags of E1" not in stale
+    edit(own_site.protocol, PLATELETS, "A warfarin order in the 30 days before time zero")
+    assert "products" in study.status().stale

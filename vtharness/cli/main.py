@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from vtharness.cli import benchmark
+from vtharness.cli import benchmark, serving
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.report.text import printable
@@ -149,7 +149,8 @@ def _parser() -> argparse.ArgumentParser:
     command("mcp", "serve briefs to any agent over MCP, on standard input and output", of_study=False).add_argument(
         "folder", nargs="?", default=".", metavar="FOLDER", help="a study, or a folder of studies (default: this one)"
     )
-    for name in ("run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
+    serving.add_arguments(command("serve", "review studies in a browser", of_study=False))
+    for name in ("serve", "run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
         _add_resources(commands.choices[name])
     benchmark.add_commands(command)
     return parser

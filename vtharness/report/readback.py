@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vtharness.contracts import design_words, endpoint_words, method_words, variant_words, words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.findings import PRIMARY, Findings
-from vtharness.contracts.grounding import Grounding, Scale
+from vtharness.contracts.grounding import Found, Grounding, Scale
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.plans import Choice, Feed, Plan, Supply
 from vtharness.contracts.protocol import Variant, in_order
@@ -70,7 +70,11 @@ def sources(contracts: Contracts) -> dict[str, str]:
     grounding = contracts.grounding
     plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.plans]
     used = (name for plan in plans for name in plan.bindings)
-    return {name: _binding(grounding.bindings[name], name in grounding.proposed) for name in used}
+    return {name: source(grounding, name) for name in used}
+
+
+def source(grounding: Grounding, name: str) -> str:
+    return _binding(grounding.bindings[name], name in grounding.proposed)
 
 
 def lists(used: Sequence[CodeList]) -> list[str]:
@@ -205,31 +209,31 @@ def _selection(feed: Feed) -> str:
     )
 
 
-def _matches(supply: Supply, feed: Feed, grounding: Grounding) -> str:
+def counted_and_not(supply: Supply, feed: Feed, grounding: Grounding) -> tuple[list[Found], list[Found]] | None:
+    """The names and codes that count, and those that were passed over. None if the feed was not surveyed."""
     grounded = grounding.of(supply.concept)
     candidates = grounded.candidates if grounded else ()
     candidate = next((one for one in candidates if (one.binding, one.scale) == (feed.binding, feed.scale)), None)
     if not candidate:
-        return _selection(feed)
+        return None
     names = feed.selector.values.get("name", ())
     dropped = [
         one
         for one in candidate.found
         if any(one.label.endswith(name) for name in candidate.suspect if name not in names)
     ]
-    groups = {
-        "": [
-            *(one for one in candidate.found if one not in dropped),
-            *(one for one in candidate.brand_only if one.label in names),
-        ],
-        "Not counted: ": [
-            *dropped,
-            *candidate.passed_over,
-            *(one for one in candidate.brand_only if one.label not in names),
-        ],
-    }
+    kept = [one for one in candidate.found if one not in dropped]
+    return (
+        [*kept, *(one for one in candidate.brand_only if one.label in names)],
+        [*dropped, *candidate.passed_over, *(one for one in candidate.brand_only if one.label not in names)],
+    )
+
+
+def _matches(supply: Supply, feed: Feed, grounding: Grounding) -> str:
+    if not (groups := counted_and_not(supply, feed, grounding)):
+        return _selection(feed)
     lines = []
-    for lead, group in groups.items():
+    for lead, group in zip(("", "Not counted: "), groups, strict=True):
         lines += [
             f"{lead}{one.label} ({counted(one.rows, 'row')}, {counted(one.patients, 'patient')})" for one in group
         ] or ["nothing"] * (not lead)

@@ -43,7 +43,7 @@ def explain(
     (row,) = member.to_pylist()
     if row["left_out"]:
         return Explanation(patient_id=patient_id, left_out=row["left_out"])
-    evidence = _Evidence(engine, contracts, member)
+    evidence = Evidence(engine, contracts, member)
     flags = {
         name: rest
         for name, *rest in workspace.rows(f"SELECT criterion_id, met, passed FROM stored.main.criterion_flags {mine}")
@@ -63,13 +63,13 @@ def explain(
         )
         for plan in plans
     ]
-    entry = evidence.part(*_entry(contracts.cohort, row["arm"]), True)
+    entry = evidence.part(*entry_rule(contracts.cohort, row["arm"]), True)
     return Explanation(
         patient_id=patient_id, arm=row["arm"], index_time=row["index_time"], entry=entry, criteria=tuple(criteria)
     )
 
 
-def _entry(cohort: CohortPlan, arm: str) -> tuple[CriterionPlan, Leaf]:
+def entry_rule(cohort: CohortPlan, arm: str) -> tuple[CriterionPlan, Leaf]:
     """The events that put the patient in the arm, as a rule."""
     design, zero = cohort.time_zero, Bound(inclusive=True)
     (events,) = (one.events for one in cohort.arms if one.name == arm)
@@ -84,7 +84,7 @@ def _entry(cohort: CohortPlan, arm: str) -> tuple[CriterionPlan, Leaf]:
     return CriterionPlan(id="arm", rule=rule, if_unknown="fail", supplies=cohort.supplies, periods=cohort.periods), rule
 
 
-class _Evidence:
+class Evidence:
     def __init__(self, engine: Engine, contracts: Contracts, member: pa.Table) -> None:
         self._engine, self._inputs = engine, {COHORT: member}
         self._bindings, self._clock = contracts.grounding.bindings, contracts.cohort.clock

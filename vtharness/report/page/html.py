@@ -35,12 +35,12 @@ def sensitivity_page(dossier: Dossier, *, exact_counts: bool = False) -> str:
 
 
 def _page(template: str, title: str, exact: bool, **shown: object) -> str:
-    return _environment().get_template(template).render(title=title or "Untitled study", exact=exact, **shown)
+    return environment().get_template(template).render(title=title or "Untitled study", exact=exact, **shown)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -50,7 +50,7 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value.expandtabs(4)) if type(value) is str else value,
     )
     style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
-    environment.globals.update(
+    made.globals.update(
         style=Markup(style),
         style_hash=b64encode(sha256(style.encode()).digest()).decode(),
         DECIDING=DECIDING,
@@ -77,4 +77,4 @@ def _environment() -> Environment:
         wording=wording,
         words=words,
     )
-    return environment
+    return made

@@ -37,7 +37,7 @@ def parts(contracts: Contracts, guard: Guard) -> dict[str, list[Part]]:
     """By component of the target trial."""
     grouped: dict[str, list[Part]] = {name: [] for name, _ in _GROUPS}
     for subject, block in readback.parts(contracts).items():
-        title, lines = _taken_apart(block)
+        title, lines = taken_apart(block)
         words = "".join(text for label, text in lines if label == "Words")
         rest = tuple((label, _shared(text, guard)) for label, text in lines if label != "Words")
         grouped[next(name for name, pattern in _GROUPS if re.match(pattern, subject))].append(Part(title, words, rest))
@@ -49,7 +49,7 @@ def _shared(text: str, guard: Guard) -> str:
     return guard.in_text(re.sub(r"\([\d,]+ rows?, ", "(", text)) if guard.hides else text
 
 
-def _taken_apart(block: str) -> tuple[str, list[tuple[str, str]]]:
+def taken_apart(block: str) -> tuple[str, list[tuple[str, str]]]:
     title, *rows = block.split("\n")
     lines: list[tuple[str, str]] = []
     for before, row in zip([title, *rows], rows, strict=False):

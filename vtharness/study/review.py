@@ -1,0 +1,88 @@
+"""Reads of the study file alone, for pages that must answer at once. None opens the source or the skills."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from vtharness.contracts.base import Contract
+from vtharness.contracts.dossier import Dossier
+from vtharness.contracts.study import Approval, Changes, Revision
+from vtharness.study import findings, revisions, sensitivity
+from vtharness.study.store import Store
+
+
+@dataclass(frozen=True)
+class Head:
+    revision: Revision
+    signed: Approval | None
+    """It is in force only while the study is not stale."""
+
+    @property
+    def hides_estimates(self) -> bool:
+        return findings.hides_estimates(self.revision, bool(self.signed))
+
+
+class Logged(Contract):
+    """A revision without its state, which is slow to read."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    number: int
+    at: datetime
+    by: str
+    why: str
+    post_hoc: bool = False
+    changes: Changes = Changes()
+    has_products: bool = False
+    approvals: tuple[Approval, ...] = ()
+
+
+def head(store: Store) -> Head:
+    with store.reading() as workspace:
+        revision = revisions.current(workspace)
+        return Head(revision, workspace.approval_of(revision))
+
+
+def log(store: Store) -> list[Logged]:
+    """The latest first."""
+    with store.reading() as workspace:
+        approvals = workspace.approvals()
+        rows = workspace.rows("SELECT number, has_products, content FROM stored.record.revisions ORDER BY number DESC")
+    return [
+        Logged.model_validate_json(content).model_copy(
+            update={"has_products": is_whole, "approvals": tuple(one for one in approvals if one.revision == number)}
+        )
+        for number, is_whole, content in rows
+    ]
+
+
+def with_previous(store: Store, number: int) -> tuple[Revision | None, Revision]:
+    with store.reading() as workspace:
+        return workspace.revision(number - 1), revisions.current(workspace, number)
+
+
+def was_run_with(store: Store, protocol: Path) -> bool:
+    with store.reading() as workspace:
+        paths = workspace.rows("SELECT content ->> '$.state.inputs.protocol' FROM stored.record.revisions")
+    return (str(protocol.resolve()),) in paths
+
+
+def results(store: Store) -> Dossier | None:
+    """Without the history, the SQL and what is stale. None while there are no products."""
+    with store.reading() as workspace:
+        revision = revisions.current(workspace)
+        if not revision.state.results:
+            return None
+        signed = workspace.approval_of(revision)
+        return Dossier(
+            revision=revision,
+            history=(revision,),
+            approval=signed,
+            approvals=(),
+            stale=(),
+            findings=findings.shown(workspace, revision, bool(signed)),
+            sensitivity=sensitivity.recalled(workspace, revision, findings.hides_estimates(revision, bool(signed))),
+            sql={},
+        )

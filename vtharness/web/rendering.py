@@ -1,0 +1,72 @@
+"""Pages from templates. They share the report's sections and figures, and its escaping."""
+
+import re
+from difflib import SequenceMatcher
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse
+
+from vtharness.report.page import html
+from vtharness.report.text import counted, printable
+from vtharness.web import guards, jobs, passages
+from vtharness.web.graph_picture import graph_picture
+from vtharness.web.pictures import attrition_picture, share_bar
+from vtharness.web.timeline_picture import timeline_picture
+
+_WORDS_COMPARED = 2_000
+
+
+def page(template: str, status: int = 200, **shown: Any) -> HTMLResponse:
+    shown = {"here": None, "tab": "", "done": None, "typed": {}, "busy": ()} | shown
+    return HTMLResponse(environment().get_template(f"web/{template}.html").render(shown), status)
+
+
+@cache
+def environment() -> Environment:
+    report = html.environment()
+    assert report.loader
+    made = report.overlay(loader=ChoiceLoader([PackageLoader(__package__), report.loader]), auto_reload=False)
+    made.filters = made.filters | {"label": passages.label, "number": "{:,}".format, "sentence": _sentence}
+    made.globals = dict(made.globals) | {
+        "ADDABLE": passages.ADDABLE,
+        "HEADINGS": passages.HEADINGS,
+        "ROLES": list(jobs.ROLES.values()),
+        "UPLOAD_MB": guards.UPLOAD_BYTES // 1_000_000,
+        "attrition_picture": attrition_picture,
+        "counted": counted,
+        "graph_picture": graph_picture,
+        "marked_up": marked_up,
+        "share_bar": share_bar,
+        "timeline_picture": timeline_picture,
+    }
+    return made
+
+
+def _sentence(text: str) -> str:
+    """A name such as eGFR keeps its small letter."""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def marked_up(before: str | None, after: str | None) -> Markup:
+    """One text, with the words that went and the words that came."""
+    old, new = (re.findall(r"\S+|\s+", re.sub(r"\n {11}(?=\S)", " ", text or "")) for text in (before, after))
+    changes = SequenceMatcher(None, old, new, autojunk=len(new) > _WORDS_COMPARED).get_opcodes()
+    pieces, gone, come = [], "", ""
+    for kind, start, end, first, last in [*changes, ("end", 0, 0, 0, 0)]:
+        was, now = "".join(old[start:end]), "".join(new[first:last])
+        # A space between two changed words belongs to the change.
+        if kind not in ("equal", "end") or (now == " " and (gone or come)):
+            gone, come = gone + was, come + now
+            continue
+        marks = (("del", gone), ("ins", come))
+        pieces += [Markup("<{0}>{1}</{0}>").format(name, _shown(text)) for name, text in marks if text.strip()]
+        pieces.append(_shown(now))
+        gone = come = ""
+    return Markup().join(pieces)
+
+
+def _shown(text: str) -> Markup:
+    return escape(printable(text.expandtabs(4)))

@@ -26,7 +26,7 @@ CREATE MACRO read_time(cell, place, formats) AS coalesce(
     CASE WHEN cell LIKE '____-__-__%' THEN try_cast(cell AS TIMESTAMP) END,
     CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN try_cast(cell AS TIMESTAMP) END,
     CASE WHEN regexp_matches(cell, '\d{{8}}|[^\d:]\d{{4}}(\s|$)|^\s*\d{{4}}\.')
-        THEN try_strptime(trim(cell), formats) END,
+        THEN CAST(try_strptime(trim(cell), formats) AS TIMESTAMP) END,
     refuse(cell, 'time', place));
 CREATE MACRO read_zoned_time(cell, place, formats, zone) AS CASE
     WHEN regexp_matches(cell, ':\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*$') AND try_cast(cell AS TIMESTAMPTZ) IS NOT NULL

@@ -35,6 +35,7 @@ SETTINGS = {
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.ui.retainedExecutions": "10",
     "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.subexpressionElimination.enabled": "false",
     "spark.buffer.pageSize": "64k",
     "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
@@ -65,14 +66,18 @@ class Spark(Store):
         """Only for the name localhost will pyspark send a token without TLS."""
         return f"sc://localhost:{self.port}/;token={self.token};databases={','.join(databases)}"
 
+    def files_of(self, database):
+        return self._folder / database
+
     def database(self, tables):
         from pyspark.sql.pandas.types import from_arrow_schema
 
         self._loaded += 1
         database = f"site_{self._loaded}"
         self.session.sql(f"CREATE DATABASE {database}")
-        for place, (name, rows) in enumerate(tables.items()):
-            path = self._folder / f"{database}_{place}.parquet"
+        self.files_of(database).mkdir()
+        for name, rows in tables.items():
+            path = self.files_of(database) / f"{name}.parquet"
             rows = rows.cast(pa.schema(one.with_type(_storable(one.type)) for one in rows.schema))
             pq.write_table(rows, path)
             fields = from_arrow_schema(rows.schema, prefer_timestamp_ntz=True)

@@ -57,7 +57,7 @@ class SparkEngine:
             # A broken view that no study uses does no harm.
             with suppress(InputError):
                 if name := self._names.name_of(place):
-                    columns = (Column(one.name.casefold(), one.type, one.comment) for one in self._describe(place))
+                    columns = (Column(one.name.casefold(), one.type.upper(), one.comment) for one in self._describe(place))
                     tables.append(Table(name, tuple(columns)))
         return sorted(tables, key=lambda table: table.name)
 

@@ -91,7 +91,8 @@ def read(cell: Cell, column: str, style: str | None) -> str:
     if target in NUMBERS and stored in (None, "text"):
         written = f"REPLACE({written}, ',', '.')" if style else written
         number = _finite(f"CASE WHEN {written} RLIKE {_NUMBER} THEN TRY_CAST({written} AS DOUBLE) END")
-        return cast(f"COALESCE({number}, {_refused(cell, written, 'number')})", only("double"), cell.to)
+        checked = f"COALESCE({number}, {_refused(cell, written, 'number')})"
+        return cast(_if_a_fraction(column, kinds, number, checked), only("double"), cell.to)
     if target in NUMBERS and stored in _FRACTIONS:
         # Through text, or a stored 1.2 widens to 1.2000000477 and passes "above 1.2".
         return cast(_finite(f"CAST({written} AS DOUBLE)" if stored == "float" else column), only("double"), cell.to)
@@ -111,11 +112,11 @@ def _code(cell: Cell, column: str, written: str) -> str:
     if cell.is_id:
         bare = _replaced(written, r"^(-?\d+)\.0\z", "$1")
         of_text = f"CASE WHEN NOT {_is_blank(written)} THEN {bare} END"
-    number = _finite(column) if stored in _FRACTIONS else column
-    of_number = _replaced(text(number, of_stored(cell.stored)), r"\.0+$", "")
+    digits = _replaced(text(column, of_stored(cell.stored)), r"\.0+$", "")
+    of_number = f"CASE WHEN {written} NOT IN ('NaN', 'Infinity', '-Infinity') THEN {digits} END"
     if stored:
         return of_text if stored == "text" else of_number
-    return f"IF(TYPEOF({column}) RLIKE '^(float|double|decimal)', NULLIF({of_number}, 'nan'), {of_text})"
+    return f"IF(TYPEOF({column}) RLIKE '^(float|double|decimal)', {of_number}, {of_text})"
 
 
 def _time(cell: Cell, column: str, written: str, style: str | None) -> str:

@@ -179,6 +179,7 @@ def _opener(address: Address) -> Callable[[], Any]:
         raise InputError(f"This study reads a Spark session. Open it from Python, with Study(path, source={source}).")
     # pyspark repeats on every call that it is new to pandas 3, which nothing here uses.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
+    warnings.filterwarnings("ignore", "The SQL config 'spark.sql.parser.escapedStringLiterals' has been deprecated")
     try:
         from pyspark.logger import PySparkLogger
 

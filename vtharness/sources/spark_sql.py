@@ -236,14 +236,14 @@ class _Writer(Generator):
         return f"({number if unit == 'SECOND' else f'BIGINT({number})'} * INTERVAL 1 {unit})"
 
     def extract_sql(self, expression: exp.Extract) -> str:
-        part, of = _unit(expression.this, {*_PLAIN_PARTS, "EPOCH", "DOW", "ISODOW"}), expression.expression
+        part, of = _unit(expression.this, {*_PLAIN_PARTS, "EPOCH", "ISODOW"}), expression.expression
         if part == "EPOCH":
             start, end = "TIMESTAMP_NTZ '1970-01-01'", of.unnest()
             if isinstance(end, exp.Sub) and self._typing.kind(end.right) != "interval":
                 start, end = self._as(end.right, "TIMESTAMP_NTZ"), end.left
             return f"(TIMESTAMPDIFF(MICROSECOND, {start}, {self._as(end, 'TIMESTAMP_NTZ')}) / 1E6)"
         field = "DOW_ISO" if part == "ISODOW" else part
-        return f"BIGINT(EXTRACT({field} FROM {self.sql(of)}){' - 1' * (part == 'DOW')})"
+        return f"BIGINT(EXTRACT({field} FROM {self.sql(of)}))"
 
     def dpipe_sql(self, expression: exp.DPipe) -> str:
         return self.func("CONCAT", *map(self._text, expression.flatten(unnest=False)))

@@ -73,7 +73,8 @@ def test_replay_accepts_the_same_rows_elsewhere_and_detects_one_changed_cell(sit
 def test_replay_rebuilds_stored_results_that_were_altered(study):
     before, key = products(study), study.revision.state.results.flags["E1"]
     with duckdb.connect(study.path / "study.duckdb") as db:
-        db.execute(f"UPDATE results.r_{key} SET met = NOT met")
+        ((sheet,),) = db.execute(f"FROM duckdb_columns() SELECT table_name WHERE column_name = 'c_{key}'").fetchall()
+        db.execute(f"UPDATE results.{sheet} SET c_{key} = NOT c_{key}")
     assert products(study) != before
     study.replay()
     assert products(study) == before

@@ -53,7 +53,7 @@ def at_event(entry: Entry, design: AtEvent) -> exp.Select:
     ]
     staged = select(sql("m.*")).from_(table(moments, "m"), copy=False)
     rules = {f"gate{place}": gate for place, gate in enumerate(plan.gates, start=1)}
-    passes = [_passes(gate, label) for label, gate in rules.items()]
+    passes = [passed(gate, column(label, "j")) for label, gate in rules.items()]
     rules |= {_PROVIDED: plan.provided} if plan.provided else {}
     if rules:
         _judge(entry, moments, barred, rules)
@@ -61,7 +61,7 @@ def at_event(entry: Entry, design: AtEvent) -> exp.Select:
         staged.join(table(COHORT, "c"), on=on, join_type="left", copy=False)
         staged.join(table("judged", "j"), on=sql("j.patient = c.patient"), join_type="left", copy=False)
     if plan.provided:
-        barred.append(("the event does not qualify", exp.not_(_passes(plan.provided, _PROVIDED))))
+        barred.append(("the event does not qualify", exp.not_(passed(plan.provided, column(_PROVIDED, "j")))))
     # An event at which a criterion fails comes second, but leaves nobody out: attrition is to show it.
     stage = stage_of([*barred, *[("", exp.not_(every(passes)))] * bool(passes)])
     steps.add("staged", staged.select(stage, copy=False), "How many conditions each event meets in turn")
@@ -106,10 +106,6 @@ def _around(entry: Entry, design: AtEvent, anchor: Events) -> exp.Query:
             query.join(table("anchors", "a"), on=every(tests), copy=False)
             parts.append(query.select(zero.tree.copy(), *_exposure(arm.name, used.tree, compare(used, "<=", zero))))
     return union_all(parts)
-
-
-def _passes(plan: CriterionPlan, label: str) -> exp.Expr:
-    return passed(plan).transform(lambda node: column(label, "j") if isinstance(node, exp.Column) else node)
 
 
 def _judge(entry: Entry, moments: str, barred: list[Reason], rules: Mapping[str, CriterionPlan]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from vtharness.compiler.sql import Steps, named, select, sql, union_all
+from vtharness.compiler.sql import Steps, column, named, select, sql, union_all
 from vtharness.contracts.plans import CriterionPlan
 
 
@@ -52,9 +52,10 @@ _ATTRITION = """SELECT steps.step, steps.criterion_id, arms.arm,
     GROUP BY steps.step, steps.criterion_id, arms.arm"""
 
 
-def passed(plan: CriterionPlan) -> exp.Expr:
-    decided = "met" if plan.id.startswith("I") else "NOT met"
-    return sql(f"COALESCE({decided}, $unknown)", unknown=exp.convert(plan.if_unknown == "pass"))
+def passed(plan: CriterionPlan, met: exp.Expr | None = None) -> exp.Expr:
+    decided = "$met" if plan.id.startswith("I") else "NOT $met"
+    unknown = exp.convert(plan.if_unknown == "pass")
+    return sql(f"COALESCE({decided}, $unknown)", met=met or column("met"), unknown=unknown)
 
 
 def compile_products(

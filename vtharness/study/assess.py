@@ -11,8 +11,9 @@ from vtharness.contracts.study import Results
 from vtharness.roles.eligibility import UNLINKED
 from vtharness.roles.loop import KEEP, Planned
 from vtharness.study.analyse import Analyst, read_source
-from vtharness.study.compute import Computer, summarise
+from vtharness.study.compute import Computer
 from vtharness.study.planning import Planning
+from vtharness.study.tally import summarise
 
 _EMPTY = "No patient qualifies for any arm. Check the arms and time zero."
 _EMPTIES = (
@@ -60,15 +61,12 @@ class Assessment:
             for criterion in self._planning.reading.criteria
             if (attempt := self._planning.criteria[criterion.id]).plan and not attempt.subject.questions
         ]
-        return summarise(
-            self._workspace, cohort.plan, settled, key, {one.id: computer.flags_key(key, one) for one in settled}
-        )
+        flags = {one.id: computer.flags_key(key, one) for one in settled}
+        return summarise(self._workspace, cohort.plan.arm_names, settled, key, flags)
 
     def completed(self, results: Results) -> Results:
-        """With the products' hashes and the analysis, once nothing is open."""
+        """With the analysis, once nothing is open."""
         (cohort, eligibility), plan = self._planning.whole(), self._planning.analysis.plan
-        self._workspace.show_products(cohort.arm_names, eligibility.criteria, results.cohort, results.flags)
-        results = results.model_copy(update={"hashes": self._workspace.product_hashes()})
         if not plan.variants:
             return results
         self._progress("Following patients up")

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from vtharness.contracts.study import Changes, Revision, State
 from vtharness.report.history import edits
+from vtharness.study.tally import with_verdicts
 from vtharness.study.workspace import Workspace
 
 _KINDS = {
@@ -19,27 +20,28 @@ _KINDS = {
 def changes(workspace: Workspace, earlier: Revision | None, later: State) -> Changes:
     if not earlier or not earlier.state.contracts or not later.contracts:
         return Changes()
-    kinds = changed_patients(workspace, earlier.state, later)["change"].value_counts().to_pylist()
-    counts = {one["values"]: one["counts"] for one in kinds}
-    patients = {kind: counts[kind] for kind in _KINDS if kind in counts}
+    counts = ", ".join(f"count(*) FILTER ({holds})" for holds in _KINDS.values())
+    (found,) = workspace.rows(f"SELECT {counts} FROM {_paired(workspace, earlier.state, later)}")
+    patients = {kind: count for kind, count in zip(_KINDS, found, strict=True) if count}
     return Changes(since=earlier.number, edits=edits(earlier.state.contracts, later.contracts), patients=patients)
 
 
 def changed_patients(workspace: Workspace, earlier: State, later: State) -> pa.Table:
     """One row per patient and kind of change."""
-    for name, state in (("a", earlier), ("b", later)):
-        assert state.contracts and state.results
-        arms = state.contracts.cohort.arm_names
-        workspace.show_products(arms, state.contracts.eligibility.criteria, state.results.cohort, state.results.flags)
-        workspace.db.execute(
-            f"CREATE OR REPLACE TABLE {name} AS FROM cohort_index JOIN eligibility USING (patient_id, arm)"
-        )
     kinds = ", ".join(f"CASE WHEN {holds} THEN '{kind}' END" for kind, holds in _KINDS.items())
     return workspace.db.sql(
         f"""FROM (
             SELECT coalesce(a.patient_id, b.patient_id) AS patient_id, unnest([{kinds}]) AS change,
                 a.arm AS arm_before, b.arm AS arm_after,
                 a.index_time AS index_time_before, b.index_time AS index_time_after
-            FROM a FULL JOIN b ON a.patient_id = b.patient_id
+            FROM {_paired(workspace, earlier, later)}
         ) WHERE change IS NOT NULL ORDER BY change, patient_id"""
     ).to_arrow_table()
+
+
+def _paired(workspace: Workspace, earlier: State, later: State) -> str:
+    def patients(state: State) -> str:
+        assert state.contracts and state.results
+        return with_verdicts(workspace, state.results.cohort, state.contracts.eligibility.criteria, state.results.flags)
+
+    return f"({patients(earlier)}) AS a FULL JOIN ({patients(later)}) AS b ON a.patient_id = b.patient_id"

@@ -1,6 +1,6 @@
 """Runs plans on the source, unless their results are already known by key."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 import pyarrow as pa
@@ -17,7 +17,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, Plan
-from vtharness.contracts.study import FlagNotes, Results, Step
+from vtharness.contracts.study import FlagNotes
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.workspace import Workspace
 
@@ -81,8 +81,8 @@ class Computer:
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
             self._require(query, "the analysis")
             rows = self._with_ids(self._engine.query(query, {COHORT: members}))
-            for key in (key for key in pending if labels[key] in rows.column_names):
-                self.workspace.put(key, pa.table({"patient_id": rows["patient_id"], "value": rows[labels[key]]}))
+            found = {key: rows[label] for key, label in labels.items() if label in rows.column_names}
+            self.workspace.put_columns(rows["patient_id"], found, "value")
 
     def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
         """`plans` are by key. All that are not known yet share one statement, so one scan of each binding."""
@@ -100,10 +100,8 @@ class Computer:
         def total(name: str) -> int:
             return int(pc.sum(rows[name]).as_py() or 0) if name in rows.column_names else 0
 
+        self.workspace.put_columns(rows["patient_id"], {key: rows[label] for key, label in labels.items()}, "met")
         for key, plan in pending.items():
-            self.workspace.put(
-                key, pa.table({"patient_id": rows["patient_id"], "met": rows[labels[key]].cast(pa.bool_())})
-            )
             absent = {name: count for name in plan.bindings if (count := total(absent_column(name)))}
             self.workspace.remember(
                 key, FlagNotes(absent=absent, date_only=total(date_only_column(labels[key]))).model_dump_json()
@@ -129,36 +127,3 @@ class Computer:
         kind = rows.schema.field("patient").type
         text = _PATIENT_ID if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "CAST(patient AS TEXT)"
         return self.workspace.db.from_arrow(rows).select(f"{text} AS patient_id, *").to_arrow_table()
-
-
-def summarise(
-    workspace: Workspace, cohort: CohortPlan, plans: Sequence[CriterionPlan], key: str, flags: Mapping[str, str]
-) -> Results:
-    arms = cohort.arm_names
-    workspace.show_products(arms, plans, key, flags)
-    remaining = {
-        (step, arm): count for step, arm, count in workspace.rows("SELECT step, arm, n_remaining FROM attrition")
-    }
-    counts = {
-        (step, arm): rest
-        for step, arm, *rest in workspace.rows("SELECT step, arm, n_met, n_unknown, n_passed FROM criterion_counts")
-    }
-    steps = [Step(criterion_id=None, remaining={arm: remaining[0, arm] for arm in arms})]
-    for step, plan in enumerate(plans, start=1):
-        met, unknown, passed = ({arm: counts[step, arm][place] for arm in arms} for place in range(3))
-        steps.append(
-            Step(
-                criterion_id=plan.id,
-                remaining={arm: remaining[step, arm] for arm in arms},
-                met=met,
-                unknown=unknown,
-                passed=passed,
-            )
-        )
-    reasons = (
-        f"SELECT left_out, count(*) FROM {workspace.table(key)} WHERE left_out IS NOT NULL GROUP BY ALL ORDER BY ALL"
-    )
-    notes = {name: FlagNotes.model_validate_json(workspace.recall(one) or "{}") for name, one in flags.items()}
-    return Results(
-        cohort=key, flags=dict(flags), left_out=dict(workspace.rows(reasons)), notes=notes, steps=tuple(steps)
-    )

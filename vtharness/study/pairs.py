@@ -18,6 +18,7 @@ from vtharness.contracts.plans import AnalysisPlan, CovariatePlan, CriterionPlan
 from vtharness.contracts.study import Analysed, Results
 from vtharness.estimation import inputs
 from vtharness.study import generated
+from vtharness.study.tally import with_verdicts
 from vtharness.study.workspace import Workspace
 
 _WEIGHTS = pa.schema(
@@ -48,11 +49,10 @@ class Pairs:
     @cached_property
     def eligible(self) -> str:
         """The name of their table."""
-        self.workspace.show_products(self.arms, self.criteria, self.results.cohort, self.results.flags)
+        everyone = with_verdicts(self.workspace, self.results.cohort, self.criteria, self.results.flags)
         self.workspace.db.execute(
             f"""CREATE OR REPLACE TABLE {ELIGIBLE} AS
-            SELECT patient_id, arm, index_time FROM cohort_index JOIN eligibility USING (patient_id, arm)
-            WHERE eligible ORDER BY patient_id"""
+            SELECT patient_id, arm, index_time FROM ({everyone}) WHERE eligible ORDER BY patient_id"""
         )
         return ELIGIBLE
 

@@ -12,6 +12,7 @@ from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.analyse import Analyst, read_source
 from vtharness.study.compute import Computer
 from vtharness.study.derive import Progress
+from vtharness.study.tally import summarise
 from vtharness.study.variant_tables import with_variants
 from vtharness.study.watched import Watched
 from vtharness.study.workspace import Workspace
@@ -55,8 +56,8 @@ def _rebuilt(
     computer.cohort(cohort, results.cohort)
     progress("Assessing eligibility")
     computer.flags(results.cohort, cohort, {results.flags[plan.id]: plan for plan in plans})
-    workspace.show_products(cohort.arm_names, plans, results.cohort, results.flags)
-    differing = [name for name, found in workspace.product_hashes().items() if found != results.hashes[name]]
+    hashes = summarise(workspace, cohort.arm_names, plans, results.cohort, results.flags).hashes
+    differing = [name for name, found in hashes.items() if found != results.hashes[name]]
     variants = {}
     for name, recorded in results.variants.items():
         progress(f"Rebuilding the variant {name}")

@@ -13,9 +13,9 @@ from vtharness.contracts.study import Results, Revision, State
 from vtharness.study import findings
 from vtharness.study.analyse import Analyst
 from vtharness.study.answers import with_answer
-from vtharness.study.compute import summarise
 from vtharness.study.derive import Progress
 from vtharness.study.site import Site
+from vtharness.study.tally import summarise
 from vtharness.study.workspace import Workspace
 
 
@@ -103,7 +103,7 @@ class _Explorer:
         """From stored results alone."""
         cohort, earlier = self._contracts.cohort, self._results
         flags = {one.id: earlier.flags[one.id] for one in criteria}
-        results = summarise(self._workspace, cohort, criteria, earlier.cohort, flags)
+        results = summarise(self._workspace, cohort.arm_names, criteria, earlier.cohort, flags)
         if earlier.analysed:
             primary = plan.model_copy(update={"outcomes": (_leading(plan),), "subgroups": ()})
             analyst = Analyst(self._workspace, cohort.arm_names, criteria, results, primary, earlier.analysed)

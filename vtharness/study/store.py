@@ -119,6 +119,8 @@ class Store:
             for key, rows in workspace.fresh_tables.items():
                 db.register("fresh", rows)
                 db.execute(f"CREATE OR REPLACE TABLE results.r_{key} AS FROM fresh")
+            for key, query in workspace.fresh_views.items():
+                db.execute(f"CREATE OR REPLACE VIEW results.r_{key} AS {query.format('results.')}")
             if values := workspace.fresh_values:
                 db.execute("DELETE FROM record.memo WHERE key IN (SELECT unnest(?))", [list(values)])
                 db.execute("INSERT INTO record.memo SELECT unnest(?), unnest(?)", [list(values), list(values.values())])

@@ -1,6 +1,6 @@
 """Results by key: those stored in the study file, which is only read, and fresh ones held in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from vtharness.compiler.products import PRODUCTS, compile_products
+from vtharness.compiler.products import compile_products
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CriterionPlan
@@ -20,6 +20,11 @@ def literal(value: object) -> str:
     return exp.Literal.string(str(value)).sql("duckdb")
 
 
+def column_of(key: str) -> str:
+    """The name of a result in its sheet."""
+    return f"c_{key}"
+
+
 class Workspace:
     """A private in-memory database, so it never blocks another reader or the writer."""
 
@@ -29,6 +34,7 @@ class Workspace:
         self.generation = 0
         self.surveys: dict[str, str] = {}
         self.fresh_tables: dict[str, pa.Table] = {}
+        self.fresh_views: dict[str, str] = {}
         self.fresh_values: dict[str, str] = {}
         self.db = duckdb.connect(config=self.access.resources.duckdb_settings)
         self.db.execute("SET enable_progress_bar = false")
@@ -55,9 +61,7 @@ class Workspace:
                 f"{file} has study format {version}, and this vtharness reads up to {FORMAT_VERSION}. Upgrade "
                 "vtharness."
             )
-        tables = self.rows(
-            "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = 'results'"
-        )
+        tables = self.rows("SELECT name FROM (SHOW TABLES FROM stored.results)")
         self._stored = {name.removeprefix("r_") for (name,) in tables}
 
     def __enter__(self) -> "Workspace":
@@ -79,7 +83,7 @@ class Workspace:
     def forget_fresh(self) -> None:
         for key in self.fresh_tables:
             self.db.unregister(f"r_{key}")
-        self.fresh_tables, self.fresh_values = {}, {}
+        self.fresh_tables, self.fresh_views, self.fresh_values = {}, {}, {}
 
     # History
 
@@ -127,14 +131,37 @@ class Workspace:
     # Per-patient results
 
     def has(self, key: str) -> bool:
-        return key in self.fresh_tables or (self._reuses and key in self._stored)
+        return key in self.fresh_tables or key in self.fresh_views or (self._reuses and key in self._stored)
 
     def put(self, key: str, rows: pa.Table) -> None:
         self.fresh_tables[key] = rows
         self.db.register(f"r_{key}", rows)
 
+    def put_columns(self, patient_ids: pa.ChunkedArray, results: Mapping[str, pa.ChunkedArray], name: str) -> None:
+        """Results of one statement share a sheet, so the ids are stored once. Each is a view, as the column `name`."""
+        sheet, names = digest(sorted(results)), ["patient_id", *map(column_of, results)]
+        self.put(sheet, pa.Table.from_arrays([patient_ids, *results.values()], names))
+        for key in results:
+            self.fresh_views[key] = f"SELECT patient_id, {column_of(key)} AS {name} FROM {{}}r_{sheet}"
+            self.remember(f"sheet of {key}", sheet)
+
     def table(self, key: str) -> exp.Table:
-        return exp.table_(f"r_{key}") if key in self.fresh_tables else exp.table_(f"r_{key}", "results", "stored")
+        if key in self.fresh_views:
+            self.db.execute(f"CREATE OR REPLACE VIEW r_{key} AS {self.fresh_views[key].format('')}")
+        elif key not in self.fresh_tables:
+            return exp.table_(f"r_{key}", "results", "stored")
+        return exp.table_(f"r_{key}")
+
+    def beside(self, cohort: str, keys: Iterable[str]) -> str:
+        """FROM and WHERE for the cohort's members, with each result as `column_of` names it."""
+        by_sheet: dict[str, list[str]] = {}
+        for key in dict.fromkeys(keys):
+            by_sheet.setdefault(self.stored_value(f"sheet of {key}"), []).append(column_of(key))
+        joins = (
+            f"JOIN (SELECT patient_id, {', '.join(columns)} FROM {self.table(sheet)}) USING (patient_id)"
+            for sheet, columns in by_sheet.items()
+        )
+        return f"FROM {self.table(cohort)} {' '.join(joins)} WHERE left_out IS NULL"
 
     def members(self, cohort: str) -> pa.Table:
         return self.db.sql(
@@ -148,9 +175,6 @@ class Workspace:
         tables = {name: self.table(key) for name, key in flags.items()}
         for name, query in compile_products(arms, plans, self.table(cohort), tables).items():
             self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {query.sql('duckdb')}")
-
-    def product_hashes(self, schema: str = "memory.main") -> dict[str, str]:
-        return {name: self.hash_of(f"{schema}.{name}", product.columns) for name, product in PRODUCTS.items()}
 
     def hash_of(self, table: str, columns: Sequence[str]) -> str:
         """Independent of row order, threads and machine."""

@@ -45,10 +45,12 @@ def reads(tree: exp.Query, bindings: dict[str, Binding]) -> Counter:
     return Counter(table.name for table in written.find_all(exp.Table) if table.name in tables)
 
 
-def test_criteria_read_each_source_table_once():
+@pytest.mark.parametrize("counts_the_absent", [False, True])
+def test_criteria_read_each_source_table_once(counts_the_absent):
     example = Generator(Random(0)).flags(criteria=40, patients=1)
-    counts = reads(compile_flags(example.plans, example.bindings, example.clock), example.bindings)
-    assert counts == dict.fromkeys((name for plan in example.plans.values() for name in plan.bindings), 1)
+    once = dict.fromkeys((name for plan in example.plans.values() for name in plan.bindings), 1)
+    tree = compile_flags(example.plans, example.bindings, example.clock, list(once) * counts_the_absent)
+    assert reads(tree, example.bindings) == once
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,6 +1,6 @@
 """A binding as one SELECT that reads only the fields that are needed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
 from sqlglot import exp
@@ -9,7 +9,7 @@ from vtharness.compiler.fragments import parse_fragment
 from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.concepts import IdCell
-from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 
 Columns = Callable[[str], frozenset[str] | None]
 
@@ -26,11 +26,14 @@ def has_field(binding: Binding, field: str) -> bool:
     return field in binding.fields or (field in ("value", "comparator", "finding") and "result" in binding.fields)
 
 
-def compile_binding(binding: Binding, fields: Iterable[str]) -> exp.Select:
-    """Fields that the binding lacks are null."""
+def compile_binding(binding: Binding, fields: Iterable[str], listed: Collection[str] = ()) -> exp.Select:
+    """Fields that the binding lacks are null. The ids in `listed` may come as integers: see the mark LISTED."""
     parts = _Parts(binding)
     fields = list(dict.fromkeys(fields))
     query = select(*(named(parts.field(name), name) for name in fields))
+    for cell in query.selects:
+        if cell.alias in listed and isinstance(cell.this, exp.Cast):
+            cell.this.meta[LISTED] = True
     query.from_(_source(binding.table, None), copy=False)
     current: list[exp.Expr] = []
 

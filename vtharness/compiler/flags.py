@@ -1,23 +1,35 @@
 """One statement that evaluates many rules for every patient in the base cohort."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
 from sqlglot import exp
 
 from vtharness.compiler import values
-from vtharness.compiler.context import Context, join_patient, whole
+from vtharness.compiler.bindings import compile_binding
+from vtharness.compiler.context import Context, whole
 from vtharness.compiler.eras import days_covered
 from vtharness.compiler.events import EventRows, stay_events
 from vtharness.compiler.measured import Measured
 from vtharness.compiler.parts import Parts
 from vtharness.compiler.scans import COHORT, Scans
-from vtharness.compiler.sql import Steps, column, commented, identifier, named, select, some, sql, table, union_all
+from vtharness.compiler.sql import (
+    Steps,
+    column,
+    commented,
+    identifier,
+    named,
+    over,
+    select,
+    some,
+    sql,
+    table,
+    union_all,
+)
 from vtharness.compiler.windows import Moment, compare, length
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.grounding import Selector
 from vtharness.contracts.plans import CovariatePlan, CriterionPlan
 from vtharness.contracts.time import Clock, Window
 
@@ -32,40 +44,45 @@ def date_only_column(label: str) -> str:
     return f"{label}_date_only"
 
 
-def compile_flags(plans: Mapping[str, Evaluated], bindings: Mapping[str, Binding], clock: Clock) -> exp.Select:
-    """`patient`, each rule's truth or number under its label, and the columns that warnings are counted from."""
+def compile_flags(
+    plans: Mapping[str, Evaluated], bindings: Mapping[str, Binding], clock: Clock, absent: Sequence[str] = ()
+) -> exp.Select:
+    """`patient`, each rule's truth or number under its label, and the columns that warnings are counted from.
+
+    For the bindings in `absent`, the same scan shows who has no row at all.
+    """
     scans, steps = Scans(bindings), Steps()
     context = Context(scans, steps, clock)
     query = select(column("patient", "c")).from_(table(COHORT, "c"), copy=False)
     for label, plan in plans.items():
-        query.select(*_Rule(label, plan, scans, steps, context, clock).columns(query), copy=False)
-    for binding in dict.fromkeys(binding for plan in plans.values() for binding in plan.bindings):
-        absent = sql(
-            "NOT c.patient IN (SELECT patient FROM $rows)", rows=identifier(scans.rows(binding, Selector(), []))
-        )
-        query.select(named(absent, absent_column(binding)), copy=False)
+        rule = _Rule(plan, Parts(label, plan.id, steps, query), EventRows(plan, scans, context, clock), context, clock)
+        query.select(*rule.columns(label), copy=False)
+    for binding in absent:
+        has_none = sql("NOT c.patient IN (SELECT patient FROM $rows)", rows=identifier(scans.everyone(binding)))
+        query.select(named(has_none, absent_column(binding)), copy=False)
     return scans.steps(of_cohort=True).before(query, steps)
 
 
-class _Rule:
-    def __init__(self, label: str, plan: Evaluated, scans: Scans, steps: Steps, context: Context, clock: Clock) -> None:
-        self._label, self._plan, self._steps, self._context, self._clock = label, plan, steps, context, clock
-        self._rows = EventRows(plan, scans, context, clock)
-        self._parts = Parts(label, plan.id, steps)
-        self._measured = Measured(self._parts, self._rows)
+def compile_absent(binding: Binding) -> exp.Select:
+    """How many patients have no row at all in it."""
+    rows = over(compile_binding(binding, ["patient"]), "e", column("patient", "e")).distinct(copy=False)
+    rows.join(table(COHORT, "c"), on=sql("c.patient = e.patient"), copy=False)
+    return over(rows, "present", named(sql(f"(SELECT COUNT(*) FROM {COHORT}) - COUNT(*)"), "n_patients"))
 
-    def columns(self, outer: exp.Select) -> list[exp.Expr]:
+
+class _Rule:
+    def __init__(self, plan: Evaluated, parts: Parts, rows: EventRows, context: Context, clock: Clock) -> None:
+        self._plan, self._parts, self._rows, self._context, self._clock = plan, parts, rows, context, clock
+        self._measured = Measured(parts, rows)
+
+    def columns(self, label: str) -> list[exp.Expr]:
         plan = self._plan
-        step = f"{self._label.lower()}_met"
-        met = named(self._result(plan.rule), "met")
-        self._steps.add(step, self._parts.query.select(met, copy=False), f"{plan.id}: {plan.text}")
-        join_patient(outer, step, None, "c")
-        columns = [commented(named(column("met", step), self._label), plan.text or plan.id)]
+        columns = [commented(named(self._result(plan.rule), label), plan.text or plan.id)]
         of_zero = [one for one in find(plan.rule, rules.Events) if one.window and _rests_on_time_zero(one.window)]
         of_zero = list(dict.fromkeys([*rules.outer_events(plan.rule), *of_zero]))
         if dated := [part for events in of_zero for part in self._rows.dated_on_index_day(events)]:
             on_the_day = exp.In(this=column("patient", "c"), query=union_all(dated).subquery(copy=False))
-            columns.append(named(on_the_day, date_only_column(self._label)))
+            columns.append(named(on_the_day, date_only_column(label)))
         return columns
 
     def _result(self, rule: rules.Truth | rules.Value | None) -> exp.Expr:
@@ -120,7 +137,9 @@ class _Rule:
             case rules.Observed():
                 return self._observed(rule)
             case rules.Exists():
-                return sql("$count > 0", count=self._count(rules.Count(events=rule.events)))
+                having = over(self._rows.moments(rule.events), "e", "patient").distinct(copy=False)
+                step = self._parts.add(having, "those with an event in the window", rule.events)
+                return sql("$patient IS NOT NULL", patient=self._parts.joined(step, "patient"))
             case rules.Results():
                 return self._measured.results(rule)
             case rules.Change():

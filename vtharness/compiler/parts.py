@@ -1,22 +1,21 @@
-"""The steps that one rule is built from, and the query that gathers them for each patient."""
+"""The steps that one rule is built from, each joined to the query of the base cohort."""
 
 from sqlglot import exp
 
 from vtharness.compiler.context import join_patient
-from vtharness.compiler.scans import COHORT
 from vtharness.compiler.sql import Steps, column, named, select, table
 from vtharness.contracts.rules import Events
 
 
 class Parts:
-    def __init__(self, label: str, about: str, steps: Steps) -> None:
+    def __init__(self, label: str, about: str, steps: Steps, query: exp.Select) -> None:
         self._label, self._about, self._steps = label.lower(), about, steps
         self._count = 0
-        self.query = select(column("patient", "c")).from_(table(COHORT, "c"), copy=False)
+        self._query = query
 
     def joined(self, step: str, name: str) -> exp.Expr:
         """A column of a step that has at most one row per patient."""
-        join_patient(self.query, step, None, "c")
+        join_patient(self._query, step, None, "c")
         return column(name, step)
 
     def add(self, query: exp.Expr, why: str, events: Events) -> str:

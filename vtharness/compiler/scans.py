@@ -1,13 +1,14 @@
 """Gathers what a stage needs of each binding, so that the stage reads each once."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from vtharness.compiler import windows
 from vtharness.compiler.bindings import compile_binding
-from vtharness.compiler.sql import Steps, column, date_of, every, named, one_of, select, some, sql, table
+from vtharness.compiler.sql import Steps, column, date_of, every, named, one_of, over, select, some, sql, table
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import CellTest, Code, DateTest, IdTest, fields_of
 from vtharness.contracts.grounding import Selector
@@ -16,6 +17,7 @@ COHORT = "base_cohort"
 
 _BARE = "UPPER(REPLACE($code, '.', ''))"
 _FEW = 2
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def selected(selector: Selector, alias: str | None = None) -> exp.Expr:
@@ -79,10 +81,39 @@ def selector_fields(selector: Selector) -> list[str]:
     return [*selector.values, *(("system", "code") if selector.prefixes else ()), *fields_of(selector.only)]
 
 
+def are_whole(ids: Iterable[str]) -> bool:
+    """Whether each is the one way to write a number that fits a BIGINT."""
+    return all(map(_WHOLE.fullmatch, ids))
+
+
+def listed_fields(selectors: Collection[Selector]) -> set[str]:
+    """Those that the selectors only compare with whole numbers."""
+    tests = [test for selector in selectors for test in selector.only]
+    lists = [pair for selector in selectors for pair in selector.values.items()]
+    lists += [(test.cell, tuple(map(str, test.ids))) for test in tests if isinstance(test, IdTest)]
+    worded = {name for name, ids in lists if not are_whole(ids)}
+    worded |= {"code" for selector in selectors if selector.prefixes}
+    return {name for name, _ in lists} - worded
+
+
+def sieve(selectors: Collection[Selector], alias: str | None = None) -> exp.Expr:
+    """Lets through all that any of them selects, and maybe more, with one test of each field."""
+    values: dict[str, dict[str, None]] = {}
+    for selector in selectors:
+        for name, ids in selector.values.items():
+            values.setdefault(name, {}).update(dict.fromkeys(ids))
+    exact = [one_of(column(name, alias), list(ids)) for name, ids in values.items()]
+    others = (one.model_copy(update={"values": {}}) for one in selectors if one.everything or one.prefixes)
+    return some([*exact, *(selected(one, alias) for one in others)])
+
+
 @dataclass
 class _Need:
     fields: list[str] = field(default_factory=list)
     selectors: list[Selector] = field(default_factory=list)
+    read: set[str] = field(default_factory=set)
+    """The fields that are asked for, and not just tested by a selector."""
+    keeps_everyone: bool = False
 
 
 class Scans:
@@ -90,24 +121,34 @@ class Scans:
         self.bindings = bindings
         self._needs: dict[str, _Need] = {}
 
-    def rows(self, binding: str, selector: Selector, fields: Iterable[str]) -> str:
+    def rows(self, binding: str, selector: Selector, fields: Sequence[str]) -> str:
         """The name of the step that will hold these rows, among others."""
         need = self._needs.setdefault(binding, _Need())
         need.fields = list(dict.fromkeys([*need.fields, *fields, *selector_fields(selector)]))
-        need.selectors.append(selector)
+        need.read.update(fields)
+        need.selectors += [selector] * (selector not in need.selectors)
         return f"{binding}_rows"
+
+    def everyone(self, binding: str) -> str:
+        """The same step, which will now hold a row of each patient who has any."""
+        name = self.rows(binding, Selector(), [])
+        self._needs[binding].keeps_everyone = True
+        return name
 
     def steps(self, of_cohort: bool) -> Steps:
         steps = Steps()
         for name, need in self._needs.items():
             binding = self.bindings[name]
-            source = compile_binding(binding, ["patient", *need.fields])
+            source = compile_binding(binding, ["patient", *need.fields], listed_fields(need.selectors) - need.read)
             steps.add(f"{name}_source", source, f'The binding "{name}": {binding.kind} rows, by {binding.clock}')
-            wanted = some(selected(selector, "e") for selector in need.selectors)
+            wanted = sieve(need.selectors, "e")
             if of_cohort:
-                rows, why = _of_cohort(name, need.fields, wanted), "Its one scan, for the base cohort"
-                if wanted != exp.true():
+                rows, why = _of_cohort(name), "Its one scan, for the base cohort"
+                if need.keeps_everyone and wanted != exp.true():
+                    rows = _blanked(rows, need.fields, wanted)
                     why += ". Rows that no rule wants shrink to one blank row per patient, to show who has any"
+                elif wanted != exp.true():
+                    rows.where(wanted, copy=False)
             else:
                 rows = select(*(column(part, "e") for part in ["patient", *need.fields]))
                 rows.from_(table(f"{name}_source", "e"), copy=False)
@@ -117,11 +158,12 @@ class Scans:
         return steps
 
 
-def _of_cohort(name: str, fields: list[str], wanted: exp.Expr) -> exp.Select:
-    marked = select(sql("e.*"), sql("c.index_time")).from_(table(f"{name}_source", "e"), copy=False)
-    marked.join(table(COHORT, "c"), on=sql("c.patient = e.patient"), copy=False)
-    if wanted == exp.true():
-        return marked
-    marked.select(named(wanted, "wanted"), copy=False)
+def _of_cohort(name: str) -> exp.Select:
+    rows = select(sql("e.*"), sql("c.index_time")).from_(table(f"{name}_source", "e"), copy=False)
+    return rows.join(table(COHORT, "c"), on=sql("c.patient = e.patient"), copy=False)
+
+
+def _blanked(rows: exp.Select, fields: list[str], wanted: exp.Expr) -> exp.Select:
+    marked = rows.select(named(wanted, "wanted"), copy=False)
     kept = (named(sql("CASE WHEN wanted THEN $cell END", cell=column(part)), part) for part in fields)
-    return select("patient", "index_time", *kept).from_(marked.subquery("marked", copy=False), copy=False).distinct()
+    return over(marked, "marked", "patient", "index_time", *kept).distinct(copy=False)

@@ -8,6 +8,8 @@ from vtharness.compiler.sql import date_of, rounded, shifted, sql
 from vtharness.contracts.rules import LengthUnit
 from vtharness.contracts.time import Bound, Clock, Duration
 
+_DAYS = {"days": 1, "weeks": 7}
+
 
 @dataclass(frozen=True)
 class Moment:
@@ -36,6 +38,10 @@ def compare(event: Moment, operator: str, anchor: Moment, offset: Duration | Non
     left, right = event.tree, anchor.tree
     if "date" in (event.clock, anchor.clock) or (offset and not offset.is_elapsed):
         left, right = date_of(left), date_of(right)
+        if offset and offset.amount and offset.unit in _DAYS:
+            # An interval would turn both sides into timestamps, at several times the cost.
+            template = f"$left {operator} $right {'+' if offset.amount > 0 else '-'} $days"
+            return sql(template, left=left, right=right, days=abs(offset.amount) * _DAYS[offset.unit])
     return sql(f"$left {operator} $right", left=left, right=shifted(right, offset) if offset else right)
 
 

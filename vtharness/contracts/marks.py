@@ -9,6 +9,8 @@ SOURCE_COLUMN = "source_column"
 # An id, which a spreadsheet or pandas may have saved as 123.0.
 IDENTIFIER = "identifier"
 SORTED = "sorted"
+# A cast to text that is only counted, grouped, or compared with quoted whole numbers. An integer may stay one.
+LISTED = "listed"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from vtharness.compiler import VERSION, surveys
+from vtharness.compiler import VERSION, scans, surveys
 from vtharness.compiler.bindings import compile_binding, has_field, missing_from
-from vtharness.compiler.scans import selected
 from vtharness.compiler.sql import some
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.bindings import Binding, Lookup
@@ -164,7 +163,7 @@ class Surveyor:
     def _scan(self, name: str, searches: list[Search], expansions: dict[Search, Expansion]) -> dict[Search, Survey]:
         binding = self._bindings[name]
         selectors = {one: _selector(one, expansions.get(one)) for one in searches}
-        sieves = [selected(selector) for selector in selectors.values()]
+        sieves = [scans.sieve(selectors.values())]
         by_name = [one for one in searches if one not in expansions]
         sieves.append(
             surveys.name_holds([sieve(text) for one in by_name for text in (*one.names, *one.brands, *one.exact)])
@@ -176,7 +175,8 @@ class Surveyor:
         by_source = any("source_code" in selector.values for selector in selectors.values())
         labels = [field for field in ("code", *["source_code"] * by_source, "name", "unit") if has(field)]
         labels += ["system"] * ("code" in labels and not binding.lookup)
-        rows = self._rows(surveys.compile_survey(binding, labels, some(sieves), has("encounter")))
+        listed = scans.listed_fields(selectors.values())
+        rows = self._rows(surveys.compile_survey(binding, labels, some(sieves), has("encounter"), listed=listed))
         found = {one: _sorted_out(one, selectors[one], expansions.get(one), rows) for one in searches}
         for one, survey in found.items():
             if survey.gaps.not_standard and not one.by_source and has("source_code"):

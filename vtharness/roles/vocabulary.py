@@ -164,7 +164,7 @@ class _Vocabulary:
 
     def _look_up(self, groups: Iterable[set[str]]) -> None:
         if new := sorted({found for ids in groups for found in ids} - self._entries.keys()):
-            rows = self._rows(surveys.compile_entries(self._concepts, one_of(column("concept"), new)))
+            rows = self._rows(surveys.compile_concepts(self._concepts, new))
             self._entries |= {row["concept"]: row for row in rows}
 
     def _readable(self, binding: Binding | None) -> Binding | None:

@@ -5,10 +5,11 @@ A cell that cannot be read stops the query and names its column. It is never ski
 
 from sqlglot import exp
 
-from vtharness.contracts.marks import SourceColumn
+from vtharness.contracts.marks import LISTED, SourceColumn
 
 UNREADABLE = "unreadable cell"
 
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
 _UNAMBIGUOUS = ("%Y%m%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y")
 _ORDERED = {
@@ -46,6 +47,8 @@ def reader(cast: exp.Cast, source: SourceColumn, stored: str, is_id: bool, style
     cell, place, zone = cast.this.copy(), exp.Literal.string(str(source)), source.dates.zone
     is_fraction = stored.startswith(("DOUBLE", "FLOAT", "DECIMAL"))
     read: exp.Expr = cell
+    if cast.meta_get(LISTED) and stored in _INTEGERS:
+        return exp.cast(cell, "BIGINT", copy=False)
     if cast.to.is_type(*exp.DataType.TEMPORAL_TYPES):
         if stored == "TIMESTAMP WITH TIME ZONE":
             read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)

@@ -17,7 +17,7 @@ from vtharness.sources import cells
 from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
-from vtharness.sources.duck_tables import Relation, Tables
+from vtharness.sources.duck_tables import Relation, Tables, quoted
 from vtharness.sources.engine import Table
 from vtharness.sources.sqlite import SqliteFile, is_sqlite
 
@@ -30,6 +30,7 @@ class DuckEngine:
             raise InputError(f"The source {path} does not exist.")
         self._timeout = resources.timeout
         self._styles: dict[str, str | None] = {}
+        self._held: dict[str, pa.Table] = {}
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self._db = duckdb.connect(
             config=resources.duckdb_settings
@@ -72,10 +73,13 @@ class DuckEngine:
     def fingerprint(self, table: str) -> str:
         return self._tables.fingerprint(table.casefold())
 
+    def rereads_cheaply(self) -> bool:
+        return self._tables.is_columnar()
+
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         self._tables.prepare(tree)
         for name, rows in inputs.items():
-            self._db.register(name, rows)
+            self._hold(name, rows)
         while True:
             sql = self._localised(tree).sql(dialect="duckdb", comments=False, copy=False)
             statements.debug("%s", sql)
@@ -83,6 +87,13 @@ class DuckEngine:
                 return self._run(sql)
             except duckdb.Error as error:
                 self._learn_style_or_raise(error)
+
+    def _hold(self, name: str, rows: pa.Table) -> None:
+        """As a table, whose statistics make each join to it faster."""
+        if self._held.get(name) is not rows:
+            self._db.register("handed", rows)
+            self._db.execute(f"CREATE OR REPLACE TEMP TABLE {quoted(name)} AS FROM handed")
+            self._held[name] = rows
 
     def _run(self, sql: str) -> pa.Table:
         return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())

@@ -55,6 +55,9 @@ class Folder(Tables):
         self._seen_as[name] = found
         return found
 
+    def is_columnar(self) -> bool:
+        return all(path.suffix.lower() == ".parquet" for name in self._views for path in self._paths(name))
+
     def has_loose_ids(self, stored: str) -> bool:
         return stored == "VARCHAR"
 

@@ -33,6 +33,9 @@ class Tables(ABC):
         """Makes readable what the tree reads. Only then are its columns' types final."""
         return
 
+    def is_columnar(self) -> bool:
+        return True
+
     def has_loose_ids(self, stored: str) -> bool:
         """Whether an id in a column of this type may be written in several ways, such as 123 and 123.0."""
         return False

@@ -39,6 +39,9 @@ class Engine(Protocol):
     def fingerprint(self, table: str) -> str:
         """Changes whenever the table may have."""
 
+    def rereads_cheaply(self) -> bool:
+        """Whether a second look at one column costs less than carrying every row through the first."""
+
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = ...) -> pa.Table: ...
 
     def close(self) -> None: ...

@@ -94,6 +94,9 @@ class PostgresEngine:
     def fingerprint(self, table: str) -> str:
         return self._catalog.names.fingerprint(table)
 
+    def rereads_cheaply(self) -> bool:
+        return False
+
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         while True:
             try:

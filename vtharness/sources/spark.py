@@ -64,6 +64,9 @@ class SparkEngine:
     def fingerprint(self, table: str) -> str:
         return digest(self._address.server, self._names.fingerprint(table))
 
+    def rereads_cheaply(self) -> bool:
+        return False
+
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         for name, rows in inputs.items():
             self._session.hand_in(_INPUT + name, rows)

@@ -1,16 +1,15 @@
 """Runs plans on the source, unless their results are already known by key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlglot import exp
 
 from vtharness.compiler import VERSION
 from vtharness.compiler.bindings import missing_from
 from vtharness.compiler.cohort import compile_cohort
-from vtharness.compiler.flags import absent_column, compile_flags, date_only_column
+from vtharness.compiler.flags import absent_column, compile_absent, compile_flags, date_only_column
 from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.scans import COHORT
 from vtharness.contracts.base import digest
@@ -33,10 +32,18 @@ class Computer:
     def __init__(self, engine: Engine, workspace: Workspace, bindings: Mapping[str, Binding]) -> None:
         self._engine, self.workspace, self._bindings = engine, workspace, bindings
         self.fingerprints: dict[str, str] = {}
+        self._members: dict[str, pa.Table] = {}
+        self._rest_on: dict[tuple[str, ...], dict[str, str]] = {}
 
     def inputs(self, plan: Reads) -> dict[str, str]:
         """What a plan's result rests on besides the plan."""
-        bindings = {name: self._bindings[name] for name in plan.bindings}
+        names = tuple(plan.bindings)
+        if names not in self._rest_on:
+            self._rest_on[names] = self._inputs_of(names)
+        return self._rest_on[names]
+
+    def _inputs_of(self, names: Sequence[str]) -> dict[str, str]:
+        bindings = {name: self._bindings[name] for name in names}
         tables = sorted({table.casefold() for binding in bindings.values() for table in binding.tables})
         states = {table: self.fingerprints.setdefault(table, self._engine.fingerprint(table)) for table in tables}
         meaning = {
@@ -77,10 +84,9 @@ class Computer:
         if not pending:
             return
         labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
-        members = self.workspace.members(cohort).drop_columns("patient_id")
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
             self._require(query, "the analysis")
-            rows = self._with_ids(self._engine.query(query, {COHORT: members}))
+            rows = self._with_ids(self._on_cohort(cohort, query))
             found = {key: rows[label] for key, label in labels.items() if label in rows.column_names}
             self.workspace.put_columns(rows["patient_id"], found, "value")
 
@@ -90,29 +96,48 @@ class Computer:
         if not pending:
             return
         labels = {key: f"{plan.id}v{place}" for place, (key, plan) in enumerate(pending.items())}
-        query = compile_flags({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan.clock)
+        absent = {
+            name: self.workspace.recall(self._absent_key(cohort, name))
+            for plan in pending.values()
+            for name in plan.bindings
+        }
+        uncounted = [name for name, count in absent.items() if count is None]
+        in_the_scan = [] if self._engine.rereads_cheaply() else uncounted
+        rules = {labels[key]: plan for key, plan in pending.items()}
+        query = compile_flags(rules, self._bindings, cohort_plan.clock, in_the_scan)
         if missing_from(query, self._engine.columns):
             for plan in pending.values():
                 self._require(compile_flags({plan.id: plan}, self._bindings, cohort_plan.clock), plan.id)
-        members = self.workspace.members(cohort).drop_columns("patient_id")
-        rows = self._with_ids(self._engine.query(query, {COHORT: members}))
+        rows = self._with_ids(self._on_cohort(cohort, query))
+        self.workspace.put_columns(rows["patient_id"], {key: rows[label] for key, label in labels.items()}, "met")
 
         def total(name: str) -> int:
-            return int(pc.sum(rows[name]).as_py() or 0) if name in rows.column_names else 0
+            return sum(chunk.true_count for chunk in rows[name].chunks) if name in rows.column_names else 0
 
-        self.workspace.put_columns(rows["patient_id"], {key: rows[label] for key, label in labels.items()}, "met")
+        for name in uncounted:
+            absent[name] = str(total(absent_column(name)) if in_the_scan else self._count_absent(cohort, name))
+            self.workspace.remember(self._absent_key(cohort, name), str(absent[name]))
         for key, plan in pending.items():
-            absent = {name: count for name in plan.bindings if (count := total(absent_column(name)))}
-            self.workspace.remember(
-                key, FlagNotes(absent=absent, date_only=total(date_only_column(labels[key]))).model_dump_json()
-            )
+            counts = {name: count for name in plan.bindings if (count := int(absent[name] or 0))}
+            notes = FlagNotes(absent=counts, date_only=total(date_only_column(labels[key])))
+            self.workspace.remember(key, notes.model_dump_json())
+
+    def _absent_key(self, cohort: str, binding: str) -> str:
+        return digest("absent", cohort, self._inputs_of([binding]))
+
+    def _count_absent(self, cohort: str, binding: str) -> int:
+        return int(self._on_cohort(cohort, compile_absent(self._bindings[binding]))[0][0].as_py())
+
+    def _on_cohort(self, cohort: str, query: exp.Query) -> pa.Table:
+        if cohort not in self._members:
+            self._members = {cohort: self.workspace.members(cohort).drop_columns("patient_id")}
+        return self._engine.query(query, {COHORT: self._members[cohort]})
 
     def of_cohort(self, cohort: str, query: Callable[[Mapping[str, Binding]], exp.Query], subject: str) -> pa.Table:
         """The rows of a statement on the base cohort, each with `patient_id`."""
         tree = query(self._bindings)
         self._require(tree, subject)
-        members = self.workspace.members(cohort).drop_columns("patient_id")
-        return self._with_ids(self._engine.query(tree, {COHORT: members}))
+        return self._with_ids(self._on_cohort(cohort, tree))
 
     def check_source_held_still(self) -> None:
         if moved := changed_tables(self._engine, self.fingerprints):

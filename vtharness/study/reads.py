@@ -12,7 +12,11 @@ _VARIANT = "the variant "
 
 def with_reads(workspace: Workspace, state: State, now: datetime) -> State:
     """Dates what is fresh in the workspace, also what only an option of a question needed, since it may be reused."""
-    for key in (*workspace.fresh_tables, *(workspace.surveys.keys() & workspace.fresh_values.keys())):
+    for key in (
+        *workspace.fresh_tables,
+        *workspace.fresh_views,
+        *(workspace.surveys.keys() & workspace.fresh_values.keys()),
+    ):
         workspace.remember(_key(key), now.isoformat())
     used = [(key, f"the names and codes in {binding}") for key, binding in workspace.surveys.items()]
     parts: dict[str, dict[str, None]] = defaultdict(dict)

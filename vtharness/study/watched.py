@@ -40,6 +40,9 @@ class Watched:
         self._asked.add(table.casefold())
         return self._engine.fingerprint(table)
 
+    def rereads_cheaply(self) -> bool:
+        return self._engine.rereads_cheaply()
+
     def catalog(self) -> list[Table]:
         return self._engine.catalog()
 
@@ -71,6 +74,9 @@ class Recorded:
 
     def columns(self, table: str) -> frozenset[str] | None:
         return frozenset(self._table(table)[1]) or None
+
+    def rereads_cheaply(self) -> NoReturn:
+        raise NotRecorded
 
     def catalog(self) -> NoReturn:
         raise NotRecorded

@@ -1,5 +1,6 @@
 """Results by key: those stored in the study file, which is only read, and fresh ones held in memory."""
 
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,8 @@ class Workspace:
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_views: dict[str, str] = {}
         self.fresh_values: dict[str, str] = {}
-        self.db = duckdb.connect(config=self.access.resources.duckdb_settings)
+        self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
+        self.db = duckdb.connect(config=self.access.resources.duckdb_settings | {"temp_directory": self._spill.name})
         self.db.execute("SET enable_progress_bar = false")
         self.exists = file.exists()
         self._stored: set[str] = set()
@@ -72,6 +74,7 @@ class Workspace:
 
     def close(self) -> None:
         self.db.close()
+        self._spill.cleanup()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.db.execute(query).fetchall()

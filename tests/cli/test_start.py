@@ -10,8 +10,8 @@ from vtharness.cli.main import main
 sys.exit(main())
 """
 FOR_OTHER_WORK = {
-    *"anthropic bs4 docx fastapi ftfy jinja2 mcp networkx openai openpyxl pdfplumber psycopg pyspark scipy".split(),
-    *"sklearn sqlalchemy vtharness.reasoners.model.forms vtharness.report.page vtharness.synth".split(),
+    *"anthropic bs4 docx fastapi ftfy jinja2 mcp networkx openai openpyxl pandas pdfplumber psycopg".split(),
+    *"pyspark scipy sklearn sqlalchemy vtharness.reasoners.model.forms vtharness.report.page vtharness.synth".split(),
 }
 
 

@@ -20,7 +20,7 @@ from vtharness.report import checked, estimates, history, patient, readback, rea
 from vtharness.report.text import printable, table, wrapped
 from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
-from vtharness.study.copies import SENSITIVITY_PAGE
+from vtharness.study.copies import REPORT, SENSITIVITY_PAGE
 from vtharness.study.study import Study
 
 
@@ -68,7 +68,7 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
         _show(head, readback.questions(revision.questions) + "\n" if preview else "")
         return WaitingForAnswers.exit_code if preview else _waiting(study, revision)
     # A preview shows no estimate, so that none is chosen for its result without a trace.
-    results = "" if preview else _findings(study)
+    results = _findings(study) if revision.state.results.analysed and not preview else ""
     if revision.changes.since is None:
         _show(head * preview, readback.report(revision, None), results)
     else:
@@ -150,8 +150,14 @@ def run(arguments: Namespace) -> int:
     revision = study.revision
     if not revision.state.results:
         return _waiting(study, revision)
-    _show(history.changes(revision.changes) * (revision.changes.since is not None), study.report())
+    _show(history.changes(revision.changes) * (revision.changes.since is not None), _just_written(study))
     return 0
+
+
+def _just_written(study: Study) -> str:
+    """The report of a run that has just ended, which cannot be stale. So the source need not be opened again."""
+    copy = study.path / REPORT
+    return copy.read_bytes().decode().removesuffix("\n") if copy.exists() else study.report()
 
 
 def _ask_in_place(study: Study, by: str | None) -> None:

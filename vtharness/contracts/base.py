@@ -3,15 +3,18 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from typing import TypeVar, cast
+from functools import cache
+from operator import is_
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_jsonable_python
 
 T = TypeVar("T")
 
-# Most parts are of these types, and pydantic's `isinstance` is slow.
 _LEAVES = frozenset((str, int, float, bool, type(None)))
+# pydantic's `isinstance` is slow.
+_is_a: Callable[[type, type], bool] = cache(issubclass)
 
 
 class Contract(BaseModel):
@@ -36,7 +39,7 @@ def find(node: object, kind: type[T]) -> list[T]:
     found: list[T] = []
     alike: dict[int, list[T]] = {}
     for part in _walk(node):
-        if isinstance(part, kind) and part not in (others := alike.setdefault(_rough_hash(part), [])):
+        if _is_a(type(part), kind) and part not in (others := alike.setdefault(_rough_hash(part), [])):
             others.append(part)
             found.append(part)
     return found
@@ -50,7 +53,7 @@ def _rough_hash(part: object) -> int:
         return 0
 
 
-def _walk(node: object) -> Iterator[object]:
+def _walk(node: object) -> Iterator[Any]:
     waiting = [node]
     while waiting:
         if type(part := waiting.pop()) in _LEAVES:
@@ -58,19 +61,24 @@ def _walk(node: object) -> Iterator[object]:
         yield part
         if isinstance(part, (tuple, list)):
             waiting += reversed(part)
-        elif isinstance(part, Contract):
+        elif _is_a(type(part), Contract):
             waiting += reversed(vars(part).values())
 
 
 def rewrite(node: T, kind: type[C], change: Callable[[C], object]) -> T:
     """`node` with each of its parts of this type changed, innermost first."""
-    result: object = node
-    if isinstance(node, Contract):
-        parts = {name: rewrite(part, kind, change) for name, part in vars(node).items()}
-        result = node.model_copy(update=parts)
+    result: Any = node
+    if _is_a(type(node), Contract):
+        changed = {
+            name: new
+            for name, part in vars(node).items()
+            if type(part) not in _LEAVES and (new := rewrite(part, kind, change)) is not part
+        }
+        result = result.model_copy(update=changed) if changed else node
     elif isinstance(node, tuple):
-        result = tuple(rewrite(part, kind, change) for part in node)
-    return cast(T, change(result) if isinstance(result, kind) else result)
+        parts = tuple([rewrite(part, kind, change) for part in node])
+        result = node if all(map(is_, parts, node)) else parts
+    return cast(T, change(result) if _is_a(type(result), kind) else result)
 
 
 def first_problem(error: ValidationError) -> str:

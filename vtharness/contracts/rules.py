@@ -268,3 +268,8 @@ def waits_for_later(rule: object) -> bool:
     return any(one.side == "after" for one in find(rule, Observed)) or any(
         one.until == "discharge" for one in find(rule, StayLength)
     )
+
+
+# Most contracts hold rules, and each would work out their schemas again unless these were ready.
+for _shared in (Events, Not, Compare):
+    _shared.model_rebuild()

@@ -1,7 +1,9 @@
 """Decisions that were taken before, kept so that a revision asks only about what it changes."""
 
 import re
-from typing import TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -32,6 +34,7 @@ _OF_ARMS = re.compile(
     r"(?:study|trial|index|other|either|assigned) (?:drug|treatment|medic|agent|therap)|comparator|\barms?\b",
     re.IGNORECASE,
 )
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Standing(Contract):
@@ -45,7 +48,7 @@ class Standing(Contract):
     """The model gave nothing that can be used, so the next `run` asks it again."""
 
     def outcome(self, expected: type[P]) -> P | Doubt | None:
-        return TypeAdapter(expected).validate_json(self.proposal) if self.proposal else self.doubt
+        return _adapter(expected).validate_json(self.proposal) if self.proposal else self.doubt
 
 
 def narrowed(task: Task) -> Task:

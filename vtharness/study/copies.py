@@ -1,4 +1,4 @@
-"""The readable copies beside study.duckdb. They are written from a revision and never read back."""
+"""The readable copies beside study.duckdb. They are written from a revision, and no result rests on them."""
 
 import json
 
@@ -19,11 +19,12 @@ from vtharness.study import findings
 from vtharness.study.analyse import follow_up_query
 from vtharness.study.workspace import Workspace
 
+REPORT = "report.txt"
 PAGE, EXACT_PAGE, SENSITIVITY_PAGE = "report.html", "report-not-for-sharing.html", "sensitivity.html"
 COPIES = (
     *(f"contracts/{name}.yaml" for name in Contracts.model_fields),
     *(f"sql/{name}.sql" for name in ("cohort", "criteria", "products", "analysis", "follow_up", "variants")),
-    *("sql/covariates.sql", "report.txt", "manifest.json"),
+    *("sql/covariates.sql", REPORT, "manifest.json"),
     # Written on request, and removed with every change so that none outlives its revision.
     *(PAGE, EXACT_PAGE, SENSITIVITY_PAGE),
 )
@@ -35,7 +36,7 @@ class _Variants(Contract):
 
 def copies(workspace: Workspace, revision: Revision, approval: Approval | None) -> dict[str, str]:
     text = report(revision, approval, findings=findings.shown(workspace, revision, bool(approval)))
-    written = {"report.txt": text + "\n", "manifest.json": manifest(revision, approval)}
+    written = {REPORT: text + "\n", "manifest.json": manifest(revision, approval)}
     if contracts := revision.state.contracts:
         parts = dict(contracts) | {"variants": contracts.variants and _Variants(variants=contracts.variants)}
         written |= {f"contracts/{name}.yaml": yaml_text.dump(contract) for name, contract in parts.items() if contract}

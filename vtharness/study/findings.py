@@ -54,10 +54,15 @@ def tables(findings: Findings | None) -> dict[str, pa.Table]:
         dict(one) | dict(found) | {"diagnostic": found.name} for one in comparisons for found in one.diagnostics
     ]
     generated = [row for one in (findings.designs if findings else ()) for row in _generated_rows(one)]
-    return ({"generated_covariates": pa.Table.from_pylist(generated, pa.schema(_GENERATED))} if generated else {}) | {
-        "estimates": pa.Table.from_pylist([row for one in comparisons for row in _rows(one)], pa.schema(_ESTIMATES)),
-        "diagnostics": pa.Table.from_pylist(diagnostics, pa.schema(_DIAGNOSTICS)),
+    return ({"generated_covariates": _table(generated, _GENERATED)} if generated else {}) | {
+        "estimates": _table([row for one in comparisons for row in _rows(one)], _ESTIMATES),
+        "diagnostics": _table(diagnostics, _DIAGNOSTICS),
     }
+
+
+def _table(rows: list[dict[str, Any]], columns: dict[str, pa.DataType]) -> pa.Table:
+    # Even with no rows, `from_pylist` would import pandas wherever that is installed.
+    return pa.Table.from_pylist(rows, pa.schema(columns)) if rows else pa.Table.from_batches([], pa.schema(columns))
 
 
 def _rows(compared: Compared) -> Iterator[dict[str, Any]]:

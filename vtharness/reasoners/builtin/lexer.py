@@ -1,7 +1,7 @@
 """Text to tokens: code lists, dates, numbers with their units, and the longest known phrases."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -180,10 +180,12 @@ def _fits(kind: str, after: str) -> bool:
 
 
 def _key(phrase: str) -> tuple[str, ...]:
-    # Nearly all of some 20,000 phrases are plain words, which need no closer look.
-    if _PLAIN_WORDS.fullmatch(phrase) and _SILENT.isdisjoint(words := phrase.lower().split()):
-        return tuple(words)
-    return _intricate_key(phrase)
+    return tuple(phrase.lower().split()) if _are_plain_words(phrase) else _intricate_key(phrase)
+
+
+def _are_plain_words(text: str) -> bool:
+    """Nearly all of some 20,000 phrases are, and need no closer look."""
+    return bool(_PLAIN_WORDS.fullmatch(text)) and _SILENT.isdisjoint(text.lower().split())
 
 
 @lru_cache(maxsize=10_000)
@@ -230,9 +232,17 @@ def _lexicon(name: str) -> Phrases:
             parts = [token.partition("=") for token in tokens.split()]
             entry = tuple((kind, float(value) if kind == "NUMBER" else value or None) for kind, _, value in parts)
         if line.strip() and not line.startswith("#"):
-            for phrase in _expansions(line):
-                phrases.setdefault(_key(phrase.replace("{", "(").replace("}", ")")), []).append(entry)
+            for key in _keys(_expansions(line)):
+                phrases.setdefault(key, []).append(entry)
     return phrases
+
+
+def _keys(phrases: list[str]) -> Iterator[tuple[str, ...]]:
+    """A line can stand for thousands of phrases, so they are looked at together."""
+    together = " ".join(phrases)
+    if together.islower() and _are_plain_words(together):
+        return map(tuple, map(str.split, phrases))
+    return (_key(phrase.replace("{", "(").replace("}", ")")) for phrase in phrases)
 
 
 def _openings(phrases: Phrases) -> set[tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -19,14 +20,19 @@ _DOSE_KINDS = ("mass", "activity", "equivalents", "substance")
 _BESIDE_A_SUBJECT = ("MARK", "OF", "FOR", "NUMBER", "UNIT", "CMP", "POST_CMP", "LPAR", "COMMA", "COLON")
 
 
-def with_labels(words: Sequence[Word], terms: Terminology) -> list[Word]:
-    """ "Oral" is a route beside a drug, and part of a name in "oral cancer"."""
-    labels = {
+@lru_cache(maxsize=4)
+def _labels(terms: Terminology) -> dict[str, tuple[str, str]]:
+    return {
         said.casefold().replace("-", " "): (field, name)
         for field, meanings in terms.labels.items()
         for name, meaning in meanings.items()
         for said in (name, *meaning.names)
     }
+
+
+def with_labels(words: Sequence[Word], terms: Terminology) -> list[Word]:
+    """ "Oral" is a route beside a drug, and part of a name in "oral cancer"."""
+    labels = _labels(terms)
     kept: list[Word] = []
     place = 0
     while place < len(words):

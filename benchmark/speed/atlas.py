@@ -38,7 +38,7 @@ EVENTS = {
     "E21": ("VisitOccurrence", ["ER", "ERIP"], 365, 1),
 }
 ON_TWO_DAYS = {"E10", "E15", "E21"}
-RESULTS = {
+RESULTS: dict[str, tuple[str, int, str, str, dict[int, float]]] = {
     "E3": ("2160-0", 365, "ValueAsNumber", "gt", {MG_DL: 1.5, UMOL_L: 132.6}),
     "E22": ("2823-3", 180, "ValueAsNumber", "gt", {MMOL_L: 5.5}),
     "E23": ("2951-2", 180, "ValueAsNumber", "lt", {MMOL_L: 130}),

@@ -2,7 +2,6 @@ import shutil
 
 import duckdb
 import pytest
-
 from vtharness.benchmark.speed.agreement import Disagreement, check_duckcdm, check_products, check_revised
 from vtharness.benchmark.speed.generate import generate
 from vtharness.benchmark.speed.race import CONTESTANTS, entry

@@ -37,7 +37,7 @@ CELLS = pa.table(
         "at": _TIMES,
         "day": [time and time.date() for time in _TIMES],
         "other day": [date(2020, 2, 29)] * 8,
-        "instant": [time and time.year > 1900 and time.replace(tzinfo=UTC) or None for time in _TIMES],
+        "instant": [time.replace(tzinfo=UTC) if time and time.year > 1900 else None for time in _TIMES],
         "words": ["a\\b%", "\xa0Straße ", "ΟΔΟΣ İ", "it's ${x} {y} :z ?", "a.b.c\n", "", "x1 é😀 x22\r", None],
         "digits": ["007", " 2.5 ", "-1e2", "NA", "12.0", "", ".5", None],
         "counts": ["01", "2", "3", " 7", "100", "-3", "0", None],

@@ -11,8 +11,10 @@ from sqlglot import exp
 from tiny import Tiny, flags
 
 from vtharness import sources
+from vtharness.catalog.probes import rows_of as rows_of_table
 from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.fragments import ALLOWED
+from vtharness.compiler.sql import union_all
 from vtharness.contracts.bindings import Binding, DateStyle
 from vtharness.contracts.errors import InputError
 from vtharness.sources.spark import SparkEngine
@@ -111,6 +113,14 @@ def test_a_list_in_a_cell_is_split_and_the_latest_version_kept(spark):
     assert len(found) == 4
 
 
+@pytest.mark.slow
+def test_ids_that_are_text_in_one_table_stay_text(spark):
+    database = spark.database({"old": pa.table({"id": ["007", "x"]}), "new": pa.table({"id": [7]})})
+    parts = [compile_binding(rows_of_table(name, {"patient": "id"}), ["patient"]) for name in ("old", "new")]
+    found = run((spark.session, database), union_all(parts))
+    assert sorted(found["patient"].to_pylist()) == ["007", "7", "x"]
+
+
 @pytest.mark.parametrize(
     ("fragment", "said"),
     [
@@ -180,7 +190,11 @@ def test_a_study_agrees_in_rows_and_types_and_scans_each_table_once(spark, state
     )
     expected = {
         "Aged 18 or older": [True, False, None],
-        "Heart failure during the index admission or warfarin in the 7 days before time zero": [True, False, False],
+        "Heart failure (ICD-10 I50) during the index admission or warfarin given in the 7 days before time zero": [
+            True,
+            False,
+            False,
+        ],
         "Most recent creatinine above 1.2 mg/dL in the 7 days before time zero": [True, False, None],
         "A rise in creatinine of at least 0.3 mg/dL within 48 hours in the 7 days before time zero": [True, None, None],
     }

@@ -20,10 +20,9 @@ from vtharness.sources.server import Names, Place
 from vtharness.sources.spark_address import Address, parse
 from vtharness.sources.spark_session import Session, UnreadableCell
 from vtharness.sources.spark_sql import spark_sql
+from vtharness.sources.spark_steps import INPUT
 
 statements = logging.getLogger("vtharness.sql")
-
-_INPUT = "vtharness_input_"
 
 
 def locate(source: object) -> str:
@@ -57,7 +56,9 @@ class SparkEngine:
             # A broken view that no study uses does no harm.
             with suppress(InputError):
                 if name := self._names.name_of(place):
-                    columns = (Column(one.name.casefold(), one.type.upper(), one.comment) for one in self._describe(place))
+                    columns = (
+                        Column(one.name.casefold(), one.type.upper(), one.comment) for one in self._describe(place)
+                    )
                     tables.append(Table(name, tuple(columns)))
         return sorted(tables, key=lambda table: table.name)
 
@@ -69,11 +70,11 @@ class SparkEngine:
 
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         for name, rows in inputs.items():
-            self._session.hand_in(_INPUT + name, rows)
-        views = {name: (_INPUT + name, rows.column_names) for name, rows in inputs.items()}
+            self._session.hand_in(INPUT + name, rows)
+        schemas = {name: rows.schema for name, rows in inputs.items()}
         while True:
             try:
-                return self._rows(spark_sql(tree, self._names, styles=self._styles, inputs=views))
+                return self._rows(spark_sql(tree, self._names, styles=self._styles, inputs=schemas))
             except UnreadableCell as cell:
                 if cell.place in self._styles or not self._learn_style(cell):
                     raise

@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from vtharness.contracts.errors import InputError
 from vtharness.sources import cells
+from vtharness.sources.kinds import NUMBERS, Kind
 from vtharness.sources.server import Cell
-from vtharness.sources.spark_kinds import ANY, NUMBERS, TIMES, Kind, Kinds, of_stored, only, spark_type
 from vtharness.sources.spark_text import literal, trimmed
+from vtharness.sources.spark_types import TIMES, kind_named, spark_type
 
 MISFIT = "a cell that does not fit its cast"
 
@@ -25,47 +26,41 @@ _ORDERED = {
     "day first": ("d/M/yyyy", "d.M.yyyy", "d-M-yyyy"),
     "month first": ("M/d/yyyy", "M.d.yyyy", "M-d-yyyy"),
 }
-_FRACTIONS: Kinds = frozenset(("float", "double"))
 
 
-def cast(value: str, kinds: Kinds, to: exp.DataType, is_tried: bool = False) -> str:
+def cast(value: str, kind: Kind | None, to: exp.DataType, is_tried: bool = False) -> str:
     if not (name := spark_type(to)):
         raise InputError(f"A skill casts to {to.sql('duckdb')}, which Spark does not have.")
-    (target,) = of_stored(name)
-    if target == "text":
-        return text(value, kinds)
-    is_safe = target in ("double", "float", *TIMES) and "text" not in kinds
-    if is_safe or not kinds:
+    target = kind_named(name)
+    if value == "NULL" or (target in ("double", *TIMES) and kind not in (None, "text")):
         return f"CAST({value} AS {name})"
+    if target == "text":
+        return text(value, kind)
     tried = f"TRY_CAST({value} AS {name})"
-    if kinds == only("text") and target in TIMES:
+    exact = f"TRY_CAST(ROUND(TRY_CAST({value} AS DECIMAL(38, 10))) AS {name})"
+    if kind == "text" and target in TIMES:
         tried = f"CAST({_iso(value)} AS {name})"
-    elif kinds == only("text") and target in NUMBERS:
-        number = f"ROUND(TRY_CAST({value} AS DECIMAL(38, 10)))" if target == "whole" else value
-        tried = f"CASE WHEN {value} RLIKE {_NUMBER} THEN TRY_CAST({number} AS {name}) END"
-    elif target == "whole" and kinds - {"whole", "boolean"}:
-        tried = _whole(value, kinds, name)
+    elif kind == "text" and target in NUMBERS:
+        tried = f"CASE WHEN {value} RLIKE {_NUMBER} THEN {exact if target == 'whole' else tried} END"
+    elif target == "whole" and kind not in ("whole", "boolean"):
+        # DuckDB rounds where Spark cuts off: a double's half to even, and a decimal's away from zero.
+        tried = _by_type(value, kind, f"TRY_CAST(RINT(TRY_CAST({value} AS DOUBLE)) AS {name})", exact)
+    elif kind is None and not is_tried:
+        return f"CAST({value} AS {name})"
     if is_tried:
         return tried
     return f"COALESCE({tried}, CASE WHEN {value} IS NOT NULL THEN RAISE_ERROR('{MISFIT}') END)"
 
 
-def _whole(value: str, kinds: Kinds, name: str) -> str:
-    """DuckDB rounds where Spark cuts off: a double's half to even, and a decimal's away from zero."""
-    to_even = f"TRY_CAST(RINT(TRY_CAST({value} AS DOUBLE)) AS {name})"
-    away = f"TRY_CAST(ROUND(TRY_CAST({value} AS DECIMAL(38, 10))) AS {name})"
-    return _if_a_fraction(value, kinds, to_even, away)
+def _by_type(value: str, kind: Kind | None, if_double: str, otherwise: str) -> str:
+    """With no catalog, Spark settles it while it plans."""
+    if kind is None:
+        return f"IF(TYPEOF({value}) IN ('float', 'double'), {if_double}, {otherwise})"
+    return if_double if kind == "double" else otherwise
 
 
-def _if_a_fraction(value: str, kinds: Kinds, then: str, otherwise: str) -> str:
-    """Where the tree does not show the type, Spark settles it while it plans."""
-    if not kinds & _FRACTIONS:
-        return otherwise
-    return then if kinds <= _FRACTIONS else f"IF(TYPEOF({value}) IN ('float', 'double'), {then}, {otherwise})"
-
-
-def text(value: str, kinds: Kinds) -> str:
-    plain = value if kinds == only("text") else f"CAST({value} AS STRING)"
+def text(value: str, kind: Kind | None) -> str:
+    plain = value if kind == "text" else f"CAST({value} AS STRING)"
     # Spark writes an exponent from 1.0E7 up and below 0.001, DuckDB from 1e+16 up and below 0.0001.
     in_full = _replaced(f"CAST(TRY_CAST({plain} AS DECIMAL(38, 21)) AS STRING)", r"(\.\d+?)0*$", "$1")
     short = _replaced(_replaced(_replaced(plain, r"E(?=\d)", "E+"), r"E-(?=\d$)", "E-0"), r"\.0E", "E")
@@ -73,46 +68,47 @@ def text(value: str, kinds: Kinds) -> str:
         f"CASE WHEN {plain} RLIKE 'E(-4|[7-9]|1[0-5])$' THEN {in_full} "
         f"ELSE LOWER(REPLACE({short}, 'Infinity', 'inf')) END"
     )
-    return _if_a_fraction(value, kinds, fraction, plain)
+    return _by_type(value, kind, fraction, plain)
 
 
 def read(cell: Cell, column: str, style: str | None) -> str:
     """As `cells.reader`. A column of unknown type is read as text, which loses nothing."""
-    kinds, stored = of_stored(cell.stored), _kind(cell.stored)
+    stored = kind_named(cell.stored)
     if "collate" in cell.stored:
         column = f"COLLATE({column}, 'UTF8_BINARY')"
     if stored == "text":
         cell.refuse_order_of_text()
     if cell.to is None:
         return column
-    written, target = column if stored == "text" else f"CAST({column} AS STRING)", _kind(spark_type(cell.to))
+    written, target = column if stored == "text" else f"CAST({column} AS STRING)", kind_named(spark_type(cell.to))
     if target in TIMES:
-        return cast(_time(cell, column, written, style), only("timestamp"), cell.to)
+        return cast(_time(cell, column, written, style), "timestamp", cell.to)
     if target in NUMBERS and stored in (None, "text"):
         written = f"REPLACE({written}, ',', '.')" if style else written
         number = _finite(f"CASE WHEN {written} RLIKE {_NUMBER} THEN TRY_CAST({written} AS DOUBLE) END")
         checked = f"COALESCE({number}, {_refused(cell, written, 'number')})"
-        return cast(_if_a_fraction(column, kinds, number, checked), only("double"), cell.to)
-    if target in NUMBERS and stored in _FRACTIONS:
+        read = cast(_by_type(column, stored, number, checked), "double", cell.to)
+        as_exact = cast(f"TRY_CAST({column} AS DECIMAL(38, 10))", "decimal", cell.to)
+        return read if stored or target == "double" else f"IF({_is_exact(column)}, {as_exact}, {read})"
+    if target in NUMBERS and stored == "double":
         # Through text, or a stored 1.2 widens to 1.2000000477 and passes "above 1.2".
-        return cast(_finite(f"CAST({written} AS DOUBLE)" if stored == "float" else column), only("double"), cell.to)
-    if target in NUMBERS or stored not in (None, "text", "decimal", *_FRACTIONS):
-        return cast(column, kinds, cell.to)
-    return cast(_code(cell, column, written), only("text"), cell.to)
+        return cast(_finite(f"CAST({written} AS DOUBLE)" if cell.stored == "float" else column), stored, cell.to)
+    if target in NUMBERS or stored not in (None, "text", "decimal", "double"):
+        return cast(column, stored, cell.to)
+    return cast(_code(cell, column, written), "text", cell.to)
 
 
-def _kind(stored: str) -> Kind | None:
-    kinds = of_stored(stored)
-    return None if kinds == ANY else next(iter(kinds))
+def _is_exact(column: str) -> str:
+    return f"TYPEOF({column}) RLIKE 'int$|^decimal|^boolean'"
 
 
 def _code(cell: Cell, column: str, written: str) -> str:
-    stored = _kind(cell.stored)
+    stored = kind_named(cell.stored)
     of_text = f"NULLIF({trimmed(written)}, '')"
     if cell.is_id:
         bare = _replaced(written, r"^(-?\d+)\.0\z", "$1")
         of_text = f"CASE WHEN NOT {_is_blank(written)} THEN {bare} END"
-    digits = _replaced(text(column, of_stored(cell.stored)), r"\.0+$", "")
+    digits = _replaced(text(column, stored), r"\.0+$", "")
     of_number = f"CASE WHEN {written} NOT IN ('NaN', 'Infinity', '-Infinity') THEN {digits} END"
     if stored:
         return of_text if stored == "text" else of_number
@@ -120,14 +116,14 @@ def _code(cell: Cell, column: str, written: str) -> str:
 
 
 def _time(cell: Cell, column: str, written: str, style: str | None) -> str:
-    stored, zone = _kind(cell.stored), cell.source.dates.zone
+    stored, zone = kind_named(cell.stored), cell.source.dates.zone
 
     def on_the_wall(instant: str) -> str:
         in_utc = f"CAST({instant} AS TIMESTAMP_NTZ)"
         return f"CONVERT_TIMEZONE('UTC', {literal(zone)}, {in_utc})" if zone else in_utc
 
     if stored in TIMES:
-        return on_the_wall(column) if stored == "zoned" else column
+        return on_the_wall(column) if cell.stored == "timestamp" else column
     days = (*_UNAMBIGUOUS, *_ORDERED[cell.source.dates.order or style])
     formats = ", ".join(literal(day + time) for day in days for time in _TIMES_OF_DAY)
     ways = [

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+import pyarrow as pa
 from sqlglot import exp
 from sqlglot.generator import Generator
 
 from vtharness.contracts.errors import InputError
 from vtharness.sources import spark_casts, spark_steps, spark_text
+from vtharness.sources.kinds import infer, kind_of, marked
 from vtharness.sources.server import Cell, Names, resolved
-from vtharness.sources.spark_kinds import KINDS, NUMBERS, TIMES, Typing, of_stored, results_of, spark_type
+from vtharness.sources.spark_types import IS_SINGLE, align, choices_of, kind_named, outputs_of, spark_type
 
 SETTINGS = {
     "spark.sql.ansi.enabled": "true",
@@ -37,7 +39,6 @@ SETTINGS = {
 
 _PLAIN_PARTS = {"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DOY", "HOUR", "MINUTE", "SECOND"}
 _UNITS = {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
-_TYPES = {"whole": "DOUBLE", "decimal": "DOUBLE", "zoned": "TIMESTAMPTZ"}
 
 
 def spark_sql(
@@ -45,7 +46,7 @@ def spark_sql(
     names: Names | None = None,
     *,
     styles: Mapping[str, str | None] = {},
-    inputs: Mapping[str, tuple[str, Iterable[str]]] = {},
+    inputs: Mapping[str, pa.Schema] = {},
     pretty: bool = False,
 ) -> str:
     """`styles` are what text columns have shown of their dates and decimal marks. `pretty` keeps the comments."""
@@ -53,46 +54,17 @@ def spark_sql(
     def read(cell: Cell) -> exp.Expr:
         column = ".".join(spark_text.name(part.name) for part in cell.column.parts)
         written = exp.Var(this=spark_casts.read(cell, column, styles.get(str(cell.source))))
-        written.meta[KINDS] = of_stored(spark_type(cell.to) if cell.to else cell.stored)
-        return written
+        name = spark_type(cell.to) if cell.to else cell.stored
+        written.meta[IS_SINGLE] = name.lower() == "float"
+        return marked(written, kind_named(name))
 
     query = resolved(tree, read, names)
-    typing = Typing(query)
-    _make_coercions_explicit(query, typing)
+    infer(query, {name: outputs_of(schema) for name, schema in inputs.items()})
+    align(query)
     spark_steps.as_exists(query)
     spark_steps.with_inputs(query, inputs)
     spark_steps.share_steps(query)
-    return _Writer(typing, pretty).generate(query, copy=False)
-
-
-def _make_coercions_explicit(query: exp.Query, typing: Typing) -> None:
-    """Where the two would meet in different types, or Spark's failure would quote the text."""
-    for node in list(query.walk()):
-        if isinstance(node, exp.In | exp.Between | exp.Nullif | exp.Add | exp.Sub | exp.Mul) or (
-            isinstance(node, exp.Binary) and isinstance(node, exp.Predicate) and not isinstance(node, exp.Is)
-        ):
-            operands = list(node.iter_expressions())
-        elif isinstance(node, exp.Case) and node.this:
-            _align([node.this, *(branch.this for branch in node.args["ifs"])], typing)
-            operands = results_of(node)
-        else:
-            operands = [] if isinstance(node.parent, exp.Case) and node.arg_key == "ifs" else results_of(node)
-        _align(operands, typing)
-
-
-def _align(operands: list[exp.Expr], typing: Typing) -> None:
-    kinds = [typing.kind(one) for one in operands]
-    casts: dict[str | None, str] = {}
-    if "float" in kinds and "double" not in kinds:
-        casts = dict.fromkeys(("whole", "decimal", "text"), "FLOAT")
-    elif "whole" in kinds and not {"decimal", "double"} & set(kinds):
-        casts = {"text": "BIGINT", "boolean": "INT"}
-    elif other := next((kind for kind in (*NUMBERS, *TIMES[::-1], "boolean") if kind in kinds), None):
-        casts = {"text": _TYPES.get(other, other)}
-    for operand, kind in zip(operands, kinds, strict=True):
-        if kind in casts:
-            cast = operand.replace(exp.Cast(to=exp.DataType.build(casts[kind])))
-            cast.set("this", operand)
+    return _Writer(dialect="spark", pretty=pretty, comments=pretty, max_text_width=100).generate(query, copy=False)
 
 
 def _constant(node: exp.Expr | None, what: str) -> str:
@@ -119,8 +91,8 @@ class _Writer(Generator):
         exp.LogicalOr: lambda self, node: self.func("BOOL_OR", node.this),
         exp.LogicalAnd: lambda self, node: self.func("BOOL_AND", node.this),
         exp.Pow: lambda self, node: self.func("POWER", node.this, node.expression),
-        exp.Least: lambda self, node: self.func("LEAST", *results_of(node), *["NULL"] * (not node.expressions)),
-        exp.Greatest: lambda self, node: self.func("GREATEST", *results_of(node), *["NULL"] * (not node.expressions)),
+        exp.Least: lambda self, node: self.func("LEAST", *choices_of(node), *["NULL"] * (not node.expressions)),
+        exp.Greatest: lambda self, node: self.func("GREATEST", *choices_of(node), *["NULL"] * (not node.expressions)),
         exp.Lower: lambda self, node: spark_text.lower(self.sql(node.this)),
         exp.Upper: lambda self, node: spark_text.upper(self.sql(node.this)),
         exp.DateStrToDate: lambda self, node: f"DATE {self.sql(node.this)}",
@@ -132,18 +104,14 @@ class _Writer(Generator):
         },
     }
 
-    def __init__(self, typing: Typing, pretty: bool) -> None:
-        super().__init__(dialect="spark", pretty=pretty, comments=pretty, max_text_width=100)
-        self._typing = typing
-
     def _as(self, node: exp.Expr, to: str) -> str:
-        if self._typing.of(node) == of_stored(to):
+        if kind_of(node) == kind_named(to) and not node.meta_get(IS_SINGLE):
             return f"({self.sql(node)})" if isinstance(node, exp.Binary) else self.sql(node)
         return f"CAST({self.sql(node)} AS {to})"
 
     def _text(self, node: exp.Expr) -> str:
         written = self.sql(node)
-        return spark_casts.text(f"({written})" if isinstance(node, exp.Binary) else written, self._typing.of(node))
+        return spark_casts.text(f"({written})" if isinstance(node, exp.Binary) else written, kind_of(node))
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
         return spark_text.name(expression.name)
@@ -170,14 +138,14 @@ class _Writer(Generator):
         value, written = expression.this, self.sql(expression.this)
         if isinstance(value, exp.Binary | exp.Predicate | exp.Not):
             written = f"({written})"
-        return spark_casts.cast(written, self._typing.of(value), expression.to, is_tried=bool(safe_prefix))
+        return spark_casts.cast(written, kind_of(value), expression.to, is_tried=bool(safe_prefix))
 
     def avg_sql(self, expression: exp.Avg) -> str:
         return f"AVG({self._as(expression.this, 'DOUBLE')})"
 
     def floor_sql(self, expression: exp.Floor) -> str:
         written = self.func("FLOOR", expression.this)
-        return written if self._typing.kind(expression.this) == "decimal" else f"DOUBLE({written})"
+        return written if kind_of(expression.this) == "decimal" else f"DOUBLE({written})"
 
     def round_sql(self, expression: exp.Round) -> str:
         """DuckDB scales the double and rounds that. Spark would round its decimal digits."""
@@ -186,28 +154,28 @@ class _Writer(Generator):
 
     def div_sql(self, expression: exp.Div) -> str:
         """Always in floating point, where a division by zero is infinite."""
-        kind, divisor = self._typing.kind(expression), expression.right
-        if kind == "interval":
+        divisor = expression.right
+        if kind_of(expression) == "interval":
             return self.binary(expression, "/")
         left, right = (self._as(side, "DOUBLE") for side in (expression.left, divisor))
         if divisor.is_number and divisor.to_py():
             quotient = f"({left} / {right})"
         else:
             quotient = f"COALESCE(TRY_DIVIDE({left}, {right}), {left} * POWER({right}, -1))"
-        return f"FLOAT({quotient})" if kind == "float" else quotient
+        return f"FLOAT({quotient})" if expression.meta_get(IS_SINGLE) else quotient
 
     def add_sql(self, expression: exp.Add) -> str:
         return self._moved(expression, "+")
 
     def sub_sql(self, expression: exp.Sub) -> str:
-        if self._typing.kind(expression.left) == self._typing.kind(expression.right) == "date":
+        if kind_of(expression.left) == kind_of(expression.right) == "date":
             return self.days_between(expression)
         return self._moved(expression, "-")
 
     def _moved(self, node: exp.Binary, sign: str) -> str:
         """A date and an interval make a timestamp, which in Spark would be a date or have a zone."""
         sides = [node.left, node.right]
-        kinds = [self._typing.kind(side) for side in sides]
+        kinds = [kind_of(side) for side in sides]
         if "interval" in kinds:
             parts = (
                 self.sql(side) if kind == "interval" else self._as(side, "TIMESTAMP_NTZ")
@@ -239,7 +207,7 @@ class _Writer(Generator):
         part, of = _unit(expression.this, {*_PLAIN_PARTS, "EPOCH", "ISODOW"}), expression.expression
         if part == "EPOCH":
             start, end = "TIMESTAMP_NTZ '1970-01-01'", of.unnest()
-            if isinstance(end, exp.Sub) and self._typing.kind(end.right) != "interval":
+            if isinstance(end, exp.Sub) and kind_of(end.right) != "interval":
                 start, end = self._as(end.right, "TIMESTAMP_NTZ"), end.left
             return f"(TIMESTAMPDIFF(MICROSECOND, {start}, {self._as(end, 'TIMESTAMP_NTZ')}) / 1E6)"
         field = "DOW_ISO" if part == "ISODOW" else part

@@ -1,23 +1,26 @@
 """Reshapes a statement so that Spark reads each table once, and joins by hash."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
+import pyarrow as pa
 from sqlglot import exp
 
 from vtharness.contracts.marks import SOURCE_TABLE
 
+INPUT = "vtharness_input_"
+"""Before the name of an input, this makes that of its temporary view."""
 _KEY = "patient"
 
 
-def with_inputs(query: exp.Query, views: Mapping[str, tuple[str, Iterable[str]]]) -> None:
-    """Makes each input, given as its view and columns, the first step."""
+def with_inputs(query: exp.Query, inputs: Mapping[str, pa.Schema]) -> None:
+    """As a step, an input is shared like any other."""
     steps = [
         exp.CTE(
-            this=exp.select(*map(exp.column, columns)).from_(exp.Table(this=exp.to_identifier(view))),
+            this=exp.select(*map(exp.column, columns.names)).from_(exp.table_(INPUT + name)),
             alias=exp.TableAlias(this=exp.to_identifier(name)),
         )
-        for name, (view, columns) in views.items()
+        for name, columns in inputs.items()
     ]
     if steps:
         query.set("with_", exp.With(expressions=[*steps, *query.ctes]))

@@ -39,6 +39,8 @@ class DuckEngine:
                 "preserve_insertion_order": False,
                 # Each criterion adds a join to the one statement.
                 "max_expression_depth": 10_000,
+                # It would test every row of a scan against all the rules that read it, and take seconds to plan.
+                "disabled_optimizers": "cte_filter_pusher",
             }
         )
         self._db.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")

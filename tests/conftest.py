@@ -54,6 +54,12 @@ def sample(engine):
 
 
 @pytest.fixture
+def on_each_engine(engine, monkeypatch):
+    """The seeded examples are stored there."""
+    monkeypatch.setattr("reference.compare.STORE", engine)
+
+
+@pytest.fixture
 def tiny(engine, tmp_path):
     return Tiny(engine, tmp_path)
 

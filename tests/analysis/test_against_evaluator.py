@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 from analysis import following
 from analysis.random_outcomes import HOSPITAL, ICU, Trial
-from reference import options, site
+from reference import compare, options, site
 from reference.moments import day, stamp
 from reference.records import Chart
 from sqlglot import exp
@@ -22,6 +22,8 @@ from vtharness.compiler.follow_up import ELIGIBLE, compile_follow_up
 from vtharness.compiler.moments import compile_values
 from vtharness.contracts.plans import RulePlan
 from vtharness.sources import connect
+
+pytestmark = pytest.mark.usefixtures("on_each_engine")
 
 EFFORT = int(os.environ.get("VTHARNESS_EXAMPLES", "1"))
 SETTINGS = list(product(["timestamp", "date"], ["at_event", "first_use", "landmark"]))
@@ -36,7 +38,7 @@ def compiled(trial, folder):
     read = dict.fromkeys(one.model_dump_json() for plan in trial.plans for one in _read(plan))
     labels = {text: f"v{place}" for place, text in enumerate(read)}
     plans = {labels[one.model_dump_json()]: one for plan in trial.plans for one in _read(plan)}
-    with closing(connect(str(folder))) as engine:
+    with closing(connect(compare.STORE.copy_of(folder))) as engine:
         for query in compile_values(plans, trial.bindings, trial.cohort):
             rows = engine.query(query, {"base_cohort": members})
             for label in set(plans) & set(rows.column_names):

@@ -24,6 +24,8 @@ from vtharness.contracts.protocol import Arm, Landmark
 from vtharness.contracts.rules import Compare, Events, Limit, Range, Summary
 from vtharness.contracts.time import BEFORE, Duration
 
+pytestmark = pytest.mark.usefixtures("on_each_engine")
+
 EFFORT = int(os.environ.get("VTHARNESS_EXAMPLES", "1"))
 KINDS = pytest.mark.parametrize("make", [Generator.flags, Generator.cohort], ids=["flags", "cohort"])
 # A choice only records where a decision came from. Grounding turns a concept's flags into a selector, and its tests

@@ -16,6 +16,8 @@ from vtharness.contracts.plans import CohortPlan
 from vtharness.contracts.protocol import Arm, AtEvent, Period
 from vtharness.contracts.time import Bound, Window
 
+pytestmark = pytest.mark.usefixtures("on_each_engine")
+
 KINDS = ("first_ever", "first_qualifying", "first_eligible")
 
 

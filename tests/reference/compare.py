@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
+from engines.stores import Files
 from sqlglot import exp
 
 from reference import site
@@ -22,6 +23,9 @@ from vtharness.compiler.cohort import compile_cohort
 from vtharness.compiler.flags import compile_flags
 from vtharness.contracts.rules import Number
 from vtharness.sources import connect
+
+# The fixture `on_each_engine` replaces it.
+STORE = Files()
 
 Example = CohortExample | FlagsExample
 # By patient and label. A cohort has the one label `ENTRY`.
@@ -117,7 +121,7 @@ def _fewest_rows(example: Example, differs: Callable[[Example], bool]) -> Exampl
 def _run(example: Example, tree: exp.Query, inputs: Mapping[str, pa.Table]) -> list[dict]:
     with TemporaryDirectory() as folder:
         site.write(Path(folder), example.bindings, example.rows)
-        with closing(connect(folder)) as engine:
+        with closing(connect(STORE.copy_of(folder))) as engine:
             rows = engine.query(tree, inputs).to_pylist()
     assert len({row["patient"] for row in rows}) == len(rows), "a patient has two rows"
     return rows

@@ -13,7 +13,7 @@ from psycopg.pq import Format
 from sqlglot import exp
 
 from vtharness.sources.kinds import Kind, Outputs
-from vtharness.sources.postgres_parts import pg
+from vtharness.sources.postgres_parts import pg, shortened
 
 BATCH = 10_000
 
@@ -53,7 +53,7 @@ def arrays(described: Sequence[psycopg.Column], rows: Iterable[tuple[Any, ...]])
 def _array(column: psycopg.Column, cells: Sequence[Any]) -> pa.Array:
     name = psycopg.postgres.types[column.type_code].name
     if name == "numeric":
-        return _decimals(cells, column.scale)
+        return _decimals(cells, column.precision, column.scale)
     if name not in _TIMES:
         return pa.array(cells, _TYPES.get(name, _TYPES["text"])[0])
     integer, offset, infinity = _TIMES[name]
@@ -63,12 +63,12 @@ def _array(column: psycopg.Column, cells: Sequence[Any]) -> pa.Array:
     return pc.if_else(is_endless, endless, pc.add(counted, offset)).cast(counted.type).cast(_TYPES[name][0])
 
 
-def _decimals(cells: Sequence[Decimal | None], scale: int | None) -> pa.Array:
+def _decimals(cells: Sequence[Decimal | None], precision: int | None, scale: int | None) -> pa.Array:
     """A column that declares no scale is taken to hold whole numbers, such as ids, as long as it does."""
     finite = [cell if cell is not None and cell.is_finite() else None for cell in cells]
     if scale is None and any(cell and cell != cell.to_integral_value() for cell in finite):
         return pa.array([None if cell is None else float(cell) for cell in finite], pa.float64())
-    return pa.array(finite, pa.decimal128(38, scale or 0))
+    return pa.array(finite, pa.decimal128(min(precision or 38, 38), scale or 0))
 
 
 def kinds_of(rows: pa.Table) -> Outputs:
@@ -83,7 +83,7 @@ def as_parameters(rows: pa.Table, parameters: list[str]) -> exp.Select:
         array = f"CAST(${len(parameters)} AS {_type_of(rows[name].type)[0]}[])"
         # A single patient is a constant, which the server can look up in an index.
         cells = pg(f"({array})[1]") if len(rows) == 1 else exp.Anonymous(this="UNNEST", expressions=[pg(array)])
-        query.select(exp.alias_(cells, name, quoted=True), copy=False)
+        query.select(exp.alias_(cells, shortened(name), quoted=True), copy=False)
     return query
 
 

@@ -7,6 +7,9 @@ from functools import cache
 import sqlglot
 from sqlglot import exp
 
+from vtharness.contracts.base import digest
+
+_LONGEST_NAME = 63
 _ATOMS = (exp.Column, exp.Literal, exp.Null, exp.Boolean, exp.Paren, exp.Cast, exp.Case, exp.Anonymous, exp.Coalesce)
 _OPERATORS = (exp.Binary, exp.Predicate, exp.Neg, exp.Not, exp.AtTimeZone, exp.Bracket)
 
@@ -36,6 +39,13 @@ def pg(template: str, **parts: exp.Expr | str | int) -> exp.Expr:
 @cache
 def _parsed(template: str) -> exp.Expr:
     return sqlglot.parse_one(template, dialect="postgres")
+
+
+def shortened(name: str) -> str:
+    """The server would cut a long name short, and so make one of two."""
+    if len(name.encode()) <= _LONGEST_NAME:
+        return name
+    return f"{name.encode()[: _LONGEST_NAME - 13].decode(errors='ignore')}_{digest(name)[:12]}"
 
 
 def bracketed(node: exp.Expr) -> exp.Expr:

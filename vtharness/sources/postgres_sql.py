@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.sources import kinds
 from vtharness.sources.kinds import NUMBERS, kind_of
 from vtharness.sources.postgres_cells import CellReader, as_text, converted
 from vtharness.sources.postgres_joins import join_subqueries
-from vtharness.sources.postgres_parts import Letters, bracketed, call, collated, pg
+from vtharness.sources.postgres_parts import Letters, bracketed, call, collated, pg, shortened
 from vtharness.sources.postgres_patterns import pattern_for
 from vtharness.sources.server import Cell, Names, resolved
 
@@ -30,14 +29,11 @@ SETTINGS = {
 }
 """A translated statement counts on these."""
 
-_LONGEST_NAME = 63
 _IS_READ = "is_read"
 _DOUBLE = "CAST(:x AS DOUBLE PRECISION)"
-# The server's own rounds a half to even, or goes through 15 decimal digits.
-_ROUND = "CASE WHEN ABS(:x) < 1e290 THEN TRUNC(:x * :scale + SIGN(:x) * 0.49999999999999994) / :scale ELSE :x END"
 _FIELDS = {
     **{name: name for name in "YEAR MONTH DAY HOUR MINUTE SECOND WEEK QUARTER ISODOW ISOYEAR DECADE CENTURY".split()},
-    **{"DAYOFYEAR": "DOY", "MILLISECOND": "MILLISECONDS", "MICROSECOND": "MICROSECONDS"},
+    **{"DOY": "DOY", "DAYOFYEAR": "DOY", "MILLISECOND": "MILLISECONDS", "MICROSECOND": "MICROSECONDS"},
 }
 
 
@@ -71,13 +67,6 @@ def translated(
         name.set("this", shortened(name.name))
         name.set("quoted", True)
     return tree
-
-
-def shortened(name: str) -> str:
-    """The server would cut a long name short, and so make one of two."""
-    if len(name.encode()) <= _LONGEST_NAME:
-        return name
-    return f"{name.encode()[: _LONGEST_NAME - 13].decode(errors='ignore')}_{digest(name)[:12]}"
 
 
 class _Rules:
@@ -159,12 +148,20 @@ def _of_numbers(node: exp.Expr) -> exp.Expr | None:
                 return pg("(:a / :b)", **parts)
             return pg("CASE WHEN :b = 0 THEN :a * 'Infinity' ELSE :a / :b END", **parts)
         case exp.Round() if kind_of(node) not in ("whole", "decimal"):
-            scale = 10 ** int(_constant(node, "decimals") or 0)
-            return pg(_ROUND, x=pg(_DOUBLE, x=node.this), scale=scale)
+            return _rounded(pg(_DOUBLE, x=node.this), int(_constant(node, "decimals") or 0))
         case exp.Avg() | exp.Pow():
             for operand in list(node.iter_expressions()):
                 _wrap(operand, _DOUBLE)
     return None
+
+
+def _rounded(number: exp.Expr, decimals: int) -> exp.Expr:
+    """DuckDB rounds a double's exact value. A plain cast to a decimal would keep only 15 digits of it."""
+    digits = pg("CAST(:x AS NUMERIC)", x=call("TO_CHAR", number.copy(), f"9.{'9' * 34}EEEE"))
+    template = """CASE WHEN ABS(:x) < :all_whole THEN CAST(:exact AS DOUBLE PRECISION)
+        WHEN ABS(:x) < 1e290 THEN TRUNC(:x * :scale) / :scale ELSE :x END"""
+    exact = call("ROUND", digits, exp.convert(decimals))
+    return pg(template, x=number, exact=exact, scale=10**decimals, all_whole=exp.convert(2**52 / 10**decimals))
 
 
 def _of_times(node: exp.Expr) -> exp.Expr | None:
@@ -186,6 +183,8 @@ def _of_times(node: exp.Expr) -> exp.Expr | None:
         case exp.Add() | exp.Sub() if kind_of(node) == "date":
             for days in [side for side in (node.left, node.right) if kind_of(side) == "whole"]:
                 _wrap(days, "CAST(:x AS INT)")
+        case exp.Sub() if kind_of(node.left) == kind_of(node.right) == "date":
+            return pg("CAST(:x AS BIGINT)", x=node)
     return None
 
 

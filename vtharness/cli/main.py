@@ -5,9 +5,11 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 from vtharness.cli import benchmark, serving
 from vtharness.cli.meter import meter
@@ -15,8 +17,14 @@ from vtharness.contracts.errors import VtharnessError
 from vtharness.report.text import printable
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # A misplaced database address may hold a password.
+        super().error(re.sub(r"(?s)\S*://.*", "[an address]", message))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="vtharness",
         description="Emulate a clinical trial on health records.",
         epilog="Exit codes: 0 done, 1 failed, 2 bad input, 3 waiting for answers.",
@@ -59,7 +67,10 @@ def _parser() -> argparse.ArgumentParser:
         "protocol", metavar="PROTOCOL", help="Word, PDF, HTML, Markdown, text, a registry record, ATLAS JSON, or YAML"
     )
     run.add_argument(
-        "--source", required=True, metavar="PATH", help="a folder of CSV, CSV.gz or Parquet, or a DuckDB file"
+        "--source",
+        required=True,
+        metavar="PATH_OR_URL",
+        help="a folder of CSV or Parquet, a DuckDB or SQLite file, or a server's URL",
     )
     run.add_argument("--out", required=True, metavar="STUDY", help="a new folder, or a study to revise")
     run.add_argument(

@@ -60,6 +60,8 @@ class CellReader:
         kind = _KINDS.get(stored, "text") if stored and stored not in _OF_THE_DAY else None
         # Through text, or a stored 1.2 widens to 1.2000000477 and passes "above 1.2".
         value = pg("CAST(CAST(:x AS TEXT) AS DOUBLE PRECISION)", x=cell.column) if stored == "real" else cell.column
+        if cell.is_listed and kind == "whole":
+            return kinds.marked(pg("CAST(:x AS BIGINT)", x=value), kind)
         if cell.to:
             return kinds.marked(self._cast(cell, cell.to, value, kind), kinds.of_type(cell.to))
         if kind == "text" and not stored.startswith("enum"):

@@ -181,7 +181,7 @@ def _of_times(node: exp.Expr) -> exp.Expr | None:
             amount = amount if unit.startswith("SEC") else call("TRUNC", amount)
             return pg("(:amount * CAST(:one AS INTERVAL))", amount=amount, one=f"1 {unit}")
         case exp.Add() | exp.Sub() if kind_of(node) == "date":
-            for days in [side for side in (node.left, node.right) if kind_of(side) == "whole"]:
+            for days in [side for side in (node.left, node.right) if kind_of(side) == "whole" and not side.is_number]:
                 _wrap(days, "CAST(:x AS INT)")
         case exp.Sub() if kind_of(node.left) == kind_of(node.right) == "date":
             return pg("CAST(:x AS BIGINT)", x=node)

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 
 Place = tuple[str, ...]
 """A table's catalog, schema and name, or the last of them, as the server spells them."""
@@ -28,6 +28,8 @@ class Cell:
     is_id: bool
     is_sorted: bool
     """Its order picks a row's latest version."""
+    is_listed: bool
+    """An integer may stay one, though it is cast to text."""
 
     def refuse_order_of_text(self) -> None:
         if self.is_sorted:
@@ -129,7 +131,7 @@ def _read(node: exp.Column, source: SourceColumn, read: Reader, names: Names | N
         column.set("this", exp.to_identifier(spelled, quoted=True))
     cast = node.parent if type(node.parent) is exp.Cast else None
     whole = cast or node
-    is_id, is_sorted = bool(whole.meta_get(IDENTIFIER)), bool(whole.meta_get(SORTED))
-    cell = read(Cell(column, source, stored, cast.to.copy() if cast else None, is_id, is_sorted))
+    marks = (bool(whole.meta_get(mark)) for mark in (IDENTIFIER, SORTED, LISTED))
+    cell = read(Cell(column, source, stored, cast.to.copy() if cast else None, *marks))
     is_selected = whole is node and isinstance(node.parent, exp.Select) and node.arg_key == "expressions"
     whole.replace(exp.Alias(this=cell, alias=node.this.copy()) if is_selected else cell)

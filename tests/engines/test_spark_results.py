@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import closing
+from random import Random
 
 import pyarrow as pa
 import pytest
@@ -98,6 +99,18 @@ def test_cells_are_read_alike_in_a_zone_and_with_no_catalog(spark, cells, has_ca
     expected = run(spark.files_of(cells), tree)
     assert not (wrong := differences(names, found, expected)), wrong
     assert found.schema.types == expected.schema.types
+
+
+@pytest.mark.slow
+def test_rounding_agrees_to_the_last_bit(spark):
+    draw = Random(1)
+    near_ties = [round(draw.uniform(-300, 300), places) + 5 / 10 ** (places + 1) for places in (9, 12) * 300]
+    numbers = [*near_ties, *(draw.uniform(-3, 3) * 10.0**power for power in range(-15, 20)), 2**-10, 1e300, None]
+    database = spark.database(
+        {"cells": pa.table({"row": range(len(numbers)), "x": numbers, "digits": ["1"] * len(numbers)})}
+    )
+    names, tree = over_cells([], templates={"ROUND($x, 9)": "x", "ROUND($x, 12)": "x"})
+    assert not differences(names, run((spark.session, database), tree), run(spark.files_of(database), tree))
 
 
 @pytest.mark.slow

@@ -39,6 +39,14 @@ SETTINGS = {
 
 _PLAIN_PARTS = {"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DOY", "HOUR", "MINUTE", "SECOND"}
 _UNITS = {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
+# DuckDB rounds a double's exact value, Spark its shortest digits. Split in two, a double scales with no error.
+_HEAD = "(ABS(x) * 268435457 - (ABS(x) * 268435457 - ABS(x)))"
+_BELOW = "DOUBLE(FLOOR(ABS(x) * {scale}))"
+_ROUNDED = (
+    f"CASE WHEN ABS(x) * {{scale}} < {2**52} THEN SIGNUM(x) * ({_BELOW} + "
+    f"INT({_HEAD} * {{scale}} - ({_BELOW} + 0.5) + (ABS(x) - {_HEAD}) * {{scale}} >= 0)) / {{scale}} "
+    "WHEN ABS(x) < 1E290 THEN x * {scale} / {scale} ELSE x END"
+)
 
 
 def spark_sql(
@@ -148,9 +156,8 @@ class _Writer(Generator):
         return written if kind_of(expression.this) == "decimal" else f"DOUBLE({written})"
 
     def round_sql(self, expression: exp.Round) -> str:
-        """DuckDB scales the double and rounds that. Spark would round its decimal digits."""
         scale = f"1E{expression.text('decimals') or 0}"
-        return f"(ROUND({self._as(expression.this, 'DOUBLE')} * {scale}) / {scale})"
+        return f"TRANSFORM(ARRAY({self._as(expression.this, 'DOUBLE')}), x -> {_ROUNDED.format(scale=scale)})[0]"
 
     def div_sql(self, expression: exp.Div) -> str:
         """Always in floating point, where a division by zero is infinite."""

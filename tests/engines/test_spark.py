@@ -25,7 +25,9 @@ from vtharness.study.study import Study
 
 slow = pytest.mark.slow
 SECRET = "hunter2"
-ENDLESS = "SELECT id AS patient, DATE '2000-01-01' AS born, 'F' AS sex FROM range(1000000000000000) WHERE sin(id) > 2"
+TASKS = 7
+ENDLESS = f"""SELECT id AS patient, DATE '2000-01-01' AS born, 'F' AS sex
+    FROM range(0, {10**15}, 1, {TASKS}) WHERE sin(id) > 2"""
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +83,7 @@ def test_databases_views_and_odd_names_are_read(spark):
     odd = "Patient `No.` ${x}"
     first = spark.database({"People": pa.table({odd: [1]}), "twice": pa.table({"id": [1]})})
     second = spark.database({"twice": pa.table({"id": [2]})})
-    spark.session.sql(f"CREATE VIEW {second}.Seen (Name COMMENT 'In full') AS SELECT 'Ann' COLLATE UTF8_LCASE")
+    spark.session.sql(f"CREATE VIEW {second}.Seen (Name COMMENT 'In full') AS SELECT 'Ann' COLLATE UTF8_LCASE AS n")
     spark.session.sql(f"CREATE TABLE {second}.gone (id INT) USING parquet")
     spark.session.sql(f"CREATE VIEW {second}.broken AS SELECT * FROM {second}.gone")
     spark.session.sql(f"DROP TABLE {second}.gone")
@@ -184,19 +186,19 @@ def wait_until(holds):
 
 
 def is_in_the_endless_job(spark):
-    """Spark's own look-ups end at once."""
-    jobs = spark.session.sparkContext.statusTracker().getActiveJobsIds
-    first = jobs()
-    time.sleep(1)
-    return bool(first) and jobs() == first and running_tasks(spark)
+    tracker = spark.session.sparkContext.statusTracker()
+    stages = map(tracker.getStageInfo, tracker.getActiveStageIds())
+    return any(stage and stage.numTasks == TASKS for stage in stages) and running_tasks(spark)
 
 
 @slow
 @pytest.mark.parametrize(("is_remote", "stop"), [(False, "Ctrl-C"), (False, "time-out"), (True, "time-out")])
 def test_a_stopped_statement_ends_on_the_server(spark, is_remote, stop):
-    database = spark.database({})
+    database = spark.database({"quick": pa.table({"id": [1]})})
     spark.session.sql(f"CREATE VIEW {database}.people AS {ENDLESS}")
     source, has_begun = spark.address(database) if is_remote else (spark.session, database), threading.Event()
+
+    assert read(source, "quick", patient="id") == {"patient": [1]}
 
     def watch():
         wait_until(lambda: is_in_the_endless_job(spark))

@@ -32,7 +32,8 @@ def cast(value: str, kind: Kind | None, to: exp.DataType, is_tried: bool = False
     if not (name := spark_type(to)):
         raise InputError(f"A skill casts to {to.sql('duckdb')}, which Spark does not have.")
     target = kind_named(name)
-    if value == "NULL" or (target in ("double", *TIMES) and kind not in (None, "text")):
+    fits = (kind, name) == ("whole", "BIGINT") or (target in ("double", *TIMES) and kind not in (None, "text"))
+    if fits or value == "NULL":
         return f"CAST({value} AS {name})"
     if target == "text":
         return text(value, kind)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -60,6 +61,8 @@ def spark_sql(
     """`styles` are what text columns have shown of their dates and decimal marks. `pretty` keeps the comments."""
 
     def read(cell: Cell) -> exp.Expr:
+        if cell.is_listed and kind_named(cell.stored) == "whole":
+            cell = replace(cell, to=exp.DataType.build("BIGINT"))
         column = ".".join(spark_text.name(part.name) for part in cell.column.parts)
         written = exp.Var(this=spark_casts.read(cell, column, styles.get(str(cell.source))))
         name = spark_type(cell.to) if cell.to else cell.stored

@@ -13,7 +13,7 @@ from vtharness.compiler.sql import formatted
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.plans import Choice, CovariatePlan, CriterionPlan, OutcomePlan, Plan
+from vtharness.contracts.plans import Choice, CovariatePlan, CriterionPlan, Feed, OutcomePlan, Plan
 from vtharness.contracts.study import Contracts, State
 from vtharness.knowledge import packs
 from vtharness.knowledge.facts import EligibilityFacts, GroundingFacts, InterpretationFacts
@@ -90,14 +90,20 @@ def _taken(facts: Any, section: Section, plan: Plan | OutcomePlan) -> Iterator[s
         for binding in bindings_of(plan):
             written = {binding, binding.removesuffix("_timed")}
             yield from (f"where to find {name}" for name in written & facts.bindings.keys())
-            held = [name for one in written for name in facts.holds.get(one, ())]
-            yield from (f"what this site calls {name}" for name in names if name in held)
+            selected = {value for one in find(plan, Feed) if one.binding == binding for value in _selected(one)}
+            for name, held in (pair for one in written for pair in facts.holds.get(one, {}).items()):
+                if name in names or selected & {*held.codes, *held.names}:
+                    yield f"what this site calls {name}"
     else:
         role = "Eligibility" if isinstance(plan, CriterionPlan) else "Cohort"
         if section.role == ("Endpoint" if isinstance(plan, OutcomePlan | CovariatePlan) else role):
             yield from (f"the choice of {topic}" for topic in facts.choices if _is_chosen(topic, plan.choices))
         if isinstance(facts, EligibilityFacts) and _is_chosen("window", plan.choices):
             yield from (f"how far back {name} counts" for name in names if name in facts.look_back)
+
+
+def _selected(feed: Feed) -> list[str]:
+    return [value for values in feed.selector.values.values() for value in values]
 
 
 def _is_chosen(topic: str, choices: Sequence[Choice]) -> bool:

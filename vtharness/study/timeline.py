@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from vtharness.compiler.evidence import Leaf, is_score, leaves
 from vtharness.contracts import rules
+from vtharness.contracts.errors import InputError
 from vtharness.contracts.explanation import Explanation, PartEvidence, SourceRow
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.protocol import Design
@@ -21,6 +22,11 @@ class Track:
     window: Window | None
     clock: Clock
     others: tuple[SourceRow, ...]
+
+    @property
+    def rests_on_a_stay(self) -> bool:
+        window = self.window
+        return bool(window and (window.stay or any(one.anchor in ("hospital", "icu") for one in window.bounds)))
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,19 @@ def timeline(store: Store, patient_id: str) -> Timeline:
             for plan, one in zip(contracts.eligibility.criteria, found.criteria, strict=True):
                 tracks[plan.id] = [track(plan, *pair) for pair in zip(leaves(plan.rule), one.parts, strict=True)]
             return Timeline(revision.number, found, cohort.time_zero, tracks)
+
+
+def one_who_fails(store: Store, criterion: str) -> str:
+    """With the fewest other failures, and among those the first by id."""
+    with store.reading() as workspace:
+        revisions.whole(revisions.current(workspace))
+        found = workspace.rows(
+            "SELECT patient_id FROM stored.main.criterion_flags WHERE NOT passed GROUP BY patient_id "
+            f"HAVING bool_or(criterion_id = {literal(criterion)}) ORDER BY count(*), patient_id LIMIT 1"
+        )
+    if not found:
+        raise InputError(f"No patient fails {criterion}.")
+    return str(found[0][0])
 
 
 def _identity(row: SourceRow) -> tuple[str | None, ...]:

@@ -85,7 +85,7 @@ def answer(visit: TheVisit, form: TheForm) -> Response:
     asked = dict.fromkeys(name.partition(":")[2] for name in form.typed if name.startswith(("option:", "words:")))
     given = {one: form.text(f"option:{one}") or form.text(f"words:{one}") for one in asked}
     if form.text("suggested"):
-        given |= {one.id: one.default for one in visit.study.state.questions if one.default and not given.get(one.id)}
+        given |= {one.id: "default" for one in visit.study.state.questions if one.default and not given.get(one.id)}
     if not (given := {one: text for one, text in given.items() if text}):
         return visit.page("questions", "questions", 400, fault="Answer at least one question first.", typed=form.typed)
     return _preview(visit, form, Answers(given))
@@ -147,7 +147,9 @@ def compare(visit: TheVisit, form: TheForm) -> Response:
 @router.post("/studies/{name}/timeline")
 def timeline(visit: TheVisit, form: TheForm) -> Response:
     """A form, so that the id is in no address and no browser's history."""
-    return _begin(visit, tasks.Trace(visit.study.store, form.needed("patient", "Give the patient's id.")), form)
+    failing = form.text("failing")
+    patient = "" if failing else form.needed("patient", "Give the patient's id.")
+    return _begin(visit, tasks.Trace(visit.study.store, patient, failing), form)
 
 
 @router.post("/studies/{name}/sensitivity")

@@ -26,7 +26,7 @@ _PLAIN = {
     "grounding of the": "Matches for",
     "plan of": "Plan of",
 }
-_WIDTH, _LEFT, _ACROSS, _GAP, _HEIGHT, _PITCH = 900, 110, 5, 10, 38, 64
+_WIDTH, _LEFT, _ACROSS, _GAP, _HEIGHT, _PITCH = 820, 104, 5, 10, 38, 64
 _AMBER, _PALE_AMBER = "#a86a00", "#fcf1d6"
 
 
@@ -42,8 +42,11 @@ class _Chip:
 def graph_picture(graph: Mapping[str, Node], stale: Collection[str]) -> Markup:
     width = (_WIDTH - _LEFT) / _ACROSS - _GAP
     shapes, chips, y = [], [], 34.0
+    needed = {need for node in graph.values() for need in node.needs}
+    # What nothing rests on is the first to lose its own box.
+    shown = sorted(graph, key=lambda name: name not in needed)
     for layer in _LAYERS:
-        if not (names := [name for name in graph if _layer_of(name) == layer]):
+        if not (names := [name for name in shown if _layer_of(name) == layer]):
             continue
         groups = _grouped([name for name in names if name in stale], [name for name in names if name not in stale])
         left = _LEFT + (_ACROSS - len(groups)) * (width + _GAP) / 2
@@ -85,8 +88,8 @@ def _layer_of(name: str) -> str:
 
 def _grouped(stale: list[str], kept: list[str]) -> list[tuple[str, list[str]]]:
     """At most a row of them. The stale ones have first claim to a box of their own."""
-    first = _boxes(stale, _ACROSS - bool(kept), "{} other steps")
-    return first + _boxes(kept, _ACROSS - len(first), "{} steps are kept")
+    first = _boxes(stale, _ACROSS - bool(kept), "{} more")
+    return first + _boxes(kept, _ACROSS - len(first), "{} others")
 
 
 def _boxes(names: list[str], room: int, others: str) -> list[tuple[str, list[str]]]:

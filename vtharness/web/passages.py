@@ -1,5 +1,6 @@
 """The protocol's passages, each with what has been made of it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -76,6 +77,11 @@ def label(subject: str) -> str:
     return subject[:1].upper() + subject[1:]
 
 
+def full_label(subject: str) -> str:
+    kind = {"I": "inclusion", "E": "exclusion", "O": "outcome"}.get(subject.rstrip("0123456789"))
+    return f"{ADDABLE[kind]} {subject}" if kind else label(subject)
+
+
 def passages(state: State, parts: Mapping[str, str]) -> dict[str, Passage]:
     """By id, in the order of the page. `parts` is the read-back, if there is one yet."""
     entries = [one for part in HEADINGS for one in state.inputs.script.entries if one.part == part and not one.removed]
@@ -86,6 +92,10 @@ def passages(state: State, parts: Mapping[str, str]) -> dict[str, Passage]:
             name = subject.partition(" ")[2].casefold()
             naming = (one.id for one in entries if one.id in of_the_method and name in one.words.casefold())
             claimed[next(naming, of_the_method[-1])][subject] = ""
+    for said in claimed.values():
+        if len(said) > 1 and "analysis" in said:
+            # Each covariate's rule now has a line of its own.
+            said["analysis"] = re.sub(r" \[[^][]*\]", "", said["analysis"])
     steps = state.results.steps if state.results else ()
     pairs = {after.criterion_id: (before, after) for before, after in pairwise(steps)}
     set_aside = state.contracts.protocol.set_aside if state.contracts else ()

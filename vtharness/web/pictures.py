@@ -9,7 +9,7 @@ from vtharness.contracts.study import Step
 from vtharness.report.page import svg
 from vtharness.report.page.svg import COMPARATOR, MUTED, RULE, THIRD, TREATED
 
-_WIDTH, _LEFT, _RIGHT, _PITCH = 900, 330, 760, 26
+_WIDTH, _LEFT, _RIGHT, _PITCH = 820, 320, 690, 26
 _OTHERS = (THIRD, "#7a4f9c", "#8a7a1e", "#3d8a96")
 
 
@@ -38,7 +38,9 @@ def attrition_picture(steps: Sequence[Step], criteria: Sequence[CriterionPlan]) 
         shapes += [svg.box(x, y - 10, 11, 11, colour[arm]), svg.text(x + 16, y, name)]
         x += 36 + 7 * len(name)
     y += 32
-    shapes += [svg.text(x, y - 14, name, "end", fill=MUTED) for x, name in ((825, "Remain"), (_WIDTH, "Removed"))]
+    shapes += [
+        svg.text(x, y - 14, name, "end", fill=MUTED) for x, name in ((_WIDTH - 68, "Remain"), (_WIDTH, "Removed"))
+    ]
     y += 8
     for place, step in enumerate(steps):
         name = f"{step.criterion_id}  {texts[step.criterion_id]}" if step.criterion_id else "Base cohort"
@@ -48,7 +50,7 @@ def attrition_picture(steps: Sequence[Step], criteria: Sequence[CriterionPlan]) 
         for arm in arms:
             shapes.append(svg.box(x, y - 13, at(step.remaining[arm]), 17, colour[arm], fill_opacity="0.9"))
             x += at(step.remaining[arm])
-        shapes.append(svg.text(825, y, f"{totals[place]:,}", "end", font_weight=weight))
+        shapes.append(svg.text(_WIDTH - 68, y, f"{totals[place]:,}", "end", font_weight=weight))
         if place:
             removed = totals[place - 1] - totals[place]
             shapes += [

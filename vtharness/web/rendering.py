@@ -9,6 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
+from vtharness.contracts.study import Edit
 from vtharness.report.page import html
 from vtharness.report.text import counted, printable
 from vtharness.web import guards, jobs, passages
@@ -30,12 +31,14 @@ def environment() -> Environment:
     assert report.loader
     made = report.overlay(loader=ChoiceLoader([PackageLoader(__package__), report.loader]), auto_reload=False)
     made.filters = made.filters | {"label": passages.label, "number": "{:,}".format, "sentence": _sentence}
+    made.filters |= {"full_label": passages.full_label, "pointed": _pointed}
     made.globals = dict(made.globals) | {
         "ADDABLE": passages.ADDABLE,
         "HEADINGS": passages.HEADINGS,
         "ROLES": list(jobs.ROLES.values()),
         "UPLOAD_MB": guards.UPLOAD_BYTES // 1_000_000,
         "attrition_picture": attrition_picture,
+        "changed_lines": changed_lines,
         "counted": counted,
         "graph_picture": graph_picture,
         "marked_up": marked_up,
@@ -50,9 +53,30 @@ def _sentence(text: str) -> str:
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
+def _pointed(text: str) -> Markup:
+    """A question brackets the words that were not understood, and says so."""
+    pieces = re.split(r"\[\[(.+?)\]\]", text.replace(", in [[ ]]", ""))
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(_shown(one)) if place % 2 else _shown(one) for place, one in enumerate(pieces)
+    )
+
+
+def changed_lines(edit: Edit) -> Markup:
+    """Of a part's read-back, without its words, which are shown apart."""
+    old, new = (
+        [line for line in re.sub(r"\n {11}(?=\S)", " ", text or "").split("\n") if not line.startswith("  Words:")]
+        for text in (edit.before, edit.after)
+    )
+    changes = [one for one in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if one[0] != "equal"]
+    marked = (
+        marked_up("\n".join(old[start:end]), "\n".join(new[first:last])) for _, start, end, first, last in changes
+    )
+    return Markup("\n").join(marked) or Markup("Only its words change. It is read as before.")
+
+
 def marked_up(before: str | None, after: str | None) -> Markup:
     """One text, with the words that went and the words that came."""
-    old, new = (re.findall(r"\S+|\s+", re.sub(r"\n {11}(?=\S)", " ", text or "")) for text in (before, after))
+    old, new = (re.findall(r"\S+|\s+", text or "") for text in (before, after))
     changes = SequenceMatcher(None, old, new, autojunk=len(new) > _WORDS_COMPARED).get_opcodes()
     pieces, gone, come = [], "", ""
     for kind, start, end, first, last in [*changes, ("end", 0, 0, 0, 0)]:

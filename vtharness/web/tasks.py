@@ -14,7 +14,7 @@ from vtharness.study.difference import Difference
 from vtharness.study.editing import Change, Editor, Outdated, Undo, differs, stamp
 from vtharness.study.store import Store
 from vtharness.study.study import Study
-from vtharness.study.timeline import Timeline, timeline
+from vtharness.study.timeline import Timeline, one_who_fails, timeline
 from vtharness.web.shelf import Source
 from vtharness.web.uploads import Kept
 
@@ -132,9 +132,11 @@ class Trace(Task):
     title = "Reading the patient's records"
     store: Store
     patient_id: str
+    failing: str = ""
+    """With no id, the criterion that the patient is to fail."""
 
     def do(self, progress: Progress) -> Timeline:
-        return timeline(self.store, self.patient_id)
+        return timeline(self.store, self.patient_id or one_who_fails(self.store, self.failing))
 
 
 @dataclass(frozen=True)

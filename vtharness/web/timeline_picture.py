@@ -13,7 +13,7 @@ from vtharness.report.page import svg
 from vtharness.report.page.svg import ALARM, INK, MUTED, THIRD, TREATED
 from vtharness.study.timeline import Timeline, Track
 
-_WIDTH, _LEFT, _RIGHT, _PITCH = 900, 340, 880, 24
+_WIDTH, _LEFT, _RIGHT, _PITCH = 820, 330, 800, 24
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _TICKS = {1: "1 h", 6: "6 h", 24: "1 day", 168: "1 wk", 730: "1 mo", 4_383: "6 mo", 17_532: "2 y", 87_660: "10 y"}
 _TICKS |= {876_600: "100 y"}
@@ -24,10 +24,10 @@ def timeline_picture(found: Timeline) -> Markup:
     assert zero
     tracks = [track for listed in found.tracks.values() for track in listed]
     hours = [hour for one in tracks for hour in _hours((*one.evidence.rows, *one.others), zero)]
-    hours += [end for one in tracks for end in _window(one, found, zero)[:2] if end is not None]
+    hours += [end for one in tracks for end in _window(one, found, zero) if end is not None]
     # Dates have no hours, so the first day need not be stretched.
     unit = 24 if all(one.clock == "date" for one in tracks) else 1
-    low, high = min([*hours, -24 * unit]) * 1.6, max([*hours, 6 * unit]) * 1.6
+    low, high = min([*hours, -24 * unit]) * 1.6, max([*hours, 24 * unit]) * 1.6
     stretched = svg.scale(math.asinh(low / unit), math.asinh(high / unit), _LEFT, _RIGHT)
 
     def at(hour: float) -> float:
@@ -67,7 +67,7 @@ def _axis(at: svg.Scale, low: float, high: float, unit: int, bottom: float) -> l
 def _track(track: Track, found: Timeline, zero: datetime, at: svg.Scale, y: float, colour: str) -> list[Markup]:
     shapes = []
     if track.window:
-        start, end, varies = _window(track, found, zero)
+        (start, end), varies = _window(track, found, zero), track.rests_on_a_stay
         left, right = _LEFT - 8 if start is None else at(start), _WIDTH - 1 if end is None else at(end)
         edge = {"stroke": colour, "stroke_dasharray": "3 3"} if varies else {}
         opacity = "0.05" if varies else "0.16"
@@ -93,10 +93,10 @@ def _hours(rows: Sequence[SourceRow], zero: datetime) -> list[float]:
     return [(datetime.fromisoformat(one).replace(tzinfo=None) - zero) / _HOUR for one in times]
 
 
-def _window(track: Track, found: Timeline, zero: datetime) -> tuple[float | None, float | None, bool]:
-    """Hours from time zero. An end that a stay sets is not known here, so it is left open, and the window varies."""
+def _window(track: Track, found: Timeline, zero: datetime) -> tuple[float | None, float | None]:
+    """Hours from time zero. An end that a stay sets is not known here, so it is left open."""
     if not (window := track.window):
-        return None, None, False
+        return None, None
 
     def edge(bound: Bound | None, is_start: bool) -> float | None:
         if not bound or bound.anchor not in ("time_zero", "landmark_event"):
@@ -110,5 +110,4 @@ def _window(track: Track, found: Timeline, zero: datetime) -> tuple[float | None
             moment = datetime.combine(moment.date(), time()) + _DAY * (bound.inclusive != is_start)
         return (moment - zero) / _HOUR
 
-    varies = bool(window.stay) or any(one.anchor in ("hospital", "icu") for one in window.bounds)
-    return edge(window.start, True), edge(window.end, False), varies
+    return edge(window.start, True), edge(window.end, False)

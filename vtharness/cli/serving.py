@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from vtharness.cli.meter import meter
+
 
 def add_arguments(command: ArgumentParser) -> None:
     command.set_defaults(act=_serve)
@@ -41,6 +43,7 @@ def _serve(arguments: Namespace) -> int:
     )
 
     def announce(address: str) -> None:
+        meter.stop()
         print(f"Open {address}\nWhoever has this address can see patient data. Ctrl-C stops the server.", flush=True)
 
     serve(shelf, arguments.port, announce)

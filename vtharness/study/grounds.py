@@ -13,6 +13,7 @@ from vtharness.compiler.sql import formatted
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.lists import CodeList
 from vtharness.contracts.plans import Choice, CovariatePlan, CriterionPlan, Feed, OutcomePlan, Plan
 from vtharness.contracts.study import Contracts, State
 from vtharness.knowledge import packs
@@ -20,7 +21,7 @@ from vtharness.knowledge.facts import EligibilityFacts, GroundingFacts, Interpre
 from vtharness.knowledge.skills import Section
 from vtharness.reasoners.model.transcript import Transcript
 
-_TERMS = ("drugs", "classes", "measurements", "conditions", "scores")
+_TERMS = ("drugs", "classes", "measurements", "scores")
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,11 @@ def skills_of(state: State, folder: Path, subjects: Sequence[str]) -> list[Used]
     """As the skills are now. One that has changed since the revision says so."""
     plans = [plan for one in subjects if state.contracts and (plan := plan_of(state.contracts, one))]
     shown = _shown_to_a_model(folder, {*subjects, *(one.name for one in find(plans, Concept))})
+    lists = {one.name for one in find(state.contracts and state.contracts.protocol.lists, CodeList)}
     used = []
     for skill in packs.load_library(state.inputs.packs).skills:
         for section in skill.sections:
-            gives = [said for plan in plans for facts in section.facts for said in _taken(facts, section, plan)]
+            gives = [said for plan in plans for facts in section.facts for said in _taken(facts, section, plan, lists)]
             gives += ["its text, which a model read"] * ((skill.name, section.role) in shown)
             if gives:
                 has_changed = state.manifest.skills.get(skill.name) != skill.hash
@@ -80,10 +82,11 @@ def skills_of(state: State, folder: Path, subjects: Sequence[str]) -> list[Used]
     return used
 
 
-def _taken(facts: Any, section: Section, plan: Plan | OutcomePlan) -> Iterator[str]:
+def _taken(facts: Any, section: Section, plan: Plan | OutcomePlan, lists: set[str]) -> Iterator[str]:
     names = [one.name for one in find(plan, Concept)] + [one.name for one in find(plan, rules.Score)]
     if isinstance(facts, InterpretationFacts):
         yield from (f"the meaning of {name}" for name in names if any(name in getattr(facts, one) for one in _TERMS))
+        yield from (f"the codes of {name}" for name in names if name in facts.conditions and name in lists)
         units = {one.unit for one in find(plan, rules.Limit)}
         yield from (f"the unit {unit}" for unit in facts.units if unit in units)
     elif isinstance(facts, GroundingFacts):

@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from vtharness.compiler.evidence import Leaf, is_score, leaves
+from vtharness.compiler.windows import coarsest
 from vtharness.contracts import rules
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.explanation import Explanation, PartEvidence, SourceRow
@@ -18,6 +19,7 @@ from vtharness.study.workspace import literal
 
 @dataclass(frozen=True)
 class Track:
+    name: str
     evidence: PartEvidence
     window: Window | None
     clock: Clock
@@ -53,15 +55,15 @@ def timeline(store: Store, patient_id: str) -> Timeline:
 
             def track(plan: CriterionPlan, leaf: Leaf, evidence: PartEvidence) -> Track:
                 if is_score(leaf) or not (outer := rules.outer_events(leaf)):
-                    return Track(evidence, None, cohort.clock, ())
+                    return Track(evidence.rule, evidence, None, cohort.clock, ())
                 ever = outer[0].plain.model_copy(update={"window": ANY_TIME, "ongoing": False})
                 shown = {_identity(row) for row in evidence.rows}
                 others = list(reader.part(plan, rules.Exists(events=ever), None).rows)
                 others = [row for row in others if _identity(row) not in shown]
                 # What follows time zero may be the outcome.
                 others = [row for row in others if not is_blind or row.fields["time"] <= str(found.index_time)]
-                clocks = {cohort.clock, *(bindings[one.binding].clock for one in plan.feeds_of(outer[0]))}
-                return Track(evidence, outer[0].window, "date" if "date" in clocks else "timestamp", tuple(others))
+                clocks = [cohort.clock, *(bindings[one.binding].clock for one in plan.feeds_of(outer[0]))]
+                return Track(outer[0].name, evidence, outer[0].window, coarsest(clocks), tuple(others))
 
             tracks = {"arm": [track(*entry_rule(cohort, found.arm), found.entry)]}
             for plan, one in zip(contracts.eligibility.criteria, found.criteria, strict=True):

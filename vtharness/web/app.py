@@ -35,7 +35,8 @@ def app_for(shelf: Shelf, port: int, token: str) -> FastAPI:
 
     def refused(_: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
-            return rendering.page("refused", error.status_code, fault=error.detail)
+            fault = "There is no such page." if error.detail == "Not Found" else error.detail
+            return rendering.page("refused", error.status_code, fault=fault)
         fault = shelf.without_places(str(error))
         return rendering.page("refused", 400 if isinstance(error, InputError) else 409, fault=fault)
 

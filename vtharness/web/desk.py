@@ -11,7 +11,7 @@ from urllib.parse import quote
 from starlette.exceptions import HTTPException
 
 from vtharness.contracts.study import Approval, Status
-from vtharness.report import readback
+from vtharness.report import readback, reads
 from vtharness.report.page.counts import Guard
 from vtharness.report.page.document import Document
 from vtharness.study import review
@@ -21,6 +21,14 @@ from vtharness.study.store import Store
 from vtharness.web import passages
 from vtharness.web.jobs import Jobs
 from vtharness.web.shelf import Shelf
+
+_IN_PAGE_WORDS = {
+    reads.REFRESH: "To read everything again, choose “Read the data afresh” below the protocol.",
+    "See `vtharness status`, then run it again.": "Preview a new run first.",
+    "See `vtharness questions`.": "See Questions.",
+    "`vtharness questions` lists them.": "",
+    "`vtharness log` lists them.": "",
+}
 
 
 class Opened:
@@ -46,12 +54,15 @@ class Opened:
     def approval(self) -> Approval | None:
         return self.head.signed if self.status and not self.is_stale else None
 
-    def without_places(self, text: str) -> str:
-        return self._shelf.without_places(text, self.state.inputs)
+    def in_page_words(self, message: str) -> str:
+        """Without the server's paths, and pointing to pages in place of commands."""
+        for command, words in _IN_PAGE_WORDS.items():
+            message = message.replace(command, words)
+        return self._shelf.without_places(message, self.state.inputs)
 
     def reason(self, why: str) -> str:
         """A question's id means nothing on a page."""
-        return self.without_places(re.sub(r"\bq[0-9a-f]{7} \((\w+)\)", lambda found: passages.label(found[1]), why))
+        return self.in_page_words(re.sub(r"\bq[0-9a-f]{7} \((\w+)\)", lambda found: passages.label(found[1]), why))
 
     @cached_property
     def passages(self) -> dict[str, passages.Passage]:

@@ -1,5 +1,6 @@
 """The study's graph from top to bottom, with the steps that a change makes stale."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -20,12 +21,7 @@ _LAYERS = {
     "Analysis": ("weights and balance", "follow-up of"),
     "Estimates": ("estimates of",),
 }
-_PLAIN = {
-    "products": "Eligible patients",
-    "flags of": "Who meets",
-    "grounding of the": "Matches for",
-    "plan of": "Plan of",
-}
+_PLAIN = {r"^products$": "Eligible patients", r"^flags of": "Who meets", r"^grounding of( the \w+)?": "Matches for"}
 _WIDTH, _LEFT, _ACROSS, _GAP, _HEIGHT, _PITCH = 820, 104, 5, 10, 38, 64
 _AMBER, _PALE_AMBER = "#a86a00", "#fcf1d6"
 
@@ -49,7 +45,8 @@ def graph_picture(graph: Mapping[str, Node], stale: Collection[str]) -> Markup:
         if not (names := [name for name in shown if _layer_of(name) == layer]):
             continue
         groups = _grouped([name for name in names if name in stale], [name for name in names if name not in stale])
-        left = _LEFT + (_ACROSS - len(groups)) * (width + _GAP) / 2
+        # A row that is wholly kept stands aside, so that no stale line seems to pass through it.
+        left = _LEFT + (_ACROSS - len(groups)) * (width + _GAP) / (2 if any(name in stale for name in names) else 1)
         chips += [
             _Chip(words, nodes, nodes[0] in stale, left + place * (width + _GAP), y)
             for place, (words, nodes) in enumerate(groups)
@@ -95,11 +92,12 @@ def _grouped(stale: list[str], kept: list[str]) -> list[tuple[str, list[str]]]:
 def _boxes(names: list[str], room: int, others: str) -> list[tuple[str, list[str]]]:
     alone = names if len(names) <= room else names[: room - 1]
     rest = names[len(alone) :]
-    return [(plain(name), [name]) for name in alone] + [(others.format(len(rest)), rest)] * bool(rest)
+    return [(_plain(name), [name]) for name in alone] + [(others.format(len(rest)), rest)] * bool(rest)
 
 
-def plain(name: str) -> str:
+def _plain(name: str) -> str:
     if name.startswith("reading of "):
         return f"Reading of {label(name.removeprefix('reading of '))}"
-    start = next((one for one in _PLAIN if name.startswith(one)), "")
-    return label(_PLAIN.get(start, "") + name.removeprefix(start))
+    for pattern, words in _PLAIN.items():
+        name = re.sub(pattern, words, name)
+    return label(name)

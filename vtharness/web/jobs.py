@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.progress import Notice
 from vtharness.web.tasks import Task
 from vtharness.web.worker import Ending, Worker
 
@@ -33,6 +34,7 @@ class Job:
     state: Literal["running"] | Ending = "running"
     stage: str = "Starting"
     role: int = 0
+    notices: list[str] = field(default_factory=list)
     result: Any = None
     is_cancelling: bool = False
     sequel: "Job | None" = None
@@ -95,7 +97,9 @@ class Jobs:
 
     def _follow(self, job: Job) -> None:
         for kind, content in job.worker.reports(job.task):
-            if kind == "stage":
+            if isinstance(content, Notice):
+                job.notices += [content] * (content not in job.notices)
+            elif kind == "stage":
                 job.stage, word = content, content.partition(" ")[0]
                 job.role = list(ROLES).index(word) if word in ROLES else job.role
             else:

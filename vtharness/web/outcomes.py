@@ -56,10 +56,10 @@ def show(desk: TheDesk, job: TheJob) -> Response:
     visit, shown = Visit(desk, study, None), {"job": job, "back": _form_of(job, study)}
     if state == "running":
         return visit.page("progress", _tab(job), busy=(), **shown)
-    if state == "outdated":
+    if state == "outdated" or (state == "done" and isinstance(task, tasks.Preview) and task.seen != study.stamp):
         return _refused(visit, job, shown)
     if state != "done":
-        fault = study.without_places(job.result) if state == "failed" else ""
+        fault = study.in_page_words(job.result) if state == "failed" else ""
         return visit.page("stopped", _tab(job), fault=fault, **shown)
     if template := _TEMPLATES.get(type(task)):
         return visit.page(template, _tab(job), **shown)

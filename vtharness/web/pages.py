@@ -66,7 +66,7 @@ def passage_grounds(visit: TheVisit, identity: str) -> Response:
     try:
         skills, fault = grounds.skills_of(study.state, study.store.folder, subjects), ""
     except InputError as error:
-        skills, fault = [], study.without_places(str(error))
+        skills, fault = [], study.in_page_words(str(error))
     return visit.page(
         "grounds", "protocol", passage=found, sql="\n".join(filter(None, sql)), skills=skills, fault=fault
     )
@@ -78,7 +78,7 @@ def status(visit: TheVisit, tab: str = "", seen: str = "") -> Response:
     try:
         visit.desk.check(visit.study)
     except VtharnessError as error:
-        fault = visit.study.without_places(str(error))
+        fault = visit.study.in_page_words(str(error))
     return visit.page("status", tab, fault=fault, is_outdated=seen not in ("", visit.study.stamp))
 
 

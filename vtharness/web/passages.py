@@ -118,6 +118,7 @@ def _reading(subject: str, said: str, block: str | None) -> Reading:
     meanings = {name: text for name, text in lines if name in ("Read as", "Applied")}
     meaning = said if is_shared or not meanings else meanings.get("Applied", meanings["Read as"])
     rest = [(name, text) for name, text in lines if name not in ("Words", "Matched") and text != meaning]
+    meaning = re.sub(r"\] (AND|OR) \[", r"]\n\1 [", meaning)
     return Reading(subject, meaning, tuple((name, text) for name, text in rest if not is_shared or name != "Read as"))
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
+from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
@@ -31,7 +32,7 @@ def environment() -> Environment:
     assert report.loader
     made = report.overlay(loader=ChoiceLoader([PackageLoader(__package__), report.loader]), auto_reload=False)
     made.filters = made.filters | {"label": passages.label, "number": "{:,}".format, "sentence": _sentence}
-    made.filters |= {"full_label": passages.full_label, "pointed": _pointed}
+    made.filters |= {"full_label": passages.full_label, "pointed": _pointed, "prose": _prose}
     made.globals = dict(made.globals) | {
         "ADDABLE": passages.ADDABLE,
         "HEADINGS": passages.HEADINGS,
@@ -51,6 +52,11 @@ def environment() -> Environment:
 def _sentence(text: str) -> str:
     """A name such as eGFR keeps its small letter."""
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def _prose(markdown: str) -> Markup:
+    """Of Markdown, only the layout. Tags, links and pictures stay text."""
+    return Markup(MarkdownIt("zero").enable(["list", "table", "backticks", "emphasis", "fence"]).render(markdown))
 
 
 def _pointed(text: str) -> Markup:

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 
 from markupsafe import Markup
 
-from vtharness.contracts.explanation import SourceRow
+from vtharness.contracts.explanation import CriterionEvidence, SourceRow
 from vtharness.contracts.protocol import Landmark
 from vtharness.contracts.time import Bound
 from vtharness.report.page import svg
@@ -17,6 +17,7 @@ _WIDTH, _LEFT, _RIGHT, _PITCH = 820, 330, 800, 24
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _TICKS = {1: "1 h", 6: "6 h", 24: "1 day", 168: "1 wk", 730: "1 mo", 4_383: "6 mo", 17_532: "2 y", 87_660: "10 y"}
 _TICKS |= {876_600: "100 y"}
+_TRUTHS = {True: "true", False: "false", None: "unknown"}
 
 
 def timeline_picture(found: Timeline) -> Markup:
@@ -33,19 +34,27 @@ def timeline_picture(found: Timeline) -> Markup:
     def at(hour: float) -> float:
         return stretched(math.asinh(hour / unit))
 
-    rows: list[tuple[str, str, bool | None]] = [("arm", f"Arm: {found.explanation.arm}", None)]
-    rows += [(one.id, f"{one.id}  {one.text}", one.passed) for one in found.explanation.criteria]
+    rows: list[tuple[str, str, CriterionEvidence | None]] = [("arm", f"Arm: {found.explanation.arm}", None)]
+    rows += [(one.id, f"{one.id}  {one.text}", one) for one in found.explanation.criteria]
     shapes, y = [], 70.0
-    for name, words, passed in rows:
-        lines, top = svg.fitted(words, _LEFT - 70, 2), y
+    for name, words, criterion in rows:
+        lines, listed = svg.fitted(words, _LEFT - 70, 2), found.tracks[name]
+        below = y + 17 + svg.LINE * len(lines)
         shapes += [svg.rule(0, y, _WIDTH, y, "#e8ebef"), svg.lines(58, y + 20, lines)]
-        if passed is not None:
-            verdict, colour = ("Passes", THIRD) if passed else ("Fails", ALARM)
+        if criterion:
+            verdict, colour = ("Passes", THIRD) if criterion.passed else ("Fails", ALARM)
             shapes.append(svg.text(0, y + 20, verdict, fill=colour, font_weight=600))
-        for track in found.tracks[name]:
-            shapes += _track(track, found, zero, at, y + 16, ALARM if passed is False else TREATED)
+        y = below - 14 if len(listed) > 1 else y
+        for track in listed:
+            if len(listed) > 1:
+                said = f"{_TRUTHS[track.evidence.truth]}: {track.name}"
+                shapes.append(svg.text(70, y + 20, svg.fitted(said, _LEFT - 82)[0], fill=MUTED))
+            is_at_fault = (
+                criterion and not criterion.passed and (len(listed) == 1 or track.evidence.truth == criterion.met)
+            )
+            shapes += _track(track, found, zero, at, y + 16, ALARM if is_at_fault else TREATED)
             y += _PITCH
-        y = max(y + 8, top + 17 + svg.LINE * len(lines))
+        y = max(y + 8, below)
     return svg.figure("The patient's records against each window", y, [*_axis(at, low, high, unit, y), *shapes], _WIDTH)
 
 

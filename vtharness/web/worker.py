@@ -1,13 +1,17 @@
-"""A child process that does one task. To cancel it is to press Ctrl-C in it, so a server's query stops too."""
+"""A child process that does one task. To cancel it is to press Ctrl-C in it, so a server's query stops too.
 
-import multiprocessing
+The task goes down its standard input, and closing that cancels it. So it also stops when the server is gone.
+"""
+
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from vtharness.contracts.errors import VtharnessError
@@ -23,60 +27,42 @@ class Worker:
     """It starts before it is needed, and loads its modules while it waits."""
 
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        self._process.start()
-        far_end.close()
-        self._has_task, self._is_cancelled, self._lock = False, False, threading.Lock()
+        # In its own session, Ctrl-C at the terminal reaches it only through the server.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._orders, self._reports = self._process.stdin, self._process.stdout
+        self._has_task, self._lock = False, threading.Lock()
 
     def reports(self, task: Task) -> Iterator[Report]:
         """The stages, and then how it ended."""
         try:
             with self._lock:
-                self._has_task = True
-                if not self._is_cancelled:
-                    self._pipe.send(task)
-            while (report := self._pipe.recv())[0] == "stage":
+                if not self._orders.closed:
+                    self._has_task = True
+                    self._orders.write(pickle.dumps(task))
+                    self._orders.flush()
+            while (report := pickle.load(self._reports))[0] == "stage":
                 yield report
-        except (EOFError, OSError):
+        except (EOFError, OSError, pickle.UnpicklingError):
             lost = "The work stopped without warning, perhaps for lack of memory."
-            report = ("cancelled", None) if self._is_cancelled else ("failed", lost)
+            report = ("cancelled", None) if self._orders.closed else ("failed", lost)
         yield report
 
     def cancel(self) -> None:
         with self._lock, suppress(OSError):
-            self._is_cancelled = True
-            self._pipe.send(None)
+            self._orders.close()
 
     def close(self) -> None:
         if not self._has_task:
             self._process.kill()
-        self._process.join()
-        with self._lock:
-            self._pipe.close()
-
-
-def _serve(pipe: Connection) -> None:
-    # Ctrl-C at the server's terminal reaches its children, and the server cancels them itself.
-    if hasattr(os, "setpgrp"):
-        os.setpgrp()
-    with suppress(EOFError, OSError, KeyboardInterrupt):
-        if task := pipe.recv():
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            threading.Thread(target=_interrupt_when_told, args=(pipe,), daemon=True).start()
-            # The page has its own banner for a stale study.
-            warnings.simplefilter("ignore")
-            ending = perform(task, lambda stage: pipe.send(("stage", stage)))
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-            pipe.send(ending)
-
-
-def _interrupt_when_told(pipe: Connection) -> None:
-    """Or when the server is gone."""
-    with suppress(EOFError, OSError):
-        pipe.recv()
-    os.kill(os.getpid(), signal.SIGINT)
+        self._process.wait()
+        self.cancel()
+        self._reports.close()
 
 
 def perform(task: Task, progress: Callable[[str], None]) -> Report:
@@ -91,3 +77,31 @@ def perform(task: Task, progress: Callable[[str], None]) -> Report:
         if isinstance(error, KeyboardInterrupt) or error.args == ("Query interrupted",):
             return "cancelled", None
         return "failed", unexpected(error)
+
+
+def _serve() -> None:
+    # A library that prints must not write into the reports.
+    reports = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def send(report: Report) -> None:
+        reports.write(pickle.dumps(report))
+        reports.flush()
+
+    def interrupt_when_closed() -> None:
+        os.read(0, 1)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    # The page has its own banner for a stale study.
+    warnings.simplefilter("ignore")
+    with suppress(EOFError, OSError, KeyboardInterrupt), reports:
+        task = pickle.load(sys.stdin.buffer)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt_when_closed, daemon=True).start()
+        ending = perform(task, lambda stage: send(("stage", stage)))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        send(ending)
+
+
+if __name__ == "__main__":
+    _serve()

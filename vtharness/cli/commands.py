@@ -329,6 +329,13 @@ def export(arguments: Namespace) -> int:
     return 0
 
 
+def sql(arguments: Namespace) -> int:
+    script = _study(arguments).sql(arguments.dialect, product=arguments.product)
+    # In any other encoding, a name in the script might no longer match the same name in the data.
+    sys.stdout.buffer.write(script.encode())
+    return 0
+
+
 def brief(arguments: Namespace) -> int:
     turn = _study(arguments).brief()
     _show(turn.model_dump_json(indent=2) if arguments.json else turn.text)

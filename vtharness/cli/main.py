@@ -151,6 +151,9 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", "write the products, the estimates and the analysis table as files")
     export.add_argument("--to", required=True, metavar="DIR")
     export.add_argument("--format", choices=("csv", "parquet"), default="csv")
+    sql = command("sql", "print a script that yields the products, for a site that must run it by hand")
+    sql.add_argument("--dialect", required=True, metavar="NAME", help="duckdb, postgres or spark")
+    sql.add_argument("--product", metavar="NAME", help="one statement, such as attrition (default: all)")
 
     command("brief", "print the next decision for an outside agent").add_argument("--json", action="store_true")
     submit = command("submit", "hand in an outside agent's reply to the brief, and print the next one")

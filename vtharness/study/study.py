@@ -240,6 +240,19 @@ class Study:
                 copies.manifest(revision, status.approval, stale=status.stale),
             )
 
+    def sql(self, dialect: str, *, product: str | None = None) -> str:
+        """A script that yields the products, or one of them, from the source's tables. It needs only SELECT."""
+        # Imported late, since it loads every dialect.
+        from vtharness.study.sql_script import sql_script
+
+        with self._store.reading(may_read_source=False) as workspace:
+            revision = revisions.current(workspace)
+            status = staleness(workspace, revision)
+        script = sql_script(revision, status, dialect, product)
+        if status.stale:
+            warnings.warn(f"{self.path} is stale, and the script is marked so. See `vtharness status`.", stacklevel=2)
+        return script
+
     def save_answers(self, to: Location) -> None:
         """Writes the answers and rewordings as a file that `run` takes as `answers`."""
         Path(to).write_text(answering.saved(self.revision.state), encoding="utf-8")

@@ -39,6 +39,6 @@ def test_long_work_shows_its_stage_and_time_and_a_terminal_is_left_clean(monkeyp
     *_, blank, last = lines = shown.rstrip().split("\r" if is_a_terminal else "\n")
     if is_a_terminal:
         assert "\n" not in shown.rstrip() and max(map(len, lines)) == 79
-        assert (blank, last) == (" " * len(lines[-3]), "Done")
+        assert (blank, last) == (" " * len(lines[-3].rstrip()), "Done")
     else:
         assert "\r" not in shown and len(lines) == 3

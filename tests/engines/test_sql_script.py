@@ -113,7 +113,7 @@ def expected(study, name):
 @pytest.mark.parametrize(
     ("dialect", "design"),
     [
-        pytest.param(dialect, design, marks=[pytest.mark.slow] * ((dialect, design) != ("duckdb", "first use")))
+        pytest.param(dialect, design, marks=[pytest.mark.slow] * ((dialect, design) != ("duckdb", "at an event")))
         for dialect in ("duckdb", "postgres", "spark")
         for design in DESIGNS
     ],
@@ -164,7 +164,7 @@ def test_psql_takes_no_text_for_a_command(site, studies, started):
 
 
 def test_the_command_needs_no_source_and_says_what_the_script_is(studies, capsys):
-    study = studies("first use")
+    study = studies("at an event")
     source = study.path.with_name("source")
     away = source.rename(source.with_name("away"))
     try:

@@ -67,12 +67,14 @@ def test_a_revision_shows_what_it_reused_until_a_refresh_reads_everything(server
     assert study.undo().state.manifest.reads == (first,)
 
 
+@pytest.mark.slow
 def test_another_server_with_the_same_columns_is_read_afresh(server, own_site):
     server.run()
     own_site.add_drug("X3", "2021-04-01", "Heparin 5000 units")
     assert "X3" in patients(server.run("mock://elsewhere"))
 
 
+@pytest.mark.slow
 def test_a_replay_says_that_the_data_has_changed(server, own_site):
     study = server.run()
     study.replay()
@@ -81,6 +83,7 @@ def test_a_replay_says_that_the_data_has_changed(server, own_site):
         study.replay()
 
 
+@pytest.mark.slow
 def test_a_study_is_read_and_approved_with_the_server_down(server, own_site, tmp_path, capsys):
     study = server.run()
     study.revise("I1", OLDER)

@@ -1,9 +1,10 @@
 """Each command's output and exit code: 0 done, 1 failed, 2 bad input, 3 waiting for answers."""
 
 import json
+from pathlib import Path
 
 import pytest
-from studies import AGE, OLDER, PRODUCTS, WARFARIN, contents, document, products
+from studies import AGE, LIVER, OLDER, PRODUCTS, WARFARIN, contents, document, products
 
 from vtharness.study.study import Study
 
@@ -63,6 +64,13 @@ def test_changed_data_shows_in_status_marks_the_export_and_fails_the_replay(cli,
     out, err = cli("export", study.path, "--to", tmp_path / "export")
     assert "STALE" in out and err.startswith("Warning:")
     assert "drug_chart" in cli("replay", study.path, code=1).err
+
+
+def test_a_revision_says_when_the_protocol_file_has_been_edited_meanwhile(cli, own_site, tmp_path):
+    study = own_site.run(tmp_path / "study", document([AGE], []))
+    assert "STALE" not in cli("revise", study.path, "I1", "Aged 50 or older").out
+    Path(study.revision.state.inputs.protocol).write_text(document([AGE], [LIVER]))
+    assert "STALE" in cli("revise", study.path, "I1", "Aged 60 or older").out
 
 
 def test_a_study_that_waits_exits_with_3_wherever_products_are_needed(cli, waiting, tmp_path):

@@ -12,6 +12,7 @@ sys.exit(main())
 FOR_OTHER_WORK = {
     *"anthropic bs4 docx fastapi ftfy jinja2 mcp networkx openai openpyxl pandas pdfplumber psycopg".split(),
     *"pyspark scipy sklearn sqlalchemy vtharness.reasoners.model.forms vtharness.report.page vtharness.synth".split(),
+    "pyarrow.compute",
 }
 
 

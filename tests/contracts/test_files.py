@@ -1,9 +1,12 @@
 import shutil
 
 import pytest
+import yaml
 from contracts.generated import FOLDER, generated
+from pydantic import RootModel
 
 from vtharness import InputError, Study
+from vtharness.contracts import yaml_text
 from vtharness.synth.demo import run_demo, write_hospital
 
 
@@ -30,6 +33,14 @@ CODED = """criteria:
   - id: E1
     rule: {kind: exists, events: {concepts: [{domain: diagnosis, name: x, codes: [{system: ICD10CM, code: %s}]}]}}
 """
+
+
+def test_yaml_is_written_as_the_library_writes_it():
+    texts = ["no", "0389", "1e3", "", "~", "a\nb", "é: x", "2020-01-01", "word " * 40]
+    content = {"cells": [*texts, 1, 1.0, True, 1e30, None, [], {}], "1": {"no": "no"}}
+    written = yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120)
+    assert yaml_text.dump(RootModel[dict](content)) == written
+    assert yaml_text.parse(written, "It")["cells"][: len(texts)] == texts
 
 
 @pytest.fixture

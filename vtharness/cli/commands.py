@@ -21,6 +21,7 @@ from vtharness.report.text import printable, table, wrapped
 from vtharness.study import check as checking
 from vtharness.study.answers import is_wording, not_an_option, option_of
 from vtharness.study.copies import REPORT, SENSITIVITY_PAGE
+from vtharness.study.staleness import documents_may_differ
 from vtharness.study.study import Study
 
 
@@ -55,7 +56,7 @@ def _waiting(study: Study, revision: Revision) -> int:
     return WaitingForAnswers.exit_code
 
 
-def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
+def _changed(study: Study, revision: Revision, preview: bool = False, is_restored: bool = False) -> int:
     if preview:
         head = "Preview. Nothing has been changed."
         redone = history.stale(revision.redone, "Would be redone:") if revision.redone else ""
@@ -76,7 +77,8 @@ def _changed(study: Study, revision: Revision, preview: bool = False) -> int:
         _show(
             head, redone, mixed, history.changes(revision.changes), readback.attrition(revision.state.results), results
         )
-    if not preview and (stale := study.status().stale):
+    may_be_stale = not preview and (is_restored or documents_may_differ(revision.state.inputs))
+    if may_be_stale and (stale := study.status().stale):
         _show("", history.stale(stale, "STALE: these products do not match the files as they are now."))
     return 0
 
@@ -232,7 +234,7 @@ def undo(arguments: Namespace) -> int:
     study = _study(arguments)
     revision = study.undo(by=arguments.by, why=arguments.why)
     _show(f"{revision.why}.")
-    return _changed(study, revision.model_copy(update={"redone": {}}))
+    return _changed(study, revision.model_copy(update={"redone": {}}), is_restored=True)
 
 
 def status(arguments: Namespace) -> int:

@@ -1,11 +1,14 @@
 """Contracts as YAML text."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml.representer import SafeRepresenter
+from yaml.resolver import Resolver
 
 from vtharness.contracts import limits
 from vtharness.contracts.base import first_problem
@@ -88,4 +91,31 @@ def load(text: str, model: type[M], where: str) -> M:
 
 def dump(contract: BaseModel) -> str:
     content = contract.model_dump(mode="json", exclude_none=True)
-    return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120)
+    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(content), yaml.DocumentEndEvent()]
+    return str(yaml.emit([*events, yaml.StreamEndEvent()], Dumper=yaml.CSafeDumper, allow_unicode=True, width=120))
+
+
+def _events(value: object) -> Iterator[yaml.Event]:
+    """What `yaml.dump` would emit. It is several times as slow, since it works out each repeated text again."""
+    if isinstance(value, dict):
+        yield yaml.MappingStartEvent(None, None, True)
+        for key, part in value.items():
+            yield _scalar_once(key)
+            yield from _events(part)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list):
+        yield yaml.SequenceStartEvent(None, None, True)
+        for part in value:
+            yield from _events(part)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar_once(value) if isinstance(value, str) else _scalar(value)
+
+
+def _scalar(value: object) -> yaml.Event:
+    node: Any = SafeRepresenter().represent_data(value)
+    plain = Resolver().resolve(yaml.ScalarNode, node.value, (True, False))  # type: ignore[no-untyped-call]
+    return yaml.ScalarEvent(None, node.tag, (node.tag == plain, isinstance(value, str)), node.value)
+
+
+_scalar_once = lru_cache(maxsize=10_000)(_scalar)

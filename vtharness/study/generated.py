@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
 
 from vtharness.compiler.generated import compile_generated
 from vtharness.contracts import method_words
@@ -33,9 +32,8 @@ def read_generated(computer: Computer, cohort: str, clock: Clock, plan: Generate
     key = key or digest(cohort, meaning_of(plan), computer.inputs(plan))
     if not computer.workspace.has(key):
         rows = computer.of_cohort(cohort, partial(compile_generated, plan, clock=clock), "the generated covariates")
-        is_name = pc.is_null(rows["patient_id"])
-        computer.workspace.put(key, rows.select(VALUES).filter(pc.invert(is_name)))
-        computer.workspace.put(names_key(key), rows.select(NAMES).filter(is_name))
+        computer.workspace.put(key, rows.select(VALUES).filter(rows["patient_id"].is_valid()))
+        computer.workspace.put(names_key(key), rows.select(NAMES).filter(rows["patient_id"].is_null()))
     return key
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from vtharness.compiler.follow_up import ELIGIBLE
 from vtharness.contracts import rules
@@ -85,7 +84,7 @@ class Pairs:
             key = self.sources.generated
             categories, many = generated.laid_out(self.workspace, plan.generated, key, self.eligible, len(baseline))
             named += categories
-        in_arm = {arm: _flags(pc.equal(baseline["arm"], arm)) for arm in self.arms}
+        in_arm = {arm: _is_among(baseline["arm"], arm) for arm in self.arms}
         pairs = []
         for subgroup in (None, *plan.subgroups):
             for arm in others:
@@ -129,11 +128,20 @@ def _flags(column: Any) -> inputs.Flags:
     return np.asarray(column.fill_null(False), dtype=np.bool_)
 
 
+def _is_among(column: Any, *texts: str) -> inputs.Flags:
+    # Imported late, since it is slow to load and a cohort alone does not need it.
+    import pyarrow.compute as pc
+
+    return _flags(pc.is_in(column, pa.array(texts)))
+
+
 def ended_by(rows: Mapping[str, Any], *reasons: str) -> inputs.Flags:
-    return _flags(pc.is_in(rows["ended_by"], pa.array(reasons)))
+    return _is_among(rows["ended_by"], *reasons)
 
 
 def follow_up_of(rows: Mapping[str, Any], method: Method, competing: Sequence[str]) -> inputs.FollowUp:
+    import pyarrow.compute as pc
+
     start, longest = pc.max(rows["lag"]).as_py() or 0, pc.max(rows["horizon_days"]).as_py()
     days = _numbers(rows["days"].fill_null(0.0)) + start
     return inputs.FollowUp(

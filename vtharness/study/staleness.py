@@ -10,7 +10,7 @@ from pathlib import Path
 from vtharness.compiler import VERSION
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.study import Revision, Status
+from vtharness.contracts.study import Inputs, Revision, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
@@ -76,6 +76,14 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         reads=manifest.reads,
         approval=approval,
     )
+
+
+def documents_may_differ(inputs: Inputs) -> bool:
+    """Answers and rewordings take the skills and the source as they are, so only these can leave them stale."""
+    try:
+        return bool(inputs.codes.paths) or file_hash(Path(inputs.protocol)) != inputs.file
+    except InputError:
+        return True
 
 
 def _all_of(changed: list[str]) -> dict[str, str]:

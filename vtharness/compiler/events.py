@@ -12,6 +12,7 @@ from vtharness.compiler.eras import in_sequence
 from vtharness.compiler.placing import Placing
 from vtharness.compiler.placing import stay_events as stay_events
 from vtharness.compiler.qualifiers import wanted
+from vtharness.compiler.reach import THE_DAY, Reach
 from vtharness.compiler.scans import Scans, selected
 from vtharness.compiler.sql import (
     Steps,
@@ -50,7 +51,7 @@ def by_binding(feeds: Sequence[Feed]) -> list[list[Feed]]:
 
 def shown(scans: Scans, feed: Feed, fields: Sequence[str]) -> list[exp.Expr]:
     """The columns that describe a source row to a person."""
-    scans.rows(feed.binding, feed.selector, fields)
+    scans.also(feed.binding, feed.selector, fields)
     cells = (exp.cast(column(field, "e") if field in fields else exp.null(), "TEXT") for field in SHOWN)
     return [named(exp.convert(feed.binding), "binding"), *map(named, cells, SHOWN)]
 
@@ -144,7 +145,7 @@ class EventRows:
             value = sql("ROUND($value, 12)", value=self._value(rows, per_upper_limit))
             query.select(named(value, "value"), copy=False)
             if bounded:
-                self._scans.rows(feed.binding, feed.selector, ["comparator"])
+                self._scans.also(feed.binding, feed.selector, ["comparator"])
                 query.select(named(values.comparator(feed.scale), "comparator"), copy=False)
 
         rows = self._union(events, add_value).subquery("results", copy=False)
@@ -189,7 +190,7 @@ class EventRows:
         """Patients with a date-only event that could fall on either side of a timestamp time zero."""
         return [
             select(column("patient", "e"))
-            .from_(table(self._scans.rows(feed.binding, feed.selector, ["time"]), "e"))
+            .from_(table(self._scans.rows(feed.binding, feed.selector, ["time"], THE_DAY), "e"))
             .where(selected(feed.selector, "e"), sql("e.time = $day", day=date_of(column("index_time", "e"))))
             for feed in self._plan.feeds_of(events)
             if self._clock == "timestamp" and self._scans.bindings[feed.binding].clock == "date"
@@ -218,7 +219,9 @@ class EventRows:
     ) -> _Rows:
         """Inside `Near`, a window that needs the row is left to `_with_near`."""
         feed = feeds[0]
-        query = select().from_(table(self._scans.rows(feed.binding, feed.selector, ["time"]), "e"), copy=False)
+        window = events.window if events.window and not (is_inner and _needs_the_row(events.window)) else None
+        reach = Reach.of(None if events.is_by_sequence else window)
+        query = select().from_(table(self._scans.rows(feed.binding, feed.selector, ["time"], reach), "e"), copy=False)
         query.where(wanted(events, feeds, self._scans, query, self._clock), copy=False)
         running = [one for one in feeds if one.cells.endless_count and may_run_on and not events.must_end]
         runs_on = exp.true() if len(running) == len(feeds) else some(selected(one.selector, "e") for one in running)
@@ -237,8 +240,8 @@ class EventRows:
         if events.ongoing:
             zero = Moment(column("index_time", "e"), self._clock)
             rows.keep(some([compare(Moment(rows.stated_end, clock), ">=", zero), runs_on]))
-        if events.window and not (is_inner and _needs_the_row(events.window)):
-            rows.keep(self._inside(rows, events.window))
+        if window:
+            rows.keep(self._inside(rows, window))
         for near in events.near:
             rows.keep(self._with_near(rows, near, events.name))
         return rows
@@ -272,7 +275,7 @@ class EventRows:
         keys |= {field: column(field, "e") for field in links}
         if any(bound.anchor == "row_end" for bound in window.bounds):
             keys["end"] = rows.span.end.tree
-        self._scans.rows(rows.feed.binding, rows.feed.selector, links)
+        self._scans.also(rows.feed.binding, rows.feed.selector, links)
         own = rows.query.select(*(named(tree.copy(), key) for key, tree in keys.items()), append=False)
         own.where(sql("e.time IS NOT NULL"), copy=False).distinct(copy=False)
         anchors = self._context.steps.shared("around", own, f"{name}: the moments to look around")
@@ -281,7 +284,7 @@ class EventRows:
             self._narrowed(near.events, one, is_inner=True) for one in by_binding(self._plan.feeds_of(near.events))
         ]
         for others in found:
-            self._scans.rows(others.feed.binding, others.feed.selector, links)
+            self._scans.also(others.feed.binding, others.feed.selector, links)
             same = [sql(f"r.{field} = e.{field}") for field in ("patient", *links)]
             self._usable(others).join(table(anchors, "r"), on=every(same), copy=False)
             if _needs_the_row(window):
@@ -292,7 +295,7 @@ class EventRows:
         """What is the same for rows that count once."""
         if of not in IDENTIFIED_BY:
             return date_of(rows.span.start.tree) if of == "days" else rows.span.start.tree.copy()
-        self._scans.rows(rows.feed.binding, rows.feed.selector, IDENTIFIED_BY[of])
+        self._scans.also(rows.feed.binding, rows.feed.selector, IDENTIFIED_BY[of])
         return sql(_RECORD, binding=rows.feed.binding) if of == "records" else column("code", "e")
 
     def _placing(self, rows: _Rows, row: Span | None = None) -> Placing:
@@ -303,7 +306,7 @@ class EventRows:
         return self._placing(rows, row).inside(rows.span, window, None if rows.is_era else rows.feed)
 
     def _with_fields(self, rows: _Rows, fields: Sequence[str]) -> exp.Select:
-        self._scans.rows(rows.feed.binding, rows.feed.selector, fields)
+        self._scans.also(rows.feed.binding, rows.feed.selector, fields)
         return rows.query.select(*(rows.stated_end if one == "end" else column(one, "e") for one in fields), copy=False)
 
     def _usable(self, rows: _Rows) -> exp.Select:
@@ -316,7 +319,7 @@ class EventRows:
         feed, query = rows.feed, rows.query
         assert feed.scale
         fields = ["value", *(["unit"] * bool(feed.scale.unit)), *(["upper_limit"] * per_upper_limit)]
-        self._scans.rows(feed.binding, feed.selector, fields)
+        self._scans.also(feed.binding, feed.selector, fields)
         if companion := feed.scale.companion:
             step = self._context.most_recent(companion.concepts[0].name, self.results(companion, False))
             join_patient(query, step, "w", "e")

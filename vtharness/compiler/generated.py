@@ -126,7 +126,7 @@ class _Generator:
         def cell(field: str) -> exp.Expr:
             if field not in fields:
                 return sql(_NO_TEXT)
-            self._scans.rows(name, _ALL, [field])
+            self._scans.also(name, _ALL, [field])
             return column(field, "e")
 
         unit = sql("''")
@@ -153,7 +153,7 @@ class _Generator:
     def _by_code(self, name: str, code: exp.Expr, label: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
         """A row with no code goes by its name."""
         if self._bindings[name].searchable - {"local"}:
-            self._scans.rows(name, _ALL, ["system"])
+            self._scans.also(name, _ALL, ["system"])
             key = sql("e.system || ' ' || UPPER(REPLACE($code, '.', ''))", code=code)
         else:
             # Two bindings' own codes may mean different things.
@@ -179,7 +179,7 @@ class _Generator:
             # What has only the date of time zero may have come after it.
             query.where(sql("e.time < $day", day=date_of(column("index_time", "e"))), copy=False)
         for one in (one for one in self._plan.without if one.binding == name):
-            self._scans.rows(name, one.selector, [])
+            self._scans.also(name, one.selector, [])
             query.where(sql("NOT COALESCE($left_out, FALSE)", left_out=selected(one.selector, "e")), copy=False)
         return query
 

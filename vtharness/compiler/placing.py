@@ -136,6 +136,6 @@ class Placing:
         """An admission's events are those that name it. None where they are those inside its times."""
         if stay.encounter != "hospital" or not feed or not has_field(self.scans.bindings[feed.binding], "encounter"):
             return None
-        self.scans.rows(feed.binding, feed.selector, ["encounter"])
+        self.scans.also(feed.binding, feed.selector, ["encounter"])
         step, _ = self.context.covering("hospital", self.plan.feeds_of(stay_events("hospital")), with_ids=True)
         return sql(_HAS_ID, stays=column(step).this)

@@ -19,7 +19,7 @@ from vtharness.contracts.time import Clock
 def wanted(events: Events, feeds: Sequence[Feed], scans: Scans, query: exp.Select, clock: Clock) -> exp.Expr:
     """Whether the row `e`, of the one binding that the feeds share, is of these events. The window is not tested."""
     for feed in feeds:
-        scans.rows(feed.binding, feed.selector, ["time", *qualifying_fields(events)])
+        scans.also(feed.binding, feed.selector, ["time", *qualifying_fields(events)])
     start, end = (Moment(column(field, "e"), scans.bindings[feeds[0].binding].clock) for field in ("time", "end"))
     zero = Moment(column("index_time", "e"), clock)
 

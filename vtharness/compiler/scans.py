@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from vtharness.compiler import windows
 from vtharness.compiler.bindings import compile_binding
+from vtharness.compiler.reach import ANY_DAY, NO_DAY, Reach
 from vtharness.compiler.sql import Steps, column, date_of, every, named, one_of, over, select, some, sql, table
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import CellTest, Code, DateTest, IdTest, fields_of
@@ -113,6 +114,7 @@ class _Need:
     selectors: list[Selector] = field(default_factory=list)
     read: set[str] = field(default_factory=set)
     """The fields that are asked for, and not just tested by a selector."""
+    reach: Reach = NO_DAY
     keeps_everyone: bool = False
 
 
@@ -121,17 +123,22 @@ class Scans:
         self.bindings = bindings
         self._needs: dict[str, _Need] = {}
 
-    def rows(self, binding: str, selector: Selector, fields: Sequence[str]) -> str:
+    def rows(self, binding: str, selector: Selector, fields: Sequence[str], reach: Reach = ANY_DAY) -> str:
         """The name of the step that will hold these rows, among others."""
+        self.also(binding, selector, fields)
+        self._needs[binding].reach |= reach
+        return f"{binding}_rows"
+
+    def also(self, binding: str, selector: Selector, fields: Sequence[str]) -> None:
+        """More selected rows or more fields, on the days that `rows` asks for."""
         need = self._needs.setdefault(binding, _Need())
         need.fields = list(dict.fromkeys([*need.fields, *fields, *selector_fields(selector)]))
         need.read.update(fields)
         need.selectors += [selector] * (selector not in need.selectors)
-        return f"{binding}_rows"
 
     def everyone(self, binding: str) -> str:
         """The same step, which will now hold a row of each patient who has any."""
-        name = self.rows(binding, Selector(), [])
+        name = self.rows(binding, Selector(), [], NO_DAY)
         self._needs[binding].keeps_everyone = True
         return name
 
@@ -143,7 +150,8 @@ class Scans:
             steps.add(f"{name}_source", source, f'The binding "{name}": {binding.kind} rows, by {binding.clock}')
             wanted = sieve(need.selectors, "e")
             if of_cohort:
-                rows, why = _of_cohort(name), "Its one scan, for the base cohort"
+                wanted = every([wanted, need.reach.holds(column("time", "e"), column("index_time", "c"))])
+                rows, why = _of_cohort(name), "Its one scan, for the base cohort and the days that can matter"
                 if need.keeps_everyone and wanted != exp.true():
                     rows = _blanked(rows, need.fields, wanted)
                     why += ". Rows that no rule wants shrink to one blank row per patient, to show who has any"

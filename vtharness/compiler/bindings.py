@@ -122,7 +122,7 @@ class _Parts:
         return tree
 
     def typed(self, fragment: str, kind: str) -> exp.Expr:
-        return exp.cast(self.tree(fragment), kind, copy=False)
+        return exp.cast(self.tree(fragment), _type(kind), copy=False)
 
     def field(self, name: str) -> exp.Expr:
         binding = self._binding
@@ -133,7 +133,7 @@ class _Parts:
         if name == "system" and not fragment and len(binding.systems) == 1:
             return exp.Literal.string(binding.systems[0])
         if not fragment:
-            return exp.cast(exp.null(), kind)
+            return exp.cast(exp.null(), _type(kind), copy=False)
         if name == "patient":
             patient = self.tree(fragment)
             patient.meta[IDENTIFIER] = SOURCE_COLUMN in patient.meta
@@ -151,6 +151,10 @@ class _Parts:
         pattern = (r"^[<>]=?\s*" if number else r"^[<>]?=?\s*") + _NUMBER
         written = sql("CAST(NULLIF(REGEXP_EXTRACT($text, $pattern, 1), '') AS DOUBLE)", text=text, pattern=pattern)
         return sql("COALESCE($a, $b)", a=self.typed(number, "DOUBLE"), b=written) if number else written
+
+
+def _type(name: str) -> exp.DataType:
+    return exp.DataType(this=exp.DType[name], nested=False)
 
 
 def _with_ids_marked(match: exp.Expr) -> exp.Expr:

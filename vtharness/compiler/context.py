@@ -94,8 +94,8 @@ def join_patient(query: exp.Select, step: str, alias: str | None, to: str) -> No
     """Adds the step's one row per patient, unless the query has it already."""
     label = alias or step
     if all(join.this.alias_or_name != label for join in query.args.get("joins") or []):
-        same = sql("$left = $right", left=column("patient", label), right=column("patient", to))
-        query.join(table(step, alias), on=same, join_type="left", copy=False)
+        same = exp.EQ(this=column("patient", label), expression=column("patient", to))
+        query.append("joins", exp.Join(this=table(step, alias), on=same, side="LEFT"))
 
 
 def join_cohort(query: exp.Select, to: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 import sqlglot
@@ -40,12 +40,17 @@ def _needs_brackets(node: exp.Expr, parent: exp.Expr | None) -> bool:
 
 
 def column(name: str, table: str | None = None) -> exp.Column:
-    return exp.column(identifier(name), identifier(table) if table else None)
+    return exp.Column(this=identifier(name), table=identifier(table) if table else None)
 
 
 def identifier(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=_needs_quotes(name))
+
+
+@lru_cache(maxsize=4096)
+def _needs_quotes(name: str) -> bool:
     reserved = name.upper() in sqlglot.Dialect.get_or_raise("duckdb").generator_class.RESERVED_KEYWORDS
-    return exp.to_identifier(name, quoted=reserved or not re.fullmatch(r"[a-z_][a-z0-9_]*", name))
+    return reserved or not re.fullmatch(r"[a-z_][a-z0-9_]*", name)
 
 
 def named(node: exp.Expr, name: str) -> exp.Expr:

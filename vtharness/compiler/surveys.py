@@ -49,16 +49,19 @@ def compile_survey(
     """
     counts = {
         "n_rows": "COUNT(*)",
-        "n_patients": "COUNT(DISTINCT patient)",
         "n_untimed": "COUNT(*) - COUNT(time)",
-        "n_with_hours": "COUNT(*) FILTER (WHERE time <> CAST(time AS DATE))" if binding.clock == "timestamp" else "0",
-        "n_unlinked": "COUNT(*) - COUNT(encounter)" if with_links else "0",
-        "n_numbers": "COUNT(value)" if binding.kind == "measurement" else "0",
+        "n_with_hours": binding.clock == "timestamp" and "COUNT(*) FILTER (WHERE time <> CAST(time AS DATE))",
+        "n_unlinked": with_links and "COUNT(*) - COUNT(encounter)",
+        "n_numbers": binding.kind == "measurement" and "COUNT(value)",
     }
     extra = [*(["encounter"] * with_links), *(["value"] * (binding.kind == "measurement"))]
     rows = compile_binding(binding, ["patient", "time", *labels, *tested, *extra], {*listed, "encounter"})
-    query = over(rows, "e", *_as_text(labels), *(named(sql(count), name) for name, count in counts.items()))
-    query.where(every([sql("patient IS NOT NULL"), wanted]), copy=False)
+    keys = ["patient", *labels]
+    each = over(rows, "e", *keys, *(named(sql(count), name) for name, count in counts.items() if count))
+    each.where(every([sql("patient IS NOT NULL"), wanted]), copy=False).group_by(*map(column, keys), copy=False)
+    totals = {name: f"CAST(COALESCE(SUM({name}), 0) AS BIGINT)" if count else "0" for name, count in counts.items()}
+    totals["n_patients"] = "COUNT(DISTINCT patient)" if "source_code" in labels else "COUNT(*)"
+    query = over(each, "e", *_as_text(labels), *(named(sql(total), name) for name, total in totals.items()))
     if "source_code" in labels:
         groups = ([label for label in labels if label != "source_code"], ["source_code"])
         sets = [exp.tuple_(*(column(label, "e") for label in group)) for group in groups]

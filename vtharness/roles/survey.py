@@ -52,6 +52,7 @@ class Survey(Contract):
 class Surveyor:
     def __init__(self, engine: Engine, bindings: Mapping[str, Binding], memo: Memo) -> None:
         self._engine, self._bindings, self._memo = engine, bindings, memo
+        self._lacking: dict[tuple[str, ...], str | None] = {}
 
     def involved(self, name: str) -> dict[str, Binding]:
         lookup = self._bindings[name].lookup
@@ -125,7 +126,9 @@ class Surveyor:
         )
 
     def _lacks(self, name: str, fields: Sequence[str]) -> str | None:
-        return missing_from(compile_binding(self._bindings[name], fields), self._engine.columns)
+        if (key := (name, *fields)) not in self._lacking:
+            self._lacking[key] = missing_from(compile_binding(self._bindings[name], fields), self._engine.columns)
+        return self._lacking[key]
 
     def _missing(self, search: Search) -> str | None:
         binding = self._bindings[search.binding]

@@ -72,9 +72,10 @@ class Site:
         for name in self.schema.keys() - self.absent:
             columns = [one for one in self.schema[name].split() if f"{name}.{one}" not in self.absent]
             stored[name] = (columns, [[row.get(one) for one in columns] for row in self.tables.get(name, [])])
+        self.source = self.engine(stored, folder / "source")
         return Study.run(
             folder / "protocol.md",
-            source=self.engine(stored, folder / "source"),
+            source=self.source,
             out=folder / "study",
             skills=self.skills,
             accept_defaults=accept_defaults,

@@ -60,8 +60,12 @@ class Store:
         return self.load({name: _from_rows(*table) for name, table in tables.items()})
 
     def copy_of(self, folder):
-        paths = [path for path in sorted(Path(folder).rglob("*")) if re.search(r"\.(csv|csv\.gz|parquet)$", path.name)]
-        return self.load({path.name.partition(".")[0].lower(): _from_file(path) for path in paths})
+        return self.load(typed_files(folder))
+
+
+def typed_files(folder):
+    paths = [path for path in sorted(Path(folder).rglob("*")) if re.search(r"\.(csv|csv\.gz|parquet)$", path.name)]
+    return {path.name.partition(".")[0].lower(): _from_file(path) for path in paths}
 
 
 def _from_rows(columns, rows):

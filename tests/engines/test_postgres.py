@@ -10,7 +10,7 @@ from datetime import datetime
 import pyarrow as pa
 import pytest
 from engines.postgres_server import PASSWORD
-from studies import Site
+from studies import Site, contents, products
 
 from vtharness import sources
 from vtharness.cli.main import main
@@ -124,6 +124,7 @@ def test_a_fingerprint_changes_with_the_columns_and_not_the_rows(server):
 
 NOON = datetime(2024, 1, 31, 12)
 WRITTEN = ("2024-01-31T12:00Z", "20240131 12:00", "31 Jan 2024 12:00 PM", "January 31, 2024 12:00", "31jan2024 12:00")
+WRITTEN += ("2024.01.31 12:00:00", "2024/1/31 12:00:00 pm", "31-JAN-2024 12:00")
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 
 
@@ -171,6 +172,7 @@ def test_an_infinite_time_stays_later_or_earlier_than_any_other(opened):
     ("field", "cell", "shape"),
     [
         *(("time", "01/02/2024", "99/99/9999"), ("time", "now", "aaa"), ("time", "31-Jan-24", "99-aaa-99")),
+        ("time", "2023-02-29", "9999-99-99"),
         *(("value", "Zoë 12", "aaa 99"), ("value", "1,250", "9,999")),
     ],
 )
@@ -243,10 +245,6 @@ def run(site, url, study):
     return ["run", str(site.protocol), "--source", url, "--skills", str(site.pack), "--out", str(study)]
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def test_a_study_is_that_of_the_files_and_never_holds_the_password(server, site, tmp_path, capsys, monkeypatch):
     url, study = server.copy_of(site.source), tmp_path / "study"
     sessions = []
@@ -254,7 +252,7 @@ def test_a_study_is_that_of_the_files_and_never_holds_the_password(server, site,
     assert main(run(site, url, study)) == 0
     assert len(sessions) == 1, "a second session is a second snapshot"
     assert main(run(site, str(site.source), tmp_path / "files")) == 0
-    assert Study(study).revision.hashes == Study(tmp_path / "files").revision.hashes
+    assert products(Study(study)) == products(Study(tmp_path / "files")) != {}
 
     monkeypatch.delenv("PGPASSWORD", raising=False)
     assert main(["explain", str(study), "X2"]) == 2

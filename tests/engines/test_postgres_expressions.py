@@ -8,6 +8,7 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sqlglot import exp
 
 from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.fragments import ALLOWED
@@ -15,6 +16,7 @@ from vtharness.compiler.sql import named, select, sql
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import InputError
 from vtharness.sources import connect
+from vtharness.sources.postgres_sql import translated
 
 _random = Random(1)
 COLUMNS = {
@@ -171,6 +173,25 @@ def test_rows_come_in_the_same_order(engines, order):
     query = select(named(sql("name"), "said")).from_(rows_of(name="word").subquery("r"))
     query.set("order", sql(f"SELECT 1 ORDER BY {order}").args["order"])
     assert engines[1].query(query) == engines[0].query(query)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "e.patient IN (SELECT patient FROM known WHERE value > 2)",
+        "NOT e.patient IN (SELECT patient FROM known WHERE value > 2)",
+        "EXISTS (SELECT 1 FROM known AS o WHERE o.patient = e.patient AND e.value = o.value)",
+        "EXISTS (SELECT 1 FROM known AS o WHERE o.patient = e.patient AND o.value > e.value AND o.name < 'b')",
+        "NOT EXISTS (SELECT 1 FROM known AS o WHERE o.patient = e.patient AND e.value > 1)",
+    ],
+)
+def test_a_subquery_that_would_run_for_each_row_is_a_join_with_the_same_result(engines, test):
+    rows = rows_of(source_row="id", patient="whole", value="number", name="word")
+    known = "SELECT * FROM every_row WHERE patient > 0 AND LENGTH(name) < 4"
+    query = sql(f"WITH every_row AS ($rows), known AS ({known}) SELECT *, {test} AS met FROM every_row AS e", rows=rows)
+    assert_same(engines, query)
+    assert set(engines[1].query(query)["met"].to_pylist()) >= {True, False}
+    assert not any(one.find(exp.Table) for one in translated(query).find_all(exp.In, exp.Exists))
 
 
 def test_inputs_come_back_as_they_went_under_names_of_any_length(engines):

@@ -50,9 +50,7 @@ def started(site, analysis, **options):
     """The site's helper writes the tables, and the contract is run on them."""
     folder = site.start(accept_defaults=True).path.parent
     (folder / "protocol.yaml").write_text(json.dumps(contract(analysis)))
-    return Study.run(
-        folder / "protocol.yaml", source=folder / "source", out=folder / "own", skills=site.skills, **options
-    )
+    return Study.run(folder / "protocol.yaml", source=site.source, out=folder / "own", skills=site.skills, **options)
 
 
 def values(study):

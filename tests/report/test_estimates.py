@@ -179,7 +179,7 @@ def test_one_arm_is_followed_and_compared_with_nothing(tiny):
     two = tiny.run(outcomes=["Death within 30 days"])
     protocol, folder = two.contracts().protocol, two.path.parent
     (folder / "one.yaml").write_text(protocol.model_copy(update={"arms": protocol.arms[:1]}).model_dump_json())
-    study = Study.run(folder / "one.yaml", source=folder / "source", out=folder / "one", skills=tiny.skills)
+    study = Study.run(folder / "one.yaml", source=tiny.source, out=folder / "one", skills=tiny.skills)
     assert study.product("analysis")["event"].to_pylist() == [1, 0] and not study.product("estimates")
     assert "nothing is compared Ended: horizon 1; outcome 1" in " ".join(study.report().split())
     assert "There is one arm, so nothing is compared." in study.write_report().read_text(encoding="utf-8")

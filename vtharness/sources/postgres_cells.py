@@ -37,11 +37,10 @@ _CLOCK = r"(?:(?:[01]?\d|2[0-3]):[0-5]?\d(?::[0-5]?\d(?:\.\d+)?)?|24:00(?::00)?)
 _OFFSET = r"\s*(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)"
 _ISO = rf"^\s*{_DAY}(?:[ T]{_CLOCK}(?:{_OFFSET}| UTC)?)?\s*$"
 _THEN_A_TIME = rf"(?: {_CLOCK}| (?:0?[1-9]|1[0-2]):[0-5]\d(?::[0-5]\d)? [AaPp][Mm])?\s*$"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # The server reads these in one way, whatever its DateStyle.
 _UNAMBIGUOUS = (
-    r"^\s*(?:\d{8}|\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[- ]?MONTH[- ]?\d{4}|MONTH \d\d?, \d{4})".replace(
-        "MONTH", "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-    )
+    rf"^\s*(?:{_DAY}|\d{{8}}|\d{{4}}\.\d\d?\.\d\d?|\d\d?[- ]?{_MONTH}[- ]?\d{{4}}|{_MONTH} \d\d?, \d{{4}})"
     + _THEN_A_TIME
 )
 _YEAR_LAST = r"^\s*(\d\d?)[-./](\d\d?)[-./](\d{4})"

@@ -1,0 +1,72 @@
+"""Each statement of whole studies and of a model's look-ups, on PostgreSQL and on DuckDB with the same typed tables."""
+
+from collections import Counter
+from contextlib import closing
+
+import pyarrow.parquet as pq
+import pytest
+from engines.stores import typed_files
+
+from vtharness import Study, sources
+from vtharness.catalog.boundary import Boundary
+from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.selection import Shown
+from vtharness.sources.postgres import PostgresEngine
+from vtharness.study.workspace import Workspace
+from vtharness.synth.tutorial import write_tutorial
+
+pytestmark = pytest.mark.slow
+
+
+def counted(table):
+    return Counter(tuple(row.values()) for row in table.to_pylist())
+
+
+@pytest.fixture(scope="module")
+def tutorial(started, tmp_path_factory):
+    """Its protocol, and its tables as Parquet and on the server."""
+    protocol, claims = write_tutorial(tmp_path_factory.mktemp("tutorial"))
+    folder = tmp_path_factory.mktemp("typed")
+    for name, rows in typed_files(claims).items():
+        pq.write_table(rows, folder / f"{name}.parquet")
+    return protocol, folder, started("postgres").copy_of(folder)
+
+
+@pytest.fixture
+def compared(tutorial, monkeypatch):
+    """The statements that ran, each of which gave DuckDB's rows and types."""
+    ran, on_the_server = [], PostgresEngine.query
+
+    def query(self, tree, inputs={}):  # noqa: B006
+        found, expected = on_the_server(self, tree, inputs), duck.query(tree, inputs)
+        assert found.schema == expected.schema, tree.sql()[-500:]
+        assert counted(found) == counted(expected), tree.sql()[-500:]
+        ran.append(found.column_names)
+        return found
+
+    monkeypatch.setattr(PostgresEngine, "query", query)
+    with closing(sources.connect(tutorial[1])) as duck:
+        yield ran
+
+
+def test_outcomes_generated_covariates_variants_and_explain(tutorial, compared, tmp_path):
+    protocol, _, url = tutorial
+    study = Study.run(protocol, source=url, out=tmp_path / "study", accept_defaults=True)
+    assert len(study.product("estimates"))
+    study.explain(study.product("cohort_index")["patient_id"][0].as_py())
+    assert {"left_out", "covariate", "verdict", "n_rows"} < {name for names in compared for name in names}
+
+
+def test_the_look_ups_of_a_model(tutorial, compared, tmp_path):
+    with closing(sources.connect(tutorial[2])) as engine, Workspace(tmp_path / "none") as workspace:
+        boundary = Boundary(engine, load_library(["omop"]), workspace)
+        told = [
+            boundary.overview("drug exposure", Shown(), 9_000, ("person", "person_id")),
+            boundary.describe("drug_exposure", Shown(), ("person", "person_id")),
+            boundary.join("drug_exposure", "person_id", "person", "person_id"),
+            boundary.values("person", "gender_concept_id"),
+            boundary.values("concept", "concept_name", "stroke infarction"),
+            *boundary.entries(["concept"], ["clopidogrel"]),
+        ]
+    assert "clopidogrel" in " ".join(told).lower()
+    assert len(compared) > 10

@@ -4,3 +4,5 @@ SET preserve_insertion_order = false;
 SET disabled_optimizers = 'join_order,build_side_probe_side,join_filter_pushdown,statistics_propagation,in_clause';
 -- A larger file, written in about half the time.
 SET force_compression = 'uncompressed';
+-- Buffers that are used again cost less than fresh memory.
+SET memory_limit = (200 * current_setting('threads')) || 'MB';

@@ -209,6 +209,17 @@ def rows(study, product, columns):
     return list(zip(*(table[column].to_pylist() for column in columns.split()), strict=True))
 
 
+def assert_the_report_counts_the_products(study):
+    """The two are computed apart."""
+    steps = list(enumerate(study.revision.state.results.steps))
+    remaining = {(place, arm, count) for place, step in steps for arm, count in step.remaining.items()}
+    assert remaining == set(rows(study, "attrition", "step arm n_remaining"))
+    counts = {
+        (one.criterion_id, arm, one.met[arm], one.unknown[arm], one.passed[arm]) for _, one in steps for arm in one.met
+    }
+    assert counts == set(rows(study, "criterion_counts", "criterion_id arm n_met n_unknown n_passed"))
+
+
 def cohort(study):
     """{patient: (arm, time zero)}"""
     found = rows(study, "cohort_index", "patient_id arm index_time")

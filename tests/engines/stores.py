@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 # Each module has `started(folder)`, a context manager that gives a `Store`, or skips if it cannot.
 ENGINES = {
     "csv": None,
+    "duckdb": "engines.duckdb_file",
     "sqlite": "engines.sqlite_file",
     "postgres": "engines.postgres_server",
     "spark": "engines.spark_server",

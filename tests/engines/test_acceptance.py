@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from tiny import rows
+from tiny import assert_the_report_counts_the_products, rows
 
 from vtharness.study.study import Study
 
@@ -30,3 +30,4 @@ def test_all_five_products_are_exact(case, sample, tmp_path):
     for product in PRODUCTS:
         header, *expected = csv.reader((case / "expected" / f"{product}.csv").read_text("utf-8").splitlines())
         assert as_text(rows(study, product, " ".join(header))) == as_text(expected), product
+    assert_the_report_counts_the_products(study)

@@ -42,6 +42,7 @@ def dated(first, second):
         CLEAN.replace("\n8,", "\n8.0,"),
         dated("25/03/2021 10:15", "02/04/2021 23:00"),
         dated("3/25/2021 10:15 AM", "4/2/2021 11:00 PM"),
+        dated("2021-03-25 10:15 am", "2021/04/02 11:00:00 PM"),
         dated("25 Mar 2021 10:15", "2 April 2021 23:00"),
         dated("2021-03-25T10:15:00Z", "2021-04-02T23:00:00-05:00"),
         dated("25-MAR-2021 10:15:00", "2021/04/02 23:00"),
@@ -52,7 +53,7 @@ def dated(first, second):
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         ("Résultats\n" + CLEAN + ",,µ,\n").encode("cp1252"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
     (tmp_path / "labs.csv").write_bytes(text if isinstance(text, bytes) else text.encode())

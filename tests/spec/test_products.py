@@ -1,9 +1,10 @@
 """The five products."""
 
 from collections import Counter
+from itertools import combinations
 
 import duckdb
-from tiny import F, T, U, flags, rows
+from tiny import F, T, U, assert_the_report_counts_the_products, flags, rows
 
 COLUMNS = {
     "cohort_index": "patient_id arm index_time",
@@ -30,6 +31,7 @@ def assert_stored(study):
     assert types["cohort_index"]["index_time"] == "TIMESTAMP"
     assert types["criterion_flags"]["met"] == types["criterion_flags"]["passed"] == "BOOLEAN"
     assert types["eligibility"]["eligible"] == "BOOLEAN"
+    assert_the_report_counts_the_products(study)
 
 
 def test_the_five_products(tiny):
@@ -128,3 +130,23 @@ def test_70_criteria_work_like_7(tiny):
     for step, criterion, count in rows(study, "attrition", "step criterion_id n_remaining"):
         remaining[step, criterion] += count
     assert remaining == {(0, None): 71} | {(step, f"I{step}"): 71 - step for step in steps}
+
+
+def test_a_hash_changes_with_its_product_and_only_then(tiny):
+    tiny.enrol(4)
+    tiny.add(people="patient | born\n1 | 1950-01-01\n2 | 1950-01-01\n3 | 2010-01-01\n4 |")
+    study = tiny.run(include=["Aged 18 or older"], exclude=["Aged over 100"])
+
+    def state():
+        hashes = study.revision.state.results.hashes
+        return {name: (hashes[name], product(study, name)) for name in COLUMNS}
+
+    states = [state()]
+    for subject, text in (("E1", "Aged over 99"), ("E1", "Aged under 18"), ("I1", "Aged under 18")):
+        study.revise(subject, text)
+        study.answer({one.id: one.default for one in study.questions()})
+        states.append(state())
+    for name in COLUMNS:
+        for one, other in combinations(states, 2):
+            assert (one[name][0] == other[name][0]) == (one[name][1] == other[name][1]), name
+    assert len({one["criterion_flags"][0] for one in states}) == 3

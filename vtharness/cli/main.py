@@ -14,6 +14,7 @@ from typing import NoReturn
 from vtharness.cli import benchmark, serving
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.resources import OUT_OF_MEMORY
 from vtharness.report.text import printable
 
 
@@ -217,6 +218,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # DuckDB turns Ctrl-C into an error of its own.
         if isinstance(error, KeyboardInterrupt) or error.args == ("Query interrupted",):
             _say("Stopped. The last revision is unchanged.")
+            return 1
+        if type(error).__name__ == "OutOfMemoryException":
+            _say(f"Error: {OUT_OF_MEMORY}")
             return 1
         if os.environ.get("VTHARNESS_DEBUG"):
             raise

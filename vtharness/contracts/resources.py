@@ -6,6 +6,8 @@ from typing import Any
 
 from vtharness.contracts.errors import InputError
 
+OUT_OF_MEMORY = "A query ran out of memory, or of disk to spill to. Raise --memory-limit, or lower --threads."
+
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([MGT])(i?)B?", re.IGNORECASE)
 _LEAST_BYTES = 100e6
 

@@ -11,6 +11,7 @@ UNREADABLE = "unreadable cell"
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
+_TWELVE_HOURS = [day + time for day in ("%Y-%m-%d", "%Y/%m/%d") for time in _TIMES_OF_DAY if "%p" in time]
 _UNAMBIGUOUS = ("%Y%m%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y")
 _ORDERED = {
     None: (),
@@ -24,8 +25,11 @@ CREATE MACRO is_blank(cell) AS cell IS NULL
 CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
     '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
 CREATE MACRO read_time(cell, place, formats) AS coalesce(
-    CASE WHEN cell LIKE '____-__-__%' THEN try_cast(cell AS TIMESTAMP) END,
-    CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN try_cast(cell AS TIMESTAMP) END,
+    CASE WHEN cell LIKE '____-__-__' OR cell LIKE '____-__-__ __:__:__' THEN try_cast(cell AS TIMESTAMP) END,
+    -- A cast would take PM for the name of a zone, and drop it.
+    CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN CASE
+        WHEN regexp_matches(cell, '(?i)\d\s*[ap]\.?m\b') THEN try_strptime(trim(cell), {_TWELVE_HOURS})
+        ELSE try_cast(cell AS TIMESTAMP) END END,
     CASE WHEN regexp_matches(cell, '\d{{8}}|[^\d:]\d{{4}}(\s|$)|^\s*\d{{4}}\.')
         THEN CAST(try_strptime(trim(cell), formats) AS TIMESTAMP) END,
     refuse(cell, 'time', place));

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import duckdb
 
 from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.resources import OUT_OF_MEMORY
 
 T = TypeVar("T")
 
@@ -45,6 +46,8 @@ def without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessEr
         return InputError(f"{where} mixes kinds of line ending, or has a stray quote. Save it again as CSV.")
     if line:
         return InputError(f"{where} is not well-formed CSV{at}: a row has too few or too many cells, or an open quote.")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return VtharnessError(OUT_OF_MEMORY)
     if isinstance(error, duckdb.ConversionException):
         return InputError("A cell does not have the type that a skill's expression or join needs. Add a CAST there.")
     if isinstance(error, duckdb.BinderException | duckdb.NotImplementedException):

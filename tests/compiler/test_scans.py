@@ -1,0 +1,81 @@
+"""What makes a scan fast changes no result: integer ids, the days that can matter, and who has no row at all."""
+
+from contextlib import closing
+from datetime import date, datetime, timedelta
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from vtharness.compiler.flags import absent_column, compile_absent, compile_flags
+from vtharness.compiler.reach import Reach
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.grounding import Selector
+from vtharness.contracts.plans import CriterionPlan, Feed, Supply
+from vtharness.contracts.rules import Events, Exists
+from vtharness.contracts.time import BEFORE, Bound, Duration, Window
+from vtharness.sources import connect
+
+ZERO = datetime(2020, 6, 1)
+BINDINGS = {
+    "rows": Binding(
+        kind="measurement", table="chart", clock="date", fields={"patient": "who", "time": "day", "code": "id"}
+    )
+}
+MEMBERS = {"base_cohort": pa.table({"patient": [1, 2, 3, 4], "index_time": [ZERO] * 4})}
+
+
+def having(*codes, window=BEFORE):
+    concept = Concept(domain="measurement", name="it")
+    supply = Supply(concept=concept, feeds=(Feed(binding="rows", selector=Selector(values={"code": codes})),))
+    rule = Exists(events=Events(concepts=(concept,), window=window))
+    return {"I1": CriterionPlan(id="I1", text="", rule=rule, if_unknown="fail", supplies=(supply,))}
+
+
+@pytest.fixture
+def source(tmp_path):
+    days = [date(2020, 1, 1), date(2020, 1, 1), date(2021, 1, 1), date(2020, 1, 1)]
+    chart = pa.table({"who": [1, 2, 3, 9], "day": days, "id": pa.array([7, -8, 7, 7], pa.int16())})
+    pq.write_table(chart, tmp_path / "chart.parquet")
+    with closing(connect(tmp_path)) as engine:
+        yield engine
+
+
+def patients(rows, label):
+    return sorted(row["patient"] for row in rows.to_pylist() if row[label])
+
+
+@pytest.mark.parametrize(
+    ("codes", "expected"),
+    [
+        (("7",), [1]),
+        (("-8", "3000000000"), [2]),
+        (("007", "-8"), [2]),
+        (("7.0", "+7", " 7"), []),
+        (("7", "K74", "9" * 19), [1]),
+    ],
+)
+def test_an_integer_id_matches_only_its_own_spelling(source, codes, expected):
+    assert patients(source.query(compile_flags(having(*codes), BINDINGS, "date"), MEMBERS), "I1") == expected
+
+
+def test_both_ways_find_who_has_no_row_on_any_day(source):
+    in_the_scan = source.query(compile_flags(having("7"), BINDINGS, "date", ["rows"]), MEMBERS)
+    assert patients(in_the_scan, absent_column("rows")) == [4]
+    assert source.query(compile_absent(BINDINGS["rows"]), MEMBERS).to_pylist() == [{"n_patients": 1}]
+
+
+@pytest.mark.parametrize(("unit", "most"), [("hours", 48), ("months", 2400), ("years", 200)])
+def test_a_scan_reaches_every_calendar_offset(unit, most):
+    shifted = f"CAST(zero + n * INTERVAL 1 {unit} AS DATE) - CAST(zero AS DATE)"
+    found = duckdb.execute(
+        f"SELECT n, min({shifted}), max({shifted}) FROM range(-?, ? + 1) AS _(n), "
+        "range(?::TIMESTAMP, ?::TIMESTAMP, INTERVAL 125 HOUR) AS __(zero) GROUP BY n",
+        [most, most, ZERO, ZERO + timedelta(days=1461)],
+    ).fetchall()
+    for amount, nearest, furthest in found:
+        bound = Bound(offset=Duration(amount=amount, unit=unit), inclusive=True)
+        reach = Reach.of(Window(start=bound, end=bound))
+        assert reach.first <= nearest <= furthest <= reach.last, amount

@@ -60,7 +60,8 @@ class Spark(Store):
 
     def __init__(self, session, port, token, folder):
         self.session, self.port, self.token, self._folder = session, port, token, folder
-        self._loaded = 0
+        self._loaded, self._loader = 0, session.newSession()
+        self._loader.conf.set("spark.sql.variable.substitute", "false")
 
     def address(self, *databases):
         """Only for the name localhost will pyspark send a token without TLS."""
@@ -74,7 +75,7 @@ class Spark(Store):
 
         self._loaded += 1
         database = f"site_{self._loaded}"
-        self.session.sql(f"CREATE DATABASE {database}")
+        self._loader.sql(f"CREATE DATABASE {database}")
         self.files_of(database).mkdir()
         for name, rows in tables.items():
             path = self.files_of(database) / f"{name}.parquet"
@@ -82,7 +83,7 @@ class Spark(Store):
             pq.write_table(rows, path)
             fields = from_arrow_schema(rows.schema, prefer_timestamp_ntz=True)
             columns = ", ".join(f"`{one.name.replace('`', '``')}` {one.dataType.simpleString()}" for one in fields)
-            self.session.sql(f"CREATE TABLE {database}.`{name}` ({columns}) USING parquet LOCATION '{path}'")
+            self._loader.sql(f"CREATE TABLE {database}.`{name}` ({columns}) USING parquet LOCATION '{path}'")
         return database
 
     def load(self, tables):

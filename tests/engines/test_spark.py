@@ -173,11 +173,6 @@ def test_a_token_comes_from_the_address_or_the_environment(spark, monkeypatch):
     assert read(sources.locate(address), "people", patient="id") == {"patient": [1]}
 
 
-def running_tasks(spark):
-    executors = spark.session.sparkContext._jsc.sc().statusTracker().getExecutorInfos()
-    return sum(one.numRunningTasks() for one in executors)
-
-
 def wait_until(holds):
     deadline = time.monotonic() + 120
     while not holds():
@@ -188,7 +183,15 @@ def wait_until(holds):
 def is_in_the_endless_job(spark):
     tracker = spark.session.sparkContext.statusTracker()
     stages = map(tracker.getStageInfo, tracker.getActiveStageIds())
-    return any(stage and stage.numTasks == TASKS for stage in stages) and running_tasks(spark)
+    return any(stage and stage.numTasks == TASKS for stage in stages)
+
+
+def wait_for_the_only_core(spark):
+    """No other job can run while a task of the endless one does."""
+    other = threading.Thread(target=spark.session.range(1).count, daemon=True)
+    other.start()
+    wait_until(lambda: not other.is_alive())
+    wait_until(lambda: not is_in_the_endless_job(spark))
 
 
 @slow
@@ -218,7 +221,7 @@ def test_a_stopped_statement_ends_on_the_server(spark, is_remote, stop):
     finally:
         signal.signal(signal.SIGINT, handler)
     assert has_begun.is_set()
-    wait_until(lambda: not running_tasks(spark))
+    wait_for_the_only_core(spark)
 
 
 @contextmanager
@@ -280,7 +283,7 @@ def test_a_command_keeps_the_token_out_and_the_study_whole_when_it_is_stopped(sp
             said = process.communicate()[1]
         assert said.splitlines()[-1] == "Stopped. The last revision is unchanged."
         assert "Warning" not in said
-        wait_until(lambda: not running_tasks(spark))
+        wait_for_the_only_core(spark)
 
         threading.Thread(target=lambda: (wait_until(lambda: is_in_the_endless_job(spark)), cut())).start()
         try:

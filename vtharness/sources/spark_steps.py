@@ -7,6 +7,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from vtharness.contracts.marks import SOURCE_TABLE
+from vtharness.sources.kinds import Outputs, infer
 
 INPUT = "vtharness_input_"
 """Before the name of an input, this makes that of its temporary view."""
@@ -31,29 +32,26 @@ def share_steps(query: exp.Query) -> None:
 
     With that shuffle by patient, the joins, groups and windows that follow need none of their own.
     """
-    steps = {step.alias: step for step in query.ctes}
     uses = Counter(table.name for table in query.find_all(exp.Table) if SOURCE_TABLE not in table.meta)
-    for name, step in steps.items():
-        if uses[name] > 1 and step.args.get("materialized") is not False:
-            shared = exp.select("*").from_(step.this.subquery("shared", copy=False), copy=False)
-            shared.where(exp.LT(this=exp.Rand(), expression=exp.Literal.number(2)), copy=False)
-            if _has_key(shared, steps):
-                shared.set("distribute", exp.Distribute(expressions=[exp.column(_KEY)]))
-            step.set("this", shared)
+    outputs: dict[str, Outputs] = {}
+    for step in query.ctes:
+        outputs[step.alias] = infer(step.this, outputs)
+        if uses[step.alias] > 1 and step.args.get("materialized") is not False:
+            step.set("this", _shared(step, [name for name, _ in outputs[step.alias]]))
     for step in query.find_all(exp.CTE):
         step.set("materialized", None)
 
 
-def _has_key(rows: exp.Expr, steps: Mapping[str, exp.CTE]) -> bool:
-    if isinstance(rows, exp.Table):
-        return SOURCE_TABLE not in rows.meta and rows.name in steps and _has_key(steps[rows.name].this, steps)
-    if isinstance(rows, exp.Subquery | exp.Union):
-        return _has_key(rows.this, steps)
-    if not isinstance(rows, exp.Select):
-        return False
-    first = rows.args.get("from_")
-    passes_all = first and any(one.is_star and one.text("table") in ("", first.alias_or_name) for one in rows.selects)
-    return _KEY in rows.named_selects or bool(first and passes_all and _has_key(first.this, steps))
+def _shared(step: exp.CTE, columns: list[str]) -> exp.Select:
+    rows, key = exp.select("*").from_(step.this.subquery("shared", copy=False), copy=False), exp.column(_KEY)
+    rows.where(exp.LT(this=exp.Rand(), expression=exp.Literal.number(2)), copy=False)
+    if _KEY in columns:
+        rows.set("distribute", exp.Distribute(expressions=[key]))
+    if step.args.get("materialized") and columns[:1] == [_KEY]:
+        # Spark drops a shuffle by the key of the join before it, and would then repeat that join for each use.
+        disguised = exp.Greatest(this=key.copy(), expressions=[key.copy()]).as_(_KEY)
+        rows.set("expressions", [disguised, exp.Star(except_=[key.copy()])])
+    return rows
 
 
 def as_exists(query: exp.Query) -> None:

@@ -12,6 +12,8 @@ from tiny import ARMS, FIRST_USE, Tiny, protocol
 
 from vtharness.cli.main import main
 from vtharness.compiler.products import PRODUCTS
+from vtharness.compiler.standalone import compile_standalone
+from vtharness.sources.dialects import DIALECTS
 
 ODD = r"O'Hara \ */ /* -- ; $$ ${env:HOME} `x` é\gset"
 ODD_ARM = "O'Hara\\é"
@@ -161,6 +163,24 @@ def test_psql_takes_no_text_for_a_command(site, studies, started):
     rows = expected(study, "eligibility")
     wanted = [f"{patient},{arm},{'ft'[eligible]},{failed or ''}" for patient, arm, eligible, failed in rows]
     assert (sorted(done.stdout.decode().splitlines()), done.stderr) == (sorted(wanted), b"")
+
+
+def test_a_table_may_have_the_name_of_a_step_and_a_study_may_have_no_criterion(site, studies):
+    study = studies("at an event")
+    contracts, db = study.contracts(), stored(site, InDuckDB())
+    db.execute("CREATE VIEW entrants AS FROM labs")
+    moved = contracts.grounding.bindings["labs"].model_copy(update={"table": "entrants"})
+    grounding = contracts.grounding.model_copy(update={"bindings": contracts.grounding.bindings | {"labs": moved}})
+
+    def found(product, **changed):
+        query = compile_standalone(contracts.model_copy(update=changed), product)
+        return db.execute(DIALECTS["duckdb"].written(query)).fetchall()
+
+    assert Counter(found("criterion_flags", grounding=grounding)) == expected(study, "criterion_flags")
+    bare = contracts.eligibility.model_copy(update={"criteria": ()})
+    assert Counter(found("attrition", eligibility=bare)) == Counter(
+        row for row in expected(study, "attrition") if not row[0]
+    )
 
 
 def test_the_command_needs_no_source_and_says_what_the_script_is(studies, capsys):

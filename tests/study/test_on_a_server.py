@@ -79,7 +79,7 @@ def test_a_replay_says_that_the_data_has_changed(server, own_site):
     study = server.run()
     study.replay()
     own_site.add_drug("X3", "2021-04-01", "Heparin 5000 units")
-    with pytest.raises(VtharnessError, match=r"cohort_index.* The data on the server has changed since it was read at"):
+    with pytest.raises(VtharnessError, match=r"cohort_index.* The data has changed since it was read from the server"):
         study.replay()
 
 

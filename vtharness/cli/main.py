@@ -145,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
     command("undo", "restore the revision before the last change", changes=True)
     command("approve", "sign the current revision").add_argument("--by", required=True, metavar="NAME")
     replay = command("replay", "rebuild the products from the stored contracts, and verify their hashes")
-    replay.add_argument("--source", metavar="PATH", help="where the source is now, if it has moved")
+    replay.add_argument("--source", metavar="PATH_OR_URL", help="where the source is now, if it has moved")
     command("explain", "show the source rows that decided each criterion for one patient").add_argument(
         "patient", metavar="PATIENT_ID"
     )

@@ -44,7 +44,7 @@ def _cause(manifest: Manifest, moved: list[str]) -> str:
     culprit = "The data" if manifest.versions["compiler"] == str(VERSION) else "Either the compiler or the data"
     also = f" So have the columns or the place of {', '.join(moved)}." if moved else ""
     since = reads.moment(manifest.reads[0].at)
-    return f" {culprit} on the server has changed since it was read at {since}.{also} {reads.REFRESH}"
+    return f" {culprit} has changed since it was read from the server at {since}.{also} {reads.REFRESH}"
 
 
 def _rebuilt(

@@ -33,12 +33,14 @@ class Watched:
         return rows
 
     def columns(self, table: str) -> frozenset[str] | None:
+        found = self._engine.columns(table)
         self._asked.add(table.casefold())
-        return self._engine.columns(table)
+        return found
 
     def fingerprint(self, table: str) -> str:
+        found = self._engine.fingerprint(table)
         self._asked.add(table.casefold())
-        return self._engine.fingerprint(table)
+        return found
 
     def rereads_cheaply(self) -> bool:
         return self._engine.rereads_cheaply()

@@ -94,7 +94,7 @@ def listed_fields(selectors: Collection[Selector]) -> set[str]:
     lists += [(test.cell, tuple(map(str, test.ids))) for test in tests if isinstance(test, IdTest)]
     worded = {name for name, ids in lists if not are_whole(ids)}
     worded |= {"code" for selector in selectors if selector.prefixes}
-    return {name for name, _ in lists} - worded
+    return {str(name) for name, _ in lists} - worded
 
 
 def sieve(selectors: Collection[Selector], alias: str | None = None) -> exp.Expr:

@@ -1,6 +1,6 @@
 """Runs plans on the source, unless their results are already known by key."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 import pyarrow as pa
@@ -96,12 +96,9 @@ class Computer:
         if not pending:
             return
         labels = {key: f"{plan.id}v{place}" for place, (key, plan) in enumerate(pending.items())}
-        absent = {
-            name: self.workspace.recall(self._absent_key(cohort, name))
-            for plan in pending.values()
-            for name in plan.bindings
-        }
-        uncounted = [name for name, count in absent.items() if count is None]
+        read = dict.fromkeys(name for plan in pending.values() for name in plan.bindings)
+        absent = self._known_absent(cohort, cohort_plan, read)
+        uncounted = [name for name in read if name not in absent]
         in_the_scan = [] if self._engine.rereads_cheaply() else uncounted
         rules = {labels[key]: plan for key, plan in pending.items()}
         query = compile_flags(rules, self._bindings, cohort_plan.clock, in_the_scan)
@@ -115,12 +112,19 @@ class Computer:
             return sum(chunk.true_count for chunk in rows[name].chunks) if name in rows.column_names else 0
 
         for name in uncounted:
-            absent[name] = str(total(absent_column(name)) if in_the_scan else self._count_absent(cohort, name))
+            absent[name] = total(absent_column(name)) if in_the_scan else self._count_absent(cohort, name)
             self.workspace.remember(self._absent_key(cohort, name), str(absent[name]))
         for key, plan in pending.items():
-            counts = {name: count for name in plan.bindings if (count := int(absent[name] or 0))}
+            counts = {name: absent[name] for name in plan.bindings if absent[name]}
             notes = FlagNotes(absent=counts, date_only=total(date_only_column(labels[key])))
             self.workspace.remember(key, notes.model_dump_json())
+
+    def _known_absent(self, cohort: str, plan: CohortPlan, bindings: Iterable[str]) -> dict[str, int]:
+        """By binding: members with no row at all in it. Each has one where all arms come from."""
+        counts = {name: self.workspace.recall(self._absent_key(cohort, name)) for name in bindings}
+        of_arms = {feed.binding for arm in plan.arms for feed in plan.feeds_of(arm.events)}
+        known = {name: int(count) for name, count in counts.items() if count}
+        return known | dict.fromkeys(of_arms, 0) if len(of_arms) == 1 else known
 
     def _absent_key(self, cohort: str, binding: str) -> str:
         return digest("absent", cohort, self._inputs_of([binding]))

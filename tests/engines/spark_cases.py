@@ -7,9 +7,10 @@ from math import inf, nan
 import pyarrow as pa
 from sqlglot import exp
 
+from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.fragments import parse_fragment
 from vtharness.compiler.sql import named, select, sql
-from vtharness.contracts.bindings import DateStyle
+from vtharness.contracts.bindings import Binding, DateStyle
 from vtharness.contracts.marks import IDENTIFIER, SOURCE_TABLE
 
 _TIMES = [
@@ -38,7 +39,7 @@ CELLS = pa.table(
         "day": [time and time.date() for time in _TIMES],
         "other day": [date(2020, 2, 29)] * 8,
         "instant": [time.replace(tzinfo=UTC) if time and time.year > 1900 else None for time in _TIMES],
-        "words": ["a\\b%", "\xa0Straße ", "ΟΔΟΣ İ", "it's ${x} {y} :z ?", "a.b.c\n", "", "x1 é😀 x22\r", None],
+        "words": ["a\\b%", "\xa0Straße ", "ΟΔΟΣ İ", "it's ${x} {y} :z ?", "a. b..c\n", "", "x1 é😀 x22\r", None],
         "digits": ["007", " 2.5 ", "-1e2", "NA", "12.0", "", ".5", None],
         "counts": ["01", "2", "3", " 7", "100", "-3", "0", None],
         "commas": ["1,25", "1,234", "7", "0,5", "NULL", "-2,0", "3", None],
@@ -46,7 +47,16 @@ CELLS = pa.table(
             *("2020-01-31T10:00:00+02:00", "2020/1/2 3:04", "20240131", "31 JAN 2024 1:05 PM", "Jan 31, 2024"),
             *("31-Jan-2024 10:11:12.5", "1500-02-28", "N/A"),
         ],
-        "slashed": ["01/02/2024", "13/02/2024 10:00", "1.3.2024", "2 March 2024", "2024.03.04", "", "05Jun2024", None],
+        "slashed": [
+            "01/02/2024",
+            "13/02/2024 10:00",
+            "1.3.2024",
+            "2 March 2024",
+            "2024.03.04",
+            "2020-01-01 1:00 PM",
+            "05Jun2024",
+            None,
+        ],
     }
 )
 
@@ -110,6 +120,50 @@ def over_cells(fragments, dates=None, templates=None):
     columns |= {template: sql(template, x=tree(fragment)) for template, fragment in (templates or {}).items()}
     columns["an id"] = tree("CAST(digits AS TEXT)")
     columns["an id"].meta[IDENTIFIER] = True
+    return list(columns), select(*(named(one, f"c{place}") for place, one in enumerate(columns.values()))).from_(
+        _cells()
+    )
+
+
+# The shapes of the compiler's statements, over a step that several others read.
+SHAPES = """
+WITH events AS MATERIALIZED (SELECT whole AS patient, yes, number AS value, day AS time FROM source WHERE whole >= 0),
+    runs AS (
+        SELECT *, LAG(time) OVER (PARTITION BY yes ORDER BY time) AS previous,
+            SUM(value) OVER (ORDER BY patient ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
+        FROM events),
+    totals AS (
+        SELECT yes, patient, COUNT(DISTINCT time) FILTER (WHERE value > 0) AS n, BOOL_OR(value > 1) AS some,
+            BOOL_AND(value > 1) AS every, MIN(time) AS first
+        FROM events GROUP BY GROUPING SETS ((yes), (patient), ()) HAVING MAX(value) <> 0)
+SELECT r.*, t.n, t.some, t.every, t.first, latest.time AS latest,
+    NOT r.patient IN (SELECT patient FROM events WHERE yes UNION ALL SELECT 1) AS is_unlisted
+FROM runs AS r LEFT JOIN totals AS t ON t.yes = r.yes
+CROSS JOIN (SELECT DISTINCT time FROM events ORDER BY time DESC LIMIT 1) AS latest
+WHERE r.time < $day OR EXISTS (SELECT 1 FROM events AS o WHERE o.patient = r.patient + 1 AND o.time <> r.time)
+"""
+
+
+def shapes():
+    columns = (
+        named(parse_fragment(one, {"cells": "cells"}, frozenset(), DateStyle()), one)
+        for one in ("whole", "yes", "number", "day")
+    )
+    source = select(*columns).from_(_cells()).subquery("source")
+    tree = sql(SHAPES, day=exp.convert(date(1900, 1, 1)))
+    next(table for table in tree.find_all(exp.Table) if table.name == "source").replace(source)
+    return tree
+
+
+def listed_codes():
+    """A cell that holds a list, in the latest version of its row."""
+    steps = [{"unnest": "words", "separator": ".", "into": "item"}, {"latest": "day", "per": ["big"]}]
+    fields = {"patient": "cells.row", "time": "day", "code": "item"}
+    binding = Binding(kind="diagnosis", table="cells", systems=["ICD10CM"], steps=steps, fields=fields)
+    return compile_binding(binding, fields)
+
+
+def _cells():
     table = exp.table_("cells")
     table.meta[SOURCE_TABLE] = "cells"
-    return list(columns), select(*(named(one, f"c{place}") for place, one in enumerate(columns.values()))).from_(table)
+    return table

@@ -7,7 +7,7 @@ from random import Random
 
 import pyarrow as pa
 import pytest
-from engines.spark_cases import CELLS, FRAGMENTS, TEMPLATES, over_cells
+from engines.spark_cases import CELLS, FRAGMENTS, TEMPLATES, listed_codes, over_cells, shapes
 from sqlglot import exp
 from tiny import Tiny, flags
 
@@ -16,10 +16,10 @@ from vtharness.catalog.probes import rows_of as rows_of_table
 from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.fragments import ALLOWED
 from vtharness.compiler.sql import union_all
-from vtharness.contracts.bindings import Binding, DateStyle
+from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
 from vtharness.sources.spark import SparkEngine
-from vtharness.sources.spark_sql import SETTINGS, spark_sql
+from vtharness.sources.spark_sql import SETTINGS, _Writer, spark_sql
 
 ODD_SETTINGS = {
     "spark.sql.ansi.enabled": "false",
@@ -63,9 +63,11 @@ def differences(names, found, expected):
     )
 
 
-def test_the_cases_hold_every_node_that_a_fragment_may():
-    _, tree = over_cells(FRAGMENTS)
-    assert not ALLOWED - {type(node) for node in tree.walk()}
+def test_the_cases_hold_every_node_that_a_fragment_may_or_that_is_rewritten():
+    trees = over_cells(FRAGMENTS, templates=TEMPLATES)[1], shapes(), listed_codes()
+    methods = (name.removesuffix("_sql") for name in vars(_Writer) if name.endswith("_sql"))
+    rewritten = {*_Writer.TRANSFORMS, *(exp.EXPR_CLASSES[name] for name in methods)}
+    assert not (ALLOWED | rewritten) - {type(node) for tree in trees for node in tree.walk()}
 
 
 @pytest.mark.slow
@@ -114,16 +116,12 @@ def test_rounding_agrees_to_the_last_bit(spark):
 
 
 @pytest.mark.slow
-def test_a_list_in_a_cell_is_split_and_the_latest_version_kept(spark):
-    rows = {"who": [1, 1, 2, 3], "version": [9, 10, 1, None], "codes": ["A", "B.1| C||", None, "D"]}
-    database = spark.database({"claims": pa.table(rows)})
-    steps = [{"unnest": "codes", "separator": "|", "into": "item"}, {"latest": "version", "per": ["who"]}]
-    fields = {"patient": "who", "time": "NULL", "code": "item"}
-    binding = Binding(kind="diagnosis", table="claims", systems=["ICD10CM"], steps=steps, fields=fields)
-    tree = compile_binding(binding, ["patient", "code"])
-    found, expected = (rows_of(run(source, tree)) for source in ((spark.session, database), spark.files_of(database)))
-    assert found == expected
-    assert len(found) == 4
+@pytest.mark.parametrize("statement", [shapes, listed_codes])
+def test_the_shapes_of_statements_agree(spark, cells, statement):
+    found, expected = (run(source, statement()) for source in ((spark.session, cells), spark.files_of(cells)))
+    assert found.schema == expected.schema
+    assert rows_of(found) == rows_of(expected)
+    assert len(found) > 3
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ _NUMBER = literal(r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity
 _ISO = literal(r"^\s*\d{4}[-/]\d\d?[-/]\d\d?(\s*$|[ T]\d\d?:\d\d)")
 _HAS_OFFSET = literal(r":\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*$")
 _TIMES_OF_DAY = ("[ H:m[:s[.SSSSSSSSS]]]", " h:m[:s] a")
+_TWELVE_HOURS = ("yyyy-M-d h:m[:s] a", "yyyy/M/d h:m[:s] a")
 _UNAMBIGUOUS = "yyyyMMdd|yyyy.M.d|d MMM yyyy|d MMMM yyyy|d-MMM-yyyy|dMMMyyyy|MMM d, yyyy|MMMM d, yyyy".split("|")
 _ORDERED = {
     None: (),
@@ -126,7 +127,7 @@ def _time(cell: Cell, column: str, written: str, style: str | None) -> str:
     if stored in TIMES:
         return on_the_wall(column) if cell.stored == "timestamp" else column
     days = (*_UNAMBIGUOUS, *_ORDERED[cell.source.dates.order or style])
-    formats = ", ".join(literal(day + time) for day in days for time in _TIMES_OF_DAY)
+    formats = ", ".join(map(literal, [*_TWELVE_HOURS, *(day + time for day in days for time in _TIMES_OF_DAY)]))
     ways = [
         _iso(written),
         f"CAST(ARRAY_MIN(TRANSFORM(ARRAY({formats}), way -> TRY_TO_TIMESTAMP(TRIM({written}), way))) AS TIMESTAMP_NTZ)",

@@ -111,13 +111,16 @@ def test_the_catalog_has_comments_and_keys_and_only_what_the_account_can_read(op
     assert (engine.columns("hidden"), engine.columns("people")) == (None, {"id", "born"})
 
 
-def test_a_fingerprint_changes_with_the_columns_and_not_the_rows(server):
+def test_a_fingerprint_changes_with_the_columns_and_the_account_but_not_the_rows(server):
     url, found = server.url(server.schema(column_of("int", 1))), []
     for change in ("", "INSERT INTO t VALUES (2)", "ALTER TABLE t ALTER c TYPE text"):
         server.admin.execute(change)
         with closing(sources.connect(url)) as engine:
             found.append(engine.fingerprint("t"))
     assert found[0] == found[1] != found[2]
+    server.admin.execute(f"CREATE ROLE other LOGIN PASSWORD '{PASSWORD}' IN ROLE reader")
+    with closing(sources.connect(url.replace("reader:", "other:"))) as engine:
+        assert engine.fingerprint("t") != found[2]
 
 
 # Cells

@@ -162,7 +162,7 @@ def test_a_total_is_the_same(engines, total):
     assert_same(engines, select(named(sql(total), "total")).from_(rows))
 
 
-@pytest.mark.parametrize("column", ["number", "random", "number * 1e300"])
+@pytest.mark.parametrize("column", ["number", "random", "random * 1e4", "number * 1e250"])
 def test_rounding_is_the_same_to_the_last_bit(engines, column):
     rounded = (named(sql(f"ROUND(value, {digits})"), f"to_{digits}") for digits in (0, 9, 12))
     assert_same(engines, select("source_row", *rounded).from_(rows_of(source_row="id", value=column).subquery("r")))

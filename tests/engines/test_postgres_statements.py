@@ -8,9 +8,7 @@ import pytest
 from engines.stores import typed_files
 
 from vtharness import Study, sources
-from vtharness.catalog.boundary import Boundary
-from vtharness.knowledge.packs import load_library
-from vtharness.knowledge.selection import Shown
+from vtharness.catalog.probes import Probes, rows_of
 from vtharness.sources.postgres import PostgresEngine
 from vtharness.study.workspace import Workspace
 from vtharness.synth.tutorial import write_tutorial
@@ -59,14 +57,11 @@ def test_outcomes_generated_covariates_variants_and_explain(tutorial, compared, 
 
 def test_the_look_ups_of_a_model(tutorial, compared, tmp_path):
     with closing(sources.connect(tutorial[2])) as engine, Workspace(tmp_path / "none") as workspace:
-        boundary = Boundary(engine, load_library(["omop"]), workspace)
-        told = [
-            boundary.overview("drug exposure", Shown(), 9_000, ("person", "person_id")),
-            boundary.describe("drug_exposure", Shown(), ("person", "person_id")),
-            boundary.join("drug_exposure", "person_id", "person", "person_id"),
-            boundary.values("person", "gender_concept_id"),
-            boundary.values("concept", "concept_name", "stroke infarction"),
-            *boundary.entries(["concept"], ["clopidogrel"]),
-        ]
-    assert "clopidogrel" in " ".join(told).lower()
-    assert len(compared) > 10
+        probes = Probes(engine, workspace)
+        drugs = rows_of("drug_exposure", {"patient": "person_id", "name": "drug_concept_id"})
+        assert probes.row_count("person") >= probes.spread(drugs).patients > 0
+        assert probes.frequent(drugs, "1", 11)
+        assert probes.shared_keys(rows_of("drug_exposure", {"patient": "person_id", "code": "drug_concept_id"})) > 0
+        assert probes.overlap(rows_of("drug_exposure", {"encounter": "person_id"}), "person", "person_id").share == 1
+        assert probes.entries("concept", ["concept_id", "concept_name"], "INFARCTION")
+    assert len(compared) == 7

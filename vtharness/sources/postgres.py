@@ -11,17 +11,16 @@ from typing import Any, cast
 import psycopg
 import pyarrow as pa
 import sqlalchemy
-import sqlglot
 from psycopg import errors
 from sqlglot import exp
 
-from vtharness.contracts.bindings import DateStyle
+from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.contracts.marks import SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 from vtharness.contracts.resources import Resources
 from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_catalog
 from vtharness.sources.engine import Table
 from vtharness.sources.postgres_sql import SETTINGS, shortened, translated
+from vtharness.sources.server import UnreadableCell, learning_styles
 
 statements = logging.getLogger("vtharness.sql")
 
@@ -47,18 +46,14 @@ def connect(source: object, resources: Resources) -> "PostgresEngine":
     return PostgresEngine(postgres_address.parse(source), resources)
 
 
-class _UnreadableCell(InputError):
-    def __init__(self, kind: str, place: str, shape: str) -> None:
-        super().__init__(cells.explain(kind, place, shape))
-        self.kind, self.place = kind, place
-
-
 class PostgresEngine:
     def __init__(self, address: postgres_address.Address, resources: Resources) -> None:
         self._timeout = resources.timeout
         self._styles: dict[str, str | None] = {}
         self._pooled = _connected(address)
         self._db = cast(psycopg.Connection[Any], self._pooled.driver_connection)
+        # Another database has other rows under the same names, and another account may see others.
+        self._whose = (self._db.info.host, self._db.info.port, self._db.info.dbname, self._db.info.user)
         try:
             self._begin(address, resources)
         except BaseException:
@@ -92,29 +87,13 @@ class PostgresEngine:
         return self._catalog.tables()
 
     def fingerprint(self, table: str) -> str:
-        return self._catalog.names.fingerprint(table)
+        return digest(self._whose, self._catalog.names.fingerprint(table))
 
     def rereads_cheaply(self) -> bool:
         return False
 
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
-        while True:
-            try:
-                return self._query(tree, inputs)
-            except _UnreadableCell as cell:
-                if cell.place in self._styles or not self._learn_style(cell.kind, cell.place):
-                    raise
-
-    def _learn_style(self, kind: str, place: str) -> str | None:
-        table, column = place.rsplit(".", 1)
-        probe = sqlglot.parse_one(cells.style_probe(kind, "CAST(cell AS TEXT)", "cells"), dialect="duckdb")
-        assert isinstance(probe, exp.Query)
-        for node in probe.find_all(exp.Table):
-            node.meta[SOURCE_TABLE] = table
-        for one in probe.find_all(exp.Column):
-            one.meta[SOURCE_COLUMN] = SourceColumn(table, column, DateStyle())
-        self._styles[place] = self._query(probe, {})[0][0].as_py()
-        return self._styles[place]
+        return learning_styles(lambda one: self._query(one, inputs), tree, self._styles)
 
     def _query(self, tree: exp.Query, inputs: Mapping[str, pa.Table]) -> pa.Table:
         kinds = {name: postgres_arrow.kinds_of(rows) for name, rows in inputs.items()}
@@ -177,7 +156,7 @@ class PostgresEngine:
             limit = f"the time-out of {self._timeout:g} s" if self._timeout else "the server's time-out"
             return VtharnessError(f"A statement was cancelled: it ran past {limit}, or was stopped on the server.")
         if cell := re.search(rf"{cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*)\|", said):
-            return _UnreadableCell(*cell.groups())
+            return UnreadableCell(*cell.groups())
         if isinstance(error, errors.UntranslatableCharacter | errors.CharacterNotInRepertoire):
             return InputError("A cell or a word of the study has a character that the database's encoding lacks.")
         if state.startswith("22"):

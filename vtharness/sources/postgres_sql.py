@@ -158,10 +158,11 @@ def _of_numbers(node: exp.Expr) -> exp.Expr | None:
 def _rounded(number: exp.Expr, decimals: int) -> exp.Expr:
     """DuckDB rounds a double's exact value. A plain cast to a decimal would keep only 15 digits of it."""
     digits = pg("CAST(:x AS NUMERIC)", x=call("TO_CHAR", number.copy(), f"9.{'9' * 34}EEEE"))
-    template = """CASE WHEN ABS(:x) < :all_whole THEN CAST(:exact AS DOUBLE PRECISION)
-        WHEN ABS(:x) < 1e290 THEN TRUNC(:x * :scale) / :scale ELSE :x END"""
     exact = call("ROUND", digits, exp.convert(decimals))
-    return pg(template, x=number, exact=exact, scale=10**decimals, all_whole=exp.convert(2**52 / 10**decimals))
+    # A large number is only scaled there and back. The power of two keeps that from overflowing, and changes no digit.
+    template = "CASE WHEN ABS(:x) < :large THEN CAST(:exact AS DOUBLE PRECISION) ELSE :x * :scale / :scale END"
+    large, scale = exp.convert(2**52 / 10**decimals), exp.convert(10**decimals / 2**40)
+    return pg(template, x=number, exact=exact, large=large, scale=scale)
 
 
 def _of_times(node: exp.Expr) -> exp.Expr | None:

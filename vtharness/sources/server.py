@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import pyarrow as pa
+import sqlglot
 from sqlglot import exp
 
 from vtharness.contracts.base import digest
+from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.sources import cells
 
 Place = tuple[str, ...]
 """A table's catalog, schema and name, or the last of them, as the server spells them."""
@@ -135,3 +139,33 @@ def _read(node: exp.Column, source: SourceColumn, read: Reader, names: Names | N
     cell = read(Cell(column, source, stored, cast.to.copy() if cast else None, *marks))
     is_selected = whole is node and isinstance(node.parent, exp.Select) and node.arg_key == "expressions"
     whole.replace(exp.Alias(this=cell, alias=node.this.copy()) if is_selected else cell)
+
+
+class UnreadableCell(InputError):
+    def __init__(self, kind: str, place: str, shape: str) -> None:
+        super().__init__(cells.explain(kind, place, shape))
+        self.kind, self.place = kind, place
+
+
+def learning_styles(run: Callable[[exp.Query], pa.Table], tree: exp.Query, styles: dict[str, str | None]) -> pa.Table:
+    """Runs the tree again whenever a column proves its order of day and month, or its decimal mark."""
+    while True:
+        try:
+            return run(tree)
+        except UnreadableCell as cell:
+            if cell.place in styles:
+                raise
+            styles[cell.place] = run(_style_probe(cell))[0][0].as_py()
+            if not styles[cell.place]:
+                raise
+
+
+def _style_probe(cell: UnreadableCell) -> exp.Query:
+    table, column = cell.place.rsplit(".", 1)
+    probe = sqlglot.parse_one(cells.style_probe(cell.kind, "CAST(cell AS TEXT)", "source"), dialect="duckdb")
+    assert isinstance(probe, exp.Query)
+    for node in probe.find_all(exp.Table):
+        node.meta[SOURCE_TABLE] = table
+    for found in probe.find_all(exp.Column):
+        found.meta[SOURCE_COLUMN] = SourceColumn(table, column, DateStyle())
+    return probe

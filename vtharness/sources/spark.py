@@ -6,19 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
-import sqlglot
 from sqlglot import exp
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.marks import SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 from vtharness.contracts.resources import Resources
-from vtharness.sources import cells, spark_text
+from vtharness.sources import spark_text
 from vtharness.sources.engine import Column, Table
-from vtharness.sources.server import Names, Place
+from vtharness.sources.server import Names, Place, learning_styles
 from vtharness.sources.spark_address import Address, parse
-from vtharness.sources.spark_session import Session, UnreadableCell
+from vtharness.sources.spark_session import Session
 from vtharness.sources.spark_sql import spark_sql
 from vtharness.sources.spark_steps import INPUT
 
@@ -72,29 +69,14 @@ class SparkEngine:
         for name, rows in inputs.items():
             self._session.hand_in(INPUT + name, rows)
         schemas = {name: rows.schema for name, rows in inputs.items()}
-        while True:
-            try:
-                return self._rows(spark_sql(tree, self._names, styles=self._styles, inputs=schemas))
-            except UnreadableCell as cell:
-                if cell.place in self._styles or not self._learn_style(cell):
-                    raise
+        return learning_styles(
+            lambda one: self._rows(spark_sql(one, self._names, styles=self._styles, inputs=schemas)), tree, self._styles
+        )
 
     def _rows(self, sql: str) -> pa.Table:
         statements.debug("%s", sql)
         rows = self._session.run(lambda spark: spark.sql(sql).toArrow())
         return pa.Table.from_arrays(rows.columns, names=rows.column_names)
-
-    def _learn_style(self, cell: UnreadableCell) -> str | None:
-        """What the whole column shows of its order of day and month, or of its decimal mark."""
-        table, column = cell.place.rsplit(".", 1)
-        probe = sqlglot.parse_one(cells.style_probe(cell.kind, "CAST(cell AS TEXT)", "source"), dialect="duckdb")
-        assert isinstance(probe, exp.Query)
-        for node in probe.find_all(exp.Table):
-            node.meta[SOURCE_TABLE] = table
-        for found in probe.find_all(exp.Column):
-            found.meta[SOURCE_COLUMN] = SourceColumn(table, column, DateStyle())
-        self._styles[cell.place] = self._rows(spark_sql(probe, self._names))[0][0].as_py()
-        return self._styles[cell.place]
 
     def _list_tables(self, spark: Any) -> list[Place]:
         """With no database named: those of the current one, and the temporary views."""

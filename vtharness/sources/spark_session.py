@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.sources import cells
+from vtharness.sources.server import UnreadableCell
 from vtharness.sources.spark_address import Address
 from vtharness.sources.spark_casts import MISFIT
 from vtharness.sources.spark_sql import SETTINGS
@@ -25,12 +26,6 @@ _LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 _RETRIES = 4
 _SECONDS_TO_STOP = 10
 _RULES = "spark.sql.optimizer.excludedRules"
-
-
-class UnreadableCell(InputError):
-    def __init__(self, kind: str, place: str, shape: str) -> None:
-        super().__init__(cells.explain(kind, place, shape))
-        self.kind, self.place = kind, place
 
 
 class Session:

@@ -28,6 +28,7 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def _serve(arguments: Namespace) -> int:
+    meter.stop()
     # Imported late, since the web framework is slow to load.
     from vtharness.contracts.resources import Resources
     from vtharness.reasoners.names import check_name
@@ -43,7 +44,6 @@ def _serve(arguments: Namespace) -> int:
     )
 
     def announce(address: str) -> None:
-        meter.stop()
         print(f"Open {address}\nWhoever has this address can see patient data. Ctrl-C stops the server.", flush=True)
 
     serve(shelf, arguments.port, announce)

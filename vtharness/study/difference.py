@@ -29,20 +29,21 @@ class Difference:
     moved: dict[str, Moved] = field(default_factory=dict)
 
 
-def in_words(earlier: State | None, later: State) -> Difference:
+def in_words(earlier: Revision | None, later: Revision) -> Difference:
     """It reads no patient."""
     if not earlier:
-        return Difference((), _edits({}, _answers(later)), ())
-    return Difference(
-        _edits(_words(earlier), _words(later)),
-        _edits(_answers(earlier), _answers(later)),
-        edits(earlier.contracts, later.contracts) if earlier.contracts and later.contracts else (),
-    )
+        return Difference((), _edits({}, _answers(later.state)), ())
+    before, after = earlier.state, later.state
+    if later.changes.since == earlier.number:
+        contracts = later.changes.edits
+    else:
+        contracts = edits(before.contracts, after.contracts) if before.contracts and after.contracts else ()
+    return Difference(_edits(_words(before), _words(after)), _edits(_answers(before), _answers(after)), contracts)
 
 
 def with_patients(workspace: Workspace, earlier: Revision, later: Revision) -> Difference:
     """Where the earlier has no products, patients are compared with the last before it that has."""
-    found = in_words(earlier.state, later.state)
+    found = in_words(earlier, later)
     base = earlier if earlier.state.results else workspace.last_with_products(earlier.number)
     if not base or not later.state.results:
         return found

@@ -58,9 +58,9 @@ def log(store: Store) -> list[Logged]:
     ]
 
 
-def with_previous(store: Store, number: int) -> tuple[Revision | None, Revision]:
+def numbered(store: Store, number: int) -> Revision:
     with store.reading() as workspace:
-        return workspace.revision(number - 1), revisions.current(workspace, number)
+        return revisions.current(workspace, number)
 
 
 def was_run_with(store: Store, protocol: Path) -> bool:
@@ -69,20 +69,16 @@ def was_run_with(store: Store, protocol: Path) -> bool:
     return (str(protocol.resolve()),) in paths
 
 
-def results(store: Store) -> Dossier | None:
-    """Without the history, the SQL and what is stale. None while there are no products."""
+def results(store: Store, of: Head) -> Dossier:
+    """Without the history, the SQL and what is stale."""
     with store.reading() as workspace:
-        revision = revisions.current(workspace)
-        if not revision.state.results:
-            return None
-        signed = workspace.approval_of(revision)
         return Dossier(
-            revision=revision,
-            history=(revision,),
-            approval=signed,
+            revision=of.revision,
+            history=(of.revision,),
+            approval=of.signed,
             approvals=(),
             stale=(),
-            findings=findings.shown(workspace, revision, bool(signed)),
-            sensitivity=sensitivity.recalled(workspace, revision, findings.hides_estimates(revision, bool(signed))),
+            findings=findings.shown(workspace, of.revision, bool(of.signed)),
+            sensitivity=sensitivity.recalled(workspace, of.revision, of.hides_estimates),
             sql={},
         )

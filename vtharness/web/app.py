@@ -1,5 +1,6 @@
 """Puts the routes behind the guards, and serves them on loopback."""
 
+import gc
 import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -12,10 +13,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
+from vtharness.contracts.dossier import Dossier
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.findings import Findings
 from vtharness.contracts.study import Revision
+from vtharness.knowledge import packs
 from vtharness.report.page import html
+from vtharness.study.review import Logged
 from vtharness.web import actions, outcomes, pages, rendering
 from vtharness.web.desk import Desk
 from vtharness.web.guards import LOOPBACK, Guards
@@ -77,8 +81,11 @@ def serve(shelf: Shelf, port: int, announce: Callable[[str], None]) -> None:
 
 def _warm_up() -> None:
     """So that the first page is as quick as the others."""
-    for model in (Revision, Findings):
+    for model in (Revision, Findings, Dossier, Logged):
         model.model_rebuild()
     templates = rendering.environment()
     for name in templates.list_templates(["html"]):
         templates.get_template(name)
+    packs.load_library(())
+    # Otherwise the collector walks all that is loaded, in the middle of some request.
+    gc.freeze()

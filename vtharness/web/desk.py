@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
 
-from vtharness.contracts.study import Approval, Status
+from vtharness.contracts.study import Approval, Revision, Status
 from vtharness.report import readback, reads
 from vtharness.report.page.counts import Guard
 from vtharness.report.page.document import Document
@@ -75,8 +75,10 @@ class Opened:
 
     @cached_property
     def document(self) -> Document | None:
-        dossier = review.results(self.store)
-        return Document(dossier, Guard(hides=False)) if dossier else None
+        return Document(review.results(self.store, self.head), Guard(hides=False)) if self.state.results else None
+
+    def numbered(self, number: int) -> Revision:
+        return self.revision if number == self.revision.number else review.numbered(self.store, number)
 
 
 @dataclass

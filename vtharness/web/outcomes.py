@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 
-from vtharness.study import difference, review
+from vtharness.study import difference
 from vtharness.study.editing import Answers, Rewording, Undo
 from vtharness.web import tasks
 from vtharness.web.actions import NO_NAME, to_job
@@ -73,9 +73,9 @@ def _refused(visit: Visit, job: Job, shown: dict[str, object]) -> Response:
     assert isinstance(job.task, tasks.Preview | tasks.Confirm | tasks.Approve | tasks.Export)
     study = visit.study
     number = min(int(job.task.seen.partition("-")[0]), study.revision.number)
-    seen = review.with_previous(study.store, max(number, 1))[1]
+    seen = study.numbered(number)
     since = [one for one in study.log if one.number > number]
-    found = difference.in_words(seen.state, study.state)
+    found = difference.in_words(seen, study.revision)
     return visit.page("outdated", _tab(job), 409, seen=seen, since=since, found=found, **shown)
 
 

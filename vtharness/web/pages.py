@@ -1,12 +1,12 @@
 """The pages that only show. Each reads the study's file at most, and what takes longer arrives on its own."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, BackgroundTasks
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.report import readback
-from vtharness.study import difference, grounds, review
+from vtharness.study import difference, grounds
 from vtharness.web import passages
 from vtharness.web.handed import TheDesk, TheVisit, Visit
 from vtharness.web.rendering import page
@@ -73,7 +73,10 @@ def passage_grounds(visit: TheVisit, identity: str) -> Response:
 
 
 @router.get("/studies/{name}/status")
-def status(visit: TheVisit, tab: str = "", seen: str = "") -> Response:
+def status(visit: TheVisit, later: BackgroundTasks, tab: str = "", seen: str = "") -> Response:
+    if tab:
+        # Someone is in the study, and may look at its results next.
+        later.add_task(lambda: visit.study.document)
     fault = ""
     try:
         visit.desk.check(visit.study)
@@ -94,8 +97,7 @@ def patients(visit: TheVisit) -> Response:
 
 @router.get("/studies/{name}/results")
 def results(visit: TheVisit) -> Response:
-    document = visit.study.document
-    return visit.page("results", "results", study=document, revision=document and document.dossier.revision, exact=True)
+    return visit.page("results", "results", study=visit.study.document, revision=visit.study.revision, exact=True)
 
 
 @router.get("/studies/{name}/history")
@@ -107,8 +109,8 @@ def history(visit: TheVisit) -> Response:
 def revision(visit: TheVisit, number: int) -> Response:
     if not 1 <= number <= visit.study.revision.number:
         raise HTTPException(404, "The study has no such revision.")
-    earlier, later = review.with_previous(visit.study.store, number)
-    found = difference.in_words(earlier.state if earlier else None, later.state)
+    earlier, later = visit.study.numbered(number - 1) if number > 1 else None, visit.study.numbered(number)
+    found = difference.in_words(earlier, later)
     return visit.page("revision", "history", before=earlier, after=later, found=found)
 
 

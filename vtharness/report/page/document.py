@@ -42,7 +42,6 @@ class Document:
         self.outcomes = {one.outcome.id: one.outcome for one in self.plan.outcomes}
         self._planned = {one.outcome.id: one for one in self.plan.outcomes}
         self.flow = flow(state.results, state.contracts.eligibility, guard)
-        self.parts = implementation.parts(state.contracts, guard)
         self.baselines: dict[str, Baseline] = {}
         self.contrasts: list[Contrast] = []
         self.endings: list[Endings] = []
@@ -51,6 +50,10 @@ class Document:
             outcomes = Outcomes(findings, self.plan, self.baselines, guard)
             self.contrasts = outcomes.contrasts
             self.endings = [one for one in outcomes.endings if self.is_detailed(one.outcome_id)]
+
+    @cached_property
+    def parts(self) -> dict[str, list[implementation.Part]]:
+        return implementation.parts(self.contracts, self.guard)
 
     def is_detailed(self, outcome_id: str) -> bool:
         """Many negative controls have one row each, and no more."""

@@ -53,7 +53,7 @@ def test_a_revision_shows_what_it_reused_until_a_refresh_reads_everything(server
     earlier, later = study.status().reads
     assert (earlier.at, later.parts) == (first.at, ("I1",))
     assert {"the base cohort", "E1", "E2"} < set(earlier.parts)
-    assert any(one.startswith("the names and codes in") for one in earlier.parts)
+    assert earlier.parts[0] == "the names and codes (doses, labs, problems)"
     assert "X3" not in patients(study)
     assert "MIXED: Read from a server at 2 different times" in study.report()
     assert 'id="mixed"' in study.write_report().read_text()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from difflib import unified_diff
 
 from vtharness.contracts import yaml_text
@@ -93,7 +94,7 @@ def exchanges(listed: Sequence[Exchange]) -> str:
 def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
     blocks = []
     known: dict[str, str] = {}
-    previous_at = None
+    previous_at = datetime.min.replace(tzinfo=UTC)
     for one in revisions:
         lines = [
             f"Revision {one.number} ({one.hash[:12]}), {one.at:%Y-%m-%d %H:%M} UTC, by {one.by}"
@@ -116,8 +117,7 @@ def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
                 wrapped(", ".join(edit.subject for edit in one.changes.edits) or "nothing", 2, "Contracts changed in: ")
             )
             lines.append(wrapped(patients(one.changes.patients), 2, "Patients: "))
-        used = one.state.manifest.reads
-        if reused := previous_at and reads.reused([read for read in used if read.at <= previous_at], one.at):
+        if reused := reads.reused([read for read in one.state.manifest.reads if read.at <= previous_at], one.at):
             lines.append(wrapped(reused, 2))
         previous_at = one.at
         lines += [

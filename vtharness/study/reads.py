@@ -18,13 +18,16 @@ def with_reads(workspace: Workspace, state: State, now: datetime) -> State:
         *(workspace.surveys.keys() & workspace.fresh_values.keys()),
     ):
         workspace.remember(_key(key), now.isoformat())
-    used = [(key, f"the names and codes in {binding}") for key, binding in workspace.surveys.items()]
-    parts: dict[str, dict[str, None]] = defaultdict(dict)
+    searched: dict[str, set[str]] = defaultdict(set)
+    for key, binding in workspace.surveys.items():
+        if at := workspace.recall(_key(key)):
+            searched[at].add(binding)
+    parts = {at: {f"the names and codes ({', '.join(sorted(names))})": None} for at, names in searched.items()}
     seen = set()
-    for key, part in [*sorted(used, key=lambda one: one[1]), *(_parts(state.results) if state.results else ())]:
+    for key, part in _parts(state.results) if state.results else ():
         is_shared = key in seen and part.startswith(_VARIANT)
         if not is_shared and (at := workspace.recall(_key(key))):
-            parts[at][part] = None
+            parts.setdefault(at, {})[part] = None
         seen.add(key)
     reads = sorted((Read(at=at, parts=tuple(names)) for at, names in parts.items()), key=lambda one: one.at)
     return state.model_copy(update={"manifest": state.manifest.model_copy(update={"reads": tuple(reads)})})

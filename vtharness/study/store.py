@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -18,7 +17,7 @@ from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
 from vtharness.sources import Access
 from vtharness.study import findings, patients, variant_tables
 from vtharness.study.copies import COPIES
-from vtharness.study.workspace import Workspace
+from vtharness.study.workspace import Workspace, literal
 
 _SCHEMA = f"""
 CREATE SCHEMA record; CREATE SCHEMA results;
@@ -28,7 +27,7 @@ CREATE TABLE record.approvals (content TEXT NOT NULL);
 CREATE TABLE record.memo (key TEXT NOT NULL, value TEXT NOT NULL);
 """
 _MARK = ".vtharness"
-_LAYOUT: dict[str, Any] = {"storage_compatibility_version": "v1.4.0", "default_block_size": 65536}
+_LAYOUT = "TYPE duckdb, STORAGE_VERSION 'v1.4.0', BLOCK_SIZE 65536"
 
 
 class Store:
@@ -114,8 +113,9 @@ class Store:
     ) -> None:
         if workspace.exists:
             shutil.copyfile(self.file, file)
-        with duckdb.connect(file, config=self.access.resources.duckdb_settings | _LAYOUT) as db:
-            db.execute("SET enable_progress_bar = false; BEGIN" + ("" if workspace.exists else ";" + _SCHEMA))
+        with workspace.db.cursor() as db:
+            db.execute(f"SET enable_progress_bar = false; ATTACH {literal(file)} AS draft ({_LAYOUT}); USE draft")
+            db.execute("BEGIN" + ("" if workspace.exists else ";" + _SCHEMA))
             for key, rows in workspace.fresh_tables.items():
                 db.register("fresh", rows)
                 db.execute(f"CREATE OR REPLACE TABLE results.r_{key} AS FROM fresh")
@@ -132,7 +132,7 @@ class Store:
             if approval:
                 db.execute("INSERT INTO record.approvals VALUES (?)", [approval.model_dump_json()])
             _show(db, workspace, current, bool(approval or workspace.approval_of(current)))
-            db.execute("COMMIT; CHECKPOINT")
+            db.execute("COMMIT; CHECKPOINT draft; USE memory; DETACH draft")
 
 
 def _show(db: duckdb.DuckDBPyConnection, workspace: Workspace, revision: Revision, is_approved: bool) -> None:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
 from vtharness.sources import Access
+
+_SHORT = 20_000
 
 
 def literal(value: object) -> str:
@@ -116,17 +119,20 @@ class Workspace:
     def recall(self, key: str) -> str | None:
         if key in self.fresh_values or not (self.exists and self._reuses):
             return self.fresh_values.get(key)
-        return next(
-            (str(value) for (value,) in self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")),
-            None,
-        )
+        return self.stored_value(key) if key in self._memo else None
 
     def stored_value(self, key: str) -> str:
         """One that a revision names."""
         if key in self.fresh_values:
             return self.fresh_values[key]
-        ((value,),) = self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")
+        if (value := self._memo[key]) is None:
+            ((value,),) = self.rows(f"SELECT value FROM stored.record.memo WHERE key = {literal(key)}")
         return str(value)
+
+    @cached_property
+    def _memo(self) -> dict[str, str | None]:
+        """A walk asks for hundreds of short values. The long ones are left until they are needed."""
+        return dict(self.rows(f"SELECT key, CASE WHEN strlen(value) < {_SHORT} THEN value END FROM stored.record.memo"))
 
     def remember(self, key: str, value: str) -> None:
         self.fresh_values[key] = value

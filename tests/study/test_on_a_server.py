@@ -84,6 +84,21 @@ def test_a_replay_says_that_the_data_has_changed(server, own_site):
 
 
 @pytest.mark.slow
+def test_a_lost_connection_is_not_kept_as_a_scenario_that_cannot_be_computed(server, own_site, monkeypatch):
+    def lost(*_):
+        raise VtharnessError("The connection was lost.")
+
+    edit(own_site.protocol, "a dose of heparin is given", "heparin")
+    edit(own_site.protocol, "a dose of enoxaparin is given", "enoxaparin")
+    edit(own_site.protocol, "The first dose of either drug.", "The first use of either drug.")
+    study = server.run(accept_defaults=True)
+    with monkeypatch.context() as patch, pytest.raises(VtharnessError, match="was lost"):
+        patch.setattr(_Served, "query", lost)
+        study.sensitivity()
+    assert not any(one.not_computed for one in study.sensitivity().scenarios)
+
+
+@pytest.mark.slow
 def test_a_study_is_read_and_approved_with_the_server_down(server, own_site, tmp_path, capsys):
     study = server.run()
     study.revise("I1", OLDER)

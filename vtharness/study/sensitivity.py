@@ -5,7 +5,7 @@ from functools import partial
 
 from vtharness.contracts import method_words
 from vtharness.contracts.base import digest
-from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.contracts.findings import PRIMARY, Findings, Headline, Scenario, Sensitivity
 from vtharness.contracts.plans import AnalysisPlan, CriterionPlan, OutcomePlan
 from vtharness.contracts.questions import Answer
@@ -48,7 +48,8 @@ def explore(workspace: Workspace, site: Site, revision: Revision, progress: Prog
         )
         try:
             scenarios.append(explorer.described(scenario, compute()))
-        except VtharnessError as error:
+        except (InputError, WaitingForAnswers) as error:
+            # A time-out or a lost connection is no finding, and would be kept as one.
             scenarios.append(scenario.model_copy(update={"not_computed": str(error)}))
     workspace.forget_fresh()
     workspace.remember(_key(revision), Sensitivity(scenarios=tuple(scenarios)).model_dump_json())
@@ -117,7 +118,7 @@ class _Explorer:
         inputs = inputs.model_copy(update={"accept_defaults": True, "script": script})
         state = self._site.derive(inputs, self._workspace, lambda _: None)
         if not state.results:
-            raise VtharnessError(
+            raise WaitingForAnswers(
                 "It needs the outside agent." if state.awaited else "It raises a question that has no default."
             )
         return state.results

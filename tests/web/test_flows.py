@@ -110,6 +110,20 @@ def test_users_text_stays_text(browser, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_question_that_stands_for_several_shows_the_effect_of_each(browser, site, tmp_path):
+    study = site.run(
+        tmp_path / "folded", document(exclusion=[WARFARIN.replace("30", days) for days in ("2", "9", "30")])
+    )
+    (question,) = study.questions()
+    page = browser.get("/studies/folded/questions")
+    shown = [[int(one.text) for one in option.select("b")] for option in page.soup.select(".option")]
+    counts = [[count for one in question.covers for count in one.counts[way].values()] for way in ("given", "ordered")]
+    assert shown == [*counts, []]
+    page.submit("/answer", suggested="on").confirm()
+    assert [one.text for one in study.revision.state.answered] == ["given"] * 3
+
+
+@pytest.mark.slow
 def test_uploads_stay_with_the_study_only_if_a_revision_used_them(browse, site, tmp_path):
     browser = browse(site)
     files = {
@@ -122,11 +136,18 @@ def test_uploads_stay_with_the_study_only_if_a_revision_used_them(browse, site, 
     page.submit(
         "/protocol", files={"file": ("second.md", document([OLDER], ["History of bad liver"]).encode())}
     ).confirm()
+    other = {"codes": ("bad liver.csv", b"system,code\nICD-10,K70.30\n")}
+    assert "K70.30" in browser.get("/studies/trial").submit("/codes", files=other).confirm().text
     browser.close()
     study = Study(tmp_path / "trial")
-    assert {one.name for one in study.path.glob("uploads/**/*.*")} == {"trial.md", "bad liver.csv", "second.md"}
+    assert sorted(one.stem for one in study.path.glob("uploads/**/*.*")) == [
+        "bad liver",
+        "bad liver",
+        "second",
+        "trial",
+    ]
     assert (study.status().stale, study.status().unchecked) == ({}, ())
-    assert [one.subject for one in study.diff().edits] == ["I1"]
+    assert [one.subject for one in study.diff(1, 2).edits] == ["I1"]
     edit(next(study.path.glob("uploads/*/second.md")), "65", "66")
     assert "reading of I1" in study.status().stale
 

@@ -9,16 +9,18 @@ import subprocess
 import sys
 import time
 import zipfile
-from importlib.resources import files
+from contextlib import closing
 
 import httpx2
 import pytest
 from browsing import served
+from engines.postgres_server import PASSWORD
 from playwright.sync_api import expect, sync_playwright
-from studies import AGE, OLDER, PLATELETS, WARFARIN, contents, edit, products, with_analysis
+from studies import AGE, OLDER, PLATELETS, WARFARIN, contents, document, edit, products, with_analysis
 
-from vtharness import Study
+from vtharness import Study, VtharnessError
 from vtharness.cli.main import main
+from vtharness.study.editing import stamp
 
 pytestmark = pytest.mark.slow
 
@@ -118,38 +120,86 @@ def test_the_whole_loop_gives_the_command_lines_products(page, site, tmp_path):
     assert {"cohort_index.csv", "estimates.csv"} <= set(downloaded)
 
 
+class Client:
+    def __init__(self, address):
+        root = address.partition("/?")[0]
+        self.http = httpx2.Client(
+            base_url=root, headers={"Origin": root}, follow_redirects=True, trust_env=False, timeout=120
+        )
+        self.http.get(address)
+
+    def begin(self, path, **fields):
+        """The job's address."""
+        return self.http.post(path, data=fields, follow_redirects=False).headers["location"]
+
+    def finished(self, job):
+        until(lambda: not self.http.get(f"{job}/progress").json()["running"])
+        return self.http.get(job).text
+
+
+def until(is_so):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def test_a_cancelled_change_leaves_the_last_revision_and_the_command_line_works_meanwhile(own_site, tmp_path):
     study = own_site.run(tmp_path / "study")
-    before = contents(study.path)
-    with (
-        served(study.path) as (_, address),
-        httpx2.Client(follow_redirects=True, trust_env=False, timeout=120) as client,
-    ):
-        root = address.partition("/?")[0]
-        client.headers["Origin"] = root
-        seen = re.search(r'name="seen" value="(.+?)"', client.get(address).text)[1]
-
-        def finished(job):
-            while client.get(f"{job}/progress").json()["running"]:
-                time.sleep(0.05)
-            return client.get(job).text
-
-        preview = client.post(f"{root}/studies/study/revise", data={"seen": seen, "subject": "I1", "text": OLDER}).url
-        assert "Nothing has changed yet" in finished(preview)
+    before, skill = contents(study.path), own_site.skill.read_bytes()
+    revise = ["revise", str(study.path), "I1", OLDER]
+    with served(study.path) as (_, address), closing((client := Client(address)).http):
+        preview = client.begin("/studies/study/revise", seen=stamp(study.revision), subject="I1", text=OLDER)
+        assert "Nothing has changed yet" in client.finished(preview)
         # Reading an empty pipe holds the change up, as a slow query would.
         own_site.skill.unlink()
         os.mkfifo(own_site.skill)
-        job = client.post(f"{preview}/confirm", data={"by": "Ada"}).url
+        job = client.begin(f"{preview}/confirm", by="Ada")
         with own_site.skill.open("w"):
-            assert main(["undo", str(study.path)]) == 1
-            assert client.get(f"{root}/studies/study/history").status_code == 200
-            client.post(f"{job}/cancel")
-            assert "Cancelled" in finished(job)
+            with pytest.raises(VtharnessError, match="Another command is changing"):
+                study.undo()
+            assert "Making the change" in client.http.get("/studies/study/history").text
+            client.begin(f"{job}/cancel")
+            assert "Cancelled" in client.finished(job)
         assert contents(study.path) == before
         own_site.skill.unlink()
-        shutil.copyfile(files("vtharness.skills") / "demo-hospital/demo-tables/SKILL.md", own_site.skill)
-        assert main(["revise", str(study.path), "I1", OLDER]) == 0
-        assert OLDER in client.get(root).text
+        own_site.skill.write_bytes(skill)
+        assert main(revise) == 0
+        assert OLDER in client.http.get("/").text
+
+
+def test_a_servers_address_stays_hidden_and_cancelling_stops_its_query(started, site, tmp_path):
+    database = started("postgres")
+    arguments = ("--source", f"ward={database.copy_of(site.source)}", "--skills", site.pack)
+
+    def sleeping():
+        return database.admin.execute("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'").fetchall()
+
+    with served(tmp_path, *arguments) as (_, address), closing((client := Client(address)).http):
+        pages = [client.finished(client.begin("/new", source="ward", pasted=document(), name="trial", by="Ada"))]
+        pages.append(client.finished(client.begin("/studies/trial/timeline", patient="X2")))
+        assert "fails E1, E2" in pages[-1]
+        pages.append(client.http.get("/studies/trial/status").text)
+        assert "The server was not asked" in pages[-1]
+        rerun = {"seen": stamp(Study(tmp_path / "trial").revision), "refresh": "on"}
+        database.admin.execute(
+            "ALTER TABLE people RENAME TO kept; CREATE VIEW people AS SELECT kept.* FROM kept, pg_sleep(600)"
+        )
+        job = client.begin("/studies/trial/run", **rerun)
+        until(sleeping)
+        assert client.http.get(f"{job}/progress").json()["role"] > 0
+        client.begin(f"{job}/cancel")
+        assert "Cancelled" in client.finished(job)
+        assert not sleeping()
+        database.admin.execute("ALTER ROLE reader NOLOGIN")
+        try:
+            pages.append(client.finished(client.begin("/studies/trial/run", **rerun)))
+        finally:
+            database.admin.execute("ALTER ROLE reader LOGIN")
+        assert "That did not work" in pages[-1]
+        print(re.search(r'role="alert">(.*?)</p>', pages[-1], re.S)[1])
+    for secret in (PASSWORD, "127.0.0.1", f":{database.port}", f"port {database.port}", str(tmp_path)):
+        assert secret not in "".join(pages)
 
 
 def test_a_port_in_use_or_a_missing_folder_is_an_error(tmp_path):

@@ -155,11 +155,15 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
         return inputs
     if question.topic == folding.SECONDARY:
         return _recorded(inputs, *(folding.settling(one, script) for one in covers))
+    return _recorded(inputs, *(Answer(question=one, text=option_for(one, question, option)) for one in covers))
+
+
+def option_for(covered: Question, question: Question, option: str) -> str:
+    """What an option of a question means for one that it stands for."""
     if question.topic not in folding.FOLDS:
-        place = question.options.index(option)
-        return _recorded(inputs, *(Answer(question=one, text=one.options[place]) for one in covers))
+        return covered.options[question.options.index(option)]
     own = {folding.ALL_ASIDE: SET_ASIDE, folding.ALL_LISTS: USE_THE_LIST, folding.DEFAULTS: None}.get(option, option)
-    return _recorded(inputs, *(Answer(question=one, text=own or one.default or "") for one in covers))
+    return own or covered.default or ""
 
 
 def _is_an_order(question: Question, text: str) -> bool:

@@ -47,13 +47,13 @@ def with_patients(workspace: Workspace, earlier: Revision, later: Revision) -> D
     base = earlier if earlier.state.results else workspace.last_with_products(earlier.number)
     if not base or not later.state.results:
         return found
-    rows = workspace.db.from_arrow(changed_patients(workspace, base.state, later.state))
+    workspace.db.register("moved", changed_patients(workspace, base.state, later.state))
     arm = "CASE WHEN change LIKE 'ceased%' THEN arm_before ELSE coalesce(arm_after, arm_before) END"
     moved: dict[str, Moved] = {}
-    for kind, name, count in rows.query("moved", f"SELECT change, {arm}, count(*) FROM moved GROUP BY ALL").fetchall():
+    for kind, name, count in workspace.rows(f"SELECT change, {arm}, count(*) FROM moved GROUP BY ALL"):
         moved.setdefault(kind, Moved({}, [])).by_arm[name] = count
     firsts = f"FROM moved QUALIFY row_number() OVER (PARTITION BY change ORDER BY patient_id) <= {_LISTED}"
-    for row in rows.query("moved", f"{firsts} ORDER BY patient_id").to_arrow_table().to_pylist():
+    for row in workspace.db.sql(f"{firsts} ORDER BY patient_id").to_arrow_table().to_pylist():
         moved[row["change"]].first.append(row)
     return replace(found, base=base, moved=dict(sorted(moved.items())))
 

@@ -40,9 +40,10 @@ class Rewording:
 
 @dataclass(frozen=True)
 class Rerun:
-    """With the study's own source, skills and settings. `protocol` takes the place of its document."""
+    """With the study's own source, skills and settings. A `protocol` or `codes` take the place of its own."""
 
     protocol: Path | None = None
+    codes: tuple[Path, ...] = ()
     refresh: bool = False
 
 
@@ -184,7 +185,7 @@ def _read_again(current: Revision, change: Rerun, progress: Progress) -> tuple[I
     update = {
         "protocol": str(path),
         "file": file_hash(path),
-        "codes": lists.for_run(None, kept, packs.load_library(kept.packs), progress),
+        "codes": lists.for_run(change.codes or None, kept, packs.load_library(kept.packs), progress),
         "generation": current.number + 1 if change.refresh else kept.generation,
     }
     return handed(kept.model_copy(update=update), read_document(path)), f"Ran {path.name}"

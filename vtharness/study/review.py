@@ -63,10 +63,13 @@ def numbered(store: Store, number: int) -> Revision:
         return revisions.current(workspace, number)
 
 
-def was_run_with(store: Store, protocol: Path) -> bool:
+def was_run_with(store: Store, folder: Path) -> bool:
+    """Whether any revision's protocol or code lists are in the folder."""
     with store.reading() as workspace:
-        paths = workspace.rows("SELECT content ->> '$.state.inputs.protocol' FROM stored.record.revisions")
-    return (str(protocol.resolve()),) in paths
+        inputs = [one.state.inputs for one in workspace.revisions()]
+    return any(
+        Path(path).is_relative_to(folder.resolve()) for one in inputs for path in (one.protocol, *one.codes.paths)
+    )
 
 
 def results(store: Store, of: Head) -> Dossier:

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import cast, get_args
@@ -40,8 +41,8 @@ def _seen(form: Form) -> str:
     raise InputError("The form does not say which revision it was filled in on. Open the page again.")
 
 
-def _preview(visit: Visit, form: Form, change: Change, tidy: Callable[[], None] = lambda: None) -> Response:
-    return _begin(visit, tasks.Preview(visit.study.store, _seen(form), change), form, tidy)
+def _preview(visit: Visit, form: Form, change: Change) -> Response:
+    return _begin(visit, tasks.Preview(visit.study.store, _seen(form), change), form)
 
 
 def _protocol(form: Form) -> Upload:
@@ -110,19 +111,27 @@ def run_again(visit: TheVisit, form: TheForm) -> Response:
 
 @router.post("/studies/{name}/protocol")
 def replace_protocol(visit: TheVisit, form: TheForm) -> Response:
-    store = visit.study.store
-    _seen(form)
-    kept = uploads.keep(store.folder, _protocol(form))
+    return _preview_files(visit, form, _protocol(form), [])
+
+
+@router.post("/studies/{name}/codes")
+def replace_codes(visit: TheVisit, form: TheForm) -> Response:
+    if not (codes := form.files("codes")):
+        raise InputError("Choose the files of code lists.")
+    return _preview_files(visit, form, None, codes)
+
+
+def _preview_files(visit: Visit, form: Form, protocol: Upload | None, codes: list[Upload]) -> Response:
+    store, seen = visit.study.store, _seen(form)
+    kept = uploads.keep(store.folder, protocol, codes)
 
     def tidy() -> None:
-        try:
-            is_needed = review.was_run_with(store, kept.protocol)
-        except VtharnessError:
-            return
-        if not is_needed:
-            kept.discard()
+        # If the study cannot be read to tell, the files stay.
+        with suppress(VtharnessError):
+            if not review.was_run_with(store, kept.folder):
+                kept.discard()
 
-    return _preview(visit, form, Rerun(kept.protocol), tidy)
+    return _begin(visit, tasks.Preview(store, seen, Rerun(kept.protocol, kept.codes)), form, tidy)
 
 
 @router.post("/studies/{name}/undo")

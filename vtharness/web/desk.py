@@ -28,6 +28,9 @@ _IN_PAGE_WORDS = {
     "See `vtharness questions`.": "See Questions.",
     "`vtharness questions` lists them.": "",
     "`vtharness log` lists them.": "",
+    "in a file for --codes": "in a file, which you can upload below the protocol",
+    "`revise` or `answer` brings": "new words bring",
+    " with `revise`": " below the protocol",
 }
 
 

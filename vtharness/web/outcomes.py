@@ -1,5 +1,7 @@
 """A job's page: its progress while it runs, and then what came of it."""
 
+from typing import Any
+
 from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
@@ -53,7 +55,8 @@ def show(desk: TheDesk, job: TheJob) -> Response:
     if job.sequel:
         return to_job(job.sequel)
     study = desk.study(job.study)
-    visit, shown = Visit(desk, study, None), {"job": job, "back": _form_of(job, study)}
+    visit = Visit(desk, study, None)
+    shown: dict[str, Any] = {"job": job, "back": _form_of(job, study)}
     if state == "running":
         return visit.page("progress", _tab(job), busy=(), **shown)
     if state == "outdated" or (state == "done" and isinstance(task, tasks.Preview) and task.seen != study.stamp):
@@ -69,7 +72,7 @@ def show(desk: TheDesk, job: TheJob) -> Response:
     return RedirectResponse(f"{study.url}{following}?done={job.id}", 303)
 
 
-def _refused(visit: Visit, job: Job, shown: dict[str, object]) -> Response:
+def _refused(visit: Visit, job: Job, shown: dict[str, Any]) -> Response:
     assert isinstance(job.task, tasks.Preview | tasks.Confirm | tasks.Approve | tasks.Export)
     study = visit.study
     number = min(int(job.task.seen.partition("-")[0]), study.revision.number)

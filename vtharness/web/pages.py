@@ -50,7 +50,8 @@ def _passage(visit: Visit, identity: str) -> passages.Passage:
 @router.get("/studies/{name}/passages/{identity}")
 def passage(visit: TheVisit, identity: str) -> Response:
     found, contracts = _passage(visit, identity), visit.study.state.contracts
-    matches, tables = {}, {}
+    matches: dict[str, list[passages.Match]] = {}
+    tables: dict[str, str] = {}
     for reading in found.readings if contracts else ():
         if contracts and (plan := grounds.plan_of(contracts, reading.subject)):
             matches[reading.subject] = list(passages.matches(plan, contracts.grounding))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from vtharness.contracts import words
 from vtharness.contracts.grounding import Found, Grounding
@@ -91,9 +91,10 @@ def passages(state: State, parts: Mapping[str, str]) -> dict[str, Passage]:
         if subject.startswith(("covariate ", "subgroup ")) and of_the_method:
             name = subject.partition(" ")[2].casefold()
             naming = (one.id for one in entries if one.id in of_the_method and name in one.words.casefold())
-            claimed[next(naming, of_the_method[-1])][subject] = ""
+            alike = (one for one in of_the_method if subject.partition(" ")[0] in claimed[one]["analysis"])
+            claimed[next(chain(naming, alike), of_the_method[-1])][subject] = ""
     for said in claimed.values():
-        if len(said) > 1 and "analysis" in said:
+        if "analysis" in said and said.keys() - {"analysis", "covariate generation"}:
             # Each covariate's rule now has a line of its own.
             said["analysis"] = re.sub(r" \[[^][]*\]", "", said["analysis"])
     steps = state.results.steps if state.results else ()

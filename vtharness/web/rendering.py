@@ -14,6 +14,7 @@ from vtharness.contracts.study import Edit
 from vtharness.report.page import html
 from vtharness.report.text import counted, printable
 from vtharness.web import guards, jobs, passages
+from vtharness.web.effects import effects
 from vtharness.web.graph_picture import graph_picture
 from vtharness.web.pictures import attrition_picture, share_bar
 from vtharness.web.timeline_picture import timeline_picture
@@ -41,6 +42,7 @@ def environment() -> Environment:
         "attrition_picture": attrition_picture,
         "changed_lines": changed_lines,
         "counted": counted,
+        "effects": effects,
         "graph_picture": graph_picture,
         "marked_up": marked_up,
         "share_bar": share_bar,

@@ -47,6 +47,7 @@ class Start(Task):
     by: str
 
     def do(self, progress: Progress) -> None:
+        assert self.files.protocol
         Study.run(
             self.files.protocol,
             source=self.source.given,

@@ -1,6 +1,7 @@
 """One patient's rows against each criterion's window. The scale is logarithmic on both sides of time zero."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
@@ -87,6 +88,8 @@ def _track(track: Track, found: Timeline, zero: datetime, at: svg.Scale, y: floa
         (seen, 4.5, "white", colour),
         (decided, 5, colour, "white"),
     ):
+        for first, last in sorted({(round(at(start)), round(at(end))) for start, end in _lasting(rows, zero)}):
+            shapes.append(svg.rule(first, y, min(last, _WIDTH), y, MUTED if size == 3 else colour, stroke_width=1.5))
         shapes += [_dot(x, y, size, fill, stroke) for x in sorted({round(at(hour)) for hour in _hours(rows, zero)})]
     if not shapes:
         shapes.append(svg.text(at(0) - 8, y + 4, "judged at time zero", "end", fill=MUTED))
@@ -97,9 +100,14 @@ def _dot(x: float, y: float, size: float, fill: str, stroke: str) -> Markup:
     return svg.tag("circle", cx=x, cy=y, r=size, fill=fill, stroke=stroke, stroke_width=1.2)
 
 
-def _hours(rows: Sequence[SourceRow], zero: datetime) -> list[float]:
-    times = (row.fields["time"] for row in rows if "time" in row.fields)
+def _hours(rows: Sequence[SourceRow], zero: datetime, field: str = "time") -> list[float]:
+    times = (row.fields[field] for row in rows if field in row.fields)
     return [(datetime.fromisoformat(one).replace(tzinfo=None) - zero) / _HOUR for one in times]
+
+
+def _lasting(rows: Sequence[SourceRow], zero: datetime) -> list[tuple[float, float]]:
+    ended = [row for row in rows if "time" in row.fields and re.match(r"\d{4}-", row.fields.get("end", ""))]
+    return list(zip(_hours(ended, zero), _hours(ended, zero, "end"), strict=True))
 
 
 def _window(track: Track, found: Timeline, zero: datetime) -> tuple[float | None, float | None]:

@@ -23,7 +23,7 @@ class Upload:
 @dataclass(frozen=True)
 class Kept:
     folder: Path
-    protocol: Path
+    protocol: Path | None
     codes: tuple[Path, ...]
 
     def discard(self) -> None:
@@ -32,22 +32,24 @@ class Kept:
             self.folder.parent.rmdir()
 
 
-def keep(study: Path, protocol: Upload, codes: Sequence[Upload] = ()) -> Kept:
+def keep(study: Path, protocol: Upload | None, codes: Sequence[Upload] = ()) -> Kept:
     """In a folder of their own, so that no upload replaces one that an earlier revision was run with."""
     folder = study / "uploads" / secrets.token_hex(6)
-    lists = tuple(folder / "codes" / plain_name(one.name) for one in codes)
-    if len({path.name.casefold() for path in lists}) < len(lists):
+    if len({plain_name(one.name).casefold() for one in codes}) < len(codes):
         raise InputError("Two of the code lists have the same file name. Rename one.")
-    name = plain_name(protocol.name)
-    kept = Kept(folder, folder / (name if Path(name).suffix else f"{name}.txt"), lists)
-    for upload, path in zip((protocol, *codes), (kept.protocol, *lists), strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            shutil.copyfileobj(upload.content, file)
-    return kept
+    return Kept(folder, protocol and _saved(protocol, folder), tuple(_saved(one, folder / "codes") for one in codes))
+
+
+def _saved(upload: Upload, folder: Path) -> Path:
+    path = folder / plain_name(upload.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        shutil.copyfileobj(upload.content, file)
+    return path
 
 
 def plain_name(name: str) -> str:
     """A file's name can name a code list, so as much of it stays as is harmless."""
     last = re.sub(r"[^\w .,()'+&-]", "_", re.split(r"[/\\]", name)[-1])
-    return last.encode()[-_LONGEST_NAME:].decode(errors="ignore").strip(". ") or "upload"
+    name = last.encode()[-_LONGEST_NAME:].decode(errors="ignore").strip(". ") or "upload"
+    return name if Path(name).suffix else f"{name}.txt"

@@ -19,6 +19,7 @@ from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_catalog
 from vtharness.sources.engine import Table
+from vtharness.sources.postgres_arrow import as_steps
 from vtharness.sources.postgres_sql import SETTINGS, shortened, translated
 from vtharness.sources.server import UnreadableCell, learning_styles
 
@@ -100,15 +101,7 @@ class PostgresEngine:
         local = translated(tree, self._catalog.names, kinds, self._letters, self._styles)
         parameters: list[str] = []
         read = {table.name for table in local.find_all(exp.Table) if not table.db}
-        steps = [
-            exp.CTE(
-                this=postgres_arrow.as_parameters(rows, parameters),
-                alias=exp.TableAlias(this=exp.to_identifier(name, quoted=True)),
-                materialized=len(rows) != 1,
-            )
-            for name, rows in inputs.items()
-            if name in read
-        ]
+        steps = [step for name in sorted(read & set(inputs)) for step in as_steps(name, inputs[name], parameters)]
         if steps:
             local.set("with_", exp.With(expressions=[*steps, *local.ctes]))
         sql = local.sql(dialect="postgres", comments=False, copy=False)

@@ -13,7 +13,7 @@ from psycopg.pq import Format
 from sqlglot import exp
 
 from vtharness.sources.kinds import Kind, Outputs
-from vtharness.sources.postgres_parts import pg, shortened
+from vtharness.sources.postgres_parts import call, pg, shortened
 
 BATCH = 10_000
 
@@ -75,16 +75,25 @@ def kinds_of(rows: pa.Table) -> Outputs:
     return [(field.name, _type_of(field.type)[1]) for field in rows.schema]
 
 
-def as_parameters(rows: pa.Table, parameters: list[str]) -> exp.Select:
-    """A SELECT of the rows, each of whose columns is added to `parameters` as one array."""
-    query = exp.Select()
-    for name in rows.column_names:
-        parameters.append(_written(rows[name]))
-        array = f"CAST(${len(parameters)} AS {_type_of(rows[name].type)[0]}[])"
+def as_steps(name: str, rows: pa.Table, parameters: list[str]) -> list[exp.CTE]:
+    """Steps that give the rows under that name. Each column is added to `parameters` as one array."""
+    query, columns = exp.Select(), [shortened(one) for one in rows.column_names]
+    for column, cells in zip(columns, rows.columns, strict=True):
+        parameters.append(_written(cells))
+        array = f"CAST(${len(parameters)} AS {_type_of(cells.type)[0]}[])"
         # A single patient is a constant, which the server can look up in an index.
-        cells = pg(f"({array})[1]") if len(rows) == 1 else exp.Anonymous(this="UNNEST", expressions=[pg(array)])
-        query.select(exp.alias_(cells, shortened(name), quoted=True), copy=False)
-    return query
+        given = pg(f"({array})[1]") if len(rows) == 1 else call("UNNEST", pg(array))
+        query.select(exp.alias_(given, column, quoted=True), copy=False)
+    if len(rows) < 2 or pc.count_distinct(rows[0]).as_py() < len(rows):
+        return [_step(name, query, materialized=len(rows) != 1)]
+    # Unless it can see that each patient stands once, the server hashes a whole table to join it to the cohort.
+    once = exp.select("*").distinct(exp.column(columns[0], quoted=True)).from_(exp.table_(f"{name}:given", quoted=True))
+    return [_step(f"{name}:given", query, materialized=True), _step(name, once, materialized=False)]
+
+
+def _step(name: str, query: exp.Select, materialized: bool) -> exp.CTE:
+    alias = exp.TableAlias(this=exp.to_identifier(name, quoted=True))
+    return exp.CTE(this=query, alias=alias, materialized=materialized)
 
 
 def _type_of(arrow: pa.DataType) -> tuple[str, Kind]:

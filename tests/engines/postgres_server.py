@@ -35,9 +35,7 @@ _TYPES = {
 }
 # Turkish sorts unlike code points, and its capital of i is not I.
 _CREATE = "--auth=scram-sha-256 --encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=tr-TR --no-sync"
-_RUN = (
-    "listen_addresses=127.0.0.1 unix_socket_directories= fsync=off autovacuum=off wal_level=minimal max_wal_senders=0"
-)
+_RUN = "-D data --listen_addresses=127.0.0.1 --unix_socket_directories= --fsync=off --autovacuum=off"
 _NO_HEADER = pyarrow.csv.WriteOptions(include_header=False)
 _READER = f"""
     CREATE ROLE reader LOGIN PASSWORD '{PASSWORD}';
@@ -106,13 +104,7 @@ def started(_folder):
         Path(folder, "password").write_text(password)
         create = [initdb, "data", "--username=admin", "--pwfile=password", *_CREATE.split()]
         subprocess.run(create, check=True, stdout=subprocess.DEVNULL, **process)
-        run = [
-            Path(initdb).with_name("postgres"),
-            "-D",
-            "data",
-            f"--port={port}",
-            *(f"--{one}" for one in _RUN.split()),
-        ]
+        run = [Path(initdb).with_name("postgres"), *_RUN.split(), f"--port={port}"]
         with subprocess.Popen(run, stderr=subprocess.DEVNULL, **process) as server:
             try:
                 with _once_up(server, f"postgresql://admin:{password}@127.0.0.1:{port}/postgres") as admin:

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from datetime import datetime
 
+import psycopg
 import pyarrow as pa
 import pytest
 from engines.postgres_server import PASSWORD
@@ -192,6 +193,26 @@ def test_a_column_whose_collation_ignores_case_is_still_compared_exactly(opened)
     assert len(engine.query(reading("t", patient="c").distinct())) == 2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_need_not_be_in_unicode(server, encoding):
+    name = encoding.lower()
+    server.admin.execute(f"CREATE DATABASE {name} ENCODING {encoding} LOCALE_PROVIDER libc TEMPLATE template0")
+    with psycopg.connect(
+        server.admin.info.dsn, password=server.admin.info.password, dbname=name, client_encoding="utf8"
+    ) as admin:
+        admin.execute(column_of("text", " Déjà ") + "; GRANT SELECT ON t TO reader")
+    with closing(sources.connect(server.url().replace("/postgres?", f"/{name}?"))) as engine:
+        assert cells(engine, "t", name="LOWER(CAST(c AS TEXT))") == ["déjà"]
+
+
+@pytest.mark.slow
+def test_more_columns_than_the_server_allows_are_refused_with_the_cause(opened):
+    wide = sql("SELECT " + ", ".join(f"1 AS c{number}" for number in range(1665)))
+    with pytest.raises(InputError, match="larger statement than PostgreSQL allows"):
+        opened(column_of("int", 1)).query(wide)
+
+
 def test_text_does_not_pick_the_latest_version(opened):
     with pytest.raises(InputError, match="9 comes after 10"):
         cells(opened(column_of("text", 9, 10)), "t", patient="c", steps=(Latest(latest="c", per=("c",)),))
@@ -248,6 +269,7 @@ def run(site, url, study):
     return ["run", str(site.protocol), "--source", url, "--skills", str(site.pack), "--out", str(study)]
 
 
+@pytest.mark.slow
 def test_a_study_is_that_of_the_files_and_never_holds_the_password(server, site, tmp_path, capsys, monkeypatch):
     url, study = server.copy_of(site.source), tmp_path / "study"
     sessions = []
@@ -375,6 +397,7 @@ def test_a_misplaced_url_is_not_repeated(capsys):
     assert "cr3t" not in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_files_need_no_driver(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n")
     program = "import sys; from vtharness import sources; sources.connect(sys.argv[1]); print(*sys.modules)"

@@ -18,6 +18,8 @@ from vtharness.contracts.errors import InputError
 from vtharness.sources import connect
 from vtharness.sources.postgres_sql import translated
 
+pytestmark = pytest.mark.slow
+
 _random = Random(1)
 COLUMNS = {
     "word": [

@@ -19,8 +19,8 @@ from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_catalog
 from vtharness.sources.engine import Table
-from vtharness.sources.postgres_arrow import as_steps
-from vtharness.sources.postgres_sql import SETTINGS, shortened, translated
+from vtharness.sources.postgres_parts import shortened
+from vtharness.sources.postgres_sql import SETTINGS, translated
 from vtharness.sources.server import UnreadableCell, learning_styles
 
 statements = logging.getLogger("vtharness.sql")
@@ -101,8 +101,8 @@ class PostgresEngine:
         local = translated(tree, self._catalog.names, kinds, self._letters, self._styles)
         parameters: list[str] = []
         read = {table.name for table in local.find_all(exp.Table) if not table.db}
-        steps = [step for name in sorted(read & set(inputs)) for step in as_steps(name, inputs[name], parameters)]
-        if steps:
+        given = [postgres_arrow.as_steps(name, rows, parameters) for name, rows in inputs.items() if name in read]
+        if steps := [step for own in given for step in own]:
             local.set("with_", exp.With(expressions=[*steps, *local.ctes]))
         sql = local.sql(dialect="postgres", comments=False, copy=False)
         statements.debug("%s", sql)

@@ -79,7 +79,7 @@ class Catalog:
                 keys[oid].append(own.casefold())
             elif target in names:
                 references[oid].append((own.casefold(), names[target], its_column.casefold()))
-        comments = dict(self._rows(_COMMENTS, ids))
+        comments: dict[int, str] = dict(self._rows(_COMMENTS, ids))
         return [
             Table(name, tuple(columns[oid]), comments.get(oid, ""), tuple(keys[oid]), tuple(references[oid]))
             for oid, name in names.items()

@@ -218,7 +218,6 @@ def _compare_alike(node: exp.Expr) -> None:
                     _collate(output.this)
         case exp.Union() if not isinstance(node.parent, exp.Union):
             _type_alike([one for one in node.dfs(prune=lambda one: type(one) is not exp.Union) if one.key == "select"])
-    return None
 
 
 def _type_alike(branches: list[exp.Expr]) -> None:

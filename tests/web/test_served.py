@@ -1,7 +1,6 @@
 """The real server with its child processes, and a real browser."""
 
 import os
-import re
 import shutil
 import signal
 import socket
@@ -197,7 +196,6 @@ def test_a_servers_address_stays_hidden_and_cancelling_stops_its_query(started, 
         finally:
             database.admin.execute("ALTER ROLE reader LOGIN")
         assert "That did not work" in pages[-1]
-        print(re.search(r'role="alert">(.*?)</p>', pages[-1], re.S)[1])
     for secret in (PASSWORD, "127.0.0.1", f":{database.port}", f"port {database.port}", str(tmp_path)):
         assert secret not in "".join(pages)
 

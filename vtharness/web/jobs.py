@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.progress import Notice
-from vtharness.web.tasks import Task
+from vtharness.web.tasks import Start, Task
 from vtharness.web.worker import Ending, Worker
 
 ROLES = {
@@ -28,8 +28,7 @@ class Job:
     worker: Worker
     typed: dict[str, str]
     """The form that began it, so that nothing need be typed twice."""
-    tidy: Callable[[], None]
-    """Removes its files, unless the study has come to need them."""
+    remove_files: Callable[[], None] | None
     id: str = field(default_factory=lambda: secrets.token_hex(12))
     state: Literal["running"] | Ending = "running"
     stage: str = "Starting"
@@ -39,6 +38,12 @@ class Job:
     is_cancelling: bool = False
     sequel: "Job | None" = None
     """The one that confirms this preview."""
+
+    def tidy(self) -> None:
+        """Once only, since another job may come to use the same folder."""
+        remove, self.remove_files = self.remove_files, None
+        if remove:
+            remove()
 
     def cancel(self) -> None:
         if self.state == "running" and not self.is_cancelling:
@@ -105,6 +110,8 @@ class Jobs:
             else:
                 if kind != "done":
                     job.tidy()
+                elif isinstance(job.task, Start):
+                    job.remove_files = None
                 job.result, job.state = content, kind
         job.worker.close()
         with self.lock:

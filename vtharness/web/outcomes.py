@@ -49,7 +49,7 @@ def _form_of(job: Job, study: Opened) -> str:
 @router.get("")
 def show(desk: TheDesk, job: TheJob) -> Response:
     task, state = job.task, job.state
-    if isinstance(task, tasks.Start) and (state == "running" or job.study not in desk.shelf.studies()):
+    if isinstance(task, tasks.Start) and state != "done":
         fault = desk.shelf.without_places(job.result) if state == "failed" else ""
         return page("progress" if state == "running" else "stopped", job=job, fault=fault, back=f"/new?after={job.id}")
     if job.sequel:

@@ -121,7 +121,8 @@ def test_a_session_is_left_as_it_was_and_inputs_come_back_as_they_went(spark, is
     from pyspark.sql import SparkSession
     from pyspark.sql.connect.session import SparkSession as Remote
 
-    session = Remote(spark.address().partition(";databases")[0]) if is_remote else spark.session.newSession()
+    address = spark.address().partition(";databases")[0]
+    session = Remote(address) if is_remote else spark.session.newSession()
     session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     session.range(3).cache().createOrReplaceTempView("own")
 
@@ -136,6 +137,8 @@ def test_a_session_is_left_as_it_was_and_inputs_come_back_as_they_went(spark, is
         assert engine.columns("own") == {"id"}
         for rows in (given, given[:0]):
             assert engine.query(select(*given.column_names).from_("given"), {"given": rows}).sort_by("id") == rows
+    if is_remote:
+        assert read(f"{address};session_id={session.session_id}", "own", patient="id") == {"patient": [0, 1, 2]}
     assert state() == before
     session.table("own").unpersist()
 

@@ -26,6 +26,12 @@ _LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 _RETRIES = 4
 _SECONDS_TO_STOP = 10
 _RULES = "spark.sql.optimizer.excludedRules"
+_RAISED = "[USER_RAISED_EXCEPTION]"
+_UNREADABLE = re.compile(rf"{re.escape(_RAISED)} {cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*?)\|end", re.DOTALL)
+_LOST = re.compile(
+    r"StatusCode\.UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE|NO_ACTIVE_SESSION|Connection\w+Error|Py4J(Network)?Error"
+    "|SparkContext.*(stopped|shut down)|stopped SparkContext"
+)
 
 
 class Session:
@@ -93,24 +99,19 @@ class Session:
         """Spark's messages quote cells and addresses. Its names for its errors do not."""
         if isinstance(error, VtharnessError):
             return error
-        message, kind = _text_of(error), type(error).__name__
-        if cell := re.search(
-            rf"\[USER_RAISED_EXCEPTION\] {cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*?)\|end", message, re.S
-        ):
+        kind, (condition, message) = type(error).__name__, _told_by(error)
+        if cell := _UNREADABLE.search(message):
             return UnreadableCell(*cell.groups())
-        named = re.search(r"\[([A-Z]+(?:[_.][A-Z]+)+)\]", message)
-        condition = named[1] if named else kind
-        if f"[USER_RAISED_EXCEPTION] {MISFIT}" in message or condition.startswith("CAST_"):
+        if f"{_RAISED} {MISFIT}" in message or condition.startswith("CAST_"):
             return InputError(
                 "A cell does not have the type that a skill's expression or join needs. Add a CAST there."
             )
-        if re.search("UNAUTHENTICATED|PERMISSION_DENIED", message):
+        if re.search(r"StatusCode\.(UNAUTHENTICATED|PERMISSION_DENIED)", message):
             self._is_lost = True
             return InputError(
                 f"{self._server} refused the token. Put it in SPARK_CONNECT_AUTHENTICATE_TOKEN, or in the address."
             )
-        lost = "UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE|NO_ACTIVE_SESSION|SparkContext.*(stopped|shut down)"
-        if re.search(f"{lost}|stopped SparkContext", message) or re.search("Connection|Py4J(Network)?Error", kind):
+        if _LOST.search(f"{kind} {message}"):
             self._is_lost = True
             return VtharnessError(f"{self._server} cannot be reached, or has stopped. Run again once it is up.")
         if condition.startswith("FAILED_READ_FILE"):
@@ -137,12 +138,14 @@ class Session:
         self.run(create)
 
 
-def _text_of(error: BaseException) -> str:
+def _told_by(error: Any) -> tuple[str, str]:
+    """Spark's name for the error, or else Python's, and its text."""
     try:
-        return f"{error} {error.__cause__ or ''}"
-    except Exception:
-        # A Java error is asked for its text, which it cannot give once Java is gone.
-        return "UNAVAILABLE"
+        condition = error.getCondition() if hasattr(error, "getCondition") else None
+        return condition or type(error).__name__, f"{error} {error.__cause__ or ''}"
+    except Exception as second:
+        # Java is asked for both, and may be gone.
+        return type(second).__name__, type(second).__name__
 
 
 def _in_a_thread(work: Callable[[], T]) -> "Future[T]":

@@ -49,7 +49,8 @@ def java_pattern(pattern: str, options: str = "") -> str:
     flags = "du" + "i" * (options.rfind("i") > options.rfind("c")) + "s" * ("s" in options)
     if "l" in options:
         return f"(?{flags}){re.escape(pattern)}"
-    pieces, is_multiline = [], False
+    pieces: list[str] = []
+    is_multiline = False
     for piece in _PIECE.finditer(pattern):
         text = piece[0]
         if piece["flags"]:

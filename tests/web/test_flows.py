@@ -52,6 +52,7 @@ def test_an_outdated_edit_is_refused_with_the_difference(browser, study):
     assert (study.revision.number, study.approvals()) == (3, [])
 
 
+@pytest.mark.slow
 def test_a_change_that_would_differ_from_its_preview_is_refused_and_the_study_looks_stale(browse, own_site, tmp_path):
     study, browser = own_site.run(tmp_path / "study", document(exclusion=())), browse(own_site)
     study.approve("Bo")
@@ -76,6 +77,7 @@ def test_pages_read_neither_the_source_nor_the_skills(browser, study, monkeypatc
     assert not seen
 
 
+@pytest.mark.slow
 def test_a_criterion_shows_what_it_rests_on_and_a_patient_against_it(browser, study):
     page = browser.get("/studies/study/passages/E2")
     assert "in the table problems" in page.text

@@ -219,12 +219,14 @@ ON_THE_DEMO = {
 
 @pytest.mark.slow
 @pytest.mark.skipif(not DATA, reason="VTHARNESS_DATA does not name the public samples")
-def test_on_the_demo_each_flag_is_that_of_separately_written_sql(tmp_path):
+def test_on_the_demo_each_flag_is_that_of_separately_written_sql(sample, tmp_path):
     demo = Path(DATA) / "mimic-iv-demo"
     arms = [f"{drug}: a dose of {drug} is given" for drug in ("Insulin", "Vancomycin")]
     text = protocol(arms=arms, time_zero="24 hours after the first ICU admission.", include=ON_THE_DEMO)
     (tmp_path / "protocol.md").write_text(text, encoding="utf-8")
-    study = with_lists(Study.run(tmp_path / "protocol.md", source=demo, out=tmp_path / "study", accept_defaults=True))
+    study = with_lists(
+        Study.run(tmp_path / "protocol.md", source=sample(demo.name), out=tmp_path / "study", accept_defaults=True)
+    )
     db = duckdb.connect()
     for path in demo.rglob("*.csv.gz"):
         db.sql(f"CREATE VIEW {path.name.partition('.')[0]} AS FROM read_csv('{path}', all_varchar = true)")

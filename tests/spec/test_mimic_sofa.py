@@ -168,7 +168,7 @@ def test_with_a_chart_all_six_organs_are_scored_and_nothing_is_asked(icu):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not DATA, reason="VTHARNESS_DATA does not name the public samples")
-def test_on_the_demo(tmp_path):
+def test_on_the_demo(sample, tmp_path):
     demo = Path(DATA) / "mimic-iv-demo"
     text = protocol(
         arms=["Insulin: a dose of insulin is given", "Vancomycin: a dose of vancomycin is given"],
@@ -176,7 +176,7 @@ def test_on_the_demo(tmp_path):
         outcomes=["Death within 30 days"],
     )
     (tmp_path / "protocol.md").write_text(text + AS_COVARIATE, encoding="utf-8")
-    study = Study.run(tmp_path / "protocol.md", source=demo, out=tmp_path / "study", accept_defaults=True)
+    study = Study.run(tmp_path / "protocol.md", source=sample(demo.name), out=tmp_path / "study", accept_defaults=True)
     tables = {}
     for path in (path for name in TABLES for path in demo.rglob(f"{name}.csv.gz")):
         with gzip.open(path, "rt", encoding="utf-8") as file:

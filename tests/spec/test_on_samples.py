@@ -111,18 +111,18 @@ EUNOMIA = {
 
 
 @pytest.mark.parametrize(
-    ("sample", "drugs", "criteria"),
+    ("which", "drugs", "criteria"),
     [("mimic-iv-demo", ("Vancomycin", "Cefazolin"), MIMIC), ("eunomia", ("Naproxen", "Acetaminophen"), EUNOMIA)],
     ids=["mimic", "eunomia"],
 )
-def test_each_flag_is_that_of_separately_written_sql(sample, drugs, criteria, tmp_path):
+def test_each_flag_is_that_of_separately_written_sql(which, drugs, criteria, sample, tmp_path):
     arms = [f"{drug}: a dose of {drug} is given" for drug in drugs]
     (tmp_path / "protocol.md").write_text(protocol(arms=arms, include=criteria), encoding="utf-8")
-    study = Study.run(tmp_path / "protocol.md", source=DATA / sample, out=tmp_path / "study")
+    study = Study.run(tmp_path / "protocol.md", source=sample(which), out=tmp_path / "study")
     while asked := study.questions():
         study.answer({one.id: one.options[one.topic == "history"] for one in asked})
     db = duckdb.connect()
-    for path in (DATA / sample).rglob("*.csv.gz"):
+    for path in (DATA / which).rglob("*.csv.gz"):
         if (name := path.name.partition(".")[0].lower()) in " ".join(criteria.values()):
             db.sql(f"CREATE TABLE {name} AS FROM read_csv('{path}', all_varchar = true)")
     db.register("members", study.product("cohort_index"))

@@ -25,6 +25,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any("VTHARNESS_DATA" in mark.kwargs.get("reason", "") for mark in item.iter_markers("skipif")):
             item.add_marker("samples")
+        if item.get_closest_marker("files_only") and item.callspec.params["engine"] != "csv":
+            item.add_marker(pytest.mark.skip(reason="it reads or edits the source's files"))
 
 
 @pytest.fixture(scope="session")

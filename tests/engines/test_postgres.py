@@ -11,7 +11,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 from engines.postgres_server import PASSWORD
-from studies import Site, contents, products
+from studies import Site, contents, products, statements
 
 from vtharness import sources
 from vtharness.cli.main import main
@@ -168,7 +168,7 @@ def test_an_infinite_time_stays_later_or_earlier_than_any_other(opened):
     engine = opened(column_of("date", "infinity", "-infinity"))
     times = engine.query(reading("t", time="c"))
     assert times[0].cast(pa.int64()).to_pylist() == [2**63 - 1, -(2**63) + 1]
-    query = sql("SELECT time > CAST('2020-01-01' AS DATE) AS late, YEAR(time) AS year FROM given")
+    query = sql("SELECT time > CAST('2020-01-01' AS DATE) AS late, YEAR(time) AS year FROM given ORDER BY time DESC")
     assert engine.query(query, {"given": times}).to_pydict() == {"late": [True, False], "year": [None, None]}
 
 
@@ -226,6 +226,16 @@ def test_an_error_in_a_site_s_function_is_not_passed_on(opened):
     with pytest.raises(VtharnessError, match="42501") as failure:
         cells(engine, "t", patient="c")
     assert "Ann" not in str(failure.value)
+
+
+def test_one_patient_is_looked_up_in_an_index(opened):
+    engine = opened("CREATE TABLE t AS SELECT generate_series(0, 5000) AS c; CREATE INDEX ON t (c); ANALYZE t")
+    query = sql(
+        "SELECT e.patient FROM ($rows) AS e JOIN given AS c ON c.patient = e.patient", rows=reading("t", patient="c")
+    )
+    with statements() as seen:
+        assert engine.query(query, {"given": pa.table({"patient": [7]})})[0].to_pylist() == [7]
+    assert "Index Cond" in str(engine._rows(f"EXPLAIN {seen[0]}", "{7}"))
 
 
 # One snapshot

@@ -64,6 +64,7 @@ def values(study):
     return [{name: {who: cell for who, (cell,) in cells.items()} for name, cells in one.items()} for one in found]
 
 
+@pytest.mark.files_only
 def test_every_family_on_omop_without_the_study_drugs(omop):
     omop.enrol(4)
     omop.add(

@@ -9,6 +9,7 @@ from studies import LIVER, OLDER, PLATELETS, edit, exported, products
 from vtharness import InputError, Study, VtharnessError, sources
 from vtharness.cli.main import main
 from vtharness.contracts.base import digest
+from vtharness.contracts.errors import AccessError
 from vtharness.contracts.progress import Notice
 from vtharness.sources.duck import DuckEngine
 
@@ -84,9 +85,22 @@ def test_a_replay_says_that_the_data_has_changed(server, own_site):
 
 
 @pytest.mark.slow
-def test_a_lost_connection_is_not_kept_as_a_scenario_that_cannot_be_computed(server, own_site, monkeypatch):
+def test_a_patient_is_not_explained_by_rows_that_did_not_decide(server, own_site):
+    study = server.run()
+    patient = next(row[0] for row in products(study)["eligibility"] if row[2])
+    with pytest.warns(UserWarning, match="mock://elsewhere is not read"):
+        assert Study(study.path, source="mock://elsewhere").explain(patient).criteria[0].met
+    people = own_site.source / "people.csv"
+    people.write_text("".join(line for line in people.open() if not line.startswith(f"{patient},")))
+    with pytest.raises(VtharnessError, match="rows have changed since I1 was assessed"):
+        study.explain(patient)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [VtharnessError, AccessError])
+def test_a_lost_connection_is_not_kept_as_a_scenario_that_cannot_be_computed(server, own_site, monkeypatch, fault):
     def lost(*_):
-        raise VtharnessError("The connection was lost.")
+        raise fault("The connection was lost.")
 
     edit(own_site.protocol, "a dose of heparin is given", "heparin")
     edit(own_site.protocol, "a dose of enoxaparin is given", "enoxaparin")

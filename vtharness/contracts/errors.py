@@ -13,6 +13,10 @@ class InputError(VtharnessError):
     exit_code = 2
 
 
+class AccessError(InputError):
+    """A server refused to show what was asked for. That says nothing of the study."""
+
+
 class WaitingForAnswers(VtharnessError):
     """The study has open questions, so it has no products."""
 

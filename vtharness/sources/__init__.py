@@ -1,6 +1,7 @@
 """Read-only engines over a site's data."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -66,5 +67,8 @@ class Access:
     """The source as it was handed in, which may hold a password or be a live session."""
 
     def connect(self, located: str) -> Engine:
-        is_given = self.given is not None and locate(self.given) == located
-        return connect(self.given if is_given else located, self.resources)
+        if self.given is not None:
+            if (named := locate(self.given)) == located:
+                return connect(self.given, self.resources)
+            warnings.warn(f"The study's source is {located}, so {named} is not read. `run` changes it.", stacklevel=2)
+        return connect(located, self.resources)

@@ -63,7 +63,8 @@ def _postgres_text(text: str) -> exp.Expr:
 
 DIALECTS = {
     "duckdb": Dialect(
-        "Run it in DuckDB, with the tables on the search_path. Views of files will do.",
+        "Run it in DuckDB, with the tables on the search_path. In a view of a CSV file, state each column's type and "
+        "the format of dates: DuckDB's guess can swap day and month, or drop a code's leading zero.",
         ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET max_expression_depth = 10000"),
         lambda tree: _printed(resolved(tree, _duck_cell), "duckdb", _duck_text),
     ),

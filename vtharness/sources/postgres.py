@@ -15,7 +15,7 @@ from psycopg import errors
 from sqlglot import exp
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.errors import AccessError, InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_catalog
 from vtharness.sources.engine import Table
@@ -162,7 +162,7 @@ class PostgresEngine:
         # An error from inside a site's own function has a context, and may say anything.
         if not error.diag.context:
             if isinstance(error, errors.InsufficientPrivilege | errors.ObjectNotInPrerequisiteState):
-                return InputError(f"The server refused to read the source: {said}.")
+                return AccessError(f"The server refused to read the source: {said}.")
             if state.startswith("42"):
                 return InputError(f"A skill's expression does not fit the source: {said}. A CAST may settle it.")
         return VtharnessError(f"The server stopped the query with {type(error).__name__} (SQLSTATE {state}).")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.errors import AccessError, InputError, VtharnessError
 from vtharness.sources import cells
 from vtharness.sources.server import UnreadableCell
 from vtharness.sources.spark_address import Address
@@ -108,18 +108,18 @@ class Session:
             )
         if re.search(r"StatusCode\.(UNAUTHENTICATED|PERMISSION_DENIED)", message):
             self._is_lost = True
-            return InputError(
+            return AccessError(
                 f"{self._server} refused the token. Put it in SPARK_CONNECT_AUTHENTICATE_TOKEN, or in the address."
             )
         if _LOST.search(f"{kind} {message}"):
             self._is_lost = True
             return VtharnessError(f"{self._server} cannot be reached, or has stopped. Run again once it is up.")
         if condition.startswith("FAILED_READ_FILE"):
-            return InputError(f"Spark cannot read a file of the source ({condition}).")
+            return AccessError(f"Spark cannot read a file of the source ({condition}).")
         if condition.startswith(("DATATYPE_MISMATCH", "INVALID_PARAMETER_VALUE", "INCOMPATIBLE_COLUMN_TYPE")):
             return InputError(f"A skill's expression does not fit the source on Spark ({condition}).")
         if kind == "AnalysisException":
-            return InputError(f"Spark cannot read a table or view of the source ({condition}).")
+            return AccessError(f"Spark cannot read a table or view of the source ({condition}).")
         return VtharnessError(f"Spark stopped the query with {condition}. Spark's own log has the details.")
 
     def hand_in(self, view: str, rows: pa.Table) -> None:

@@ -49,6 +49,13 @@ def explain(
         for name, *rest in workspace.rows(f"SELECT criterion_id, met, passed FROM stored.main.criterion_flags {mine}")
     }
     plans = contracts.eligibility.criteria
+    # A server's fingerprints do not show that rows have changed.
+    now = evidence.truths({plan.id: plan for plan in plans}) if manifest.reads else {}
+    if moved := [name for name, (met, _) in flags.items() if now.get(name, met) != met]:
+        raise VtharnessError(
+            f"This patient's rows have changed since {', '.join(moved)} was assessed, so they are not the ones that "
+            "decided. Run the study again with --refresh."
+        )
     parts = {f"{plan.id}p{place}": (plan, leaf) for plan in plans for place, leaf in enumerate(leaves(plan.rule))}
     truths = evidence.truths({label: plan.model_copy(update={"rule": leaf}) for label, (plan, leaf) in parts.items()})
     criteria = [

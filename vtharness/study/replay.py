@@ -39,9 +39,11 @@ def replay(
 
 
 def _cause(manifest: Manifest, moved: list[str]) -> str:
+    is_same_compiler = manifest.versions["compiler"] == str(VERSION)
     if not manifest.reads:
-        return f" These source tables have changed since: {', '.join(moved)}." if moved else ""
-    culprit = "The data" if manifest.versions["compiler"] == str(VERSION) else "Either the compiler or the data"
+        tables = f" These source tables have changed since: {', '.join(moved)}." if moved else ""
+        return tables + " The study was made with another version of the compiler." * (not is_same_compiler)
+    culprit = "The data" if is_same_compiler else "Either the compiler or the data"
     also = f" So have the columns or the place of {', '.join(moved)}." if moved else ""
     since = reads.moment(manifest.reads[0].at)
     return f" {culprit} has changed since it was read from the server at {since}.{also} {reads.REFRESH}"

@@ -5,7 +5,7 @@ from functools import partial
 
 from vtharness.contracts import method_words
 from vtharness.contracts.base import digest
-from vtharness.contracts.errors import InputError, WaitingForAnswers
+from vtharness.contracts.errors import AccessError, InputError, WaitingForAnswers
 from vtharness.contracts.findings import PRIMARY, Findings, Headline, Scenario, Sensitivity
 from vtharness.contracts.plans import AnalysisPlan, CriterionPlan, OutcomePlan
 from vtharness.contracts.questions import Answer
@@ -48,8 +48,10 @@ def explore(workspace: Workspace, site: Site, revision: Revision, progress: Prog
         )
         try:
             scenarios.append(explorer.described(scenario, compute()))
+        except AccessError:
+            # Like a time-out or a lost connection it is no finding, and would be kept as one.
+            raise
         except (InputError, WaitingForAnswers) as error:
-            # A time-out or a lost connection is no finding, and would be kept as one.
             scenarios.append(scenario.model_copy(update={"not_computed": str(error)}))
     workspace.forget_fresh()
     workspace.remember(_key(revision), Sensitivity(scenarios=tuple(scenarios)).model_dump_json())

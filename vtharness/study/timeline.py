@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vtharness.compiler.evidence import Leaf, is_score, leaves
 from vtharness.compiler.windows import coarsest
 from vtharness.contracts import rules
+from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.explanation import Explanation, PartEvidence, SourceRow
 from vtharness.contracts.plans import CriterionPlan
@@ -52,14 +53,16 @@ def timeline(store: Store, patient_id: str) -> Timeline:
                 return Timeline(revision.number, found, cohort.time_zero, {})
             member = f"FROM {workspace.table(results.cohort)} WHERE patient_id = {literal(patient_id)}"
             reader = Evidence(engine, contracts, workspace.db.sql(member).to_arrow_table())
+            whole_records: dict[str, tuple[SourceRow, ...]] = {}
 
             def track(plan: CriterionPlan, leaf: Leaf, evidence: PartEvidence) -> Track:
                 if is_score(leaf) or not (outer := rules.outer_events(leaf)):
                     return Track(evidence.rule, evidence, None, cohort.clock, ())
                 ever = outer[0].plain.model_copy(update={"window": ANY_TIME, "ongoing": False})
                 shown = {_identity(row) for row in evidence.rows}
-                others = list(reader.part(plan, rules.Exists(events=ever), None).rows)
-                others = [row for row in others if _identity(row) not in shown]
+                if (key := digest(ever, plan.feeds_of(ever))) not in whole_records:
+                    whole_records[key] = reader.part(plan, rules.Exists(events=ever), None).rows
+                others = [row for row in whole_records[key] if _identity(row) not in shown]
                 # What follows time zero may be the outcome.
                 others = [row for row in others if not is_blind or row.fields["time"] <= str(found.index_time)]
                 clocks = [cohort.clock, *(bindings[one.binding].clock for one in plan.feeds_of(outer[0]))]

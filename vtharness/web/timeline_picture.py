@@ -39,11 +39,13 @@ def timeline_picture(found: Timeline) -> Markup:
     rows += [(one.id, f"{one.id}  {one.text}", one) for one in found.explanation.criteria]
     shapes, y = [], 70.0
     for name, words, criterion in rows:
-        lines, listed = svg.fitted(words, _LEFT - 70, 2), found.tracks[name]
+        # A score tests the same rows against each of its grades.
+        alike = {(one.name, one.window, one.evidence.truth, repr(one.evidence.rows)): one for one in found.tracks[name]}
+        lines, listed = svg.fitted(words, _LEFT - 70, 2), list(alike.values())
         below = y + 17 + svg.LINE * len(lines)
         shapes += [svg.rule(0, y, _WIDTH, y, "#e8ebef"), svg.lines(58, y + 20, lines)]
         if criterion:
-            verdict, colour = ("Passes", THIRD) if criterion.passed else ("Fails", ALARM)
+            verdict, colour = ("Passes" if listed else "Waived", THIRD) if criterion.passed else ("Fails", ALARM)
             shapes.append(svg.text(0, y + 20, verdict, fill=colour, font_weight=600))
         y = below - 14 if len(listed) > 1 else y
         for track in listed:
@@ -71,7 +73,7 @@ def _axis(at: svg.Scale, low: float, high: float, unit: int, bottom: float) -> l
     shapes += [svg.box(0, 3, 26, 14, TREATED, fill_opacity="0.16", rx=3), svg.text(32, 14, "The window")]
     shapes += [_dot(136, 10, 5, TREATED, TREATED), svg.text(147, 14, "Decided it")]
     shapes += [_dot(236, 10, 4.5, "white", TREATED), svg.text(247, 14, "Was looked at")]
-    return [*shapes, _dot(358, 10, 3, MUTED, "white"), svg.text(368, 14, "Does not count")]
+    return [*shapes, _dot(358, 10, 3, MUTED, "none"), svg.text(368, 14, "Does not count")]
 
 
 def _track(track: Track, found: Timeline, zero: datetime, at: svg.Scale, y: float, colour: str) -> list[Markup]:
@@ -84,7 +86,7 @@ def _track(track: Track, found: Timeline, zero: datetime, at: svg.Scale, y: floa
         shapes.append(svg.box(left, y - 8, max(right - left, 2), 16, colour, fill_opacity=opacity, rx=3, **edge))
     decided, seen = ([row for row in track.evidence.rows if row.decided == did] for did in (True, False))
     for rows, size, fill, stroke in (
-        (track.others, 3, MUTED, "white"),
+        (track.others, 3, MUTED, "none"),
         (seen, 4.5, "white", colour),
         (decided, 5, colour, "white"),
     ):

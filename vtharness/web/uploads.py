@@ -37,7 +37,8 @@ def keep(study: Path, protocol: Upload | None, codes: Sequence[Upload] = ()) -> 
     folder = study / "uploads" / secrets.token_hex(6)
     if len({plain_name(one.name).casefold() for one in codes}) < len(codes):
         raise InputError("Two of the code lists have the same file name. Rename one.")
-    return Kept(folder, protocol and _saved(protocol, folder), tuple(_saved(one, folder / "codes") for one in codes))
+    lists = tuple(_saved(one, folder / "codes") for one in codes)
+    return Kept(folder, _saved(protocol, folder) if protocol else None, lists)
 
 
 def _saved(upload: Upload, folder: Path) -> Path:

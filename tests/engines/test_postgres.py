@@ -21,6 +21,7 @@ from vtharness.contracts.bindings import Binding, DateStyle, Latest
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources.engine import Column, Table
+from vtharness.sources.postgres_sql import translated
 from vtharness.study.study import Study
 
 RUNNING = "SELECT pid FROM pg_stat_activity WHERE usename = 'reader' AND wait_event = 'PgSleep'"
@@ -164,6 +165,18 @@ def test_a_skill_gives_the_zone(opened, kind):
     assert cells(engine, "t", time="c", dates=DateStyle(zone="America/New_York")) == [NOON]
 
 
+def test_with_no_catalog_a_date_that_could_be_read_two_ways_fails(server):
+    statement = translated(reading("t", time="c")).sql("postgres")
+    for kind in ("timestamp", "text"):
+        with server.connection(server.url(server.schema(column_of(kind, NOON)))) as db:
+            db.execute("SET standard_conforming_strings = on")
+            assert db.execute(statement).fetchall() == [(NOON,)]
+    with server.connection(server.url(server.schema(column_of("text", "06/01/2020")))) as db:
+        db.execute("SET standard_conforming_strings = on")
+        with pytest.raises(psycopg.DataError, match=r"t\.c has a date that is not like"):
+            db.execute(statement)
+
+
 def test_an_infinite_time_stays_later_or_earlier_than_any_other(opened):
     engine = opened(column_of("date", "infinity", "-infinity"))
     times = engine.query(reading("t", time="c"))
@@ -241,9 +254,9 @@ def test_one_patient_is_looked_up_in_an_index(opened):
 # One snapshot
 
 
-def test_rows_that_arrive_later_are_not_seen(opened, server):
+def test_rows_that_arrive_later_are_not_seen_and_a_new_index_does_no_harm(opened, server):
     engine = opened(column_of("int", 1))
-    server.admin.execute("INSERT INTO t VALUES (2)")
+    server.admin.execute("INSERT INTO t VALUES (2); CREATE INDEX ON t (c); ANALYZE t")
     assert cells(engine, "t", patient="c") == [1]
 
 

@@ -8,6 +8,8 @@ from sqlglot import exp
 from vtharness.contracts.marks import LISTED, SourceColumn
 
 UNREADABLE = "unreadable cell"
+BLANKS = ("", "NA", "N/A", "#N/A", "NULL", "NAN", "NAT", r"\N")
+BLANKS_SQL = ", ".join(f"'{blank}'" for blank in BLANKS)
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
@@ -21,7 +23,7 @@ _ORDERED = {
 
 MACROS = rf"""
 CREATE MACRO is_blank(cell) AS cell IS NULL
-    OR upper(trim(cell)) IN ('', 'NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NAT', '\N');
+    OR upper(trim(cell)) IN ({BLANKS_SQL});
 CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
     '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
 CREATE MACRO read_time(cell, place, formats) AS coalesce(

@@ -35,7 +35,7 @@ _WATCH_CLIENT = """SELECT set_config('client_connection_check_interval', '2s', t
     WHERE version() !~* 'visual|msvc|mingw|windows'"""
 # A table that is emptied or replaced after the snapshot began looks empty in it.
 _REPLACED = """SELECT CAST(CAST(relation AS regclass) AS text) FROM pg_locks LEFT JOIN pg_class AS c ON c.oid = relation
-    WHERE pid = pg_backend_pid() AND locktype = 'relation'
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND pg_get_indexdef(relation) IS NULL
         AND (c.oid IS NULL OR c.relkind IN ('r', 'm') AND c.relfilenode NOT IN (0, pg_relation_filenode(relation)))"""
 
 

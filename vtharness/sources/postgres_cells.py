@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from vtharness.sources import kinds
-from vtharness.sources.cells import UNREADABLE
+from vtharness.sources.cells import BLANKS_SQL, UNREADABLE
 from vtharness.sources.postgres_parts import Letters, call, collated, pg
 from vtharness.sources.server import Cell
 
@@ -26,7 +26,7 @@ _KINDS: dict[str, kinds.Kind] = {
 }
 _OF_THE_DAY = ("time without time zone", "time with time zone")
 
-_BLANK = r"UPPER(BTRIM(:text)) IN ('', 'NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NAT', '\N')"
+_BLANK = f"UPPER(BTRIM(:text)) IN ({BLANKS_SQL})"
 _NUMBER = r"^\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?[012]?\d?\d)?\s*$"
 _LEAP_YEAR = r"(?:\d\d(?:0[48]|[2468][048]|[13579][26])|(?:[02468][048]|[13579][26])00)"
 _DAY = (
@@ -76,6 +76,8 @@ class CellReader:
                 value = pg(":x AT TIME ZONE :zone", x=value, zone=dates.zone or "UTC")
             elif kind not in ("date", "timestamp") and (cell.stored or dates.zone or dates.order):
                 value, kind = self._time(cell, _text(value)), "timestamp"
+            elif not cell.stored:
+                value = _unless_ambiguous(value, str(cell.source))
         elif wanted in kinds.NUMBERS:
             if kind == "text":
                 value, kind = self._number(cell, _text(value)), "double"
@@ -167,6 +169,13 @@ def _type(to: exp.DataType) -> exp.DataType:
 
 def _text(value: exp.Expr) -> exp.Expr:
     return collated(pg("CAST(:x AS TEXT)", x=value))
+
+
+def _unless_ambiguous(time: exp.Expr, place: str) -> exp.Expr:
+    """A column of unknown type may be text, where the server would read 06/01/2020 by its DateStyle."""
+    template = r"""CASE WHEN PG_TYPEOF(:x) IN ('date', 'timestamp', 'timestamptz') OR :text ~ '^\d{4}-\d\d-\d\d'
+        THEN CAST(:x AS TIMESTAMP) ELSE CAST(:problem || LEFT(:text, 0) AS TIMESTAMP) END"""
+    return pg(template, text=_text(time.copy()), x=time, problem=f"{place} has a date that is not like 2024-01-31")
 
 
 def _matches(text: exp.Expr, pattern: str) -> exp.Expr:

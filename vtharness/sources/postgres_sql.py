@@ -44,7 +44,7 @@ def translated(
     letters: Letters | None = None,
     styles: Mapping[str, str | None] = {},
 ) -> exp.Query:
-    """To be printed in the dialect "postgres". With no `names`, times and numbers must be stored as such."""
+    """To be printed in the dialect "postgres". With no `names`, a time that is stored as text must be ISO."""
     letters = letters or Letters()
     reader = CellReader(letters, styles)
 

@@ -14,7 +14,7 @@ from vtharness.sources.spark_types import TIMES, kind_named, spark_type
 
 MISFIT = "a cell that does not fit its cast"
 
-_BLANKS = ", ".join(map(literal, ("", "NA", "N/A", "#N/A", "NULL", "NAN", "NAT", r"\N")))
+_BLANKS = ", ".join(map(literal, cells.BLANKS))
 # Spark alone would also read 1d and 2f as numbers, and 2024 as a date.
 _NUMBER = literal(r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)\s*$")
 _ISO = literal(r"^\s*\d{4}[-/]\d\d?[-/]\d\d?(\s*$|[ T]\d\d?:\d\d)")

@@ -15,12 +15,11 @@ from vtharness.compiler.entry import (
     outside,
     stage_of,
 )
-from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.flags import compile_flags, keep_labelled
 from vtharness.compiler.products import passed
 from vtharness.compiler.scans import COHORT
-from vtharness.compiler.sql import column, every, identifier, named, select, sql, table, union_all
+from vtharness.compiler.sql import column, every, identifier, named, rename_steps, select, sql, table, union_all
 from vtharness.compiler.windows import Moment, closed_end, compare, from_bound, up_to_bound
-from vtharness.contracts.marks import SOURCE_TABLE
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.protocol import AtEvent
 from vtharness.contracts.rules import Events
@@ -114,13 +113,9 @@ def _judge(entry: Entry, moments: str, barred: list[Reason], rules: Mapping[str,
     assert isinstance(candidates, exp.Select)
     candidates.where(*(exp.not_(holds) for _, holds in barred), copy=False)
     entry.steps.add(COHORT, candidates, "Each of those events, numbered as if it were a patient", materialized=True)
-    query = compile_flags(rules, entry.scans.bindings, entry.plan.clock)
-    query.set("expressions", [one for one in query.selects if one.alias_or_name in ("patient", *rules)])
+    query = keep_labelled(compile_flags(rules, entry.scans.bindings, entry.plan.clock), rules)
     inner = {step.alias: step for step in query.ctes}
-    for one in query.find_all(exp.Table):
-        if one.name in inner and SOURCE_TABLE not in one.meta:
-            one.set("alias", one.args.get("alias") or exp.TableAlias(this=identifier(one.name)))
-            one.set("this", identifier(f"at_{one.name}"))
+    rename_steps(query, {name: f"at_{name}" for name in inner})
     query.set("with_", None)
     sources = {f"{name}_source" for name in entry.scans.bindings}
     for name, step in inner.items():

@@ -1,6 +1,6 @@
 """One statement that evaluates many rules for every patient in the base cohort."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 
 from sqlglot import exp
@@ -61,6 +61,12 @@ def compile_flags(
         has_none = sql("NOT c.patient IN (SELECT patient FROM $rows)", rows=identifier(scans.everyone(binding)))
         query.select(named(has_none, absent_column(binding)), copy=False)
     return scans.steps(of_cohort=True).before(query, steps)
+
+
+def keep_labelled(query: exp.Select, labels: Collection[str]) -> exp.Select:
+    """Without the columns that warnings are counted from."""
+    query.set("expressions", [one for one in query.selects if one.alias_or_name in {"patient", *labels}])
+    return query
 
 
 def compile_absent(binding: Binding) -> exp.Select:

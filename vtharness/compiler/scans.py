@@ -90,11 +90,11 @@ def are_whole(ids: Iterable[str]) -> bool:
 def listed_fields(selectors: Collection[Selector]) -> set[str]:
     """Those that the selectors only compare with whole numbers."""
     tests = [test for selector in selectors for test in selector.only]
-    lists = [pair for selector in selectors for pair in selector.values.items()]
+    lists: list[tuple[str, tuple[str, ...]]] = [pair for selector in selectors for pair in selector.values.items()]
     lists += [(test.cell, tuple(map(str, test.ids))) for test in tests if isinstance(test, IdTest)]
     worded = {name for name, ids in lists if not are_whole(ids)}
     worded |= {"code" for selector in selectors if selector.prefixes}
-    return {str(name) for name, _ in lists} - worded
+    return {name for name, _ in lists} - worded
 
 
 def sieve(selectors: Collection[Selector], alias: str | None = None) -> exp.Expr:

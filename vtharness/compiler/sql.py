@@ -1,13 +1,14 @@
 """Small builders for sqlglot trees. Values enter a template as trees, so a user's text is never parsed as SQL."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
 
+from vtharness.contracts.marks import SOURCE_TABLE
 from vtharness.contracts.time import Clock, Duration
 
 N = TypeVar("N", bound=exp.Expr)
@@ -135,6 +136,16 @@ class Steps:
         if steps := [step for group in (self, *later) for step in group._steps.values()]:
             query.set("with_", exp.With(expressions=steps))
         return query
+
+
+def rename_steps(query: exp.Expr, names: Mapping[str, str]) -> None:
+    """Where a step is read, its old name stays as an alias."""
+    for node in list(query.find_all(exp.Table, exp.CTE)) if names else ():
+        if isinstance(node, exp.CTE):
+            node.args["alias"].set("this", identifier(names.get(node.alias, node.alias)))
+        elif node.name in names and SOURCE_TABLE not in node.meta:
+            node.set("alias", node.args.get("alias") or exp.TableAlias(this=identifier(node.name)))
+            node.set("this", identifier(names[node.name]))
 
 
 def commented(node: N, why: str) -> N:

@@ -1,16 +1,14 @@
 """Each product as one statement over the source's tables alone, for an account that can create nothing."""
 
-from collections.abc import Iterable, Mapping
-
 from sqlglot import exp
 
 from vtharness.compiler.bindings import source_tables
 from vtharness.compiler.cohort import compile_cohort
-from vtharness.compiler.flags import compile_flags
+from vtharness.compiler.flags import compile_flags, keep_labelled
 from vtharness.compiler.moments import Dated, compile_values
 from vtharness.compiler.products import PRODUCTS, compile_products
 from vtharness.compiler.scans import COHORT
-from vtharness.compiler.sql import Steps, column, identifier, named, select, sql, table
+from vtharness.compiler.sql import Steps, column, named, rename_steps, select, sql, table
 from vtharness.contracts.marks import SOURCE_TABLE
 from vtharness.contracts.plans import AnalysisPlan, CovariatePlan
 from vtharness.contracts.study import Contracts
@@ -43,7 +41,7 @@ def labelled(plan: AnalysisPlan) -> dict[str, CovariatePlan | Dated]:
 def _product(steps: "_Chain", contracts: Contracts, product: str) -> exp.Select:
     plans = {plan.id: plan for plan in contracts.eligibility.criteria}
     judged = compile_flags(plans, contracts.grounding.bindings, contracts.cohort.clock)
-    steps.add("criteria", _only(judged, plans), "Whether each criterion is met", "criteria", materialized=True)
+    steps.add("criteria", keep_labelled(judged, plans), "Whether each criterion is met", "criteria", materialized=True)
     flags = {}
     for name in plans:
         one = select(_patient_id(), named(column(name), "met")).from_(table("criteria"), copy=False)
@@ -60,7 +58,7 @@ def _values(steps: "_Chain", contracts: Contracts) -> exp.Select:
     plans = labelled(contracts.analysis)
     query = select(_patient_id("c")).from_(table(COHORT, "c"), copy=False)
     for place, found in enumerate(compile_values(plans, contracts.grounding.bindings, contracts.cohort), start=1):
-        step = steps.add(f"values_{place}", _only(found, plans), "For the analysis", f"values_{place}")
+        step = steps.add(f"values_{place}", keep_labelled(found, plans), "For the analysis", f"values_{place}")
         query.select(*(column(label, step) for label in found.named_selects if label in plans), copy=False)
         query.join(table(step), on=sql(f"{step}.patient = c.patient"), copy=False)
     values = table(steps.add(VALUES, query, "One row for each patient in the base cohort"))
@@ -71,12 +69,6 @@ def _patient_id(alias: str | None = None) -> exp.Expr:
     return named(sql("CAST($patient AS TEXT)", patient=column("patient", alias)), "patient_id")
 
 
-def _only(query: exp.Select, labels: Iterable[str]) -> exp.Select:
-    """Without the columns that warnings are counted from."""
-    query.set("expressions", [one for one in query.selects if one.alias_or_name in {"patient", *labels}])
-    return query
-
-
 class _Chain:
     """Several statements' steps in one flat list, which is what a dialect's translation expects."""
 
@@ -85,7 +77,7 @@ class _Chain:
 
     def add(self, name: str, query: exp.Expr, why: str, prefix: str = "", materialized: bool = False) -> str:
         own = list(query.ctes) if isinstance(query, exp.Query) else []
-        _rename(query, {step.alias: f"{prefix}_{step.alias}" for step in own})
+        rename_steps(query, {step.alias: f"{prefix}_{step.alias}" for step in own})
         query.set("with_", None)
         last = Steps()
         last.add(name, query, why, materialized)
@@ -102,18 +94,9 @@ class _Chain:
                 needed |= _steps_read(step.this)
                 kept.append(step)
         query.set("with_", exp.With(expressions=kept[::-1]))
-        _rename(query, {name: f"our_{name}" for name in source_tables(query) if name in needed})
+        rename_steps(query, {name: f"our_{name}" for name in source_tables(query) if name in needed})
         return query
 
 
 def _steps_read(query: exp.Expr) -> set[str]:
     return {one.name for one in query.find_all(exp.Table) if SOURCE_TABLE not in one.meta}
-
-
-def _rename(query: exp.Expr, names: Mapping[str, str]) -> None:
-    for node in list(query.find_all(exp.Table, exp.CTE)) if names else ():
-        if isinstance(node, exp.CTE):
-            node.args["alias"].set("this", identifier(names.get(node.alias, node.alias)))
-        elif node.name in names and SOURCE_TABLE not in node.meta:
-            node.set("alias", node.args.get("alias") or exp.TableAlias(this=identifier(node.name)))
-            node.set("this", identifier(names[node.name]))

@@ -1,85 +1,11 @@
-"""Turns the compiler's plain casts into careful readers for the column types that files really have.
+"""What all engines share in reading a cell of text as a time or a number.
 
 A cell that cannot be read stops the query and names its column. It is never skipped, and never printed.
 """
 
-from sqlglot import exp
-
-from vtharness.contracts.marks import LISTED, SourceColumn
-
 UNREADABLE = "unreadable cell"
 BLANKS = ("", "NA", "N/A", "#N/A", "NULL", "NAN", "NAT", r"\N")
 BLANKS_SQL = ", ".join(f"'{blank}'" for blank in BLANKS)
-
-_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
-_TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
-_TWELVE_HOURS = [day + time for day in ("%Y-%m-%d", "%Y/%m/%d") for time in _TIMES_OF_DAY if "%p" in time]
-_UNAMBIGUOUS = ("%Y%m%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y")
-_ORDERED = {
-    None: (),
-    "day first": ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"),
-    "month first": ("%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"),
-}
-
-MACROS = rf"""
-CREATE MACRO is_blank(cell) AS cell IS NULL
-    OR upper(trim(cell)) IN ({BLANKS_SQL});
-CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
-    '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
-CREATE MACRO read_time(cell, place, formats) AS coalesce(
-    CASE WHEN cell LIKE '____-__-__' OR cell LIKE '____-__-__ __:__:__' THEN try_cast(cell AS TIMESTAMP) END,
-    -- A cast would take PM for the name of a zone, and drop it.
-    CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN CASE
-        WHEN regexp_matches(cell, '(?i)\d\s*[ap]\.?m\b') THEN try_strptime(trim(cell), {_TWELVE_HOURS})
-        ELSE try_cast(cell AS TIMESTAMP) END END,
-    CASE WHEN regexp_matches(cell, '\d{{8}}|[^\d:]\d{{4}}(\s|$)|^\s*\d{{4}}\.')
-        THEN CAST(try_strptime(trim(cell), formats) AS TIMESTAMP) END,
-    refuse(cell, 'time', place));
-CREATE MACRO read_zoned_time(cell, place, formats, zone) AS CASE
-    WHEN regexp_matches(cell, ':\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*$') AND try_cast(cell AS TIMESTAMPTZ) IS NOT NULL
-    THEN timezone(zone, try_cast(cell AS TIMESTAMPTZ)) ELSE read_time(cell, place, formats) END;
-CREATE MACRO finite(number) AS CASE WHEN isfinite(number) THEN number END;
-CREATE MACRO read_number(cell, place) AS coalesce(finite(try_cast(cell AS DOUBLE)), refuse(cell, 'number', place));
-CREATE MACRO read_comma_number(cell, place) AS read_number(replace(cell, ',', '.'), place);
-CREATE MACRO read_code(cell) AS nullif(trim(cell), '');
-CREATE MACRO read_id(cell) AS CASE
-    WHEN ends_with(cell, '.0') THEN regexp_replace(cell, '^(-?\d+)\.0$', '\1') WHEN NOT is_blank(cell) THEN cell END;
-CREATE MACRO whole_number_text(number) AS regexp_replace(CAST(finite(number) AS TEXT), '\.0+$', '');
-"""
-
-
-def reader(cast: exp.Cast, source: SourceColumn, stored: str, is_id: bool, style: str | None) -> exp.Expr:
-    """`style` is what the column's own cells showed: an order of day and month, or a decimal comma."""
-    cell, place, zone = cast.this.copy(), exp.Literal.string(str(source)), source.dates.zone
-    is_fraction = stored.startswith(("DOUBLE", "FLOAT", "DECIMAL"))
-    read: exp.Expr = cell
-    if cast.meta_get(LISTED) and stored in _INTEGERS:
-        return exp.cast(cell, "BIGINT", copy=False)
-    if cast.to.is_type(*exp.DataType.TEMPORAL_TYPES):
-        if stored == "TIMESTAMP WITH TIME ZONE":
-            read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)
-        elif not stored.startswith(("DATE", "TIMESTAMP")):
-            days = _UNAMBIGUOUS + _ORDERED[source.dates.order or style]
-            formats = exp.array(*(exp.Literal.string(day + time) for day in days for time in _TIMES_OF_DAY))
-            arguments = (exp.cast(cell, "TEXT"), place, formats)
-            read = (
-                _call("read_zoned_time", *arguments, exp.Literal.string(zone))
-                if zone
-                else _call("read_time", *arguments)
-            )
-    elif cast.to.is_type(*exp.DataType.NUMERIC_TYPES):
-        if stored == "VARCHAR":
-            read = _call("read_comma_number" if style else "read_number", cell, place)
-        elif stored == "FLOAT":
-            # Through text, or a stored 1.2 widens to 1.2000000477 and passes "above 1.2".
-            read = _call("finite", exp.cast(exp.cast(cell, "TEXT"), "DOUBLE"))
-        elif stored == "DOUBLE":
-            read = _call("finite", cell)
-    elif stored == "VARCHAR":
-        read = _call("read_id" if is_id else "read_code", cell)
-    elif is_fraction:
-        read = _call("whole_number_text", cell)
-    return exp.Cast(this=read, to=cast.to.copy())
 
 
 def style_probe(kind: str, cell: str, relation: str) -> str:
@@ -109,7 +35,3 @@ def explain(kind: str, place: str, shape: str) -> str:
         f"{place} holds a cell shaped like {shape}, which is not clearly a date. Write dates like 2024-01-31, or give "
         "`dates: {order: day first}` or `month first` in a skill's Grounding section."
     )
-
-
-def _call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=list(arguments))

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from vtharness.sources import postgres_sql, spark_sql
-from vtharness.sources.server import Cell, resolved
+from vtharness.sources.resolving import Cell, resolved
 
 # DuckDB settles TYPEOF while it plans, so each column pays only for its own branch.
 _DUCK_TEXT = r"""CASE WHEN TYPEOF($cell) SIMILAR TO 'FLOAT|DOUBLE|DECIMAL.*'

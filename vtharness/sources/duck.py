@@ -11,14 +11,16 @@ import pyarrow as pa
 from sqlglot import exp
 
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.marks import IDENTIFIER, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import SOURCE_TABLE
 from vtharness.contracts.resources import UNLIMITED, Resources
-from vtharness.sources import cells
+from vtharness.sources import duck_cells
+from vtharness.sources.cells import UNREADABLE
 from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
 from vtharness.sources.duck_tables import Relation, Tables, quoted
 from vtharness.sources.engine import Table
+from vtharness.sources.resolving import Cell, UnreadableCell, learning_styles, resolved
 from vtharness.sources.sqlite import SqliteFile, is_sqlite
 
 statements = logging.getLogger("vtharness.sql")
@@ -44,7 +46,7 @@ class DuckEngine:
             }
         )
         self._db.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")
-        self._db.execute(cells.MACROS)
+        self._db.execute(duck_cells.MACROS)
         try:
             self._tables = self._open(path)
         except BaseException:
@@ -82,13 +84,7 @@ class DuckEngine:
         self._tables.prepare(tree)
         for name, rows in inputs.items():
             self._hold(name, rows)
-        while True:
-            sql = self._localised(tree).sql(dialect="duckdb", comments=False, copy=False)
-            statements.debug("%s", sql)
-            try:
-                return self._run(sql)
-            except duckdb.Error as error:
-                self._learn_style_or_raise(error)
+        return learning_styles(self._run, tree, self._styles)
 
     def _hold(self, name: str, rows: pa.Table) -> None:
         """As a table, whose statistics make each join to it faster."""
@@ -97,46 +93,23 @@ class DuckEngine:
             self._db.execute(f"CREATE OR REPLACE TEMP TABLE {quoted(name)} AS FROM handed")
             self._held[name] = rows
 
-    def _run(self, sql: str) -> pa.Table:
-        return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())
+    def _run(self, tree: exp.Query) -> pa.Table:
+        local = resolved(tree, self._read)
+        for node in list(local.find_all(exp.Table)):
+            if name := node.meta_get(SOURCE_TABLE):
+                node.replace(exp.alias_(self._known(name).relation, node.alias_or_name, table=True, quoted=True))
+        sql = local.sql(dialect="duckdb", comments=False, copy=False)
+        statements.debug("%s", sql)
+        try:
+            return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())
+        except duckdb.Error as error:
+            # DuckDB's own messages quote cells, so none is passed on whole.
+            cell = re.search(rf"{UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
+            raise UnreadableCell(*cell.groups()) if cell else self._tables.explained(error) from None
 
-    def _localised(self, tree: exp.Query) -> exp.Query:
-        local = tree.copy()
-        for node in list(local.find_all(exp.Table, exp.Cast, exp.Column)):
-            if isinstance(node, exp.Table) and (name := node.meta_get(SOURCE_TABLE)):
-                relation = self._known(name).relation.copy()
-                node.replace(exp.alias_(relation, node.alias_or_name, table=True, quoted=True))
-            elif type(node) is exp.Cast and isinstance(source := node.this.meta_get(SOURCE_COLUMN), SourceColumn):
-                stored = self._known(source.table).types[source.column]
-                is_id = bool(node.meta_get(IDENTIFIER))
-                node.replace(cells.reader(node, source, stored, is_id, self._styles.get(str(source))))
-            elif isinstance(node, exp.Column) and (node.meta_get(IDENTIFIER) or node.meta_get(SORTED)):
-                source = node.meta[SOURCE_COLUMN]
-                stored = self._known(source.table).types[source.column]
-                if stored == "VARCHAR" and node.meta_get(SORTED):
-                    raise InputError(f"{source} is text, in which 9 comes after 10. CAST it in the skill's `latest`.")
-                if node.meta_get(IDENTIFIER) and self._tables.has_loose_ids(stored):
-                    text = node.copy() if stored == "VARCHAR" else exp.cast(node, "TEXT")
-                    node.replace(exp.Anonymous(this="read_id", expressions=[text]))
-        return local
-
-    def _learn_style_or_raise(self, error: duckdb.Error) -> None:
-        """DuckDB's own messages quote cells, so none is passed on whole."""
-        cell = re.search(rf"{cells.UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
-        if not cell:
-            raise self._tables.explained(error) from None
-        kind, place, shape = cell.groups()
-        if place not in self._styles:
-            table, column = place.rsplit(".", 1)
-            text = exp.cast(exp.column(column, quoted=True), "TEXT").sql("duckdb")
-            probe = cells.style_probe(kind, text, self._known(table).relation.sql("duckdb"))
-            try:
-                self._styles[place] = self._run(probe)[0][0].as_py()
-            except duckdb.Error as second:
-                raise self._tables.explained(second) from None
-            if self._styles[place]:
-                return
-        raise InputError(cells.explain(kind, place, shape)) from None
+    def _read(self, cell: Cell) -> exp.Expr:
+        stored = self._known(cell.source.table).types[cell.source.column]
+        return duck_cells.reader(cell, stored, self._styles.get(str(cell.source)), self._tables.has_loose_ids(stored))
 
     def _known(self, name: str) -> Relation:
         if table := self._tables.find(name.casefold()):

@@ -21,7 +21,7 @@ from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_
 from vtharness.sources.engine import Table
 from vtharness.sources.postgres_parts import shortened
 from vtharness.sources.postgres_sql import SETTINGS, translated
-from vtharness.sources.server import UnreadableCell, learning_styles
+from vtharness.sources.resolving import UnreadableCell, learning_styles
 
 statements = logging.getLogger("vtharness.sql")
 

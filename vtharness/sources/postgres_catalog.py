@@ -7,7 +7,7 @@ from typing import Any
 from vtharness.contracts.errors import InputError
 from vtharness.sources.engine import Column, Table
 from vtharness.sources.postgres_parts import Letters
-from vtharness.sources.server import Names, Place
+from vtharness.sources.resolving import Names, Place
 
 Rows = Callable[..., list[tuple[Any, ...]]]
 

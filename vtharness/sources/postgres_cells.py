@@ -10,7 +10,7 @@ from sqlglot import exp
 from vtharness.sources import kinds
 from vtharness.sources.cells import BLANKS_SQL, UNREADABLE
 from vtharness.sources.postgres_parts import Letters, call, collated, pg
-from vtharness.sources.server import Cell
+from vtharness.sources.resolving import Cell
 
 # Text that compares byte by byte as it is stored, so an index on it can serve.
 _PLAIN_TEXT = ("text", "character varying")

@@ -12,7 +12,7 @@ from vtharness.sources.postgres_cells import CellReader, as_text, converted
 from vtharness.sources.postgres_joins import join_subqueries
 from vtharness.sources.postgres_parts import Letters, bracketed, call, collated, pg, shortened
 from vtharness.sources.postgres_patterns import pattern_for
-from vtharness.sources.server import Cell, Names, resolved
+from vtharness.sources.resolving import Cell, Names, resolved
 
 SETTINGS = {
     "standard_conforming_strings": "on",

@@ -13,7 +13,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import spark_text
 from vtharness.sources.engine import Column, Table
-from vtharness.sources.server import Names, Place, learning_styles
+from vtharness.sources.resolving import Names, Place, learning_styles
 from vtharness.sources.spark_address import Address, parse
 from vtharness.sources.spark_session import Session
 from vtharness.sources.spark_sql import spark_sql

@@ -8,7 +8,7 @@ from sqlglot import exp
 from vtharness.contracts.errors import InputError
 from vtharness.sources import cells
 from vtharness.sources.kinds import NUMBERS, Kind
-from vtharness.sources.server import Cell
+from vtharness.sources.resolving import Cell
 from vtharness.sources.spark_text import literal, trimmed
 from vtharness.sources.spark_types import TIMES, kind_named, spark_type
 

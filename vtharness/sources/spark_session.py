@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from vtharness.contracts.errors import AccessError, InputError, VtharnessError
 from vtharness.sources import cells
-from vtharness.sources.server import UnreadableCell
+from vtharness.sources.resolving import UnreadableCell
 from vtharness.sources.spark_address import Address
 from vtharness.sources.spark_casts import MISFIT
 from vtharness.sources.spark_sql import SETTINGS

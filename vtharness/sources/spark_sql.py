@@ -12,7 +12,7 @@ from sqlglot.generator import Generator
 from vtharness.contracts.errors import InputError
 from vtharness.sources import spark_casts, spark_steps, spark_text
 from vtharness.sources.kinds import infer, kind_of, marked
-from vtharness.sources.server import Cell, Names, resolved
+from vtharness.sources.resolving import Cell, Names, resolved
 from vtharness.sources.spark_types import IS_SINGLE, align, choices_of, kind_named, outputs_of, spark_type
 
 SETTINGS = {

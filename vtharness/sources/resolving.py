@@ -1,4 +1,4 @@
-"""Ties a tree's marked tables and columns to a server's own names and types. It knows no dialect."""
+"""Ties a tree's marked tables and columns to a source's own names and types. It knows no dialect."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -167,5 +167,6 @@ def _style_probe(cell: UnreadableCell) -> exp.Query:
     for node in probe.find_all(exp.Table):
         node.meta[SOURCE_TABLE] = table
     for found in probe.find_all(exp.Column):
+        found.set("this", exp.to_identifier(column, quoted=True))
         found.meta[SOURCE_COLUMN] = SourceColumn(table, column, DateStyle())
     return probe

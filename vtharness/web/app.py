@@ -66,6 +66,8 @@ def serve(shelf: Shelf, port: int, announce: Callable[[str], None]) -> None:
         listening = socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise InputError(f"Port {port} cannot be used, as it is taken or not allowed. Choose another.") from error
+    # Otherwise a page's body waits 40 ms for its headers to be acknowledged.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listening, suppress(KeyboardInterrupt):
         shelf.folder.mkdir(parents=True, exist_ok=True)
         port, token = listening.getsockname()[1], secrets.token_urlsafe(24)

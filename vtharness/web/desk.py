@@ -3,7 +3,7 @@
 import re
 import threading
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from time import monotonic
 from urllib.parse import quote
@@ -48,6 +48,7 @@ class Opened:
         self.status: Status | None = earlier.status if earlier and earlier.stamp == self.stamp else None
         """As last checked."""
         self.checked_at = 0.0
+        self._earlier = lru_cache(maxsize=4)(partial(review.numbered, self.store))
 
     @property
     def is_stale(self) -> bool:
@@ -81,7 +82,7 @@ class Opened:
         return Document(review.results(self.store, self.head), Guard(hides=False)) if self.state.results else None
 
     def numbered(self, number: int) -> Revision:
-        return self.revision if number == self.revision.number else review.numbered(self.store, number)
+        return self.revision if number == self.revision.number else self._earlier(number)
 
 
 @dataclass

@@ -190,6 +190,7 @@ def test_a_study_agrees_in_rows_and_types_and_scans_each_table_once(spark, state
         session.conf.set(f"spark.sql.{key}", value)
     site = Tiny(lambda tables, folder: (session, spark(tables, folder)[1]), tmp_path)
     site.enrol(3)
+    site.dose(1, "warfarin", "2020-05-30 08:00")
     site.add(
         people="patient | born \n 1 | 1899-12-31 \n 2 | 2002-06-02",
         admissions="patient | stay | began | ended \n 1 | 10 | 2020-05-31 09:00 | 2020-06-03 10:00",

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow test-samples lint contracts grammar
+.PHONY: setup demo test test-slow test-samples test-postgres test-spark lint contracts grammar
 
 setup: .venv/installed
 
@@ -21,6 +21,12 @@ test-slow: setup
 
 test-samples: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal -m samples $(TESTS)
+
+test-postgres: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal --engine postgres tests/spec tests/engines/test_acceptance.py
+
+test-spark: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal --engine spark tests/spec tests/engines/test_acceptance.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from pydantic import Field
 from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.lists import CodeFiles
+from vtharness.contracts.lists import CodeFiles, CodeList
 from vtharness.contracts.outline import Script
 from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan
 from vtharness.contracts.protocol import Protocol
@@ -68,6 +68,17 @@ class Contracts(Contract):
         branch = self.variants[name]
         plans = {part: plan for part, plan in branch if plan}
         return self.model_copy(update=plans | {"variants": {}})
+
+
+class PlansSoFar(Contract):
+    """While questions are open, the plans with none of their own. They are only shown, and no result rests on them."""
+
+    lists: tuple[CodeList, ...]
+    grounding: Grounding
+    cohort: CohortPlan
+    is_cohort_open: bool = Field(description="Then the likeliest options stand in, and the other plans rest on those")
+    eligibility: EligibilityPlan
+    analysis: AnalysisPlan
 
 
 class Node(Contract):
@@ -143,6 +154,7 @@ class State(Contract):
     readings: dict[str, dict[str, str]] = Field(
         default={}, exclude_if=is_unsaid, description="By passage that is read so far, then by part: its meaning"
     )
+    plans_so_far: PlansSoFar | None = Field(default=None, exclude_if=is_unsaid)
     contracts: Contracts | None = None
     results: Results | None = None
     awaited: Request | None = Field(default=None, description="The brief that an outside agent has yet to answer")

@@ -119,6 +119,7 @@ class _Derivation:
             questions=tuple(questions),
             answered=tuple(answered.values()),
             readings=self._reading.in_words(),
+            plans_so_far=None if is_whole else self._planning.plans_so_far(),
             contracts=self._contracts() if is_whole else None,
             results=results if is_whole else None,
         )

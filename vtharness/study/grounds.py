@@ -13,9 +13,8 @@ from vtharness.compiler.sql import formatted
 from vtharness.contracts import rules
 from vtharness.contracts.base import find
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.lists import CodeList
 from vtharness.contracts.plans import Choice, CovariatePlan, CriterionPlan, Feed, OutcomePlan, Plan
-from vtharness.contracts.study import Contracts, State
+from vtharness.contracts.study import Contracts, PlansSoFar, State
 from vtharness.knowledge import packs
 from vtharness.knowledge.facts import EligibilityFacts, GroundingFacts, InterpretationFacts
 from vtharness.knowledge.skills import Section
@@ -32,12 +31,14 @@ class Used:
     has_changed: bool
 
 
-def plan_of(contracts: Contracts, subject: str) -> Plan | OutcomePlan | None:
+def plan_of(contracts: Contracts | PlansSoFar, subject: str) -> Plan | OutcomePlan | None:
     """`subject` is a name from the read-back. An arm's plan is the cohort's, with its own concepts alone."""
     cohort, analysis = contracts.cohort, contracts.analysis
     plans: dict[str, Plan | OutcomePlan] = {"time_zero": cohort}
     for arm in cohort.arms:
         plans[f"arm {arm.name}"] = Plan(supplies=tuple(cohort.supplies_of(arm.events)))
+    if isinstance(contracts, PlansSoFar) and contracts.is_cohort_open:
+        plans = {}
     plans |= {one.id: one for one in contracts.eligibility.criteria}
     plans |= {one.outcome.id: one for one in analysis.outcomes}
     plans |= {f"covariate {one.text}": one for one in analysis.covariates}
@@ -51,7 +52,7 @@ def bindings_of(plan: Plan | OutcomePlan) -> list[str]:
     return list(dict.fromkeys(name for one in (plan.found_by, *plan.endings, *plan.details) for name in one.bindings))
 
 
-def sql_of(contracts: Contracts, subject: str) -> str:
+def sql_of(contracts: Contracts | PlansSoFar, subject: str) -> str:
     """For this part alone. A run joins several parts into one statement."""
     plan, bindings, cohort = plan_of(contracts, subject), contracts.grounding.bindings, contracts.cohort
     match plan:
@@ -68,9 +69,11 @@ def sql_of(contracts: Contracts, subject: str) -> str:
 
 def skills_of(state: State, folder: Path, subjects: Sequence[str]) -> list[Used]:
     """As the skills are now. One that has changed since the revision says so."""
-    plans = [plan for one in subjects if state.contracts and (plan := plan_of(state.contracts, one))]
+    if not (contracts := state.contracts or state.plans_so_far):
+        return []
+    plans = [plan for one in subjects if (plan := plan_of(contracts, one))]
     shown = _shown_to_a_model(folder, {*subjects, *(one.name for one in find(plans, Concept))})
-    lists = {one.name for one in find(state.contracts and state.contracts.protocol.lists, CodeList)}
+    lists = {one.name for one in (contracts if isinstance(contracts, PlansSoFar) else contracts.protocol).lists}
     used = []
     for skill in packs.load_library(state.inputs.packs).skills:
         for section in skill.sections:

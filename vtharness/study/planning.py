@@ -1,18 +1,26 @@
 """The three roles that choose, for one reading of the protocol. They need no data."""
 
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.grounding import Grounding
-from vtharness.contracts.plans import CohortPlan, CriterionPlan, EligibilityPlan
+from vtharness.contracts.plans import AnalysisPlan, CohortPlan, CriterionPlan, EligibilityPlan
 from vtharness.contracts.protocol import AtEvent, Criterion
+from vtharness.contracts.study import PlansSoFar
 from vtharness.roles.analysis import plan_analysis
 from vtharness.roles.cohort import plan_cohort
 from vtharness.roles.eligibility import plan_criterion
 from vtharness.roles.entry import with_provided
 from vtharness.roles.loop import Loop, Planned, Subject, planned
 from vtharness.roles.reading import Reading
+
+P = TypeVar("P", CohortPlan, CriterionPlan)
+
+
+def _with_choices(attempt: Planned[P]) -> P:
+    assert attempt.plan
+    return attempt.plan.model_copy(update={"choices": tuple(attempt.subject.choices)})
 
 
 class Planning:
@@ -35,15 +43,23 @@ class Planning:
 
     def whole(self) -> tuple[CohortPlan, EligibilityPlan]:
         """With every choice that was made, once nothing is open."""
+        assert self.cohort
+        criteria = tuple(_with_choices(self.criteria[one.id]) for one in self.reading.criteria)
+        return _with_choices(self.cohort), EligibilityPlan(criteria=criteria)
 
-        def criterion(attempt: Planned[CriterionPlan]) -> CriterionPlan:
-            assert attempt.plan
-            return attempt.plan.model_copy(update={"choices": tuple(attempt.subject.choices)})
-
-        assert self.cohort and self.cohort.plan
-        return (
-            self.cohort.plan.model_copy(update={"choices": tuple(self.cohort.subject.choices)}),
-            EligibilityPlan(criteria=tuple(criterion(self.criteria[one.id]) for one in self.reading.criteria)),
+    def plans_so_far(self) -> PlansSoFar | None:
+        if not self.cohort or not self.cohort.plan:
+            return None
+        asking = {one.about for one in (*self.reading.subjects.values(), *self.subjects) if one.questions}
+        criteria = (self.criteria[one.id] for one in self.reading.criteria if one.id not in asking)
+        outcomes = (one for one in self.analysis.plan.outcomes if one.outcome.id not in asking)
+        return PlansSoFar(
+            lists=self.reading.used_lists,
+            grounding=self._grounding,
+            cohort=_with_choices(self.cohort),
+            is_cohort_open=self.cohort.subject.about in asking,
+            eligibility=EligibilityPlan(criteria=tuple(_with_choices(one) for one in criteria if one.plan)),
+            analysis=AnalysisPlan(outcomes=tuple(outcomes)),
         )
 
     def _plan_cohort(self) -> Planned[CohortPlan] | None:

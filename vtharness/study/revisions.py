@@ -14,7 +14,8 @@ from vtharness.study.workspace import Workspace
 
 def substance(state: State) -> str:
     """Whether defaults may be accepted matters only through those that were."""
-    return digest(state.model_dump(mode="json", exclude={"readings": True, "inputs": {"accept_defaults", "file"}}))
+    only_shown = {"readings": True, "plans_so_far": True}
+    return digest(state.model_dump(mode="json", exclude={**only_shown, "inputs": {"accept_defaults", "file"}}))
 
 
 def following(workspace: Workspace, previous: Revision | None, state: State, by: str | None, why: str) -> Revision:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
 
+from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.study import Approval, Revision, Status
 from vtharness.report import readback, reads
 from vtharness.report.page.counts import Guard
@@ -25,6 +26,7 @@ from vtharness.web.shelf import Shelf
 _IN_PAGE_WORDS = {
     reads.REFRESH: "To read everything again, choose “Read the data afresh” below the protocol.",
     "See `vtharness status`, then run it again.": "Preview a new run first.",
+    "Run the study again with --refresh.": "Choose “Read the data afresh” below the protocol.",
     "See `vtharness questions`.": "See Questions.",
     "`vtharness questions` lists them.": "",
     "`vtharness log` lists them.": "",
@@ -41,6 +43,7 @@ class Opened:
         self.name, self.url, self._shelf = name, f"/studies/{quote(name, safe='')}", shelf
         self.head = review.head(Store(folder))
         self.revision, self.state = self.head.revision, self.head.revision.state
+        self.plans = self.state.contracts or self.state.plans_so_far
         self.title = self.state.inputs.script.title or name
         self.stamp = stamp(self.revision)
         self.source = shelf.source_of(self.state.inputs)
@@ -116,6 +119,11 @@ class Desk:
         with self._checking:
             if study.checked_at < asked_at:
                 began = monotonic()
-                with study.store.reading(may_read_source=False) as workspace:
-                    study.status = staleness(workspace, study.revision)
+                try:
+                    with study.store.reading(may_read_source=False) as workspace:
+                        study.status = staleness(workspace, study.revision)
+                except VtharnessError:
+                    # An earlier check would go on vouching for the approval.
+                    study.status = study.status if study.is_stale else None
+                    raise
                 study.checked_at = began

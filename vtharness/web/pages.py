@@ -49,10 +49,10 @@ def _passage(visit: Visit, identity: str) -> passages.Passage:
 
 @router.get("/studies/{name}/passages/{identity}")
 def passage(visit: TheVisit, identity: str) -> Response:
-    found, contracts = _passage(visit, identity), visit.study.state.contracts
+    found, contracts = _passage(visit, identity), visit.study.plans
     matches: dict[str, list[passages.Match]] = {}
     tables: dict[str, str] = {}
-    for reading in found.readings if contracts else ():
+    for reading in found.readings:
         if contracts and (plan := grounds.plan_of(contracts, reading.subject)):
             matches[reading.subject] = list(passages.matches(plan, contracts.grounding))
             tables |= {one: readback.source(contracts.grounding, one) for one in grounds.bindings_of(plan)}
@@ -62,7 +62,7 @@ def passage(visit: TheVisit, identity: str) -> Response:
 @router.get("/studies/{name}/passages/{identity}/grounds")
 def passage_grounds(visit: TheVisit, identity: str) -> Response:
     found, study = _passage(visit, identity), visit.study
-    subjects, contracts = [one.subject for one in found.readings], study.state.contracts
+    subjects, contracts = [one.subject for one in found.readings], study.plans
     sql = dict.fromkeys(grounds.sql_of(contracts, one) for one in subjects) if contracts else {}
     try:
         skills, fault = grounds.skills_of(study.state, study.store.folder, subjects), ""

@@ -4,10 +4,12 @@ import io
 import zipfile
 
 import pytest
-from studies import OLDER, WARFARIN, contents, document, edit, statements, with_analysis
+from studies import LIVER, OLDER, PLATELETS, WARFARIN, contents, document, edit, statements, with_analysis
 
-from vtharness import Study
+from vtharness import Study, VtharnessError
 from vtharness.knowledge import packs
+from vtharness.study.store import Store
+from vtharness.web import desk
 
 TABS = ("", "/questions", "/patients", "/results", "/history", "/history/1", "/approval", "/downloads", "/passages/E1")
 
@@ -68,6 +70,74 @@ def test_a_change_that_would_differ_from_its_preview_is_refused_and_the_study_lo
     assert [row[0] for row in rerun.cells(".moved")] == ["X3", "X3"]
     rerun.confirm()
     assert "Out of date" not in browser.get("/studies/study/status").text
+
+
+@pytest.mark.slow
+def test_words_that_the_preview_did_not_show_are_refused_while_a_question_is_open(browser, site, tmp_path):
+    study = site.run(tmp_path / "open", document(exclusion=[WARFARIN]))
+    edit(tmp_path / "open.md", "Aged 40", "Aged 50")
+    preview = browser.get("/studies/open").submit("/run")
+    edit(tmp_path / "open.md", "Aged 50", "Aged 60")
+    assert "the result would differ" in preview.confirm().text
+    assert study.revision.number == 1
+
+
+@pytest.mark.slow
+def test_a_change_does_not_end_an_approval_that_its_preview_did_not_show(browser, study):
+    preview = browser.get("/studies/study/passages/I1").submit("/revise", text=OLDER)
+    study.approve("Bo")
+    assert "the result would differ" in preview.confirm().text
+    assert study.status().approval.by == "Bo"
+
+
+@pytest.mark.slow
+def test_a_preview_can_be_confirmed_once_a_command_has_let_go_of_the_study(browser, study):
+    preview = browser.get("/studies/study/passages/I1").submit("/revise", text=OLDER)
+    with Store(study.path).writing():
+        assert "Another command is changing" in preview.confirm().text
+    assert "saved, as revision 2" in browser.get(preview.url).confirm().text
+
+
+@pytest.mark.slow
+def test_an_approval_is_not_shown_in_force_once_the_check_fails(browser, study, monkeypatch):
+    def failing(*_):
+        raise VtharnessError("The source is busy.")
+
+    study.approve("Bo")
+    assert "Approved by Bo" in browser.get("/studies/study/status").text
+    monkeypatch.setattr(desk, "staleness", failing)
+    page = browser.get("/studies/study/status")
+    assert "The source is busy" in page.text
+    assert "Approved by" not in page.text
+
+
+@pytest.mark.slow
+def test_a_settled_passage_shows_what_it_rests_on_while_another_has_a_question(browser, site, tmp_path):
+    study = site.run(tmp_path / "open", with_analysis(exclusion=[PLATELETS, LIVER, WARFARIN]))
+
+    def shown(passage):
+        page, grounds = (browser.get(f"/studies/open/passages/{passage}{part}") for part in ("", "/grounds"))
+        return page.cells("#matches"), [one.text for one in grounds.soup.select("#grounds summary, #sql")]
+
+    before = {one: shown(one) for one in ("arm1", "E1", "E2", "O1", "E3")}
+    assert before.pop("E3") == ([], [])
+    assert all(matches and grounds for matches, grounds in before.values())
+    assert "may still change it" in browser.get("/studies/open/passages/E1").text
+    study.answer({one.id: "default" for one in study.questions()})
+    assert before == {one: shown(one) for one in before}
+    assert study.revision.state.plans_so_far is None
+
+
+@pytest.mark.slow
+def test_a_blind_timeline_leaves_out_what_may_follow_time_zero(browse, own_site, tmp_path):
+    own_site.add("lab_results", "X2,X2-1,2021-04-01 06:00:00,PLT,987,10^9/L", "X2,X2-1,,PLT,654,10^9/L")
+    study, browser = own_site.run(tmp_path / "study", blind=True), browse(own_site)
+    hidden = browser.get("/studies/study/patients").submit("/timeline", patient="X2").text
+    study.approve("Bo")
+    shown = browser.get("/studies/study/patients").submit("/timeline", patient="X2").text
+    assert "value 51" in hidden
+    assert "value 987" in shown
+    assert not any(f"value {one}" in hidden for one in (987, 654))
 
 
 def test_pages_read_neither_the_source_nor_the_skills(browser, study, monkeypatch):
@@ -164,8 +234,12 @@ def test_a_blind_study_shows_no_estimate_until_it_is_approved(browser, site, tmp
         pages.append(
             browser.get("/studies/blind/results").submit("/sensitivity") if study.approvals() == [] else pages[0]
         )
-        link = browser.get("/studies/blind/downloads").submit("/export", kind="csv").soup.select_one("a[download]")
-        files = zipfile.ZipFile(io.BytesIO(browser.client.get(link["href"]).content)).namelist()
+        tables, report = (
+            browser.get("/studies/blind/downloads").submit("/export", kind=kind).soup.select_one("a[download]")["href"]
+            for kind in ("csv", "report")
+        )
+        pages.append(browser.get(report))
+        files = zipfile.ZipFile(io.BytesIO(browser.client.get(tables).content)).namelist()
         return " ".join(one.text for one in pages), set(files)
 
     hidden, hidden_files = all_that_is_shown()

@@ -1,6 +1,7 @@
 """Who may ask, how much, and what a request or an error can give away."""
 
 import asyncio
+import errno
 import io
 
 import pytest
@@ -100,6 +101,17 @@ def test_a_failed_start_names_no_path_and_leaves_nothing(browse, site, tmp_path)
     page = browser.get("/new").submit("/new", files={"file": ("my trial.pdf", b"words")}, source="ward", by="Ada")
     assert page.soup.select_one("[role=alert]").text.startswith("my trial.pdf is not a .pdf file")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_upload_to_a_full_disk_says_so_and_leaves_nothing(browser, study, monkeypatch, tmp_path):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = sorted(tmp_path.rglob("*"))
+    monkeypatch.setattr(uploads.shutil, "copyfileobj", full)
+    assert "No space left" in browser.get("/new").submit("/new", source="ward", pasted=document(), by="Ada").text
+    assert "No space left" in browser.get("/studies/study").submit("/protocol", pasted=document()).text
+    assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_a_message_loses_the_servers_address_and_paths(tmp_path):

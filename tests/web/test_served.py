@@ -167,6 +167,21 @@ def test_a_cancelled_change_leaves_the_last_revision_and_the_command_line_works_
         assert OLDER in client.http.get("/").text
 
 
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM])
+def test_no_download_outlives_the_server(ending, study, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    # The tests themselves may run under `nohup`, which a child would inherit.
+    usual = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    with served(study.path) as (server, address), closing((client := Client(address)).http):
+        signal.signal(signal.SIGHUP, usual)
+        client.finished(client.begin("/studies/study/export", seen=stamp(study.revision), kind="csv"))
+        assert list(scratch.glob("*/cohort_index.csv"))
+        server.send_signal(ending)
+        server.wait(60)
+    assert not list(scratch.iterdir())
+
+
 def test_a_servers_address_stays_hidden_and_cancelling_stops_its_query(started, site, tmp_path):
     database = started("postgres")
     arguments = ("--source", f"ward={database.copy_of(site.source)}", "--skills", site.pack)

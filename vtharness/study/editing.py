@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Inputs, Revision, State
@@ -77,14 +78,14 @@ class Editor:
     def apply(
         self, change: Change, by: str | None = None, why: str | None = None, previewed: str | None = None
     ) -> Revision:
-        """`previewed` is the hash that it must come to."""
+        """`previewed` is the `outcome` that it must come to."""
         with self.store.revising() as workspace:
             current = self._current(workspace)
             following = self._following(workspace, current, change, by, why)
-            if previewed not in (None, following.hash):
+            if previewed not in (None, outcome(workspace, current, following)):
                 raise VtharnessError(
-                    "The data, the skills or the protocol changed after the preview, and the result would differ "
-                    "from it. Nothing was changed. Preview it again."
+                    "The data, the skills, the protocol or the approval changed after the preview, and the result "
+                    "would differ from it. Nothing was changed. Preview it again."
                 )
             is_new = isinstance(change, Undo) or differs(current, following.state)
             return commit(self.store, workspace, following if is_new else current, is_new)
@@ -133,6 +134,13 @@ class Editor:
 def stamp(revision: Revision) -> str:
     """A revision that waits for an outside agent is carried on under its number, so the number is not enough."""
     return f"{revision.number}-{revision.hash}"
+
+
+def outcome(workspace: Workspace, current: Revision, following: Revision) -> str:
+    """A hash of what a change does. While questions are open, the revision's own hash covers only their ids."""
+    state = following.state
+    words = (state.inputs.script, state.inputs.codes, state.readings)
+    return digest(following.hash, words, workspace.approval_of(current) is None)
 
 
 def differs(previous: Revision, state: State) -> bool:

@@ -2,7 +2,9 @@
 
 import gc
 import secrets
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
@@ -73,12 +75,16 @@ def serve(shelf: Shelf, port: int, announce: Callable[[str], None]) -> None:
         port, token = listening.getsockname()[1], secrets.token_urlsafe(24)
         app = app_for(shelf, port, token)
         _warm_up()
-        announce(f"http://{LOOPBACK}:{port}/?token={token}")
         # An access log would hold the token.
         config = uvicorn.Config(
             app, access_log=False, log_level="error", server_header=False, proxy_headers=False, ws="none"
         )
-        uvicorn.Server(config).run([listening])
+        server = uvicorn.Server(config)
+        # A closed terminal must not leave the downloads behind. Under `nohup` the signal stays ignored.
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
+        announce(f"http://{LOOPBACK}:{port}/?token={token}")
+        server.run([listening])
 
 
 def _warm_up() -> None:

@@ -37,7 +37,12 @@ class Job:
     result: Any = None
     is_cancelling: bool = False
     sequel: "Job | None" = None
-    """The one that confirms this preview."""
+    """The last that was begun to confirm this preview."""
+
+    @property
+    def confirming(self) -> "Job | None":
+        """After a failure, as when a command held the lock, the preview may be confirmed again."""
+        return self.sequel if self.sequel and self.sequel.state in ("running", "done") else None
 
     def tidy(self) -> None:
         """Once only, since another job may come to use the same folder."""

@@ -52,8 +52,8 @@ def show(desk: TheDesk, job: TheJob) -> Response:
     if isinstance(task, tasks.Start) and state != "done":
         fault = desk.shelf.without_places(job.result) if state == "failed" else ""
         return page("progress" if state == "running" else "stopped", job=job, fault=fault, back=f"/new?after={job.id}")
-    if job.sequel:
-        return to_job(job.sequel)
+    if confirming := job.confirming:
+        return to_job(confirming)
     study = desk.study(job.study)
     visit = Visit(desk, study, None)
     shown: dict[str, Any] = {"job": job, "back": _form_of(job, study)}
@@ -100,11 +100,9 @@ def confirm(desk: TheDesk, job: TheJob, form: TheForm) -> Response:
     if not (isinstance(preview := job.task, tasks.Preview) and job.state == "done"):
         raise HTTPException(404, "There is no such preview.")
     desk.user = form.needed("by", NO_NAME)
-    task = tasks.Confirm(
-        preview.store, preview.seen, preview.change, job.result.later.hash, desk.user, form.text("why")
-    )
+    task = tasks.Confirm(preview.store, preview.seen, preview.change, job.result.outcome, desk.user, form.text("why"))
     with desk.jobs.lock:
-        job.sequel = job.sequel or desk.jobs.start(job.study, task, job.typed)
+        job.sequel = job.confirming or desk.jobs.start(job.study, task, job.typed)
     return to_job(job.sequel)
 
 

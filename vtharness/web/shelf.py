@@ -89,6 +89,8 @@ class Shelf:
                 folder.mkdir()
             except FileExistsError:
                 continue
+            except OSError as error:
+                raise InputError(f"The study's folder could not be made: {error.strerror}.") from error
             return folder
         raise AssertionError
 

@@ -11,7 +11,7 @@ from vtharness.contracts.study import Revision
 from vtharness.study import difference, revisions
 from vtharness.study.derive import Progress
 from vtharness.study.difference import Difference
-from vtharness.study.editing import Change, Editor, Outdated, Undo, differs, stamp
+from vtharness.study.editing import Change, Editor, Outdated, Undo, differs, outcome, stamp
 from vtharness.study.store import Store
 from vtharness.study.study import Study
 from vtharness.study.timeline import Timeline, one_who_fails, timeline
@@ -67,7 +67,12 @@ class Compared:
     earlier: Revision
     later: Revision
     difference: Difference
-    is_a_change: bool = True
+
+
+@dataclass(frozen=True)
+class Previewed(Compared):
+    is_a_change: bool
+    outcome: str
 
 
 @dataclass(frozen=True)
@@ -85,10 +90,11 @@ class _Edit(Task):
 class Preview(_Edit):
     title = "Working out what would change"
 
-    def do(self, progress: Progress) -> Compared:
+    def do(self, progress: Progress) -> Previewed:
         with Editor(self.store, progress, self.seen).trying(self.change) as (workspace, current, following):
             is_a_change = isinstance(self.change, Undo) or differs(current, following.state)
-            return Compared(current, following, difference.with_patients(workspace, current, following), is_a_change)
+            found = difference.with_patients(workspace, current, following)
+            return Previewed(current, following, found, is_a_change, outcome(workspace, current, following))
 
 
 @dataclass(frozen=True)

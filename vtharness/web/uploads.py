@@ -37,8 +37,12 @@ def keep(study: Path, protocol: Upload | None, codes: Sequence[Upload] = ()) -> 
     folder = study / "uploads" / secrets.token_hex(6)
     if len({plain_name(one.name).casefold() for one in codes}) < len(codes):
         raise InputError("Two of the code lists have the same file name. Rename one.")
-    lists = tuple(_saved(one, folder / "codes") for one in codes)
-    return Kept(folder, _saved(protocol, folder) if protocol else None, lists)
+    try:
+        lists = tuple(_saved(one, folder / "codes") for one in codes)
+        return Kept(folder, _saved(protocol, folder) if protocol else None, lists)
+    except OSError as error:
+        Kept(folder, None, ()).discard()
+        raise InputError(f"The upload could not be kept: {error.strerror}.") from error
 
 
 def _saved(upload: Upload, folder: Path) -> Path:

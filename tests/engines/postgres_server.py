@@ -32,6 +32,7 @@ _TYPES = {
     "bool": "boolean",
     "date32[day]": "date",
     "timestamp[us]": "timestamp",
+    "timestamp[us, tz=UTC]": "timestamptz",
 }
 # Turkish sorts unlike code points, and its capital of i is not I.
 _CREATE = "--auth=scram-sha-256 --encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=tr-TR --no-sync"

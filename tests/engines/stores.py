@@ -58,7 +58,7 @@ class Store:
         raise NotImplementedError
 
     def __call__(self, tables, _folder):
-        return self.load({name: _from_rows(*table) for name, table in tables.items()})
+        return self.load({name: from_rows(*table) for name, table in tables.items()})
 
     def copy_of(self, folder):
         return self.load(typed_files(folder))
@@ -69,7 +69,7 @@ def typed_files(folder):
     return {path.name.partition(".")[0].lower(): _from_file(path) for path in paths}
 
 
-def _from_rows(columns, rows):
+def from_rows(columns, rows):
     texts = [[None if row[place] in (None, "") else str(row[place]) for row in rows] for place in range(len(columns))]
     return typed(pa.table([pa.array(cells, pa.string()) for cells in texts], names=list(columns)))
 

@@ -181,6 +181,14 @@ def test_death_is_deathtime_where_there_is_one_and_otherwise_dod(mimic):
     assert set(cohort(mimic.run(time_zero="24 hours after the first ICU admission."))) == {2, 4, 5}
 
 
+def test_without_the_column_of_units_no_unit_is_assumed(mimic):
+    mimic.enrol(1)
+    mimic.add(labevents="subject_id | itemid | valuenum\n1 | 50912 | 88")
+    mimic.drop("labevents.valueuom")
+    with pytest.raises(InputError, match="lacks the column valueuom"):
+        mimic.start(include=["Creatinine above 2 mg/dL before time zero"], accept_defaults=True)
+
+
 def test_tables_and_columns_that_a_protocol_does_not_need_may_be_absent(mimic):
     mimic.enrol(2)
     mimic.add(labevents="subject_id | itemid | valuenum | valueuom\n1 | 50912 | 3 | mg/dL")

@@ -2,8 +2,10 @@
 
 import time
 
+import pyarrow as pa
 import pytest
-from tiny import F, T, cohort
+from engines.stores import from_rows
+from tiny import F, T, Tiny, cohort
 
 DOSES = """
     patient | time                      | drug
@@ -50,3 +52,19 @@ def test_daylight_saving_on_the_machine_does_not_move_a_window(tiny, machine_zon
         """
     )
     tiny.check({"Warfarin given in the 6 hours before time zero": [F, T]})
+
+
+@pytest.mark.parametrize("store", ["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
+def test_a_zoned_column_beside_plain_ones_is_a_warning_until_a_skill_names_the_zone(started, store, tmp_path):
+    def with_zoned_labs(tables, _folder):
+        stored = {name: from_rows(*table) for name, table in tables.items()}
+        labs = stored["labs"]
+        stored["labs"] = labs.drop_columns("time").append_column("time", labs["time"].cast(pa.timestamp("us", "UTC")))
+        return started(store).load(stored)
+
+    tiny, criterion = Tiny(with_zoned_labs, tmp_path), "A sodium result before time zero"
+    tiny.enrol(1)
+    tiny.add(labs="patient | time | test | result\n1 | 2020-06-01 14:00 | sodium | 140")
+    assert "labs.time are read in UTC" in " ".join(tiny.check({criterion: [F]}).report().split())
+    tiny.add_skill("Grounding", "dates: {zone: America/New_York}")
+    assert "UTC" not in tiny.check({criterion: [T]}).report()

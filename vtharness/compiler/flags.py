@@ -71,9 +71,9 @@ def keep_labelled(query: exp.Select, labels: Collection[str]) -> exp.Select:
 
 def compile_absent(binding: Binding) -> exp.Select:
     """How many patients have no row at all in it."""
-    rows = over(compile_binding(binding, ["patient"]), "e", column("patient", "e")).distinct(copy=False)
-    rows.join(table(COHORT, "c"), on=sql("c.patient = e.patient"), copy=False)
-    return over(rows, "present", named(sql(f"(SELECT COUNT(*) FROM {COHORT}) - COUNT(*)"), "n_patients"))
+    rows = over(compile_binding(binding, ["patient"]), "e", "patient").distinct(copy=False)
+    query = select(named(sql("COUNT(*) - COUNT(e.patient)"), "n_patients")).from_(table(COHORT, "c"), copy=False)
+    return query.join(rows.subquery("e", copy=False), on=sql("e.patient = c.patient"), join_type="left", copy=False)
 
 
 class _Rule:

@@ -135,7 +135,7 @@ class GroundedConcept(Contract):
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...] = Field(default=(), description="Names and codes that a model added")
     is_coded: bool = Field(default=False, exclude_if=is_unsaid, description="A test whose results are words")
-    remarks: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What a concept set misses here")
+    remarks: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="What to know of it at this site")
     may_be_absent: bool = Field(default=False, exclude_if=is_unsaid, description="Only negative controls read it")
 
 

@@ -34,6 +34,7 @@ from vtharness.knowledge.terminology import Terminology, has_words, is_same_name
 from vtharness.reasoners.builtin.grounding import is_defined
 from vtharness.roles import concept_sets, filled, measuring
 from vtharness.roles.binder import Binder
+from vtharness.roles.clocks import mixed_clocks
 from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.matching import is_a_carrier
 from vtharness.roles.qualifiers import Qualifiers
@@ -132,6 +133,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     controls = _of_controls_alone(parts)
     units = _units_of(parts)
     treatments = [concept for arm in find(parts, Arm) for concept in arm.events.concepts]
+    clocks = mixed_clocks({one.binding: bindings[one.binding] for one in surveys if surveys[one].matched}, engine)
     concepts, inputs = {}, {}
     for concept, found in searches.items():
         is_coded = qualifiers.is_coded(concept)
@@ -145,6 +147,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         if concept.domain != "drug" and is_defined(concept, terminology):
             read, lacking = _where_it_is(read)
             remarks += lacking
+        remarks += tuple(dict.fromkeys(clocks[one.binding] for one in read if one.binding in clocks))
         candidates = tuple(
             _candidate(concept, one, survey, terminology, is_coded).model_copy(
                 update={

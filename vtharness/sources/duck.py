@@ -71,6 +71,10 @@ class DuckEngine:
         found = self._tables.find(table.casefold())
         return frozenset(found.types) if found else None
 
+    def zoned(self, table: str) -> frozenset[str]:
+        found = self._tables.find(table.casefold())
+        return frozenset(name for name, kind in (found.types if found else {}).items() if kind == duck_cells.ZONED)
+
     def catalog(self) -> list[Table]:
         return self._tables.catalog()
 

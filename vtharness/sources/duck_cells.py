@@ -5,6 +5,8 @@ from sqlglot import exp
 from vtharness.sources.cells import BLANKS_SQL, UNREADABLE
 from vtharness.sources.resolving import Cell
 
+ZONED = "TIMESTAMP WITH TIME ZONE"
+
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
 _TWELVE_HOURS = [day + time for day in ("%Y-%m-%d", "%Y/%m/%d") for time in _TIMES_OF_DAY if "%p" in time]
@@ -56,7 +58,7 @@ def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool) -> ex
     if use.is_listed and stored in _INTEGERS:
         return exp.cast(cell, "BIGINT", copy=False)
     if to.is_type(*exp.DataType.TEMPORAL_TYPES):
-        if stored == "TIMESTAMP WITH TIME ZONE":
+        if stored == ZONED:
             read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)
         elif not stored.startswith(("DATE", "TIMESTAMP")):
             days = _UNAMBIGUOUS + _ORDERED[source.dates.order or style]

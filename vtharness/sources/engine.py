@@ -33,6 +33,9 @@ class Engine(Protocol):
     def columns(self, table: str) -> frozenset[str] | None:
         """The table's columns in lower case, or None if the source has no such table."""
 
+    def zoned(self, table: str) -> frozenset[str]:
+        """Those of its columns whose type is a time with a zone."""
+
     def catalog(self) -> list[Table]:
         """Every table that can be read, with names in lower case. It reads no row."""
 

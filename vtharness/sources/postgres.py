@@ -84,6 +84,9 @@ class PostgresEngine:
     def columns(self, table: str) -> frozenset[str] | None:
         return self._catalog.names.columns(table)
 
+    def zoned(self, table: str) -> frozenset[str]:
+        return self._catalog.names.of_type(table, "timestamp with time zone")
+
     def catalog(self) -> list[Table]:
         return self._catalog.tables()
 

@@ -67,6 +67,10 @@ class Names:
         place = self._find(table)
         return frozenset(name.casefold() for name in self._types(place)) if place else None
 
+    def of_type(self, table: str, kind: str) -> frozenset[str]:
+        place = self._find(table)
+        return frozenset(name.casefold() for name, its in (self._types(place) if place else {}).items() if its == kind)
+
     def fingerprint(self, table: str) -> str:
         """A server has no cheap exact one, so this changes only with the table's place, columns and types."""
         place = self._find(table)

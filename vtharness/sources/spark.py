@@ -47,6 +47,9 @@ class SparkEngine:
     def columns(self, table: str) -> frozenset[str] | None:
         return self._names.columns(table)
 
+    def zoned(self, table: str) -> frozenset[str]:
+        return self._names.of_type(table, "timestamp")
+
     def catalog(self) -> list[Table]:
         tables = []
         for place in self._places:
@@ -63,7 +66,8 @@ class SparkEngine:
         return digest(self._address.server, self._names.fingerprint(table))
 
     def rereads_cheaply(self) -> bool:
-        return False
+        """Otherwise every row would be shuffled, and not only those that some rule wants."""
+        return True
 
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         for name, rows in inputs.items():

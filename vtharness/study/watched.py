@@ -45,6 +45,9 @@ class Watched:
     def rereads_cheaply(self) -> bool:
         return self._engine.rereads_cheaply()
 
+    def zoned(self, table: str) -> frozenset[str]:
+        return self._engine.zoned(table)
+
     def catalog(self) -> list[Table]:
         return self._engine.catalog()
 
@@ -79,6 +82,10 @@ class Recorded:
 
     def rereads_cheaply(self) -> NoReturn:
         raise NotRecorded
+
+    def zoned(self, table: str) -> frozenset[str]:
+        """It decides only a warning, which no node of the graph rests on."""
+        return frozenset()
 
     def catalog(self) -> NoReturn:
         raise NotRecorded

@@ -67,4 +67,4 @@ def test_a_zoned_column_beside_plain_ones_is_a_warning_until_a_skill_names_the_z
     tiny.add(labs="patient | time | test | result\n1 | 2020-06-01 14:00 | sodium | 140")
     assert "labs.time are read in UTC" in " ".join(tiny.check({criterion: [F]}).report().split())
     tiny.add_skill("Grounding", "dates: {zone: America/New_York}")
-    assert "UTC" not in tiny.check({criterion: [T]}).report()
+    assert "labs.time" not in tiny.check({criterion: [T]}).report()

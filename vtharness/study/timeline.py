@@ -64,8 +64,7 @@ def timeline(store: Store, patient_id: str) -> Timeline:
                     whole_records[key] = reader.part(plan, rules.Exists(events=ever), None).rows
                 others = [row for row in whole_records[key] if _identity(row) not in shown]
                 # What follows time zero may be the outcome.
-                if is_blind:
-                    others = [row for row in others if "" < row.fields.get("time", "") <= str(found.index_time)]
+                others = [row for row in others if not is_blind or row.fields["time"] <= str(found.index_time)]
                 clocks = [cohort.clock, *(bindings[one.binding].clock for one in plan.feeds_of(outer[0]))]
                 return Track(outer[0].name, evidence, outer[0].window, coarsest(clocks), tuple(others))
 

@@ -18,7 +18,7 @@ from vtharness.cli.main import main
 from vtharness.compiler.bindings import compile_binding
 from vtharness.compiler.sql import sql
 from vtharness.contracts.bindings import Binding, DateStyle, Latest
-from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.errors import AccessError, InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources.engine import Column, Table
 from vtharness.sources.postgres_sql import translated
@@ -110,7 +110,11 @@ def test_the_catalog_has_comments_and_keys_and_only_what_the_account_can_read(op
         Table("people", (Column("id", "INTEGER"), Column("born", "DATE", "Shifted")), "Everyone", keys=("id",)),
         Table("stays", (Column("who", "INTEGER"), Column("why", "INTEGER")), references=(("who", "people", "id"),)),
     ]
-    assert (engine.columns("hidden"), engine.columns("people")) == (None, {"id", "born"})
+    assert cells(engine, "people", patient="id") == []
+    for table, column, named in (("hidden", "id", r"table \w+\.hidden"), ("people", "surname", "column surname .*")):
+        assert column in engine.columns(table)
+        with pytest.raises(AccessError, match=f"{named} exists, but this account may not read it"):
+            cells(engine, table, name=column)
 
 
 def test_a_fingerprint_changes_with_the_columns_and_the_account_but_not_the_rows(server):

@@ -22,6 +22,7 @@ def server(started):
         "postgresql://ann:se@cr3t@HOST/postgres",
         "postgresql+psycopg://ann:se%40cr3t@HOST/postgres",
         "POSTGRES://ann@HOST/postgres?password=se%40cr3t&sslpassword=cr3t",
+        "postgresql+psycopg2://ann:se%40cr3t@HOST/postgres",
         "postgresql://ann@HOST/postgres",
     ],
 )
@@ -65,7 +66,7 @@ def test_a_failed_connection_does_not_repeat_the_password(server, address):
         "postgresql://host/ehr;password=cr3t",
         "postgresql://host/ehr?sslmode=require?password=cr3t",
         "postgresql:/ann:cr3t@host/ehr",
-        "postgresql+psycopg2://ann:cr3t@host/ehr",
+        "postgresql://host/ehr?row_security=cr3t",
         "jdbc:postgresql://host/ehr?password=cr3t",
         "host=host password=cr3t",
         "ann:cr3t@host/ehr",
@@ -75,6 +76,13 @@ def test_an_unclear_address_is_refused_and_not_repeated(address):
     with pytest.raises(InputError) as refusal:
         sources.locate(address)
     assert "cr3t" not in str(refusal.value)
+
+
+def test_an_unknown_option_is_named_unless_it_may_be_the_rest_of_a_password():
+    with pytest.raises(InputError, match="the option `schema`"):
+        sources.locate("postgresql://host/ehr?schema=x")
+    with pytest.raises(InputError, match="has an option that"):
+        sources.locate("postgresql://host/ehr?password=a&horse=b")
 
 
 def test_a_misplaced_url_is_not_repeated(capsys):

@@ -79,11 +79,11 @@ def compile_binding(binding: Binding, fields: Iterable[str], listed: Collection[
     return select(*fields).from_(ranked.subquery("ranked", copy=False), copy=False).where(column("is_current"))
 
 
-def missing_from(query: exp.Expr, columns: Columns) -> str | None:
+def missing_from(query: exp.Expr, columns: Columns, whereabouts: Callable[[str], str] = lambda _: "") -> str | None:
     """The first table or column that the query reads and the source lacks."""
     for table in source_tables(query):
         if columns(table) is None:
-            return f"the table {table}"
+            return f"the table {table} ({where})" if (where := whereabouts(table)) else f"the table {table}"
     for found in query.find_all(exp.Column):
         source = found.meta_get(SOURCE_COLUMN)
         if isinstance(source, SourceColumn) and source.column not in (columns(source.table) or ()):

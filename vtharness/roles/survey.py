@@ -127,7 +127,8 @@ class Surveyor:
 
     def _lacks(self, name: str, fields: Sequence[str]) -> str | None:
         if (key := (name, *fields)) not in self._lacking:
-            self._lacking[key] = missing_from(compile_binding(self._bindings[name], fields), self._engine.columns)
+            query = compile_binding(self._bindings[name], fields)
+            self._lacking[key] = missing_from(query, self._engine.columns, self._engine.whereabouts)
         return self._lacking[key]
 
     def _missing(self, search: Search) -> str | None:

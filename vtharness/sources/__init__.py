@@ -14,7 +14,7 @@ from vtharness.sources.engine import Engine
 
 # The module that serves each scheme of URL. It is imported only when a source needs it.
 _SERVERS = {
-    **dict.fromkeys(("postgresql", "postgresql+psycopg", "postgres"), "postgres"),
+    **dict.fromkeys(("postgresql", "postgres"), "postgres"),
     **dict.fromkeys(("sc", "spark-session"), "spark"),
 }
 
@@ -36,7 +36,8 @@ def _server_of(source: object) -> _Server | None:
     is_session = any(kind.__name__ == "SparkSession" for kind in type(session).__mro__)
     text = "spark-session://" if is_session else _path_of(source)
     scheme, is_url, _ = text.partition("://")
-    if is_url and (module := _SERVERS.get(scheme.lower())):
+    # SQLAlchemy's addresses name a driver, which says nothing of the database.
+    if is_url and (module := _SERVERS.get(re.sub(r"^(postgres\w*)\+\w+$", r"\1", scheme.lower()))):
         return cast(_Server, import_module(f"{__name__}.{module}"))
     if is_url or re.search(r"(?i)^sc:|(password|token)\s*=|\bpwd\s*=|^postgres[\w+]*:|^[^/\\]{2,}:.*@", text):
         # The address may hold a password, so it is not repeated.

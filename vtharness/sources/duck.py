@@ -75,6 +75,9 @@ class DuckEngine:
         found = self._tables.find(table.casefold())
         return frozenset(name for name, kind in (found.types if found else {}).items() if kind == duck_cells.ZONED)
 
+    def whereabouts(self, table: str) -> str:
+        return ""
+
     def catalog(self) -> list[Table]:
         return self._tables.catalog()
 

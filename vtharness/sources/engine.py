@@ -36,6 +36,9 @@ class Engine(Protocol):
     def zoned(self, table: str) -> frozenset[str]:
         """Those of its columns whose type is a time with a zone."""
 
+    def whereabouts(self, table: str) -> str:
+        """Of a table that the source lacks: where its server has one of that name, in words. Empty if nowhere."""
+
     def catalog(self) -> list[Table]:
         """Every table that can be read, with names in lower case. It reads no row."""
 

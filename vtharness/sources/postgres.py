@@ -66,7 +66,8 @@ class PostgresEngine:
             raise InputError(f"The server runs PostgreSQL {version}, and vtharness needs {_OLDEST} or later.")
         self._db.isolation_level, self._db.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
         postgres_arrow.load_times_as_integers(self._db)
-        settings = dict(SETTINGS)
+        # With it off, the server refuses a statement from which a policy could hide rows.
+        settings = SETTINGS | {"row_security": "on" if address.accepts_row_security else "off"}
         if resources.timeout:
             settings["statement_timeout"] = f"{ceil(resources.timeout * 1000)}ms"
         if resources.threads:
@@ -87,6 +88,9 @@ class PostgresEngine:
     def zoned(self, table: str) -> frozenset[str]:
         return self._catalog.names.of_type(table, "timestamp with time zone")
 
+    def whereabouts(self, table: str) -> str:
+        return self._catalog.whereabouts(table)
+
     def catalog(self) -> list[Table]:
         return self._catalog.tables()
 
@@ -100,6 +104,7 @@ class PostgresEngine:
         return learning_styles(lambda one: self._query(one, inputs), tree, self._styles)
 
     def _query(self, tree: exp.Query, inputs: Mapping[str, pa.Table]) -> pa.Table:
+        self._catalog.require_grants(tree)
         kinds = {name: postgres_arrow.kinds_of(rows) for name, rows in inputs.items()}
         local = translated(tree, self._catalog.names, kinds, self._letters, self._styles)
         parameters: list[str] = []
@@ -162,6 +167,12 @@ class PostgresEngine:
             )
         if state.startswith("54"):
             return InputError("The study needs a larger statement than PostgreSQL allows. Use fewer criteria at once.")
+        if error.diag.source_function == "check_enable_rls":
+            return AccessError(
+                f"Row-level security may hide rows from this account, which the study would silently lack ({said}). "
+                "Use an account that sees every row. If the study is meant to cover only the rows that this one sees, "
+                "add row_security=accept to the options of the source's URL."
+            )
         # An error from inside a site's own function has a context, and may say anything.
         if not error.diag.context:
             if isinstance(error, errors.InsufficientPrivilege | errors.ObjectNotInPrerequisiteState):

@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError
 
 from vtharness.contracts.errors import InputError
 
-_SCHEMAS = "schemas"
+_SCHEMAS, _ROW_SECURITY = _OWN = "schemas", "row_security"
 _OPTIONS = {option.keyword.decode(): option.dispchar for option in Conninfo.get_defaults()}
 # The driver marks what must not be shown.
 _SECRETS = [name for name, mark in _OPTIONS.items() if mark]
@@ -25,6 +25,7 @@ class Address:
     """For the driver."""
     located: str
     schemas: tuple[str, ...]
+    accepts_row_security: bool
 
 
 def parse(source: object) -> Address:
@@ -37,12 +38,18 @@ def parse(source: object) -> Address:
         url = make_url(f"postgresql+psycopg://{account.replace('@', '%40')}{at}{place}")
     except (ArgumentError, ValueError):
         raise InputError(_MALFORMED) from None
-    if set(url.query) - {*_OPTIONS, _SCHEMAS}:
-        raise InputError(f"The source's URL has an option that is neither `{_SCHEMAS}` nor one of libpq's.")
+    if unknown := [name for name in url.query if name not in (*_OPTIONS, *_OWN)]:
+        # What follows a password may be the rest of it.
+        is_word = re.fullmatch(r"[A-Za-z_]{1,30}", unknown[0]) and not re.search(r"(?i)password|pwd|secret", place)
+        option = f"the option `{unknown[0]}`, which" if is_word else "an option that"
+        raise InputError(f"The source's URL has {option} is not `{_SCHEMAS}`, `{_ROW_SECURITY}` or one of libpq's.")
+    if url.query.get(_ROW_SECURITY, "accept") != "accept":
+        raise InputError(f"In the source's URL, `{_ROW_SECURITY}` can only be `accept`.")
     kept = url.difference_update_query(_SECRETS)
     shown = URL.create("postgresql", kept.username, None, kept.host, kept.port, kept.database, kept.query)
     located = shown.render_as_string().replace("%2C", ",")
     if re.search(r"(?i)(?:password|pwd)(?:\W|%20)*(?:=|%3D)", located):
         raise InputError(_MALFORMED)
     schemas = ",".join(url.normalized_query.get(_SCHEMAS, ())).split(",")
-    return Address(url.difference_update_query([_SCHEMAS]), located, tuple(filter(None, map(str.strip, schemas))))
+    named = tuple(filter(None, map(str.strip, schemas)))
+    return Address(url.difference_update_query(_OWN), located, named, _ROW_SECURITY in url.query)

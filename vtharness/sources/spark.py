@@ -50,6 +50,9 @@ class SparkEngine:
     def zoned(self, table: str) -> frozenset[str]:
         return self._names.of_type(table, "timestamp")
 
+    def whereabouts(self, table: str) -> str:
+        return ""
+
     def catalog(self) -> list[Table]:
         tables = []
         for place in self._places:

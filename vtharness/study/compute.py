@@ -148,7 +148,7 @@ class Computer:
             raise VtharnessError(f"The table {moved[0]} changed while it was being read. Run again once it is still.")
 
     def _require(self, query: exp.Query, subject: str) -> None:
-        if missing := missing_from(query, self._engine.columns):
+        if missing := missing_from(query, self._engine.columns, self._engine.whereabouts):
             raise InputError(f"The source lacks {missing}, which {subject} needs.")
 
     def _with_ids(self, rows: pa.Table) -> pa.Table:

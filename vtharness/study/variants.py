@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.errors import InputError
+from vtharness.contracts.errors import AccessError, InputError
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import UNPLANNED, CohortPlan, EligibilityPlan
 from vtharness.contracts.questions import LEAVE_OUT, SET_ASIDE, Answer, Question, question_id
@@ -69,6 +69,9 @@ class Varied:
             planning = Planning(replace(loop, answers=answers), self.reading, grounding)
             assessment = Assessment(planning, computer, lambda stage: progress(f"{stage} ({self.name})"))
             results = assessment.results() if computer.workspace.may_read_source else None
+        except AccessError:
+            # A missing grant is no reason to leave a variant out.
+            raise
         except InputError as error:
             self.give_up(str(error))
             return

@@ -48,6 +48,9 @@ class Watched:
     def zoned(self, table: str) -> frozenset[str]:
         return self._engine.zoned(table)
 
+    def whereabouts(self, table: str) -> str:
+        return self._engine.whereabouts(table)
+
     def catalog(self) -> list[Table]:
         return self._engine.catalog()
 
@@ -86,6 +89,9 @@ class Recorded:
     def zoned(self, table: str) -> frozenset[str]:
         """It decides only a warning, which no node of the graph rests on."""
         return frozenset()
+
+    def whereabouts(self, table: str) -> str:
+        return ""
 
     def catalog(self) -> NoReturn:
         raise NotRecorded

@@ -114,6 +114,8 @@ class Session:
         if _LOST.search(f"{kind} {message}"):
             self._is_lost = True
             return VtharnessError(f"{self._server} cannot be reached, or has stopped. Run again once it is up.")
+        if "OutOfMemoryError" in message:
+            return VtharnessError("Spark ran out of memory. Give its executors more, or lower spark.buffer.pageSize.")
         if condition.startswith("FAILED_READ_FILE"):
             return AccessError(f"Spark cannot read a file of the source ({condition}).")
         if condition.startswith(("DATATYPE_MISMATCH", "INVALID_PARAMETER_VALUE", "INCOMPATIBLE_COLUMN_TYPE")):

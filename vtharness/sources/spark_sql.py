@@ -20,6 +20,8 @@ SETTINGS = {
     "spark.sql.ansi.enforceReservedKeywords": "false",
     "spark.sql.caseSensitive": "false",
     "spark.sql.session.timeZone": "UTC",
+    # All criteria run in one task, where each hash aggregate would hold memory that the others cannot make it spill.
+    "spark.sql.execution.useHashAggregateExec": "false",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.legacy.interval.enabled": "false",

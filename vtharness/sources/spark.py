@@ -34,6 +34,7 @@ class SparkEngine:
     def __init__(self, address: Address, resources: Resources) -> None:
         self._address, self._session = address, Session(address, resources.timeout)
         self._styles: dict[str, str | None] = {}
+        self._handed: dict[str, pa.Table] = {}
         try:
             self._places = self._session.run(self._list_tables)
         except BaseException:
@@ -74,7 +75,9 @@ class SparkEngine:
 
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> pa.Table:
         for name, rows in inputs.items():
-            self._session.hand_in(INPUT + name, rows)
+            if self._handed.get(name) is not rows:
+                self._session.hand_in(INPUT + name, rows)
+                self._handed[name] = rows
         schemas = {name: rows.schema for name, rows in inputs.items()}
         return learning_styles(
             lambda one: self._rows(spark_sql(one, self._names, styles=self._styles, inputs=schemas)), tree, self._styles

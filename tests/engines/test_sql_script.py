@@ -6,14 +6,19 @@ import subprocess
 from collections import Counter
 
 import duckdb
+import psycopg
 import pytest
 from engines.stores import Files, Store
+from studies import Site
 from tiny import ARMS, FIRST_USE, Tiny, protocol
 
+from vtharness import Study
 from vtharness.cli.main import main
 from vtharness.compiler.products import PRODUCTS
 from vtharness.compiler.standalone import compile_standalone
 from vtharness.sources.dialects import DIALECTS
+from vtharness.sources.engine import Spelling
+from vtharness.sources.resolving import Names
 
 ODD = r"O'Hara \ */ /* -- ; $$ ${env:HOME} `x` é\gset"
 ODD_ARM = "O'Hara\\é"
@@ -165,6 +170,39 @@ def test_psql_takes_no_text_for_a_command(site, studies, started):
     assert (sorted(done.stdout.decode().splitlines()), done.stderr) == (sorted(wanted), b"")
 
 
+@pytest.mark.slow
+def test_the_script_runs_on_the_server_that_the_study_was_made_on(started, tmp_path):
+    server, site = started("postgres"), Site.make(tmp_path / "site")
+    url = server.copy_of(site.source)
+    server.admin.execute('ALTER TABLE people RENAME born TO "Born"; ALTER TABLE people RENAME TO "People"')
+
+    def run(source):
+        study = Study.run(site.protocol, source=source, out=tmp_path / "study", skills=[site.pack])
+        return Study(study.path)
+
+    def rows(study):
+        statements = study.sql("postgres", product="eligibility").removesuffix(";\n").split(";\n")
+        with psycopg.connect(url.partition("?")[0], autocommit=True) as db:
+            return Counter(row for done in map(db.execute, statements) if done.description for row in done)
+
+    study = run(url)
+    assert rows(study) == expected(study, "eligibility") != {}
+    assert '"People"' not in study.sql("duckdb", product="eligibility")
+    server.admin.execute(
+        "ALTER TABLE problems ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON problems USING (person <> 'X2')"
+    )
+    with pytest.raises(psycopg.Error, match="row-level security"):
+        rows(study)
+    study = run(f"{url}&row_security=accept")
+    assert rows(study) == expected(study, "eligibility")
+
+
+def test_spark_s_script_names_the_database_that_was_seen(site, studies):
+    query = compile_standalone(studies("at an event").contracts(), "cohort_index")
+    seen = [Spelling("spark", ("lake", "ehr", name), columns.split()) for name, columns in site.schema.items()]
+    assert "`lake`.`ehr`.`doses`" in DIALECTS["spark"].written(query, Names.untyped(seen))
+
+
 def test_a_table_may_have_the_name_of_a_step_and_a_study_may_have_no_criterion(site, studies):
     study = studies("at an event")
     contracts, db = study.contracts(), stored(site, InDuckDB())
@@ -174,7 +212,7 @@ def test_a_table_may_have_the_name_of_a_step_and_a_study_may_have_no_criterion(s
 
     def found(product, **changed):
         query = compile_standalone(contracts.model_copy(update=changed), product)
-        return db.execute(DIALECTS["duckdb"].written(query)).fetchall()
+        return db.execute(DIALECTS["duckdb"].written(query, None)).fetchall()
 
     assert Counter(found("criterion_flags", grounding=grounding)) == expected(study, "criterion_flags")
     bare = contracts.eligibility.model_copy(update={"criteria": ()})

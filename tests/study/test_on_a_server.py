@@ -11,6 +11,7 @@ from vtharness.cli.main import main
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import AccessError
 from vtharness.contracts.progress import Notice
+from vtharness.report import reads
 from vtharness.sources.duck import DuckEngine
 
 ADDRESS = "mock://hospital"
@@ -56,7 +57,9 @@ def test_a_revision_shows_what_it_reused_until_a_refresh_reads_everything(server
     assert {"the base cohort", "E1", "E2"} < set(earlier.parts)
     assert earlier.parts[0] == "the names and codes (doses, labs, problems)"
     assert "X3" not in patients(study)
-    assert "MIXED: Read from a server at 2 different times" in study.report()
+    said = reads.block(study.status().reads)
+    assert said in study.report() and len(said.splitlines()) <= 2
+    assert "at 2 different times, over " in said and "--refresh" in said
     assert 'id="mixed"' in study.write_report().read_text()
     stated = exported(study, tmp_path / "twice")
     assert stated["mixed_reads"] and stated["reads"][1]["parts"] == ["I1"]
@@ -113,6 +116,21 @@ def test_a_lost_connection_is_not_kept_as_a_scenario_that_cannot_be_computed(ser
 
 
 @pytest.mark.slow
+def test_each_sensitivity_analysis_reads_the_server_and_says_so(server, own_site):
+    edit(own_site.protocol, "a dose of heparin is given", "heparin")
+    edit(own_site.protocol, "a dose of enoxaparin is given", "enoxaparin")
+    edit(own_site.protocol, "The first dose of either drug.", "The first use of either drug.")
+    study = server.run(accept_defaults=True)
+    first = study.sensitivity()
+    own_site.add_drug("X3", "2021-04-01", "Heparin 5000 units")
+    server.said.clear()
+    second = study.sensitivity()
+    assert second != first and second.scenarios[0] == first.scenarios[0]
+    then = reads.moment(study.status().reads[0].at)
+    assert any(isinstance(one, Notice) and f"may have changed since {then}" in one for one in server.said)
+
+
+@pytest.mark.slow
 def test_a_study_is_read_and_approved_with_the_server_down(server, own_site, tmp_path, capsys):
     study = server.run()
     study.revise("I1", OLDER)
@@ -124,7 +142,7 @@ def test_a_study_is_read_and_approved_with_the_server_down(server, own_site, tmp
 
     for words in (["status"], ["approve", "--by", "Ann"], ["export", "--to", tmp_path / "out"]):
         assert "Not checked: The server was not asked. Its data may have changed since it was read at" in shown(*words)
-    assert "MIXED" in shown("report") and "I1: changed" in shown("diff")
+    assert "2 different times" in shown("report") and "I1: changed" in shown("diff")
     assert shown("log").count("Reused, and not read from the server again") == 1
     edit(own_site.protocol, LIVER, LIVER.replace("K77", "K76"))
     stale = json.loads(shown("status", "--json"))["stale"]

@@ -7,11 +7,7 @@ from vtharness.contracts.study import Read
 from vtharness.report.text import counted, wrapped
 
 REFRESH = "`vtharness run --refresh` reads everything again."
-RISK = (
-    "If the data changed in between, the parts may not fit together: a name or code that is newer than its search is "
-    "not matched, a patient who is newer than the base cohort is not in it, and one whose id has changed seems to have "
-    "no records."
-)
+RISK = "That matters only if its data changed in between."
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 
 
@@ -34,8 +30,7 @@ def block(reads: Sequence[Read]) -> str:
     """The same whenever it is written."""
     if len(reads) < 2:
         return wrapped(summary(reads)) if reads else ""
-    listed = (wrapped(", ".join(one.parts), 2, f"{moment(one.at)}: ") for one in reads)
-    return "\n".join([wrapped(f"MIXED: {summary(reads)} {RISK} {REFRESH}"), *listed])
+    return wrapped(f"{summary(reads)} {RISK} {REFRESH}")
 
 
 def unchecked(reads: Sequence[Read], now: datetime) -> str:

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from vtharness.sources import postgres_sql, spark_sql
-from vtharness.sources.resolving import Cell, resolved
+from vtharness.sources.resolving import Cell, Names, resolved
 
 # DuckDB settles TYPEOF while it plans, so each column pays only for its own branch.
 _DUCK_TEXT = r"""CASE WHEN TYPEOF($cell) SIMILAR TO 'FLOAT|DOUBLE|DECIMAL.*'
@@ -25,8 +25,10 @@ class Dialect:
     how: str
     """What a reader of the script is told about running it."""
     opening: tuple[str, ...]
-    written: Callable[[exp.Query], str]
+    written: Callable[[exp.Query, Names | None], str]
     closing: tuple[str, ...] = ()
+    every_row: tuple[str, ...] = ()
+    """Settings with which the server refuses to hide rows."""
 
 
 def _duck_cell(cell: Cell) -> exp.Expr:
@@ -66,23 +68,23 @@ DIALECTS = {
         "Run it in DuckDB, with the tables on the search_path. In a view of a CSV file, state each column's type and "
         "the format of dates: DuckDB's guess can swap day and month, or drop a code's leading zero.",
         ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET max_expression_depth = 10000"),
-        lambda tree: _printed(resolved(tree, _duck_cell), "duckdb", _duck_text),
+        lambda tree, names: _printed(resolved(tree, _duck_cell, names), "duckdb", _duck_text),
     ),
     "postgres": Dialect(
-        "Run it with: psql -X -q -v ON_ERROR_STOP=1 --csv -f FILE. The tables must be on the search_path. "
-        "All its statements see one snapshot.",
+        "Run it with: psql -X -q -v ON_ERROR_STOP=1 --csv -f FILE. All its statements see one snapshot.",
         (
             "SET client_encoding = 'UTF8'",
             *(f"SET {name} = '{value}'" for name, value in postgres_sql.SETTINGS.items()),
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         ),
-        lambda tree: _printed(postgres_sql.translated(tree), "postgres", _postgres_text),
+        lambda tree, names: _printed(postgres_sql.translated(tree, names), "postgres", _postgres_text),
         ("COMMIT",),
+        ("SET row_security = off",),
     ),
     "spark": Dialect(
         "Run it on Spark 4 with: spark-sql --database NAME -f FILE. Spark takes no snapshot, so the tables must not "
         "change meanwhile.",
         tuple(f"SET {name} = {value}" for name, value in spark_sql.SETTINGS.items()),
-        lambda tree: spark_sql.spark_sql(tree, pretty=True),
+        lambda tree, names: spark_sql.spark_sql(tree, names, pretty=True),
     ),
 }

@@ -19,7 +19,7 @@ from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
 from vtharness.sources.duck_tables import Relation, Tables, quoted
-from vtharness.sources.engine import Table
+from vtharness.sources.engine import Spelling, Table
 from vtharness.sources.resolving import Cell, UnreadableCell, learning_styles, resolved
 from vtharness.sources.sqlite import SqliteFile, is_sqlite
 
@@ -77,6 +77,9 @@ class DuckEngine:
 
     def whereabouts(self, table: str) -> str:
         return ""
+
+    def spelling(self, table: str) -> Spelling | None:
+        return None
 
     def catalog(self) -> list[Table]:
         return self._tables.catalog()

@@ -1,6 +1,6 @@
 """What the rest of the program may ask of a source."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,6 +27,15 @@ class Table:
     """Declared foreign keys: the column, then the table and column that it points to."""
 
 
+@dataclass(frozen=True)
+class Spelling:
+    """A table's names as a server has them."""
+
+    dialect: str
+    place: Sequence[str]
+    columns: Sequence[str]
+
+
 class Engine(Protocol):
     """Runs compiled trees where the data lives, and creates nothing there. Names match in any letter case."""
 
@@ -38,6 +47,9 @@ class Engine(Protocol):
 
     def whereabouts(self, table: str) -> str:
         """Of a table that the source lacks: where its server has one of that name, in words. Empty if nowhere."""
+
+    def spelling(self, table: str) -> Spelling | None:
+        """None for files, and if there is no such table."""
 
     def catalog(self) -> list[Table]:
         """Every table that can be read, with names in lower case. It reads no row."""

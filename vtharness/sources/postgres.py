@@ -18,7 +18,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.errors import AccessError, InputError, VtharnessError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import cells, postgres_address, postgres_arrow, postgres_catalog
-from vtharness.sources.engine import Table
+from vtharness.sources.engine import Spelling, Table
 from vtharness.sources.postgres_parts import shortened
 from vtharness.sources.postgres_sql import SETTINGS, translated
 from vtharness.sources.resolving import UnreadableCell, learning_styles
@@ -90,6 +90,9 @@ class PostgresEngine:
 
     def whereabouts(self, table: str) -> str:
         return self._catalog.whereabouts(table)
+
+    def spelling(self, table: str) -> Spelling | None:
+        return self._catalog.names.spelling(table, "postgres")
 
     def catalog(self) -> list[Table]:
         return self._catalog.tables()

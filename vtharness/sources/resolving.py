@@ -14,6 +14,7 @@ from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
 from vtharness.sources import cells
+from vtharness.sources.engine import Spelling
 
 Place = tuple[str, ...]
 """A table's catalog, schema and name, or the last of them, as the server spells them."""
@@ -51,6 +52,11 @@ class Names:
         self._places, self._describe = places, describe
         self._described: dict[Place, Mapping[str, str]] = {}
 
+    @classmethod
+    def untyped(cls, spellings: Iterable[Spelling]) -> "Names":
+        tables = {tuple(one.place): dict.fromkeys(one.columns, "") for one in spellings}
+        return cls(tables.keys, tables.__getitem__)
+
     @cached_property
     def _by_name(self) -> dict[str, list[Place]]:
         found = defaultdict(list)
@@ -75,6 +81,10 @@ class Names:
         """A server has no cheap exact one, so this changes only with the table's place, columns and types."""
         place = self._find(table)
         return digest(place, sorted(self._types(place).items()) if place else None)
+
+    def spelling(self, table: str, dialect: str) -> Spelling | None:
+        place = self._find(table)
+        return Spelling(dialect, place, list(self._types(place))) if place else None
 
     def place(self, table: str) -> Place:
         if place := self._find(table):

@@ -12,7 +12,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import spark_text
-from vtharness.sources.engine import Column, Table
+from vtharness.sources.engine import Column, Spelling, Table
 from vtharness.sources.resolving import Names, Place, learning_styles
 from vtharness.sources.spark_address import Address, parse
 from vtharness.sources.spark_session import Session
@@ -53,6 +53,9 @@ class SparkEngine:
 
     def whereabouts(self, table: str) -> str:
         return ""
+
+    def spelling(self, table: str) -> Spelling | None:
+        return self._names.spelling(table, "spark")
 
     def catalog(self) -> list[Table]:
         tables = []

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from sqlglot import exp
 
+from vtharness.compiler.bindings import source_tables
 from vtharness.compiler.products import PRODUCTS
 from vtharness.compiler.standalone import VALUES, compile_standalone, labelled
 from vtharness.contracts.errors import InputError
@@ -15,18 +16,25 @@ from vtharness.contracts.marks import SOURCE_COLUMN
 from vtharness.contracts.study import Contracts, Revision, Status
 from vtharness.report.text import printable
 from vtharness.sources.dialects import DIALECTS
+from vtharness.sources.resolving import Names
 from vtharness.study import revisions
+from vtharness.study.watched import Recorded
 
 _ASSUMED = (
     "The names, codes and units below are those that matched in the study's source when it was read. A spelling, "
     "code or unit that was not there is silently not matched, so on other or newer data, check them first.",
-    "The tables mean what the study's skills say, and their names and columns can be written in lower case.",
+    "The tables mean what the study's skills say.",
     "Times are stored as dates or timestamps, numbers as numbers, and patient ids as integers or text, of one type "
     "throughout. A missing cell is null. A time with a zone is read in UTC, unless a skill names the site's zone.",
 )
+_PLAIN = "The tables are on the search path, and their names and columns can be written in lower case."
+_SPELLED = (
+    "The tables are in the schemas where the study found them, spelt as they were there. Each is written with its "
+    "schema, so the search path plays no part."
+)
 
 
-def sql_script(revision: Revision, status: Status, dialect: str, product: str | None) -> str:
+def sql_script(revision: Revision, status: Status, seen: Recorded, dialect: str, product: str | None) -> str:
     if dialect not in DIALECTS:
         raise InputError(f'There is no dialect "{dialect}". Choose one of: {", ".join(DIALECTS)}.')
     contracts, _ = revisions.whole(revision)
@@ -37,6 +45,12 @@ def sql_script(revision: Revision, status: Status, dialect: str, product: str | 
     for node in (node for tree in trees.values() for node in tree.walk() if node.comments):
         node.comments = [_inert(text) for text in node.comments or ()]
     form = DIALECTS[dialect]
+    spellings = [seen.spelling(table) for tree in trees.values() for table in source_tables(tree)]
+    fitting = [one for one in spellings if one and one.dialect == dialect]
+    names = Names.untyped(fitting) if fitting == spellings else None
+    inputs = revision.state.inputs
+    accepts_policies = inputs.is_on_server and "row_security=accept" in inputs.source
+    settings = [*(() if accepts_policies else form.every_row), *form.opening]
     head = [
         *_identity(revision, contracts, status),
         f"It only reads, and creates nothing. Each statement stands alone: {', '.join(trees)}. {form.how}",
@@ -44,15 +58,15 @@ def sql_script(revision: Revision, status: Status, dialect: str, product: str | 
         *["It leaves out the named variants."] * bool(contracts.variants),
         "",
         "It assumes:",
-        *(f"- {one}" for one in _ASSUMED),
+        *(f"- {one}" for one in (*_ASSUMED, _SPELLED if names else _PLAIN)),
         "",
         "It reads:",
         *_columns(trees.values()),
     ]
     blocks = [
         "\n".join(map(_comment, head)),
-        "\n".join(f"{one};" for one in form.opening),
-        *(f"-- Result: {name}\n{form.written(tree)};" for name, tree in trees.items()),
+        "\n".join(f"{one};" for one in settings),
+        *(f"-- Result: {name}\n{form.written(tree, names)};" for name, tree in trees.items()),
         *(f"{one};" for one in form.closing),
     ]
     return "\n\n".join(blocks) + "\n"

@@ -35,6 +35,7 @@ from vtharness.study.replay import replay
 from vtharness.study.site import handed, open_site
 from vtharness.study.staleness import staleness
 from vtharness.study.store import Store
+from vtharness.study.watched import Recorded
 
 Location = str | PathLike[str]
 
@@ -186,7 +187,8 @@ class Study:
             refuse_if_stale(workspace, revision, "compared with other choices")
             approval = workspace.approval_of(revision)
             hidden = findings.hides_estimates(revision, bool(approval))
-            if not sensitivity.recalled(workspace, revision, hidden):
+            # Nothing shows whether a server's rows have changed since the last time.
+            if revision.state.inputs.is_on_server or not sensitivity.recalled(workspace, revision, hidden):
                 self._note_later_read(revision, "The rows that another answer needs")
                 with open_site(workspace.access, revision.state.inputs.source, revision.state.inputs.packs) as site:
                     sensitivity.explore(workspace, site, revision, self._progress)
@@ -247,8 +249,8 @@ class Study:
 
         with self._store.reading(may_read_source=False) as workspace:
             revision = revisions.current(workspace)
-            status = staleness(workspace, revision)
-        script = sql_script(revision, status, dialect, product)
+            status, seen = staleness(workspace, revision), Recorded(workspace, revision.state)
+        script = sql_script(revision, status, seen, dialect, product)
         if status.stale:
             warnings.warn(f"{self.path} is stale, and the script is marked so. See `vtharness status`.", stacklevel=2)
         return script

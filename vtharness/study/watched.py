@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import Any, NoReturn
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from vtharness.compiler.bindings import source_tables
 from vtharness.contracts.base import digest
 from vtharness.contracts.progress import Notice
 from vtharness.contracts.study import State
-from vtharness.sources.engine import Engine, Table
+from vtharness.sources.engine import Engine, Spelling, Table
 from vtharness.study.derive import Progress
 from vtharness.study.workspace import Workspace
 
@@ -51,6 +52,9 @@ class Watched:
     def whereabouts(self, table: str) -> str:
         return self._engine.whereabouts(table)
 
+    def spelling(self, table: str) -> Spelling | None:
+        return self._engine.spelling(table)
+
     def catalog(self) -> list[Table]:
         return self._engine.catalog()
 
@@ -63,6 +67,8 @@ class Watched:
         tables = json.loads(known)
         for name in sorted(self._asked):
             tables[name] = [self._engine.fingerprint(name), sorted(self._engine.columns(name) or ())]
+            if spelling := self._engine.spelling(name):
+                tables[name] += astuple(spelling)
         if (text := json.dumps(tables)) != known:
             workspace.remember(_key(state), text)
 
@@ -92,6 +98,10 @@ class Recorded:
 
     def whereabouts(self, table: str) -> str:
         return ""
+
+    def spelling(self, table: str) -> Spelling | None:
+        _, _, *spelled = self._tables.get(table.casefold(), (None, None))
+        return Spelling(*spelled) if spelled else None
 
     def catalog(self) -> NoReturn:
         raise NotRecorded

@@ -7,6 +7,8 @@ from engines.test_postgres import cells, column_of
 from studies import Site, document
 
 from vtharness import Study, sources
+from vtharness.compiler.bindings import compile_binding, without_absent_options
+from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import AccessError
 
 OUTCOME = "\n## Outcomes\n- Primary: Any platelet count below 100 x 10^9/L within 30 days\n"
@@ -53,6 +55,19 @@ def test_a_question_says_that_a_table_is_in_a_schema_that_was_not_named(run):
     study = run("CREATE SCHEMA a_lab; GRANT USAGE ON SCHEMA a_lab TO reader; ALTER TABLE lab_results SET SCHEMA a_lab")
     said = "a_lab.lab_results exists, but the address does not name a_lab"
     assert any(said in question.text for question in study.status().questions)
+
+
+def test_an_optional_column_that_is_not_granted_is_not_dropped(server):
+    schema = server.schema(
+        "CREATE TABLE t (c int, u text); REVOKE ALL ON t FROM reader; GRANT SELECT (c) ON t TO reader"
+    )
+    fields = {"patient": "c", "unit": "u", "name": "absent"}
+    binding = Binding.model_construct(kind="measurement", table="t", fields=fields, optional=("unit", "name"))
+    with closing(sources.connect(server.url(schema))) as engine:
+        kept = without_absent_options(binding, engine.columns)
+        assert set(kept.fields) == {"patient", "unit"}
+        with pytest.raises(AccessError, match="column u of the table"):
+            engine.query(compile_binding(kept, kept.fields))
 
 
 def test_a_view_that_is_granted_stands_for_a_table_of_its_name_that_is_not(server):

@@ -4,7 +4,7 @@ import io
 import zipfile
 
 import pytest
-from studies import LIVER, OLDER, PLATELETS, WARFARIN, contents, document, edit, statements, with_analysis
+from studies import ARMS, LIVER, OLDER, PLATELETS, WARFARIN, contents, document, edit, statements, with_analysis
 
 from vtharness import Study, VtharnessError
 from vtharness.knowledge import packs
@@ -126,6 +126,25 @@ def test_a_settled_passage_shows_what_it_rests_on_while_another_has_a_question(b
     study.answer({one.id: "default" for one in study.questions()})
     assert before == {one: shown(one) for one in before}
     assert study.revision.state.plans_so_far is None
+
+
+@pytest.mark.slow
+def test_no_stand_in_is_shown_as_a_match_but_a_criterion_that_leaves_nobody_is(browser, site, tmp_path):
+    def has_grounds(name, passage):
+        return bool(browser.get(f"/studies/{name}/passages/{passage}").soup.select("#grounds"))
+
+    study = site.run(tmp_path / "arms", document(arms=(*ARMS, "Apixaban: a dose of apixaban is given")))
+    assert [one.about for one in study.questions()] == ["arms"]
+    assert (has_grounds("arms", "arm1"), has_grounds("arms", "E1")) == (False, True)
+    study = site.run(tmp_path / "empty", document(inclusion=["Aged 119 or older"], exclusion=()))
+    assert [one.topic for one in study.questions()] == ["empty cohort"]
+    assert has_grounds("empty", "I1")
+
+
+@pytest.mark.slow
+def test_a_reason_keeps_a_word_that_is_also_a_servers_name(browse, site, study):
+    study.revise("I1", OLDER, why="The limit was invalid")
+    assert "The limit was invalid" in browse(site, "postgresql://invalid/ehr").get("/studies/study/history").text
 
 
 @pytest.mark.slow

@@ -50,7 +50,9 @@ class Planning:
     def plans_so_far(self) -> PlansSoFar | None:
         if not self.cohort or not self.cohort.plan:
             return None
-        asking = {one.about for one in (*self.reading.subjects.values(), *self.subjects) if one.questions}
+        asked = (one for subject in (*self.reading.subjects.values(), *self.subjects) for one in subject.questions)
+        # That a plan leaves nobody does not unsettle it, and its matches may show why.
+        asking = {one.about for one in asked if one.topic != "empty cohort"}
         criteria = (self.criteria[one.id] for one in self.reading.criteria if one.id not in asking)
         outcomes = (one for one in self.analysis.plan.outcomes if one.outcome.id not in asking)
         return PlansSoFar(

@@ -15,6 +15,7 @@ from vtharness.contracts.study import Approval, Revision, Status
 from vtharness.report import readback, reads
 from vtharness.report.page.counts import Guard
 from vtharness.report.page.document import Document
+from vtharness.report.page.wording import without_places
 from vtharness.study import review
 from vtharness.study.editing import stamp
 from vtharness.study.staleness import staleness
@@ -68,8 +69,8 @@ class Opened:
         return self._shelf.without_places(message, self.state.inputs)
 
     def reason(self, why: str) -> str:
-        """A question's id means nothing on a page."""
-        return self.in_page_words(re.sub(r"\bq[0-9a-f]{7} \((\w+)\)", lambda found: passages.label(found[1]), why))
+        """A question's id means nothing on a page. The rest is the user's own words, shown as in the report."""
+        return without_places(re.sub(r"\bq[0-9a-f]{7} \((\w+)\)", lambda found: passages.label(found[1]), why))
 
     @cached_property
     def passages(self) -> dict[str, passages.Passage]:

@@ -142,6 +142,29 @@ def test_no_stand_in_is_shown_as_a_match_but_a_criterion_that_leaves_nobody_is(b
 
 
 @pytest.mark.slow
+def test_an_answer_shows_in_its_reading_or_is_said_to_be_dropped(browser, site, tmp_path):
+    text = document(exclusion=["Low platelets", WARFARIN])
+    browser.get("/new").submit("/new", source="ward", pasted=text, by="Ada")
+    study, url = Study(tmp_path / "enoxaparin-versus-heparin"), "/studies/enoxaparin-versus-heparin"
+    limit, window, other = study.questions()
+    assert [one.about for one in (limit, window, other)] == ["E1", "E1", "E2"]
+
+    def reading():
+        return browser.get(f"{url}/passages/E2").soup.select_one(".beside .lines-kept").text
+
+    asked = reading()
+    study.answer({other.id: "ordered"})
+    answered = reading()
+    answers = {f"words:{limit.id}": PLATELETS, f"option:{window.id}": "1"}
+    preview = browser.get(f"{url}/questions").submit("/answer", answers)
+    assert f'Not using "{window.options[0]}" for E1' in preview.text
+    preview.confirm()
+    assert study.revision.why == f"Answered {limit.id} (E1): {PLATELETS}"
+    assert not study.questions()
+    assert asked != answered == reading()
+
+
+@pytest.mark.slow
 def test_a_reason_keeps_a_word_that_is_also_a_servers_name(browse, site, study):
     study.revise("I1", OLDER, why="The limit was invalid")
     assert "The limit was invalid" in browse(site, "postgresql://invalid/ehr").get("/studies/study/history").text

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.progress import Notice
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Inputs, Revision, State
 from vtharness.documents.files import file_hash, read_document
@@ -118,7 +119,7 @@ class Editor:
                 given = [
                     (answering.find_question(current.state, one), text) for one, text in change.by_question.items()
                 ]
-                inputs, said = _answered(current.state.inputs, given)
+                inputs, said = _answered(current.state.inputs, given, self.progress)
             case Rewording():
                 inputs, said = _reworded(current.state.inputs, change)
             case Rerun():
@@ -170,9 +171,18 @@ def refuse_if_stale(workspace: Workspace, revision: Revision, action: str) -> No
     workspace.may_read_source = True
 
 
-def _answered(inputs: Inputs, given: list[tuple[Question, str]]) -> tuple[Inputs, str]:
-    said = (f"{one.id} ({one.about}): {answering.option_of(one, text) or text}" for one, text in given)
-    return answering.with_answers(inputs, given), f"Answered {'; '.join(said)}"
+def _answered(inputs: Inputs, given: list[tuple[Question, str]], progress: Progress) -> tuple[Inputs, str]:
+    after = answering.with_answers(inputs, given)
+    was, now = ({one.id: one.words.split() for one in each.script.entries} for each in (inputs, after))
+    said = []
+    for one, text in given:
+        option, recorded = answering.option_of(one, text), after.answers.get(one.id)
+        # A recorded option holds only for the words that it was asked about.
+        if recorded and recorded.text == option and was.get(one.about) != now.get(one.about):
+            progress(Notice(f'Not using "{option}" for {one.about}, since another answer rewords it'))
+        else:
+            said.append(f"{one.id} ({one.about}): {option or text}")
+    return after, f"Answered {'; '.join(said)}"
 
 
 def _reworded(inputs: Inputs, change: Rewording) -> tuple[Inputs, str]:

@@ -69,7 +69,8 @@ def start(desk: TheDesk, form: TheForm) -> Response:
         if not (source := shelf.sources.get(form.text("source"))):
             raise InputError("Choose one of the sources.")
         protocol, desk.user = _protocol(form), form.needed("by", NO_NAME)
-        folder = shelf.new_folder(form.text("name") or Path(uploads.plain_name(protocol.name)).stem)
+        title = form.text("pasted").partition("\n")[0] or Path(uploads.plain_name(protocol.name)).stem
+        folder = shelf.new_folder(form.text("name") or title)
         with Store(folder).writing():
             kept = uploads.keep(folder, protocol, form.files("codes"))
     except InputError as error:

@@ -74,7 +74,10 @@ class Guards:
             entered.set_cookie(self._cookie, self._token, httponly=True, samesite="strict")
             return entered
         if not self._is_token(request.cookies.get(self._cookie)):
-            return _refusal("Open the whole address that `vtharness serve` printed, with its token.")
+            return _refusal(
+                "This page needs the server's whole address, with its token, which is new at each start. Ask whoever "
+                "started the server for it, and paste it into the address bar."
+            )
         # Under `no-referrer`, a browser gives the origin of the page's own forms as "null".
         is_own = origin == f"http://{host}" or (origin in ("null", None) and site == "same-origin")
         is_a_visit = request.method in ("GET", "HEAD") and origin is None and site in ("none", None)

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from vtharness.contracts import words
 from vtharness.contracts.grounding import Found, Grounding
 from vtharness.contracts.outline import Entry, Part
-from vtharness.contracts.plans import OutcomePlan, Plan
+from vtharness.contracts.plans import CriterionPlan, OutcomePlan, Plan
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import State, Step
 from vtharness.report.page.implementation import taken_apart
@@ -86,6 +86,8 @@ def passages(state: State, parts: Mapping[str, str]) -> dict[str, Passage]:
     """By id, in the order of the page. `parts` is the read-back, if there is one yet."""
     entries = [one for part in HEADINGS for one in state.inputs.script.entries if one.part == part and not one.removed]
     claimed = {one.id: dict(state.readings.get(one.id, {one.id: ""} if one.id in parts else {})) for one in entries}
+    for plan in state.plans_so_far.eligibility.criteria if state.plans_so_far else ():
+        claimed[plan.id] = {plan.id: _applied(plan)}
     of_the_method = [one.id for one in entries if one.part == "analysis" and "analysis" in claimed[one.id]]
     for subject in parts:
         if subject.startswith(("covariate ", "subgroup ")) and of_the_method:
@@ -110,6 +112,13 @@ def passages(state: State, parts: Mapping[str, str]) -> dict[str, Passage]:
         )
         for one in entries
     }
+
+
+def _applied(plan: CriterionPlan) -> str:
+    """With what the answers so far have filled in."""
+    usual = "fail" if plan.id.startswith("I") else "pass"
+    policy = words.if_unknown(plan.if_unknown) * (plan.if_unknown != usual)
+    return words.rule(plan.rule) + policy if plan.rule else "waived"
 
 
 def _reading(subject: str, said: str, block: str | None) -> Reading:

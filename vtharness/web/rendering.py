@@ -14,10 +14,10 @@ from vtharness.contracts.study import Edit
 from vtharness.report.page import html
 from vtharness.report.text import counted, printable
 from vtharness.web import guards, jobs, passages
-from vtharness.web.effects import effects
+from vtharness.web.effects import effects, most_counted
 from vtharness.web.graph_picture import graph_picture
 from vtharness.web.pictures import attrition_picture, share_bar
-from vtharness.web.timeline_picture import timeline_picture
+from vtharness.web.timeline_picture import timeline_picture, verdict
 
 _WORDS_COMPARED = 2_000
 
@@ -45,8 +45,10 @@ def environment() -> Environment:
         "effects": effects,
         "graph_picture": graph_picture,
         "marked_up": marked_up,
+        "most_counted": most_counted,
         "share_bar": share_bar,
         "timeline_picture": timeline_picture,
+        "verdict": verdict,
     }
     return made
 
@@ -70,16 +72,28 @@ def _pointed(text: str) -> Markup:
 
 
 def changed_lines(edit: Edit) -> Markup:
-    """Of a part's read-back, without its words, which are shown apart."""
-    old, new = (
-        [line for line in re.sub(r"\n {11}(?=\S)", " ", text or "").split("\n") if not line.startswith("  Words:")]
-        for text in (edit.before, edit.after)
-    )
-    changes = [one for one in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if one[0] != "equal"]
-    marked = (
-        marked_up("\n".join(old[start:end]), "\n".join(new[first:last])) for _, start, end, first, last in changes
-    )
-    return Markup("\n").join(marked) or Markup("Only its words change. It is read as before.")
+    """Of a part's read-back, without its words, which are shown apart. A line is compared only with its like."""
+    before, after = _by_label(edit.before), _by_label(edit.after)
+    if ("Applied" in before) != ("Applied" in after) and "Read as" in before and "Read as" in after:
+        # A rule that is applied as it was read has only the one line.
+        for side in (before, after):
+            side["Read as"] = [line.replace("Applied:", "Read as:", 1) for line in side.pop("Applied", side["Read as"])]
+    marked = []
+    for label in after | before:
+        old, new = before.get(label, []), after.get(label, [])
+        for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+            if kind != "equal" and label != "Words":
+                marked.append(marked_up("\n".join(old[start:end]), "\n".join(new[first:last])))
+    return Markup("\n").join(marked) or Markup("It is applied as before.")
+
+
+def _by_label(block: str | None) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    label = ""
+    for line in re.sub(r"\n {11}(?=\S)", " ", block or "").splitlines():
+        label = labelled[1] if (labelled := re.match(r"  ([A-Z][a-z ]+):", line)) else label
+        found.setdefault(label, []).append(line)
+    return found
 
 
 def marked_up(before: str | None, after: str | None) -> Markup:

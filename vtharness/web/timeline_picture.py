@@ -14,7 +14,8 @@ from vtharness.report.page import svg
 from vtharness.report.page.svg import ALARM, INK, MUTED, THIRD, TREATED
 from vtharness.study.timeline import Timeline, Track
 
-_WIDTH, _LEFT, _RIGHT, _PITCH = 820, 330, 800, 24
+_WIDTH, _LEFT, _RIGHT, _PITCH = 820, 370, 800, 24
+_WORDS = 104
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _TICKS = {1: "1 h", 6: "6 h", 24: "1 day", 168: "1 wk", 730: "1 mo", 4_383: "6 mo", 17_532: "2 y", 87_660: "10 y"}
 _TICKS |= {876_600: "100 y"}
@@ -41,17 +42,17 @@ def timeline_picture(found: Timeline) -> Markup:
     for name, words, criterion in rows:
         # A score tests the same rows against each of its grades.
         alike = {(one.name, one.window, one.evidence.truth, repr(one.evidence.rows)): one for one in found.tracks[name]}
-        lines, listed = svg.fitted(words, _LEFT - 70, 2), list(alike.values())
+        lines, listed = svg.fitted(words, _LEFT - _WORDS - 12, 2), list(alike.values())
         below = y + 17 + svg.LINE * len(lines)
-        shapes += [svg.rule(0, y, _WIDTH, y, "#e8ebef"), svg.lines(58, y + 20, lines)]
+        shapes += [svg.rule(0, y, _WIDTH, y, "#e8ebef"), svg.lines(_WORDS, y + 20, lines)]
         if criterion:
-            verdict, colour = ("Passes" if listed else "Waived", THIRD) if criterion.passed else ("Fails", ALARM)
-            shapes.append(svg.text(0, y + 20, verdict, fill=colour, font_weight=600))
+            colour = ALARM if not criterion.passed else MUTED if criterion.met is None else THIRD
+            shapes.append(svg.text(0, y + 20, verdict(criterion), fill=colour, font_weight=600))
         y = below - 14 if len(listed) > 1 else y
         for track in listed:
             if len(listed) > 1:
                 said = f"{_TRUTHS[track.evidence.truth]}: {track.name}"
-                shapes.append(svg.text(70, y + 20, svg.fitted(said, _LEFT - 82)[0], fill=MUTED))
+                shapes.append(svg.text(_WORDS + 12, y + 20, svg.fitted(said, _LEFT - _WORDS - 24)[0], fill=MUTED))
             is_at_fault = (
                 criterion and not criterion.passed and (len(listed) == 1 or track.evidence.truth == criterion.met)
             )
@@ -59,6 +60,17 @@ def timeline_picture(found: Timeline) -> Markup:
             y += _PITCH
         y = max(y + 8, below)
     return svg.figure("The patient's records against each window", y, [*_axis(at, low, high, unit, y), *shapes], _WIDTH)
+
+
+def verdict(criterion: CriterionEvidence) -> str:
+    """Beside "Platelets below 50", a plain "passes" could be taken either way."""
+    if not criterion.parts:
+        return "Waived"
+    if criterion.met is None:
+        return "Unknown: kept" if criterion.passed else "Unknown: out"
+    if criterion.met:
+        return "Met" if criterion.passed else "Excluded"
+    return "Not excluded" if criterion.passed else "Not met"
 
 
 def _axis(at: svg.Scale, low: float, high: float, unit: int, bottom: float) -> list[Markup]:

@@ -35,8 +35,25 @@ loadAll("[data-load]");
 document.addEventListener("visibilitychange", () => document.hidden || loadAll("#standing"));
 document.querySelectorAll("[data-progress]").forEach(follow);
 
-// A question has one answer: an option, or words.
+// A question has one answer: an option, or words. It may also have none, and a radio button cannot be unticked.
+for (const button of document.querySelectorAll("[data-clears]")) {
+  const options = document.getElementsByName(button.dataset.clears);
+  button.hidden = false;
+  button.addEventListener("click", () => {
+    options.forEach((option) => (option.checked = false));
+    options[0].focus();
+  });
+}
 for (const words of document.querySelectorAll("[data-instead-of]")) {
   const options = document.getElementsByName(words.dataset.insteadOf);
   words.addEventListener("input", () => options.forEach((option) => (option.checked = false)));
+}
+
+// The server would refuse it too, but what was typed beside it would be lost.
+for (const input of document.querySelectorAll("[data-most-mb]")) {
+  input.addEventListener("change", () => {
+    const isTooLarge = [...input.files].reduce((bytes, file) => bytes + file.size, 0) > input.dataset.mostMb * 1e6;
+    input.setCustomValidity(isTooLarge ? `That is more than ${input.dataset.mostMb} MB. Choose a smaller file.` : "");
+    input.reportValidity();
+  });
 }

@@ -92,7 +92,7 @@ def test_an_agent_that_leaves_a_question_open_scores_zero(bench, tmp_path):
 
 
 def test_a_reply_that_stops_the_study_does_not_wait_for_ever(bench, tmp_path, monkeypatch):
-    def broken(*_):
+    def broken(*_, **__):
         raise InputError("A cell does not have the type that a join needs.")
 
     bench(*ONE, reasoner="external", code=3)

@@ -42,7 +42,7 @@ def timeline_picture(found: Timeline) -> Markup:
     for name, words, criterion in rows:
         # A score tests the same rows against each of its grades.
         alike = {(one.name, one.window, one.evidence.truth, repr(one.evidence.rows)): one for one in found.tracks[name]}
-        lines, listed = svg.fitted(words, _LEFT - _WORDS - 12, 2), list(alike.values())
+        lines, listed = svg.fitted(words, _LEFT - _WORDS - 12, 3), list(alike.values())
         below = y + 17 + svg.LINE * len(lines)
         shapes += [svg.rule(0, y, _WIDTH, y, "#e8ebef"), svg.lines(_WORDS, y + 20, lines)]
         if criterion:

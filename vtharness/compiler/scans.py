@@ -29,8 +29,8 @@ def _matched(selector: Selector, alias: str | None) -> exp.Expr:
     if selector.everything:
         return exp.true()
     exact = (one_of(column(name, alias), values) for name, values in selector.values.items())
-    by_prefix = _has_any([code for code in selector.prefixes if not code.excluded], alias)
-    if excluded := _has_any([code for code in selector.prefixes if code.excluded], alias):
+    by_prefix = has_any_prefix([code for code in selector.prefixes if not code.excluded], alias)
+    if excluded := has_any_prefix([code for code in selector.prefixes if code.excluded], alias):
         by_prefix = [sql("$counted AND NOT $excluded", counted=some(by_prefix), excluded=some(excluded))]
     return some([*exact, *by_prefix])
 
@@ -49,7 +49,7 @@ def _passes(test: CellTest, alias: str | None) -> exp.Expr:
     return sql(template, cell=cell, first=limits[0], last=limits[-1])
 
 
-def _has_any(listed: list[Code], alias: str | None) -> list[exp.Expr]:
+def has_any_prefix(listed: list[Code], alias: str | None = None) -> list[exp.Expr]:
     alike: dict[tuple[str, int], list[Code]] = {}
     for code in listed:
         alike.setdefault((code.system, len(code.first) if code.first == code.last else 0), []).append(code)
@@ -60,11 +60,11 @@ def _has_any(listed: list[Code], alias: str | None) -> list[exp.Expr]:
             start = sql(f"LEFT({_BARE}, $length)", code=column("code", alias), length=length)
             prefixes.append(_of_system(system, one_of(start, [code.first for code in codes]), alias))
         else:
-            prefixes += [has_prefix(code, alias) for code in codes]
+            prefixes += [_has_prefix(code, alias) for code in codes]
     return prefixes
 
 
-def has_prefix(code: Code, alias: str | None = None) -> exp.Expr:
+def _has_prefix(code: Code, alias: str | None = None) -> exp.Expr:
     bare = sql(_BARE, code=column("code", alias))
     if code.first == code.last:
         within = sql("$bare LIKE $prefix", bare=bare, prefix=f"{code.first}%")

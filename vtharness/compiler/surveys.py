@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlglot import exp
 
 from vtharness.compiler.bindings import compile_binding
-from vtharness.compiler.scans import are_whole, has_prefix, listed_fields, selected, selector_fields
+from vtharness.compiler.scans import are_whole, has_any_prefix, listed_fields, selected, selector_fields
 from vtharness.compiler.sql import column, every, named, one_of, over, select, some, sql
 from vtharness.contracts.bindings import SHAPES, Binding
 from vtharness.contracts.concepts import ICD, Code
@@ -21,13 +21,16 @@ _SPELLED = {
 
 def name_holds(words: Sequence[str]) -> exp.Expr:
     """A wide first sieve; whole words are matched on what it lets through."""
-    return some(sql("LOWER(name) LIKE $pattern", pattern=f"%{word}%") for word in sorted(set(words)))
+    plain = sorted({word for word in words if word.isascii() and word.isalnum()})
+    others = [sql("LOWER(name) LIKE $pattern", pattern=f"%{word}%") for word in sorted({*words} - {*plain})]
+    # One pattern, since each test would lower the name again.
+    return some([*[sql("REGEXP_MATCHES(LOWER(name), $any)", any="|".join(plain))] * bool(plain), *others])
 
 
-def has_code(code: Code) -> exp.Expr:
-    if code.system in ICD:
-        return has_prefix(code)
-    return sql("system = $system AND UPPER(code) = $code", system=code.system, code=code.code)
+def has_code(codes: Sequence[Code]) -> exp.Expr:
+    """A wide first sieve too, with one test for all codes that must match whole."""
+    whole = sorted({code.code for code in codes if code.system not in ICD})
+    return some([one_of(sql("UPPER(code)"), whole), *has_any_prefix([code for code in codes if code.system in ICD])])
 
 
 def by_source_alone(ids: Sequence[str]) -> exp.Expr:

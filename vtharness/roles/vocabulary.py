@@ -72,7 +72,7 @@ class _Vocabulary:
         lookup = next(iter(searches.values()))
         self._concepts = without_absent_options(bindings[lookup.vocabulary], engine.columns)
         codes = list(dict.fromkeys(code for one in searches for code in one.coded))
-        wanted = [surveys.has_code(code) for code in codes if code.system != "OMOP"]
+        wanted = [surveys.has_code([code for code in codes if code.system != "OMOP"])]
         wanted.append(surveys.name_holds([sieve(name) for one in searches for name in (*one.names, *one.exact)]))
         wanted.append(one_of(column("concept"), [code.code for code in codes if code.system == "OMOP"]))
         self._met = self._rows(surveys.compile_entries(self._concepts, some(wanted)))

@@ -37,7 +37,9 @@ CREATE MACRO read_zoned_time(cell, place, formats, zone) AS CASE
 CREATE MACRO finite(number) AS CASE WHEN isfinite(number) THEN number END;
 CREATE MACRO read_number(cell, place) AS coalesce(finite(try_cast(cell AS DOUBLE)), refuse(cell, 'number', place));
 CREATE MACRO read_comma_number(cell, place) AS read_number(replace(cell, ',', '.'), place);
-CREATE MACRO read_code(cell) AS nullif(trim(cell), '');
+-- Trimming is slow, and a cell of ASCII with no space at either end needs none.
+CREATE MACRO read_code(cell) AS CASE WHEN cell >= '!' AND NOT ends_with(cell, ' ') AND strlen(cell) = length(cell)
+    THEN cell ELSE nullif(trim(cell), '') END;
 CREATE MACRO read_id(cell) AS CASE
     WHEN ends_with(cell, '.0') THEN regexp_replace(cell, '^(-?\d+)\.0$', '\1') WHEN NOT is_blank(cell) THEN cell END;
 CREATE MACRO whole_number_text(number) AS regexp_replace(CAST(finite(number) AS TEXT), '\.0+$', '');

@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
@@ -13,6 +14,11 @@ def pytest_addoption(parser):
     parser.addoption(
         "--engine", action="append", choices=ENGINES, help="where tests store their tables (default: csv); may repeat"
     )
+
+
+def pytest_configure():
+    # A job in the background ignores Ctrl-C, so a test that presses it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):

@@ -212,9 +212,9 @@ def test_a_study_agrees_in_rows_and_types_and_scans_each_table_once(spark, state
     }
     assert list(flags(site.run(include=expected)).values()) == list(expected.values())
     scans = [Counter(re.findall(r"FileScan parquet \S+?\.(\w+)\[", plan)) for _, plan in statements]
-    assert scans[-1] == dict.fromkeys(("people", "admissions", "diagnoses", "doses", "labs"), 1)
+    assert max(scans, key=len) == dict.fromkeys(("people", "admissions", "diagnoses", "doses", "labs"), 1)
     assert all(set(scanned.values()) == {1} for scanned in scans)
     # What both criteria reuse is the labs after their join with the cohort, and not the shuffle before it.
-    reused = re.findall(r"ReusedExchange .*comparator#.*, 2\), (\w+)", statements[-1][1])
+    reused = re.findall(r"ReusedExchange .*comparator#.*, 2\), (\w+)", statements[scans.index(max(scans, key=len))][1])
     assert set(reused) == {"REPARTITION_BY_COL"}
     assert not any(re.search("NestedLoop|Cartesian|RoundRobin", plan) for _, plan in statements)

@@ -8,13 +8,16 @@ import os
 import sys
 import tempfile
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import duckdb
 
 from vtharness import Study, VtharnessError
+from vtharness.compiler.products import PRODUCTS
 
 SITES = {"mimic": ("mimic-iv-demo", "mimic-iv"), "eunomia": ("eunomia", "omop")}
+SCRATCH = tempfile.TemporaryDirectory()
 STEPS = """CREATE TABLE steps AS SELECT criterion_id,
     row_number() OVER (ORDER BY criterion_id[1] DESC, criterion_id[2:]::INT) AS step
     FROM (SELECT DISTINCT criterion_id FROM flags)"""
@@ -36,14 +39,24 @@ def folded(rows):
     return Counter(tuple(str(cell).lower() for cell in row) for row in rows)
 
 
+@cache
+def unpacked(sample):
+    """The same text as Parquet, which a hundred cases read far faster."""
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    with duckdb.connect() as db:
+        for file in (Path(os.environ["VTHARNESS_DATA"]) / sample).rglob("*.csv.gz"):
+            rows = db.sql(f"FROM read_csv('{file}', all_varchar = true, quote = '\"', escape = '\"')")
+            rows.to_parquet(str(folder / f"{file.name.split('.')[0].lower()}.parquet"))
+    return folder
+
+
 def reference(case, sample):
     with duckdb.connect() as db:
         script = (case.parent / f"{case.name.split('-')[0]}.sql").read_text() + ";\n"
         script += (case / "reference.sql").read_text()
-        for file in sample.rglob("*.csv.gz"):
-            name = file.name.split(".")[0].lower()
-            if name in script.lower() and name != "cohort":
-                db.execute(f"CREATE VIEW {name} AS FROM read_csv('{file}', all_varchar = true)")
+        for file in sample.iterdir():
+            if file.stem in script.lower() and file.stem != "cohort":
+                db.execute(f"CREATE VIEW {file.stem} AS FROM '{file}'")
         db.execute(f"{script};\n{STEPS};\n{FAILED}")
         return {name: folded(db.execute(query).fetchall()) for name, query in EXPECTED.items()}
 
@@ -51,7 +64,7 @@ def reference(case, sample):
 def verdict(case):
     """exact, wrong, asked or failed, and what explains it."""
     sample, pack = SITES[case.name.split("-")[0]]
-    sample = Path(os.environ["VTHARNESS_DATA"]) / sample
+    sample = unpacked(sample)
     with tempfile.TemporaryDirectory() as scratch:
         try:
             protocol = next(case.glob("protocol.*"))
@@ -60,7 +73,9 @@ def verdict(case):
             return "failed", [str(error)]
         if questions := study.questions():
             return "asked", [f"{one.about}: {one.words!r}: {one.text}" for one in questions]
-        found = {name: folded(row.values() for row in study.product(name).to_pylist()) for name in EXPECTED}
+        with duckdb.connect(study.path / "study.duckdb", read_only=True) as db:
+            columns = {name: ", ".join(PRODUCTS[name].columns) for name in EXPECTED}
+            found = {name: folded(db.execute(f"SELECT {columns[name]} FROM {name}").fetchall()) for name in EXPECTED}
     differences = [
         f"{name}: missing {list(rows - found[name])[:2]}, unexpected {list(found[name] - rows)[:2]}"
         for name, rows in reference(case, sample).items()

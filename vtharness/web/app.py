@@ -97,3 +97,5 @@ def _warm_up() -> None:
     packs.load_library(())
     # Otherwise the collector walks all that is loaded, in the middle of some request.
     gc.freeze()
+    # Many short pauses suit a page better than the few long ones that suit a command.
+    gc.set_threshold(2_000, 10, 10)

@@ -61,7 +61,7 @@ class Jobs:
         self._jobs: dict[str, Job] = {}
         self._threads: list[threading.Thread] = []
         self._spare: Worker | None = None
-        self._is_open = False
+        self._is_open, self._closing = False, threading.Event()
         self.lock = threading.RLock()
 
     def open(self) -> None:
@@ -96,6 +96,7 @@ class Jobs:
     def close(self) -> None:
         with self.lock:
             self._is_open = False
+            self._closing.set()
             for job in self.running():
                 job.cancel()
         for thread in self._threads:
@@ -119,6 +120,8 @@ class Jobs:
                     job.remove_files = None
                 job.result, job.state = content, kind
         job.worker.close()
+        # A new child would slow the page that shows this one's result.
+        self._closing.wait(1)
         with self.lock:
             if self._is_open and not self._spare:
                 self._spare = Worker()

@@ -36,6 +36,7 @@ def test_a_slice_is_complete(bench, tmp_path, hospital, protocol):
     assert ("catalog reading" in said.out) == (hospital == "enterprise")
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_its_last_delivery(bench, tmp_path, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt

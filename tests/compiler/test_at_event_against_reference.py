@@ -84,6 +84,7 @@ def check(seeds):
     return examples
 
 
+@pytest.mark.slow
 def test_the_sql_agrees_with_the_evaluator():
     examples = check(range(12))
     reached = set().union(*(options.used(one.plan.time_zero) for one in examples))

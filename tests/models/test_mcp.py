@@ -25,6 +25,7 @@ async def call(client, tool, **arguments):
     return result.content[0].text if result.is_error else result.structured_content
 
 
+@pytest.mark.slow
 def test_an_agent_plays_the_roles_and_answers_a_question(prose, tmp_path):
     (tmp_path / "served").mkdir()
     study = prose.run(tmp_path / "served" / "one", document(exclusion=[WARFARIN]), reasoner="external")

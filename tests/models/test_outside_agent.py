@@ -47,6 +47,7 @@ def test_the_commands_take_a_study_to_its_products_in_one_revision(prose, study,
     assert main(["log", str(out), "--exchanges"]) == 0 and "CriterionForm" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_revision_sends_only_what_it_changes(paused):
     study = paused(None)
     earlier = products(study)
@@ -174,6 +175,7 @@ def test_a_log_cut_short_by_a_crash_loses_only_its_last_line(paused):
     assert decisions(study)[0] == AGE and products(study)
 
 
+@pytest.mark.slow
 def test_where_the_grammar_reads_it_otherwise_a_person_chooses_with_counts(paused, study):
     played = paused(PLATELETS)
     reply = criterion("lowest", PLATELET_COUNT, limit=("<", 150, "10^9/L"), window=before(48, "hours"))
@@ -196,6 +198,7 @@ def test_an_undo_while_the_agent_is_awaited_stays_undone(paused):
     assert products(study) == earlier
 
 
+@pytest.mark.slow
 def test_a_model_that_found_nothing_is_asked_again_by_run(paused, prose):
     study = paused("diagnosis")
     study.submit(json.dumps(propose(bindings=[])))
@@ -208,6 +211,7 @@ def test_a_tables_row_numbers_are_no_part_of_its_criteria(paused):
     assert study.brief().text.endswith(f'11 column 2: "Rule"\n12 column 2: "{LIVER}"')
 
 
+@pytest.mark.slow
 def test_events_must_name_admissions_as_the_stays_do_once_those_are_bound(paused):
     study, words = paused("drug"), "In hospital at time zero"
     study.submit(json.dumps(propose(bindings=[doses(encounter="outcome")])))
@@ -219,6 +223,7 @@ def test_events_must_name_admissions_as_the_stays_do_once_those_are_bound(paused
     assert study.contracts().grounding.bindings["doses"].fields["encounter"] == "stay"
 
 
+@pytest.mark.slow
 def test_a_local_code_is_the_models_own_unless_it_was_shown_it(paused):
     study = paused("platelets")
     study.submit(json.dumps(look_up(*(("frequent_values", "lab_results", "test", code) for code in ("PLT", "THR9")))))

@@ -70,6 +70,14 @@ def test_replay_accepts_the_same_rows_elsewhere_and_detects_one_changed_cell(sit
     assert contents(study.path) == before
 
 
+def test_flags_that_name_no_sheet_are_read_from_their_own_tables(study):
+    expected = study.revise("I1", "Aged 60 or older", preview=True)
+    with duckdb.connect(study.path / "study.duckdb") as db:
+        db.execute("DELETE FROM record.memo WHERE key LIKE 'sheet of %'")
+    found = study.revise("I1", "Aged 60 or older")
+    assert found.changes.patients and (found.hash, found.changes) == (expected.hash, expected.changes)
+
+
 def test_replay_rebuilds_stored_results_that_were_altered(study):
     before, key = products(study), study.revision.state.results.flags["E1"]
     with duckdb.connect(study.path / "study.duckdb") as db:

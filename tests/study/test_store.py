@@ -129,6 +129,7 @@ def test_kill_9_leaves_the_last_revision_whole_and_the_next_command_carries_on(s
     assert 0 < committed < count
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_revision_whole(study, child):
     before = contents(study.path)
     size = len(before["study.duckdb"])

@@ -165,6 +165,7 @@ def recorded(path, pack):
 
 
 @each_hospital
+@pytest.mark.slow
 def test_its_skills_read_exactly_the_facts(rendered, name):
     expected = simulated(some_facts())
     assert len(expected) == 9

@@ -162,10 +162,13 @@ class Workspace:
         return exp.table_(f"r_{key}")
 
     def beside(self, cohort: str, keys: Iterable[str]) -> str:
-        """FROM and WHERE for the cohort's members, with each result as `column_of` names it."""
+        """FROM and WHERE for the cohort's members, with each flag as `column_of` names it. One may have no sheet."""
         by_sheet: dict[str, list[str]] = {}
         for key in dict.fromkeys(keys):
-            by_sheet.setdefault(self.stored_value(f"sheet of {key}"), []).append(column_of(key))
+            if (place := f"sheet of {key}") in self.fresh_values or place in self._memo:
+                by_sheet.setdefault(self.stored_value(place), []).append(column_of(key))
+            else:
+                by_sheet[key] = [f"met AS {column_of(key)}"]
         joins = (
             f"JOIN (SELECT patient_id, {', '.join(columns)} FROM {self.table(sheet)}) USING (patient_id)"
             for sheet, columns in by_sheet.items()

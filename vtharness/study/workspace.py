@@ -16,12 +16,9 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
 from vtharness.sources import Access
+from vtharness.sources.duck_tables import literal as literal
 
 _SHORT = 20_000
-
-
-def literal(value: object) -> str:
-    return exp.Literal.string(str(value)).sql("duckdb")
 
 
 def column_of(key: str) -> str:

@@ -1,0 +1,1 @@
+"""Proposes steps that clean a site's tables, and measures what they do."""

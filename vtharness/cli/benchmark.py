@@ -12,6 +12,8 @@ from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.report.text import counted, printable
 
 _HOSPITALS = "simple, clinical, federated or enterprise"
+# Each adds its action, given `action(name, does, act, *shared options)`.
+_SUITES: list[Callable[[Callable[..., ArgumentParser]], None]] = []
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": None}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--out": {
@@ -75,6 +77,8 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     score.add_argument("--json", action="store_true")
     tasks = action("tasks", "write the protocols, their clarifications and the sites' skills", _tasks)
     tasks.add_argument("--to", required=True, metavar="DIR", help="a new folder")
+    for add_suite in _SUITES:
+        add_suite(action)
 
 
 def _synth(arguments: Namespace) -> int:

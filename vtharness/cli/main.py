@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vtharness.cli import benchmark, serving
+from vtharness.cli import benchmark, serving, skills
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.resources import OUT_OF_MEMORY
@@ -167,6 +167,7 @@ def _parser() -> argparse.ArgumentParser:
     serving.add_arguments(command("serve", "review studies in a browser", of_study=False))
     for name in ("serve", "run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
         _add_resources(commands.choices[name])
+    skills.add_commands(command)
     benchmark.add_commands(command)
     return parser
 

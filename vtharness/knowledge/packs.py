@@ -61,6 +61,12 @@ def load_library(packs: Sequence[str]) -> Library:
     return Library(tuple(Path(name).name for name in names), tuple(skills.values()))
 
 
+def skills_by_pack(packs: Sequence[str]) -> dict[str, list[Skill]]:
+    """The skills of each that no later one replaces."""
+    loaded = {skill.hash for skill in load_library(packs).skills}
+    return {pack: [skill for skill in _read_pack(pack) if skill.hash in loaded] for pack in packs}
+
+
 def merged(sections: Sequence[Section], model: type[F]) -> F:
     """The sections' facts as one. Later entries replace earlier ones of the same key; lists add up."""
     facts: dict[str, Any] = {}

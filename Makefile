@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow test-samples test-postgres test-spark lint contracts grammar
+.PHONY: setup demo test test-slow test-samples test-postgres test-spark lint contracts grammar fhir-server
 
 setup: .venv/installed
 
@@ -27,6 +27,9 @@ test-postgres: setup
 
 test-spark: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal --engine spark tests/spec tests/engines/test_acceptance.py
+
+fhir-server:
+	cd tests/fhir_server && npm ci --ignore-scripts --no-audit --no-fund
 
 lint: setup
 	$(BIN)/ruff check .

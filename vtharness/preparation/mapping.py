@@ -1,0 +1,147 @@
+"""Proposes maps of names and units, and limits of the possible, from a column's distinct values."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from vtharness.contracts.preparation import Conversion, Limits
+from vtharness.knowledge.naming import Match, Namer, plausible
+from vtharness.knowledge.naming.match import left
+from vtharness.knowledge.terminology import Terminology, has_words
+
+Kind = Literal["measurement", "drug", "class"]
+Pair = tuple[str | None, str | None]
+"""A label and a unit, as recorded."""
+
+
+class Local(NamedTuple):
+    """A name with what stands beside it in a row."""
+
+    name: str
+    unit: str | None = None
+    specimen: str | None = None
+    loinc: str | None = None
+
+
+@dataclass(frozen=True)
+class Names:
+    names: dict[str, str] = field(default_factory=dict)
+    """The curated ones come first. A name that needs no change is left out."""
+    suggested: dict[str, str] = field(default_factory=dict)
+    """Those of the names that are not curated, with why they were suggested."""
+    left: dict[str, str] = field(default_factory=dict)
+
+
+class Units(NamedTuple):
+    conversions: tuple[Conversion, ...]
+    left: dict[Pair, str]
+
+
+def map_names(seen: Iterable[Local], kind: Kind, terminology: Terminology) -> Names:
+    """A step goes by the name alone, so a name is mapped only if it means one thing in all its rows."""
+    namer, contexts = Namer(terminology), defaultdict(list)
+    for one in seen:
+        contexts[one.name.strip()].append(one)
+    contexts.pop("", None)
+    matches = {name: _agreed(namer, kind, ones) for name, ones in sorted(contexts.items())}
+    found = Names()
+    for name, match in sorted(matches.items(), key=lambda item: item[1].basis != "curated"):
+        if not match.targets:
+            perhaps = f" Perhaps: {', '.join(match.candidates[:3])}." if match.candidates else ""
+            found.left[name] = match.reason + perhaps
+        elif (term := _drug_term(name, match, terminology) if kind == "drug" else match.targets[0]) != name:
+            found.names[name] = term
+            if match.basis == "suggested":
+                found.suggested[name] = match.reason
+    return found
+
+
+def _agreed(namer: Namer, kind: Kind, contexts: list[Local]) -> Match:
+    if kind != "measurement":
+        return (namer.drug if kind == "drug" else namer.encounter_class)(contexts[0].name)
+    # A row with nothing beside its name neither confirms nor contradicts the others.
+    telling = [one for one in contexts if any(one[1:])] or contexts
+    matches = [namer.measurement(*one) for one in sorted(set(telling), key=str)]
+    targets = sorted({target for match in matches for target in match.targets})
+    if targets and (doubt := next((match for match in matches if not match.targets), None)):
+        return left(f"Its rows differ. Of some: {doubt.reason}", targets)
+    if len(targets) > 1:
+        return left("It is one test in some rows and another in others.", targets)
+    return max(matches, key=lambda match: match.basis == "suggested")
+
+
+def _drug_term(name: str, match: Match, terminology: Terminology) -> str:
+    """The recorded words stay, because studies go by them to tell eye drops from tablets."""
+    drugs = terminology.drugs
+    absent = [key for key in match.targets if not any(has_words(name, one) for one in (key, *drugs[key].names))]
+    if not absent:
+        return name
+    # A fluid counts only under a name with no other word.
+    return absent[0] if drugs[absent[0]].fluid else f"{' / '.join(absent)} ({name})"
+
+
+def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = True) -> Units:
+    """With `convert`, a known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
+    namer, unknown = Namer(terminology), {}
+    labels: dict[tuple[str, str, float, float], list[str]] = defaultdict(list)
+    respelt: dict[str, str] = {}
+    for label, unit in _distinct(pairs):
+        if not unit:
+            continue
+        match = namer.unit(unit)
+        key = namer.measurement(label, unit).target if label else None
+        given = _unit_of(match, key, terminology)
+        own = terminology.measurements[key].unit if key else None
+        if not given:
+            unknown[label, unit] = match.reason
+        elif label and key and own and convert and (factor := terminology.factor(key, given)):
+            offset = -terminology.units[given].zero * factor or 0.0
+            if unit != own:
+                labels[unit, own, factor, offset].append(label)
+        elif label and not match.target:
+            labels[unit, given, 1, 0].append(label)
+        elif unit != given:
+            respelt[unit] = given
+    conversions = [
+        Conversion(of=tuple(of), unit=unit, to=to, factor=factor, offset=offset)
+        for (unit, to, factor, offset), of in labels.items()
+    ]
+    return Units((*conversions, *(Conversion(unit=unit, to=to) for unit, to in respelt.items())), unknown)
+
+
+def limits_for(pairs: Iterable[Pair], terminology: Terminology) -> tuple[Limits, ...]:
+    """Each in its rows' own unit. A value with no unit has no limits, unless its measurement has no unit either."""
+    namer, limits = Namer(terminology), []
+    units: dict[str, list[str | None]] = defaultdict(list)
+    for label, unit in _distinct(pairs):
+        units[label or ""].append(unit)
+    for label, its_units in units.items():
+        for unit in its_units:
+            key = label if label in terminology.measurements else namer.measurement(label, unit).target
+            if not key:
+                continue
+            has_unit = bool(terminology.measurements[key].unit)
+            given = _unit_of(namer.unit(unit), key, terminology) if unit and has_unit else None
+            # Limits with no unit would hold for the label's rows in other units too.
+            is_sure = (
+                bool(given) if has_unit else bool(unit) or all(_is_of(namer, label, one, key) for one in its_units)
+            )
+            if is_sure and (ends := plausible(terminology, key, given)):
+                limits.append(Limits(of=(label,), units=(unit,) if unit else (), low=ends[0], high=ends[1]))
+    return tuple(limits)
+
+
+def _is_of(namer: Namer, label: str, unit: str | None, key: str) -> bool:
+    return not unit or namer.measurement(label, unit, "blood").target == key
+
+
+def _unit_of(match: Match, key: str | None, terminology: Terminology) -> str | None:
+    """G/L is a count for platelets and a mass for albumin."""
+    fitting = [one for one in match.candidates if key and terminology.factor(key, one)]
+    return match.target or (fitting[0] if len(fitting) == 1 else None)
+
+
+def _distinct(pairs: Iterable[Pair]) -> list[Pair]:
+    trimmed = {((label or "").strip(), (unit or "").strip()) for label, unit in pairs}
+    return [(label or None, unit or None) for label, unit in sorted(trimmed)]

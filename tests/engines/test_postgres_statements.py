@@ -8,7 +8,9 @@ import pytest
 from engines.stores import typed_files
 
 from vtharness import Study, sources
+from vtharness.catalog.links import Link
 from vtharness.catalog.probes import Probes, rows_of
+from vtharness.catalog.tallies import Whose, scanned
 from vtharness.sources.postgres import PostgresEngine
 from vtharness.study.workspace import Workspace
 from vtharness.synth.tutorial import write_tutorial
@@ -58,10 +60,10 @@ def test_outcomes_generated_covariates_variants_and_explain(tutorial, compared, 
 def test_the_look_ups_of_a_model(tutorial, compared, tmp_path):
     with closing(sources.connect(tutorial[2])) as engine, Workspace(tmp_path / "none") as workspace:
         probes = Probes(engine, workspace)
-        drugs = rows_of("drug_exposure", {"patient": "person_id", "name": "drug_concept_id"})
-        assert probes.row_count("person") >= probes.spread(drugs).patients > 0
-        assert probes.frequent(drugs, "1", 11)
+        whose = Whose([Link("drug_exposure", "person_id", "person", "person_id", "skill")], "person_id")
+        drugs = scanned(probes, "drug_exposure", {"drug_concept_id": "values"}, whose, containing="1")
+        assert probes.row_count("person") >= drugs.patients >= drugs.tallies["drug_concept_id"].values[0].patients > 10
         assert probes.shared_keys(rows_of("drug_exposure", {"patient": "person_id", "code": "drug_concept_id"})) > 0
         assert probes.overlap(rows_of("drug_exposure", {"encounter": "person_id"}), "person", "person_id").share == 1
         assert probes.entries("concept", ["concept_id", "concept_name"], "INFARCTION")
-    assert len(compared) == 7
+    assert len(compared) == 5

@@ -8,8 +8,11 @@ from vtharness.catalog import privacy
 from vtharness.catalog.checks import admission_fault, binding_fault
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.catalog.tallies import Whose, scanned
+from vtharness.catalog.wording import name as _name
+from vtharness.catalog.wording import text as _text
 from vtharness.contracts.base import digest
-from vtharness.contracts.bindings import Binding, Join
+from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.memo import Memo
 from vtharness.contracts.questions import Question
@@ -189,22 +192,16 @@ class Boundary:
         withheld = _Refused("Withheld, because it may hold ids, dates, people or free text.")
         if is_key or privacy.is_personal(commented) or (looks_like_id(column.name) and not is_code):
             raise withheld
-        rows_with_patient = self._along(path, table.name, column.name)
-        if privacy.looks_personal(self._probes.spread(rows_with_patient)):
+        whose = Whose(path, self._trusted.patient[1])
+        scan = scanned(self._probes, table.name, {column.name: "values"}, whose, containing="")
+        if privacy.looks_personal(scan.tallies[column.name], scan.patients):
             raise withheld
-        found = self._probes.frequent(rows_with_patient, containing, privacy.SMALL)
+        scan = scanned(self._probes, table.name, {column.name: "values"}, whose, containing=containing)
+        common = [one for one in scan.tallies[column.name].values if (one.patients or 0) >= privacy.SMALL]
+        found = sorted(((one.text, one.patients or 0) for one in common), key=lambda one: (-one[1], one[0]))[:40]
         listed = [f"{_text(value)} ({privacy.count(n)})" for value, n in found if privacy.may_show(value, is_code)]
         rare = f"Values from under {privacy.SMALL} patients are not shown, and are still matched."
         return f"With their patients: {', '.join(within(_ONE_LOOK_UP, listed)) or 'none'}. {rare}"
-
-    def _along(self, path: list[Link], table: str, column: str) -> Binding:
-        assert self._trusted.patient
-        aliases = [table.rpartition(".")[2], *(f"hop_{place}" for place in range(len(path)))]
-        joins = [
-            Join(join=link.target, alias=to, match=f"{quoted(link.key, to)} = {quoted(link.column, at)}", required=True)
-            for link, at, to in zip(path, aliases, aliases[1:], strict=False)
-        ]
-        return rows_of(table, {"patient": quoted(self._trusted.patient[1], aliases[-1]), "name": quoted(column)}, joins)
 
     def _table(self, name: str) -> Table:
         if table := self._tables.get(name.casefold()):
@@ -241,15 +238,6 @@ def _answered(look_up: Callable[[], str]) -> str:
 
 def _is_sure(link: Link) -> bool:
     return link.basis != "overlap only"
-
-
-def _text(value: str) -> str:
-    """In quotes and on one line, so that it cannot pass for a part of the brief."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _name(name: str) -> str:
-    return name if name.replace(".", "_").isidentifier() else _text(name[:100])
 
 
 def _comment(comment: str) -> str:

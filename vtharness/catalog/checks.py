@@ -49,7 +49,7 @@ def admission_fault(binding: Binding, stays: Sequence[Binding], probes: Probes) 
     if "encounter" not in binding.fields or binding.kind == "encounter" or not keyed:
         return None
     found = [probes.found_in(ids(binding), ids(one)) for one in keyed]
-    if found[0][0] < SMALL or any(hits > _NOISE * keys for keys, hits in found):
+    if found[0].keys < SMALL or any(one.share > _NOISE for one in found):
         return None
     used = f"{keyed[0].fields['encounter']}, from {keyed[0].table}"
     return f"The field encounter must hold the same ids as that of the accepted encounter bindings: {used}."

@@ -4,26 +4,25 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
 
-from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.catalog.probes import Overlap, Probes, quoted, rows_of
 from vtharness.contracts.errors import VtharnessError
+from vtharness.contracts.profile import Basis
 from vtharness.contracts.regex import Regex
 from vtharness.knowledge.selection import identifiers
 from vtharness.knowledge.skills import Section
 from vtharness.sources.engine import Table
 
-Basis = Literal["declared", "skill", "same name", "overlap only"]
 Place = tuple[str, str]
 
-_COSTS: dict[Basis, float] = {"declared": 1, "skill": 1, "same name": 1.5, "overlap only": 8}
+COSTS: dict[Basis, float] = {"declared": 1, "skill": 1, "same name": 1.5, "overlap only": 8}
 _EQUALITY = Regex(r"([\w.]+)\.(\w+)`?\s*=\s*`?([\w.]+)\.(\w+)")
 _ID = Regex(r"(?:^|[_\W])(?:id|key|pk|fk|sk|uid|uuid|guid|no|nr|num|nbr|number|ref|mrn|csn)\d*$|[a-z]id$")
 _MOST_TABLES = 24
 _MOST_GUESSES = 4
 _ENOUGH = 0.5
 # A crosswalk with versions has a few rows for each key.
-_ROWS_PER_KEY: dict[Basis, float] = {"skill": 4, "same name": 1.2, "overlap only": 1.2}
+ROWS_PER_KEY: dict[Basis, float] = {"skill": 4, "same name": 1.2, "overlap only": 1.2}
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,12 @@ class Links:
                 )
                 is_guess = link.basis not in ("declared", "skill")
                 is_new = not self._graph.has_edge(table, link.target) and not (is_guess and link.column in linked)
-                if is_new and not (is_guess and is_settled) and self._holds(link):
-                    self._graph.add_edge(table, link.target, link=link, cost=_COSTS[link.basis])
+                if (
+                    is_new
+                    and not (is_guess and is_settled)
+                    and (link.basis == "declared" or measured(link, self._probes))
+                ):
+                    self._graph.add_edge(table, link.target, link=link, cost=COSTS[link.basis])
                     linked.add(link.column)
         return sorted(self._graph[table], key=lambda target: self._graph.edges[table, target]["cost"])
 
@@ -134,15 +137,21 @@ class Links:
         renamed = [name for name in ids if name != columns[0]]
         yield from (Link(table, name, persons, person, "overlap only") for name in renamed[:_MOST_GUESSES])
 
-    def _holds(self, link: Link) -> bool:
-        if link.basis == "declared":
-            return True
-        own = rows_of(link.table, {"encounter": quoted(link.column)})
-        try:
-            found = self._probes.overlap(own, link.target, link.key)
-            # A skill's join has no direction, and the wrong one leads from a parent to its children.
-            if link.basis == "skill" and found.rows_per_key > self._probes.rows_per_key(own) + 0.1:
-                return False
-        except VtharnessError:
-            return False
-        return found.rows_per_key <= _ROWS_PER_KEY[link.basis] and found.share > (link.basis != "skill") * _ENOUGH
+
+def overlap_of(link: Link, probes: Probes) -> Overlap:
+    return probes.overlap(rows_of(link.table, {"encounter": quoted(link.column)}), link.target, link.key)
+
+
+def measured(link: Link, probes: Probes) -> Overlap | None:
+    """None unless the rows bear it out."""
+    try:
+        found = overlap_of(link, probes)
+    except VtharnessError:
+        return None
+    if link.basis == "declared":
+        return found
+    # A skill's join has no direction, and the wrong one leads from a parent to its children.
+    if link.basis == "skill" and found.rows_per_key > found.own_rows_per_key + 0.1:
+        return None
+    holds = found.rows_per_key <= ROWS_PER_KEY[link.basis] and found.share > (link.basis != "skill") * _ENOUGH
+    return found if holds else None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from vtharness.catalog.probes import Spread
+from vtharness.catalog.tallies import Tally
 from vtharness.contracts.regex import Regex
 from vtharness.sources.engine import Column, Table
 
@@ -41,6 +41,13 @@ def count(exact: int) -> str:
     return f"{SMALL} to 20" if exact <= 20 else f"about {round(exact, min(-1, 2 - len(str(exact)))):,}"
 
 
+def rounded(exact: int) -> int:
+    """As `count`, for where a number is needed: 5 stands for 1 to 10, and 15 for 11 to 20."""
+    if exact <= 20:
+        return 15 if exact >= SMALL else 5 * bool(exact)
+    return round(exact, min(-1, 2 - len(str(exact))))
+
+
 def share(part: int, whole: int) -> str:
     if part < SMALL:
         return f"under {SMALL}"
@@ -74,10 +81,10 @@ def is_personal(column: Column) -> bool:
     return is_temporal or bool(_PERSONAL_WORDS.search(described) or _PERSONAL_STEMS.search(described.replace(" ", "")))
 
 
-def looks_personal(spread: Spread) -> bool:
+def looks_personal(tally: Tally, patients: int) -> bool:
     """By its cells: free text, or many values of which a patient has one, as with surnames and birthplaces."""
-    is_trait = spread.values > _FEW_VALUES and spread.pairs < 1.1 * spread.patients
-    return is_trait or spread.longest > _LONGEST_TEXT or spread.mean_words > _WORDY
+    is_trait = tally.distinct > _FEW_VALUES and tally.pairs < 1.1 * patients
+    return is_trait or tally.longest > _LONGEST_TEXT or tally.mean_words > _WORDY
 
 
 def may_show(value: str, is_code: bool) -> bool:

@@ -1,14 +1,15 @@
-"""Bounded, read-only measurements of a source. Their results are exact, so only `boundary` may pass them on."""
+"""Read-only measurements of a source. Their results are exact, so only `boundary` and `sharing` pass them on."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
 from sqlglot import exp
 
 from vtharness.compiler.bindings import compile_binding, source_tables
-from vtharness.compiler.sql import column, every, named, select, sql
+from vtharness.compiler.sql import column, every, named, over, select, sql, table
 from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding, Join
 from vtharness.contracts.memo import Memo
@@ -22,23 +23,22 @@ _MOST_VALUES = 40
 class Overlap:
     keys: int
     found: int
-    rows_per_key: float
-    """In the target."""
+    rows: int
+    target_keys: int
+    target_rows: int
+
+    @property
+    def rows_per_key(self) -> float:
+        """In the target."""
+        return self.target_rows / max(self.target_keys, 1)
+
+    @property
+    def own_rows_per_key(self) -> float:
+        return self.rows / max(self.keys, 1)
 
     @property
     def share(self) -> float:
         return self.found / self.keys if self.keys else 0
-
-
-@dataclass(frozen=True)
-class Spread:
-    """How a column's values lie among patients."""
-
-    values: int
-    patients: int
-    pairs: int
-    longest: int
-    mean_words: float
 
 
 def quoted(name: str, alias: str | None = None) -> str:
@@ -51,43 +51,67 @@ def rows_of(table: str, fields: Mapping[str, str], joins: Sequence[Join] = ()) -
     return Binding.model_construct(kind="death", table=table, steps=tuple(joins), fields=dict(fields))
 
 
-class Probes:
-    def __init__(self, engine: Engine, memo: Memo) -> None:
-        self._engine, self._memo = engine, memo
+def cells_of(columns: Sequence[str]) -> dict[str, str]:
+    return {f"c{place}": quoted(name) for place, name in enumerate(columns)}
 
-    def _run(self, query: exp.Select) -> list[list[Any]]:
+
+class Probes:
+    """With `sample`, an overlap is that of so many first rows."""
+
+    def __init__(self, engine: Engine, memo: Memo | None = None, sample: int | None = _SAMPLE) -> None:
+        self._engine, self._memo, self._sample = engine, memo, sample
+
+    def run(self, query: exp.Query, inputs: Mapping[str, pa.Table] = {}) -> list[list[Any]]:
+        def rows() -> list[list[Any]]:
+            columns = self._engine.query(query, inputs).to_pydict().values()
+            return [list(row) for row in zip(*columns, strict=True)]
+
+        if not self._memo:
+            return rows()
         states = [self._engine.fingerprint(table) for table in source_tables(query)]
-        key = digest("probe", self._memo.generation, query.sql(), states)
+        given = [one.to_pydict() for one in inputs.values()]
+        key = digest("probe", self._memo.generation, query.sql(), states, *given)
         if not (known := self._memo.recall(key)):
-            known = json.dumps([list(row.values()) for row in self._engine.query(query).to_pylist()], default=float)
-            self._memo.remember(key, known)
-        rows: list[list[Any]] = json.loads(known)
-        return rows
+            self._memo.remember(key, known := json.dumps(rows(), default=float))
+        remembered: list[list[Any]] = json.loads(known)
+        return remembered
+
+    def first_rows(self, table: str, columns: Sequence[str], most: int) -> pa.Table:
+        """As text. They are patients' rows, so they are never remembered."""
+        cells = cells_of(columns)
+        found = self._engine.query(compile_binding(rows_of(table, cells), cells).limit(most, copy=False))
+        return found.rename_columns(list(columns))
+
+    def among(self, rows: Binding, ids: Sequence[str]) -> set[str]:
+        """Those of the ids that stand in `encounter`."""
+        query = over(compile_binding(rows, ["encounter"]), "r", "encounter").distinct(copy=False)
+        query.join(table("wanted"), on=sql("wanted.id = r.encounter"), copy=False)
+        return {found for (found,) in self.run(query, {"wanted": pa.table({"id": pa.array(ids, pa.string())})})}
 
     def totals(self, rows: Binding, *totals: str) -> list[Any]:
-        return self._run(_over(rows, *totals))[0]
+        return self.run(_over(rows, *totals))[0]
 
     def row_count(self, table: str) -> int:
         return int(self.totals(rows_of(table, {"name": "''"}), "COUNT(*)")[0])
 
     def overlap(self, rows: Binding, table: str, key: str) -> Overlap:
-        """How many of the ids in the `encounter` of a sample of `rows` stand in that column."""
-        target = rows_of(table, {"encounter": quoted(key)})
-        return Overlap(*self.found_in(rows, target), self.rows_per_key(target))
+        """How many of the ids in the `encounter` of `rows` stand in that column."""
+        return self.found_in(rows, rows_of(table, {"encounter": quoted(key)}))
 
-    def found_in(self, rows: Binding, target: Binding) -> tuple[int, int]:
-        """Of a sample of the distinct `rows`: their number, and that of those which `target` has too."""
+    def found_in(self, rows: Binding, target: Binding) -> Overlap:
+        """How many of the distinct `rows` the target has too."""
         fields = list(rows.fields)
-        own = compile_binding(rows, fields).subquery("r")
-        sample = select(*fields).from_(own).where(sql("encounter IS NOT NULL")).limit(_SAMPLE)
+
+        def counted(side: Binding, most: int | None) -> exp.Select:
+            filled = over(compile_binding(side, fields), "r", *fields).where(sql("encounter IS NOT NULL"), copy=False)
+            kept = filled.limit(most, copy=False) if most else filled
+            return over(kept, "f", *fields, named(sql("COUNT(*)"), "n")).group_by(*map(column, fields), copy=False)
+
         same = every(sql("$t = $s", t=column(field, "t"), s=column(field, "s")) for field in fields)
-        query = (
-            select(named(sql("COUNT(*)"), "a"), named(sql("COUNT(t.encounter)"), "b"))
-            .from_(select(*fields).distinct().from_(sample.subquery("sampled")).subquery("s"))
-            .join(compile_binding(target, fields).distinct().subquery("t"), on=same, join_type="left")
-        )
-        keys, found = self._run(query)[0]
-        return keys, found
+        totals = ("COUNT(s.n)", "COUNT(s.n + t.n)", "COALESCE(SUM(s.n), 0)", "COUNT(t.n)", "COALESCE(SUM(t.n), 0)")
+        query = _totals(totals).from_(counted(rows, self._sample).subquery("s", copy=False), copy=False)
+        query.join(counted(target, None).subquery("t", copy=False), on=same, join_type="full", copy=False)
+        return Overlap(*map(int, self.run(query)[0]))
 
     def rows_per_key(self, rows: Binding) -> float:
         filled, distinct = self.totals(rows, "COUNT(encounter)", "COUNT(DISTINCT encounter)")
@@ -97,28 +121,13 @@ class Probes:
         """The share of the values of `code` that stand with more than one patient."""
         each = _over(rows, "COUNT(DISTINCT patient)").where(sql("code IS NOT NULL")).group_by(column("code"))
         share = named(sql("COALESCE(AVG(CASE WHEN t0 > 1 THEN 1.0 ELSE 0.0 END), 0)"), "share")
-        return float(self._run(select(share).from_(each.subquery("k")))[0][0])
-
-    def spread(self, rows: Binding) -> Spread:
-        """Of the field `name`."""
-        pairs = compile_binding(rows, ["patient", "name"]).distinct().subquery("p")
-        totals = (
-            *("COUNT(DISTINCT name)", "COUNT(DISTINCT patient)", "COUNT(*)", "COALESCE(MAX(LENGTH(name)), 0)"),
-            "COALESCE(AVG(LENGTH(name) - LENGTH(REPLACE(name, ' ', '')) + 1), 0)",
-        )
-        return Spread(*self._run(_totals(totals).from_(pairs).where(sql("name IS NOT NULL")))[0])
-
-    def frequent(self, rows: Binding, containing: str, at_least: int) -> list[tuple[str, int]]:
-        """The values of `name` that so many patients have, with their number."""
-        query = _over(rows, "name", "COUNT(DISTINCT patient)").where(_holds(column("name"), containing))
-        query = query.group_by(column("name")).having(sql("COUNT(DISTINCT patient) >= $least", least=at_least))
-        return [(name, count) for name, count in self._run(query.order_by("t1 DESC", "t0").limit(_MOST_VALUES))]
+        return float(self.run(select(share).from_(each.subquery("k")))[0][0])
 
     def entries(self, table: str, columns: Sequence[str], containing: str) -> list[str]:
         """Whole rows as text, the shortest first, since "Sodium" is likelier than "Sodium, Stool"."""
         cells = ", ' | ', ".join(f"CAST({quoted(name)} AS TEXT)" for name in columns)
-        query = _over(rows_of(table, {"name": f"CONCAT({cells})"}), "name").where(_holds(column("name"), containing))
-        return [row for (row,) in self._run(query.order_by("LENGTH(name)", "name").limit(_MOST_VALUES))]
+        query = _over(rows_of(table, {"name": f"CONCAT({cells})"}), "name").where(holds(column("name"), containing))
+        return [row for (row,) in self.run(query.order_by("LENGTH(name)", "name").limit(_MOST_VALUES))]
 
 
 def _totals(totals: Sequence[str]) -> exp.Select:
@@ -129,6 +138,6 @@ def _over(rows: Binding, *totals: str) -> exp.Select:
     return _totals(totals).from_(compile_binding(rows, rows.fields).subquery("r"))
 
 
-def _holds(text: exp.Expr, words: str) -> exp.Expr:
+def holds(text: exp.Expr, words: str) -> exp.Expr:
     found = (sql("STRPOS(LOWER($text), $word) > 0", text=text, word=word) for word in words.casefold().split()[:8])
     return every([sql("$text IS NOT NULL", text=text), *found])

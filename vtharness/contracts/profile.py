@@ -36,9 +36,9 @@ class Numbers(Contract):
     whole: bool
     as_text: bool
     decimal_comma: bool = False
-    low: float
-    median: float
-    high: float
+    low: float | None = None
+    median: float | None = None
+    high: float | None = None
 
 
 class Codes(Contract):
@@ -53,14 +53,14 @@ class ColumnProfile(Contract):
     comment: str = ""
     kind: ColumnKind
     missing: int = Field(description="Rows that are null or empty")
-    distinct: int | None = Field(default=None, description="None for very many times, numbers or texts")
+    distinct: int = Field(default=0, description="Of the filled cells")
     times: Times | None = None
     numbers: Numbers | None = None
     codes: tuple[Codes, ...] = Field(default=(), description="The likeliest first")
     separator: str | None = Field(default=None, description="Where cells hold lists")
     is_unit: bool = Field(default=False, description="Its values are units of measure")
     unit_column: str | None = Field(default=None, description="Of a number: the column that gives its unit")
-    values: tuple[Value, ...] = Field(default=(), description="The most frequent, of a category, code or text")
+    values: tuple[Value, ...] = Field(default=(), description="The most frequent; none of an id or a time")
     sentinels: tuple[Value, ...] = Field(default=(), description="Values that stand for unknown, such as -1 or N/A")
     exceptions: tuple[Value, ...] = Field(default=(), description="The most frequent cells that are no number or time")
     exception_rows: int = 0

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 EMPTY, RARE = 0, 1
 _NUMBER = r"^\s*[-+]?(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d\d?)?\s*$"
-_TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
+_TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?$"
 _MOST_VALUES, _MOST_TIMES = 400, 6
 _MINUTES = {"DAY": 1440, "HOUR": 60, "MINUTE": 1}
 _SPANS = (0, 5, 15, 30, *(60 * hours for hours in (1, 2, 4, 8, 12, 24, 36, 48, 72, 120, 168, 336, 720)))
@@ -109,7 +109,9 @@ class Cells:
     def times(self) -> NDArray[np.datetime64] | None:
         """None if a cell looks like a time but is none."""
         try:
-            times = np.array(["NaT", *self.texts[1:].to_pylist()], dtype="datetime64[us]")
+            times = np.array(
+                ["NaT", *(text.rstrip("Z") for text in self.texts[1:].to_pylist())], dtype="datetime64[us]"
+            )
         except ValueError:
             return None
         return times[self.places]

@@ -8,19 +8,19 @@ names:
   insulin regular: [regular human insulin, insulin regular human, human insulin regular]
   insulin isophane: [NPH, insulin human NPH, insulin isophane human, NPH human insulin]
   insulin glargine: [glargine]
-  insulin lispro: [lispro]
-  insulin aspart: [aspart]
+  insulin lispro: [lispro, insulin lispro protamine, lispro protamine, Humalog Mix]
+  insulin aspart: [aspart, insulin aspart protamine, aspart protamine, Novolog Mix]
   insulin detemir: [detemir]
-  polyethylene glycol: [PEG 3350]
-  pancrelipase: [lipase-protease-amylase]
+  polyethylene glycol: [PEG 3350, GlycoLax]
+  pancrelipase: [lipase-protease-amylase, Viokase, Viokace, Pancrease]
   methylprednisolone: [solumedrol]
   hydrocortisone: [solucortef]
   multivitamin: [MVI, multiple vitamins, multi-vitamin]
   folic acid: [folate]
   magnesium sulfate: [mag sulfate]
-  potassium chloride: [K-Dur]
+  potassium chloride: [K-Dur, potassium chl]
   potassium phosphate: [K Phos]
-  sodium phosphate: [Na Phos]
+  sodium phosphate: [Na Phos, Fleet Phospho-Soda]
   sodium bicarbonate: [Na bicarbonate, sodium bicarb]
   calcium carbonate: [Tums]
   calcium gluconate: [Ca gluconate]
@@ -34,6 +34,24 @@ names:
   influenza vaccine: [flu vaccine]
   tenofovir: [tenofovir disoproxil, tenofovir alafenamide]
   penicillin g: [penicillin g benzathine]
+  penicillin v: [penicillin VK, pen VK]
+  mesalamine: [5-ASA]
+  fluorouracil: [5-FU]
+  mercaptopurine: [6-MP]
+  sulfamethoxazole: [sulfameth]
+  dexamethasone: [dexameth]
+  caffeine: [caff]
+  calcitonin: [calcitonin salmon]
+  moxifloxacin: [Vigamox]
+  vincristine: [Oncovin]
+  diatrizoate: [Gastroview, Gastrografin]
+  vitamin e: [tocopherol, tocopheryl]
+  ferric gluconate: [sodium ferric gluconate]
+  aluminum hydroxide: [Amphojel]
+  amphotericin b: [amphotericin b lipid complex]
+  lidocaine: [Glydo, Urojet]
+  nitroglycerin: [Nitro-Dur, Nitro-Bid]
+  oxycodone: [Xtampza]
   tuberculin: [tuberculin protein]
 # Names of several ingredients.
 products:
@@ -86,10 +104,13 @@ products:
   Truvada: [emtricitabine, tenofovir]
   Kaletra: [lopinavir, ritonavir]
   Adderall: [amphetamine, dextroamphetamine]
+  NuvaRing: [ethinyl estradiol, etonogestrel]
   Humulin 70/30: [insulin isophane, insulin regular]
   Novolin 70/30: [insulin isophane, insulin regular]
 # They count as salts only after a drug's name.
-salts: [hydrochloride, hcl, dihydrochloride, hydrobromide, hbr, sodium, na, sod, disodium, potassium, calcium, magnesium, sulfate, sulphate, bisulfate, tartrate, bitartrate, succinate, succ, maleate, mesylate, mesilate, besylate, besilate, fumarate, citrate, acetate, phosphate, bromide, chloride, gluconate, lactate, carbonate, nitrate, oxalate, propionate, dipropionate, furoate, valerate, acetonide, hyclate, monohydrate, monohyd, trihydrate, macrocrystals, macrocrystal, mofetil, axetil, proxetil, etexilate, medoxomil, cilexetil, tromethamine, pamoate, decanoate, palmitate, cypionate, enanthate, polacrilex, xinafoate, ethylsuccinate, lactobionate, methylsulfate, benzoate, alfa, human, porcine, recombinant, base]
+salts: [hydrochloride, hcl, dihydrochloride, hydrobromide, hbr, sodium, na, sod, disodium, potassium, calcium, magnesium, sulfate, sulphate, bisulfate, tartrate, bitartrate, succinate, succ, maleate, mesylate, mesilate, besylate, besilate, fumarate, citrate, acetate, phosphate, bromide, chloride, gluconate, lactate, carbonate, nitrate, oxalate, propionate, dipropionate, furoate, valerate, acetonide, hyclate, monohydrate, monohyd, trihydrate, macrocrystals, macrocrystal, mofetil, axetil, proxetil, etexilate, medoxomil, cilexetil, tromethamine, pamoate, decanoate, palmitate, cypionate, enanthate, polacrilex, xinafoate, ethylsuccinate, lactobionate, methylsulfate, benzoate, alfa, human, porcine, recombinant, base, meglumine, phos, sulf, hemihydrate, dihydrate, anhydrous, disoproxil]
+esters: [sodium phosphate]
+leading_salts: [sodium, human, recombinant]
 electrolytes: [potassium, calcium, magnesium]
 filler:
   [mg, mcg, ug, g, gm, gram, grams, kg, ml, l, cc, meq, mmol, unit, units, unt, iu, u, hr, h, hour, hours, day, actuat, actuation, dose, per, x,
@@ -98,10 +119,12 @@ filler:
    solution, soln, sol, suspension, susp, liquid, elixir, syrup, concentrate, concentrated, emulsion, powder, packet, pack, granules, film, coated, chewable, chew, lozenge, troche, gum, wafer,
    extended, delayed, sustained, immediate, controlled, modified, release, er, xr, xl, sr, cr, dr, ec, ir, la, cd, mr, odt, ds, ss, enteric, disintegrating, dispersible, effervescent, rapid dissolve,
    patch, transdermal, system, td, depot, implant, pf, preservative free, usp, bp, generic, brand, nf, in, for, and, with, w, iso-osm, iso-osmotic, liposomal, buffered, micronized,
-   sliding scale, prophylaxis, extra strength, low dose, abuse-deterrent, metered, dry, hfa, mdi, diskus, ellipta, respimat, flexpen, kwikpen, solostar, water]
-local_forms: [ophthalmic, ophth, opth, eye, otic, ear, drops, drop, topical, cream, ointment, oint, lotion, gel, jelly, paste, shampoo, nasal, spray, inhaler, inhalation, inhalant, inhaled, inh, neb, nebs, nebulizer, aerosol, rectal, enema, suppository, supp, vaginal, viscous, mucosal]
-doubts: [placebo, allergy, desensitization, desensitisation, challenge, level, antidote, flush, lock, dwell, irrigation, study, test, rinse, mouthwash, free, without, "no", not, hold, trough, peak, antibody]
+   sliding scale, prophylaxis, extra strength, low dose, abuse-deterrent, metered, dry, hfa, mdi, diskus, ellipta, respimat, flexpen, kwikpen, solostar, water,
+   p.f., hp, sugar free, sprinkle, sprinkles, excel, viaflo, viaflex, glass, bottle, pump, kit, ring, intensol, quadrivalent, trivalent, high dose, daily, weekly, prn, once,
+   protocol, replacement, taper, loading, maintenance, critical care, icu, cvicu, oncology, pediatric, adult, chemo, epidural, intrathecal, intubation, hyperkalemia, alcohol withdrawal, days]
+local_forms: [ophthalmic, ophth, opth, eye, otic, ear, drops, drop, topical, cream, ointment, oint, lotion, gel, jelly, paste, shampoo, nasal, spray, inhaler, inhalation, inhalant, inhaled, inh, neb, nebs, nebulizer, aerosol, rectal, enema, suppository, supp, supps, vag, vaginal, dental, foam, oral rinse, viscous, mucosal]
+doubts: [insulin syringe, iso-osmotic dextrose, iso-osmotic sodium chloride, 4-ASA, placebo, allergy, desensitization, desensitisation, challenge, level, antidote, flush, lock, dwell, irrigation, study, test, rinse, mouthwash, free, without, "no", not, hold, trough, peak, antibody]
 # All that the name of a fluid may hold besides.
-fluid_words: [ml, l, cc, iv, intravenous, infusion, injection, inj, injectable, solution, soln, sol, bolus, bag, usp, bp, in, water]
+fluid_words: [ml, l, cc, iv, intravenous, infusion, injection, inj, injectable, solution, soln, sol, bolus, bag, usp, bp, in, water, excel, viaflo, viaflex, glass, bottle]
 # Real words that are near a drug's name. They are never taken for a misspelling.
 other_words: [quinine, clobetasone, lormetazepam, thymine, nicotinamide, niacinamide, glutamate, glutathione, glycine, dextrin, dextrase, protein, heparan, albumen, melanin, inulin, insulinoma, creatine, cytisine, cortisol, estriol, estrone, citrulline, sulfite, sulfide, chlorite, chlorate, nitrite, fluorine, lactose, lactase, cefalotin, cephalothin, rifamycin, thrombi, phenyl, methanol, mannose, caffeic, oxytocic, atropa, ephedra, carbamate, pyridoxal, calcidiol, calcifediol, adenine, dopa, hydrazine, tyramine, promazine]

@@ -10,7 +10,7 @@ names:
   anion gap: [AGAP, AG, aniongap]
   glucose: [glu]
   fasting glucose: [FBS, FBG]
-  HbA1c: [glycohemoglobin, hemoglobin A1c hemoglobin total, "% hemoglobin A1c", HA1c]
+  HbA1c: [glycohemoglobin, hemoglobin A1c hemoglobin total, "% hemoglobin A1c", HA1c, HbA1c NGSP]
   lactate: [lact, lac]
   calcium: [Ca]
   ionized calcium: [Ca ionized, Ca free, calcium ion]
@@ -68,6 +68,9 @@ names:
 loinc:
   eGFR: ["33914-3", "48642-3", "48643-1", "62238-1", "69405-9", "77147-7", "88293-6", "88294-4", "98979-8"]
   white cells: ["804-5"]
+  LDL cholesterol: ["2090-9"]
+  hepatitis B surface antibody: ["5193-8"]
+  HIV test: ["5220-9"]
   platelets: ["778-1"]
   neutrophil count: ["753-4"]
   lymphocyte count: ["732-8"]
@@ -97,6 +100,9 @@ words:
   bp: [blood pressure]
   total: [tot]
   direct: [dir]
+  conjugated: [conj]
+  antibody: [ab, antibodies]
+  hepatitis: [hep]
   count: [cnt, ct]
   absolute: [abs]
   calculated: [calc]
@@ -131,6 +137,10 @@ methods:
   hs: [CRP, troponin T, troponin I]
   cardiac: [troponin T, troponin I]
   random: [glucose]
+  fasting: [triglycerides, total cholesterol, LDL cholesterol, HDL cholesterol]
+  virus: [hepatitis B surface antigen, hepatitis B surface antibody, hepatitis B core antibody]
+  total: [hepatitis B core antibody]
+  total score: [Glasgow Coma Scale, PHQ-9, GAD-7, NIH Stroke Scale]
   enzymatic: [creatinine]
   coagulation: [INR, prothrombin time, PTT, fibrinogen]
   functional: [fibrinogen]
@@ -148,9 +158,19 @@ any_blood: [lactate, pH, pO2, PaO2, pCO2, ionized calcium, base excess, HbA1c, F
 # The central laboratory runs these on whole blood.
 whole_blood: [hemoglobin, hematocrit, MCV, red cells, platelets, white cells, neutrophil count, lymphocyte count, ESR, CD4 count]
 # Names that other tests share.
-need_unit: [neutrophils, lymphocytes, PCT, CO2, carbon dioxide, P, TG, TP, TC, AG, BE, Ht, RR, EF, CD4 cells, PCV]
+need_unit: [Cr, ACR, neutrophils, lymphocytes, PCT, CO2, carbon dioxide, P, TG, TP, TC, AG, BE, Ht, RR, EF, CD4 cells, PCV]
 need_specimen: [pH, protein]
 need_either: [K, Ca, Mg, Cl, PT, LD, lac, mag, osm, ALC, WBC, RBC]
 no_unit: ["", "-", n/a, na, none, "null", no units, unknown]
+pure_numbers: [units, unit, ratio, ph units, score, points, "1"]
+# With no specimen or code, a test in one of these units is more often of urine, or is another test.
+odd_units:
+  albumin: [mg/dL, mg/L, ug/mL]
+  total protein: [mg/dL, mg/L, ug/mL]
+  hemoglobin: [mg/dL, mg/L, ug/mL, ng/mL]
+  creatinine: [mmol/L, g/L, g/dL]
+  triglycerides: [ng/mL, ug/L]
+# A name with all these words only seems to be a measurement's.
+other_tests: [protein S, hemoglobin S, Hb S, Hgb S, plasma hemoglobin, plasma Hb, plasma Hgb, urine volume]
 # Real words that are near a test's name. They are never taken for a misspelling.
 other_words: [creatin, lactase, lactose, amylose, chlorine, chlorate, chlorite, fibrin, calcitonin, ammonium, globulin, myoglobin, phosphatase, phosphite, carbonate, osmolarity, osmolar, osmolal, albumen, sucrose, glucagon, glycine, alkalinity, cholestanol, triglycine, thrombin, lymphoma, neutrophilia, calcidiol, cadmium, manganese, ferric, hemoglobinuria, proteinase]

@@ -38,6 +38,9 @@ class _Lexicon(Contract):
     need_specimen: tuple[str, ...]
     need_either: tuple[str, ...]
     no_unit: tuple[str, ...]
+    pure_numbers: tuple[str, ...]
+    odd_units: dict[str, tuple[str, ...]]
+    other_tests: tuple[str, ...]
     other_words: tuple[str, ...]
 
 
@@ -87,10 +90,19 @@ class MeasurementNames:
         found = (
             self._with_code(by_name, loinc, self._bag(split(name)) | context) if _LOINC.fullmatch(loinc) else by_name
         )
+        if found.target and (other := self._other_test(f"{name} {specimen}")):
+            return left(f'"{other}" is another test than "{found.target}".')
+        is_of_blood = loinc in self._by_code or (self._bag(split(name)) | context) & _BLOOD
+        odd = () if is_of_blood else self._lexicon.odd_units.get(found.target or "", ())
         for one in units if found.target else ():
             if not self._fits(found.targets[0], one):
                 return left(f'"{found.target}" is not measured in "{one}", as far as is known.', found.targets)
+            if self._units.match(one).target in odd:
+                return left(f'In "{one}", it is more often another test or of another specimen.', found.targets)
         return found
+
+    def _other_test(self, text: str) -> str | None:
+        return next((one for one in self._lexicon.other_tests if set(split(one)) <= set(split(text))), None)
 
     def _bag(self, words: Iterable[str]) -> Bag:
         parts = self._standard.scan(tuple(words))
@@ -138,8 +150,7 @@ class MeasurementNames:
         if keys := self._keys(words):
             blood = frozenset()
         elif not words & set(self._lexicon.specimens):
-            keys = self._keys(words - _BLOOD) if words - _BLOOD != context - _BLOOD else set()
-            keys = keys or self._keys(own if context <= _CENTRAL else frozenset())
+            keys = self._keys(words - _BLOOD)
         if len(keys) > 1:
             return left("It fits several measurements.", sorted(keys))
         if not keys:
@@ -200,5 +211,5 @@ class MeasurementNames:
     def _fits(self, key: str, spelling: str) -> bool:
         unit = self._units.match(spelling)
         if not self._terminology.measurements[key].unit:
-            return folded(spelling).strip("{}[]") in (key.casefold(), "units", "unit", "ratio", "ph units", "1")
+            return folded(spelling).strip("{}[]") in (key.casefold(), *self._lexicon.pure_numbers)
         return any(self._terminology.factor(key, one) for one in unit.targets or unit.candidates)

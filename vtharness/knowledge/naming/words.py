@@ -25,7 +25,7 @@ def folded(text: str) -> str:
 
 def split(text: str) -> Words:
     """The signs that change what a test is count as words."""
-    return tuple(re.findall(r"[^\W_]+|[%#]", folded(text)))
+    return tuple(re.findall(r"[^\W_]+|[%#]|\+\+", folded(text)))
 
 
 class Phrases(Generic[T]):

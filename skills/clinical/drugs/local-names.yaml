@@ -120,7 +120,7 @@ filler:
    extended, delayed, sustained, immediate, controlled, modified, release, er, xr, xl, sr, cr, dr, ec, ir, la, cd, mr, odt, ds, ss, enteric, disintegrating, dispersible, effervescent, rapid dissolve,
    patch, transdermal, system, td, depot, implant, pf, preservative free, usp, bp, generic, brand, nf, in, for, and, with, w, iso-osm, iso-osmotic, liposomal, buffered, micronized,
    sliding scale, prophylaxis, extra strength, low dose, abuse-deterrent, metered, dry, hfa, mdi, diskus, ellipta, respimat, flexpen, kwikpen, solostar, water,
-   p.f., hp, sugar free, sprinkle, sprinkles, excel, viaflo, viaflex, glass, bottle, pump, kit, ring, intensol, quadrivalent, trivalent, high dose, daily, weekly, prn, once,
+   p.f., f/c, e/c, m/r, u/d, hp, sugar free, sprinkle, sprinkles, excel, viaflo, viaflex, glass, bottle, pump, kit, ring, intensol, quadrivalent, trivalent, high dose, daily, weekly, prn, once,
    protocol, replacement, taper, loading, maintenance, critical care, icu, cvicu, oncology, pediatric, adult, chemo, epidural, intrathecal, intubation, hyperkalemia, alcohol withdrawal, days]
 local_forms: [ophthalmic, ophth, opth, eye, otic, ear, drops, drop, topical, cream, ointment, oint, lotion, gel, jelly, paste, shampoo, nasal, spray, inhaler, inhalation, inhalant, inhaled, inh, neb, nebs, nebulizer, aerosol, rectal, enema, suppository, supp, supps, vag, vaginal, dental, foam, oral rinse, viscous, mucosal]
 doubts: [insulin syringe, iso-osmotic dextrose, iso-osmotic sodium chloride, 4-ASA, placebo, allergy, desensitization, desensitisation, challenge, level, antidote, flush, lock, dwell, irrigation, study, test, rinse, mouthwash, free, without, "no", not, hold, trough, peak, antibody]

@@ -64,6 +64,7 @@ names:
   CD4 count: [CD4 absolute, CD4 cells]
   PSA: [total PSA]
   urine pregnancy test: [urine hCG qualitative]
+  serum pregnancy test: [serum hCG qualitative, blood hCG qualitative]
   FiO2: [inspired O2 fraction]
 loinc:
   eGFR: ["33914-3", "48642-3", "48643-1", "62238-1", "69405-9", "77147-7", "88293-6", "88294-4", "98979-8"]
@@ -71,7 +72,6 @@ loinc:
   LDL cholesterol: ["2090-9"]
   hepatitis B surface antibody: ["5193-8"]
   HIV test: ["5220-9"]
-  platelets: ["778-1"]
   neutrophil count: ["753-4"]
   lymphocyte count: ["732-8"]
   ammonia: ["22763-7"]
@@ -171,6 +171,6 @@ odd_units:
   creatinine: [mmol/L, g/L, g/dL]
   triglycerides: [ng/mL, ug/L]
 # A name with all these words only seems to be a measurement's.
-other_tests: [protein S, hemoglobin S, Hb S, Hgb S, plasma hemoglobin, plasma Hb, plasma Hgb, urine volume]
+other_tests: [protein S, hemoglobin S, Hb S, Hgb S, plasma hemoglobin, plasma Hb, plasma Hgb, hemoglobin plasma, Hb plasma, Hgb plasma, volume urine, urine volume]
 # Real words that are near a test's name. They are never taken for a misspelling.
 other_words: [creatin, lactase, lactose, amylose, chlorine, chlorate, chlorite, fibrin, calcitonin, ammonium, globulin, myoglobin, phosphatase, phosphite, carbonate, osmolarity, osmolar, osmolal, albumen, sucrose, glucagon, glycine, alkalinity, cholestanol, triglycine, thrombin, lymphoma, neutrophilia, calcidiol, cadmium, manganese, ferric, hemoglobinuria, proteinase]

@@ -32,7 +32,7 @@ class _Lexicon(Contract):
 
 
 def _split(name: str) -> Words:
-    text = re.sub(r"(?<=\d),(?=\d{3})", "", folded(name))
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", folded(name).replace("_", " "))
     text = re.sub(r"(?<![\d.])\.(?=\d)", "0.", re.sub(r"(?<=[a-z]{5})(?=\d)", " ", text))
     return tuple(word.replace(" ", "") for word in _WORD.findall(text))
 
@@ -68,7 +68,7 @@ class DrugNames:
         if doubt := self._doubt(parts, keys):
             alike = [one for word in words for one in self._speller.like(word) if (one,) in self._names]
             return left(doubt, keys or [key for one in alike for key in self._names[(one,)]])
-        if len(keys) == 1 and not keys[0].startswith("insulin") and _STRENGTHS.search(folded(name)):
+        if len(keys) == 1 and not keys[0].startswith("insulin") and _STRENGTHS.search(folded(name).replace("_", " ")):
             return left("It has two strengths, and may have two ingredients.", keys)
         if words in self._names:
             return Match(keys, "curated", "It is a listed name.")

@@ -10,7 +10,7 @@ from vtharness.knowledge.naming.lexicon import read_lexicon
 from vtharness.knowledge.naming.match import Match, left
 from vtharness.knowledge.naming.units import UnitNames
 from vtharness.knowledge.naming.words import Phrases, Speller, Words, folded, split
-from vtharness.knowledge.terminology import Terminology
+from vtharness.knowledge.terminology import Terminology, has_words
 
 Bag = frozenset[str]
 
@@ -83,7 +83,8 @@ class MeasurementNames:
         context = self._bag(split(specimen)) - self._departments
         if _LOINC_PROPERTY.search(folded(name)):
             # In LOINC's own names, "blood" is whole blood.
-            name = re.sub(r"\bin blood\b", "in whole blood", _LOINC_PROPERTY.sub(" ", folded(name)))
+            name = _LOINC_PROPERTY.sub(" ", folded(name))
+            context |= {"whole"} if has_words(name, "in blood") else set()
         by_name = self._by_name(split(name), context, bool(units), is_coded=loinc in self._by_code)
         if by_name.target and self._is_a_ratio(name, by_name.target):
             return left("It names two tests, and may be their ratio.", by_name.targets)
@@ -102,7 +103,7 @@ class MeasurementNames:
         return found
 
     def _other_test(self, text: str) -> str | None:
-        return next((one for one in self._lexicon.other_tests if set(split(one)) <= set(split(text))), None)
+        return next((one for one in self._lexicon.other_tests if has_words(text, one)), None)
 
     def _bag(self, words: Iterable[str]) -> Bag:
         parts = self._standard.scan(tuple(words))
@@ -128,7 +129,9 @@ class MeasurementNames:
         central = self._centrals.get(found.target or "")
         if central and central in self._lexicon.whole_blood and not (own | context) & {"gas", "arterial"}:
             # A blood count is of whole blood too.
-            found = found if words in self._listed and not context else self._in_blood(central, own & _BLOOD)
+            if "whole" in own and not is_coded:
+                return left("It may be of the blood count or of a blood gas.", [central, *found.targets])
+            found = self._in_blood(central, own & _BLOOD)
         if not found.target:
             return found
         has_specimen = bool((own | context) & _BLOOD)
@@ -206,6 +209,8 @@ class MeasurementNames:
         is_other_specimen = bool(words & set(self._lexicon.specimens) - its_own)
         if is_other_specimen or (by_name.targets and coded not in {*named, *related}):
             return left(f'Its LOINC code {loinc} is of "{coded}", but its name or specimen is not.', [coded, *named])
+        if not by_name.targets:
+            return Match((coded,), "suggested", f"Its LOINC code is {loinc}, but its name does not confirm that.")
         return Match((coded,), "curated", f"Its LOINC code is {loinc}.")
 
     def _fits(self, key: str, spelling: str) -> bool:

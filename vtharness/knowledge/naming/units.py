@@ -16,7 +16,7 @@ class _Lexicon(Contract):
     annotations: tuple[str, ...]
 
 
-_POWER = re.compile(r"^(?:1\s*)?[x*]?\s*10\s*(?:\*\*|\^|\*|e\+?|exp)?\s*\(?(3|6|9|12)\)?\s*(?=/|cells|per)")
+_POWER = re.compile(r"^(?:1\s*)?[x*]?\s*10\s*(?:\*\*|\^|\*|e\+?|exp)?\s*\(?(3|6|9|12)\)?(?=\s*(?:/|cells|per))")
 
 
 class UnitNames:
@@ -36,6 +36,6 @@ class UnitNames:
         text = self._annotation.sub("", folded(spelling).strip())
         text = _POWER.sub(r"10^\1", re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", text))
         text = re.sub(r"[a-z]+", lambda part: self._parts.get(part[0], part[0]), re.sub(r"\.(?!\d)", "", text))
-        if name := self._listed.get(fold_unit(text)):
+        if name := self._listed.get(fold_unit(text).replace("/100ml", "/dl")):
             return Match((name,), "suggested", f'Its parts spell "{name}".')
         return left("It is no unit of the terminology.")

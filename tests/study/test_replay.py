@@ -73,7 +73,7 @@ def test_replay_accepts_the_same_rows_elsewhere_and_detects_one_changed_cell(sit
 def test_flags_that_name_no_sheet_are_read_from_their_own_tables(study):
     expected = study.revise("I1", "Aged 60 or older", preview=True)
     with duckdb.connect(study.path / "study.duckdb") as db:
-        db.execute("DELETE FROM record.memo WHERE key LIKE 'sheet of %'")
+        db.execute("DELETE FROM record.memo WHERE key LIKE 'sheet with %'")
     found = study.revise("I1", "Aged 60 or older")
     assert found.changes.patients and (found.hash, found.changes) == (expected.hash, expected.changes)
 

@@ -45,6 +45,7 @@ def compile_survey(
     with_links: bool,
     tested: Sequence[str] = (),
     listed: Collection[str] = (),
+    with_patients: bool = True,
 ) -> exp.Select:
     """Rows and patients for each combination of the `labels` fields. Source codes are counted apart.
 
@@ -59,17 +60,22 @@ def compile_survey(
     }
     extra = [*(["encounter"] * with_links), *(["value"] * (binding.kind == "measurement"))]
     rows = compile_binding(binding, ["patient", "time", *labels, *tested, *extra], {*listed, "encounter"})
-    keys = ["patient", *labels]
+    keys = [*["patient"] * with_patients, *labels]
     each = over(rows, "e", *keys, *(named(sql(count), name) for name, count in counts.items() if count))
     each.where(every([sql("patient IS NOT NULL"), wanted]), copy=False).group_by(*map(column, keys), copy=False)
     totals = {name: f"CAST(COALESCE(SUM({name}), 0) AS BIGINT)" if count else "0" for name, count in counts.items()}
-    totals["n_patients"] = "COUNT(DISTINCT patient)" if "source_code" in labels else "COUNT(*)"
+    if with_patients:
+        totals["n_patients"] = "COUNT(DISTINCT patient)" if "source_code" in labels else "COUNT(*)"
     query = over(each, "e", *_as_text(labels), *(named(sql(total), name) for name, total in totals.items()))
     if "source_code" in labels:
         groups = ([label for label in labels if label != "source_code"], ["source_code"])
         sets = [exp.tuple_(*(column(label, "e") for label in group)) for group in groups]
         return query.group_by(exp.GroupingSets(expressions=sets), copy=False)
     return query.group_by(*(column(label, "e") for label in labels), copy=False) if labels else query
+
+
+def compile_size(persons: Binding, at_most: int) -> exp.Select:
+    return over(compile_binding(persons, ["patient"]).limit(at_most), "e", named(sql("COUNT(*)"), "n_rows"))
 
 
 def _as_text(fields: Sequence[str]) -> list[exp.Expr]:

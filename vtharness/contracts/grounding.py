@@ -64,7 +64,7 @@ class Found(Contract):
 
     label: str
     rows: int
-    patients: int
+    patients: int | None = Field(default=None, description="Not counted in a large source")
 
 
 class Scale(Contract):

@@ -18,6 +18,8 @@ CRITERIA = 500
 PASSAGES = 1_000
 NESTING = 12
 SENTENCE_WORDS = 250
+# In a source with more, grounding counts each code's rows but not its patients, which takes three times as long.
+COUNTED_PATIENTS = 250_000
 
 BRIEF_TOKENS = 13_000
 KNOWLEDGE_TOKENS = 4_000

@@ -234,10 +234,12 @@ def _matches(supply: Supply, feed: Feed, grounding: Grounding) -> str:
         return _selection(feed)
     lines = []
     for lead, group in zip(("", "Not counted: "), groups, strict=True):
-        lines += [
-            f"{lead}{one.label} ({counted(one.rows, 'row')}, {counted(one.patients, 'patient')})" for one in group
-        ] or ["nothing"] * (not lead)
+        lines += [f"{lead}{one.label} ({_counts(one)})" for one in group] or ["nothing"] * (not lead)
     return lines[0] if len(lines) == 1 else "".join(f"\n  {line}" for line in lines)
+
+
+def _counts(found: Found) -> str:
+    return counted(found.rows, "row") + (f", {counted(found.patients, 'patient')}" if found.patients else "")
 
 
 def _conversions(scale: Scale) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from sqlglot import exp
@@ -10,6 +11,7 @@ from sqlglot import exp
 from vtharness.compiler import VERSION, scans, surveys
 from vtharness.compiler.bindings import compile_binding, has_field, missing_from
 from vtharness.compiler.sql import some
+from vtharness.contracts import limits
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.bindings import Binding, Lookup
 from vtharness.contracts.concepts import ICD, fields_of
@@ -27,7 +29,7 @@ class Seen(Contract):
     name: str | None = None
     unit: str | None = None
     rows: int
-    patients: int
+    patients: int | None
     untimed: int
     with_hours: int
     unlinked: int
@@ -120,6 +122,18 @@ class Surveyor:
             self._memo.remember(key, text)
         return tuple(json.loads(text or "[]"))
 
+    @cached_property
+    def _is_small(self) -> bool:
+        """Whether the source has few enough patients to count those of each code."""
+        persons = [name for name, one in self._bindings.items() if one.kind == "person"]
+        if not persons or self._lacks(persons[0], ["patient"]):
+            return True
+        binding, most = self._bindings[persons[0]], limits.COUNTED_PATIENTS
+        key = digest("size", self._memo.generation, binding, most, self.fingerprints(Search(binding=persons[0])))
+        if not (size := self._memo.recall(key)):
+            self._memo.remember(key, size := str(self._rows(surveys.compile_size(binding, most + 1))[0]["n_rows"]))
+        return int(size) <= most
+
     def _uses_vocabulary(self, search: Search) -> bool:
         return bool(
             self._bindings[search.binding].lookup and (search.names or any(c.system != "local" for c in search.codes))
@@ -180,14 +194,13 @@ class Surveyor:
         labels = [field for field in ("code", *["source_code"] * by_source, "name", "unit") if has(field)]
         labels += ["system"] * ("code" in labels and not binding.lookup)
         listed = scans.listed_fields(selectors.values())
-        rows = self._rows(surveys.compile_survey(binding, labels, some(sieves), has("encounter"), listed=listed))
+        survey_of = partial(surveys.compile_survey, binding, with_links=has("encounter"), with_patients=self._is_small)
+        rows = self._rows(survey_of(labels, some(sieves), listed=listed))
         found = {one: _sorted_out(one, selectors[one], expansions.get(one), rows) for one in searches}
         for one, survey in found.items():
             if survey.gaps.not_standard and not one.by_source and has("source_code"):
                 wanted = surveys.by_source_alone(survey.selector.values.get("code", ()))
-                (row,) = self._rows(
-                    surveys.compile_survey(binding, [], wanted, has("encounter"), ["code", "source_code"])
-                )
+                (row,) = self._rows(survey_of([], wanted, tested=["code", "source_code"]))
                 seen = _seen(row, "by their source concept alone") if row["n_rows"] else None
                 found[one] = survey.model_copy(update={"by_source_alone": seen})
         return found
@@ -207,10 +220,9 @@ def _selector(search: Search, expansion: Expansion | None) -> Selector:
 
 
 def _seen(row: Row, label: str) -> Seen:
-    counts = {
-        count: row[f"n_{count}"] for count in ("rows", "patients", "untimed", "with_hours", "unlinked", "numbers")
-    }
-    return Seen(label=label, name=row.get("name") or None, unit=row.get("unit"), **counts)
+    counts = {count: row[f"n_{count}"] for count in ("rows", "untimed", "with_hours", "unlinked", "numbers")}
+    name = row.get("name") or None
+    return Seen(label=label, name=name, unit=row.get("unit"), patients=row.get("n_patients"), **counts)
 
 
 def _sorted_out(search: Search, selector: Selector, expansion: Expansion | None, rows: list[Row]) -> Survey:

@@ -32,6 +32,7 @@ class DuckEngine:
             raise InputError(f"The source {path} does not exist.")
         self._timeout = resources.timeout
         self._styles: dict[str, str | None] = {}
+        self._has_unusual_times = False
         self._held: dict[str, pa.Table] = {}
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self._db = duckdb.connect(
@@ -113,13 +114,17 @@ class DuckEngine:
         try:
             return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())
         except duckdb.Error as error:
+            if duck_cells.UNUSUAL in str(error) and not self._has_unusual_times:
+                self._has_unusual_times = True
+                return self._run(tree)
             # DuckDB's own messages quote cells, so none is passed on whole.
             cell = re.search(rf"{UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
             raise UnreadableCell(*cell.groups()) if cell else self._tables.explained(error) from None
 
     def _read(self, cell: Cell) -> exp.Expr:
         stored = self._known(cell.source.table).types[cell.source.column]
-        return duck_cells.reader(cell, stored, self._styles.get(str(cell.source)), self._tables.has_loose_ids(stored))
+        style, has_loose_ids = self._styles.get(str(cell.source)), self._tables.has_loose_ids(stored)
+        return duck_cells.reader(cell, stored, style, has_loose_ids, self._has_unusual_times)
 
     def _known(self, name: str) -> Relation:
         if table := self._tables.find(name.casefold()):

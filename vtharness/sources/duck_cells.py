@@ -6,6 +6,7 @@ from vtharness.sources.cells import BLANKS_SQL, UNREADABLE
 from vtharness.sources.resolving import Cell
 
 ZONED = "TIMESTAMP WITH TIME ZONE"
+UNUSUAL = "vtharness: an unusual time"
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _TIMES_OF_DAY = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p")
@@ -22,8 +23,11 @@ CREATE MACRO is_blank(cell) AS cell IS NULL
     OR upper(trim(cell)) IN ({BLANKS_SQL});
 CREATE MACRO refuse(cell, kind, place) AS CASE WHEN NOT is_blank(cell) THEN error(concat_ws('|',
     '{UNREADABLE}', kind, place, regexp_replace(regexp_replace(left(cell, 30), '\pL', 'a', 'g'), '\pN', '9', 'g'))) END;
+CREATE MACRO usual_time(cell) AS CASE
+    WHEN cell LIKE '____-__-__' OR cell LIKE '____-__-__ __:__:__' THEN try_cast(cell AS TIMESTAMP) END;
+CREATE MACRO read_usual_time(cell) AS coalesce(usual_time(cell), CASE WHEN cell <> '' THEN error('{UNUSUAL}') END);
 CREATE MACRO read_time(cell, place, formats) AS coalesce(
-    CASE WHEN cell LIKE '____-__-__' OR cell LIKE '____-__-__ __:__:__' THEN try_cast(cell AS TIMESTAMP) END,
+    usual_time(cell),
     -- A cast would take PM for the name of a zone, and drop it.
     CASE WHEN regexp_matches(cell, '^\s*\d{{4}}[-/]') THEN CASE
         WHEN regexp_matches(cell, '(?i)\d\s*[ap]\.?m\b') THEN try_strptime(trim(cell), {_TWELVE_HOURS})
@@ -41,13 +45,17 @@ CREATE MACRO read_comma_number(cell, place) AS read_number(replace(cell, ',', '.
 CREATE MACRO read_code(cell) AS CASE WHEN cell >= '!' AND NOT ends_with(cell, ' ') AND strlen(cell) = length(cell)
     THEN cell ELSE nullif(trim(cell), '') END;
 CREATE MACRO read_id(cell) AS CASE
-    WHEN ends_with(cell, '.0') THEN regexp_replace(cell, '^(-?\d+)\.0$', '\1') WHEN NOT is_blank(cell) THEN cell END;
+    WHEN ends_with(cell, '.0') THEN regexp_replace(cell, '^(-?\d+)\.0$', '\1')
+    WHEN (cell >= '0' AND cell < ':') OR NOT is_blank(cell) THEN cell END;
 CREATE MACRO whole_number_text(number) AS regexp_replace(CAST(finite(number) AS TEXT), '\.0+$', '');
 """
 
 
-def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool) -> exp.Expr:
-    """`style` is what the column's own cells showed: an order of day and month, or a decimal comma."""
+def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool, any_time: bool = True) -> exp.Expr:
+    """`style` is what the column's own cells showed: an order of day and month, or a decimal comma.
+
+    Without `any_time`, a statement is planned far faster, and stops with UNUSUAL at a time that is not ISO's.
+    """
     cell, source, to = use.column, use.source, use.to
     if not to:
         if stored == "VARCHAR":
@@ -62,6 +70,8 @@ def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool) -> ex
     if to.is_type(*exp.DataType.TEMPORAL_TYPES):
         if stored == ZONED:
             read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)
+        elif stored == "VARCHAR" and not any_time:
+            read = _call("read_usual_time", cell)
         elif not stored.startswith(("DATE", "TIMESTAMP")):
             days = _UNAMBIGUOUS + _ORDERED[source.dates.order or style]
             formats = exp.array(*(exp.Literal.string(day + time) for day in days for time in _TIMES_OF_DAY))

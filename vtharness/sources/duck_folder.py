@@ -107,7 +107,7 @@ def _read_csv(path: Path, content: Path) -> str:
     if len(set(names)) < len(names):
         raise InputError(f"{path} has two columns of one name, or no header.")
     columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)
-    trimmed = ", ".join(f"nullif(trim({quoted(name)}), '') AS {quoted(name)}" for name in names)
+    trimmed = ", ".join(f"read_code({quoted(name)}) AS {quoted(name)}" for name in names)
     return (
         f"""(SELECT {trimmed} FROM read_csv({literal(content)}, quote = '"', escape = '"', """
         "auto_detect = false, header = true, "

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from vtharness.contracts.study import Changes, Revision, State
 from vtharness.report.history import edits
-from vtharness.study.tally import with_verdicts
+from vtharness.study.tally import is_eligible, with_verdicts
 from vtharness.study.workspace import Workspace
 
 _KINDS = {
@@ -40,8 +40,14 @@ def changed_patients(workspace: Workspace, earlier: State, later: State) -> pa.T
 
 
 def _paired(workspace: Workspace, earlier: State, later: State) -> str:
-    def patients(state: State) -> str:
-        assert state.contracts and state.results
-        return with_verdicts(workspace, state.results.cohort, state.contracts.eligibility.criteria, state.results.flags)
-
-    return f"({patients(earlier)}) AS a FULL JOIN ({patients(later)}) AS b ON a.patient_id = b.patient_id"
+    """Each patient before, as `a`, and after, as `b`."""
+    assert earlier.contracts and earlier.results and later.contracts and later.results
+    cohort = earlier.results.cohort
+    before = earlier.contracts.eligibility.criteria, earlier.results.flags
+    after = later.contracts.eligibility.criteria, later.results.flags
+    if cohort != later.results.cohort:
+        a, b = with_verdicts(workspace, cohort, *before), with_verdicts(workspace, later.results.cohort, *after)
+        return f"({a}) AS a FULL JOIN ({b}) AS b ON a.patient_id = b.patient_id"
+    # Most revisions keep the base cohort, which then need not be joined to itself.
+    a, b = (f"struct_pack(patient_id, arm, index_time, eligible := {is_eligible(*one)})" for one in (before, after))
+    return f"(SELECT {a} AS a, {b} AS b {workspace.beside(cohort, [*before[1].values(), *after[1].values()])})"

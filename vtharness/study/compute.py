@@ -1,6 +1,6 @@
 """Runs plans on the source, unless their results are already known by key."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol
 
 import pyarrow as pa
@@ -18,9 +18,7 @@ from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, Plan
 from vtharness.contracts.study import FlagNotes
 from vtharness.sources.engine import Engine, changed_tables
-from vtharness.study.workspace import Workspace
-
-_PATIENT_ID = "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')"
+from vtharness.study.workspace import Workspace, patient_id
 
 
 class Reads(Protocol):
@@ -37,23 +35,23 @@ class Computer:
 
     def inputs(self, plan: Reads) -> dict[str, str]:
         """What a plan's result rests on besides the plan."""
-        names = tuple(plan.bindings)
-        if names not in self._rest_on:
-            self._rest_on[names] = self._inputs_of(names)
-        return self._rest_on[names]
+        return self._inputs_of(tuple(plan.bindings))
 
-    def _inputs_of(self, names: Sequence[str]) -> dict[str, str]:
+    def _inputs_of(self, names: tuple[str, ...]) -> dict[str, str]:
+        if names in self._rest_on:
+            return self._rest_on[names]
         bindings = {name: self._bindings[name] for name in names}
         tables = sorted({table.casefold() for binding in bindings.values() for table in binding.tables})
         states = {table: self.fingerprints.setdefault(table, self._engine.fingerprint(table)) for table in tables}
         meaning = {
             name: binding.model_dump(exclude={"traits", "caveats", "timestamps"}) for name, binding in bindings.items()
         }
-        return {
+        self._rest_on[names] = {
             "the compiler": str(VERSION),
             "the skills' bindings": digest(meaning),
             "the last refresh": str(self.workspace.generation),
         } | {f"table {name}": state for name, state in states.items()}
+        return self._rest_on[names]
 
     def cohort_key(self, plan: CohortPlan) -> str:
         wording = {"choices": True, "traits": True, "time_zero": {"text"}, "arms": {"__all__": {"text"}}}
@@ -69,7 +67,7 @@ class Computer:
         if not self.workspace.has(key):
             query = compile_cohort(plan, self._bindings)
             self._require(query, "the base cohort")
-            self.workspace.put(key, self._with_ids(self._engine.query(query)))
+            self.workspace.put_patients(key, self._engine.query(query))
         return key
 
     def meaning_of(self, plan: Plan) -> str:
@@ -86,9 +84,9 @@ class Computer:
         labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
             self._require(query, "the analysis")
-            rows = self._with_ids(self._on_cohort(cohort, query))
+            rows = self._on_cohort(cohort, query)
             found = {key: rows[label] for key, label in labels.items() if label in rows.column_names}
-            self.workspace.put_columns(rows["patient_id"], found, "value")
+            self.workspace.put_columns(rows["patient"], found, "value")
 
     def flags(self, cohort: str, cohort_plan: CohortPlan, plans: Mapping[str, CriterionPlan]) -> None:
         """`plans` are by key. All that are not known yet share one statement, so one scan of each binding."""
@@ -105,8 +103,8 @@ class Computer:
         if missing_from(query, self._engine.columns):
             for plan in pending.values():
                 self._require(compile_flags({plan.id: plan}, self._bindings, cohort_plan.clock), plan.id)
-        rows = self._with_ids(self._on_cohort(cohort, query))
-        self.workspace.put_columns(rows["patient_id"], {key: rows[label] for key, label in labels.items()}, "met")
+        rows = self._on_cohort(cohort, query)
+        self.workspace.put_columns(rows["patient"], {key: rows[label] for key, label in labels.items()}, "met")
 
         def total(name: str) -> int:
             return sum(chunk.true_count for chunk in rows[name].chunks) if name in rows.column_names else 0
@@ -127,21 +125,22 @@ class Computer:
         return known | dict.fromkeys(of_arms, 0) if len(of_arms) == 1 else known
 
     def _absent_key(self, cohort: str, binding: str) -> str:
-        return digest("absent", cohort, self._inputs_of([binding]))
+        return digest("absent", cohort, self._inputs_of((binding,)))
 
     def _count_absent(self, cohort: str, binding: str) -> int:
         return int(self._on_cohort(cohort, compile_absent(self._bindings[binding]))[0][0].as_py())
 
     def _on_cohort(self, cohort: str, query: exp.Query) -> pa.Table:
         if cohort not in self._members:
-            self._members = {cohort: self.workspace.members(cohort).drop_columns("patient_id")}
+            self._members = {cohort: self.workspace.members(cohort)}
         return self._engine.query(query, {COHORT: self._members[cohort]})
 
     def of_cohort(self, cohort: str, query: Callable[[Mapping[str, Binding]], exp.Query], subject: str) -> pa.Table:
         """The rows of a statement on the base cohort, each with `patient_id`."""
         tree = query(self._bindings)
         self._require(tree, subject)
-        return self._with_ids(self._on_cohort(cohort, tree))
+        rows = self._on_cohort(cohort, tree)
+        return self.workspace.db.from_arrow(rows).select(f"{patient_id(rows['patient'])}, *").to_arrow_table()
 
     def check_source_held_still(self) -> None:
         if moved := changed_tables(self._engine, self.fingerprints):
@@ -150,9 +149,3 @@ class Computer:
     def _require(self, query: exp.Query, subject: str) -> None:
         if missing := missing_from(query, self._engine.columns, self._engine.whereabouts):
             raise InputError(f"The source lacks {missing}, which {subject} needs.")
-
-    def _with_ids(self, rows: pa.Table) -> pa.Table:
-        """Ids join in their own type, and are shown as text."""
-        kind = rows.schema.field("patient").type
-        text = _PATIENT_ID if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "CAST(patient AS TEXT)"
-        return self.workspace.db.from_arrow(rows).select(f"{text} AS patient_id, *").to_arrow_table()

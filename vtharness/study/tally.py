@@ -15,10 +15,15 @@ from vtharness.contracts.study import FlagNotes, Results, Step
 from vtharness.study.workspace import Workspace, column_of, literal
 
 
+def is_eligible(plans: Sequence[CriterionPlan], flags: Mapping[str, str]) -> str:
+    """A condition on the rows of `Workspace.beside`."""
+    passes = (passed(plan, column(column_of(flags[plan.id]))) for plan in plans)
+    return " AND ".join(one.sql("duckdb", copy=False) for one in passes) or "TRUE"
+
+
 def with_verdicts(workspace: Workspace, cohort: str, plans: Sequence[CriterionPlan], flags: Mapping[str, str]) -> str:
     """A query of the base cohort's `patient_id`, `arm`, `index_time` and `eligible`."""
-    passes = (passed(plan, column(column_of(flags[plan.id]))) for plan in plans)
-    eligible = " AND ".join(one.sql("duckdb", copy=False) for one in passes) or "TRUE"
+    eligible = is_eligible(plans, flags)
     return f"SELECT patient_id, arm, index_time, {eligible} AS eligible {workspace.beside(cohort, flags.values())}"
 
 
@@ -27,7 +32,9 @@ def summarise(
 ) -> Results:
     cells = [f"{column_of(flags[plan.id])} AS {plan.id}" for plan in plans]
     place = " ".join(f"WHEN {literal(name)} THEN {place}" for place, name in enumerate(sorted(arms)))
-    cells += [f"CAST(CASE arm {place} END AS SMALLINT) AS arm", "epoch_us(index_time) AS index_time", "patient_id"]
+    cells += [f"CAST(CASE arm {place} END AS SMALLINT) AS arm", "epoch_us(index_time) AS index_time"]
+    patients = workspace.recall(of_patients := f"hash of the patients of {cohort}")
+    cells += ["patient_id"] * (not patients)
     query = f"SELECT {', '.join(cells)} {workspace.beside(cohort, flags.values())} ORDER BY patient_id"
     rows: Mapping[str, Any] = workspace.db.execute(query).fetchnumpy()
     in_arm = {name: rows["arm"] == sorted(arms).index(name) for name in arms}
@@ -47,7 +54,8 @@ def summarise(
         counts = {"met": by_arm(met), "unknown": by_arm(unknown), "passed": by_arm(has_passed)}
         steps.append(Step(criterion_id=plan.id, remaining=by_arm(remaining), **counts))
 
-    patients = sha256("\x1f".join(rows["patient_id"]).encode()).hexdigest()
+    if not patients:
+        workspace.remember(of_patients, patients := sha256("\x1f".join(rows["patient_id"]).encode()).hexdigest())
     in_arms = digest(patients, sorted(arms), _hash(rows["arm"]))
     hashes = {
         "cohort_index": digest(in_arms, _hash(rows["index_time"])),

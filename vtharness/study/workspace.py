@@ -26,6 +26,13 @@ def column_of(key: str) -> str:
     return f"c_{key}"
 
 
+def patient_id(patients: pa.ChunkedArray) -> str:
+    """Ids join in their own type, as `patient`, and are shown as text."""
+    has_fraction = pa.types.is_floating(patients.type) or pa.types.is_decimal(patients.type)
+    text = "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')" if has_fraction else "CAST(patient AS TEXT)"
+    return f"{text} AS patient_id"
+
+
 class Workspace:
     """A private in-memory database, so it never blocks another reader or the writer."""
 
@@ -42,6 +49,7 @@ class Workspace:
         self.db.execute("SET enable_progress_bar = false")
         self.exists = file.exists()
         self._stored: set[str] = set()
+        self._created: set[str] = set()
         self._reuses = True
         if self.exists:
             self._attach(file)
@@ -143,39 +151,48 @@ class Workspace:
         self.fresh_tables[key] = rows
         self.db.register(f"r_{key}", rows)
 
-    def put_columns(self, patient_ids: pa.ChunkedArray, results: Mapping[str, pa.ChunkedArray], name: str) -> None:
+    def put_patients(self, key: str, rows: pa.Table) -> None:
+        """A view adds `patient_id`, since text is slow to store."""
+        sheet = digest([key])
+        self.put(sheet, rows)
+        self._put_view(key, f"SELECT {patient_id(rows['patient'])}, * FROM {{}}r_{sheet}")
+
+    def put_columns(self, patients: pa.ChunkedArray, results: Mapping[str, pa.ChunkedArray], name: str) -> None:
         """Results of one statement share a sheet, so the ids are stored once. Each is a view, as the column `name`."""
-        sheet, names = digest(sorted(results)), ["patient_id", *map(column_of, results)]
-        self.put(sheet, pa.Table.from_arrays([patient_ids, *results.values()], names))
+        sheet, names = digest(sorted(results)), ["patient", *map(column_of, results)]
+        self.put(sheet, pa.Table.from_arrays([patients, *results.values()], names))
         for key in results:
-            self.fresh_views[key] = f"SELECT patient_id, {column_of(key)} AS {name} FROM {{}}r_{sheet}"
-            self.remember(f"sheet of {key}", sheet)
+            self._put_view(key, f"SELECT {patient_id(patients)}, {column_of(key)} AS {name} FROM {{}}r_{sheet}")
+            self.remember(f"sheet with {key}", sheet)
+
+    def _put_view(self, key: str, query: str) -> None:
+        self.fresh_views[key] = query
+        self._created.discard(key)
 
     def table(self, key: str) -> exp.Table:
-        if key in self.fresh_views:
+        if key in self.fresh_views and key not in self._created:
             self.db.execute(f"CREATE OR REPLACE VIEW r_{key} AS {self.fresh_views[key].format('')}")
-        elif key not in self.fresh_tables:
-            return exp.table_(f"r_{key}", "results", "stored")
-        return exp.table_(f"r_{key}")
+            self._created.add(key)
+        is_fresh = key in self.fresh_views or key in self.fresh_tables
+        return exp.table_(f"r_{key}") if is_fresh else exp.table_(f"r_{key}", "results", "stored")
 
     def beside(self, cohort: str, keys: Iterable[str]) -> str:
         """FROM and WHERE for the cohort's members, with each flag as `column_of` names it. One may have no sheet."""
         by_sheet: dict[str, list[str]] = {}
         for key in dict.fromkeys(keys):
-            if (place := f"sheet of {key}") in self.fresh_values or place in self._memo:
-                by_sheet.setdefault(self.stored_value(place), []).append(column_of(key))
+            if (place := f"sheet with {key}") in self.fresh_values or place in self._memo:
+                by_sheet.setdefault(self.stored_value(place), ["patient"]).append(column_of(key))
             else:
-                by_sheet[key] = [f"met AS {column_of(key)}"]
+                by_sheet[key] = ["patient_id", f"met AS {column_of(key)}"]
         joins = (
-            f"JOIN (SELECT patient_id, {', '.join(columns)} FROM {self.table(sheet)}) USING (patient_id)"
+            f"JOIN (SELECT {', '.join(columns)} FROM {self.table(sheet)}) USING ({columns[0]})"
             for sheet, columns in by_sheet.items()
         )
         return f"FROM {self.table(cohort)} {' '.join(joins)} WHERE left_out IS NULL"
 
     def members(self, cohort: str) -> pa.Table:
-        return self.db.sql(
-            f"SELECT * EXCLUDE (left_out) FROM {self.table(cohort)} WHERE left_out IS NULL"
-        ).to_arrow_table()
+        query = f"SELECT * EXCLUDE (patient_id, left_out) FROM {self.table(cohort)} WHERE left_out IS NULL"
+        return self.db.sql(query).to_arrow_table()
 
     def show_products(
         self, arms: Sequence[str], plans: Sequence[CriterionPlan], cohort: str, flags: Mapping[str, str]

@@ -1,6 +1,9 @@
 """What is counted and reported as a warning."""
 
-from tiny import F, T, warnings
+import pytest
+from tiny import F, T, report, warnings
+
+from vtharness.contracts import limits
 
 
 def having(study, words):
@@ -70,3 +73,14 @@ def test_a_washout_or_prior_observation_lifts_that_warning(tiny):
     tiny.add(periods="patient | began\n1 | 2010-01-01\n2 | 2010-01-01")
     assert not having(tiny.run(time_zero="The first dose of either drug after a washout of 30 days."), "new use")
     assert warnings(tiny.run(include=["At least 365 days of prior observation"])) == []
+
+
+@pytest.mark.parametrize(("most", "counts"), [(3, "(3 rows, 2 patients)"), (2, "(3 rows)")])
+def test_a_large_source_has_each_name_counted_in_rows_alone(tiny, monkeypatch, most, counts):
+    monkeypatch.setattr(limits, "COUNTED_PATIENTS", most)
+    tiny.enrol(3)
+    tiny.add(patients="patient\n1\n2\n3")
+    tiny.add(doses="patient | time\n1 | 2020-05-01 08:00\n1 | 2020-05-02 08:00\n2 |")
+    study = tiny.check({"Warfarin given before time zero": [T, F, F]})
+    assert f"warfarin {counts}" in report(study).casefold()
+    assert having(study, "1 row")

@@ -6,10 +6,12 @@ from typing import get_args
 from sqlglot import exp
 
 from vtharness.compiler.fragments import parse_fragment
+from vtharness.compiler.prepared import bears_on, changed_by, prepared, source_table
 from vtharness.compiler.sql import column, identifier, named, select, sql
-from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
+from vtharness.contracts.bindings import PREPARED, Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.concepts import IdCell
 from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.preparation import mark_of
 
 Columns = Callable[[str], frozenset[str] | None]
 
@@ -23,6 +25,8 @@ _NUMBER = r"(-?[0-9]*\.?[0-9]+)\s*$"
 
 
 def has_field(binding: Binding, field: str) -> bool:
+    if field == PREPARED:
+        return bool(binding.prepared)
     return field in binding.fields or (field in ("value", "comparator", "finding") and "result" in binding.fields)
 
 
@@ -34,7 +38,7 @@ def compile_binding(binding: Binding, fields: Iterable[str], listed: Collection[
     for cell in query.selects:
         if cell.alias in listed and isinstance(cell.this, exp.Cast):
             cell.this.meta[LISTED] = True
-    query.from_(_source(binding.table, None), copy=False)
+    query.from_(source_table(binding.table, None), copy=False)
     current: list[exp.Expr] = []
 
     def hidden(tree: exp.Expr) -> exp.Expr:
@@ -47,7 +51,7 @@ def compile_binding(binding: Binding, fields: Iterable[str], listed: Collection[
             case Join():
                 kind = None if step.required else "left"
                 query.join(
-                    _source(step.join, step.alias),
+                    source_table(step.join, step.alias),
                     on=_with_ids_marked(parts.tree(step.match)),
                     join_type=kind,
                     copy=False,
@@ -73,6 +77,7 @@ def compile_binding(binding: Binding, fields: Iterable[str], listed: Collection[
                 else:
                     query.where(parts.tree(step.where), copy=False)
     _drop_unread_joins(query)
+    prepared(query, binding.prepared, binding.dates, of_events=binding.kind != "encounter")
     if not current:
         return query
     ranked = select(exp.Star(), named(exp.and_(*current), "is_current")).from_(query.subquery("versions", copy=False))
@@ -126,6 +131,8 @@ class _Parts:
 
     def field(self, name: str) -> exp.Expr:
         binding = self._binding
+        if name == PREPARED and binding.prepared:
+            return self._changes()
         fragment = binding.fields.get(name) or (binding.fields.get("result") if name == "finding" else None)
         kind = binding.clock.upper() if name in ("time", "end", "assumed_end") else _TYPES.get(name, "TEXT")
         if "result" in binding.fields and (name == "value" or (name == "comparator" and not fragment)):
@@ -142,6 +149,15 @@ class _Parts:
         if name in _IDS or (name in ("code", "source_code") and binding.lookup):
             typed.meta[IDENTIFIER] = True
         return typed
+
+    def _changes(self) -> exp.Expr:
+        said = [
+            sql("CASE WHEN $changed THEN $said ELSE '' END", changed=changed_by(place, alias), said=f"{mark_of(step)} ")
+            for place, step in enumerate(self._binding.prepared)
+            for alias, table in self._tables.items()
+            if bears_on(step, table)
+        ]
+        return sql("NULLIF(TRIM($said), '')", said=exp.Concat(expressions=[exp.Literal.string(""), *said]))
 
     def _from_result(self, name: str, number: str | None) -> exp.Expr:
         """`result` is the result as written, such as "<10". Beside a number, it adds only such bounded results."""
@@ -169,15 +185,6 @@ def _with_ids_marked(match: exp.Expr) -> exp.Expr:
 
 def alias_of(table: str, alias: str | None) -> str:
     return (alias or table.rpartition(".")[2]).casefold()
-
-
-def _source(table: str, alias: str | None) -> exp.Table:
-    schema, _, name = table.casefold().rpartition(".")
-    node = exp.Table(this=identifier(name), db=identifier(schema) if schema else None)
-    if alias:
-        node.set("alias", exp.TableAlias(this=identifier(alias.casefold())))
-    node.meta[SOURCE_TABLE] = table.casefold()
-    return node
 
 
 def _drop_unread_joins(query: exp.Select) -> None:

@@ -29,14 +29,17 @@ from vtharness.compiler.sql import (
     union_all,
 )
 from vtharness.compiler.windows import Moment, Span, closed_end, coarsest, compare
-from vtharness.contracts.bindings import QUALIFYING
+from vtharness.contracts.bindings import PREPARED, QUALIFYING
 from vtharness.contracts.events import IDENTIFIED_BY, Counted
 from vtharness.contracts.grounding import OF_THE_KIDNEY, Scale
 from vtharness.contracts.plans import Feed, OnsetPlan, Plan, RulePlan
 from vtharness.contracts.rules import ULN, DaysExposed, Events, Near, Range, units_of
 from vtharness.contracts.time import Clock, Window
 
-SHOWN = ("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit", *QUALIFYING, "source_row")
+SHOWN = (
+    *("end", "encounter", "code", "name", "comparator", "value", "unit", "upper_limit"),
+    *(*QUALIFYING, "source_row", PREPARED),
+)
 
 _RECORD = "$binding || '|' || CAST(e.time AS TEXT) || '|' || COALESCE(e.source_row, '') || '|' || COALESCE(e.code, '')"
 

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from vtharness.contracts.base import Contract, is_unsaid
 from vtharness.contracts.concepts import Concept, IdCell, System
+from vtharness.contracts.preparation import Step
 from vtharness.contracts.rules import Record
 from vtharness.contracts.time import Clock
 
@@ -35,6 +36,8 @@ Kind = Literal[
 ]
 Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent", "spot_checks"]
 
+# A field that no skill writes: the preparation steps that changed the row.
+PREPARED = "prepared"
 QUALIFYING = ("finding", "route", "dose", "dose_unit", "doses_per_day", "admission_type", "position")
 EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
@@ -124,6 +127,9 @@ class Binding(Contract):
     traits: dict[str, str] = Field(default={}, description="Bindings that differ in a trait are alternatives")
     caveats: tuple[Caveat, ...] = ()
     dates: DateStyle = DateStyle()
+    prepared: tuple[Step, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="The site's preparation steps that its tables are read through"
+    )
 
     @model_validator(mode="after")
     def _has_its_shape(self) -> Self:
@@ -148,4 +154,5 @@ class Binding(Contract):
 
     @property
     def tables(self) -> list[str]:
-        return [self.table, *(step.join for step in self.steps if isinstance(step, Join))]
+        own = [self.table, *(step.join for step in self.steps if isinstance(step, Join))]
+        return [*own, *sorted({step.table for step in self.prepared} - {table.casefold() for table in own})]

@@ -146,6 +146,18 @@ AnyStep = MapNames | MapUnits | Infer | MergeSameDay | DropDuplicates | RemoveIm
 Step = Annotated[AnyStep, Field(discriminator="step")]
 
 
+def columns_of(step: AnyStep) -> list[str]:
+    """Those of its own table that it names, outside its fragments."""
+    single = (getattr(step, key, None) for key in ("column", "label", "unit", "id", "patient", "start", "end", "time"))
+    listed = (name for key in ("values", "results", "key", "ties") for name in getattr(step, key, ()))
+    return list(dict.fromkeys([*filter(None, single), *listed]))
+
+
+def mark_of(step: AnyStep) -> str:
+    """What a row that the step changed is marked with."""
+    return f"{step.name} (inferred)" if isinstance(step, Infer) else step.name
+
+
 def steps_for(tables: Collection[str], steps: Sequence[AnyStep]) -> tuple[AnyStep, ...]:
     """Those that a read of the tables goes through: their own, the merges that they follow, and what those rest on."""
     read, found = set(tables), []

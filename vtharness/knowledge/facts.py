@@ -8,6 +8,7 @@ from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Binding, DateStyle, Fragment, Join, Name
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.grounding import Formula
+from vtharness.contracts.preparation import DropDuplicates, Step
 from vtharness.contracts.rules import LabelField
 from vtharness.contracts.time import Duration
 
@@ -220,7 +221,21 @@ class EligibilityFacts(ChoiceFacts):
     look_back: dict[str, Duration] = {}
 
 
-Role = Literal["Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint"]
+class PreparationFacts(Contract):
+    """No reasoner is shown these, since they quote a site's cells."""
+
+    steps: tuple[Step, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if any(not step.name for step in self.steps):
+            raise ValueError("each step needs a `name`")
+        if any(isinstance(step, DropDuplicates) and not step.key for step in self.steps):
+            raise ValueError("drop duplicates needs a `key`")
+        return self
+
+
+Role = Literal["Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint", "Preparation"]
 
 FACTS: dict[Role, type[Contract]] = {
     "Interpretation": InterpretationFacts,
@@ -228,4 +243,5 @@ FACTS: dict[Role, type[Contract]] = {
     "Cohort": ChoiceFacts,
     "Eligibility": EligibilityFacts,
     "Endpoint": ChoiceFacts,
+    "Preparation": PreparationFacts,
 }

@@ -10,7 +10,8 @@ from typing import Any, Literal, TypeVar, cast
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
-from vtharness.knowledge.facts import GroundingFacts, Role
+from vtharness.contracts.preparation import AnyStep
+from vtharness.knowledge.facts import GroundingFacts, PreparationFacts, Role
 from vtharness.knowledge.skills import Section, Skill, read_skill
 
 F = TypeVar("F", bound=Contract)
@@ -42,6 +43,11 @@ class Library:
         persons = [f"{one.table}.{one.fields['patient']}" for one in typed if one.kind == "person" and not one.steps]
         table, _, column = (declared or persons or [""])[-1].casefold().rpartition(".")
         return (table, column) if table else None
+
+    @property
+    def steps(self) -> tuple[AnyStep, ...]:
+        """Of preparation, in order. A later one takes the place of an earlier one of the same name."""
+        return tuple({one.name: one for one in merged(self.sections("Preparation"), PreparationFacts).steps}.values())
 
     def hash(self, role: Role) -> str:
         return digest([skill.hash for skill in self.skills if any(section.role == role for section in skill.sections)])

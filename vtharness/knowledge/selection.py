@@ -96,7 +96,7 @@ class Selector:
             is_allowed = self.policy == "retrieval" or (
                 self.policy == "retrieval-no-procedures" and skill.metadata.kind == "reference"
             )
-            for one in skill.sections if is_allowed else ():
+            for one in (one for one in skill.sections if is_allowed and one.role != "Preparation"):
                 passages += [Section(one.skill, one.role, text, (), prose=text) for text in _paragraphs(one.prose)]
                 if one.role != "Interpretation":
                     blocks = zip(one.blocks, one.facts, strict=True)

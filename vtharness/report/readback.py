@@ -272,6 +272,7 @@ def _binding(binding: Binding, is_proposed: bool) -> str:
         said
         + ([f"by {binding.clock}"] if "time" in binding.fields else [])
         + [f"zone {binding.dates.zone}"] * bool(binding.dates.zone)
+        + [f"prepared by {', '.join(one.name for one in binding.prepared)}"] * bool(binding.prepared)
     )
 
 

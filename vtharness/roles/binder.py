@@ -14,6 +14,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Bindings, BindTask, Searches, SearchTask
 from vtharness.reasoners.builtin import grounding as typed
 from vtharness.roles.loop import Loop, Subject
+from vtharness.roles.prepared import under_mapped_names
 
 ABOUT = "source"
 
@@ -106,7 +107,9 @@ class Binder:
         subject = self.subject(concept.name)
         task = SearchTask(concept=concept, bindings=offered, proposed=tuple(n for n in self.proposed if n in offered))
         found = subject.decide(task, Searches, check)
-        return list(found.searches) if found else [], tuple(subject.notes)
+        steps = self._loop.library.steps
+        searches = under_mapped_names(concept, found.searches, offered, steps, self._terminology) if found else []
+        return searches, tuple(subject.notes)
 
 
 def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:

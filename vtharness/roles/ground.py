@@ -37,6 +37,7 @@ from vtharness.roles.binder import Binder
 from vtharness.roles.clocks import mixed_clocks
 from vtharness.roles.loop import Loop, Subject
 from vtharness.roles.matching import is_a_carrier
+from vtharness.roles.prepared import through_steps
 from vtharness.roles.qualifiers import Qualifiers
 from vtharness.roles.refining import refined
 from vtharness.roles.survey import Seen, Survey, Surveyor
@@ -122,6 +123,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     if any(concept.recorded_as for concept in searches):
         bindings |= {name: _with_assumed_ends(bindings[name]) for name in used}
     bindings = refined(bindings, [one for found in searches.values() for one in found], binder.facts, engine.columns)
+    bindings = through_steps(bindings, used, loop.library.steps, engine.columns)
     surveyor = Surveyor(engine, bindings, loop.memo)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     for concept, found in searches.items():

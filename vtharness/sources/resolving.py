@@ -12,7 +12,7 @@ from sqlglot import exp
 from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
+from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, STORED, SourceColumn
 from vtharness.sources import cells
 from vtharness.sources.engine import Spelling
 
@@ -147,6 +147,9 @@ def _read(node: exp.Column, source: SourceColumn, read: Reader, names: Names | N
     if names:
         spelled, stored = names.column(source)
         column.set("this", exp.to_identifier(spelled, quoted=True))
+    if node.meta_get(STORED):
+        node.replace(column)
+        return
     cast = node.parent if type(node.parent) is exp.Cast else None
     whole = cast or node
     marks = (bool(whole.meta_get(mark)) for mark in (IDENTIFIER, SORTED, LISTED))

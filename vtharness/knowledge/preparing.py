@@ -1,0 +1,73 @@
+"""Which of a site's preparation steps each binding reads through."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from vtharness.contracts.bindings import Binding, Join
+from vtharness.contracts.preparation import AnyStep, MergeSameDay, Pointer, steps_for
+
+_SAME_CELL = (exp.Cast, exp.Paren, exp.Trim, exp.Upper, exp.Lower)
+
+
+def with_steps(bindings: Mapping[str, Binding], steps: Sequence[AnyStep]) -> dict[str, Binding]:
+    steps = with_pointers(steps, bindings)
+    return {
+        name: one.model_copy(update={"prepared": steps_for(_tables(one).values(), steps)})
+        for name, one in bindings.items()
+    }
+
+
+def with_pointers(steps: Sequence[AnyStep], bindings: Mapping[str, Binding]) -> list[AnyStep]:
+    """Whatever the bindings use as a merged encounter's id follows it too, though it was bound after the step."""
+
+    def completed(step: MergeSameDay) -> MergeSameDay:
+        found = {*step.pointers, *_pointing_to(Pointer(table=step.table, column=step.id), bindings)}
+        return step.model_copy(update={"pointers": tuple(sorted(found, key=lambda one: (one.table, one.column)))})
+
+    return [completed(step) if isinstance(step, MergeSameDay) else step for step in steps]
+
+
+def column_of(binding: Binding, field: str) -> Pointer | None:
+    """The column that a field is, but for its type, spaces and letter case."""
+    return _column(binding, _parsed(binding.fields[field])) if field in binding.fields else None
+
+
+def columns_in(binding: Binding, field: str) -> list[Pointer]:
+    found = _parsed(binding.fields[field]).find_all(exp.Column) if field in binding.fields else ()
+    return [one for node in found if (one := _column(binding, node))]
+
+
+def _pointing_to(key: Pointer, bindings: Mapping[str, Binding]) -> Iterator[Pointer]:
+    is_admission = any(one.kind == "encounter" and column_of(one, "encounter") == key for one in bindings.values())
+    for binding in bindings.values():
+        found = [column_of(binding, "encounter")] * is_admission
+        for join in (step for step in binding.steps if isinstance(step, Join)):
+            for equality in _parsed(join.match).find_all(exp.EQ):
+                sides = [_column(binding, side) for side in (equality.left, equality.right)]
+                found += sides * (key in sides)
+        yield from (one for one in found if one and one != key)
+
+
+def _column(binding: Binding, node: exp.Expr) -> Pointer | None:
+    while isinstance(node, _SAME_CELL):
+        node = node.this
+    if not isinstance(node, exp.Column):
+        return None
+    table = _tables(binding).get(node.table.casefold()) if node.table else binding.table
+    return Pointer(table=table, column=node.name) if table else None
+
+
+def _tables(binding: Binding) -> dict[str, str]:
+    """By alias."""
+    listed = [(binding.table, None), *((one.join, one.alias) for one in binding.steps if isinstance(one, Join))]
+    return {(alias or table.rpartition(".")[2]).casefold(): table.casefold() for table, alias in listed}
+
+
+def _parsed(fragment: str) -> exp.Expr:
+    try:
+        return sqlglot.parse_one(fragment, dialect="duckdb")
+    except sqlglot.errors.SqlglotError:
+        # The compiler says what is wrong with it.
+        return exp.null()

@@ -1,0 +1,83 @@
+"""What a site's preparation steps mean for grounding."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from vtharness.compiler.bindings import Columns
+from vtharness.compiler.prepare_tables import step_fault
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.grounding import Search
+from vtharness.contracts.preparation import AnyStep, MapNames, MergeSameDay, Pointer
+from vtharness.knowledge.preparing import column_of, with_steps
+from vtharness.knowledge.terminology import Terminology
+from vtharness.roles.matching import group_of
+
+
+def through_steps(
+    bindings: Mapping[str, Binding], used: Collection[str], steps: Sequence[AnyStep], columns: Columns
+) -> dict[str, Binding]:
+    """A step that no longer fits a table in use stops the study, which must not go on as if that table were absent."""
+    found = with_steps(bindings, steps)
+    for step in {step.name: step for name in sorted(used) for step in found[name].prepared}.values():
+        alone = step.model_copy(update={"pointers": ()}) if isinstance(step, MergeSameDay) else step
+        if columns(step.table) is not None and (fault := step_fault(alone, columns)):
+            raise InputError(
+                f'The preparation step "{step.name}" cannot run: {fault}. Correct it in the skills, or take it out '
+                "with `vtharness prepare --remove`."
+            )
+    return found
+
+
+def under_mapped_names(
+    concept: Concept,
+    found: Sequence[Search],
+    offered: Mapping[str, Binding],
+    steps: Sequence[AnyStep],
+    terms: Terminology,
+) -> list[Search]:
+    """The searches, which now also find what the steps have renamed, and a test that they have given its own name."""
+    searches = list(found)
+    known = terms.measurements.get(concept.name) if concept.domain == "measurement" and not concept.codes else None
+    subject = known.input or concept.name if known else None
+    own = {subject, *terms.measurements[subject].includes} if subject else set()
+    for step in (step for step in steps if isinstance(step, MapNames)):
+        for name, binding in offered.items():
+            for field in ("name", "code"):
+                if column_of(binding, field) != Pointer(table=step.table, column=step.column):
+                    continue
+                if all(one.binding != name for one in searches) and own & set(step.names.values()):
+                    searches.append(Search(binding=name, codes=_spelled(field, own & set(step.names.values()))))
+                searches = [_widened(one, field, step, own) if one.binding == name else one for one in searches]
+    return searches
+
+
+def _widened(search: Search, field: str, step: MapNames, own: set[str]) -> Search:
+    if not (search.names or search.codes):
+        return search
+    codes = {code.code.casefold() for code in search.coded}
+    held = {
+        local
+        for local in step.names
+        if (group_of(local, search) == "matched" if field == "name" else local.casefold() in codes)
+    }
+    wanted = {step.names[local] for local in held} | (own & set(step.names.values()))
+    joined = {local for local, term in step.names.items() if term in wanted} - held
+    # "UCREA" was no match for "creatinine", and must not become one as "urine creatinine".
+    others = {term for term in step.names.values() if own and term not in wanted and group_of(term, search)}
+    return search.model_copy(
+        update={
+            "codes": tuple(dict.fromkeys((*search.codes, *_spelled(field, wanted)))),
+            "not_words": (*search.not_words, *sorted(others)),
+            # The unit that was assumed for some names says nothing of those that join them.
+            "unit": None if joined else search.unit,
+        }
+    )
+
+
+def _spelled(field: str, terms: Collection[str]) -> tuple[Code, ...]:
+    """A binding may put its codes in either letter case."""
+    if field == "name":
+        return tuple(Code(system="name", code=term) for term in sorted(terms))
+    spellings = {spelling for term in terms for spelling in (term, term.upper(), term.lower())}
+    return tuple(Code(system="local", code=one) for one in sorted(spellings))

@@ -179,7 +179,9 @@ def _impossible(step: RemoveImpossible, rows: Rows) -> Change:
     tests = [one_of(sql("LOWER($text)", text=text), [one.lower() for one in sentinels])]
     if numbers := [_double(float(one)) for one in sentinels if re.fullmatch(_NUMBER, one)]:
         tests.append(exp.In(this=sql("TRY_CAST($text AS DOUBLE)", text=text), expressions=numbers))
-    tests.append(one_of(sql("LEFT($text, 10)", text=text), [s for s in sentinels if re.fullmatch(r"\d{4}-\d\d-\d\d", s)]))
+    tests.append(
+        one_of(sql("LEFT($text, 10)", text=text), [s for s in sentinels if re.fullmatch(r"\d{4}-\d\d-\d\d", s)])
+    )
     number = sql("TRY_CAST($text AS DOUBLE)", text=text) if step.as_written else rows.cell(step.column, "DOUBLE")
     # In this order, so that a sentinel such as "n.d." is never read as a number.
     branches = [(some(tests), exp.true())]

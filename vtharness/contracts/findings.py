@@ -136,12 +136,20 @@ class Findings(Contract):
 class Scenario(Contract):
     """The study with one decision taken otherwise."""
 
-    kind: Literal["as planned", "criterion dropped", "other answer", "other policy", "variant"]
+    kind: Literal["as planned", "criterion dropped", "other answer", "other policy", "other preparation", "variant"]
     about: str = ""
     change: str = Field(description="In words")
     eligible: dict[str, int] = Field(default={}, description="By arm")
     headlines: tuple[Headline, ...] = Field(default=(), description="Of the primary outcome; none while hidden")
     not_computed: str | None = None
+
+    @property
+    def events(self) -> dict[str, tuple[int, int]]:
+        """By arm: patients with the primary outcome, and those who were followed."""
+        treated = {one.arm: (one.n_events.treated, one.n_patients.treated) for one in self.headlines}
+        return treated | {
+            one.comparator: (one.n_events.comparator, one.n_patients.comparator) for one in self.headlines
+        }
 
 
 class Sensitivity(Contract):

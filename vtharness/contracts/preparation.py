@@ -1,16 +1,19 @@
 """Steps that prepare a source's tables. Every read of a table goes through its steps, in order."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from vtharness.contracts.base import Contract
+from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.inference import Inferred
 
 SourceName = Annotated[str, Field(min_length=1), AfterValidator(str.casefold)]
 Condition = Annotated[str, Field(min_length=1, max_length=10_000, description="A fragment over the table's columns")]
 SameDayRule = Literal["first", "last", "longest", "highest class", "span"]
+
+INFERRED = "(inferred)"
+NODE = "preparation step "
 
 
 class OnTable(Contract):
@@ -155,15 +158,21 @@ def columns_of(step: AnyStep) -> list[str]:
 
 def mark_of(step: AnyStep) -> str:
     """What a row that the step changed is marked with."""
-    return f"{step.name} (inferred)" if isinstance(step, Infer) else step.name
+    return f"{step.name} {INFERRED}" if isinstance(step, Infer) else step.name
 
 
 def steps_for(tables: Collection[str], steps: Sequence[AnyStep]) -> tuple[AnyStep, ...]:
     """Those that a read of the tables goes through: their own, the merges that they follow, and what those rest on."""
     read, found = set(tables), []
     for step in reversed(steps):
-        follows = isinstance(step, MergeSameDay) and any(one.table in read for one in step.pointers)
-        if follows or step.table in read:
+        if isinstance(step, MergeSameDay):
+            step = step.model_copy(update={"pointers": tuple(one for one in step.pointers if one.table in read)})
+        if step.table in read or (isinstance(step, MergeSameDay) and step.pointers):
             read.add(step.table)
             found.append(step)
     return tuple(reversed(found))
+
+
+def as_inputs(steps: Iterable[AnyStep]) -> dict[str, str]:
+    """For a node of the graph that reads through them."""
+    return {f"{NODE}{step.name}": digest(step) for step in steps}

@@ -48,9 +48,7 @@ def step(one: AnyStep, most: int = 5) -> str:
             when = "start by the day on which another ends" if one.touching else "start on the same day"
             ranks = f" ({one.label}: {' > '.join(one.classes)})" * (one.rule == "highest class")
             among = f" where {one.where}" if one.where else ""
-            follow = [f"{pointer.table}.{pointer.column}" for pointer in one.pointers]
-            said = f"in {one.table}{among}, of a patient's encounters that {when}, {RULES[one.rule]}{ranks}"
-            return said + f"; followed by {listed(follow)}" * bool(follow)
+            return f"in {one.table}{among}, of a patient's encounters that {when}, {RULES[one.rule]}{ranks}"
         case RemoveImpossible():
             tests = [f"is {' or '.join(one.sentinels)}"] * bool(one.sentinels) + [*map(_limits, one.limits)]
             tests += [f"has {one.when}"] if one.when else []

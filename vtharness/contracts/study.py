@@ -10,7 +10,8 @@ from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.lists import CodeFiles, CodeList
 from vtharness.contracts.outline import Script
-from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan
+from vtharness.contracts.plans import AnalysisPlan, CohortPlan, EligibilityPlan, Plan
+from vtharness.contracts.preparation import AnyStep
 from vtharness.contracts.protocol import Protocol
 from vtharness.contracts.questions import Answer, AnswerFile, Question
 
@@ -63,6 +64,16 @@ class Contracts(Contract):
     eligibility: EligibilityPlan
     analysis: AnalysisPlan
     variants: dict[str, Branch] = Field(default={}, exclude_if=is_unsaid, description="Those that are computed")
+
+    @property
+    def plans(self) -> list[Plan]:
+        return [self.cohort, *self.eligibility.criteria, *self.analysis.plans]
+
+    @property
+    def preparation(self) -> list[AnyStep]:
+        """The steps that the plans read through."""
+        used = (self.grounding.bindings[name] for plan in self.plans for name in plan.bindings)
+        return list({step.name: step for binding in used for step in binding.prepared}.values())
 
     def of_variant(self, name: str) -> "Contracts":
         branch = self.variants[name]
@@ -127,6 +138,9 @@ class Results(Contract):
     hashes: dict[str, str] = Field(default={}, description="By product")
     analysed: Analysed | None = None
     variants: dict[str, "Results"] = Field(default={}, exclude_if=is_unsaid)
+    inferred: dict[str, int] = Field(
+        default={}, exclude_if=is_unsaid, description="By binding: the matched rows that have an inferred cell"
+    )
 
 
 class Read(Contract):

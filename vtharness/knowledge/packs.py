@@ -27,6 +27,8 @@ class Library:
     """The study's own."""
     overlay: tuple[Section, ...] = ()
     """What those change in the terminology."""
+    other_steps: tuple[AnyStep, ...] | None = None
+    """To be tried in place of the skills' own preparation."""
 
     def sections(self, role: Role) -> tuple[Section, ...]:
         sections = (*(section for skill in self.skills for section in skill.sections), *self.overlay)
@@ -47,6 +49,8 @@ class Library:
     @property
     def steps(self) -> tuple[AnyStep, ...]:
         """Of preparation, in order. A later one takes the place of an earlier one of the same name."""
+        if self.other_steps is not None:
+            return self.other_steps
         return tuple({one.name: one for one in merged(self.sections("Preparation"), PreparationFacts).steps}.values())
 
     def hash(self, role: Role) -> str:

@@ -222,7 +222,22 @@ def sensitivity(found: Sensitivity) -> str:
         *cells, caveats = zip(*rows, strict=True)
         lines = table(list(zip(*cells, strict=True)), left=3).split("\n")
         blocks.append("\n".join([title, *(f"{a}  {b}".rstrip() for a, b in zip(lines, caveats, strict=True))]))
+    if planned.headlines and any(one.kind == "other preparation" for one in found.scenarios):
+        blocks.append(_event_rates(found))
     return "\n\n".join(blocks + [HIDDEN] * found.hidden)
+
+
+def _event_rates(found: Sensitivity) -> str:
+    planned = found.scenarios[0]
+    rows: list[list[object]] = [["", *planned.eligible, "all"]]
+    for place, one in enumerate(found.scenarios):
+        if one.kind in ("as planned", "other preparation") and (counts := one.events):
+            cells = [
+                *(counts.get(arm, (0, 0)) for arm in planned.eligible),
+                map(sum, zip(*counts.values(), strict=True)),
+            ]
+            rows.append([place, *(f"{some:,}/{of:,} ({some / of:.1%})" if of else "" for some, of in cells)])
+    return f"{planned.headlines[0].outcome_id}: patients with the event, by the same-day rule\n{table(rows)}"
 
 
 def _caveats(one: Headline, first: Headline) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from vtharness.contracts import design_words, endpoint_words, method_words, variant_words, words
+from vtharness.contracts import design_words, endpoint_words, method_words, preparation_words, variant_words, words
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.findings import PRIMARY, Findings
 from vtharness.contracts.grounding import Found, Grounding, Scale
 from vtharness.contracts.lists import MODEL_LABELLED, CodeList
-from vtharness.contracts.plans import Choice, Feed, Plan, Supply
+from vtharness.contracts.plans import Choice, Feed, Supply
 from vtharness.contracts.protocol import Variant, in_order
 from vtharness.contracts.questions import Question
 from vtharness.contracts.study import Approval, Contracts, Results, Revision
@@ -66,11 +66,9 @@ def read_back(contracts: Contracts) -> str:
 
 
 def sources(contracts: Contracts) -> dict[str, str]:
-    """Each binding that is used, in words."""
-    grounding = contracts.grounding
-    plans: list[Plan] = [contracts.cohort, *contracts.eligibility.criteria, *contracts.analysis.plans]
-    used = (name for plan in plans for name in plan.bindings)
-    return {name: source(grounding, name) for name in used}
+    """Each binding that is used, and each preparation step that those read through, in words."""
+    used = {name: source(contracts.grounding, name) for plan in contracts.plans for name in plan.bindings}
+    return used | {f"step {one.name}": preparation_words.step(one) for one in contracts.preparation}
 
 
 def source(grounding: Grounding, name: str) -> str:

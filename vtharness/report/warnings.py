@@ -45,6 +45,11 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
             f"{', '.join(ids)}: {counted(count, 'patient')} with no row at all in {binding} "
             f"({contracts.grounding.bindings[binding].table})."
         )
+    found += [
+        f"{counted(count, 'row')} of {binding} with an inferred cell, among the base cohort's that the study matched."
+        for binding, count in results.inferred.items()
+        if count
+    ]
     found += _of_analysis(contracts, results)
     for name, own in results.variants.items():
         plans_there = contracts.of_variant(name)

@@ -18,6 +18,7 @@ from vtharness.contracts.grounding import (
     Grounding,
     Search,
 )
+from vtharness.contracts.preparation import as_inputs
 from vtharness.contracts.protocol import Arm, FirstUse, Landmark
 from vtharness.contracts.rules import (
     ULN,
@@ -172,6 +173,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         )
         described = [(one, surveyor.involved(one.binding)) for one in found]
         inputs[concept] = {"skills": digest(described, measuring.conversions(concept, terminology))}
+        inputs[concept] |= as_inputs(step for _, read in described for one in read.values() for step in one.prepared)
         inputs[concept] |= {
             f"table {table}": state for one in found for table, state in surveyor.fingerprints(one).items()
         }

@@ -16,6 +16,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, CriterionPlan, Plan
+from vtharness.contracts.preparation import as_inputs
 from vtharness.contracts.study import FlagNotes
 from vtharness.sources.engine import Engine, changed_tables
 from vtharness.study.workspace import Workspace, patient_id
@@ -50,6 +51,7 @@ class Computer:
             "the compiler": str(VERSION),
             "the skills' bindings": digest(meaning),
             "the last refresh": str(self.workspace.generation),
+            **as_inputs(step for binding in bindings.values() for step in binding.prepared),
         } | {f"table {name}": state for name, state in states.items()}
         return self._rest_on[names]
 

@@ -22,6 +22,7 @@ from vtharness.study.analysis_nodes import analysis_nodes
 from vtharness.study.assess import Assessment
 from vtharness.study.compute import Computer
 from vtharness.study.planning import Planning
+from vtharness.study.prepared import with_inferred, with_step_nodes
 from vtharness.study.variant_tables import with_variants
 from vtharness.study.variants import Varied, read_variants
 from vtharness.study.workspace import Workspace
@@ -107,10 +108,10 @@ class _Derivation:
         answered = {answer.question.id: answer for subject in self._subjects() for answer in subject.answers}
         is_whole = results and not questions
         if results and is_whole:
-            results = assessment.completed(results)
+            results = with_inferred(self._computer, self._contracts(), assessment.completed(results))
             of_variants = {one.name: one.results() for one in self._variants if one.is_planned}
             results = with_variants(self._workspace, results, of_variants)
-        graph = self._graph()
+        graph = with_step_nodes(self._graph(), self._loop.library.steps)
         self._computer.check_source_held_still()
         return State(
             inputs=self._inputs.model_copy(update={"answers": self._inputs.answers | answered}),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from graphlib import TopologicalSorter
 
+from vtharness.contracts.preparation import NODE
 from vtharness.contracts.study import Node
 
 
@@ -20,6 +21,8 @@ def stale(before: Mapping[str, Node], after: Mapping[str, Node]) -> dict[str, st
             reasons[name] = "its words changed"
         elif upstream:
             reasons[name] = f"depends on {', '.join(upstream)}"
+        elif gone := [need for need in earlier.needs if need.startswith(NODE) and need not in node.needs]:
+            reasons[name] = f"no longer reads through {', '.join(gone)}"
         elif changed := changed or sorted(node.inputs.keys() ^ earlier.inputs.keys()):
             reasons[name] = f"{', '.join(changed)} changed"
         elif node.needs != earlier.needs:

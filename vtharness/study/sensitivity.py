@@ -1,15 +1,21 @@
 """The study again with one decision at a time taken otherwise. No revision is made."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+
+from pydantic import ValidationError
 
 from vtharness.contracts import method_words
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import AccessError, InputError, WaitingForAnswers
 from vtharness.contracts.findings import PRIMARY, Findings, Headline, Scenario, Sensitivity
 from vtharness.contracts.plans import AnalysisPlan, CriterionPlan, OutcomePlan
+from vtharness.contracts.preparation import MergeSameDay
+from vtharness.contracts.preparation_words import RULES
 from vtharness.contracts.questions import Answer
-from vtharness.contracts.study import Results, Revision, State
+from vtharness.contracts.study import Inputs, Results, Revision, State
 from vtharness.study import findings
 from vtharness.study.analyse import Analyst
 from vtharness.study.answers import with_answer
@@ -28,6 +34,15 @@ def _key(revision: Revision) -> str:
 
 def _leading(plan: AnalysisPlan) -> OutcomePlan:
     return plan.primary or plan.outcomes[0]
+
+
+def _other_rules(step: MergeSameDay) -> dict[str, MergeSameDay | None]:
+    """Each rule that the step has the columns for, and none."""
+    others: dict[str, MergeSameDay | None] = {"same-day encounters left apart": None}
+    for rule in (rule for rule in RULES if rule != step.rule):
+        with suppress(ValidationError):
+            others[f"of same-day encounters, {RULES[rule]}"] = MergeSameDay(**dict(step) | {"rule": rule})
+    return others
 
 
 def recalled(workspace: Workspace, revision: Revision, hidden: bool) -> Sensitivity | None:
@@ -84,6 +99,11 @@ class _Explorer:
                 )
                 change = f"patients for whom it is unknown {verdict}"
                 yield Scenario(kind="other policy", about=one.id, change=change), partial(self._with, turned, plan)
+        for step in (one for one in self._site.library.steps if isinstance(one, MergeSameDay)):
+            if any(one.name == step.name for one in self._contracts.preparation):
+                for change, other in _other_rules(step).items():
+                    scenario = Scenario(kind="other preparation", about=step.name, change=change)
+                    yield scenario, partial(self._prepared, step, other)
         for name, value in self._other_settings():
             change = method_words.setting(name, value)
             varied = plan.model_copy(
@@ -114,11 +134,18 @@ class _Explorer:
         return results
 
     def _if(self, answer: Answer, option: str) -> Results:
-        inputs = with_answer(self._state.inputs, answer.question, option)
+        return self._again(with_answer(self._state.inputs, answer.question, option), self._site)
+
+    def _prepared(self, step: MergeSameDay, other: MergeSameDay | None) -> Results:
+        library = self._site.library
+        steps = tuple(filter(None, (other if one == step else one for one in library.steps)))
+        return self._again(self._state.inputs, replace(self._site, library=replace(library, other_steps=steps)))
+
+    def _again(self, inputs: Inputs, site: Site) -> Results:
         entries = tuple(one for one in inputs.script.entries if one.part != "variant")
         script = inputs.script.model_copy(update={"entries": entries})
         inputs = inputs.model_copy(update={"accept_defaults": True, "script": script})
-        state = self._site.derive(inputs, self._workspace, lambda _: None)
+        state = site.derive(inputs, self._workspace, lambda _: None)
         if not state.results:
             raise WaitingForAnswers(
                 "It needs the outside agent." if state.awaited else "It raises a question that has no default."

@@ -4,10 +4,9 @@ from contextlib import closing
 
 import pytest
 import yaml
-from engines.stores import Files
-from tiny import F, T, U, parse, report, warnings
+from tiny import F, T, U, flags, parse, report, warnings
 
-from vtharness.contracts.errors import InputError
+from vtharness.compiler.bindings import compile_binding
 from vtharness.knowledge.facts import PreparationFacts
 from vtharness.preparation.tables import Tables
 from vtharness.sources import connect
@@ -81,9 +80,15 @@ def test_a_new_unit_converts_each_value_of_its_row(through):
 def test_only_an_empty_cell_is_inferred_and_it_is_marked(through):
     step = """{step: infer, table: labs, column: test, rules: [
         {when: "unit = 'mmol/L' AND CAST(result AS DOUBLE) > 100", then: sodium},
-        {when: "CAST(result AS DOUBLE) > 10", then: null}, {when: "unit = 'mmol/L'", then: potassium}]}"""
-    labs = "patient | test | result | unit\n1 | | 140 | mmol/L\n2 | CL | 110 | mmol/L\n3 | | 50 | mmol/L\n4 | | 4 | mmol/L"
-    found = through(step, "patient test test_inferred", labs=labs + "\n5 | | 4 |")
+        {when: "CAST(result AS DOUBLE) > 10", then: ""}, {when: "unit = 'mmol/L'", then: potassium}]}"""
+    labs = """
+        patient | test | result | unit
+        1       |      | 140    | mmol/L
+        2       | CL   | 110    | mmol/L
+        3       |      | 50     | mmol/L
+        4       |      | 4      | mmol/L
+        5       |      | 4      |"""
+    found = through(step, "patient test test_inferred", labs=labs)
     assert found == ["1 sodium True", "2 CL False", "3 - False", "4 potassium True", "5 - False"]
 
 
@@ -205,16 +210,11 @@ def test_a_merge_moves_events_to_the_encounter_that_stays_and_loses_no_death(mim
     step = "step: merge same day, table: admissions, id: hadm_id, patient: subject_id, start: admittime, rule: first"
     mimic.add_skill("Preparation", f"steps: [{{name: days, {step}}}]")
     said = "Diagnosis of atrial fibrillation (ICD-10-CM I48) in the {} days before time zero"
-    study = mimic.start(
-        include=[said.format(365)], outcomes=["Death within 30 days"], exclude=[said.format(30)], accept_defaults=True
-    )
-    found = {(one["patient_id"], one["criterion_id"]): one["met"] for one in study.product("criterion_flags").to_pylist()}
-    assert (found["1", "I1"], found["1", "E1"]) == (True, False)
-    deaths = study.revision.state.contracts.grounding.bindings
-    died = [one for one in deaths.values() if one.kind == "death" and one.table == "admissions"]
+    study = mimic.start(include=[said.format(365), said.format(30)], accept_defaults=True)
+    # Coded at discharge, which is now that of the first admission.
+    assert [found[0] for found in flags(study).values()] == [T, F]
+    bindings = study.revision.state.contracts.grounding.bindings.values()
+    (died,) = (one for one in bindings if (one.kind, one.table) == ("death", "admissions"))
     with closing(connect(mimic.source)) as source:
-        from vtharness.compiler.bindings import compile_binding
-
-        assert [str(row["time"]) for row in source.query(compile_binding(died[0], ["time"])).to_pylist() if row["time"]] == [
-            "2020-06-03 09:00:00"
-        ]
+        times = source.query(compile_binding(died, ["time"]))["time"].drop_null().to_pylist()
+    assert list(map(str, times)) == ["2020-06-03 09:00:00"]

@@ -6,12 +6,11 @@ from typing import get_args
 from sqlglot import exp
 
 from vtharness.compiler.fragments import parse_fragment
-from vtharness.compiler.prepared import bears_on, changed_by, prepared, source_table
+from vtharness.compiler.prepared import changes, prepared, source_table
 from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import PREPARED, Binding, Filter, Join, Latest, Unnest
 from vtharness.contracts.concepts import IdCell
 from vtharness.contracts.marks import IDENTIFIER, LISTED, SORTED, SOURCE_COLUMN, SOURCE_TABLE, SourceColumn
-from vtharness.contracts.preparation import mark_of
 
 Columns = Callable[[str], frozenset[str] | None]
 
@@ -132,7 +131,7 @@ class _Parts:
     def field(self, name: str) -> exp.Expr:
         binding = self._binding
         if name == PREPARED and binding.prepared:
-            return self._changes()
+            return changes(binding.prepared, self._tables)
         fragment = binding.fields.get(name) or (binding.fields.get("result") if name == "finding" else None)
         kind = binding.clock.upper() if name in ("time", "end", "assumed_end") else _TYPES.get(name, "TEXT")
         if "result" in binding.fields and (name == "value" or (name == "comparator" and not fragment)):
@@ -149,15 +148,6 @@ class _Parts:
         if name in _IDS or (name in ("code", "source_code") and binding.lookup):
             typed.meta[IDENTIFIER] = True
         return typed
-
-    def _changes(self) -> exp.Expr:
-        said = [
-            sql("CASE WHEN $changed THEN $said ELSE '' END", changed=changed_by(place, alias), said=f"{mark_of(step)} ")
-            for place, step in enumerate(self._binding.prepared)
-            for alias, table in self._tables.items()
-            if bears_on(step, table)
-        ]
-        return sql("NULLIF(TRIM($said), '')", said=exp.Concat(expressions=[exp.Literal.string(""), *said]))
 
     def _from_result(self, name: str, number: str | None) -> exp.Expr:
         """`result` is the result as written, such as "<10". Beside a number, it adds only such bounded results."""

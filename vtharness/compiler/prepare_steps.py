@@ -136,7 +136,8 @@ def _names(step: MapNames, rows: Rows) -> Change:
 def _units(step: MapUnits, rows: Rows) -> Change:
     def fits(one: Conversion) -> exp.Expr:
         labelled = [one_of(rows.helper("label"), one.of)] if one.of else []
-        return every([one_of(rows.helper("unit"), [one.unit.strip()]), *labelled])
+        readable = [rows.helper("readable")] if one.is_scaled and step.results else []
+        return every([one_of(rows.helper("unit"), [one.unit.strip()]), *labelled, *readable])
 
     def part(kind: str, cells: Iterable[exp.Expr | None]) -> exp.Expr:
         chosen = (sql("$chosen = $n", chosen=rows.helper("chosen"), n=n) for n in range(len(step.conversions)))
@@ -145,9 +146,12 @@ def _units(step: MapUnits, rows: Rows) -> Change:
     def converted(number: exp.Expr) -> exp.Expr:
         return rounded(sql("$x * $by + $plus", x=number, by=rows.helper("factor"), plus=rows.helper("offset")))
 
-    scales = [(one.factor, one.offset) != (1, 0) for one in step.conversions]
-    listed = list(zip(step.conversions, scales, strict=True))
-    read = rows.layer(unit=rows.text(step.column), **({"label": rows.text(step.label)} if step.label else {}))
+    listed = [(one, one.is_scaled) for one in step.conversions]
+    # A result such as "3-5" cannot be converted, so its row keeps its unit.
+    template = "$text IS NULL OR REGEXP_MATCHES($text, $form) OR NOT REGEXP_MATCHES($text, '[0-9]')"
+    readable = every(sql(template, text=rows.text(name), form=_WRITTEN) for name in step.results)
+    labels = {"label": rows.text(step.label)} if step.label else {}
+    read = rows.layer(unit=rows.text(step.column), readable=readable, **labels)
     chosen = rows.layer(chosen=_case(((fits(one), exp.convert(n)) for n, one in enumerate(step.conversions)), "INT"))
     scale = rows.layer(
         factor=part("DOUBLE", (_double(one.factor) if is_scaled else None for one, is_scaled in listed)),
@@ -222,15 +226,24 @@ def _window(template: str, per: Sequence[exp.Expr], order: Sequence[exp.Expr] = 
     return window
 
 
+def _ranked(rows: Rows, per: Sequence[exp.Expr], order: Sequence[exp.Expr]) -> list[Layer]:
+    """The keys are computed first, since reading a cell may fail, and a window's order may not."""
+    keys = {f"by_{place}": one.this for place, one in enumerate(order)}
+    order = [_ordered(rows.helper(name), one.args["desc"]) for name, one in zip(keys, order, strict=True)]
+    return [rows.layer(**keys), rows.layer(rank=_window("ROW_NUMBER() OVER ()", per, order))]
+
+
 def _duplicates(step: DropDuplicates, rows: Rows, read: Sequence[str], marks: Sequence[exp.Expr]) -> Change:
     down, keys = step.keep == "last", [rows.cell(name) for name in step.key]
     order = [_ordered(rows.cell(step.time, "TIMESTAMP"), down)] if step.time else []
     order += _by_content(rows, (name for name in (*step.ties, *read) if name not in step.key), down)
     order += map(_ordered, marks)
-    rank = _window("ROW_NUMBER() OVER ()", keys, order or [_ordered(keys[0].copy())])
+    ranked = _ranked(rows, keys, order or [_ordered(keys[0].copy())])
     has_no_key = every(sql("$key IS NULL", key=key) for key in keys)
-    extra = rows.layer(changed=sql("$rank > 1 AND NOT $empty", rank=rank, empty=exp.Paren(this=has_no_key)))
-    return Change([extra, Layer(keep=sql("NOT $extra", extra=rows.helper("changed")))])
+    extra = rows.layer(
+        changed=sql("$rank > 1 AND NOT $empty", rank=rows.helper("rank"), empty=exp.Paren(this=has_no_key))
+    )
+    return Change([*ranked, extra, Layer(keep=sql("NOT $extra", extra=rows.helper("changed")))])
 
 
 def _merged(step: MergeSameDay, rows: Rows, read: Sequence[str], marks: Sequence[exp.Expr]) -> Change:
@@ -253,7 +266,7 @@ def _merged(step: MergeSameDay, rows: Rows, read: Sequence[str], marks: Sequence
     down = step.rule == "last"
     order = [*_preferred(step, rows, start, end), _ordered(start.copy(), down), *_by_content(rows, [step.id], down)]
     order += [*(_ordered(rows.text(name)) for name in read if name != step.id), *map(_ordered, marks)]
-    layers.append(rows.layer(rank=_window("ROW_NUMBER() OVER ()", group, order)))
+    layers += _ranked(rows, group, order)
     merges = sql("$day IS NOT NULL AND $size > 1", day=day, size=_window("COUNT(*) OVER ()", group))
     kept = _window("MAX(CASE WHEN $rank = 1 THEN $id END) OVER ()", group, rank=rows.helper("rank"), id=own)
     cells = {"changed": merges, "into": _case([(sql("$day IS NOT NULL", day=day), kept)], "TEXT")}

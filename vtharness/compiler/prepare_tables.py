@@ -15,7 +15,7 @@ from vtharness.contracts.grounding import Selector
 from vtharness.contracts.preparation import INFERRED, AnyStep, MergeSameDay, columns_of
 
 
-def rows_of(name: str, dates: DateStyle = DateStyle()) -> Rows:
+def rows_of(name: str, dates: DateStyle) -> Rows:
     return Rows(name, name.rpartition(".")[2], dates)
 
 
@@ -40,7 +40,7 @@ def step_fault(step: AnyStep, columns: Columns) -> str | None:
     for owner, name in wanted:
         if (present := columns(owner)) is None or name not in present:
             return f"the source lacks {'' if present is None else f'the column {name} in '}the table {owner}"
-    rows = rows_of(step.table)
+    rows = rows_of(step.table, DateStyle())
     try:
         missing = missing_from(compile_table(rows, [step], changed=changed_by(0, rows.alias)), columns)
     except InputError as error:

@@ -4,7 +4,7 @@ Source cells pass through the steps' layers as they are stored, so an engine sti
 adds helper columns, and each use of a column that it changes looks at those first.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -13,7 +13,7 @@ from vtharness.compiler.prepare_steps import Change, Layer, Rows, change, helper
 from vtharness.compiler.sql import column, commented, identifier, named, select, sql
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.marks import IDENTIFIER, LISTED, SOURCE_COLUMN, SOURCE_TABLE, STORED
-from vtharness.contracts.preparation import AnyStep, MergeSameDay
+from vtharness.contracts.preparation import AnyStep, MergeSameDay, mark_of
 
 
 def source_table(table: str, alias: str | None) -> exp.Table:
@@ -34,9 +34,18 @@ def bears_on(step: AnyStep, table: str) -> bool:
     return step.table == table or (isinstance(step, MergeSameDay) and any(one.table == table for one in step.pointers))
 
 
-def prepared(
-    query: exp.Select, steps: Sequence[AnyStep], dates: DateStyle = DateStyle(), of_events: bool = False
-) -> exp.Select:
+def changes(steps: Sequence[AnyStep], tables: Mapping[str, str]) -> exp.Expr:
+    """The steps that changed a row, as text. `tables` are by alias."""
+    said = [
+        sql("CASE WHEN $changed THEN $said ELSE '' END", changed=changed_by(place, alias), said=f"{mark_of(step)} ")
+        for place, step in enumerate(steps)
+        for alias, table in tables.items()
+        if bears_on(step, table)
+    ]
+    return sql("NULLIF(TRIM($said), '')", said=exp.Concat(expressions=[exp.Literal.string(""), *said]))
+
+
+def prepared(query: exp.Select, steps: Sequence[AnyStep], dates: DateStyle, of_events: bool = False) -> exp.Select:
     """Changes the query. `of_events`: its first table's rows are events, such as deaths, which no merge may lose."""
     for part in (query.args["from_"], *(query.args.get("joins") or [])) if steps else ():
         if table := part.this.meta_get(SOURCE_TABLE):

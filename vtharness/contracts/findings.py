@@ -147,9 +147,8 @@ class Scenario(Contract):
     def events(self) -> dict[str, tuple[int, int]]:
         """By arm: patients with the primary outcome, and those who were followed."""
         treated = {one.arm: (one.n_events.treated, one.n_patients.treated) for one in self.headlines}
-        return treated | {
-            one.comparator: (one.n_events.comparator, one.n_patients.comparator) for one in self.headlines
-        }
+        others = {one.comparator: (one.n_events.comparator, one.n_patients.comparator) for one in self.headlines}
+        return treated | others
 
 
 class Sensitivity(Contract):

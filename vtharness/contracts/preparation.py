@@ -38,6 +38,10 @@ class Conversion(Contract):
     factor: float = Field(default=1, gt=0)
     offset: float = 0
 
+    @property
+    def is_scaled(self) -> bool:
+        return (self.factor, self.offset) != (1, 0)
+
 
 class MapUnits(OnTable):
     """A row takes the first conversion that fits it."""
@@ -53,7 +57,7 @@ class MapUnits(OnTable):
     def _has_its_columns(self) -> Self:
         if not self.label and any(one.of for one in self.conversions):
             raise ValueError("a conversion with `of` needs `label`")
-        if not (self.values or self.results) and any((one.factor, one.offset) != (1, 0) for one in self.conversions):
+        if not (self.values or self.results) and any(one.is_scaled for one in self.conversions):
             raise ValueError("a conversion with a factor or an offset needs `values` or `results`")
         if len({self.column, *self.values, *self.results}) <= len(self.values) + len(self.results):
             raise ValueError("`column`, `values` and `results` name each column once")

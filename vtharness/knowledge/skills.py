@@ -104,8 +104,12 @@ def _sections(skill: str, body: str, where: str) -> list[Section]:
     ]
     sections = []
     for (start, title), (end, _) in zip(starts, [*starts[1:], (len(lines), "")], strict=True):
-        blocks = [content for span, content in fences if start <= span.start < end]
+        own = [(span, content) for span, content in fences if start <= span.start < end]
+        blocks = [content for _, content in own]
         role = _ROLES.get(title.strip().casefold())
+        # Half a list of steps may still be valid YAML.
+        if role == "Preparation" and any(not lines[span[-1]].strip().startswith(("```", "~~~")) for span, _ in own):
+            raise InputError(f"The Preparation block of {where} is cut short. Restore the file.")
         if role:
             facts = [yaml_text.load(block, FACTS[role], f"The {role} block of {where}") for block in blocks]
             prose = [lines[line] for line in range(start + 1, end) if not any(line in span for span, _ in fences)]

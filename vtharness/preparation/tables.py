@@ -9,11 +9,11 @@ from sqlglot import exp
 
 from vtharness.compiler.prepare_steps import Rows
 from vtharness.compiler.prepare_tables import compile_table, rows_of, step_fault
-from vtharness.compiler.prepared import bears_on, changed_by
+from vtharness.compiler.prepared import bears_on, changed_by, changes
 from vtharness.compiler.sql import column, named, over, some, sql
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay, mark_of, steps_for
+from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay, steps_for
 from vtharness.sources.engine import Engine
 from vtharness.sources.resolving import UnreadableCell
 
@@ -95,14 +95,9 @@ class Tables:
         for name in dict.fromkeys(step.column for step in steps if isinstance(step, Infer)):
             inferring = (step for step in steps if isinstance(step, Infer) and step.column == name)
             marks[f"{name}_inferred"] = some(self.changed(table, step) for step in inferring)
-        said = [
-            sql("CASE WHEN $changed THEN $said ELSE '' END", changed=self.changed(table, step), said=f"{mark_of(step)} ")
-            for step in steps
-        ]
-        if said:
-            marks[PREPARED_BY] = sql("NULLIF(TRIM($said), '')", said=exp.Concat(expressions=said))
+        marks |= {PREPARED_BY: changes(self.steps, {self.rows(table).alias: table})} if steps else {}
         if taken := marks.keys() & set(self.columns[table]):
-            raise InputError(f"The table {table} has a column {min(taken)}, which is the name of a prepared row's mark.")
+            raise InputError(f"The table {table} has a column {min(taken)}, which is the name of a row's mark.")
         cells = {name: self.rows(table).cell(name) for name in self.columns[table]} | marks
         query = self.select(table, **{f"c{place}": cell for place, cell in enumerate(cells.values())})
         return self.run(query).rename_columns(list(cells))

@@ -232,10 +232,8 @@ def _event_rates(found: Sensitivity) -> str:
     rows: list[list[object]] = [["", *planned.eligible, "all"]]
     for place, one in enumerate(found.scenarios):
         if one.kind in ("as planned", "other preparation") and (counts := one.events):
-            cells = [
-                *(counts.get(arm, (0, 0)) for arm in planned.eligible),
-                map(sum, zip(*counts.values(), strict=True)),
-            ]
+            cells = [counts.get(arm, (0, 0)) for arm in planned.eligible]
+            cells.append((sum(some for some, _ in cells), sum(of for _, of in cells)))
             rows.append([place, *(f"{some:,}/{of:,} ({some / of:.1%})" if of else "" for some, of in cells)])
     return f"{planned.headlines[0].outcome_id}: patients with the event, by the same-day rule\n{table(rows)}"
 

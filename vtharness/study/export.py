@@ -1,8 +1,11 @@
 """The products, and what is shown of the analysis, as files. The same revision always gives the same bytes."""
 
+import re
 import tempfile
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 
 from vtharness.compiler.products import PRODUCTS
@@ -18,10 +21,11 @@ MANIFEST = "export.json"
 _DICTIONARY = "analysis_dictionary"
 _ORDERS = {name: product.order for name, product in PRODUCTS.items()} | patients.VIEWS | variant_tables.VIEWS
 _ORDERS |= dict.fromkeys(findings.TABLES, "rowid")
-# A spreadsheet would run a cell that starts like a formula. A negative id is a number, and stays as it is.
+# A spreadsheet would run a cell that starts like a formula. A negative number stays as it is.
+_FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _AS_TEXT = (
-    r"CASE WHEN regexp_matches({0}, '^\s*[-=+@]|^[\t\r]') AND NOT regexp_full_match({0}, '-\d+') THEN '''' || {0} "
-    r"ELSE {0} END AS {0}"
+    rf"CASE WHEN regexp_matches({{0}}, '{_FORMULA}') AND NOT regexp_full_match({{0}}, '-\d*[.,]?\d+([eE][-+]?\d+)?') "
+    "THEN '''' || {0} ELSE {0} END"
 )
 
 
@@ -55,32 +59,48 @@ def _queries(workspace: Workspace, contracts: Contracts, results: Results) -> di
     return queries
 
 
-def _for_spreadsheets(workspace: Workspace, query: str) -> str:
-    columns = ((identifier(name).sql("duckdb"), kind) for name, kind, *_ in workspace.rows(f"DESCRIBE {query}"))
-    cells = [_AS_TEXT.format(name) if kind == "VARCHAR" else name for name, kind in columns]
+def _for_spreadsheets(db: duckdb.DuckDBPyConnection, query: str) -> str:
+    cells = []
+    for name, kind, *_ in db.execute(f"DESCRIBE {query}").fetchall():
+        cell, title = (identifier(one).sql("duckdb") for one in (name, "'" * bool(re.match(_FORMULA, name)) + name))
+        cells.append(f"{_AS_TEXT.format(cell) if kind == 'VARCHAR' else cell} AS {title}")
     return f"SELECT {', '.join(cells)} FROM ({query})"
 
 
 def export(
     workspace: Workspace, contracts: Contracts, results: Results, folder: Path, kind: str, manifest: str
 ) -> list[Path]:
+    queries, names = _queries(workspace, contracts, results), (*_ORDERS, _DICTIONARY)
+    return write_tables(workspace.db, queries, folder, kind, (MANIFEST, manifest), names)
+
+
+def write_tables(
+    db: duckdb.DuckDBPyConnection,
+    tables: Mapping[str, str],
+    folder: Path,
+    kind: str,
+    manifest: tuple[str, str],
+    earlier: Collection[str],
+) -> list[Path]:
+    """`manifest` is a file's name and text. `earlier` are the tables that an earlier export may have left."""
     if kind not in FORMATS:
         raise InputError(f'There is no format "{kind}". Choose {" or ".join(FORMATS)}.')
-    queries = {f"{name}.{kind}": query for name, query in _queries(workspace, contracts, results).items()}
+    queries, (record, text) = {f"{name}.{kind}": query for name, query in tables.items()}, manifest
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder.")
-    if not (folder / MANIFEST).exists() and (foreign := [name for name in queries if (folder / name).exists()]):
+    known = {f"{name}.{kind}" for name in earlier if (folder / record).exists()}
+    if foreign := [name for name in queries if name not in known and (folder / name).exists()]:
         raise InputError(f"{folder / foreign[0]} exists and is not from an earlier export. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    workspace.db.execute("SET threads = 1")
+    db.execute("SET threads = 1")
     with tempfile.TemporaryDirectory(dir=folder, prefix=".export-") as scratch:
         draft = Path(scratch)
-        (draft / MANIFEST).write_text(manifest, encoding="utf-8", newline="\n")
+        (draft / record).write_text(text, encoding="utf-8", newline="\n")
         for name, query in queries.items():
-            rows = _for_spreadsheets(workspace, query) if kind == "csv" else query
-            workspace.db.execute(f"COPY ({rows}) TO {literal(draft / name)} ({FORMATS[kind]})")
+            rows = _for_spreadsheets(db, query) if kind == "csv" else query
+            db.execute(f"COPY ({rows}) TO {literal(draft / name)} ({FORMATS[kind]})")
         # Files of an earlier export go first, so that two revisions never stand side by side.
-        if (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() != (draft / MANIFEST).read_bytes():
-            for old in (folder / f"{name}.{other}" for name in (*_ORDERS, _DICTIONARY) for other in FORMATS):
+        if (folder / record).exists() and (folder / record).read_bytes() != (draft / record).read_bytes():
+            for old in (folder / f"{name}.{other}" for name in earlier for other in FORMATS):
                 old.unlink(missing_ok=True)
-        return [(draft / name).replace(folder / name) for name in (MANIFEST, *queries)]
+        return [(draft / name).replace(folder / name) for name in (record, *queries)]

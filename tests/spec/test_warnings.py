@@ -79,7 +79,7 @@ def test_a_washout_or_prior_observation_lifts_that_warning(tiny):
 def test_a_large_source_has_each_name_counted_in_rows_alone(tiny, monkeypatch, most, counts):
     monkeypatch.setattr(limits, "COUNTED_PATIENTS", most)
     tiny.enrol(3)
-    tiny.add(patients="patient\n1\n2\n3")
+    tiny.add(people="patient\n1\n2\n3")
     tiny.add(doses="patient | time\n1 | 2020-05-01 08:00\n1 | 2020-05-02 08:00\n2 |")
     study = tiny.check({"Warfarin given before time zero": [T, F, F]})
     assert f"warfarin {counts}" in report(study).casefold()

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import ExitStack
@@ -19,6 +20,12 @@ def pytest_addoption(parser):
 def pytest_configure():
     # A job in the background ignores Ctrl-C, so a test that presses it would wait for ever.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # At its usual pace, the collector takes a seventh of the suite's time.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):

@@ -83,7 +83,8 @@ def _drug_term(name: str, match: Match, terminology: Terminology) -> str:
 
 def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = True) -> Units:
     """With `convert`, a known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
-    namer, unknown = Namer(terminology), {}
+    namer = Namer(terminology)
+    unknown: dict[Pair, str] = {}
     labels: dict[tuple[str, str, float, float], list[str]] = defaultdict(list)
     respelt: dict[str, str] = {}
     for label, unit in _distinct(pairs):
@@ -117,23 +118,17 @@ def limits_for(pairs: Iterable[Pair], terminology: Terminology) -> tuple[Limits,
     for label, unit in _distinct(pairs):
         units[label or ""].append(unit)
     for label, its_units in units.items():
-        for unit in its_units:
-            key = label if label in terminology.measurements else namer.measurement(label, unit).target
+        keys = {unit: namer.measurement(label, unit).target for unit in its_units}
+        for unit, key in keys.items():
             if not key:
                 continue
             has_unit = bool(terminology.measurements[key].unit)
             given = _unit_of(namer.unit(unit), key, terminology) if unit and has_unit else None
             # Limits with no unit would hold for the label's rows in other units too.
-            is_sure = (
-                bool(given) if has_unit else bool(unit) or all(_is_of(namer, label, one, key) for one in its_units)
-            )
+            is_sure = bool(given) if has_unit else bool(unit) or set(keys.values()) == {key}
             if is_sure and (ends := plausible(terminology, key, given)):
                 limits.append(Limits(of=(label,), units=(unit,) if unit else (), low=ends[0], high=ends[1]))
     return tuple(limits)
-
-
-def _is_of(namer: Namer, label: str, unit: str | None, key: str) -> bool:
-    return not unit or namer.measurement(label, unit, "blood").target == key
 
 
 def _unit_of(match: Match, key: str | None, terminology: Terminology) -> str | None:

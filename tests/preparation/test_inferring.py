@@ -1,0 +1,124 @@
+import random
+from datetime import datetime, timedelta
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+from vtharness.compiler.fragments import parse_fragment
+from vtharness.contracts.bindings import DateStyle
+from vtharness.contracts.errors import InputError
+from vtharness.preparation.inferring import learn
+
+# A unit, an upper limit and a usual value. Nothing tells ALT from AST.
+TESTS = {
+    "sodium": ("mEq/L", None, 140),
+    "potassium": ("mEq/L", None, 4),
+    "creatinine": ("mg/dL", "1.2", 1),
+    "bilirubin": ("mg/dL", "1.5", 1),
+    "ALT": ("U/L", "40", 30),
+    "AST": ("U/L", "40", 30),
+    "D'Arcy score": ("o'clock", None, 5),
+}
+
+
+def results(patients=60, label=True, tests=TESTS):
+    chance = random.Random(patients)
+    return [
+        {"who": f"p{patient}", "truth": name, "test": name if label else None, "unit": unit, "upper": upper}
+        | {"value": f"{usual * chance.uniform(0.9, 1.1):.2f}"}
+        for patient in range(patients)
+        for name, (unit, upper, usual) in tests.items()
+        for _ in range(3)
+    ]
+
+
+def learned(rows, **options):
+    return learn(pa.Table.from_pylist(rows).drop_columns("truth"), "test", "who", **options)
+
+
+def answers(rules, rows):
+    """By the rules' own SQL, as (truth, answer)."""
+    for rule in rules:
+        parse_fragment(rule.when, {"t": "t"}, frozenset(), DateStyle())
+    cases = " ".join(f"WHEN {rule.when} THEN ${place + 1}" for place, rule in enumerate(rules))
+    connection = duckdb.connect()
+    connection.register("t", pa.Table.from_pylist(rows))
+    return set(connection.execute(f"SELECT truth, CASE {cases} END FROM t", [one.then for one in rules]).fetchall())
+
+
+def test_rules_answer_what_the_row_tells_and_abstain_on_the_rest():
+    found = learned(results(), accuracy=0.99)
+    unseen = {"magnesium": ("mg/dL", "2.6", 2), "chloride": ("mmol/L", None, 100)}
+    assert answers(found.rules, results(20, tests=TESTS | unseen)) == {
+        (name, None if name in ("ALT", "AST", *unseen) else name) for name in TESTS | unseen
+    }
+    assert (found.accuracy, found.answered) == (1, pytest.approx(5 / 7, abs=0.02))
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    rows = results()
+    assert learned(random.Random(0).sample(rows, len(rows))) == learned(rows)
+
+
+@pytest.mark.parametrize(("patients", "has_rule"), [(10, False), (11, True)])
+def test_no_rule_rests_on_under_eleven_patients(patients, has_rule):
+    rare = results(patients, tests={"viral load": ("copies", "20", 987)}) * 20
+    text = str(learned(results() + rare).rules)
+    assert ("viral load" in text, "copies" in text) == (has_rule, has_rule)
+
+
+def test_columns_that_give_the_label_away_or_identify_are_not_used():
+    def widened(row):
+        place = list(TESTS).index(row["truth"])
+        return row | {
+            "alias": f"T{place}",
+            "panel": row["test"] and f"P{place % 2}",
+            "analyser_id": str(place // 5),
+            "race": f"R{place // 5}",
+            "comment": f"C{place // 5}",
+        }
+
+    found = learned([widened(row) for row in results() + results(5, label=False)])
+    assert found.unused == {
+        "alias": "restates the label",
+        "panel": "is empty whenever the label is",
+        "analyser_id": "is an identifier",
+        "race": "is a personal trait",
+        "comment": "may hold dates, people or free text",
+    }
+    assert found.used == ("unit", "upper", "value")
+
+
+def test_a_class_is_told_by_how_long_it_lasts_and_by_no_date():
+    def visits(year):
+        start, hours = datetime(year, 3, 1), {"inpatient": 70, "outpatient": 0.4}
+        return [
+            {"who": str(patient), "truth": name, "test": name, "start": str(start)}
+            | {"stop": str(start + timedelta(hours=length + patient / 100))}
+            for patient in range(40)
+            for name, length in hours.items()
+        ]
+
+    rules = learned(visits(2011)).rules
+    assert "2011" not in str(rules)
+    assert answers(rules, visits(2024)) == {("inpatient", "inpatient"), ("outpatient", "outpatient")}
+
+
+def test_what_holds_only_for_the_patients_learned_from_is_refused():
+    chance = random.Random(0)
+    rows = []
+    for patient in range(200):
+        name, value = chance.choice("ab"), str(chance.randrange(1000))
+        rows += [{"who": str(patient), "truth": name, "test": name, "value": value}] * 10
+    with pytest.raises(InputError, match="nothing is inferred"):
+        learned(rows)
+
+
+def test_bad_requests_name_their_cause():
+    with pytest.raises(InputError, match="Fewer than 22 patients"):
+        learned(results(21))
+    with pytest.raises(InputError, match="no column colour"):
+        learned(results(), columns=["colour"])
+    with pytest.raises(InputError, match="below 1"):
+        learned(results(), accuracy=92)

@@ -1,0 +1,55 @@
+import pytest
+
+from vtharness.contracts.preparation import Conversion, Limits
+from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.terminology import Terminology
+from vtharness.preparation.mapping import Local, limits_for, map_names, map_units
+
+
+@pytest.fixture(scope="module")
+def terminology():
+    return Terminology(load_library([]).sections("Interpretation"))
+
+
+def test_a_name_is_mapped_only_if_all_its_rows_agree(terminology):
+    seen = [
+        Local("CREAT SERPL", "mg/dL"),
+        Local("Hgb ", "g/dL"),
+        Local("Hgb"),
+        Local("sodium"),
+        Local("Glucose", "mg/dL", "Blood"),
+        Local("Glucose", "mg/dL", "Urine"),
+        Local("Potassium", None, "Serum"),
+        Local("Potassium", None, "Blood gas"),
+    ]
+    found = map_names(seen, "measurement", terminology)
+    assert list(found.names.items()) == [("Hgb", "hemoglobin"), ("CREAT SERPL", "creatinine")]
+    assert list(found.suggested) == ["CREAT SERPL"]
+    assert list(found.left) == ["Glucose", "Potassium"]
+
+
+def test_a_drug_keeps_the_words_of_its_form(terminology):
+    seen = map(Local, ("Decadron eye drops", "Metoprolol 25 mg", "Percocet", "NS"))
+    assert map_names(seen, "drug", terminology).names == {
+        "Decadron eye drops": "dexamethasone (Decadron eye drops)",
+        "Percocet": "acetaminophen / oxycodone (Percocet)",
+        "NS": "normal saline",
+    }
+
+
+def test_units_convert_by_their_measurement(terminology):
+    pairs = [("Temp", "deg F"), ("PLT", "G/L"), ("Creatinine", "mg/dL"), ("Zinc", "MCG/DL"), ("Zinc", "G/L")]
+    conversions, left = map_units(pairs, terminology)
+    platelets, temperature, zinc = conversions
+    assert platelets == Conversion(of=("PLT",), unit="G/L", to="10^9/L")
+    assert 98.6 * temperature.factor + temperature.offset == pytest.approx(37)
+    assert zinc == Conversion(unit="MCG/DL", to="ug/dL")
+    assert list(left) == [("Zinc", "G/L")]
+
+
+def test_limits_hold_only_where_the_unit_is_known(terminology):
+    pairs = [("Creatinine", "umol/L"), ("Creatinine", None), ("Urine creatinine", "mg/dL"), ("INR", None)]
+    assert limits_for([*pairs, ("pH", None), ("pH", "units")], terminology) == (
+        Limits(of=("Creatinine",), units=("umol/L",), low=0.884, high=4420),
+        Limits(of=("INR",), low=0.3, high=40),
+    )

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
+from vtharness.cli import learning
 from vtharness.report.text import printable
 
 _ROLES = ("Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint")
@@ -26,6 +27,7 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         one.add_argument("packs", nargs="*", metavar="PACK", help="a folder of skills or a shipped pack")
         one.add_argument("--skills", action="extend", nargs="+", default=[], metavar="PACK", help="the same")
         one.add_argument("--json", action="store_true")
+    learning.add_verbs(verb)
 
 
 def _list(arguments: Namespace) -> int:

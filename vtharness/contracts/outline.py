@@ -60,6 +60,13 @@ class Entry(Contract):
     given: Arm | Design | Criterion | Outcome | Analysis | Variant | None = Field(
         default=None, description="Its meaning, when the protocol was handed in as a contract"
     )
+    lessons: tuple[str, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="The learned entries that gave it words, also if since undone"
+    )
+
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.lessons and self.reworded and not self.removed)
 
     @property
     def words(self) -> str:

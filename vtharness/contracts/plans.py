@@ -16,7 +16,7 @@ from vtharness.contracts.protocol import Arm, TimeZero
 from vtharness.contracts.rules import Events, Record, Truth, Value
 from vtharness.contracts.time import Bound, Clock, Duration
 
-Origin = Literal["protocol", "skill", "default", "model", "answer"]
+Origin = Literal["protocol", "skill", "default", "model", "answer", "learned"]
 
 # How the topic of a choice begins, when it gave up an outcome or a covariate.
 UNPLANNED = "cannot be computed"

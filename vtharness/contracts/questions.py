@@ -8,6 +8,7 @@ from vtharness.contracts.base import Contract, digest, is_unsaid
 from vtharness.contracts.outline import Part
 
 SET_ASIDE, LEAVE_OUT, NO_ESTIMATE = "set it aside", "leave it out", "make no estimate"
+CODES_FOR, USE_THE_LIST = "codes for", "use that list"
 # "primary" is the cohort or the primary estimate, and stands wherever that is in doubt.
 Bearing = Literal["primary", "calibration", "secondary"]
 
@@ -28,13 +29,20 @@ class Question(Contract):
         default="primary", exclude_if=lambda one: one == "primary", description="The most that may rest on its answer"
     )
     cause: str = Field(default="", exclude_if=is_unsaid, description="Questions with the same are asked as one")
+    lists: dict[str, str] = Field(default={}, exclude_if=is_unsaid, description="By name: the lists that it offers")
     covers: tuple["Question", ...] = Field(default=(), exclude_if=is_unsaid, description="Its answer settles these too")
 
 
 class Answer(Contract):
     question: Question
     text: str
-    origin: Literal["answer", "default", "model"] = "answer"
+    origin: Literal["answer", "default", "model", "learned"] = "answer"
+    lessons: tuple[str, ...] = Field(default=(), exclude_if=is_unsaid, description="The learned entries that gave it")
+    is_unseen: bool = Field(default=False, exclude_if=is_unsaid, description="Nobody chose it for this very question")
+
+    @property
+    def is_a_persons(self) -> bool:
+        return self.origin == "answer" and not self.is_unseen
 
 
 class SavedAnswer(Contract):
@@ -43,6 +51,7 @@ class SavedAnswer(Contract):
     words: str
     asked: str = ""
     answer: str
+    is_unseen: bool = Field(default=False, exclude_if=is_unsaid, description="It was a default, or no person's choice")
 
 
 class SavedRewording(Contract):

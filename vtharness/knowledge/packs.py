@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -12,7 +12,8 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.lists import CodeList
 from vtharness.contracts.preparation import AnyStep
 from vtharness.knowledge.facts import GroundingFacts, PreparationFacts, Role
-from vtharness.knowledge.skills import Section, Skill, read_skill
+from vtharness.knowledge.lessons import LearnedFacts, Memory
+from vtharness.knowledge.skills import LEARNED, Section, Skill, read_skill
 
 F = TypeVar("F", bound=Contract)
 
@@ -29,6 +30,12 @@ class Library:
     """What those change in the terminology."""
     other_steps: tuple[AnyStep, ...] | None = None
     """To be tried in place of the skills' own preparation."""
+    learned: tuple[Skill, ...] = ()
+    """Apart from the other skills, so that no model is shown them and learning makes no decision stale."""
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(merged([one for skill in self.learned for one in skill.sections], LearnedFacts).learned)
 
     def sections(self, role: Role) -> tuple[Section, ...]:
         sections = (*(section for skill in self.skills for section in skill.sections), *self.overlay)
@@ -61,19 +68,23 @@ def load_library(packs: Sequence[str]) -> Library:
     """`clinical` loads first. A later skill replaces an earlier one of the same name."""
     names = [BASE_PACK, *(pack for pack in dict.fromkeys(packs) if pack != BASE_PACK)]
     skills: dict[str, Skill] = {}
-    for pack in names:
-        for skill in _read_pack(pack):
+    learned = []
+    for skill in (skill for pack in names for skill in _read_pack(pack)):
+        if skill.metadata.kind == LEARNED:
+            learned.append(skill)
+        else:
             skills.pop(skill.name, None)
             skills[skill.name] = skill
     for skill in skills.values():
         if absent := [name for name in skill.metadata.listed("requires") if name not in skills]:
             raise InputError(f'The skill "{skill.name}" requires "{absent[0]}", which is in none of the packs.')
-    return Library(tuple(Path(name).name for name in names), tuple(skills.values()))
+    return Library(tuple(Path(name).name for name in names), tuple(skills.values()), learned=tuple(learned))
 
 
 def skills_by_pack(packs: Sequence[str]) -> dict[str, list[Skill]]:
     """The skills of each that no later one replaces."""
-    loaded = {skill.hash for skill in load_library(packs).skills}
+    library = load_library(packs)
+    loaded = {skill.hash for skill in (*library.skills, *library.learned)}
     return {pack: [skill for skill in _read_pack(pack) if skill.hash in loaded] for pack in packs}
 
 

@@ -14,7 +14,10 @@ from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.base import Contract, digest, first_problem
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.facts import FACTS, Role
+from vtharness.knowledge.lessons import LearnedFacts
 
+# The kind, and the name, of the skill that `skills learn` keeps.
+LEARNED = "learned"
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _BLOCKS = MarkdownIt().disable("inline")
 _ROLES = {role.casefold(): role for role in FACTS}
@@ -74,13 +77,13 @@ def _parse(text: str, where: str) -> Skill:
     header = yaml_text.parse(front[1], f"The front matter of {where}") if front else None
     if not front or not isinstance(header, dict) or not all(isinstance(header.get(key), str) for key in _REQUIRED):
         raise InputError(f"{where} must begin with `name:` and `description:` between two lines of `---`.")
-    sections = _sections(header["name"], text[front.end() :], where)
-    if not sections:
-        raise InputError(f"{where} has no section for a role. Add one of: {', '.join(f'## {role}' for role in FACTS)}.")
     try:
         metadata = Metadata.model_validate(header.get("metadata") or {})
     except ValidationError as error:
         raise InputError(f"The metadata of {where} is not valid: {first_problem(error)}.") from None
+    sections = _sections(header["name"], text[front.end() :], where, metadata.kind == LEARNED)
+    if not sections:
+        raise InputError(f"{where} has no section for a role. Add one of: {', '.join(f'## {role}' for role in FACTS)}.")
     if metadata.patient and "." not in metadata.patient:
         raise InputError(f"The metadata of {where} must give `patient` as table.column.")
     return Skill(header["name"], header["description"], tuple(sections), digest(text), metadata)
@@ -89,7 +92,7 @@ def _parse(text: str, where: str) -> Skill:
 _REQUIRED = ("name", "description")
 
 
-def _sections(skill: str, body: str, where: str) -> list[Section]:
+def _sections(skill: str, body: str, where: str, is_learned: bool) -> list[Section]:
     tokens = _BLOCKS.parse(body)
     lines = body.split("\n")
     starts = [(0, "")] + [
@@ -111,7 +114,8 @@ def _sections(skill: str, body: str, where: str) -> list[Section]:
         if role == "Preparation" and any(not lines[span[-1]].strip().startswith(("```", "~~~")) for span, _ in own):
             raise InputError(f"The Preparation block of {where} is cut short. Restore the file.")
         if role:
-            facts = [yaml_text.load(block, FACTS[role], f"The {role} block of {where}") for block in blocks]
+            model = LearnedFacts if is_learned else FACTS[role]
+            facts = [yaml_text.load(block, model, f"The {role} block of {where}") for block in blocks]
             prose = [lines[line] for line in range(start + 1, end) if not any(line in span for span, _ in fences)]
             text = "\n".join(lines[start + 1 : end]).strip()
             sections.append(Section(skill, role, text, tuple(facts), tuple(blocks), "\n".join(prose).strip()))

@@ -15,13 +15,14 @@ from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.outline import Outline, Part
 from vtharness.contracts.protocol import Arm, Design, TimeZero, Variant
+from vtharness.contracts.questions import CODES_FOR as CODES_FOR
+from vtharness.contracts.questions import USE_THE_LIST as USE_THE_LIST
 from vtharness.contracts.rules import Record, Rule
 from vtharness.contracts.time import Duration
 from vtharness.knowledge.facts import Role
 from vtharness.knowledge.selection import Shown
 from vtharness.knowledge.skills import Section
 
-CODES_FOR, USE_THE_LIST = "codes for", "use that list"
 USUAL_WINDOW, USE_THE_WINDOW = "usual window", "use that window"
 # In a sketch, it stands for the codes that a name lacks.
 NO_CODES = Code(system="local", code="codes to be supplied")
@@ -137,6 +138,7 @@ class Doubt(Contract):
     cause: Literal["the words", "a model asks", "unverified", "a model failed"] = "the words"
     sketch: Rule | None = Field(default=None, description="A criterion, as far as it is understood")
     unknown: str = Field(default="", exclude_if=is_unsaid, description="The words that are not understood")
+    lists: dict[str, str] = Field(default={}, exclude_if=is_unsaid, description="By name: the lists that it offers")
     is_of_a_subgroup: bool = Field(default=False, exclude_if=is_unsaid)
 
 

@@ -104,7 +104,7 @@ def log(revisions: Sequence[Revision], approvals: Sequence[Approval]) -> str:
         answers = {answer.question.id: answer for answer in one.state.answered}
         for identity, answer in answers.items():
             if known.get(identity) != answer.text:
-                how = "Default accepted" if answer.origin == "default" else "Answered"
+                how = {"default": "Default accepted", "learned": "Learned"}.get(answer.origin, "Answered")
                 lines.append(
                     wrapped(
                         f"{identity}, {answer.question.about}, {answer.question.topic}: {answer.text}", 2, f"{how}: "

@@ -10,7 +10,7 @@ from vtharness.contracts.lists import MODEL_LABELLED, CodeList
 from vtharness.contracts.plans import Choice, Feed, Supply
 from vtharness.contracts.protocol import Variant, in_order
 from vtharness.contracts.questions import Question
-from vtharness.contracts.study import Approval, Contracts, Results, Revision
+from vtharness.contracts.study import Approval, Contracts, Results, Revision, State
 from vtharness.report import endpoints, estimates, reads
 from vtharness.report.text import counted, printable, table, wrapped
 from vtharness.report.warnings import is_of_a_model, warnings
@@ -21,6 +21,7 @@ ORIGINS = {
     "default": "default",
     "model": "chosen by a model",
     "answer": "as answered",
+    "learned": "from a learned skill",
 }
 _MAIN_FIELDS = ("patient", "time", "end", "value", "birth_year", "birth_date", "sex")
 AWAITED = "The study waits for an outside agent, which uses `vtharness brief` and `vtharness submit`, or MCP."
@@ -41,6 +42,8 @@ def report(
         head.append(
             f"Read by the reasoner {state.inputs.reasoner}, with {state.inputs.knowledge} knowledge. Check each line."
         )
+    if taken := learned(state):
+        head.append("\n".join(["From a learned skill, and so not asked", *(wrapped(one, 2, "- ") for one in taken)]))
     if not state.contracts or not state.results:
         return printable("\n\n".join([*head, questions(state.questions)]))
     listed = warnings(state.contracts, state.results)
@@ -52,6 +55,13 @@ def report(
     return printable(
         "\n\n".join([*blocks, attrition(state.results), *([estimates.findings(findings)] if findings else [])])
     )
+
+
+def learned(state: State) -> list[str]:
+    """What earlier studies at the site settled for this one, each with its entries' ids."""
+    said = [(f"{one.question.about}, {one.question.topic}: {one.text}", one.lessons) for one in state.answered]
+    said += [(f"{one.id} reads: {one.words}", one.lessons) for one in state.inputs.script.entries if one.is_learned]
+    return [f"{text} ({', '.join(lessons)})" for text, lessons in said if lessons]
 
 
 def read_back(contracts: Contracts) -> str:

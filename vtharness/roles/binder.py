@@ -9,6 +9,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.time import EncounterKind
 from vtharness.knowledge.facts import GroundingFacts
+from vtharness.knowledge.lessons import binding_topic
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import Bindings, BindTask, Searches, SearchTask
@@ -58,7 +59,7 @@ class Binder:
         for name in self._bound.get(kind, ()):
             del self.bindings[name]
         task = BindTask(kind=kind, person=self._person() if kind != "person" else None)
-        found = self.subject(f"{kind.replace('_', ' ')} records").decide(task, Bindings, self._of_bindings)
+        found = self.subject(binding_topic(kind)).decide(task, Bindings, self._of_bindings)
         self._unsettled |= set() if found else {kind}
         self._bound[kind] = found.proposed if found else ()
         self.bindings |= {name: found.bindings[name] for name in found.proposed} if found else {}

@@ -137,7 +137,7 @@ class _Joiner:
         is_outcome = entry.part == "outcome" and not is_about_follow_up(entry.words)
         ways_out = (SET_ASIDE,) if is_outcome else (NO_ESTIMATE, SET_ASIDE)
         options = tuple(dict.fromkeys((*asked.options, *ways_out)))
-        like = asked.model_dump(include={"open_to_agents", "cause"}) | {"bears_on": asked.bears_on}
+        like = asked.model_dump(include={"open_to_agents", "cause", "lists"}) | {"bears_on": asked.bears_on}
         self._ask(entry, asked.topic, asked.text, options, asked.default or ways_out[0], **like)
         return None
 

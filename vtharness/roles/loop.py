@@ -11,11 +11,14 @@ from vtharness.contracts.memo import Memo
 from vtharness.contracts.plans import Choice, Origin
 from vtharness.contracts.questions import Answer, Bearing, Question, question_id
 from vtharness.knowledge.facts import Role
+from vtharness.knowledge.lessons import Lesson, agreed, binding_topic, mark, taught
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.selection import Selector
 from vtharness.reasoners.briefs import (
     CODES_FOR,
     Awaited,
+    Bindings,
+    BindTask,
     Brief,
     ChooseTask,
     Consultation,
@@ -52,6 +55,8 @@ class Thread:
     answers: dict[str, str] = field(default_factory=dict)
     clarified: list[tuple[str, str]] = field(default_factory=list)
     notes: tuple[str, ...] = ()
+    lesson: Lesson | None = None
+    """The one that stood in for a model."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,11 @@ class Loop:
         if outcome and not (is_unsure and check(cast(P, outcome))):
             thread.notes = known.notes
             return outcome
+        if is_model and isinstance(task, BindTask) and (lesson := self._bindings_learned(task)):
+            learned = cast(P, Bindings(bindings=lesson.bindings, proposed=tuple(lesson.bindings)))
+            if not (self.memo.may_read_source and check(learned)):
+                thread.lesson = lesson
+                return learned
         if is_model:
             brief = replace(brief, consultation=self._consultation(role, brief.task, thread, check, known.round))
         found = self.reasoner.propose(brief)
@@ -111,6 +121,11 @@ class Loop:
         if key and (is_model or not isinstance(proposal, Doubt)):
             self.record.remember(key, brief.task, proposal, thread.notes, known.round)
         return proposal
+
+    def _bindings_learned(self, task: BindTask) -> Lesson | None:
+        """They hold while the skills that the model read do."""
+        known, skills = self.library.memory.about(binding_topic(task.kind)), mark(self.library.hash("Grounding"))
+        return agreed(one for one in known if one.form == "bindings" and one.asked == skills)
 
     def _consultation(
         self, role: Role, task: Task, thread: Thread, check: Callable[[Any], str | None], round_: int
@@ -187,12 +202,17 @@ class Subject:
                 is_exact=of_model,
                 cause=doubt.topic if doubt.topic.startswith(CODES_FOR) else doubt.unknown,
                 bears_on="secondary" if doubt.is_of_a_subgroup else None,
+                lists=doubt.lists,
             )
             if answer is None or answer == way_out or doubt.topic in thread.answers:
                 return None
             thread.answers[doubt.topic] = answer
             if doubt.cause in ("a model asks", "a model failed"):
                 thread.clarified.append((doubt.text, answer))
+        if lesson := thread.lesson:
+            identity, text = question_id(self.about, lesson.topic, self.words), "Which tables hold them?"
+            asked = Question(id=identity, about=self.about, topic=lesson.topic, words=self.words, text=text)
+            self.answers.append(taught(asked, lesson.answer, lesson))
         self.notes += [note for note in thread.notes if note not in self.notes]
         return doubt
 
@@ -232,6 +252,7 @@ class Subject:
         is_exact: bool = False,
         cause: str = "",
         bears_on: Bearing | None = None,
+        lists: Mapping[str, str] = {},
     ) -> str | None:
         """An answer to an exact question holds only while the question's text is the same."""
         if topic in self.forced:
@@ -249,23 +270,30 @@ class Subject:
             open_to_agents=open_to_agents,
             bears_on=bears_on or self.bears_on,
             cause=cause.casefold(),
+            lists=dict(lists),
         )
-        answer = self.loop.answers.get(identity)
-        is_outdated = answer and (
-            (answer.origin == "default" and answer.text != default) or (is_exact and answer.question.text != text)
-        )
-        if not answer or not (takes_note or answer.text in options) or is_outdated:
-            answer = (
-                Answer(question=question, text=default, origin="default")
-                if default and self.loop.accept_defaults
-                else None
-            )
-        if not answer:
+        if not (answer := self._answer_to(question, is_exact)):
             self.questions += [question] * all(other.id != identity for other in self.questions)
             return None
         self.answers.append(answer.model_copy(update={"question": question}))
         self.note(topic, answer.text, answer.origin)
         return answer.text
+
+    def _answer_to(self, question: Question, is_exact: bool) -> Answer | None:
+        """The study's own answer, else a learned one, else the default if those are accepted."""
+        memory, own = self.loop.library.memory, self.loop.answers.get(question.id)
+        learned = memory.answer_to(question, self.role)
+        if own and own.origin == "learned":
+            # When the lesson is forgotten or replaced, a person decides whether this study follows.
+            return learned if learned and learned.text == own.text else None
+        if own and (question.takes_note or own.text in question.options):
+            has_new_default = own.origin == "default" and own.text != question.default
+            if not has_new_default and not (is_exact and own.question.text != question.text):
+                return own
+        # No default decides between lessons that disagree.
+        if learned or memory.options_for(question, self.role) or not (question.default and self.loop.accept_defaults):
+            return learned
+        return Answer(question=question, text=question.default, origin="default")
 
     def block(self, topic: str, text: str) -> Blocked:
         """Asks what only new words can answer."""

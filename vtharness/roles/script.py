@@ -149,7 +149,8 @@ def revised(
         raise InputError("A study needs a time zero. Reword it instead.")
     if text and entry.part == "time_zero" and NOTE not in [line[: len(NOTE)] for line in text.split("\n")]:
         text = "\n".join([text, *(line for line in entry.words.split("\n") if line.startswith(NOTE))])
-    changed = entry.model_copy(update={"removed": remove, "reworded": text or entry.reworded})
+    lessons = () if text else entry.lessons
+    changed = entry.model_copy(update={"removed": remove, "reworded": text or entry.reworded, "lessons": lessons})
     entries[entries.index(entry)] = changed
     if before:
         later = find_entry(script, before)

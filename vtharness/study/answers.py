@@ -155,7 +155,9 @@ def _with_option(inputs: Inputs, question: Question, option: str) -> Inputs:
         return inputs
     if question.topic == folding.SECONDARY:
         return _recorded(inputs, *(folding.settling(one, script) for one in covers))
-    return _recorded(inputs, *(Answer(question=one, text=option_for(one, question, option)) for one in covers))
+    is_unseen = option == folding.DEFAULTS
+    given = (Answer(question=one, text=option_for(one, question, option), is_unseen=is_unseen) for one in covers)
+    return _recorded(inputs, *given)
 
 
 def option_for(covered: Question, question: Question, option: str) -> str:
@@ -260,6 +262,7 @@ def saved(state: State) -> str:
             words=one.question.words,
             asked=one.question.text,
             answer=one.text,
+            is_unseen=not one.is_a_persons,
         )
         for one in state.answered
     ]
@@ -319,7 +322,7 @@ def with_saved(inputs: Inputs, file: AnswerFile) -> tuple[Inputs, list[str]]:
         for about in subjects:
             identity = question_id(about, answer.topic, answer.words)
             question = Question(id=identity, about=about, topic=answer.topic, words=answer.words, text=answer.asked)
-            answers[identity] = Answer(question=question, text=answer.answer)
+            answers[identity] = Answer(question=question, text=answer.answer, is_unseen=answer.is_unseen)
     return inputs.model_copy(update={"script": script, "answers": answers}), unused
 
 

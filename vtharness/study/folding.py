@@ -74,7 +74,7 @@ def settling(question: Question, script: Script, by_default: bool = False) -> An
     options = [SET_ASIDE] if entry.part == "variant" else [*usual, LEAVE_OUT, SET_ASIDE]
     option = next((one for one in options if one in question.options), None)
     if option and not by_default:
-        return Answer(question=question, text=option)
+        return Answer(question=question, text=option, is_unseen=True)
     answer = giving_up(entry)
     return answer.model_copy(update={"origin": "default" if by_default else "answer"})
 

@@ -23,7 +23,7 @@ def following(workspace: Workspace, previous: Revision | None, state: State, by:
     return Revision(
         number=number,
         at=datetime.now(UTC),
-        by=by or _user(),
+        by=by or login_name(),
         why=why,
         hash=digest(state.contracts, _content(state)),
         post_hoc=bool(previous and (previous.post_hoc or _showed_estimates(workspace, previous))),
@@ -48,7 +48,7 @@ def _showed_estimates(workspace: Workspace, revision: Revision) -> bool:
     return bool(results and results.analysed) and not hides_estimates(revision, bool(workspace.approval_of(revision)))
 
 
-def _user() -> str:
+def login_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -32,6 +32,7 @@ from vtharness.study.answers import with_saved
 from vtharness.study.derive import Progress, derive, halted
 from vtharness.study.folding import folded
 from vtharness.study.reads import with_reads
+from vtharness.study.recalling import recalled
 from vtharness.study.watched import Watched
 from vtharness.study.workspace import Workspace
 
@@ -68,6 +69,11 @@ class Site:
             selector = Selector(library, inputs.knowledge)
             return Loop(reasoner, selector, boundary, workspace, inputs.answers, inputs.accept_defaults, retries)
 
+        def walked(inputs: Inputs) -> State:
+            defined = with_definitions(library, inputs.script)
+            terms = builtin_for(defined.sections("Interpretation")).language.terminology
+            return folded(inputs, lambda now: derive(now, loop(now, defined), terms, engine, workspace, progress))
+
         library = with_lists(self.library, inputs.codes.lists)
         try:
             if unread := inputs.unread:
@@ -80,9 +86,7 @@ class Site:
                 inputs, unused = with_saved(inputs, unread.answers) if unread.answers else (inputs, [])
                 for about in unused:
                     progress(Notice(f"Not using the saved answer for {about}, whose words are not in this protocol"))
-            library = with_definitions(library, inputs.script)
-            terms = builtin_for(library.sections("Interpretation")).language.terminology
-            return folded(inputs, lambda now: derive(now, loop(now, library), terms, engine, workspace, progress))
+            return recalled(inputs, library, lambda: not workspace.revisions("has_products", 1), walked)
         except Awaited as awaited:
             if not awaited.request:
                 raise

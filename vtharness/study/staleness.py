@@ -17,6 +17,7 @@ from vtharness.reasoners.briefs import Awaited
 from vtharness.report import reads
 from vtharness.sources.engine import changed_tables
 from vtharness.study import graph, lists
+from vtharness.study.recalling import lessons_taken
 from vtharness.study.site import Site, handed, open_site
 from vtharness.study.watched import NotRecorded, Recorded
 from vtharness.study.workspace import Workspace
@@ -44,6 +45,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         library = packs.load_library(folders)
         if {skill.name: skill.hash for skill in library.skills} == manifest.skills:
             changed.pop()
+        changed += ["a learned skill"] * (not library.memory.has_all(lessons_taken(state)))
         if absent := [path for path in inputs.codes.paths if not Path(path).exists()]:
             unchecked.append(f"The code list {absent[0]} does not exist, so the study's copy stands.")
         elif inputs.codes.paths:

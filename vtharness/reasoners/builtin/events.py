@@ -163,13 +163,12 @@ def _named_concepts(context: Context, name: str, clause: Clause) -> list[Concept
 
 
 def offer_of_lists(terms: Terminology, names: Sequence[str], topic: str) -> Doubt:
-    offers = [
-        f'"{name}" has no codes. Use this {terms.list_origin(name)}: {code_words.codes(terms.suggested_codes(name))}.'
-        for name in names
-    ]
+    lists = {name: code_words.codes(terms.suggested_codes(name)) for name in names}
+    offers = [f'"{name}" has no codes. Use this {terms.list_origin(name)}: {lists[name]}.' for name in names]
     if any(code.system == "ICD10PCS" for name in names for code in terms.suggested_codes(name)):
         offers.append("Where the site also charts a procedure with its time, the list brings those records in.")
-    return Doubt(topic=topic, text=f"{' '.join(offers)} Or give your own. {HOW_TO_ADD_CODES}", options=(USE_THE_LIST,))
+    text = f"{' '.join(offers)} Or give your own. {HOW_TO_ADD_CODES}"
+    return Doubt(topic=topic, text=text, options=(USE_THE_LIST,), lists=lists)
 
 
 def _coded_concepts(context: Context, name: str, codes: tuple[Code, ...], marks: set[str]) -> list[Concept]:

@@ -33,9 +33,9 @@ def completed(rule: rules.Rule, listed: Sequence[Concept], context: Context) -> 
     offer = offer_of_lists(terms, names, topic)
     drugs = [one.name for one in find(plain, Concept) if one not in find(rule, Concept)]
     text = offer.text + "".join(f' The class "{name}" counts too.' for name in dict.fromkeys(drugs))
-    return full, offer.model_copy(
-        update={"text": text, "options": offer.options + (WITHOUT_HISTORY,) * (full != plain)}
-    )
+    lists = offer.lists | {f"the class {name}": ", ".join(terms.ingredients(name)) for name in drugs}
+    options = offer.options + (WITHOUT_HISTORY,) * (full != plain)
+    return full, offer.model_copy(update={"text": text, "options": options, "lists": lists})
 
 
 def _with_drugs(listed: Sequence[Concept], terms: Terminology, exists: rules.Exists) -> rules.Truth:

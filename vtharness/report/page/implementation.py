@@ -1,15 +1,13 @@
 """The read-back, taken apart for a table that sets the protocol's words beside what was done."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtharness.contracts.estimates import Method
 from vtharness.contracts.findings import PRIMARY
 from vtharness.contracts.method_words import setting
 from vtharness.contracts.plans import Plan
-from vtharness.contracts.questions import Answer
-from vtharness.contracts.study import Contracts
+from vtharness.contracts.study import Contracts, State
 from vtharness.report import readback
 from vtharness.report.page.counts import Guard
 from vtharness.report.text import WIDTH
@@ -64,7 +62,7 @@ def taken_apart(block: str) -> tuple[str, list[tuple[str, str]]]:
     return title, lines
 
 
-def unstated(contracts: Contracts, answered: Sequence[Answer], origin: str) -> dict[str, list[str]]:
+def unstated(contracts: Contracts, state: State, origin: str) -> dict[str, list[str]]:
     """The choices of one origin, each with the parts for which it was made."""
     analysis = contracts.analysis
     plans: dict[str, Plan] = {"time zero": contracts.cohort} | {one.id: one for one in contracts.eligibility.criteria}
@@ -78,6 +76,8 @@ def unstated(contracts: Contracts, answered: Sequence[Answer], origin: str) -> d
                 is_setting = one in analysis.choices and one.topic in Method.model_fields and analysis.variants
                 said = setting(one.topic, getattr(analysis.variants[PRIMARY], one.topic)) if is_setting else None
                 found.setdefault(said or f"{one.topic}: {one.value}", []).append(subject)
-    for answer in (one for one in answered if one.origin == origin):
+    for answer in (one for one in state.answered if one.origin == origin):
         found.setdefault(f"{answer.question.topic}: {answer.text}", [answer.question.about])
+    for entry in (one for one in state.inputs.script.entries if one.is_learned and origin == "learned"):
+        found.setdefault(f"read as: {entry.words}", []).append(entry.id)
     return found

@@ -148,9 +148,13 @@ class Reader:
         if not (offers := self.offered_in(reading)):
             return USE_THE_LIST
         names = dict.fromkeys(one.topic.removeprefix(CODES_FOR).strip() for one in offers)
-        return self.chosen(f"{CODES_FOR} {', '.join(names)}", listing(offers) + _OR_YOUR_OWN, USE_THE_LIST, *ways_out)
+        lists = {name: codes for one in offers for name, codes in one.lists.items()}
+        topic, text = f"{CODES_FOR} {', '.join(names)}", listing(offers) + _OR_YOUR_OWN
+        return self.chosen(topic, text, USE_THE_LIST, *ways_out, lists=lists)
 
-    def chosen(self, topic: str, text: str, *options: str, default: str | None = None) -> str:
+    def chosen(
+        self, topic: str, text: str, *options: str, default: str | None = None, lists: dict[str, str] | None = None
+    ) -> str:
         if (answer := self.context.answers.get(topic, "")) not in options:
-            raise Undecided(Doubt(topic=topic, text=text, options=options, default=default))
+            raise Undecided(Doubt(topic=topic, text=text, options=options, default=default, lists=lists or {}))
         return answer

@@ -1,0 +1,3 @@
+from studies import own_site
+
+__all__ = ["own_site"]

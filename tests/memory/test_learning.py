@@ -1,0 +1,212 @@
+import json
+
+import pytest
+from scripted import BINDINGS, ORDERS, decision_in, doses, in_prose, play, propose, right_reply
+from studies import WARFARIN, contents, document, edit, products
+
+from vtharness import Study
+from vtharness.cli.main import main
+
+CIRRHOSIS, UNREAD = "History of cirrhosis", "Whoever bleeds easily"
+READ = "Any platelet count below 100 x 10^9/L in the 48 hours before time zero"
+HEPARIN = "Heparin in the 60 days before time zero"
+LACTATE = "Any lactate above 2 mmol/L in the 2 days before time zero"
+CANARIES = ("Zebedee", "7741902", "1961-07-04", "4711", "quillfeather")
+
+
+@pytest.fixture
+def run(own_site, tmp_path):
+    def run(name, *exclusion, answers=None, **options):
+        study = own_site.run(tmp_path / name, document(inclusion=(), exclusion=exclusion), **options)
+        if answers:
+            study.answer(answers, by="Ann")
+        return study
+
+    return run
+
+
+@pytest.fixture
+def learn(capsys):
+    def learn(study, *options, code=0):
+        capsys.readouterr()
+        assert main(["skills", "learn", str(study.path), "--json", *options]) == code
+        printed = capsys.readouterr()
+        return printed.err if code else json.loads(printed.out)
+
+    return learn
+
+
+def asked(study):
+    return [(one.about, one.topic) for shown in study.questions() for one in shown.covers or [shown]]
+
+
+def learned(site):
+    return (site.pack / "learned" / "SKILL.md").read_text()
+
+
+def test_accepted_answers_are_not_asked_again_and_change_no_other_study(own_site, run, learn):
+    first = run("first", WARFARIN, CIRRHOSIS, UNREAD, answers={"E1": "ordered", "E2": "use that list", "E3": READ})
+    first.approve("Ann")
+    before = contents(own_site.pack), contents(first.path)
+    proposals = learn(first)["proposals"]
+    assert sorted(one["facts"]["form"] for one in proposals) == ["list", "option", "rewording"]
+    assert contents(own_site.pack) == before[0]
+
+    learn(first, "--accept", "all", "--by", "Bea")
+    assert "first, revision 2, q" in learned(own_site) and "by Ann on" in learned(own_site)
+    assert contents(first.path) == before[1] and first.status().approval
+    second = run("second", WARFARIN, CIRRHOSIS, UNREAD, accept_defaults=True)
+    assert products(second) == products(first)
+    assert "record: ordered (from a learned skill)" in second.report()
+    assert all(one["id"] in second.report() for one in proposals)
+    assert not learn(second)["proposals"]
+
+    # The list is the concept's, and "ordered" was that criterion's alone.
+    assert asked(run("third", HEPARIN, "Cirrhosis at any time before time zero")) == [("E1", "record")]
+
+    assert main(["skills", "forget", str(own_site.pack), "--study", "first"]) == 0
+    assert second.status().stale and first.status().approval
+    assert [about for about, _ in asked(run("second", WARFARIN, CIRRHOSIS, UNREAD))] == ["E1", "E2", "E3"]
+
+
+def test_duplicates_merge_and_conflicts_wait_for_a_person(own_site, run, learn):
+    first, again = (run(name, WARFARIN, answers={"E1": "given"}) for name in ("first", "again"))
+    other = run("other", WARFARIN, answers={"E1": "ordered"})
+    learn(first, "--accept", "all")
+    assert [one["status"] for one in learn(again, "--accept", "all")["proposals"]] == ["repeated"]
+    assert learned(own_site).count("topic: record") == 1 and learned(own_site).count("study: ") == 2
+    follower, kept = run("follower", WARFARIN), learned(own_site)
+
+    (rival,) = learn(other, "--accept", "all")["proposals"]
+    assert rival["status"] == "conflict" and "again, revision 2" in rival["conflicts"][0] and not rival["accepted"]
+    assert "--replace" in learn(other, "--accept", rival["id"], code=2)
+    assert learned(own_site) == kept
+    learn(other, "--replace", rival["id"])
+    assert asked(run("follower", WARFARIN, accept_defaults=True)) == [("E1", "record")] and not products(follower)
+
+
+def test_no_patient_data_enters_a_skill(own_site, run, learn):
+    for number in range(12):
+        own_site.add_drug(f"Y{number}", "2021-03-01", "Warfarin lock solution")
+    own_site.add_drug("X2", "2021-03-02", "Warfarin lock for Zebedee quillfeather 7741902")
+    own_site.add("lab_results", "X2,X2-1,2021-03-04 18:00:00,7741902,3,mmol/L")
+    edit(own_site.skill, "not_drug_words:", "suspect_drug_words: [lock]\nnot_drug_words:")
+    labels = ("Zebedee rule", "Like quillfeather", "Case 4711", "Born 1961-07-04")
+    unread = [f"{UNREAD}, take {place}" for place in range(len(labels))]
+    study = run(
+        "first",
+        "Warfarin given in the 30 days before time zero",
+        LACTATE,
+        f"{UNREAD} like Zebedee, MRN 7741902",
+        *unread,
+        answers={"E1": "leave them out", "E2": "definition: lactate: tests with item codes 7741902", "E3": READ}
+        | {f"E{place}": f"{label}: {READ}" for place, label in enumerate(labels, start=4)},
+    )
+    found = learn(study, "--accept", "all")
+    assert sorted(one["facts"]["form"] for one in found["proposals"]) == ["option", "rewording"]
+    assert len(found["not_learned"]) == 5 and "Warfarin lock solution" in learned(own_site)
+    assert not [one for one in CANARIES if one in learned(own_site) + json.dumps(found)]
+
+
+@pytest.mark.slow
+def test_an_answer_about_names_holds_for_those_names(own_site, run, learn):
+    own_site.add_drug("X2", "2021-03-02", "Warfarin lock")
+    edit(own_site.skill, "not_drug_words:", "suspect_drug_words: [lock]\nnot_drug_words:")
+    learn(run("first", "Warfarin given in the 30 days before time zero", answers={"E1": "keep"}), "--accept", "all")
+    later = "Warfarin given in the 90 days before time zero"
+    assert not asked(run("second", later))
+    own_site.add_drug("X1", "2021-03-02", "Warfarin line lock")
+    assert asked(run("third", later)) == [("E1", "suspicious names of warfarin")]
+
+
+@pytest.mark.slow
+def test_only_a_persons_own_choices_are_proposed(run, learn, tmp_path):
+    defaulted = run("defaulted", WARFARIN, accept_defaults=True)
+    defaulted.save_answers(tmp_path / "saved.yaml")
+    carried = Study.run(
+        defaulted.revision.state.inputs.protocol,
+        source=defaulted.revision.state.inputs.source,
+        out=tmp_path / "carried",
+        skills=defaulted.revision.state.inputs.packs,
+        answers=tmp_path / "saved.yaml",
+    )
+    changed = run("changed", READ, UNREAD, answers={"E2": "waive"})
+    changed.revise("E1", READ.replace("100", "50"))
+    for study in (defaulted, carried, changed):
+        found = learn(study)
+        assert products(study) and not found["proposals"] and found["not_learned"]
+
+
+@pytest.mark.slow
+def test_a_convention_becomes_the_sites_only_when_widened(own_site, run, learn, monkeypatch, capsys):
+    study = run("first", WARFARIN, "Platelets below 100 K/uL", answers={"E1": "ordered", "E2": "1"})
+    record, window = (one["id"] for one in learn(study)["proposals"])
+    assert "not widened" in learn(study, "--accept", "all", "--widen", window, code=2)
+    replies = iter(["?", "w", ""])
+    monkeypatch.setattr("builtins.input", lambda _: next(replies))
+    for stream in ("stdin", "stdout"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    assert main(["skills", "learn", str(study.path)]) == 0 and record in capsys.readouterr().out
+    assert [topic for _, topic in asked(run("second", HEPARIN, "Platelets below 100 K/uL"))] == ["window of platelets"]
+
+    own_site.skill.write_text(
+        own_site.skill.read_text() + "\n## Eligibility\n\n```yaml\nchoices: {record: {use: given}}\n```\n"
+    )
+    assert "Edit that skill" in learn(study, "--replace", record, code=2)
+
+
+@pytest.mark.slow
+def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
+    for number in range(12):
+        own_site.add("lab_results", f"Y{number},Y{number}-1,2021-03-04 18:00:00,L77,3,mmol/L")
+        own_site.add_drug(f"Y{number}", "2021-03-01", "APX tablet")
+        own_site.add_drug(f"Y{number}", "2021-03-05", "Heparin 5000 units")
+    answers = {
+        "E1": "definition: lactate: tests with item codes L77, in mmol/L",
+        "E2": 'definition: apixaban: drugs named "APX tablet"',
+        "E3": "ICD-10 K76",
+    }
+    first = run("first", LACTATE, "Apixaban given in the 30 days before time zero", CIRRHOSIS, answers=answers)
+    anticoagulant = "An oral anticoagulant given in the 30 days before time zero"
+    earlier = run("earlier", anticoagulant)
+    assert len(learn(first, "--accept", "all")["proposals"]) == 3
+    later = (anticoagulant, "Cirrhosis in the 365 days before time zero", "Lactate measured before time zero")
+    second = run("second", *later)
+    assert not asked(second) and "ICD-10 K76" in second.report()
+    assert ("Y0", False) in {(row[0], row[-1]) for row in products(second)["eligibility"]}
+    assert '"APX tablet"' in second.report() and not earlier.status().stale
+    assert "APX" not in run("earlier", anticoagulant).report()
+
+
+@pytest.mark.slow
+def test_a_shipped_pack_is_overlaid(own_site, learn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own_site.protocol.write_text(document(exclusion=[WARFARIN]))
+    study = Study.run(own_site.protocol, source=own_site.source, out="first")
+    study.answer({"E1": "given"})
+    assert "ships with vtharness" in learn(study, "--to", "demo-hospital", code=2)
+    packs = learn(study, "--accept", "all")["packs"]
+    assert packs == ["demo-hospital", str(tmp_path / "demo-hospital-learned")]
+    assert products(Study.run(own_site.protocol, source=own_site.source, out="second", skills=packs))
+
+
+@pytest.mark.slow
+def test_a_models_repaired_binding_is_not_asked_for_again(learn, tmp_path):
+    site, seen = in_prose(tmp_path / "site"), []
+
+    def reply(brief):
+        seen.append(decision_in(brief))
+        is_first_try = seen[-1] == "drug" and seen.count("drug") == 1
+        return propose(bindings=[doses(table="no_such_table"), ORDERS]) if is_first_try else right_reply(brief)
+
+    first = site.run(tmp_path / "first", reasoner="external")
+    play(first, reply=reply)
+    (proposal,) = learn(first, "--accept", "all")["proposals"]
+    assert list(proposal["facts"]["bindings"]) == [one["name"] for one in BINDINGS["drug"]]
+    assert not first.status().stale
+    seen[:] = ["drug"]
+    second = site.run(tmp_path / "second", reasoner="external")
+    play(second, reply=reply)
+    assert seen.count("drug") == 1 and "person" in seen and products(second) == products(first)
+    assert proposal["id"] in second.report() and not second.status().stale
+    assert not any(proposal["id"] in one.request.text for one in second.exchanges() if one.request)

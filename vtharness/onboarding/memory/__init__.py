@@ -1,0 +1,1 @@
+"""Turns what a study settled into a site's learned skill."""

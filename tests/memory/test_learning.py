@@ -173,7 +173,8 @@ def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
     later = (anticoagulant, "Cirrhosis in the 365 days before time zero", "Lactate measured before time zero")
     second = run("second", *later)
     assert not asked(second) and "ICD-10 K76" in second.report()
-    assert ("Y0", False) in {(row[0], row[-1]) for row in products(second)["eligibility"]}
+    flags = second.product("criterion_flags").to_pylist()
+    assert [one["met"] for one in flags if (one["patient_id"], one["criterion_id"]) == ("Y0", "E1")] == [True]
     assert '"APX tablet"' in second.report() and not earlier.status().stale
     assert "APX" not in run("earlier", anticoagulant).report()
 

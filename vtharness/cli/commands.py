@@ -7,10 +7,12 @@ import json
 import shlex
 import sys
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from vtharness.cli import fhir_suite
 from vtharness.cli.meter import meter
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers
@@ -338,8 +340,14 @@ def sql(arguments: Namespace) -> int:
     return 0
 
 
+def _played(arguments: Namespace) -> AbstractContextManager[Any]:
+    is_suite = fhir_suite.is_run(arguments.study)
+    return fhir_suite.outside(arguments.study) if is_suite else nullcontext(_study(arguments))
+
+
 def brief(arguments: Namespace) -> int:
-    turn = _study(arguments).brief()
+    with _played(arguments) as played:
+        turn = played.brief()
     _show(turn.model_dump_json(indent=2) if arguments.json else turn.text)
     return 0
 
@@ -351,7 +359,8 @@ def submit(arguments: Namespace) -> int:
         file = Path(arguments.file)
         limits.refuse_past(limits.REPLY_BYTES, file.stat().st_size, f"Bytes in {file}", "Shorten the reply.")
         reply = read_text(file)
-    turn = _study(arguments).submit(reply, brief=arguments.brief)
+    with _played(arguments) as played:
+        turn = played.submit(reply, brief=arguments.brief)
     if arguments.json:
         _show(turn.model_dump_json(indent=2))
     elif turn.fault:
@@ -359,11 +368,3 @@ def submit(arguments: Namespace) -> int:
     else:
         _show(turn.text)
     return InputError.exit_code if turn.fault else 0 if turn.waits_for == "nothing" else WaitingForAnswers.exit_code
-
-
-def mcp(arguments: Namespace) -> int:
-    # Imported late, since the SDK is slow to load.
-    from vtharness.mcp.server import server_for
-
-    server_for(Path(arguments.folder)).run()
-    return 0

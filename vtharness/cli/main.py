@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vtharness.cli import benchmark, serving, skills
+from vtharness.cli import benchmark, mcp, serving, skills
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.resources import OUT_OF_MEMORY
@@ -161,9 +161,7 @@ def _parser() -> argparse.ArgumentParser:
     submit.add_argument("file", metavar="FILE", help="the reply as JSON, or - for standard input")
     submit.add_argument("--brief", metavar="ID", help="refuse the reply unless the study is still at this brief")
     submit.add_argument("--json", action="store_true")
-    command("mcp", "serve briefs to any agent over MCP, on standard input and output", of_study=False).add_argument(
-        "folder", nargs="?", default=".", metavar="FOLDER", help="a study, or a folder of studies (default: this one)"
-    )
+    mcp.add_arguments(command("mcp", "serve any agent over MCP, on standard input and output", of_study=False))
     serving.add_arguments(command("serve", "review studies in a browser", of_study=False))
     for name in ("serve", "run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
         _add_resources(commands.choices[name])

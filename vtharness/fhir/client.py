@@ -28,6 +28,8 @@ TYPE = re.compile(r"[A-Z][A-Za-z]{1,63}")
 ATTEMPTS, LONGEST_WAIT, REDIRECTS, READS_PER_BATCH = 7, 600, 5, 100
 GONE = (404, 410)
 
+# Some servers answer a repeated search from a cache.
+_ALWAYS = {"Accept-Encoding": "gzip", "Cache-Control": "no-cache"}
 _BACK_OFF = tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 0.5)
 
 
@@ -126,6 +128,10 @@ class Client:
             followed.add(link)
             page = self.get(link, "Bundle")
 
+    def batch(self, reads: Sequence[Resource]) -> list[Resource]:
+        """The reply's entries, in order, each with a status of its own."""
+        return self._bundle("batch", reads, repeatable=True)
+
     def transact(self, entries: Sequence[Resource]) -> list[Resource]:
         """The reply's entries, in order. After an error, some or all of the writes may have been made."""
         replies = self._bundle("transaction", entries, repeatable=False)
@@ -204,7 +210,7 @@ class Client:
                 with_token = False
             bearer = {"Authorization": f"Bearer {self._token}"} if with_token and self._token else {}
             # Not the client's own kind of request, which would carry cookies to the host's other ports.
-            request = httpx2.Request(method, url, content=content, headers={"Accept-Encoding": "gzip", **headers})
+            request = httpx2.Request(method, url, content=content, headers={**_ALWAYS, **headers})
             request.headers.update(bearer)
             reply = self._http.send(request, stream=True)
             if reply.is_success:

@@ -252,6 +252,10 @@ def envelope(form: type[Proposed]) -> Any:
 
 @cache
 def schema(form: type[Proposed]) -> dict[str, Any]:
+    return wire_schema(envelope(form))
+
+
+def wire_schema(reply: type[Contract]) -> dict[str, Any]:
     """Every field is required, and what the APIs cannot enforce is left to validation here."""
 
     def strict(node: dict[str, Any]) -> dict[str, Any]:
@@ -265,7 +269,7 @@ def schema(form: type[Proposed]) -> dict[str, Any]:
             kept |= {"required": list(node["properties"]), "additionalProperties": False}
         return dict(sorted(kept.items()))
 
-    return strict(envelope(form).model_json_schema())
+    return strict(reply.model_json_schema())
 
 
 @cache

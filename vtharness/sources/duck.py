@@ -20,6 +20,7 @@ from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
 from vtharness.sources.duck_tables import Relation, Tables, quoted
 from vtharness.sources.engine import Spelling, Table
+from vtharness.sources.fhir.export import is_fhir
 from vtharness.sources.resolving import Cell, UnreadableCell, learning_styles, resolved
 from vtharness.sources.sqlite import SqliteFile, is_sqlite
 
@@ -57,6 +58,11 @@ class DuckEngine:
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     def _open(self, path: Path) -> Tables:
+        if is_fhir(path):
+            # Imported late, since most sources are not FHIR.
+            from vtharness.sources.fhir.tables import FhirFiles
+
+            return FhirFiles(path, self._db, Path(self._spill.name), self._timeout)
         if path.is_dir():
             return Folder(path, self._db, Path(self._spill.name))
         if is_sqlite(path):
@@ -78,6 +84,9 @@ class DuckEngine:
 
     def whereabouts(self, table: str) -> str:
         return ""
+
+    def notes(self, table: str) -> tuple[str, ...]:
+        return self._tables.notes(table.casefold())
 
     def spelling(self, table: str) -> Spelling | None:
         return None

@@ -33,6 +33,9 @@ class Tables(ABC):
         """Makes readable what the tree reads. Only then are its columns' types final."""
         return
 
+    def notes(self, name: str) -> tuple[str, ...]:
+        return ()
+
     def is_columnar(self) -> bool:
         return True
 

@@ -48,6 +48,9 @@ class Engine(Protocol):
     def whereabouts(self, table: str) -> str:
         """Of a table that the source lacks: where its server has one of that name, in words. Empty if nowhere."""
 
+    def notes(self, table: str) -> tuple[str, ...]:
+        """What was left out or assumed in making the table from the source's files, with counts."""
+
     def spelling(self, table: str) -> Spelling | None:
         """None for files, and if there is no such table."""
 

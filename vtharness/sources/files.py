@@ -37,6 +37,10 @@ def find_tables(folder: Path) -> dict[str, list[list[Path]]]:
     return dict(by_name)
 
 
+def is_table_file(path: Path) -> bool:
+    return bool(_TABLE_FILE.fullmatch(path.name))
+
+
 def fingerprint(paths: list[Path]) -> str:
     states = [path.stat() for path in paths if path.exists()]
     return digest([(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states])

@@ -88,6 +88,9 @@ class PostgresEngine:
     def zoned(self, table: str) -> frozenset[str]:
         return self._catalog.names.of_type(table, "timestamp with time zone")
 
+    def notes(self, table: str) -> tuple[str, ...]:
+        return ()
+
     def whereabouts(self, table: str) -> str:
         return self._catalog.whereabouts(table)
 

@@ -51,6 +51,9 @@ class SparkEngine:
     def zoned(self, table: str) -> frozenset[str]:
         return self._names.of_type(table, "timestamp")
 
+    def notes(self, table: str) -> tuple[str, ...]:
+        return ()
+
     def whereabouts(self, table: str) -> str:
         return ""
 

@@ -49,6 +49,9 @@ class Watched:
     def zoned(self, table: str) -> frozenset[str]:
         return self._engine.zoned(table)
 
+    def notes(self, table: str) -> tuple[str, ...]:
+        return self._engine.notes(table)
+
     def whereabouts(self, table: str) -> str:
         return self._engine.whereabouts(table)
 
@@ -95,6 +98,9 @@ class Recorded:
     def zoned(self, table: str) -> frozenset[str]:
         """It decides only a warning, which no node of the graph rests on."""
         return frozenset()
+
+    def notes(self, table: str) -> tuple[str, ...]:
+        return ()
 
     def whereabouts(self, table: str) -> str:
         return ""

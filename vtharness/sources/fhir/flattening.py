@@ -1,0 +1,79 @@
+"""Turns the staged resources of one type into its plain tables, and counts what it leaves out."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from vtharness.contracts.errors import InputError
+from vtharness.sources.duck_tables import literal, quoted
+from vtharness.sources.fhir.export import Export
+from vtharness.sources.fhir.layout import TABLES
+from vtharness.sources.fhir.shapes import FOREIGN, SHAPES, STATUSES
+from vtharness.sources.fhir.staging import Run, stage
+
+_OF_A_DRUG = (("Patient", "Encounter", "Medication"), ("events", "drugs"))
+# For each type: the types that it refers to, and the scripts that run before its own.
+_STEPS = {
+    "Patient": ((), ()),
+    "Medication": ((), ()),
+    "Encounter": (("Patient",), ()),
+    **dict.fromkeys(("Condition", "Procedure", "Observation"), (("Patient", "Encounter"), ("events",))),
+    **dict.fromkeys(("MedicationRequest", "MedicationAdministration"), _OF_A_DRUG),
+}
+_OTHER_VERSIONS = "SELECT file, id FROM staged WHERE type = 'MedicationOrder' ORDER BY ALL LIMIT 1"
+_NOT_R4 = "is of another FHIR version than R4"
+
+
+class Flattener:
+    def __init__(self, export: Export, run: Run, scratch: Path) -> None:
+        self._export, self._run = export, run
+        self._unread = stage(export, run, scratch)
+        self.types = {name for (name,) in run("SELECT DISTINCT type FROM staged")}
+        self._done: set[str] = set()
+        for file, name in run(_OTHER_VERSIONS):
+            raise InputError(f"The MedicationOrder in {export.files[file].place_of(name)} {_NOT_R4}.")
+        if "Patient" not in self.types:
+            raise InputError(f"{export.path} holds no Patient resource. Export the patients too.")
+        run(_script("macros").template)
+
+    def flatten(self, resource: str) -> None:
+        if resource in self._done:
+            return
+        referred, scripts = _STEPS[resource]
+        for other in referred:
+            self.flatten(other)
+        counting, void = STATUSES.get(resource, ("", ""))
+        parts = {
+            "type": resource,
+            "shape": literal(json.dumps(SHAPES[resource])),
+            "encounter": "context" if resource == "MedicationAdministration" else "encounter",
+            "is_foreign": " OR ".join(f"r.{name} IS NOT NULL" for name in FOREIGN.get(resource, "").split()) or "false",
+            "counting": counting.split(),
+            "void": void.split(),
+            "not_r4": literal(_NOT_R4),
+        }
+        for name in ("versions", *scripts, resource, "tally"):
+            self._run(_script(name).safe_substitute(parts))
+        for file, name, fault in self._run("FROM faults ORDER BY ALL LIMIT 1"):
+            raise InputError(f"The {resource} in {self._export.files[file].place_of(name)} {fault}.")
+        for table, flat in TABLES.items():
+            if flat.resource == resource:
+                cells = ", ".join(f"CAST({quoted(one.name)} AS {one.type}) AS {quoted(one.name)}" for one in flat.columns)
+                self._run(f"CREATE OR REPLACE TABLE {quoted(f'fhir:{table}')} AS SELECT {cells} FROM {table}_rows")
+        self._run("DROP TABLE flat")
+        self._done.add(resource)
+
+    def notes(self, resource: str) -> list[str]:
+        """With those of the types that it refers to, and of the files."""
+        self.flatten(resource)
+        types = [*_STEPS[resource][0], resource]
+        counts = self._run(f"SELECT type, note, n FROM notes WHERE n > 0 AND type IN {types} ORDER BY ALL")
+        # The report hides a small count where it is written as rows.
+        return [*self._unread, *(f"{n:,} row{'s' * (n > 1)} of {name} {note}" for name, note, n in counts)]
+
+
+@cache
+def _script(name: str) -> Template:
+    return Template((files(__package__) / "sql" / f"{name}.sql").read_text(encoding="utf-8"))

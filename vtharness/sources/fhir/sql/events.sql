@@ -1,0 +1,26 @@
+-- What all events share: their patient and encounter, and what is wrong with either.
+CREATE OR REPLACE VIEW events AS
+SELECT file, id, r, bases, patient, born, encounter, admission, encounter_end,
+    CASE WHEN $is_foreign THEN $not_r4 END AS of_version,
+    [
+        CASE WHEN r.$encounter IS NOT NULL AND encounter IS NULL THEN 'whose encounter is not in the source, kept with none' END,
+        CASE WHEN starts_with(r.subject.reference, 'http') AND len(bases) = 0
+            THEN 'whose subject is an absolute URL, taken to be on the exporting server' END
+    ] AS of_links
+FROM resources
+LEFT JOIN patient_keys ON patient_keys.key = key_of(r.subject, 'Patient', r.contained, bases)
+LEFT JOIN encounter_keys ON encounter_keys.key = key_of(r.$encounter, 'Encounter', r.contained, bases);
+
+CREATE OR REPLACE MACRO coded_rows() AS TABLE
+SELECT *, coding.system AS system_uri, coding.code, coalesce(drug_name, coding.display, text) AS name,
+    CASE WHEN coding.code IS NOT NULL THEN system_of(bare(coding.system), '$type' = 'Procedure') END AS system,
+    moment.time, moment.earliest, moment.latest
+FROM (SELECT *, unnest(codings) AS coding FROM query_table('flat') WHERE left_out IS NULL);
+
+CREATE OR REPLACE MACRO of_codes(concept) AS CASE
+    WHEN concept.coding[1].code IS NULL THEN 'with no code, which only a name can find'
+    WHEN NOT list_bool_or(list_transform(concept.coding, lambda one: system_of(bare(one.system), false) <> 'local'))
+        THEN 'with only a local code, which no standard code finds'
+    WHEN '$type' <> 'Observation' AND list_bool_and(
+        list_transform(concept.coding, lambda one: system_of(bare(one.system), false) IN ('SNOMED', 'local')))
+        THEN 'coded only in SNOMED CT, which no ICD code finds, nor a broader SNOMED code' END;

@@ -17,7 +17,7 @@ Columns = Callable[[str], frozenset[str] | None]
 _TYPES = {
     **dict.fromkeys(("value", "upper_limit", "dose", "doses_per_day", "days_supply", "occurrences"), "DOUBLE"),
     **dict.fromkeys(("birth_year", "birth_month", "birth_day"), "INT"),
-    "birth_date": "DATE",
+    **dict.fromkeys(("birth_date", "earliest", "latest"), "DATE"),
 }
 _IDS = ("encounter", "source_row", "concept", "ancestor", "descendant", "source", "target", *get_args(IdCell))
 _NUMBER = r"(-?[0-9]*\.?[0-9]+)\s*$"

@@ -13,6 +13,10 @@ from vtharness.contracts.grounding import Selector
 
 _ENTRY = [field for group in SHAPES["vocabulary"] for field in group]
 _SPELLED = {
+    "earliest": (
+        "CASE WHEN earliest = latest THEN 'day' WHEN earliest < latest THEN 'span' END",
+        ["earliest", "latest"],
+    ),
     "dose": ("CASE WHEN dose IS NOT NULL THEN dose_unit END", ["dose", "dose_unit"]),
     "doses_per_day": ("CASE WHEN doses_per_day > 0 THEN 'stated' END", ["doses_per_day"]),
     "end": ("""CASE WHEN "end" < time THEN 'reversed' WHEN "end" IS NOT NULL THEN 'stated' END""", ["time", "end"]),
@@ -121,3 +125,11 @@ def compile_mapped(mapping: Binding, targets: Sequence[str]) -> exp.Select:
 
 def compile_any_row(ancestry: Binding) -> exp.Select:
     return compile_binding(ancestry, ["ancestor"]).limit(1)
+
+
+def compile_any_cell(table: str, name: str, value: str) -> exp.Select:
+    """A row if any cell of that column holds the value."""
+    cells = compile_binding(
+        Binding(kind="ancestry", table=table, fields={"ancestor": name, "descendant": name}), ["ancestor"]
+    )
+    return over(cells, "e", "ancestor").where(one_of(column("ancestor", "e"), [value]), copy=False).limit(1)

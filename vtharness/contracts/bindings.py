@@ -34,7 +34,7 @@ Kind = Literal[
     "ancestry",
     "mapping",
 ]
-Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent", "spot_checks"]
+Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "often_absent", "spot_checks", "systems_vary"]
 
 # A field that no skill writes: the preparation steps that changed the row.
 PREPARED = "prepared"
@@ -43,7 +43,7 @@ EVENT_FIELDS = (
     *("patient", "time", "end", "encounter", "system", "code", "source_code", "name"),
     *("value", "comparator", "result", "unit", "upper_limit", "source_row"),
     *QUALIFYING,
-    *(*get_args(IdCell), "days_supply", "occurrences", "assumed_end"),
+    *(*get_args(IdCell), "days_supply", "occurrences", "assumed_end", "earliest", "latest"),
 )
 # For each kind: the fields that a binding must have, and those that it may have.
 SHAPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {

@@ -154,6 +154,9 @@ class Grounding(Contract):
     filled: dict[str, tuple[str, ...]] = Field(
         default={}, exclude_if=is_unsaid, description="By binding that generated covariates read: its filled fields"
     )
+    source_notes: tuple[str, ...] = Field(
+        default=(), exclude_if=is_unsaid, description="What was left out or assumed in making the tables that are read"
+    )
 
     def of(self, concept: Concept) -> GroundedConcept | None:
         return next((grounded for grounded in self.concepts if grounded.concept == concept), None)

@@ -66,10 +66,11 @@ class Library:
 
 def load_library(packs: Sequence[str]) -> Library:
     """`clinical` loads first. A later skill replaces an earlier one of the same name."""
-    names = [BASE_PACK, *(pack for pack in dict.fromkeys(packs) if pack != BASE_PACK)]
+    read = cache(_read_pack)
+    names = list(dict.fromkeys([BASE_PACK, *(one for pack in packs for one in (*_bases(read(pack)), pack))]))
     skills: dict[str, Skill] = {}
     learned = []
-    for skill in (skill for pack in names for skill in _read_pack(pack)):
+    for skill in (skill for pack in names for skill in read(pack)):
         if skill.metadata.kind == LEARNED:
             learned.append(skill)
         else:
@@ -86,6 +87,14 @@ def skills_by_pack(packs: Sequence[str]) -> dict[str, list[Skill]]:
     library = load_library(packs)
     loaded = {skill.hash for skill in (*library.skills, *library.learned)}
     return {pack: [skill for skill in _read_pack(pack) if skill.hash in loaded] for pack in packs}
+
+
+def _bases(skills: Sequence[Skill]) -> list[str]:
+    """The shipped packs that these skills extend, and those that they extend in turn."""
+    named = list(dict.fromkeys(skill.metadata.extends for skill in skills if skill.metadata.extends))
+    if unknown := [pack for pack in named if pack not in shipped_packs()]:
+        raise InputError(f'A skill extends "{unknown[0]}", which is no shipped pack.')
+    return [one for pack in named for one in (*_bases(_read_pack(pack)), pack)]
 
 
 def merged(sections: Sequence[Section], model: type[F]) -> F:
@@ -120,12 +129,21 @@ def shipped_packs() -> Mapping[str, Path]:
     return {folder.name: folder for folder in sorted(root.iterdir()) if any(folder.glob("*/SKILL.md"))}
 
 
-def recognise(has_column: Callable[[str, str], bool], otherwise: str | None = None) -> str:
-    """The one shipped pack that describes a source."""
-    fitting = []
-    for pack in shipped_packs().keys() - {BASE_PACK}:
-        if any(has_column(*mark.rsplit(".", 1)) for mark in _marks(pack)):
-            fitting.append(pack)
+def recognise(
+    has_column: Callable[[str, str], bool],
+    otherwise: str | None = None,
+    has_value: Callable[[str, str, str], bool] = lambda *_: False,
+) -> str:
+    """The one shipped pack that describes a source. A pack is preferred to one that it extends."""
+
+    def is_met(mark: str) -> bool:
+        place, _, value = mark.partition(" = ")
+        table, column = place.rsplit(".", 1)
+        return has_column(table, column) and (not value or has_value(table, column, value))
+
+    fitting = [pack for pack in shipped_packs().keys() - {BASE_PACK} if any(map(is_met, _marks(pack)))]
+    if len(fitting) > 1:
+        fitting = list(set(fitting) - {base for pack in fitting for base in _bases(_read_pack(pack))})
     if len(fitting) == 1:
         return fitting[0]
     if fitting:

@@ -40,6 +40,7 @@ class Metadata(Contract):
     model_config = ConfigDict(extra="ignore")
 
     requires: str = ""
+    extends: str = ""
     kind: str = "procedure"
     patient: str = ""
     dictionaries: str = ""

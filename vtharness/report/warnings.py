@@ -34,6 +34,7 @@ def warnings(contracts: Contracts, results: Results) -> list[str]:
                 f"{plan.id}: {counted(notes.date_only, 'patient')} with a date-only event on the day of time "
                 "zero, which may fall on either side of it."
             )
+    found += [f"In the source: {note}." for note in contracts.grounding.source_notes]
     found += _of_empty_arms(results)
     absent: dict[tuple[str, int], list[str]] = {}
     for plan in plans:

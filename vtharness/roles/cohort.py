@@ -9,6 +9,7 @@ from vtharness.contracts.protocol import Arm, AtEvent, Design, FirstUse
 from vtharness.contracts.time import Window
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
+from vtharness.roles.mixed import PARTIAL_DATES, why_dates_matter
 from vtharness.roles.supplies import Supplier
 
 _DROP_PERIOD = "drop the period"
@@ -30,6 +31,8 @@ def choose_traits(subject: Subject, grounding: Grounding) -> dict[str, str]:
     for topic, offered in options.items():
         if topic == CLOCK:
             chosen[topic] = subject.choose(topic, _HOURS + " Use them, or reword the protocol in days.", (WITH_TIMES,))
+        elif topic == PARTIAL_DATES:
+            chosen[topic] = subject.choose(topic, why_dates_matter(grounding), list(dict.fromkeys(offered)))
         elif len(set(offered)) > 1:
             why = f'This site has more than one "{topic}", and they can give different cohorts.'
             chosen[topic] = subject.choose(topic, why, list(dict.fromkeys(offered)))

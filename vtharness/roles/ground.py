@@ -33,7 +33,7 @@ from vtharness.contracts.rules import (
 from vtharness.contracts.time import Bound, Duration, Stay, Window
 from vtharness.knowledge.terminology import Terminology, has_words, is_same_name
 from vtharness.reasoners.builtin.grounding import is_defined
-from vtharness.roles import concept_sets, filled, measuring
+from vtharness.roles import concept_sets, filled, measuring, mixed
 from vtharness.roles.binder import Binder
 from vtharness.roles.clocks import mixed_clocks
 from vtharness.roles.loop import Loop, Subject
@@ -101,6 +101,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     if histories and any("coded_at_discharge" in binding.caveats for binding in binder.bindings.values()):
         events += events_of(Stay(relation="also"))
         binder.bind("encounter")
+    binder.bindings |= mixed.with_systems_found(binder.bindings, kinds, engine, loop.memo)
     bindings = _with_twins(binder.bindings) if timed else dict(binder.bindings)
     searches: dict[Concept, list[Search]] = {}
     notes: dict[Concept, tuple[str, ...]] = {}
@@ -126,6 +127,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     bindings = refined(bindings, [one for found in searches.values() for one in found], binder.facts, engine.columns)
     bindings = through_steps(bindings, used, loop.library.steps, engine.columns)
     surveyor = Surveyor(engine, bindings, loop.memo)
+    imprecise = mixed.split_by_precision(bindings, searches, whole, surveyor)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     for concept, found in searches.items():
         elsewhere = concept_sets.kinds_elsewhere(concept, [surveys[one] for one in found])
@@ -146,7 +148,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         is_lost = not any(one.matched for one in read.values()) and (
             concept in treatments or any(one.exact for one in read)
         )
-        remarks += _of_names_unmet(read)
+        remarks += _of_names_unmet(read) + imprecise.get(concept, ())
         if concept.domain != "drug" and is_defined(concept, terminology):
             read, lacking = _where_it_is(read)
             remarks += lacking
@@ -186,6 +188,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         labels=qualifiers.labels(),
         ingredients=qualifiers.ingredients(),
         filled=filled.filled(bindings, whole, engine.columns),
+        source_notes=mixed.source_notes([bindings[name] for name in sorted(used)], engine, loop.memo),
     )
     return Grounded(grounding, inputs, binder.subjects)
 

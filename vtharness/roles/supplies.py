@@ -51,7 +51,9 @@ class Supplier:
 
         def settled(events: Events) -> Events:
             drugs = [concept for concept in events.concepts if concept.domain == "drug"]
-            offered = [(self._binding(one).records, one.missing) for drug in drugs for one in self._candidates(drug)]
+            candidates = [one for drug in drugs for one in self._candidates(drug)]
+            candidates = [one for one in candidates if not self._is_excused(one)] or candidates
+            offered = [(self._binding(one).records, one.missing) for one in candidates]
             kinds = list(dict.fromkeys(records[0] for records, _ in offered))
             if events.ongoing and not events.era and not events.records:
                 each = [events.model_copy(update={"records": (kind,)}) for kind in kinds]
@@ -204,6 +206,8 @@ class Supplier:
         # A score of organs has one question for all that it lacks.
         is_graded = concept in find([one for one in find(part, Score) if one.organs], Concept)
         for absent in filter(self._is_excused, () if is_graded else self._candidates(concept)):
+            if concept.domain == "drug" and not set(records) & set(self._binding(absent).records):
+                continue
             why = f"The source lacks {absent.missing}, so what is recorded only there will be missed."
             subject.ask(f"absent {absent.binding}", why, (_WITHOUT,), _WITHOUT)
         is_scored = concept in find(find(part, Score), Concept)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vtharness.catalog.boundary import Boundary
+from vtharness.compiler.surveys import compile_any_cell
 from vtharness.contracts.base import digest
 from vtharness.contracts.progress import Notice
 from vtharness.contracts.questions import AnswerFile
@@ -109,7 +110,9 @@ def open_site(access: Access, source: str, named: Sequence[str], needs_pack: boo
     with closing(access.connect(source)) as engine:
         chosen = tuple(named) or (
             packs.recognise(
-                lambda table, column: column in (engine.columns(table) or ()), None if needs_pack else packs.BASE_PACK
+                lambda table, column: column in (engine.columns(table) or ()),
+                None if needs_pack else packs.BASE_PACK,
+                lambda *mark: bool(engine.query(compile_any_cell(*mark)).num_rows),
             ),
         )
         yield Site(engine, chosen, packs.load_library(chosen))

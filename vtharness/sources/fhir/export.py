@@ -72,7 +72,7 @@ class Export:
 
 
 def is_fhir(path: Path) -> bool:
-    """Beside CSV or Parquet tables, a stray JSON file does not make a folder an export, but NDJSON of resources does."""
+    """Beside CSV or Parquet tables, only NDJSON of resources makes a folder an export."""
     paths = _paths(path)
     if not any(is_table_file(one) for one in paths):
         return (path / UNFINISHED_PULL).exists() or any(_JSON_NAME.search(one.name) or _sniff(one) for one in paths)

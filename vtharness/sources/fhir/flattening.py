@@ -13,14 +13,19 @@ from vtharness.sources.fhir.layout import TABLES
 from vtharness.sources.fhir.shapes import FOREIGN, SHAPES, STATUSES
 from vtharness.sources.fhir.staging import Run, stage
 
-_OF_A_DRUG = (("Patient", "Encounter", "Medication"), ("events", "drugs"))
-# For each type: the types that it refers to, and the scripts that run before its own.
-_STEPS = {
-    "Patient": ((), ()),
-    "Medication": ((), ()),
-    "Encounter": (("Patient",), ()),
-    **dict.fromkeys(("Condition", "Procedure", "Observation"), (("Patient", "Encounter"), ("events",))),
-    **dict.fromkeys(("MedicationRequest", "MedicationAdministration"), _OF_A_DRUG),
+# For each type: the types that it refers to, and its scripts.
+_STEPS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "Patient": ((), ("Patient",)),
+    "Medication": ((), ("Medication",)),
+    "Encounter": (("Patient",), ("Encounter",)),
+    **{
+        name: (("Patient", "Encounter"), ("events", name, "codings"))
+        for name in ("Condition", "Procedure", "Observation")
+    },
+    **{
+        name: (("Patient", "Encounter", "Medication"), ("events", "drugs", name, "codings"))
+        for name in ("MedicationRequest", "MedicationAdministration")
+    },
 }
 _OTHER_VERSIONS = "SELECT file, id FROM staged WHERE type = 'MedicationOrder' ORDER BY ALL LIMIT 1"
 _NOT_R4 = "is of another FHIR version than R4"
@@ -45,8 +50,10 @@ class Flattener:
         for other in referred:
             self.flatten(other)
         counting, void = STATUSES.get(resource, ("", ""))
+        tables = {name: flat for name, flat in TABLES.items() if flat.resource == resource}
         parts = {
             "type": resource,
+            "table": next(iter(tables)),
             "shape": literal(json.dumps(SHAPES[resource])),
             "encounter": "context" if resource == "MedicationAdministration" else "encounter",
             "is_foreign": " OR ".join(f"r.{name} IS NOT NULL" for name in FOREIGN.get(resource, "").split()) or "false",
@@ -54,14 +61,13 @@ class Flattener:
             "void": void.split(),
             "not_r4": literal(_NOT_R4),
         }
-        for name in ("versions", *scripts, resource, "tally"):
+        for name in ("versions", *scripts, "tally"):
             self._run(_script(name).safe_substitute(parts))
         for file, name, fault in self._run("FROM faults ORDER BY ALL LIMIT 1"):
             raise InputError(f"The {resource} in {self._export.files[file].place_of(name)} {fault}.")
-        for table, flat in TABLES.items():
-            if flat.resource == resource:
-                cells = ", ".join(f"CAST({quoted(one.name)} AS {one.type}) AS {quoted(one.name)}" for one in flat.columns)
-                self._run(f"CREATE OR REPLACE TABLE {quoted(f'fhir:{table}')} AS SELECT {cells} FROM {table}_rows")
+        for table, flat in tables.items():
+            cells = ", ".join(f"CAST({quoted(one.name)} AS {one.type}) AS {quoted(one.name)}" for one in flat.columns)
+            self._run(f"CREATE OR REPLACE TABLE {quoted(f'fhir:{table}')} AS SELECT {cells} FROM {table}_rows")
         self._run("DROP TABLE flat")
         self._done.add(resource)
 

@@ -30,10 +30,11 @@ _STAGE = f"""COPY (
 _ENTRIES = """
     SELECT file, entry.fullUrl AS full_url, entry.resource AS json,
         CASE WHEN upper(entry.request.method) = 'DELETE' THEN coalesce(entry.request.url, entry.fullUrl) END AS deleted,
-        coalesce(try_cast(entry.response.lastModified AS TIMESTAMPTZ), CASE WHEN deleted IS NOT NULL THEN updated END) AS sent
+        coalesce(try_cast(entry.response.lastModified AS TIMESTAMPTZ), if(deleted IS NULL, NULL, updated)) AS sent
     FROM (
         SELECT file, updated, unnest(from_json(json, '{{"entry": [{{"fullUrl": "TEXT", "resource": "JSON",
-            "request": {{"method": "TEXT", "url": "TEXT"}}, "response": {{"lastModified": "TEXT"}}}}]}}').entry) AS entry
+            "request": {{"method": "TEXT", "url": "TEXT"}}, "response": {{"lastModified": "TEXT"}}}}]}}').entry
+        ) AS entry
         FROM read_parquet({staged}) WHERE type = 'Bundle')
     WHERE entry.resource IS NOT NULL OR upper(entry.request.method) = 'DELETE'"""
 

@@ -22,5 +22,3 @@ FROM (
         -- Beside FHIR's own code there may be SNOMED's.
         coalesce(list_filter(said, lambda one: list_contains($counting || $void, one))[1], said[1], lower(r.verificationStatus ->> 'text')) AS status
     FROM events);
-
-CREATE OR REPLACE VIEW condition_rows AS FROM coded_rows();

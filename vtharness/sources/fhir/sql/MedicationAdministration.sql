@@ -15,5 +15,3 @@ FROM (
     FROM drugs
 ) AS drugs LEFT JOIN urns ON urns.type = 'MedicationRequest' AND urns.key = request_key;
 DROP TABLE parsed;
-
-CREATE OR REPLACE VIEW medication_administration_rows AS FROM coded_rows();

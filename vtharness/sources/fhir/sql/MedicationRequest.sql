@@ -20,8 +20,6 @@ FROM (
     SELECT *, r.dispenseRequest.validityPeriod AS validity,
         list_max(list_transform(r.dosageInstruction, lambda one: one.timing.repeat.boundsPeriod.end)) AS stopped,
         -- A taper has no one dose.
-        CASE WHEN len(r.dosageInstruction) = 1 THEN r.dosageInstruction[1] END AS single, single.timing.repeat AS every
+        CASE WHEN len(r.dosageInstruction) = 1 THEN r.dosageInstruction[1] END AS single, (single).timing.repeat AS every
     FROM drugs);
 DROP TABLE parsed;
-
-CREATE OR REPLACE VIEW medication_request_rows AS FROM coded_rows();

@@ -8,7 +8,8 @@ SELECT file, id, patient, encounter, admission, lower(r.status) AS status, r.iss
     codings(part.code) AS codings, part.code.text, NULL AS drug_name, first_code(r.category[1]) AS category,
     nullif(place - 1, 0) AS component,
     coalesce(number_of(part.valueQuantity), try_cast(part.valueInteger AS DOUBLE)) AS value,
-    part.valueQuantity.comparator, unit_of(part.valueQuantity) AS unit,
+    coalesce(part.valueQuantity.comparator, nullif(regexp_extract(part.valueString, '^[<>]=?'), '')) AS comparator,
+    unit_of(part.valueQuantity) AS unit,
     coalesce(
         part.valueString, words_of(part.valueCodeableConcept),
         CASE part.valueBoolean WHEN 'true' THEN 'present' WHEN 'false' THEN 'absent' END) AS result,
@@ -30,5 +31,3 @@ FROM (
                 valueString: r.valueString, valueInteger: r.valueInteger, valueBoolean: r.valueBoolean, code: r.code,
                 valueQuantity: r.valueQuantity, valueCodeableConcept: r.valueCodeableConcept, referenceRange: r.referenceRange
             }, r.component) AS parts FROM events)));
-
-CREATE OR REPLACE VIEW observation_rows AS FROM coded_rows();

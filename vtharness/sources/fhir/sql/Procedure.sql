@@ -9,5 +9,3 @@ SELECT file, id, patient, encounter, admission, lower(r.status) AS status,
     why_left_out(status, $void, r.modifierExtension, patient) AS left_out,
     of_links || [of_codes(r.code)] AS remarks
 FROM (SELECT *, coalesce(r.performedDateTime, r.performedPeriod.start) AS began FROM events);
-
-CREATE OR REPLACE VIEW procedure_rows AS FROM coded_rows();

@@ -11,12 +11,6 @@ FROM resources
 LEFT JOIN patient_keys ON patient_keys.key = key_of(r.subject, 'Patient', r.contained, bases)
 LEFT JOIN encounter_keys ON encounter_keys.key = key_of(r.$encounter, 'Encounter', r.contained, bases);
 
-CREATE OR REPLACE MACRO coded_rows() AS TABLE
-SELECT *, coding.system AS system_uri, coding.code, coalesce(drug_name, coding.display, text) AS name,
-    CASE WHEN coding.code IS NOT NULL THEN system_of(bare(coding.system), '$type' = 'Procedure') END AS system,
-    moment.time, moment.earliest, moment.latest
-FROM (SELECT *, unnest(codings) AS coding FROM query_table('flat') WHERE left_out IS NULL);
-
 CREATE OR REPLACE MACRO of_codes(concept) AS CASE
     WHEN concept.coding[1].code IS NULL THEN 'with no code, which only a name can find'
     WHEN NOT list_bool_or(list_transform(concept.coding, lambda one: system_of(bare(one.system), false) <> 'local'))

@@ -1,0 +1,109 @@
+"""For sources such as FHIR, where each row has its own code system and its own precision of time."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from vtharness.contracts.base import digest
+from vtharness.contracts.bindings import Binding, Filter, Kind
+from vtharness.contracts.concepts import Concept
+from vtharness.contracts.grounding import Grounding, Search, Selector
+from vtharness.contracts.memo import Memo
+from vtharness.roles.survey import Survey, Surveyor
+from vtharness.sources.engine import Engine
+
+PARTIAL_DATES = "partial dates"
+
+_EVERY_ROW = Survey(selector=Selector(everything=True))
+_REMARKS = {
+    "day": "with a date but no time of day, compared as dates; a time zero set by it is a date for every patient",
+    "span": "dated only by a month, a year or an age",
+}
+
+
+def with_systems_found(
+    bindings: Mapping[str, Binding], kinds: Sequence[Kind], engine: Engine, memo: Memo
+) -> dict[str, Binding]:
+    """So that a list in a system which the source does not use is a question, and not a criterion that nobody meets."""
+    surveyor, narrowed = Surveyor(engine, bindings, memo), {}
+    for name, binding in bindings.items():
+        if binding.kind in kinds and "systems_vary" in binding.caveats and all(map(engine.columns, binding.tables)):
+            found = surveyor.spellings(name, _EVERY_ROW, "system")
+            systems = tuple(one for one in binding.systems if one in found or one == "local")
+            narrowed[name] = binding.model_copy(update={"systems": systems}) if found else binding
+    return narrowed
+
+
+def split_by_precision(
+    bindings: dict[str, Binding], searches: dict[Concept, list[Search]], whole: Sequence[Kind], surveyor: Surveyor
+) -> dict[Concept, tuple[str, ...]]:
+    """Gives the rows that have no time of day bindings of their own, where the study reads any. Changes both."""
+    mixed = {name: one for name, one in bindings.items() if {"earliest", "latest"} <= one.fields.keys()}
+    surveys = surveyor.survey([one for found in searches.values() for one in found if one.binding in mixed])
+    counts = {
+        one: surveyor.spellings(one.binding, seen, "earliest") for one, seen in surveys.items() if not seen.missing
+    }
+    for name in (name for name, one in mixed.items() if one.kind in whole):
+        if not surveyor.survey([every := Search(binding=name)])[every].missing:
+            counts[every] = surveyor.spellings(name, _EVERY_ROW, "earliest")
+    parts = {
+        one: {name: part for kind in found for name, part in _parts(one.binding, mixed[one.binding], kind).items()}
+        for one, found in counts.items()
+        if found.keys() & _REMARKS.keys()
+    }
+    for one, own in parts.items():
+        bindings |= _parts(one.binding, mixed[one.binding], "") | own
+    remarks = {}
+    for concept, found in searches.items():
+        rows = {kind: sum(counts.get(one, {}).get(kind, 0) for one in found) for kind in _REMARKS}
+        remarks[concept] = tuple(f"{n:,} row{'s' * (n > 1)} {_REMARKS[kind]}" for kind, n in rows.items() if n)
+        found[:] = [one.model_copy(update={"binding": name}) for one in found for name in parts.get(one, [one.binding])]
+    return remarks
+
+
+def _parts(name: str, binding: Binding, precision: str) -> dict[str, Binding]:
+    first, last = binding.fields["earliest"], binding.fields["latest"]
+
+    def part(where: str, day: str | None = None, option: str | None = None) -> Binding:
+        changes = {
+            "steps": (*binding.steps, Filter(where=where)),
+            "fields": binding.fields | ({"time": day} if day else {}),
+            "clock": "date" if day else binding.clock,
+            "traits": binding.traits | ({PARTIAL_DATES: option} if option else {}),
+        }
+        return binding.model_copy(update=changes)
+
+    if precision == "day":
+        return {f"{name}_by_day": part(f"({first}) = ({last})", first)}
+    if precision == "span":
+        is_span = f"({first}) < ({last})"
+        return {
+            f"{name}_at_first_day": part(is_span, first, "the first day"),
+            f"{name}_at_last_day": part(is_span, last, "the last day"),
+            f"{name}_undated": part(is_span, None, "no time"),
+        }
+    return {name: part(f"({first}) IS NULL")}
+
+
+def why_dates_matter(grounding: Grounding) -> str:
+    names = dict.fromkeys(
+        one.concept.name
+        for one in grounding.concepts
+        if any(PARTIAL_DATES in grounding.bindings[each.binding].traits for each in one.candidates)
+    )
+    return (
+        f"Some rows of {' and '.join(names) or 'the covariates'} are dated only by a month, a year or an age, so "
+        "they may fall on either side of a window's edge. Take each at the first day that it can be, at the last, or "
+        "as having no time, which is in no window."
+    )
+
+
+def source_notes(bindings: Sequence[Binding], engine: Engine, memo: Memo) -> tuple[str, ...]:
+    """They are remembered, since making them takes reading every file."""
+    notes: list[str] = []
+    for table in dict.fromkeys(one.table.casefold() for one in bindings if memo.may_read_source):
+        key = digest("notes", table, engine.fingerprint(table), memo.generation)
+        text = memo.recall(key)
+        if not text and (found := engine.notes(table)):
+            memo.remember(key, text := json.dumps(found))
+        notes += json.loads(text or "[]")
+    return tuple(dict.fromkeys(notes))

@@ -39,6 +39,21 @@ def columns_in(binding: Binding, field: str) -> list[Pointer]:
     return [one for node in found if (one := _column(binding, node))]
 
 
+def testing(bindings: Mapping[str, Binding], place: Pointer) -> list[str]:
+    """The bindings that compare the column or compute with it, and do not only hand it on."""
+
+    def tests(binding: Binding, fragment: str) -> bool:
+        tree = _parsed(fragment)
+        read = (node for node in tree.find_all(exp.Column) if _column(binding, node) == place)
+        return any(node.find_ancestor(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike, exp.RegexpLike, exp.Case) for node in read)
+
+    def fragments(binding: Binding) -> list[str]:
+        of_steps = (getattr(step, key, "") for step in binding.steps for key in ("match", "where"))
+        return [*binding.fields.values(), *filter(None, of_steps)]
+
+    return [name for name, one in bindings.items() if any(tests(one, text) for text in fragments(one))]
+
+
 def _pointing_to(key: Pointer, bindings: Mapping[str, Binding]) -> Iterator[Pointer]:
     is_admission = any(one.kind == "encounter" and column_of(one, "encounter") == key for one in bindings.values())
     for binding in bindings.values():

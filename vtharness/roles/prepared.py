@@ -65,9 +65,10 @@ def _widened(search: Search, field: str, step: MapNames, own: set[str]) -> Searc
     joined = {local for local, term in step.names.items() if term in wanted} - held
     # "UCREA" was no match for "creatinine", and must not become one as "urine creatinine".
     others = {term for term in step.names.values() if own and term not in wanted and group_of(term, search)}
+    unmatched = [term for term in wanted if field == "code" or group_of(term, search) != "matched"]
     return search.model_copy(
         update={
-            "codes": tuple(dict.fromkeys((*search.codes, *_spelled(field, wanted)))),
+            "codes": tuple(dict.fromkeys((*search.codes, *_spelled(field, unmatched)))),
             "not_words": (*search.not_words, *sorted(others)),
             # The unit that was assumed for some names says nothing of those that join them.
             "unit": None if joined else search.unit,

@@ -1,0 +1,212 @@
+"""Which table holds what, and which column plays which part: by the bindings, then the profile, then plain names."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from vtharness.catalog.links import looks_like_id
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.preparation import Pointer
+from vtharness.contracts.preparing import Unclear
+from vtharness.contracts.profile import ColumnProfile, Profile, TableProfile
+from vtharness.knowledge.facts import Holding
+from vtharness.knowledge.preparing import column_of, columns_in
+
+# For each everyday word: the kind of record, and how its tables tend to be called.
+SUBJECTS = {
+    "labs": ("measurement", r"(?<![a-z])lab(?!el)|result|patholog"),
+    "vitals": ("measurement", r"vital|flowsheet|chart"),
+    "measurements": ("measurement", r"measure|observ"),
+    "encounters": ("encounter", r"encounter|visit|admission|^enc\b|^adm\b|episode|spell"),
+    "drugs": ("drug", r"drug|medic|^meds?\b|prescri|dose|pharma"),
+    "diagnoses": ("diagnosis", r"diagnos|condition|^dx\b"),
+    "procedures": ("procedure", r"procedure"),
+}
+_ENCOUNTER = r"(enc(ounter)?|visit(_occurrence)?|h?adm(ission)?|stay|episode|spell)(_?(id|no|nbr|num(ber)?|key|ref))?|csn"
+_WHEN = r"(_?(date_?time|timestamp|time|date|dttm|dtm|dt|ts|at|on))?"
+# For each part: the fields of a binding that play it, and then the names of such columns, the surest first.
+_PARTS = {
+    "patient": (["patient"], [r"(pat(ient)?|pt|person|subject|member)(_?(id|no|nbr|num(ber)?|key|ref))?|mrn|pid"]),
+    "encounter": (["encounter"], [_ENCOUNTER]),
+    "time": (
+        ["time"],
+        [
+            rf"(\w+_)?(start(ed)?|beg[ai]n|admit(ted)?|admission|adm|arriv(al|ed)|in){_WHEN}",
+            rf"(\w+_)?(chart(ed)?|collect(ed|ion)|taken|drawn|measured|observed|performed|effective){_WHEN}",
+            r"\w*(time|date|dttm|_dt|_ts|_at)|day",
+        ],
+    ),
+    "end": (["end"], [rf"(\w+_)?(end(ed)?|stop(ped)?|disch(arged?)?|dc|depart(ure|ed)?|out|left){_WHEN}"]),
+    "label": (
+        ["name", "code"],
+        [
+            r"((test|lab|item|component|analyte|assay|measure(ment)?|obs(ervation)?|vital|drug|med(ication)?)_?)?"
+            r"(name|label|desc(ription)?)|test|component|analyte|assay|item|measure(ment)?|drug|medication",
+            r"(test|lab|item|component)_?(code|cd|id)|code",
+        ],
+    ),
+    "value": (
+        ["value", "result"],
+        [r"value_?(num\w*|as_number)|(num\w*|result|lab|test|obs)_val(ue)?|result_num\w*", r"val(ue)?|result|reading"],
+    ),
+    "unit": (["unit"], [r"((value|result|lab|test|obs)_?)?(units?|uom)(_(name|text|source_value|of_measure))?"]),
+    "class": (
+        ["admission_type"],
+        [r"\w*class", r"((enc(ounter)?|visit|adm(ission|it)?|patient|pat|stay)_?)?(type|kind|category)|setting"],
+    ),
+    "specimen": ([], [r"(specimen|sample)(_?(type|source))?|fluid"]),
+    "loinc": ([], [r"loinc(_?(code|num))?"]),
+}
+PARTS = tuple(_PARTS)
+_IN_THE_SAME_UNIT = (
+    r"(ref(erence)?|range|normal|norm)_?\w*(low(er)?|high|upper|lo|hi|min|max)|(upper|lower)_limit|[ul]ln"
+    r"|value(_?(text|num\w*|as_number))?|result(_(text|num\w*|value))?"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Mapping[str, tuple[str, ...]]
+    bindings: Mapping[str, Binding]
+    holds: Mapping[str, Mapping[str, Holding]]
+    profile: Callable[[], Profile | None]
+
+    def profiled(self, table: str) -> TableProfile | None:
+        return found.table(table) if (found := self.profile()) else None
+
+    def described(self, table: str) -> tuple[ColumnProfile, ...]:
+        return found.columns if (found := self.profiled(table)) else ()
+
+    def bound(self, table: str) -> dict[str, Binding]:
+        return {name: one for name, one in self.bindings.items() if one.table.casefold() == table}
+
+    def table(self, name: str) -> str:
+        if name.casefold() in self.columns:
+            return name.casefold()
+        raise Unclear(f"The source has no table {name}.{perhaps(name, self.columns)}")
+
+    def column(self, table: str, name: str) -> str:
+        if name.casefold() in self.columns[table]:
+            return name.casefold()
+        raise Unclear(f"The table {table} has no column {name}.{perhaps(name, self.columns[table])}")
+
+    def kind(self, table: str) -> str | None:
+        kinds = [one.kind for one in self.bound(table).values()]
+        if kinds:
+            return "encounter" if "encounter" in kinds else kinds[0]
+        if not self.candidates(table, "patient"):
+            return None
+        named = [kind for kind, pattern in SUBJECTS.values() if re.search(pattern, table.replace("_", " "))]
+        if self.candidates(table, "value") and self.candidates(table, "label") and "drug" not in named:
+            return "measurement"
+        has_span = self.candidates(table, "time") and self.candidates(table, "end")
+        return next(iter(named), "encounter" if has_span and not self.candidates(table, "label") else None)
+
+    def tables_of(self, subject: str) -> list[str]:
+        kind, pattern = SUBJECTS[subject]
+        bound = [table for table in self.columns if any(one.kind == kind for one in self.bound(table).values())]
+        alike = bound or [table for table in self.columns if self.kind(table) == kind]
+
+        def is_called(table: str, by: str) -> bool:
+            return any(re.search(by, name.replace("_", " ")) for name in (table, *self.bound(table)))
+
+        unbound = [table for table in self.columns if is_called(table, pattern) and self.kind(table) == kind]
+        named = [table for table in alike if is_called(table, pattern)] or unbound
+        # The only table of measurements is still not the labs if it is called the vitals.
+        other = {"labs": "vitals", "vitals": "labs"}.get(subject)
+        return named or [table for table in alike if not (other and is_called(table, SUBJECTS[other][1]))]
+
+    def candidates(self, table: str, part: str) -> list[str]:
+        fields, patterns = _PARTS[part]
+        for field in fields:
+            if found := self._in_field(table, field):
+                return found
+        names = self.columns[table]
+        found = next(filter(None, ([one for one in names if re.fullmatch(by, one)] for by in patterns)), [])
+        return found if len(found) == 1 else self._measured(table, part) or found
+
+    def _in_field(self, table: str, field: str) -> list[str]:
+        read = (columns_in(one, field) for one in self.bound(table).values() if one.kind != "death")
+        return list(dict.fromkeys(one[0].column for one in read if len(set(one)) == 1 and self._is_in(table, one[0])))
+
+    def _is_in(self, table: str, place: Pointer) -> bool:
+        return place.table == table and place.column in self.columns[table]
+
+    def _measured(self, table: str, part: str) -> list[str]:
+        described, profile = self.described(table), self.profile()
+        match part:
+            case "patient" if profile and profile.patient and (own := self.profiled(table)):
+                is_own = profile.patient.table == table
+                return [profile.patient.column] if is_own else [one.column for one in own.path or () if own.path == (one,)]
+            case "unit":
+                return [one.name for one in described if one.is_unit]
+            case "value":
+                return [one.name for one in described if one.unit_column]
+            case "time":
+                return [one.name for one in described if one.kind == "time"]
+        return []
+
+    def part(self, table: str, part: str) -> str | None:
+        """None unless exactly one column plays it."""
+        return found[0] if len(found := self.candidates(table, part)) == 1 else None
+
+    def needed(self, table: str, part: str) -> str:
+        if len(found := self.candidates(table, part)) == 1:
+            return found[0]
+        options = ", ".join(found or self.columns[table])
+        raise Unclear(f'Which column of {table} is the {part}: {options}? Add "using COLUMN as the {part}".')
+
+    def in_the_same_unit(self, table: str) -> list[str]:
+        """The value, the value as written, and the limits of normal."""
+        bound = [name for field in ("value", "result", "upper_limit") for name in self._in_field(table, field)]
+        return list(dict.fromkeys([*bound, *(one for one in self.columns[table] if re.fullmatch(_IN_THE_SAME_UNIT, one))]))
+
+    def results(self, table: str) -> list[str]:
+        return self._in_field(table, "result")
+
+    def encounter_id(self, table: str) -> str:
+        """Of a table of encounters. An ICU stay's own id is not the admission's, which it also has."""
+        own = self._in_field(table, "source_row")
+        named = [one for one in self.columns[table] if re.fullmatch(_ENCOUNTER, one)]
+        found = [one for one in own if one in named] or self.candidates(table, "encounter") or self.row_ids(table)
+        if len(found) == 1:
+            return found[0]
+        options = ", ".join(found or self.columns[table])
+        raise Unclear(f'Which column of {table} is an encounter\'s id: {options}? Add "using COLUMN as the id".')
+
+    def row_ids(self, table: str) -> list[str]:
+        """The column, if any, that looks as if it only numbers the rows."""
+        names, stem = self.columns[table], table.rpartition(".")[2].replace("_", "")
+        others = {name for part in ("patient", "label") for name in self.candidates(table, part)}
+        ids = [one for one in names if looks_like_id(one) and one not in others]
+        by_name = [
+            one for one in ids if (bare := re.sub(r"_|(id|key|no)$", "", one)) in ("row", "record") or bare in stem
+        ]
+        keys = found.keys if (found := self.profiled(table)) else ()
+        first = [one for one in names[:1] if one in ids or (one in keys and one not in others)]
+        return [one for one in (*self._in_field(table, "source_row"), *by_name, *first) if one not in others][:1]
+
+    def pointers(self, table: str, key: str) -> list[Pointer]:
+        """The other tables' columns that hold this one's ids."""
+        profile, stem = self.profile(), table.rpartition(".")[2].removesuffix("s")
+        names = {stem, f"{stem}_id"} | ({key} if key not in ("id", "row_id", "key") else set())
+        found = {(other, one) for other, own in self.columns.items() for one in own if one in names and other != table}
+        joins = (join for one in (profile.tables if profile else ()) for join in one.joins)
+        found |= {(one.table, one.column) for one in joins if (one.target, one.key) == (table, key)}
+        return [Pointer(table=other, column=name) for other, name in sorted(found)]
+
+    def held(self, table: str, label: str) -> dict[str, tuple[str, str | None]]:
+        """By a code in that column: the concept that the skills say it is, and the unit of rows that state none."""
+        found = {}
+        for name, binding in self.bound(table).items():
+            for concept, holding in self.holds.get(name, {}).items():
+                for field, values in (("code", holding.codes), ("name", holding.names)):
+                    if column_of(binding, field) == Pointer(table=table, column=label):
+                        found |= {one.casefold(): (concept, holding.unit) for one in values}
+        return found
+
+
+def perhaps(name: str, among: Mapping[str, object] | tuple[str, ...] | list[str]) -> str:
+    close = get_close_matches(name.casefold(), list(among), 3)
+    return f" Is it {' or '.join(close)}?" if close else ""

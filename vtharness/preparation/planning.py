@@ -1,0 +1,98 @@
+"""Takes wishes in turn, each on the tables as the earlier ones leave them, and measures what every step does."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from vtharness.compiler.sql import sql
+from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay
+from vtharness.contracts.preparation_words import RULES
+from vtharness.contracts.preparing import GOAL, Action, Effect, Proposed, Unclear, Wish
+from vtharness.knowledge.terminology import Terminology
+from vtharness.preparation.layout import Layout
+from vtharness.preparation.proposing import Draft, Proposer
+from vtharness.preparation.tables import Tables
+
+# Sentinels go before units, which would turn them into other numbers, and duplicates show only once both are alike.
+_GOALS: dict[str | None, tuple[Action, ...]] = {
+    "measurement": ("map names", "blank impossible", "map units", "drop duplicates"),
+    "encounter": ("drop duplicates", "blank impossible", "merge same day"),
+    "drug": ("map names", "drop duplicates"),
+}
+_MOST_LEFT = 5
+
+
+class Planner:
+    def __init__(self, tables: Tables, layout: Layout, terminology: Terminology, is_advice: bool) -> None:
+        self._tables, self._layout, self._terminology, self._is_advice = tables, layout, terminology, is_advice
+        self.steps: list[Proposed] = []
+        self.notes: list[str] = []
+
+    def plan(self, wishes: Sequence[Wish]) -> None:
+        for wish in wishes:
+            if wish.step != GOAL:
+                self._take(wish, is_chosen=self._is_advice)
+                continue
+            for action in _GOALS.get(self._layout.kind(wish.table), ("drop duplicates",)):
+                given = wish.given if action == "merge same day" else {}
+                try:
+                    self._take(Wish(step=action, table=wish.table, given=given), is_chosen=True)
+                except Unclear as unclear:
+                    self.notes.append(f'"{action}" is left out. {unclear}')
+
+    def _take(self, wish: Wish, is_chosen: bool) -> None:
+        """`is_chosen`: the request leaves it to us to choose a rule."""
+        drafts = Proposer(wish, self._tables, self._layout, self._terminology).drafts()
+        taken = len(self.steps)
+        for draft in drafts:
+            if isinstance(draft.step, MergeSameDay) and not wish.given.get("rule"):
+                self._choose_rule(draft, draft.step, is_chosen)
+            step = draft.step and self._named(draft.step)
+            effect = step and self._effect(step, draft)
+            if step and effect and (effect.changed or effect.rows_after != effect.rows_before):
+                self.steps.append(Proposed(step=step, effect=effect, notes=tuple(draft.notes)))
+                self._tables = self._tables.after(step)
+                continue
+            self.notes += [] if step else draft.notes
+            if draft.left:
+                listed = "; ".join(f'"{name}": {why}' for name, why in list(draft.left.items())[:_MOST_LEFT])
+                self.notes.append(f"In {wish.table}, {draft.left_rows:,} rows are left for a person, such as {listed}")
+        if len(self.steps) == taken:
+            self.notes.append(f'"{wish.step}" would change no row of {wish.table}.')
+
+    def _choose_rule(self, draft: Draft, step: MergeSameDay, is_chosen: bool) -> None:
+        effect = self._effect(step, draft)
+        if not (merged := effect.rows_before - effect.rows_after):
+            return
+        if not is_chosen:
+            raise Unclear(
+                f"{merged:,} rows of {step.table} would be merged into another of the same day. By which rule? Add "
+                '"keeping the first", "keeping the last", "keeping the longest", "keeping the highest class" or '
+                '"into one span".'
+            )
+        draft.step = step = step.model_copy(update={"rule": "span" if step.end else "first"})
+        draft.notes.append(f"No rule was named, so it is: {RULES[step.rule]}. `sensitivity` compares the others.")
+
+    def _named(self, step: AnyStep) -> AnyStep:
+        taken = {one.name for one in self._tables.steps}
+        if step.name in taken:
+            raise Unclear(f'There is a step "{step.name}" already. Choose another name, or remove it first.')
+        stem = re.sub(r"[^a-z0-9_]+", "-", f"{step.step} {step.table}").strip("-")
+        names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
+        return step.model_copy(update={"name": step.name or next(name for name in names if name not in taken)})
+
+    def _effect(self, step: AnyStep, draft: Draft) -> Effect:
+        table, after = step.table, self._tables.after(step)
+        tests = {"changed": after.changed(table, step)}
+        if isinstance(step, Infer):
+            tests["abstained"] = sql("$cell IS NULL", cell=after.rows(table).text(step.column))
+        counts = after.count(table, **tests)
+        following = {one.table for one in step.pointers} - {table} if isinstance(step, MergeSameDay) else ()
+        return Effect(
+            rows_before=self._tables.count(table)["rows"] if step.step.startswith(("drop", "merge")) else counts["rows"],
+            rows_after=counts.pop("rows"),
+            followed={one: after.count(one, moved=after.changed(one, step))["moved"] for one in sorted(following)},
+            left=draft.left,
+            left_rows=draft.left_rows,
+            **counts,
+        )

@@ -1,0 +1,297 @@
+"""Completes a wish into steps, from the skills and the data."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+from pydantic import TypeAdapter, ValidationError
+from sqlglot import exp
+
+from vtharness.catalog.probes import quoted
+from vtharness.compiler.prepare_tables import step_fault
+from vtharness.compiler.sql import sql
+from vtharness.contracts.base import first_problem
+from vtharness.contracts.errors import InputError
+from vtharness.contracts.preparation import AnyStep, MergeSameDay, Pointer, Step, columns_of
+from vtharness.contracts.preparing import Unclear, Wish
+from vtharness.knowledge.preparing import testing, with_pointers
+from vtharness.knowledge.terminology import Terminology
+from vtharness.preparation import mapping, measuring
+from vtharness.preparation.layout import Layout
+from vtharness.preparation.tables import Tables
+
+_MOST_LEARNED_FROM = 200_000
+_USUAL_SENTINELS = ("-999", "-9999", "-99999")
+_CLASSES = ("inpatient", "observation", "emergency", "outpatient")
+
+
+@dataclass
+class Draft:
+    """With no step, there was nothing to make one of."""
+
+    step: AnyStep | None
+    notes: list[str] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)
+    left_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Proposer:
+    wish: Wish
+    tables: Tables
+    layout: Layout
+    terminology: Terminology
+
+    def drafts(self) -> list[Draft]:
+        match self.wish.step:
+            case "map names":
+                return [self._names()]
+            case "map units":
+                return [self._units()]
+            case "infer":
+                return [self._inference()]
+            case "merge same day":
+                return [self._merge()]
+            case "drop duplicates":
+                return [self._duplicates()]
+            case _:
+                return list(self._impossible())
+
+    @property
+    def _table(self) -> str:
+        return self.wish.table
+
+    def _given(self, key: str) -> Any:
+        return self.wish.given.get(key)
+
+    def _named(self, key: str) -> str | None:
+        return self.layout.column(self._table, str(name)) if (name := self._given(key)) else None
+
+    def _needed(self, key: str, part: str) -> str:
+        return self._named(key) or self.layout.needed(self._table, part)
+
+    def _optional(self, key: str, part: str) -> str | None:
+        return self._named(key) or self.layout.part(self._table, part)
+
+    def _step(self, **found: Any) -> AnyStep:
+        """What was given stands."""
+        fields = {"step": self.wish.step, "table": self._table} | found
+        return self._checked(fields | {key: one for key, one in self.wish.given.items() if key not in found})
+
+    def _checked(self, fields: dict[str, Any]) -> AnyStep:
+        try:
+            step: AnyStep = TypeAdapter(Step).validate_python(fields)
+        except ValidationError as error:
+            raise InputError(f"The step is not valid: {first_problem(error)}.") from None
+        for name in columns_of(step):
+            self.layout.column(step.table, name)
+        if fault := step_fault(step, self.tables.engine.columns):
+            raise Unclear(f"The step cannot run: {fault}.")
+        return step
+
+    def _tested(self, column: str) -> list[str]:
+        """A binding that looks for the old values would silently find none."""
+        names = testing(self.layout.bindings, Pointer(table=self._table, column=column))
+        return [f"The binding {name} tests {column} for its values as they are recorded." for name in names]
+
+    def _names(self) -> Draft:
+        kind, label = self.layout.kind(self._table), self.layout.part(self._table, "label")
+        is_class = self.wish.only == "class" or (kind == "encounter" and not self._given("column"))
+        column = self._needed("column", "class" if is_class else "label")
+        if self._given("names"):
+            return Draft(self._step(column=column), [f"{one} Check it." for one in self._tested(column)])
+        if tested := self._tested(column):
+            return Draft(None, [f"{tested[0]} So its names are not mapped."])
+        is_class = is_class or (column != label and column == self.layout.part(self._table, "class"))
+        of: mapping.Kind = "class" if is_class else "drug" if kind == "drug" else "measurement"
+        beside = [self.layout.part(self._table, one) for one in ("unit", "specimen", "loinc") if of == "measurement"]
+        seen = {key: rows for key, rows in self.tables.tally(self._table, [column, *beside]).items() if key[0]}
+        if all(key[0].isdigit() for key in seen):
+            return Draft(None, [f"{self._table}.{column} holds no names."])
+        found = mapping.map_names((mapping.Local(*key) for key in seen), of, self.terminology)
+        # The skills have the last word on the site's own codes.
+        held = {name: one[0] for name, one in measuring.held(self.layout, self._table, column, seen).items()}
+        names = {name: term for name, term in (found.names | (held if of == "measurement" else {})).items() if name != term}
+        left = {name: why for name, why in found.left.items() if name not in held}
+        notes = [f'Suggested, not curated: "{name}" is {names[name]}.' for name in found.suggested if name not in held]
+        step = self._step(column=column, names=names) if names else None
+        return Draft(step, notes, left, sum(rows for key, rows in seen.items() if key[0] in left))
+
+    def _units(self) -> Draft:
+        column, label = self._needed("column", "unit"), self._optional("label", "label")
+        values = {key: self._given(key) or () for key in ("values", "results")}
+        if not any(values.values()):
+            value, written = self.layout.needed(self._table, "value"), self.layout.results(self._table)
+            names = dict.fromkeys([value, *self.layout.in_the_same_unit(self._table)])
+            numbers = [one for one in names if one not in written and self.tables.reads_as(self._table, one, "DOUBLE")]
+            values = {"values": numbers, "results": [one for one in names if one not in numbers]}
+        if self._given("conversions"):
+            return Draft(self._step(column=column, label=label, **values), self._tested(column))
+        if tested := self._tested(column):
+            return Draft(None, [f"{tested[0]} So its units are not mapped."])
+        seen = self._measured(label, column)
+        conversions, left = seen.conversions(self.wish.to)
+        step = self._step(column=column, label=label, conversions=conversions, **values) if conversions else None
+        said = {f"{unit} of {name}" if name else str(unit): why for (name, unit), why in left.items()}
+        return Draft(step, [], said, sum(seen.rows[pair] for pair in left))
+
+    def _measured(self, label: str | None, unit: str | None) -> measuring.Measured:
+        rows = self.tables.tally(self._table, [label, unit]) if label or unit else {}
+        held = measuring.held(self.layout, self._table, label, rows) if label else {}
+        return measuring.Measured({(one[0], one[1]): n for one, n in rows.items()}, held, self.terminology).of(self.wish.of)
+
+    def _inference(self) -> Draft:
+        # Imported late, since it loads SciPy.
+        from vtharness.preparation.inferring import learn
+
+        is_class = self.wish.only == "class" or self.layout.kind(self._table) == "encounter"
+        column = self._needed("column", "class" if is_class else "label")
+        if self._given("rules"):
+            return Draft(self._step(column=column))
+        is_empty = sql("$cell IS NULL", cell=self.tables.rows(self._table).text(column))
+        if not (empty := self.tables.count(self._table, empty=is_empty)["empty"]):
+            return Draft(None, [f"No cell of {self._table}.{column} is empty."])
+        given = dict(self.wish.given)
+        patient = self._needed("patient", "patient")
+        with duckdb.connect() as db:
+            db.register("whole", self.tables.texts(self._table))
+            # By content, so that the order in which an engine gives rows cannot matter.
+            sample = f"FROM whole ORDER BY md5(CAST(whole AS TEXT)) LIMIT {_MOST_LEARNED_FROM}"
+            rows = db.sql(sample).to_arrow_table()
+        try:
+            learned = learn(rows, column, patient)
+        except InputError as error:
+            return Draft(None, [str(error)], {f"an empty {column}": "It cannot be inferred."}, empty)
+        given.pop("patient", None)
+        note = (
+            f"From {', '.join(learned.used)}. For patients held out of the learning, it answers {learned.answered:.1%} "
+            f"of {learned.held_out.rows:,} rows, and {learned.accuracy:.2%} of those rightly."
+        )
+        fields = {"step": "infer", "table": self._table, "column": column, "rules": learned.rules}
+        return Draft(self._checked(given | fields), [note])
+
+    def _merge(self) -> Draft:
+        key = self._named("id") or self.layout.encounter_id(self._table)
+        found: dict[str, Any] = {
+            "id": key,
+            "patient": self._needed("patient", "patient"),
+            "start": self._needed("start", "time"),
+            "end": self._optional("end", "end"),
+            "label": self._optional("label", "class"),
+        }
+        if self._given("touching") in (True, "true") or self._given("rule") in ("span", "longest"):
+            found["end"] = self._needed("end", "end")
+        if self._given("rule") == "highest class":
+            found["label"] = self._needed("label", "class")
+        ranks = self._given("classes") or (self._ranked(found["label"]) if found["label"] else ())
+        if self._given("rule") == "highest class" and not ranks:
+            raise Unclear(f'How do the classes in {found["label"]} rank? Add them, highest first, as "A > B > C".')
+        found |= {"classes": ranks, "rule": self._given("rule") or "first"}
+        step = self._step(**found, pointers=self._given("pointers") or self.layout.pointers(self._table, key))
+        (step,) = with_pointers([step], self.layout.bindings)
+        assert isinstance(step, MergeSameDay)
+        present = [one for one in step.pointers if one.column in self.layout.columns.get(one.table, ())]
+        return Draft(step.model_copy(update={"pointers": tuple(present)}))
+
+    def _ranked(self, label: str) -> tuple[str, ...]:
+        """The recorded classes, highest first. None unless all are known."""
+        seen = [name for (name,) in self.tables.tally(self._table, [label]) if name]
+        terms = mapping.map_names(map(mapping.Local, seen), "class", self.terminology).names
+        classes = {name: terms.get(name, name) for name in seen}
+        is_known = set(classes.values()) <= set(_CLASSES) and len(set(classes.values())) == len({*map(str.lower, seen)})
+        return tuple(sorted(seen, key=lambda name: _CLASSES.index(classes[name]))) if is_known else ()
+
+    def _duplicates(self) -> Draft:
+        names, notes = self.layout.columns[self._table], []
+        key = [self.layout.column(self._table, str(one)) for one in _listed(self._given("key"))]
+        if not key:
+            row_id = None if self.wish.only == "exact" else self._row_id()
+            key = [one for one in names if one != row_id]
+            notes += [f'Rows that differ only in {row_id} count as duplicates. Say "exact duplicates" to keep them.'] * bool(row_id)
+        time = self._named("time")
+        ties = [self.layout.column(self._table, str(one)) for one in _listed(self._given("ties"))]
+        if time and (re.search(r"id$|num|seq|version", time) or not self.tables.reads_as(self._table, time, "TIMESTAMP")):
+            time, ties = None, [time, *ties]
+        elif not time and not ties and self._given("keep"):
+            time = next((one for one in [self.layout.part(self._table, "time")] if one not in key), None)
+        rest = [*ties, *self.layout.row_ids(self._table), *names]
+        ties = [one for one in dict.fromkeys(rest) if one not in key]
+        return Draft(self._step(key=key, time=time, ties=ties), notes)
+
+    def _row_id(self) -> str | None:
+        """A column that tells all rows apart and that nothing points to, in a table of a patient's dated events."""
+        layout, table = self.layout, self._table
+        is_of_events = layout.part(table, "patient") and layout.candidates(table, "time")
+        if not is_of_events or layout.kind(table) in ("encounter", "person"):
+            return None
+        for name in layout.row_ids(table):
+            if name not in layout.candidates(table, "encounter") and not layout.pointers(table, name):
+                if self.tables.distinct(table, [name]) == self.tables.distinct(table, layout.columns[table]):
+                    return name
+        return None
+
+    def _impossible(self) -> Iterator[Draft]:
+        layout, table, named = self.layout, self._table, self._named("column")
+        value = named or layout.part(table, "value")
+        if any(map(self._given, ("sentinels", "limits", "when"))):
+            yield Draft(self._as_told(self._needed("column", "value")))
+            return
+        kind, is_all = layout.kind(table), self.wish.only != "sentinels"
+        tests: dict[str, dict[str, Any]] = {}
+        if is_all and kind == "measurement" and value in (*layout.candidates(table, "value"), None):
+            value, label, unit = self._needed("column", "value"), self._needed("label", "label"), self._optional("unit", "unit")
+            limits = self._measured(label, unit).limits()
+            copies = [one for one in layout.results(table) if self.wish.step == "blank impossible"]
+            for name in (value, *copies):
+                tests[name] = {"limits": limits, "label": label, "unit": unit, "sentinels": _USUAL_SENTINELS}
+        start, end = layout.part(table, "time"), layout.part(table, "end")
+        if is_all and start and end and start != end and named in (None, end):
+            tests[end] = {"when": _BACKWARDS.format(start=quoted(start), end=quoted(end))}
+        for column in layout.described(table):
+            is_meant = column.name == named or (not named and (not is_all or column.name in (value, end)))
+            if is_meant and not self.wish.of and (found := measuring.sentinels(column)):
+                earlier = tests.setdefault(column.name, {}).get("sentinels", ())
+                tests[column.name]["sentinels"] = tuple(dict.fromkeys((*found, *earlier)))
+        if not tests and (is_all or not layout.profiled(table)):
+            where = f"{table}.{named}" if named else table
+            raise Unclear(
+                f'What is impossible in {where}? Say it, as in "blank -999 in COLUMN" or "drop COLUMN above 300".'
+            )
+        for name, test in tests.items():
+            if self.wish.of:
+                test.pop("sentinels", None)
+            if any(map(test.get, ("sentinels", "limits", "when"))):
+                yield Draft(self._with_words_allowed(self._step(column=name, **test)))
+
+    def _as_told(self, column: str) -> AnyStep:
+        found: dict[str, Any] = {"column": column}
+        limits = self._given("limits")
+        if self.wish.of or self.wish.to:
+            if not limits:
+                raise Unclear(f"Sentinels hold for a whole column. Is {self.wish.of} to be left out of the request?")
+            label, unit = self._needed("label", "label"), self._optional("unit", "unit")
+            found |= {"label": label, "unit": unit, "limits": self._measured(label, unit).within(limits[0], self.wish.to)}
+        elif isinstance(limits, list) and all(isinstance(one, dict) for one in limits):
+            found |= {"label": self._needed("label", "label")} if any("of" in one for one in limits) else {}
+            found |= {"unit": self._needed("unit", "unit")} if any("units" in one for one in limits) else {}
+        return self._with_words_allowed(self._step(**found))
+
+    def _with_words_allowed(self, step: AnyStep) -> AnyStep:
+        """Limits pass over a result such as "<10", which is no number."""
+        if not getattr(step, "limits", ()) or not (column := getattr(step, "column", None)):
+            return step
+        sentinels = [step.model_copy(update={"limits": (), "when": None})] * bool(getattr(step, "sentinels", ()))
+        is_plain = self.tables.after(*sentinels).reads_as(self._table, column, "DOUBLE")
+        return step if is_plain else step.model_copy(update={"as_written": True})
+
+
+# An end with no time of day is not before a start on that day.
+_BACKWARDS = (
+    "CAST({end} AS TIMESTAMP) < CAST({start} AS TIMESTAMP) AND CAST({end} AS TIMESTAMP) <> CAST({start} AS DATE)"
+)
+
+
+def _listed(cell: object) -> list[object]:
+    return list(cell) if isinstance(cell, list | tuple) else [cell] * bool(cell)

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vtharness.cli import benchmark, mcp, serving, skills
+from vtharness.cli import benchmark, mcp, preparing, serving, skills
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.resources import OUT_OF_MEMORY
@@ -165,6 +165,8 @@ def _parser() -> argparse.ArgumentParser:
     serving.add_arguments(command("serve", "review studies in a browser", of_study=False))
     for name in ("serve", "run", "answer", "revise", "sensitivity", "replay", "explain", "submit"):
         _add_resources(commands.choices[name])
+    preparing.add_commands(command)
+    _add_resources(commands.choices["prepare"])
     skills.add_commands(command)
     benchmark.add_commands(command)
     return parser

@@ -198,6 +198,10 @@ def _impossible(step: RemoveImpossible, rows: Rows) -> Change:
             if limit is not None
         ]
         branches.append((_case([(every(holds), some(beyond))], "BOOLEAN"), exp.true()))
+    if step.not_before:
+        # An end with no time of day is not before a start on that day.
+        times = {"end": rows.cell(step.column, "TIMESTAMP"), "start": rows.cell(step.not_before, "TIMESTAMP")}
+        branches.append((sql("$end < $start AND $end <> CAST(CAST($start AS DATE) AS TIMESTAMP)", **times), exp.true()))
     branches += [(rows.condition(step.when), exp.true())] if step.when else []
     is_bad = sql("COALESCE($found, FALSE)", found=_case(branches, "BOOLEAN"))
     if step.step == "blank impossible":
@@ -227,23 +231,22 @@ def _window(template: str, per: Sequence[exp.Expr], order: Sequence[exp.Expr] = 
 
 
 def _ranked(rows: Rows, per: Sequence[exp.Expr], order: Sequence[exp.Expr]) -> list[Layer]:
-    """The keys are computed first, since reading a cell may fail, and a window's order may not."""
+    """The keys are computed first, since reading a cell may fail, and a window's keys may not."""
     keys = {f"by_{place}": one.this for place, one in enumerate(order)}
     order = [_ordered(rows.helper(name), one.args["desc"]) for name, one in zip(keys, order, strict=True)]
     return [rows.layer(**keys), rows.layer(rank=_window("ROW_NUMBER() OVER ()", per, order))]
 
 
 def _duplicates(step: DropDuplicates, rows: Rows, read: Sequence[str], marks: Sequence[exp.Expr]) -> Change:
-    down, keys = step.keep == "last", [rows.cell(name) for name in step.key]
+    cells = {f"key_{place}": rows.cell(name) for place, name in enumerate(step.key)}
+    down, keys = step.keep == "last", [rows.helper(name) for name in cells]
     order = [_ordered(rows.cell(step.time, "TIMESTAMP"), down)] if step.time else []
     order += _by_content(rows, (name for name in (*step.ties, *read) if name not in step.key), down)
     order += map(_ordered, marks)
     ranked = _ranked(rows, keys, order or [_ordered(keys[0].copy())])
-    has_no_key = every(sql("$key IS NULL", key=key) for key in keys)
-    extra = rows.layer(
-        changed=sql("$rank > 1 AND NOT $empty", rank=rows.helper("rank"), empty=exp.Paren(this=has_no_key))
-    )
-    return Change([*ranked, extra, Layer(keep=sql("NOT $extra", extra=rows.helper("changed")))])
+    has_key = some(sql("$key IS NOT NULL", key=key) for key in keys)
+    extra = rows.layer(changed=sql("$rank > 1 AND $has_key", rank=rows.helper("rank"), has_key=has_key))
+    return Change([rows.layer(**cells), *ranked, extra, Layer(keep=sql("NOT $extra", extra=rows.helper("changed")))])
 
 
 def _merged(step: MergeSameDay, rows: Rows, read: Sequence[str], marks: Sequence[exp.Expr]) -> Change:

@@ -129,7 +129,7 @@ class Limits(Contract):
 
 
 class RemoveImpossible(OnTable):
-    """A cell is impossible if it is a sentinel, is outside any limits that hold for its row, or `when` is true."""
+    """A cell is impossible if it is a sentinel, is outside any limits that hold for its row, or fails another test."""
 
     step: Literal["drop impossible", "blank impossible"]
     column: SourceName
@@ -138,12 +138,13 @@ class RemoveImpossible(OnTable):
     label: SourceName | None = None
     unit: SourceName | None = None
     as_written: bool = Field(default=False, description="The column also holds words, which no limit applies to")
+    not_before: SourceName | None = Field(default=None, description="Of a time: the column that it cannot precede")
     when: Condition | None = None
 
     @model_validator(mode="after")
     def _has_its_columns(self) -> Self:
-        if not (self.sentinels or self.limits or self.when):
-            raise ValueError("say what is impossible, with `sentinels`, `limits` or `when`")
+        if not (self.sentinels or self.limits or self.not_before or self.when):
+            raise ValueError("say what is impossible, with `sentinels`, `limits`, `not_before` or `when`")
         if any((one.of and not self.label) or (one.units and not self.unit) for one in self.limits):
             raise ValueError("limits with `of` need `label`, and those with `units` need `unit`")
         return self
@@ -155,7 +156,8 @@ Step = Annotated[AnyStep, Field(discriminator="step")]
 
 def columns_of(step: AnyStep) -> list[str]:
     """Those of its own table that it names, outside its fragments."""
-    single = (getattr(step, key, None) for key in ("column", "label", "unit", "id", "patient", "start", "end", "time"))
+    keys = ("column", "label", "unit", "id", "patient", "start", "end", "time", "not_before")
+    single = (getattr(step, key, None) for key in keys)
     listed = (name for key in ("values", "results", "key", "ties") for name in getattr(step, key, ()))
     return list(dict.fromkeys([*filter(None, single), *listed]))
 

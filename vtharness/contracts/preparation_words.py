@@ -51,8 +51,8 @@ def step(one: AnyStep, most: int = 5) -> str:
             return f"in {one.table}{among}, of a patient's encounters that {when}, {RULES[one.rule]}{ranks}"
         case RemoveImpossible():
             tests = [f"is {' or '.join(one.sentinels)}"] * bool(one.sentinels) + [*map(_limits, one.limits)]
-            tests += [f"has {one.when}"] if one.when else []
-            act = f"drop a row whose {one.column}" if one.step == "drop impossible" else f"blank a {one.column} that"
+            tests += [f"is before {one.not_before}"] * bool(one.not_before) + [f"has {one.when}"] * bool(one.when)
+            act = f"drop a row whose {one.column}" if one.step == "drop impossible" else f"blank each {one.column} that"
             return f"in {one.table}, {act} {listed(tests, '; or ')}"
 
 

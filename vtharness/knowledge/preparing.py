@@ -45,7 +45,9 @@ def testing(bindings: Mapping[str, Binding], place: Pointer) -> list[str]:
     def tests(binding: Binding, fragment: str) -> bool:
         tree = _parsed(fragment)
         read = (node for node in tree.find_all(exp.Column) if _column(binding, node) == place)
-        return any(node.find_ancestor(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike, exp.RegexpLike, exp.Case) for node in read)
+        return any(
+            node.find_ancestor(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike, exp.RegexpLike, exp.Case) for node in read
+        )
 
     def fragments(binding: Binding) -> list[str]:
         of_steps = (getattr(step, key, "") for step in binding.steps for key in ("match", "where"))

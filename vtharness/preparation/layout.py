@@ -23,7 +23,9 @@ SUBJECTS = {
     "diagnoses": ("diagnosis", r"diagnos|condition|^dx\b"),
     "procedures": ("procedure", r"procedure"),
 }
-_ENCOUNTER = r"(enc(ounter)?|visit(_occurrence)?|h?adm(ission)?|stay|episode|spell)(_?(id|no|nbr|num(ber)?|key|ref))?|csn"
+_ENCOUNTER = (
+    r"(enc(ounter)?|visit(_occurrence)?|h?adm(ission)?|stay|episode|spell)(_?(id|no|nbr|num(ber)?|key|ref))?|csn"
+)
 _WHEN = r"(_?(date_?time|timestamp|time|date|dttm|dtm|dt|ts|at|on))?"
 # For each part: the fields of a binding that play it, and then the names of such columns, the surest first.
 _PARTS = {
@@ -111,8 +113,8 @@ class Layout:
         def is_called(table: str, by: str) -> bool:
             return any(re.search(by, name.replace("_", " ")) for name in (table, *self.bound(table)))
 
-        unbound = [table for table in self.columns if is_called(table, pattern) and self.kind(table) == kind]
-        named = [table for table in alike if is_called(table, pattern)] or unbound
+        named = [table for table in alike if is_called(table, pattern)]
+        named = named or [table for table in self.columns if is_called(table, pattern) and self.kind(table) == kind]
         # The only table of measurements is still not the labs if it is called the vitals.
         other = {"labs": "vitals", "vitals": "labs"}.get(subject)
         return named or [table for table in alike if not (other and is_called(table, SUBJECTS[other][1]))]
@@ -138,7 +140,9 @@ class Layout:
         match part:
             case "patient" if profile and profile.patient and (own := self.profiled(table)):
                 is_own = profile.patient.table == table
-                return [profile.patient.column] if is_own else [one.column for one in own.path or () if own.path == (one,)]
+                return (
+                    [profile.patient.column] if is_own else [one.column for one in own.path or () if own.path == (one,)]
+                )
             case "unit":
                 return [one.name for one in described if one.is_unit]
             case "value":
@@ -160,7 +164,9 @@ class Layout:
     def in_the_same_unit(self, table: str) -> list[str]:
         """The value, the value as written, and the limits of normal."""
         bound = [name for field in ("value", "result", "upper_limit") for name in self._in_field(table, field)]
-        return list(dict.fromkeys([*bound, *(one for one in self.columns[table] if re.fullmatch(_IN_THE_SAME_UNIT, one))]))
+        return list(
+            dict.fromkeys([*bound, *(one for one in self.columns[table] if re.fullmatch(_IN_THE_SAME_UNIT, one))])
+        )
 
     def results(self, table: str) -> list[str]:
         return self._in_field(table, "result")

@@ -29,8 +29,8 @@ OBJECTS = {
     "duplicates": r"(?:(?:exact|identical|full|complete)(?:ly)? )?(?:duplicated?s?|dupe?s|repeated)|identical",
     "sentinels": r"sentinels?|placeholders?",
     "impossible": _IMPOSSIBLE,
-    "same day": r"same[- ]day|(?:that )?(?:start(?:ing)? |begin(?:ning)? |occur(?:ring)? )?on the same (?:calendar )?day"
-    r"|overlapping",
+    "same day": r"same[- ]day|overlapping"
+    r"|(?:that )?(?:start(?:ing)? |begin(?:ning)? |occur(?:ring)? )?on the same (?:calendar )?day",
     "units": r"units?(?: of measure(?:ment)?)?",
     "class": r"(?:(?:patient|encounter|visit) )?class(?:es)?|(?:admission|encounter|visit) types?",
     "names": r"names?|labels?",
@@ -55,19 +55,20 @@ _RULES = {
     "first": r"first|earliest|oldest",
     "last": r"last|latest|newest|most recent",
     "longest": r"longest",
-    "highest class": r"(?:highest|most acute|most intensive)(?:[- ](?:patient )?(?:class|acuity|level of care|priority))?",
+    "highest class": r"(?:highest|most acute|most intensive)"
+    r"(?:[- ](?:patient )?(?:class|acuity|level of care|priority))?",
 }
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PURPOSE = (
-    r"(?:ready|fit|suitable|usable|in shape|analysis-ready|cleaned up)|(?:for|to (?:compute|calculate|measure|estimate))"
+    r"ready|fit|suitable|usable|in shape|analysis-ready|cleaned up|(?:for|to (?:compute|calculate|measure|estimate))"
     r" (?:an? |the |our |my )?(?:\d+[- ]day )?(?:analysis|analyses|study|research|modell?ing|use"
     r"|(?:revisit|re-?admission)s?(?: (?:rates?|analysis|study|outcome))?)"
 )
 _FILLERS = frozenset(
-    """a all also an and any are as be column columns data dataset each entries every field for from have in into is it
-    its just kindly local me my now of on one ones our out please raw readings record records result results row rows
-    site's so table tables test tests that the their them there these they this those to up us value values we where
-    which whose with missing empty absent""".split()
+    """a all also an and any are as be data dataset each entries every for from have in into is it its just kindly local
+    me my now of on one ones our out please raw readings record records result results row rows site's so table tables
+    test tests that the their them there these they this those to up us value values we where which whose with missing
+    empty absent""".split()
 )
 _ONLY_TO_INFER = re.compile(r"\b(?:missing|empty|absent)\b")
 
@@ -84,6 +85,7 @@ class Clause:
     of: str | None = None
     to: str | None = None
     is_exact: bool = False
+    is_of_missing: bool = False
     is_list: bool = False
     """Its tables are named side by side, as in "labs and vitals"."""
 
@@ -136,7 +138,7 @@ class Reader:
             found.verb = "blank"
         self._take(_PURPOSE, lambda _: setattr(found, "thing", GOAL))
         self._take(r"(?:on)?to (?:the |their |our )?(?:standard |canonical |common )?(?:terminology|vocabulary|terms)")
-        self._take(r"from the other columns|(?:and )?abstain(?:ing)? when unsure|(?:and )?mark(?:ed|ing)? (?:them )?as inferred")
+        self._take(r"from the other columns|abstain(?:ing)? when unsure|mark(?:ed|ing)? (?:them )?as inferred")
         ranks = rf"(?:{QUOTED}|[a-z]\w*)(?: (?:>|over) (?:{QUOTED}|[a-z]\w*))+"
         if re.search(_RULES["highest class"], self._text):
             self._take(
@@ -144,7 +146,7 @@ class Reader:
                 lambda m: self._give("classes", [self._said(one) for one in re.split(r" > | over ", m[1])]),
             )
         for rule, words in _RULES.items():
-            kept = rf"(?:and )?(?:by )?(?:keep(?:ing)?|retain(?:ing)?|taking|by|using) (?:only )?(?:the )?(?:one with the )?"
+            kept = r"(?:by )?(?:keep(?:ing)?|retain(?:ing)?|taking|by|using) (?:only )?(?:the )?(?:one with the )?"
             self._take(
                 rf"{kept}(?:{words})(?: (?:one|row|record|copy|entry|encounter|visit))?(?: of (?:each|the) day)?"
                 rf"(?: by ({column}))?",
@@ -191,16 +193,21 @@ class Reader:
         for found in re.finditer(rf"(?:{_NUMBER}|\b(?:to|into)){unit}", self._text):
             with_unit(found[1])
         for word in units:
-            self._text = re.sub(rf"(?<=\d) {re.escape(word)}(?!\w)|\b(?:to|into) {re.escape(word)}(?!\w)", " ", self._text)
+            self._text = re.sub(
+                rf"(?<=\d) {re.escape(word)}(?!\w)|\b(?:to|into) {re.escape(word)}(?!\w)", " ", self._text
+            )
         self._take(
             rf"outside(?: of)?(?: the range)?(?: of)? ({_NUMBER}) ?(?:to|-|and|\.\.) ?({_NUMBER})",
             lambda m: (limit("low", m[1]), limit("high", m[2])),
         )
-        self._take(rf"(?:or )?(?:above|over|(?:greater|more|higher) than|exceeding|>) ?({_NUMBER})", lambda m: limit("high", m[1]))
+        self._take(
+            rf"(?:or )?(?:above|over|(?:greater|more|higher) than|exceeding|>) ?({_NUMBER})",
+            lambda m: limit("high", m[1]),
+        )
         self._take(rf"(?:or )?(?:below|under|(?:less|lower) than|<) ?({_NUMBER})", lambda m: limit("low", m[1]))
         self._take(r"(?:or )?negative", lambda _: limit("low", "0"))
         if limits.get("low", float("-inf")) > limits.get("high", float("inf")):
-            raise Unclear("Those limits leave no value possible. Say what lies outside, as in \"outside 0 to 300\".")
+            raise Unclear('Those limits leave no value possible. Say what lies outside, as in "outside 0 to 300".')
         if limits:
             self._give("limits", [limits])
         sentinels: list[str] = []
@@ -213,6 +220,8 @@ class Reader:
 
     def _read_action(self) -> None:
         found, text = self._found, self._text
+        if re.search(rf"(?:{OBJECTS['duplicates']}) tables?\b|\bfor (?:the )?(?:{self._column}) \|", text):
+            raise Unread("A step is on the rows of a table, and for all of its patients.")
         found.is_exact = bool(re.search(r"\b(?:exact|identical|full|complete)", text))
         if "overlapping" in text:
             self._give("touching", True)
@@ -225,8 +234,10 @@ class Reader:
         verbs = [verb for verb in verbs if verb != "set" or not found.verb]
         if len(things) > 1 or len({*verbs, *filter(None, [found.verb])}) > 1:
             raise Unread("One part of the request asks for several things at once. Give each its own sentence.")
-        if verbs != ["infer"] and verbs and (word := _ONLY_TO_INFER.search(self._text)):
-            raise Unread(f'"{word[0]}" is understood only of what is to be inferred.')
+        if word := _ONLY_TO_INFER.search(self._text):
+            if verbs not in ([], ["infer"]):
+                raise Unread(f'"{word[0]}" is understood only of what is to be inferred.')
+            found.is_of_missing = True
         found.thing, found.verb = next(iter(things), found.thing), next(iter(verbs), found.verb)
 
     def _read_rest(self) -> None:
@@ -235,7 +246,10 @@ class Reader:
         for subject, words in _SUBJECTS.items():
             self._take(words, lambda _, subject=subject: found.subjects.append(subject))  # type: ignore[misc]
         own = {name for table in found.tables for name in self._layout.columns[table]} or self._columns
-        self._take(rf"column ({_any_of(own)})|({_any_of(own)}) column", lambda m: self._give("column", m[1] or m[2]))
+        self._take(
+            rf"(?:column|field) ({_any_of(own)})|({_any_of(own)}) (?:column|field)",
+            lambda m: self._give("column", m[1] or m[2]),
+        )
         self._take(_any_of(own - self._fillers), lambda m: self._give("column", m[0]))
         runs = [
             " ".join(kept)

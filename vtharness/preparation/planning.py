@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from vtharness.compiler.sql import sql
 from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay
@@ -12,6 +11,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation.layout import Layout
 from vtharness.preparation.proposing import Draft, Proposer
 from vtharness.preparation.tables import Tables
+from vtharness.report.text import counted
 
 # Sentinels go before units, which would turn them into other numbers, and duplicates show only once both are alike.
 _GOALS: dict[str | None, tuple[Action, ...]] = {
@@ -56,7 +56,7 @@ class Planner:
             self.notes += [] if step else draft.notes
             if draft.left:
                 listed = "; ".join(f'"{name}": {why}' for name, why in list(draft.left.items())[:_MOST_LEFT])
-                self.notes.append(f"In {wish.table}, {draft.left_rows:,} rows are left for a person, such as {listed}")
+                self.notes.append(f"In {wish.table}, {counted(draft.left_rows, 'row')} left for a person: {listed}")
         if len(self.steps) == taken:
             self.notes.append(f'"{wish.step}" would change no row of {wish.table}.')
 
@@ -66,7 +66,7 @@ class Planner:
             return
         if not is_chosen:
             raise Unclear(
-                f"{merged:,} rows of {step.table} would be merged into another of the same day. By which rule? Add "
+                f"{counted(merged, 'row')} of {step.table} would be merged into another of the same day. By which rule? Add "
                 '"keeping the first", "keeping the last", "keeping the longest", "keeping the highest class" or '
                 '"into one span".'
             )
@@ -89,7 +89,9 @@ class Planner:
         counts = after.count(table, **tests)
         following = {one.table for one in step.pointers} - {table} if isinstance(step, MergeSameDay) else ()
         return Effect(
-            rows_before=self._tables.count(table)["rows"] if step.step.startswith(("drop", "merge")) else counts["rows"],
+            rows_before=self._tables.count(table)["rows"]
+            if step.step.startswith(("drop", "merge"))
+            else counts["rows"],
             rows_after=counts.pop("rows"),
             followed={one: after.count(one, moved=after.changed(one, step))["moved"] for one in sorted(following)},
             left=draft.left,

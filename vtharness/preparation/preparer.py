@@ -1,6 +1,6 @@
 """Proposes preparation steps for a source, and applies those that were confirmed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +45,9 @@ class Preparer:
             raise InputError("An outside agent hands in its steps with --step, and needs no --reasoner.")
         self._engine, self._reasoner, self._with_profile = engine, reasoner, with_profile
         self._named = [str(one) for one in skills]
-        self.pack = own_pack(last) if (last := "".join(self._named[-1:])) and last not in packs.shipped_packs() else None
+        self.pack = (
+            own_pack(last) if (last := "".join(self._named[-1:])) and last not in packs.shipped_packs() else None
+        )
         if self.pack and self.pack.exists() and not self.pack.is_dir():
             raise InputError(f"{self.pack} is a file. Name a folder of skills.")
         self._faults: list[str] = []
@@ -70,7 +72,11 @@ class Preparer:
             self.skills[:0] = [shipped] * (shipped != packs.BASE_PACK)
             self._library = packs.load_library([shipped, *present])
         facts = packs.merged(self._library.sections("Grounding"), GroundingFacts)
-        bound = {name: one for kind in {one.kind for one in facts.bindings.values()} for name, one in bindings(facts, kind).items()}
+        bound = {
+            name: one
+            for kind in {one.kind for one in facts.bindings.values()}
+            for name, one in bindings(facts, kind).items()
+        }
         bound = {name: bound[name] for name in facts.bindings}
         columns = {table.name: tuple(one.name for one in table.columns) for table in self._engine.catalog()}
         # A skill may call a table by a longer name than the catalog does.
@@ -144,7 +150,9 @@ class Preparer:
             if all(one.name != name for one in self.steps):
                 raise InputError(f'There is no step "{name}". --list shows them.')
             if name not in own:
-                raise InputError(f'The step "{name}" was not saved to the last of --skills. Edit the skill that has it.')
+                raise InputError(
+                    f'The step "{name}" was not saved to the last of --skills. Edit the skill that has it.'
+                )
         removed = tuple(one for one in self.steps if one.name in names)
         later = [one for one in self.steps[self.steps.index(removed[0]) :] if one not in removed]
         notes = [

@@ -7,9 +7,7 @@ from typing import Any
 
 import duckdb
 from pydantic import TypeAdapter, ValidationError
-from sqlglot import exp
 
-from vtharness.catalog.probes import quoted
 from vtharness.compiler.prepare_tables import step_fault
 from vtharness.compiler.sql import sql
 from vtharness.contracts.base import first_problem
@@ -23,8 +21,8 @@ from vtharness.preparation.layout import Layout
 from vtharness.preparation.tables import Tables
 
 _MOST_LEARNED_FROM = 200_000
-_USUAL_SENTINELS = ("-999", "-9999", "-99999")
-_CLASSES = ("inpatient", "observation", "emergency", "outpatient")
+_TESTS = ("sentinels", "limits", "not_before", "when")
+_CLASSES = ("inpatient", "observation", "emergency", "day case", "urgent care", "outpatient", "virtual")
 
 
 @dataclass
@@ -113,7 +111,9 @@ class Proposer:
         found = mapping.map_names((mapping.Local(*key) for key in seen), of, self.terminology)
         # The skills have the last word on the site's own codes.
         held = {name: one[0] for name, one in measuring.held(self.layout, self._table, column, seen).items()}
-        names = {name: term for name, term in (found.names | (held if of == "measurement" else {})).items() if name != term}
+        names = {
+            name: term for name, term in (found.names | (held if of == "measurement" else {})).items() if name != term
+        }
         left = {name: why for name, why in found.left.items() if name not in held}
         notes = [f'Suggested, not curated: "{name}" is {names[name]}.' for name in found.suggested if name not in held]
         step = self._step(column=column, names=names) if names else None
@@ -140,7 +140,9 @@ class Proposer:
     def _measured(self, label: str | None, unit: str | None) -> measuring.Measured:
         rows = self.tables.tally(self._table, [label, unit]) if label or unit else {}
         held = measuring.held(self.layout, self._table, label, rows) if label else {}
-        return measuring.Measured({(one[0], one[1]): n for one, n in rows.items()}, held, self.terminology).of(self.wish.of)
+        return measuring.Measured({(one[0], one[1]): n for one, n in rows.items()}, held, self.terminology).of(
+            self.wish.of
+        )
 
     def _inference(self) -> Draft:
         # Imported late, since it loads SciPy.
@@ -209,10 +211,18 @@ class Proposer:
         if not key:
             row_id = None if self.wish.only == "exact" else self._row_id()
             key = [one for one in names if one != row_id]
-            notes += [f'Rows that differ only in {row_id} count as duplicates. Say "exact duplicates" to keep them.'] * bool(row_id)
+            notes += [
+                f'Rows that differ only in {row_id} count as duplicates. Say "exact duplicates" to keep them.'
+            ] * bool(row_id)
+        if self.layout.kind(self._table) == "encounter" and set(self.layout.row_ids(self._table)) - set(key):
+            notes.append(
+                "Events of a dropped encounter do not move to the one that stays. A same-day merge moves them."
+            )
         time = self._named("time")
         ties = [self.layout.column(self._table, str(one)) for one in _listed(self._given("ties"))]
-        if time and (re.search(r"id$|num|seq|version", time) or not self.tables.reads_as(self._table, time, "TIMESTAMP")):
+        if time and (
+            re.search(r"id$|num|seq|version", time) or not self.tables.reads_as(self._table, time, "TIMESTAMP")
+        ):
             time, ties = None, [time, *ties]
         elif not time and not ties and self._given("keep"):
             time = next((one for one in [self.layout.part(self._table, "time")] if one not in key), None)
@@ -235,34 +245,35 @@ class Proposer:
     def _impossible(self) -> Iterator[Draft]:
         layout, table, named = self.layout, self._table, self._named("column")
         value = named or layout.part(table, "value")
-        if any(map(self._given, ("sentinels", "limits", "when"))):
+        if any(map(self._given, _TESTS)):
             yield Draft(self._as_told(self._needed("column", "value")))
             return
         kind, is_all = layout.kind(table), self.wish.only != "sentinels"
         tests: dict[str, dict[str, Any]] = {}
         if is_all and kind == "measurement" and value in (*layout.candidates(table, "value"), None):
-            value, label, unit = self._needed("column", "value"), self._needed("label", "label"), self._optional("unit", "unit")
+            value, label, unit = (
+                self._needed("column", "value"),
+                self._needed("label", "label"),
+                self._optional("unit", "unit"),
+            )
             limits = self._measured(label, unit).limits()
             copies = [one for one in layout.results(table) if self.wish.step == "blank impossible"]
             for name in (value, *copies):
-                tests[name] = {"limits": limits, "label": label, "unit": unit, "sentinels": _USUAL_SENTINELS}
+                tests[name] = {"limits": limits, "label": label, "unit": unit}
         start, end = layout.part(table, "time"), layout.part(table, "end")
         if is_all and start and end and start != end and named in (None, end):
-            tests[end] = {"when": _BACKWARDS.format(start=quoted(start), end=quoted(end))}
+            tests[end] = {"not_before": start}
         for column in layout.described(table):
             is_meant = column.name == named or (not named and (not is_all or column.name in (value, end)))
             if is_meant and not self.wish.of and (found := measuring.sentinels(column)):
-                earlier = tests.setdefault(column.name, {}).get("sentinels", ())
-                tests[column.name]["sentinels"] = tuple(dict.fromkeys((*found, *earlier)))
+                tests.setdefault(column.name, {})["sentinels"] = found
         if not tests and (is_all or not layout.profiled(table)):
             where = f"{table}.{named}" if named else table
             raise Unclear(
                 f'What is impossible in {where}? Say it, as in "blank -999 in COLUMN" or "drop COLUMN above 300".'
             )
         for name, test in tests.items():
-            if self.wish.of:
-                test.pop("sentinels", None)
-            if any(map(test.get, ("sentinels", "limits", "when"))):
+            if any(map(test.get, _TESTS)):
                 yield Draft(self._with_words_allowed(self._step(column=name, **test)))
 
     def _as_told(self, column: str) -> AnyStep:
@@ -272,7 +283,11 @@ class Proposer:
             if not limits:
                 raise Unclear(f"Sentinels hold for a whole column. Is {self.wish.of} to be left out of the request?")
             label, unit = self._needed("label", "label"), self._optional("unit", "unit")
-            found |= {"label": label, "unit": unit, "limits": self._measured(label, unit).within(limits[0], self.wish.to)}
+            found |= {
+                "label": label,
+                "unit": unit,
+                "limits": self._measured(label, unit).within(limits[0], self.wish.to),
+            }
         elif isinstance(limits, list) and all(isinstance(one, dict) for one in limits):
             found |= {"label": self._needed("label", "label")} if any("of" in one for one in limits) else {}
             found |= {"unit": self._needed("unit", "unit")} if any("units" in one for one in limits) else {}
@@ -285,12 +300,6 @@ class Proposer:
         sentinels = [step.model_copy(update={"limits": (), "when": None})] * bool(getattr(step, "sentinels", ()))
         is_plain = self.tables.after(*sentinels).reads_as(self._table, column, "DOUBLE")
         return step if is_plain else step.model_copy(update={"as_written": True})
-
-
-# An end with no time of day is not before a start on that day.
-_BACKWARDS = (
-    "CAST({end} AS TIMESTAMP) < CAST({start} AS TIMESTAMP) AND CAST({end} AS TIMESTAMP) <> CAST({start} AS DATE)"
-)
 
 
 def _listed(cell: object) -> list[object]:

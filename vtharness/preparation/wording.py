@@ -16,18 +16,24 @@ _POLITE = re.compile(
 )
 _ADVICE = re.compile(
     r"\b(?:should|recommend\w*|suggest\w*|advi[sc]\w*|how|what|whether|why|worth|wonder\w*|think\w*|consider\w*|opinion"
-    r"|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me know|explain|describe|report|count|check|list|review)\b"
-    r"|(?:^|[.;?] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|do (?:i|we|you|the|any))\b|\?"
+    r"|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me know|explain)\b|\?"
+    r"|(?:^|[.;] |\b(?:just|only|then|and|please) )(?:describe|report|count|check|list|review|show|find)\b"
+    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|do (?:i|we|you|the|any))\b"
 )
 _OF_ADVICE = frozenset(
-    """about advice advise am anything at best better can check consider could count describe did do does dry-run
-    explain go good got happen happens has how i i'm idea if know let like list look lose lost many may might much
-    necessary need needed needs or preparation preview recommend recommendation recommendations recommended report review
-    rule safe sense shall should show step steps suggest suggestions tell think use was way were what what's whether why
-    will wise wondering worth would you your affected change changed contain contains exist before first""".split()
+    """about advice advise affected am anything at before best better can change changed check consider contain contains
+    could count describe did do does dry-run exist explain find first go good got happen happens has how i i'm idea if
+    know let like list look lose lost many may might much necessary need needed needs or preparation preview recommend
+    recommendation recommendations recommended report review rule safe sense shall should show step steps suggest
+    suggestions tell think use was way were what what's whether why will wise wondering worth would you your""".split()
 )
-_HANDS_OFF = r"(?:but )?(?:(?:do not|don't) (?:change|apply|modify|touch)|without (?:changing|applying)) (?:anything|it)(?: yet)?"
-_NEGATION = re.compile(r"\b(?:not|no|never|none|nothing|neither|nor|without|except|unless|but|avoid|stop|undo|cannot)\b|n't|\bdont\b")
+_HANDS_OFF = (
+    r"(?:but )?(?:(?:do not|don't) (?:change|apply|modify|touch)|without (?:changing|applying)) (?:anything|it)"
+    r"(?: yet)?"
+)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nothing|neither|nor|without|except|unless|but|avoid|stop|undo|cannot)\b|\w+n't|\bdont\b"
+)
 _IDIOMS = {
     r"(?:make sure|ensure)(?: that)? there are no": "drop",
     r",? ?(?:if (?:there are any|any|needed|necessary)|where (?:needed|possible|you can)|thanks|thank you)\b": "",
@@ -112,12 +118,14 @@ def _plain(request: str, quoted: list[str]) -> str:
         quoted.append(next(one for one in found.groups() if one is not None))
         return f"«{len(quoted) - 1}»"
 
-    text = request.translate(str.maketrans("“”«»‘’", "\"\"\"\"''"))
+    text = request.translate(str.maketrans("“”«»‘’", '""""\'\''))
     return " ".join(re.sub(r"\"([^\"]*)\"|`([^`]*)`|(?<!\w)'([^']*)'(?!\w)", kept, text).casefold().split())
 
 
 def _action(clause: Clause, advice: bool) -> str:
     thing, given = clause.thing, clause.given
+    if advice and clause.is_of_missing:
+        clause.verb = "infer"
     if not thing and (given.keys() & {"limits", "sentinels"}):
         thing = "impossible"
     elif not thing and clause.verb in ("convert", "map") and clause.to:
@@ -188,6 +196,11 @@ def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
 
     given |= {key: column(given[key]) for key in given.keys() & {"column", "time"}}
     given |= {"key": [column(one) for one in given["key"]]} if "key" in given else {}
-    given |= {parts[part]: [name] if part == "value" and action == "map units" else name for part, name in clause.parts.items()}
+    given |= {
+        parts[part]: [name] if part == "value" and action == "map units" else name
+        for part, name in clause.parts.items()
+    }
     only = "exact" if clause.is_exact else clause.thing if clause.thing in ("sentinels", "class") else None
-    return Wish.model_validate({"step": action, "table": table, "given": given, "of": clause.of, "to": clause.to, "only": only})
+    return Wish.model_validate(
+        {"step": action, "table": table, "given": given, "of": clause.of, "to": clause.to, "only": only}
+    )

@@ -14,6 +14,7 @@ from vtharness.contracts.endpoints import Analysis, OutcomeReading
 from vtharness.contracts.exchanges import Request
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.outline import Outline, Part
+from vtharness.contracts.preparing import Asked
 from vtharness.contracts.protocol import Arm, Design, TimeZero, Variant
 from vtharness.contracts.questions import CODES_FOR as CODES_FOR
 from vtharness.contracts.questions import USE_THE_LIST as USE_THE_LIST
@@ -124,6 +125,7 @@ Proposal = (
     | Bindings
     | Searches
     | Pick
+    | Asked
     | Duration
 )
 

@@ -9,6 +9,8 @@ from pydantic import Field, create_model
 from vtharness.contracts.base import Contract
 from vtharness.contracts.bindings import Caveat, Kind
 from vtharness.contracts.concepts import Domain, System
+from vtharness.contracts.preparation import SameDayRule
+from vtharness.contracts.preparing import Action
 from vtharness.contracts.rules import Record
 from vtharness.contracts.time import Anchor, Clock, TimeUnit
 
@@ -234,9 +236,34 @@ class LookBackForm(Proposed):
     quote: str = about("the exact words of the skill that say so", "")
 
 
+# Preparation
+
+
+class WishForm(Contract):
+    step: Literal[Action, "get ready"]
+    table: str
+    quote: str = about("the exact words of the request that ask for it")
+    column: str = about("the one to map, infer or test", "")
+    key: tuple[str, ...] = about("the columns in which duplicates are alike", ())
+    keep: Literal["first", "last", "not stated"] = about("of duplicates", "not stated")
+    time: str = about("the column that first and last go by", "")
+    rule: Literal[SameDayRule, "not stated"] = about("which of a day's encounters stays", "not stated")
+    classes: tuple[str, ...] = about("highest first", ())
+    sentinels: tuple[str, ...] = ()
+    low: str = about("the least value that is possible", "")
+    high: str = ""
+    measurement: str = about("the one test that limits or a conversion are for", "")
+    unit: str = about("of the limits, or to convert to", "")
+
+
+class PreparationForm(Proposed):
+    intent: Literal["change", "advice"]
+    steps: tuple[WishForm, ...] = Field(min_length=1, max_length=20)
+
+
 _OTHER_REPLIES: dict[type[Proposed], tuple[type[Contract], ...]] = {
     OutlineForm: (),
-    **dict.fromkeys((BindingsForm, SearchesForm), (LookUps, Ask)),
+    **dict.fromkeys((BindingsForm, SearchesForm, PreparationForm), (LookUps, Ask)),
     **dict.fromkeys((ChoiceForm, LookBackForm), ()),
 }
 FORMS = (*_OTHER_REPLIES, CriterionForm, ArmsForm, TimeZeroForm)

@@ -48,4 +48,6 @@ def _wish(form: WishForm, request: str, boundary: Boundary) -> Wish:
     given = {key: cell for key, cell in filled.items() if cell and cell != "not stated"}
     if limits and form.step.endswith("impossible"):
         given["limits"] = [{side: float(cell) for side, cell in limits.items()}]
-    return Wish(step=form.step, table=form.table.casefold(), given=given, of=form.measurement or None, to=form.unit or None)
+    return Wish(
+        step=form.step, table=form.table.casefold(), given=given, of=form.measurement or None, to=form.unit or None
+    )

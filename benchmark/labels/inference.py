@@ -91,8 +91,8 @@ def measure(db: duckdb.DuckDBPyConnection, name: str) -> None:
     db.execute(f"CREATE OR REPLACE TABLE answers ({columns})")
     rules = [infer_fold(db, task, fold) for fold in range(_FOLDS)]
     rows, answered, right, labels, given = db.sql(
-        "SELECT count(*), count(answer), count(*) FILTER (answer = truth), count(DISTINCT truth), count(DISTINCT answer) "
-        "FROM answers"
+        "SELECT count(*), count(answer), count(*) FILTER (answer = truth), count(DISTINCT truth), "
+        "count(DISTINCT answer) FROM answers"
     ).fetchall()[0]
     print(
         f"## {name}\n\nReasoner: builtin. Labels: {labels}, of which {given} are ever given. Rules by fold: {rules}.\n"
@@ -100,9 +100,8 @@ def measure(db: duckdb.DuckDBPyConnection, name: str) -> None:
     groups = ["'all'", *("sex", "age_group", "care_unit") * bool(task.aim), *["truth"] * (labels < 10)]
     print_table(("Group", "Patients", "Answered", "Right"), [row for group in groups for row in figures(db, group)])
     if task.aim:
-        print(
-            f"80% answered: {verdict(answered >= 0.8 * rows)}. Above {task.aim:.1%}: {verdict(right > task.aim * answered)}.\n"
-        )
+        print(f"80% answered: {verdict(answered >= 0.8 * rows)}.")
+        print(f"Above {task.aim:.1%} right: {verdict(right > task.aim * answered)}.\n")
 
 
 def main() -> None:

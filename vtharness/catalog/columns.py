@@ -77,7 +77,9 @@ def _reading(column: Column, tally: Tally, values: list[Count], setting: Setting
     if is_id or _mostly(values, _UUID, 0.9):
         return {"kind": "id"}
     is_unique = tally.distinct == tally.filled >= 20
-    if is_unique and _mostly(values, _TOKEN, 1) and not any("." in one.text for one in values):
+    # A few amounts are unique by chance.
+    is_long = tally.filled >= 200 or all(len(one.text) > 4 for one in values)
+    if is_unique and is_long and _mostly(values, _TOKEN, 1) and not any("." in one.text for one in values):
         if not times.counted_times(name, ()):
             return {"kind": "id"}
     if not separator and (found := _as_numbers(column, values)):

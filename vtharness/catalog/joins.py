@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +19,7 @@ from vtharness.contracts.regex import Regex
 from vtharness.knowledge.skills import Section
 
 PERSON = Regex(
-    r"patient|person|people|subject|member|benefici|enrollee|demograph|(?<![a-z])(?:pat|pt|mpi|mrn)(?![a-z])|pid$"
+    r"patient|person|prsn|people|subject|member|benefici|enrollee|demograph|(?<![a-z])(?:pat|pt|mpi|mrn)(?![a-z])|pid$"
 )
 STAY = Regex(r"stay|visit|enc(?:ounter|ntr|(?![a-z]))|adm|episode|csn")
 _ROW_NUMBER = Regex(r"(?:row|line|record|rec)?_?(?:id|key|pk|no|nr|num|number)|index|row|unnamed.*|uuid")
@@ -53,6 +54,17 @@ def _stem(name: str) -> str:
     return re.sub(r"[\W_]", "", _ENDING.sub("", bare)).removesuffix("s")
 
 
+def _is_entry(table: Glance, key: str) -> bool:
+    """Of a dictionary. In a few rows of events, a code is unique only by chance."""
+    before = takewhile(key.__ne__, (name for name in table.columns if not _ROW_NUMBER.fullmatch(name)))
+    kinds = [table.columns[name].kind for name in before]
+    return (
+        key in table.table.keys
+        or not kinds
+        or (kinds in (["code"], ["category"]) and table.columns[key].kind == "code")
+    )
+
+
 class _Finder:
     def __init__(self, glances: Mapping[str, Glance], probes: Probes) -> None:
         self._glances, self._probes = glances, probes
@@ -62,7 +74,7 @@ class _Finder:
             for key in one.keys:
                 if _ROW_NUMBER.fullmatch(key):
                     self._owners[_stem(name)] += [(name, key)] * (not key.startswith("row"))
-                elif one.columns[key].kind in ("id", "code") or key == one.table.columns[0].name:
+                elif one.columns[key].kind == "id" or _is_entry(one, key):
                     self._owners[_stem(key)].append((name, key))
         for places in self._owners.values():
             places.sort(key=self._claim)

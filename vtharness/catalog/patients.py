@@ -14,7 +14,7 @@ from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.profile import JoinProfile, Patient
 from vtharness.contracts.regex import Regex
 
-_TRAIT = Regex(r"sex|gender|birth|born|(?<![a-z])(?:dob|yob)(?![a-z])")
+_TRAIT = Regex(r"sex|gender|bi?rth|born|(?<![a-z])(?:dob|yob)(?![a-z])")
 _STAFF = Regex(r"provider|staff|practitioner|caregiver|employee|doctor|physician|clinician|user")
 
 
@@ -70,7 +70,13 @@ def paths_to(
     graph = nx.DiGraph()
     graph.add_node(patient.table)
     for join in sorted(joins, key=cost, reverse=True):
-        graph.add_edge(join.target, join.table, join=join, cost=cost(join))
+        # Two rows with one code are not for that reason one patient's.
+        if (
+            join.basis in ("declared", "skill")
+            or glances[join.table].columns[join.column].kind != "code"
+            or join.target == patient.table
+        ):
+            graph.add_edge(join.target, join.table, join=join, cost=cost(join))
     routes = nx.single_source_dijkstra_path(graph, patient.table, weight="cost")
     return {
         name: [graph.edges[edge]["join"] for edge in nx.utils.pairwise(route)][::-1] for name, route in routes.items()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from vtharness.catalog import privacy
@@ -23,30 +23,47 @@ _OF_KEYS = ("id", "code")
 _GLANCED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 50_000_000, 2_000, 50_000
 
 
-def profile(engine: Engine, library: Library | None = None, tables: Collection[str] | None = None) -> Profile:
+def profile(
+    engine: Engine,
+    library: Library | None = None,
+    tables: Collection[str] | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Profile:
     """Exact, and so not to be shared. The skills may name the patient, joins and dictionaries."""
     library, probes = library or load_library([]), Probes(engine, sample=None)
-    catalog = [table for table in engine.catalog() if table.columns and (tables is None or table.name in tables)]
+    listed = engine.catalog()
+    catalog = [table for table in listed if table.columns and (not tables or table.name in tables)]
+    unread = {*(tables or (table.name for table in listed))} - {table.name for table in catalog}
+    glances, unreadable = {}, {name: _why_unread(engine, name) for name in sorted(unread)}
     most = min(_MOST_ROWS, max(_FEWEST_ROWS, _GLANCED_CELLS // max(sum(len(one.columns) for one in catalog), 1)))
     units = _units(library)
-    glances, unreadable = {}, {}
-    for table in catalog:
+    for place, table in enumerate(catalog, 1):
+        progress(f"Looking at table {place:,} of {len(catalog):,}")
         try:
             glances[table.name] = glance(probes, table, most, units)
         except VtharnessError as error:
             unreadable[table.name] = str(error)
+    progress("Measuring joins")
     joins = find_joins(glances, library.sections("Grounding"), probes)
     patient = find_patient(glances, joins, library.patient)
     joins += repeating_joins(glances, joins, patient, probes) if patient else []
     paths = paths_to(patient, joins, glances) if patient else {}
     source = _Source(probes, patient, paths, joins, units, library.listed("dictionaries") - paths.keys())
     found = []
-    for name, one in glances.items():
+    for place, (name, one) in enumerate(glances.items(), 1):
+        progress(f"Scanning table {place:,} of {len(glances):,}")
         try:
             found.append(source.table(one))
         except VtharnessError as error:
             unreadable[name] = str(error)
     return Profile(patient=patient, tables=tuple(found), unreadable=unreadable)
+
+
+def _why_unread(engine: Engine, name: str) -> str:
+    try:
+        return "It has no column." if engine.columns(name) is not None else "The source has no such table."
+    except VtharnessError as error:
+        return str(error)
 
 
 def _units(library: Library) -> frozenset[str]:

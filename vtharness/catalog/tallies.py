@@ -13,7 +13,7 @@ from vtharness.catalog.links import Link
 from vtharness.catalog.probes import Probes, cells_of, holds, quoted, rows_of
 from vtharness.compiler.bindings import alias_of, compile_binding
 from vtharness.compiler.sql import column, named, over, sql, table
-from vtharness.contracts.bindings import Join
+from vtharness.contracts.bindings import Binding, Join
 
 Grain = Literal["values", "numbers", "times", "ids"]
 """Which cells are counted as one: equal values, rare numbers that begin alike, times of one day, or all but odd ids."""
@@ -98,21 +98,42 @@ def scanned(
     whose: Whose | None,
     alike_in: Sequence[str] = (),
     containing: str | None = None,
+    most: int | None = None,
 ) -> Scan:
     """Duplicates are alike in those columns. With `containing`, only rows whose first column has those words count."""
     cells = cells_of(list(grains))
-    own = dict(zip(grains, cells, strict=True))
-    # Text, since the other cells are.
+    cells |= {"encounter": quoted(whose.path[0].column if whose.path else whose.column)} if whose else {}
+    return _scan(probes, rows_of(name, cells), grains, whose, alike_in, containing, most)
+
+
+def tallied(probes: Probes, rows: Binding, cells: Mapping[str, str], patient: str) -> Mapping[str, Tally]:
+    """The values of some fragments, in the rows of a binding."""
+    fields = {f"c{place}": cell for place, cell in enumerate(cells.values())} | {"encounter": patient}
+    grains: dict[str, Grain] = dict.fromkeys(cells, "values")
+    return _scan(probes, rows.model_copy(update={"fields": fields}), grains, Whose((), "")).tallies
+
+
+def _scan(
+    probes: Probes,
+    source: Binding,
+    grains: Mapping[str, Grain],
+    whose: Whose | None,
+    alike_in: Sequence[str] = (),
+    containing: str | None = None,
+    most: int | None = None,
+) -> Scan:
+    """The source has a field for each grain, and then `encounter`, the id that leads to the patient."""
+    own = dict(zip(grains, source.fields, strict=False))
     patient = sql("CAST(NULL AS TEXT)") if not whose else column("patient", "p") if whose.path else sql("r.encounter")
     bars = [part for one in alike_in for part in (column(own[one], "r"), exp.Literal.string("|"))]
     counted = [
-        *(column(cell, "r") for cell in cells),
+        *(column(cell, "r") for cell in own.values()),
         *(exp.Literal.string("row"), patient, exp.Concat(expressions=bars, coalesce=True) if bars else sql("'row'")),
     ]
     cell = exp.Case(ifs=[exp.If(this=sql(f"place = {place}"), true=one) for place, one in enumerate(counted)])
-    ids = {"encounter": quoted(whose.path[0].column if whose.path else whose.column)} if whose else {}
+    read = compile_binding(source, source.fields)
     rows = over(
-        compile_binding(rows_of(name, cells | ids), cells | ids),
+        read.limit(most, copy=False) if most else read,
         "r",
         *("place", "grain", named(cell, "cell"), named(patient.copy(), "patient")),
     )

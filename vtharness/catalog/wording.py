@@ -67,3 +67,23 @@ def overlap(join: JoinProfile) -> str:
 
 def measures(join: JoinProfile) -> str:
     return ", ".join([join.basis, overlap(join), *[f"fans out {join.fan_out:g} times"] * (join.fan_out > 1)])
+
+
+def seen(column: ColumnProfile, most: int) -> str:
+    numbers = column.numbers
+    if numbers and numbers.low is not None and len(column.values) > 4:
+        return f"{numbers.low:g} to {numbers.high:g}"
+    return listed(column.values, most)
+
+
+def cautions(table: TableProfile) -> list[str]:
+    found = [f"{amount(table.duplicates).capitalize()} rows repeat another."] * bool(table.duplicates)
+    for join in table.joins:
+        if join.fan_out > 1 or (join.keys >= SMALL and join.overlap < 0.9) or join.basis == "overlap only":
+            found.append(f"{join}: {measures(join)}.")
+    for column in table.columns:
+        is_unclear = bool(column.times and column.times.order in ("ambiguous", "mixed"))
+        is_odd = is_unclear or column.separator or len(column.codes) > 1
+        if words := [*[form(column)] * bool(is_odd), *oddities(column, table)]:
+            found.append(f"{column.name}: {'; '.join(words)}.")
+    return found

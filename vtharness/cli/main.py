@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vtharness.cli import benchmark, mcp, preparing, serving, skills
+from vtharness.cli import benchmark, mcp, preparing, profile, serving, skills
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.resources import OUT_OF_MEMORY
@@ -167,7 +167,9 @@ def _parser() -> argparse.ArgumentParser:
         _add_resources(commands.choices[name])
     preparing.add_commands(command)
     _add_resources(commands.choices["prepare"])
-    skills.add_commands(command)
+    profile.add_commands(command)
+    _add_resources(commands.choices["profile"])
+    skills.add_commands(command, _add_resources)
     benchmark.add_commands(command)
     return parser
 

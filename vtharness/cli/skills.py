@@ -3,14 +3,18 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
 
 from vtharness.cli import learning
-from vtharness.report.text import printable
+from vtharness.cli.meter import meter
+from vtharness.cli.profile import SOURCE, opened
+from vtharness.report.text import counted, printable, wrapped
 
 _ROLES = ("Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint")
 
 
-def add_commands(command: Callable[..., ArgumentParser]) -> None:
+def add_commands(command: Callable[..., ArgumentParser], add_resources: Callable[[ArgumentParser], None]) -> None:
     parent = command("skills", "read, check, draft and extend a site's skills", of_study=False)
     verbs = parent.add_subparsers(dest="verb", required=True, metavar="VERB")
 
@@ -27,6 +31,15 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         one.add_argument("packs", nargs="*", metavar="PACK", help="a folder of skills or a shipped pack")
         one.add_argument("--skills", action="extend", nargs="+", default=[], metavar="PACK", help="the same")
         one.add_argument("--json", action="store_true")
+    check = verb("check", "test a pack against a source, and find what has changed there", _check)
+    check.epilog = "Exit codes: 0 the pack fits, 1 there are errors or drift, 2 bad input."
+    check.add_argument("source", metavar="SOURCE", help=SOURCE)
+    check.add_argument(
+        "--skills", action="extend", nargs="+", default=[], metavar="PACK", help="default: the shipped one that fits"
+    )
+    check.add_argument("--accept", action="store_true", help="unless there are errors, make this the pack's baseline")
+    check.add_argument("--json", action="store_true")
+    add_resources(check)
     learning.add_verbs(verb)
 
 
@@ -70,3 +83,44 @@ def _show(arguments: Namespace) -> int:
         shown = "\n\n".join(f"# {one.skill}: {one.role}\n\n{one.text}" for one in sections)
         print(printable(shown or f"No skill here has a section for {arguments.role}."))
     return 0
+
+
+def _check(arguments: Namespace) -> int:
+    from vtharness.contracts.errors import InputError
+    from vtharness.knowledge.packs import load_library, recognise, shipped_packs
+    from vtharness.knowledge.writing import own_pack
+    from vtharness.onboarding.checking import baseline, check
+
+    with opened(arguments) as engine:
+        packs = arguments.skills or [recognise(lambda table, column: column in (engine.columns(table) or ()))]
+        library = load_library(packs)
+        stored = [path for pack in packs if (path := Path(shipped_packs().get(pack, pack), baseline.NAME)).exists()]
+        own = own_pack(packs[-1]) if arguments.accept else None
+        try:
+            earlier = baseline.read(stored[-1]) if stored else None
+        except InputError:
+            if not own:
+                raise
+            earlier = None
+        meter("Running each binding")
+        findings, now = check(engine, library, earlier)
+    meter.stop()
+    errors, drift = (sum(one.level == level for one in findings) for level in ("error", "drift"))
+    written = baseline.write(own, now) if own and not errors else None
+    fits = not errors and (not drift or bool(written))
+    if arguments.json:
+        told = {"fits": fits, "baseline": bool(earlier), "accepted": bool(written)}
+        print(json.dumps(told | {"findings": list(map(asdict, findings))}, indent=2))
+        return int(not fits)
+    for one in findings:
+        print(printable(wrapped(f"{one.about}: {one.text}", label=f"{one.level:<7}")))
+    changes = counted(drift, "change") + " since the baseline" if earlier else "no baseline to compare with"
+    ran = f"{counted(len(now.bindings), 'binding')} ran; {counted(errors, 'error')}, {changes}"
+    print(printable(f"{', '.join(library.packs[1:] or library.packs)}: {ran}."))
+    if written:
+        print(printable(f"Wrote {written}."))
+    elif own:
+        print("The baseline is not written until the errors are mended.")
+    elif drift and not errors:
+        print("Mend the skills where a change matters, then run this again with --accept.")
+    return int(not fits)

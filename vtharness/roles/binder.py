@@ -27,13 +27,13 @@ class Binder:
         self._unsettled: set[Kind] = set()
         self.subjects: list[Subject] = []
         self.facts = merged(loop.library.sections("Grounding"), GroundingFacts)
-        _check_facts(self.facts, terminology)
+        check_facts(self.facts, terminology)
         self.bindings: dict[str, Binding] = {}
         for kind in get_args(Kind):
             facts = merged(loop.brief("Grounding", BindTask(kind=kind)).sections, GroundingFacts)
             self.bindings |= typed.bindings(facts, kind)
         for name, binding in self.bindings.items():
-            if fault := _fault(binding, self.bindings):
+            if fault := fault_of(binding, self.bindings):
                 raise InputError(f'The binding "{name}" in the skills is not valid. {fault}')
         if not self.bindings and not loop.reasoner.is_model:
             policy = loop.selector.policy
@@ -82,7 +82,7 @@ class Binder:
             if name in self.bindings:
                 return f"The name {name} is taken. Choose another."
             binding = found.bindings[name]
-            if fault := self._loop.boundary.fault(binding, stays) or _fault(binding, self.bindings | found.bindings):
+            if fault := self._loop.boundary.fault(binding, stays) or fault_of(binding, self.bindings | found.bindings):
                 return f"In {name}: {fault}"
         return None
 
@@ -113,7 +113,7 @@ class Binder:
         return searches, tuple(subject.notes)
 
 
-def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:
+def check_facts(facts: GroundingFacts, terms: Terminology) -> None:
     if unknown := facts.holds.keys() - facts.bindings.keys():
         raise InputError(f'A skill says what the binding "{min(unknown)}" holds, but none defines that binding.')
     named = {name for name, one in facts.bindings.items() if one.kind == "drug" and "name" in one.fields}
@@ -130,7 +130,7 @@ def _check_facts(facts: GroundingFacts, terms: Terminology) -> None:
             )
 
 
-def _fault(binding: Binding, others: dict[str, Binding]) -> str | None:
+def fault_of(binding: Binding, others: dict[str, Binding]) -> str | None:
     try:
         compile_binding(binding, binding.fields)
     except InputError as error:

@@ -10,7 +10,7 @@ from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.sources import files
 from vtharness.sources.duck_errors import without_cells
 from vtharness.sources.duck_tables import Relation, Tables, literal, quoted
-from vtharness.sources.engine import Column, Table
+from vtharness.sources.engine import Column, Table, with_unreadable
 
 
 class Folder(Tables):
@@ -45,7 +45,7 @@ class Folder(Tables):
                 else:
                     columns = [Column(one.strip().casefold(), "") for one in files.csv_layout(first).header]
                 tables.append(Table(name, tuple(column for column in columns if column.name)))
-        return tables
+        return with_unreadable(tables, self._files)
 
     def fingerprint(self, name: str) -> str:
         found = files.fingerprint(self._paths(name))

@@ -1,6 +1,6 @@
 """What the rest of the program may ask of a source."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,7 +55,7 @@ class Engine(Protocol):
         """None for files, and if there is no such table."""
 
     def catalog(self) -> list[Table]:
-        """Every table that can be read, with names in lower case. It reads no row."""
+        """Every table, with names in lower case. One that cannot be read has no column. It reads no row."""
 
     def fingerprint(self, table: str) -> str:
         """Changes whenever the table may have."""
@@ -66,6 +66,11 @@ class Engine(Protocol):
     def query(self, tree: exp.Query, inputs: Mapping[str, pa.Table] = ...) -> pa.Table: ...
 
     def close(self) -> None: ...
+
+
+def with_unreadable(tables: Sequence[Table], names: Iterable[str]) -> list[Table]:
+    described = {table.name: table for table in tables}
+    return [described.get(name) or Table(name, ()) for name in sorted(names)]
 
 
 def changed_tables(engine: Engine, fingerprints: Mapping[str, str]) -> list[str]:

@@ -12,7 +12,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.resources import Resources
 from vtharness.sources import spark_text
-from vtharness.sources.engine import Column, Spelling, Table
+from vtharness.sources.engine import Column, Spelling, Table, with_unreadable
 from vtharness.sources.resolving import Names, Place, learning_styles
 from vtharness.sources.spark_address import Address, parse
 from vtharness.sources.spark_session import Session
@@ -70,7 +70,7 @@ class SparkEngine:
                         Column(one.name.casefold(), one.type.upper(), one.comment) for one in self._describe(place)
                     )
                     tables.append(Table(name, tuple(columns)))
-        return sorted(tables, key=lambda table: table.name)
+        return with_unreadable(tables, filter(None, map(self._names.name_of, self._places)))
 
     def fingerprint(self, table: str) -> str:
         return digest(self._address.server, self._names.fingerprint(table))

@@ -16,7 +16,7 @@ from vtharness.contracts.marks import SOURCE_COLUMN, SOURCE_TABLE
 from vtharness.sources import files
 from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_tables import Relation, Tables, literal, quoted
-from vtharness.sources.engine import Column, Table
+from vtharness.sources.engine import Column, Table, with_unreadable
 from vtharness.sources.sqlite_copy import Copy, blob_text
 
 _MAGIC = b"SQLite format 3\0"
@@ -88,7 +88,7 @@ class SqliteFile(Tables):
                         references=tuple((a.casefold(), b.casefold(), c.casefold()) for a, b, c in references if c),
                     )
                 )
-        return tables
+        return with_unreadable(tables, self._names)
 
     def fingerprint(self, name: str) -> str:
         """A transaction goes on seeing the file as it was."""

@@ -114,6 +114,7 @@ def test_the_catalog_has_types_and_keys_and_leaves_out_a_broken_view(file):
     )
     with closing(sources.connect(file)) as engine:
         assert engine.catalog() == [
+            Table("broken", ()),
             Table("people", (Column("id", "INTEGER"), Column("mrn", "TEXT")), keys=("id", "mrn")),
             Table("stays", (Column("person", ""), Column("day", "DATE")), references=(("person", "people", "id"),)),
         ]

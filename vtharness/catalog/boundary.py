@@ -6,8 +6,12 @@ from functools import cached_property
 
 from vtharness.catalog import privacy
 from vtharness.catalog.checks import admission_fault, binding_fault
+from vtharness.catalog.glances import glance
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.catalog.profiling import table_profile, unit_spellings
+from vtharness.catalog.sharing import shareable
+from vtharness.catalog.summary import cells
 from vtharness.catalog.tallies import Whose, scanned
 from vtharness.catalog.wording import name as _name
 from vtharness.catalog.wording import text as _text
@@ -15,6 +19,7 @@ from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.memo import Memo
+from vtharness.contracts.profile import Patient, Profile
 from vtharness.contracts.questions import Question
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.search import Index, clipped, tokens, within
@@ -23,6 +28,7 @@ from vtharness.sources.engine import Column, Engine, Table
 
 _MOST_DESCRIBED = 10
 _ONE_TABLE, _ONE_LOOK_UP = 600, 700
+_MOST_PROFILED, _ONE_PROFILE, _GLANCED_ROWS, _PROFILED_ROWS = 4, 350, 5_000, 200_000
 
 
 class _Refused(Exception):
@@ -109,6 +115,9 @@ class Boundary:
         for name in ranked[:_MOST_DESCRIBED]:
             card = self._card(name, links, query, _ONE_TABLE)
             cards |= {name: card} if tokens("\n".join([*cards.values(), card])) < 0.85 * budget else {}
+        for name in list(cards)[:_MOST_PROFILED]:
+            room = min(_ONE_PROFILE, int(0.85 * budget) - tokens("\n".join(cards.values())))
+            cards[name] += self._holdings(name, room) if room > _ONE_PROFILE // 3 else ""
         head = f"The source has {len(self._tables):,} tables."
         rest = [name for name in dict.fromkeys([*ranked[:40], *self._tables]) if name not in cards]
         rest = rest if len(rest) <= 60 else [name for name in ranked[:40] if name not in cards]
@@ -131,6 +140,40 @@ class Boundary:
         columns += [f"and {len(order) - len(bare)} more"] * (len(bare) < len(order))
         return "\n".join([head, f"  columns: {', '.join(columns)}", *routes])
 
+    def _holdings(self, name: str, budget: int) -> str:
+        """The table's line of the profile's summary, from its first rows, so that a brief waits for no long scan."""
+        skills = [skill.hash for skill in self._library.skills]
+        key = digest("holdings", self._memo.generation, name, self._engine.fingerprint(name), skills)
+        if not (known := self._memo.recall(key)):
+            try:
+                self._memo.remember(key, known := self._profiled(name).model_dump_json())
+            except VtharnessError:
+                return ""
+        found = (cells(one, budget - 8) for one in Profile.model_validate_json(known).tables if one.rows)
+        return "".join(f"\n  its cells: {line}" for line in found if line)
+
+    def _profiled(self, name: str) -> Profile:
+        # The probes' exact results are not remembered, since only what may be shared is needed again.
+        probes, units, table = Probes(self._engine), unit_spellings(self._library), self._whole[name]
+        whose = self._whose(name)
+        linking = {*table.keys, *(link.column for link in (whose.path[:1] if whose else ()))}
+        linking |= {whose.column} if whose and not whose.path else set()
+        coded = [one.name for one in table.columns if self._is_code(name, one.name)]
+        first = glance(probes, table, _GLANCED_ROWS, units)
+        found = table_profile(probes, first, whose, linking, coded, units, _PROFILED_ROWS)
+        person = self._trusted.patient
+        patient = Patient(table=person[0], column=person[1], basis="skill") if person else None
+        return shareable(Profile(patient=patient, tables=(found,)), self._library, with_comments=False)
+
+    def _whose(self, table: str) -> Whose | None:
+        path = next((one for one in self._trusted.paths(table) if all(map(_is_sure, one))), None)
+        return Whose(path, self._trusted.patient[1]) if self._trusted.patient and path is not None else None
+
+    def _is_code(self, table: str, column: str) -> bool:
+        claimed = self._trusted.claimed(table)
+        keyed = any(link.column == column and link.target in self._dictionaries for link in claimed)
+        return keyed or (column != "id" and any(self._has(name, column) for name in self._dictionaries))
+
     # Look-ups
 
     def find(self, words: str) -> str:
@@ -142,7 +185,8 @@ class Boundary:
             name = self._table(table).name
             links = Links(self._tables, self._library.patient or person, shown.sections, self._probes)
             rows = self._probes.row_count(name)
-            return f"{privacy.count(rows)} rows\n{self._card(name, links, '', 2 * _ONE_TABLE)}"
+            described = self._card(name, links, "", 2 * _ONE_TABLE)
+            return f"{privacy.count(rows)} rows\n{described}{self._holdings(name, _ONE_TABLE)}"
 
         return _answered(card)
 
@@ -179,20 +223,14 @@ class Boundary:
         column = self._column(table_name, column_name)
         if not self._trusted.patient:
             raise _Refused("Withheld, because no skill declares the patient's column, by which values are counted.")
-        keyed = any(
-            link.column == column.name and link.target in self._dictionaries
-            for link in self._trusted.claimed(table.name)
-        )
-        is_code = keyed or (column.name != "id" and any(self._has(name, column.name) for name in self._dictionaries))
-        path = next((one for one in self._trusted.paths(table.name) if all(map(_is_sure, one))), None)
-        if path is None:
+        is_code, whose = self._is_code(table.name, column.name), self._whose(table.name)
+        if not whose:
             raise _Refused("Withheld, because the table is no dictionary and has no sure path to the patient.")
         commented = next(one for one in self._whole[table.name].columns if one.name == column.name)
-        is_key = column.name in table.keys or any(link.column == column.name for link in path[:1])
+        is_key = column.name in table.keys or any(link.column == column.name for link in whose.path[:1])
         withheld = _Refused("Withheld, because it may hold ids, dates, people or free text.")
         if is_key or privacy.is_personal(commented) or (looks_like_id(column.name) and not is_code):
             raise withheld
-        whose = Whose(path, self._trusted.patient[1])
         scan = scanned(self._probes, table.name, {column.name: "values"}, whose, containing="")
         if privacy.looks_personal(scan.tallies[column.name], scan.patients):
             raise withheld

@@ -20,7 +20,7 @@ _UNKNOWN_WORDS = frozenset((*BLANKS, "UNKNOWN", "UNK", "MISSING", "NOT RECORDED"
 _UNKNOWN_NUMBER = Regex(r"(?:-1|-9+|9{2,}|-?9{2,}\.9+)(?:\.0+)?")
 _UNKNOWN_ID = Regex(r"-1|-9+|0")
 _NUMBER = Regex(NUMBER)
-_BOUNDED = Regex(r"[<>≤≥]=? ?-?[\d.,]+|\d+\+")
+BOUNDED = Regex(r"[<>≤≥]=? ?-?[\d.,]+|\d+\+")
 _THOUSANDS = Regex(r"-?[1-9]\d{0,2},\d{3}")
 _TOKEN = Regex(r"[\w.:/|-]*\d[\w.:/|-]*")
 _UUID = Regex(r"(?i)(?:urn:uuid:)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
@@ -49,6 +49,7 @@ def grain_of(found: ColumnProfile) -> Grain:
 def described(column: Column, tally: Tally, setting: Setting) -> ColumnProfile:
     unknown = [one for one in tally.values if one.text.upper() in _UNKNOWN_WORDS]
     values = [one for one in tally.values if one.text.upper() not in _UNKNOWN_WORDS]
+    found: dict[str, Any]
     if setting.is_id and tally.filled:
         found = {"kind": "id", "sentinels": [one for one in values if _UNKNOWN_ID.fullmatch(one.text) and one.rows > 1]}
     else:
@@ -117,7 +118,7 @@ def _as_numbers(column: Column, values: list[Count]) -> dict[str, Any] | None:
     numbers = sorted(pair for pair in read if isfinite(pair[0]))
     plain = {one.text for _, one in numbers}
     odd = [one for one in values if one.text not in plain]
-    if not numbers or _rows(one for one in odd if not _BOUNDED.fullmatch(one.text)) > 0.5 * _rows(values):
+    if not numbers or _rows(one for one in odd if not BOUNDED.fullmatch(one.text)) > 0.5 * _rows(values):
         return None
     usual = [number for number, one in numbers if not _UNKNOWN_NUMBER.fullmatch(one.text)]
     unknown = [one for number, one in numbers if _UNKNOWN_NUMBER.fullmatch(one.text) and _stands_apart(number, usual)]

@@ -36,7 +36,7 @@ def profile(
     unread = {*(tables or (table.name for table in listed))} - {table.name for table in catalog}
     glances, unreadable = {}, {name: _why_unread(engine, name) for name in sorted(unread)}
     most = min(_MOST_ROWS, max(_FEWEST_ROWS, _GLANCED_CELLS // max(sum(len(one.columns) for one in catalog), 1)))
-    units = _units(library)
+    units = unit_spellings(library)
     for place, table in enumerate(catalog, 1):
         progress(f"Looking at table {place:,} of {len(catalog):,}")
         try:
@@ -66,7 +66,7 @@ def _why_unread(engine: Engine, name: str) -> str:
         return str(error)
 
 
-def _units(library: Library) -> frozenset[str]:
+def unit_spellings(library: Library) -> frozenset[str]:
     units = merged(library.sections("Interpretation"), InterpretationFacts).units
     return frozenset(spelling.casefold() for name, unit in units.items() for spelling in (name, *unit.spellings))
 
@@ -93,39 +93,50 @@ class _Source:
 
     def table(self, first: Glance) -> TableProfile:
         name, path = first.table.name, self.paths.get(first.table.name)
-        ids = {column for column, one in first.columns.items() if one.kind == "id"} | self._linking[name]
         is_sure = path is not None and all(join.basis != "overlap only" or join.keys > 20 for join in path)
         whose = Whose(list(map(as_link, path or ())), self.patient.column) if self.patient and is_sure else None
-        grains: dict[str, Grain] = {
-            column: "ids" if column in ids else grain_of(one) for column, one in first.columns.items()
-        }
-        # A row that was loaded twice has two row numbers.
-        serial = (ids & first.keys.keys()) - self._linking[name] if path else set()
-        compared = [column for column in grains if column not in serial]
-        empty = Scan(0, 0, 0, dict.fromkeys(grains, Tally()))
-        scan = scanned(self.probes, name, grains, whose, compared) if first.rows else empty
         coded = {join.column for join in self._from[name] if join.target in self.dictionaries}
-        columns = []
-        for column in first.table.columns:
-            tally = scan.tallies[column.name]
-            found = described(column, tally, Setting(name, scan.rows, self.units, column.name in ids))
-            is_id = found.kind == "id" or (
-                looks_like_id(column.name) and column.name not in coded and found.kind != "number"
-            )
-            is_wordy = not found.numbers and privacy.looks_personal(tally, scan.patients)
-            personal = is_id or is_wordy or found.kind == "time" or privacy.is_personal(column)
-            columns.append(found.model_copy(update={"personal": personal}))
-        return TableProfile(
-            name=name,
-            comment=first.table.comment,
-            rows=scan.rows,
-            patients=scan.patients if whose else None,
-            columns=_with_units(columns),
-            keys=tuple(one.name for one in columns if one.distinct == scan.rows > 0 and one.kind in _OF_KEYS),
-            duplicates=scan.duplicates,
-            joins=tuple(self._from[name]),
-            path=None if path is None else tuple(path),
+        found = table_profile(self.probes, first, whose, self._linking[name], coded, self.units)
+        return found.model_copy(
+            update={"joins": tuple(self._from[name]), "path": None if path is None else tuple(path)}
         )
+
+
+def table_profile(
+    probes: Probes,
+    first: Glance,
+    whose: Whose | None,
+    linking: Collection[str],
+    coded: Collection[str],
+    units: Collection[str],
+    most: int | None = None,
+) -> TableProfile:
+    """Without its joins. The columns in `linking` lead to the patient, and those in `coded` to a dictionary."""
+    name = first.table.name
+    ids = {column for column, one in first.columns.items() if one.kind == "id" or column in linking}
+    grains: dict[str, Grain] = {key: "ids" if key in ids else grain_of(one) for key, one in first.columns.items()}
+    # A row that was loaded twice has two row numbers.
+    serial = (ids & first.keys.keys()) - set(linking) if whose and whose.path else set()
+    compared = [column for column in grains if column not in serial]
+    empty = Scan(0, 0, 0, dict.fromkeys(grains, Tally()))
+    scan = scanned(probes, name, grains, whose, compared, most=most) if first.rows else empty
+    columns = []
+    for column in first.table.columns:
+        tally = scan.tallies[column.name]
+        found = described(column, tally, Setting(name, scan.rows, units, column.name in ids))
+        is_id = found.kind == "id" or (looks_like_id(column.name) and column.name not in coded)
+        is_wordy = privacy.looks_personal(tally, scan.patients)
+        personal = is_id or is_wordy or found.kind == "time" or privacy.is_personal(column)
+        columns.append(found.model_copy(update={"personal": personal}))
+    return TableProfile(
+        name=name,
+        comment=first.table.comment,
+        rows=scan.rows,
+        patients=scan.patients if whose else None,
+        columns=_with_units(columns),
+        keys=tuple(one.name for one in columns if one.distinct == scan.rows > 0 and one.kind in _OF_KEYS),
+        duplicates=scan.duplicates,
+    )
 
 
 def _with_units(columns: list[ColumnProfile]) -> tuple[ColumnProfile, ...]:

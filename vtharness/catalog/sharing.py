@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from vtharness.catalog import privacy
-from vtharness.catalog.columns import OLD_AGES, span
+from vtharness.catalog.columns import BOUNDED, OLD_AGES, span
 from vtharness.catalog.times import SHIFTED_BIRTHS
 from vtharness.contracts.profile import ColumnProfile, JoinProfile, Profile, TableProfile, Value
 from vtharness.knowledge.packs import Library
@@ -63,9 +63,11 @@ def _column(column: ColumnProfile, comments: dict[str, str], counted: bool) -> C
     is_standard = any(one.system != "local" for one in column.codes)
 
     def common(values: Iterable[Value]) -> list[Value]:
+        """A bound, such as "> 89", is there to hide a value."""
         return [
             one
-            for one in (values if counted and not column.personal else ())
+            for one in values
+            if counted and (not column.personal or (BOUNDED.fullmatch(one.text) and column.numbers))
             if (one.patients or 0) >= privacy.SMALL and privacy.may_show(one.text, is_standard)
         ]
 

@@ -76,6 +76,7 @@ def _column(column: ColumnProfile, table: TableProfile, most: int) -> str:
     words = [wording.form(column), *wording.oddities(column, table)]
     if column.missing >= table.rows / 20 > 0:
         words.append(f"empty in {wording.portion(column.missing, table.rows)}")
-    if most and column.values and not column.numbers:
+    # Of a standard code, the system says all that a binding needs.
+    if most and column.values and not column.numbers and all(one.system == "local" for one in column.codes):
         words.append(wording.listed(column.values, most))
     return f"{name(column.name)} ({', '.join(words)})"

@@ -30,7 +30,7 @@ def portion(part: int, whole: int) -> str:
 
 def form(column: ColumnProfile) -> str:
     """What kind of thing the column holds, and how it is written."""
-    words = [column.kind if not column.is_unit else "unit"]
+    words: list[str] = [column.kind if not column.is_unit else "unit"]
     if times := column.times:
         words = [times.form, *filter(None, (times.unit and f"in {times.unit}", times.zoned and "with zones"))]
         words += [times.order if "first" in times.order else f"{times.order} day and month"] if times.order else []

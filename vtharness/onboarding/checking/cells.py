@@ -78,7 +78,9 @@ class Cells:
             return Present({}, {})
         self._counted = counted
         watched = self._filtered()
-        cells = {field: fields[field] for field in ("system", "code") if field in fields and not binding.lookup}
+        cells: dict[str, str] = {
+            field: fields[field] for field in ("system", "code") if field in fields and not binding.lookup
+        }
         cells |= {field: fields[field] for field in ("unit", "dose_unit") if field in fields}
         cells |= self._of_holdings()
         found = self._tallied(binding, cells) if rows else {}
@@ -106,7 +108,8 @@ class Cells:
 
     def _compared(self) -> dict[tuple[str, SourceColumn], set[str]]:
         """The columns that a step or a field compares with written values, and those values."""
-        binding, found = self._binding, defaultdict(set)
+        binding = self._binding
+        found: dict[tuple[str, SourceColumn], set[str]] = defaultdict(set)
         steps = [
             one.where if isinstance(one, Filter) else one.match
             for one in binding.steps
@@ -163,7 +166,7 @@ class Cells:
 
     def _held(self, found: Mapping[str, Tally]) -> dict[str, int]:
         codes, names = (found.get(cell, Tally()).values for cell in ("held", "name"))
-        held = {}
+        held: dict[str, int] = {}
         for concept, holding in self._holds.items():
             rows = [one for one in codes if one.text in holding.codes]
             rows += [one for name in holding.names for one in names if is_same_name(one.text, name)]

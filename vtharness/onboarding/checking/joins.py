@@ -79,6 +79,8 @@ def _measured(binding: Binding, place: int, join: Join, probes: Probes) -> Measu
 
 def findings(name: str, binding: Binding, found: Mapping[str, Measured]) -> Iterator[Finding]:
     required = {alias_of(one.join, one.alias) for one in binding.steps if isinstance(one, Join) and one.required}
+    # A person's rows are merged, and so are doses that are known to repeat.
+    may_repeat = binding.kind == "person" or "repeats_doses" in binding.caveats
     for alias, one in found.items():
         if one.rows >= SMALL and not one.picks:
             if one.overlap < _MOSTLY:
@@ -88,4 +90,4 @@ def findings(name: str, binding: Binding, found: Mapping[str, Measured]) -> Iter
                 yield Finding("error" if is_lost else "note", "overlap", name, text)
             if one.fan_out > _REPEATS:
                 text = f"The join to {alias} repeats each row {one.fan_out:.1f} times."
-                yield Finding("note" if "repeats_doses" in binding.caveats else "error", "fan-out", name, text)
+                yield Finding("note" if may_repeat else "error", "fan-out", name, text)

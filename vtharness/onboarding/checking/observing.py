@@ -110,12 +110,11 @@ class _Observer:
         may_lack = "often_absent" in binding.caveats or binding.kind in ("ancestry", "mapping")
         query = compile_binding(binding, [*binding.fields, "comparator"])
         places = filter(None, (found.meta_get(SOURCE_COLUMN) for found in query.find_all(exp.Column)))
-        return [
-            finding
-            for place in dict.fromkeys(places)
-            for level in ["note" if may_lack and self._engine.columns(place.table) is None else "error"]
-            for finding in self._absent_column(place.table, place.column, level, f"The binding {name}")
-        ]
+        found: list[Finding] = []
+        for place in dict.fromkeys(places):
+            level: Level = "note" if may_lack and self._engine.columns(place.table) is None else "error"
+            found += self._absent_column(place.table, place.column, level, f"The binding {name}")
+        return found
 
     def _bound(self, name: str, written: Binding) -> Bound | None:
         if fault := fault_of(written, self._bindings):

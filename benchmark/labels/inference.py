@@ -1,6 +1,6 @@
 """Masks the labels of a fifth of MIMIC-IV's patients at a time, and has `prepare` infer them from the other patients.
 
-VTHARNESS_DATA=... python -m benchmark.labels.inference [TASK ...]
+VTHARNESS_DATA=... python -m benchmark.labels.inference [TASK ...] [--accuracy 0.7]
 """
 
 import argparse
@@ -38,7 +38,7 @@ TASKS = {
 }
 
 
-def infer_fold(db: duckdb.DuckDBPyConnection, task: Task, fold: int) -> int:
+def infer_fold(db: duckdb.DuckDBPyConnection, task: Task, fold: int, accuracy: float | None) -> int:
     """Adds the masked rows' answers to `answers`, and gives the number of rules."""
     is_masked = f"{'fold_of_test' if task.masks_whole_tests else 'fold'} = {fold}"
     masked = ", ".join(f"CASE WHEN NOT {is_masked} THEN {one} END AS {one}" for one in task.restating)
@@ -51,7 +51,7 @@ def infer_fold(db: duckdb.DuckDBPyConnection, task: Task, fold: int) -> int:
         ).write_csv(str(source / "masked.csv"))
         with Preparer.open(source, [pack]) as preparer:
             proposal = preparer.propose(
-                {"step": "infer", "table": "masked", "column": "label", "patient": "subject_id"}
+                {"step": "infer", "table": "masked", "column": "label", "patient": "subject_id", "accuracy": accuracy}
             )
             if proposal.status == "question":
                 raise SystemExit(proposal.question)
@@ -85,11 +85,11 @@ def figures(db: duckdb.DuckDBPyConnection, group: str) -> list[list[object]]:
     ]
 
 
-def measure(db: duckdb.DuckDBPyConnection, name: str) -> None:
+def measure(db: duckdb.DuckDBPyConnection, name: str, accuracy: float | None) -> None:
     task = TASKS[name]
     columns = ", ".join(f"{one} TEXT" for one in ("patient", "sex", "age_group", "care_unit", "truth", "answer"))
     db.execute(f"CREATE OR REPLACE TABLE answers ({columns})")
-    rules = [infer_fold(db, task, fold) for fold in range(_FOLDS)]
+    rules = [infer_fold(db, task, fold, accuracy) for fold in range(_FOLDS)]
     rows, answered, right, labels, given = db.sql(
         "SELECT count(*), count(answer), count(*) FILTER (answer = truth), count(DISTINCT truth), "
         "count(DISTINCT answer) FROM answers"
@@ -100,21 +100,23 @@ def measure(db: duckdb.DuckDBPyConnection, name: str) -> None:
     groups = ["'all'", *("sex", "age_group", "care_unit") * bool(task.aim), *["truth"] * (labels < 10)]
     print_table(("Group", "Patients", "Answered", "Right"), [row for group in groups for row in figures(db, group)])
     if task.aim:
-        print(f"80% answered: {verdict(answered >= 0.8 * rows)}.")
-        print(f"Above {task.aim:.1%} right: {verdict(right > task.aim * answered)}.\n")
+        is_met = answered >= 0.8 * rows and right > task.aim * answered
+        print(f"Above {task.aim:.1%} right with 80% answered: {verdict(is_met)}.\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TASKS)}; all by default")
-    names = parser.parse_args().tasks or list(TASKS)
+    parser.add_argument("--accuracy", type=float, help="the step's own, in place of its default")
+    options = parser.parse_args()
+    names = options.tasks or list(TASKS)
     if unknown := set(names) - TASKS.keys():
         parser.error(f"there is no task {min(unknown)}")
     with duckdb.connect() as db:
         db.execute("SET VARIABLE folder = ?", [str(Path(os.environ["VTHARNESS_DATA"], "mimic-iv-demo", "hosp"))])
         db.execute((HERE / "masked.sql").read_text())
         for name in names:
-            measure(db, name)
+            measure(db, name, options.accuracy)
 
 
 if __name__ == "__main__":

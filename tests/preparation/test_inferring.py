@@ -8,7 +8,9 @@ import pytest
 from vtharness.compiler.fragments import parse_fragment
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.errors import InputError
-from vtharness.preparation.inferring import learn
+from vtharness.preparation import inferring_sample
+from vtharness.preparation.inferring import learn, wanted_accuracy
+from vtharness.preparation.preparer import Preparer
 
 # A unit, an upper limit and a usual value. Nothing tells ALT from AST.
 TESTS = {
@@ -121,4 +123,19 @@ def test_bad_requests_name_their_cause():
     with pytest.raises(InputError, match="no column colour"):
         learned(results(), columns=["colour"])
     with pytest.raises(InputError, match="below 1"):
-        learned(results(), accuracy=92)
+        wanted_accuracy(92)
+
+
+def test_a_step_learns_from_a_sample_and_fills_the_empty_labels(engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(inferring_sample, "_MOST_LABELLED", 1000)
+    rows = results() + results(2, label=False)
+    source = engine({"labs": (list(rows[0]), [list(row.values()) for row in rows])}, tmp_path / "source")
+    step = {"step": "infer", "table": "labs", "column": "test", "patient": "who", "columns": ["unit", "value"]}
+    with Preparer.open(source, [tmp_path / "pack"]) as preparer:
+        proposal = preparer.propose(step | {"accuracy": "0.99"})
+        preparer.apply(proposal)
+        prepared = preparer.table("labs").to_pylist()
+    assert "of 1,000 rows" in str(proposal)
+    assert {(row["truth"], row["test"]) for row in prepared if row["test_inferred"]} == {
+        (name, name) for name in ("sodium", "potassium", "D'Arcy score")
+    }

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import Field, TypeAdapter, ValidationError
 from scipy.special import betaincinv
 
 from vtharness.catalog.privacy import SMALL, is_personal, may_show
@@ -28,6 +29,8 @@ from vtharness.preparation.inferring_tree import Leaf, Tree
 from vtharness.sources.engine import Column
 
 FOR_MEASUREMENTS, FOR_CLASSES = 0.998, 0.92
+
+_Accuracy = Annotated[float, Field(gt=0.5, lt=1)]
 
 _FOLDS = 5
 _MOST_CLASSES = 12
@@ -72,7 +75,7 @@ def learn(
     columns: Sequence[str] | None = None,
 ) -> Learned:
     """`rows` has rows with and without the label, in any order. With no `accuracy`, a few labels count as classes."""
-    _check(rows, target, patient, accuracy, columns or ())
+    _check(rows, target, patient, columns or ())
     has_label = pc.fill_null(pc.not_equal(pc.utf8_trim_whitespace(rows[target].cast(pa.string())), ""), False)
     labelled, unlabelled = (
         rows.filter(pc.and_(has_label, pc.is_valid(rows[patient]))),
@@ -116,15 +119,21 @@ def learn(
     return Learned(rules, held_out, aim, tuple(used), unused)
 
 
-def _check(rows: pa.Table, target: str, patient: str | None, accuracy: float | None, columns: Sequence[str]) -> None:
+def wanted_accuracy(given: object) -> float | None:
+    """From a step as a person wrote it."""
+    try:
+        return TypeAdapter(_Accuracy).validate_python(given) if given is not None else None
+    except ValidationError:
+        raise InputError(f"`accuracy` must be a number above 0.5 and below 1, and {given} is not.") from None
+
+
+def _check(rows: pa.Table, target: str, patient: str | None, columns: Sequence[str]) -> None:
     if not patient:
         raise InputError(f"To infer {target}, name the column of the patient: rules are tested on other patients.")
     if absent := [name for name in (target, patient, *columns) if name not in rows.column_names]:
         raise InputError(f"The table has no column {absent[0]}.")
     if target == patient or is_personal(Column(target, "")):
         raise InputError(f"{target} may hold dates, people or free text, which cannot be inferred.")
-    if accuracy is not None and not 0.5 < accuracy < 1:
-        raise InputError(f"The accuracy to aim for must be above 0.5 and below 1, and {accuracy} is not.")
 
 
 def _features(

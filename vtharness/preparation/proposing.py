@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import duckdb
 from pydantic import TypeAdapter, ValidationError
 
 from vtharness.compiler.prepare_tables import step_fault
@@ -17,10 +16,10 @@ from vtharness.contracts.preparing import Unclear, Wish
 from vtharness.knowledge.preparing import testing, with_pointers
 from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation import mapping, measuring
+from vtharness.preparation.inferring_sample import sample
 from vtharness.preparation.layout import Layout
 from vtharness.preparation.tables import Tables
 
-_MOST_LEARNED_FROM = 200_000
 _TESTS = ("sentinels", "limits", "not_before", "when")
 _CLASSES = ("inpatient", "observation", "emergency", "day case", "urgent care", "outpatient", "virtual")
 
@@ -146,7 +145,7 @@ class Proposer:
 
     def _inference(self) -> Draft:
         # Imported late, since it loads SciPy.
-        from vtharness.preparation.inferring import learn
+        from vtharness.preparation.inferring import learn, wanted_accuracy
 
         is_class = self.wish.only == "class" or self.layout.kind(self._table) == "encounter"
         column = self._needed("column", "class" if is_class else "label")
@@ -157,13 +156,11 @@ class Proposer:
             return Draft(None, [f"No cell of {self._table}.{column} is empty."])
         given = dict(self.wish.given)
         patient = self._needed("patient", "patient")
-        with duckdb.connect() as db:
-            db.register("whole", self.tables.texts(self._table))
-            # By content, so that the order in which an engine gives rows cannot matter.
-            sample = f"FROM whole ORDER BY md5(CAST(whole AS TEXT)) LIMIT {_MOST_LEARNED_FROM}"
-            rows = db.sql(sample).to_arrow_table()
+        columns = [self.layout.column(self._table, str(one)) for one in _listed(given.pop("columns", None))]
+        accuracy = wanted_accuracy(given.pop("accuracy", None))
+        rows = sample(self.tables, self._table, column)
         try:
-            learned = learn(rows, column, patient)
+            learned = learn(rows, column, patient, accuracy=accuracy, columns=columns)
         except InputError as error:
             return Draft(None, [str(error)], {f"an empty {column}": "It cannot be inferred."}, empty)
         given.pop("patient", None)

@@ -1,3 +1,49 @@
-from fhir_server import front, medplum, medplum_url
+from collections import namedtuple
 
-__all__ = ["front", "medplum", "medplum_url"]
+import pytest
+from fhir_server import front, medplum, medplum_url
+from fhir_server.front import Front
+from studies import own_site, site, study, waiting
+
+from vtharness.cli.main import main
+
+__all__ = ["front", "medplum", "medplum_url", "own_site", "site", "study", "waiting"]
+
+Outcome = namedtuple("Outcome", ["out", "err"])
+
+
+@pytest.fixture
+def token(monkeypatch):
+    monkeypatch.setenv("VTHARNESS_FHIR_TOKEN", secret := "s3cret/t0ken+x")
+    return secret
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that a client would have slept."""
+    slept = []
+    monkeypatch.setattr("vtharness.fhir.client.time", namedtuple("Clock", "sleep")(slept.append))
+    return slept
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, token, waits):
+    """Runs a command with a token, which it must never print, and checks its exit code."""
+    monkeypatch.setenv("VTHARNESS_DEBUG", "1")
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        found = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert found == code, out + err
+        assert token not in out + err
+        return Outcome(out, err)
+
+    return run
+
+
+@pytest.fixture
+def other():
+    """A second host on loopback."""
+    with Front() as one:
+        yield one

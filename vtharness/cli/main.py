@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vtharness.cli import benchmark, mcp, preparing, profile, serving, skills
+from vtharness.cli import benchmark, fhir, mcp, preparing, profile, serving, skills
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.resources import OUT_OF_MEMORY
@@ -170,6 +170,8 @@ def _parser() -> argparse.ArgumentParser:
     profile.add_commands(command)
     _add_resources(commands.choices["profile"])
     skills.add_commands(command, _add_resources)
+    skills.add_commands(command)
+    fhir.add_commands(command)
     benchmark.add_commands(command)
     return parser
 

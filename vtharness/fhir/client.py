@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import httpx2
 import tenacity
@@ -36,6 +36,8 @@ _BACK_OFF = tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 0.5)
 class ServerError(VtharnessError):
     """`status` is None if there was no usable reply. The text never quotes the server, which may quote a patient."""
 
+    is_passing = False
+
     def __init__(self, message: str, status: int | None = None, outcome: Resource | None = None) -> None:
         super().__init__(message)
         self.status, self.outcome = status, outcome or {}
@@ -44,6 +46,7 @@ class ServerError(VtharnessError):
 class _Passing(ServerError):
     """A failure that may not happen again."""
 
+    is_passing = True
     wait: float | None = None
 
 
@@ -72,7 +75,12 @@ class Client:
         self._http.close()
 
     def holds_token(self, text: str) -> bool:
-        return bool(self._token and any(form in text for form in (self._token, urlencode({"": self._token})[1:])))
+        return self.without_token(text) != text
+
+    def without_token(self, text: str) -> str:
+        for form in (self._token, quote(self._token, safe="")) if self._token else ():
+            text = text.replace(form, "[the token]")
+        return text
 
     # Interactions
 

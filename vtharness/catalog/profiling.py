@@ -37,8 +37,8 @@ def profile(
     glances, unreadable = {}, {name: _why_unread(engine, name) for name in sorted(unread)}
     most = min(_MOST_ROWS, max(_FEWEST_ROWS, _GLANCED_CELLS // max(sum(len(one.columns) for one in catalog), 1)))
     units = unit_spellings(library)
-    for place, table in enumerate(catalog, 1):
-        progress(f"Looking at table {place:,} of {len(catalog):,}")
+    for place, table in enumerate(catalog):
+        progress(f"Looking at the tables: {5 * place // len(catalog) / 5:.0%} done")
         try:
             glances[table.name] = glance(probes, table, most, units)
         except VtharnessError as error:
@@ -50,8 +50,8 @@ def profile(
     paths = paths_to(patient, joins, glances) if patient else {}
     source = _Source(probes, patient, paths, joins, units, library.listed("dictionaries") - paths.keys())
     found = []
-    for place, (name, one) in enumerate(glances.items(), 1):
-        progress(f"Scanning table {place:,} of {len(glances):,}")
+    for place, (name, one) in enumerate(glances.items()):
+        progress(f"Scanning the tables: {10 * place // len(glances) / 10:.0%} done")
         try:
             found.append(source.table(one))
         except VtharnessError as error:

@@ -25,7 +25,7 @@ def amount(rounded: int) -> str:
 def portion(part: int, whole: int) -> str:
     if part < SMALL:
         return f"under {SMALL} rows"
-    return "under 1%" if part < whole / 100 else f"{min(part / max(whole, 1), 1):.0%}"
+    return "under 1%" if part < whole / 100 else "all or nearly all" if part > 0.99 * whole else f"{part / whole:.0%}"
 
 
 def form(column: ColumnProfile) -> str:
@@ -58,7 +58,7 @@ def oddities(column: ColumnProfile, table: TableProfile) -> list[str]:
 
 
 def listed(values: tuple[Value, ...], most: int) -> str:
-    return ", ".join([*(text(one.text) for one in values[:most]), *["..."] * (len(values) > most)])
+    return ", ".join(text(one.text) for one in values[:most]) + " and more" * (len(values) > most)
 
 
 def overlap(join: JoinProfile) -> str:
@@ -72,7 +72,7 @@ def measures(join: JoinProfile) -> str:
 def seen(column: ColumnProfile, most: int) -> str:
     numbers = column.numbers
     if numbers and numbers.low is not None and len(column.values) > 4:
-        return f"{numbers.low:g} to {numbers.high:g}"
+        return f"the commonest from {numbers.low:g} to {numbers.high:g}"
     return listed(column.values, most)
 
 

@@ -170,7 +170,6 @@ def _parser() -> argparse.ArgumentParser:
     profile.add_commands(command)
     _add_resources(commands.choices["profile"])
     skills.add_commands(command, _add_resources)
-    skills.add_commands(command)
     fhir.add_commands(command)
     benchmark.add_commands(command)
     return parser

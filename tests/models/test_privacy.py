@@ -73,6 +73,7 @@ def test_what_eleven_patients_share_is_shown_and_so_is_a_dictionary(boundary):
     assert '"eleven" (11 to 20)' in boundary.values("drug_chart", "c8")
     assert '"usual" (about 60)' in boundary.values("by_stay", "c1")
     assert "rare route" in boundary.values("routes", "")
+    assert 'outcome (category, "given")' in boundary.overview("drug chart", Shown(), 9_000, None)
 
 
 def test_none_and_ten_read_alike(boundary):

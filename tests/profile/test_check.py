@@ -110,6 +110,17 @@ def test_more_rows_of_the_same_are_no_drift(site, tmp_path):
     assert checked(source, [str(site / "pack")], baseline.read(site / "pack" / baseline.NAME)) == []
 
 
+@pytest.mark.slow
+def test_rows_are_read_through_the_preparation_steps(site, tmp_path):
+    source = changed(site, tmp_path, "INSERT INTO stays FROM stays")
+    steps = (
+        "- {name: once, step: drop duplicates, table: stays, key: [stay]}\n"
+        "- {name: terms, step: map names, table: labs, column: test, names: {CREA: creatinine, PLT: platelets}}\n"
+    )
+    (tmp_path / "pack/site/SKILL.md").write_text(f"{SKILL}## Preparation\n```yaml\nsteps:\n{steps}```\n")
+    assert [one.topic for one in checked(source, [str(tmp_path / "pack")])] == ["values"]
+
+
 def test_exit_codes_and_accepting_a_change(site, tmp_path, capsys):
     source = changed(site, tmp_path, "UPDATE labs SET status = 'amended' WHERE stay % 4 = 0")
     command = ["skills", "check", str(source), "--skills", str(tmp_path / "pack")]

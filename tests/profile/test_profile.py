@@ -109,6 +109,14 @@ def test_what_is_shared_has_no_canary_and_still_has_what_is_common(found):
     assert MARKUP not in page
 
 
+@pytest.mark.slow
+def test_a_wide_table_with_odd_names(engine, tmp_path):
+    names = ("patient_id", "place", "cell's value", *(f"c{n}" for n in range(110)))
+    found = profile_of(engine({"places": (names, [("a",) * len(names)] * 3)}, tmp_path / "site"))
+    assert found.table("places").duplicates == 2
+
+
+@pytest.mark.slow
 def test_large_tables_give_the_same_figures(found, source, monkeypatch):
     monkeypatch.setattr(profiling, "_MOST_ROWS", 35)
     assert profile_of(source) == found

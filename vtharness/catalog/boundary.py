@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from vtharness.catalog import privacy
 from vtharness.catalog.checks import admission_fault, binding_fault
@@ -29,6 +29,7 @@ from vtharness.sources.engine import Column, Engine, Table
 _MOST_DESCRIBED = 10
 _ONE_TABLE, _ONE_LOOK_UP = 600, 700
 _MOST_PROFILED, _ONE_PROFILE, _GLANCED_ROWS, _PROFILED_ROWS = 4, 350, 5_000, 200_000
+_PERSONAL = "Withheld, because it may hold ids, dates, people or free text."
 
 
 class _Refused(Exception):
@@ -39,6 +40,8 @@ class Boundary:
     def __init__(self, engine: Engine, library: Library, memo: Memo, with_comments: bool = True) -> None:
         self._engine, self._library, self._with_comments = engine, library, with_comments
         self._memo, self._probes = memo, Probes(engine, memo)
+        # A scan returns rare values too, so only what is made of it may be remembered.
+        self._scans = Probes(engine)
 
     @cached_property
     def _whole(self) -> dict[str, Table]:
@@ -142,19 +145,25 @@ class Boundary:
 
     def _holdings(self, name: str, budget: int) -> str:
         """The table's line of the profile's summary, from its first rows, so that a brief waits for no long scan."""
-        skills = [skill.hash for skill in self._library.skills]
-        key = digest("holdings", self._memo.generation, name, self._engine.fingerprint(name), skills)
-        if not (known := self._memo.recall(key)):
-            try:
-                self._memo.remember(key, known := self._profiled(name).model_dump_json())
-            except VtharnessError:
-                return ""
+        try:
+            known = self._remembered(name, ("holdings",), lambda: self._profiled(name).model_dump_json())
+        except VtharnessError:
+            return ""
         found = (cells(one, budget - 8) for one in Profile.model_validate_json(known).tables if one.rows)
         return "".join(f"\n  its cells: {line}" for line in found if line)
 
+    def _remembered(self, table: str, asked: tuple[str, ...], answer: Callable[[], str]) -> str:
+        skills, whose = [skill.hash for skill in self._library.skills], self._whose(table)
+        states = [
+            self._engine.fingerprint(one) for one in (table, *(link.target for link in (whose.path if whose else ())))
+        ]
+        key = digest(asked, self._memo.generation, table, states, skills)
+        if not (known := self._memo.recall(key)):
+            self._memo.remember(key, known := answer())
+        return known
+
     def _profiled(self, name: str) -> Profile:
-        # The probes' exact results are not remembered, since only what may be shared is needed again.
-        probes, units, table = Probes(self._engine), unit_spellings(self._library), self._whole[name]
+        probes, units, table = self._scans, unit_spellings(self._library), self._whole[name]
         whose = self._whose(name)
         linking = {*table.keys, *(link.column for link in (whose.path[:1] if whose else ()))}
         linking |= {whose.column} if whose and not whose.path else set()
@@ -228,14 +237,17 @@ class Boundary:
             raise _Refused("Withheld, because the table is no dictionary and has no sure path to the patient.")
         commented = next(one for one in self._whole[table.name].columns if one.name == column.name)
         is_key = column.name in table.keys or any(link.column == column.name for link in whose.path[:1])
-        withheld = _Refused("Withheld, because it may hold ids, dates, people or free text.")
         if is_key or privacy.is_personal(commented) or (looks_like_id(column.name) and not is_code):
-            raise withheld
-        scan = scanned(self._probes, table.name, {column.name: "values"}, whose, containing="")
-        if privacy.looks_personal(scan.tallies[column.name], scan.patients):
-            raise withheld
-        scan = scanned(self._probes, table.name, {column.name: "values"}, whose, containing=containing)
-        common = [one for one in scan.tallies[column.name].values if (one.patients or 0) >= privacy.SMALL]
+            raise _Refused(_PERSONAL)
+        frequent = partial(self._frequent, table.name, column.name, whose, containing, is_code)
+        return self._remembered(table.name, ("values", column.name, containing), frequent)
+
+    def _frequent(self, table: str, column: str, whose: Whose, containing: str, is_code: bool) -> str:
+        scan = scanned(self._scans, table, {column: "values"}, whose, containing="")
+        if privacy.looks_personal(scan.tallies[column], scan.patients):
+            return _PERSONAL
+        scan = scanned(self._scans, table, {column: "values"}, whose, containing=containing) if containing else scan
+        common = [one for one in scan.tallies[column].values if (one.patients or 0) >= privacy.SMALL]
         found = sorted(((one.text, one.patients or 0) for one in common), key=lambda one: (-one[1], one[0]))[:40]
         listed = [f"{_text(value)} ({privacy.count(n)})" for value, n in found if privacy.may_show(value, is_code)]
         rare = f"Values from under {privacy.SMALL} patients are not shown, and are still matched."

@@ -77,8 +77,8 @@ class Probes:
         return remembered
 
     def first_rows(self, table: str, columns: Sequence[str], most: int) -> pa.Table:
-        """As text. They are patients' rows, so they are never remembered."""
-        cells = cells_of(columns)
+        """As text, cut short. They are patients' rows, so they are never remembered."""
+        cells = {field: f"LEFT(CAST({cell} AS TEXT), 250)" for field, cell in cells_of(columns).items()}
         found = self._engine.query(compile_binding(rows_of(table, cells), cells).limit(most, copy=False))
         return found.rename_columns(list(columns))
 

@@ -128,7 +128,7 @@ def _scan(
     bars = [part for one in alike_in for part in (column(own[one], "r"), exp.Literal.string("|"))]
     counted = [
         *(column(cell, "r") for cell in own.values()),
-        *(exp.Literal.string("row"), patient, exp.Concat(expressions=bars, coalesce=True) if bars else sql("'row'")),
+        *(exp.Literal.string("row"), patient, _joined(bars) if bars else sql("'row'")),
     ]
     cell = exp.Case(ifs=[exp.If(this=sql(f"place = {place}"), true=one) for place, one in enumerate(counted)])
     read = compile_binding(source, source.fields)
@@ -149,6 +149,13 @@ def _scan(
     *tallies, all_rows, patients, alike = _tallies(found, len(counted), bool(whose))
     duplicates = all_rows.filled - alike.distinct if alike_in else 0
     return Scan(all_rows.filled, patients.distinct, duplicates, dict(zip(grains, tallies, strict=True)))
+
+
+def _joined(parts: list[exp.Expr]) -> exp.Expr:
+    """PostgreSQL takes at most 100 arguments."""
+    if len(parts) > 100:
+        parts = [_joined(parts[start : start + 100]) for start in range(0, len(parts), 100)]
+    return exp.Concat(expressions=parts, coalesce=True)
 
 
 def _patients(whose: Whose) -> exp.Select:

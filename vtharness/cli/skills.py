@@ -11,7 +11,7 @@ from vtharness.cli.meter import meter
 from vtharness.cli.profile import SOURCE, opened
 from vtharness.report.text import counted, printable, wrapped
 
-_ROLES = ("Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint")
+_ROLES = ("Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint", "Preparation")
 
 
 def add_commands(command: Callable[..., ArgumentParser], add_resources: Callable[[ArgumentParser], None]) -> None:

@@ -14,6 +14,7 @@ from vtharness.catalog.probes import Probes, quoted
 from vtharness.catalog.tallies import Count, Tally, tallied
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest
 from vtharness.contracts.marks import SOURCE_COLUMN, SourceColumn
+from vtharness.contracts.preparation import MapNames
 from vtharness.knowledge.facts import Holding
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import Terminology, is_same_name
@@ -54,6 +55,15 @@ class Present:
     """For each concept that has a row, at least how many patients have it."""
 
 
+def _as_mapped(holding: Holding, binding: Binding) -> Holding:
+    """With the terms to which the preparation steps rename what it holds."""
+    maps = [step.names for step in binding.prepared if isinstance(step, MapNames)]
+    codes, names = (
+        [*own, *(one[local] for one in maps for local in own if local in one)] for own in (holding.codes, holding.names)
+    )
+    return holding.model_copy(update={"codes": tuple(codes), "names": tuple(names)})
+
+
 class Cells:
     def __init__(
         self,
@@ -65,7 +75,7 @@ class Cells:
         probes: Probes,
     ) -> None:
         self._name, self._binding, self._terms, self._probes = name, binding, terms, probes
-        self._holds = {concept: one for concept, one in holds.items() if one.codes or one.names}
+        self._holds = {concept: _as_mapped(one, binding) for concept, one in holds.items() if one.codes or one.names}
         self._withheld = library.listed("withheld")
         self._counted = False
         self.findings: list[Finding] = []

@@ -24,6 +24,7 @@ from vtharness.onboarding.checking.cells import Cells, Present
 from vtharness.onboarding.checking.findings import Finding, Level
 from vtharness.reasoners.builtin import grounding
 from vtharness.roles.binder import check_facts, fault_of
+from vtharness.roles.prepared import through_steps
 from vtharness.sources.engine import Engine
 
 _NEVER_EMPTY = ("patient", "time")
@@ -119,11 +120,13 @@ class _Observer:
     def _bound(self, name: str, written: Binding) -> Bound | None:
         if fault := fault_of(written, self._bindings):
             raise InputError(f'The binding "{name}" in the skills is not valid. {fault}')
+        columns = self._engine.columns
         try:
-            binding = without_absent_options(written, self._engine.columns)
+            binding = without_absent_options(written, columns)
             if absent := self._absent(name, binding):
                 self._findings += absent
                 return None
+            binding = through_steps(self._bindings | {name: binding}, [name], self._library.steps, columns)[name]
             rows, filled = self._filled(name, binding)
             found = joins.measure(binding, self._patient, self._probes)
             self._findings += joins.findings(name, binding, found)
@@ -136,7 +139,7 @@ class _Observer:
         self._findings += cells.findings
         self._unnamed += cells.unnamed
         return Bound(
-            definition=digest(written),
+            definition=digest(written, binding.prepared),
             rows=privacy.rounded(rows),
             filled={one: joins.coarse(count / rows) for one, count in filled.items() if rows >= privacy.SMALL},
             joins={on: joins.kept(one) for on, one in found.items() if one.rows >= privacy.SMALL},

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vtharness.cli import fhir_suite
+from vtharness.cli import drafting
 from vtharness.cli.meter import meter
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers
@@ -198,6 +199,8 @@ def _ask_in_place(study: Study, by: str | None) -> None:
 
 
 def questions(arguments: Namespace) -> int:
+    if drafting.is_drafted(arguments.study):
+        return drafting.questions(arguments)
     study = _study(arguments)
     if arguments.save:
         study.save_answers(arguments.save)
@@ -219,6 +222,8 @@ def questions(arguments: Namespace) -> int:
 
 
 def answer(arguments: Namespace) -> int:
+    if drafting.is_drafted(arguments.study):
+        return drafting.answer(arguments)
     study = _study(arguments)
     revision = study.answer(
         {arguments.question: arguments.text}, preview=arguments.preview, by=arguments.by, why=arguments.why

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from vtharness.cli import learning
+from vtharness.cli import drafting
 from vtharness.cli.meter import meter
 from vtharness.cli.profile import SOURCE, opened
 from vtharness.report.text import counted, printable, wrapped
@@ -41,6 +42,7 @@ def add_commands(command: Callable[..., ArgumentParser], add_resources: Callable
     check.add_argument("--json", action="store_true")
     add_resources(check)
     learning.add_verbs(verb)
+    drafting.add_verbs(verb)
 
 
 def _list(arguments: Namespace) -> int:

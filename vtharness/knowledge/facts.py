@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from vtharness.contracts.base import Contract
-from vtharness.contracts.bindings import Binding, DateStyle, Fragment, Join, Name
+from vtharness.contracts.bindings import Binding, DateStyle, Fragment, Join, Kind, Name
 from vtharness.contracts.concepts import Code, System
 from vtharness.contracts.grounding import Formula
 from vtharness.contracts.preparation import DropDuplicates, Step
@@ -191,6 +191,22 @@ class Carriers(Contract):
     steps: tuple[Join, ...] = ()
 
 
+class Caution(Contract):
+    """A limit of the site's records, or an open question about them. With no scope, it is for every study."""
+
+    says: str
+    kinds: tuple[Kind, ...] = ()
+    bindings: tuple[Name, ...] = ()
+    concepts: tuple[str, ...] = ()
+    """Narrows `bindings` to these tests or drugs."""
+    ages_from: int | None = None
+    """It is asked of a criterion that tells apart ages from this one up."""
+    asks: bool = False
+    """A study goes on only after an answer. Otherwise its read-back states it."""
+    default: bool = False
+    """Whether going on is the default."""
+
+
 class GroundingFacts(Contract):
     recognised_by: tuple[str, ...] = ()
     bindings: dict[Name, Binding] = {}
@@ -204,6 +220,7 @@ class GroundingFacts(Contract):
     item_codes: dict[Name, Fragment] = {}
     """For a drug binding with no `code`: what a definition's item codes are looked for in."""
     dates: DateStyle | None = None
+    cautions: dict[str, Caution] = {}
 
 
 class Policy(Contract):

@@ -7,6 +7,7 @@ from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.plans import CohortPlan
 from vtharness.contracts.protocol import Arm, AtEvent, Design, FirstUse
 from vtharness.contracts.time import Window
+from vtharness.roles import cautions
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
 from vtharness.roles.mixed import PARTIAL_DATES, why_dates_matter
@@ -14,6 +15,7 @@ from vtharness.roles.supplies import Supplier
 
 _DROP_PERIOD = "drop the period"
 _SHIFTED = "This site shifts each patient's dates, so a calendar period selects patients by chance, not by era."
+_UNDATED = "This site's times are offsets with no calendar date, so no patient can be placed in a calendar period."
 _HOURS = (
     "The protocol counts in hours or minutes, and this site's clock is the date. Its columns with a time of day "
     "may be empty or hold midnight."
@@ -41,6 +43,7 @@ def choose_traits(subject: Subject, grounding: Grounding) -> dict[str, str]:
 
 def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, grounding: Grounding) -> CohortPlan:
     of_zero = subject.regarding("time_zero", design.text)
+    cautions.of_the_study(subject, grounding)
     traits = choose_traits(of_zero, grounding)
     supplier = Supplier(subject, grounding, traits)
     says_otherwise = {arm.events.records for arm in arms} - {(), ("given",)}
@@ -59,7 +62,9 @@ def plan_cohort(subject: Subject, arms: tuple[Arm, ...], design: Design, groundi
     if uses_hours(design) and coarsest([binding.clock for binding in bindings + treated]) == "date":
         raise of_zero.block("hours", HOURS_ON_DATES)
     if design.period and any("shifted_dates" in binding.caveats for binding in bindings):
-        if of_zero.choose("calendar period", _SHIFTED, (KEEP, _DROP_PERIOD)) == _DROP_PERIOD:
+        is_undated = any("no_calendar" in binding.caveats for binding in bindings)
+        why, options = (_UNDATED, (_DROP_PERIOD,)) if is_undated else (_SHIFTED, (KEEP, _DROP_PERIOD))
+        if of_zero.choose("calendar period", why, options) == _DROP_PERIOD:
             design = design.model_copy(update={"period": None})
     if isinstance(design, AtEvent):
         for events in (*timing, *(arm.events for arm in arms)) if design.same_encounter else ():

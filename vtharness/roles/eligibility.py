@@ -11,6 +11,7 @@ from vtharness.contracts.plans import CohortPlan, CriterionPlan
 from vtharness.contracts.protocol import Criterion, Landmark
 from vtharness.contracts.time import BEFORE, ON_OR_BEFORE, Bound, Duration, Stay, Window
 from vtharness.reasoners.briefs import LookBackTask
+from vtharness.roles import cautions
 from vtharness.roles.cohort import HOURS_ON_DATES
 from vtharness.roles.ground import events_of, uses_hours
 from vtharness.roles.loop import KEEP, Subject
@@ -87,6 +88,7 @@ def settled(
     """The fields of a `RulePlan`: the rule with nothing left open, and the rows that it reads."""
     supplier = Supplier(subject, grounding, cohort.traits if cohort else {}, cohort.arms if cohort else ())
     planner = _Planner(subject, supplier, grounding, cohort)
+    cautions.of_ages(subject, rule)
     rule = supplier.with_records(rule)
     rule = rewrite(rule, rules.Score, lambda score: scorable(subject, supplier, grounding, score))
     rule = rewrite(rule, rules.Exists, planner.by_coding)

@@ -12,7 +12,7 @@ from vtharness.contracts.plans import Feed, Supply
 from vtharness.contracts.protocol import Arm
 from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
 from vtharness.contracts.time import ON_OR_BEFORE, Window
-from vtharness.roles import picking
+from vtharness.roles import cautions, picking
 from vtharness.roles.anchoring import Anchoring
 from vtharness.roles.cells import LEAVE_OUT, CellReader
 from vtharness.roles.charting import Charting
@@ -147,6 +147,7 @@ class Supplier:
                 self._timed_only.add(concept)
 
     def of_kind(self, kind: Kind, what: str) -> tuple[str, ...]:
+        cautions.of_kinds(self._subject, [kind])
         names = tuple(
             name for name, binding in self._grounding.bindings.items() if binding.kind == kind and self._fits(binding)
         )
@@ -195,6 +196,7 @@ class Supplier:
     def _supply(self, concept: Concept, records: tuple[Record, ...], part: object, uses: list[Events]) -> Supply:
         subject, name = self._subject, concept.name
         chosen = self._chosen(concept, records)
+        cautions.of_rows(subject, concept, chosen)
         if chosen and all(map(self._is_excused, chosen)):
             text = f'The source lacks {chosen[0].missing}, where this site records "{name}". Add it, or reword this.'
             raise subject.block(f"source of {name}", text)

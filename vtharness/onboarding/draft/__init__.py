@@ -1,0 +1,1 @@
+"""Drafts a site's skill pack from its profile, and asks what the data cannot settle."""

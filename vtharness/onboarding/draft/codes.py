@@ -1,0 +1,252 @@
+"""The skills for coded diagnoses and procedures: which column has the code, in which system, and at what time."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from vtharness.contracts.bindings import Caveat, Filter, Unnest
+from vtharness.contracts.concepts import System
+from vtharness.onboarding.draft import events
+from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
+from vtharness.onboarding.draft.decisions import LABELS
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.source import Cell, Table, among, in_words, literal, translated
+from vtharness.onboarding.draft.times import Moment, event_time, moments, span
+from vtharness.onboarding.draft.validity import valid_rows
+from vtharness.onboarding.draft.views import Step, View
+from vtharness.onboarding.draft.words import divided, legend, name_tags, value_tags
+
+Coded = Literal["diagnosis", "procedure"]
+
+# Tried in order. A code in V, and one in E8 with no dot, fits both revisions of the ICD.
+_FORMS: dict[Coded, dict[System, str]] = {
+    "diagnosis": {
+        "ICD9CM": r"^([0-9]{3}([.]?[0-9]{1,2})?|V[0-9]{2}([.]?[0-9]{1,2})?|E[0-9]{3}[.][0-9]|E9[0-9]{2,3})$",
+        "ICD10CM": r"^[A-Z][0-9][0-9A-Z]([.]?[0-9A-Z]{1,4})?$",
+        "SNOMED": r"^[1-9][0-9]{5,17}$",
+    },
+    "procedure": {
+        "ICD9Proc": r"^[0-9]{2}[.]?[0-9]{1,2}$",
+        "CPT4": r"^([0-9]{4}[0-9FTU]|[A-V][0-9]{4})$",
+        "SNOMED": r"^[1-9][0-9]{2,14}[01]0[0-9]$",
+        "ICD10PCS": r"^[0-9BCDFGHX][0-9A-HJ-NP-Z]{6}$",
+    },
+}
+_OF_EITHER = re.compile(r"V\d\d(\.?\d\d?)?|E[08]\d{2,3}")
+_ITEM = "listed_code"
+_RARE = 0.02
+
+
+@dataclass
+class _Codes:
+    code: str
+    said: str
+    cell: Cell
+    steps: list[Step] = field(default_factory=list)
+    system: str | None = None
+    systems: tuple[System, ...] = ()
+    rows: int = 0
+    is_unsure: bool = False
+    """Some of its codes fit both revisions."""
+
+
+def draft_codes(site: Site, kind: Coded) -> Chapter:
+    plural = {"diagnosis": "diagnoses", "procedure": "procedures"}[kind]
+    chapter = Chapter(
+        f"site-{plural}", f"Coded {plural} at this site, their code systems, and when they count as known."
+    )
+
+    def might_hold(table: Table) -> bool:
+        return table.says(kind) or events.has_or_points_to(site, table, lambda cell: _may_be_code(cell, kind))
+
+    found = {view: one for view in events.candidates(site, chapter, might_hold) if (one := _codes_of(view, kind))}
+    doubts = {
+        view: f"it is not named for {plural}"
+        for view, one in found.items()
+        if not view.table.says(kind) and not (one.cell.has(kind) and not one.cell.has("admit"))
+    }
+    for view in events.admitted(site, chapter, kind, {view: one.rows for view, one in found.items()}, doubts):
+        _bind(site, chapter, view, kind, found[view], binding_name(view.name, plural))
+    if not chapter.bindings:
+        chapter.say(f"No table of {plural} with standard codes, a patient and a time was found.")
+    return chapter
+
+
+def _is_prefixed(cell: Cell) -> bool:
+    """As in ICD9:250.00, where one table holds every kind of fact."""
+    return (
+        sum(bool(re.match(r"[A-Za-z][\w|-]*:\S+$", one.text)) for one in cell.profile.values)
+        > len(cell.profile.values) / 2
+    )
+
+
+def _may_be_code(cell: Cell, kind: Coded) -> bool:
+    is_standard = any(one.system in _FORMS[kind] for one in cell.profile.codes)
+    is_named = cell.says("icd", "snomed", "cpt") or (cell.has(kind) and not cell.has("id")) or _is_prefixed(cell)
+    return (is_standard or is_named) and not cell.is_moment and not cell.has("reason", "type", "name", "position")
+
+
+def _codes_of(view: View, kind: Coded) -> _Codes | None:
+    other = "procedure" if kind == "diagnosis" else "diagnosis"
+    is_named = view.table.says(kind)
+    if view.table.has(other, "drug", "measurement") and not is_named and not any(map(_is_prefixed, view.own)):
+        return None
+    cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
+    cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
+    cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
+    if not is_named:
+        cells = [one for one in cells if one.says(kind, "icd") or _is_prefixed(one) or one.is_looked_up]
+    found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells)))]
+    return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
+
+
+def _siblings(cell: Cell, cells: list[Cell]) -> list[Cell]:
+    """Numbered columns, such as dx1 to dx9."""
+
+    def stem(one: Cell) -> tuple[str, ...]:
+        return divided(one.name)[:-1] if divided(one.name)[-1].isdigit() and not one.has("icd") else (one.name,)
+
+    return [one for one in cells if stem(one) == stem(cell) and one.alias == cell.alias]
+
+
+def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes | None:
+    found = _Codes(cell.ref, f"`{cell}`", cell)
+    if len(siblings) > 1:
+        joined = ", '|', ".join(one.text for one in siblings)
+        found = _Codes(_ITEM, f"each of `{siblings[0]}` to `{siblings[-1].name}`", cell)
+        found.steps += [Unnest(unnest=f"CONCAT({joined})", separator="|", into=_ITEM), Filter(where=f"{_ITEM} <> ''")]
+    elif separator := cell.profile.separator:
+        found = _Codes(_ITEM, f"each item of the list in `{cell}`", cell)
+        found.steps.append(Unnest(unnest=cell.ref, separator=separator, into=_ITEM))
+    marks = [one for one in view.near if one.has_at_most(12) and one.says("type") and one.alias in (None, cell.alias)]
+    marks = [one for one in marks if one.says("icd", "code", "version", kind, "row") and not one.says("encounter")][:2]
+    labels = [one.text for one in marks]
+    if _is_prefixed(cell):
+        labels, marks = [f"SPLIT_PART({cell.text}, ':', 1)"], []
+        found.code, found.said = f"SPLIT_PART({cell.text}, ':', 2)", f"what follows the prefix in `{cell}`"
+    key = " || ' ' || ".join(f"COALESCE({one}, '')" for one in labels) if len(labels) > 1 else "".join(labels)
+    by_mark: dict[str, Counter[str]] = defaultdict(Counter)
+    for group in view.groups(found.code, *[key] * bool(key), steps=found.steps):
+        if group.value:
+            by_mark[(group.values[1] or "") if key else ""][group.value.upper()] += group.rows
+    sorted_out = {mark: _systems(codes, kind) for mark, codes in by_mark.items() if _is_of(kind, mark, marks, view)}
+    sorted_out = {mark: systems for mark, systems in sorted_out.items() if systems}
+    if cell.says("cpt") or not sorted_out:
+        sorted_out = {mark: ["CPT4"] for mark in sorted_out if kind == "procedure"}
+    if not sorted_out:
+        return None
+    found.systems = tuple(system for system in _FORMS[kind] if any(system in one for one in sorted_out.values()))
+    found.rows = sum(by_mark[mark].total() for mark in sorted_out)
+    if len(sorted_out) < len(by_mark):
+        found.steps.append(Filter(where=among(key, sorted_out)))
+    if len(found.systems) > 1 and all(len(one) == 1 for one in sorted_out.values()):
+        found.system = translated(key, {mark: systems[0] for mark, systems in sorted_out.items()})
+        found.said += f", whose system {in_words([f'`{one.name}`' for one in marks]) or 'the prefix'} tells"
+    elif len(found.systems) > 1:
+        text = f"UPPER(CAST({found.code} AS TEXT))"
+        ways = (f"WHEN REGEXP_MATCHES({text}, {literal(_FORMS[kind][one])}) THEN '{one}'" for one in found.systems)
+        found.system = f"CASE {' '.join(ways)} END"
+        found.said += ", whose system only its form tells"
+        found.is_unsure = any(_OF_EITHER.fullmatch(code) for codes in by_mark.values() for code in codes)
+    return found
+
+
+def _is_of(kind: Coded, mark: str, marks: list[Cell], view: View) -> bool:
+    """Whether rows with this mark may be of the kind, in a table that could hold others too."""
+    values = mark.split(" ") if len(marks) > 1 else [mark]
+    labels = [legend(cell.comment, [value]).get(value, value) for cell, value in zip(marks, values, strict=False)]
+    tags = {tag for label in labels or values for tag in value_tags(label) | name_tags(label)}
+    other = "procedure" if kind == "diagnosis" else "diagnosis"
+    if view.table.says(kind) and not view.table.says(other) and marks:
+        return True
+    if marks or not mark:
+        return other not in tags and (kind in tags or view.table.says(kind) or kind == "diagnosis")
+    return kind in tags or (kind == "diagnosis" and bool(tags & {"icd", "snomed"}) and other not in tags)
+
+
+def _systems(codes: Counter[str], kind: Coded) -> list[System]:
+    """Those that the codes show, or none if most fit no system. A code that fits two shows neither."""
+    shown: Counter[System] = Counter()
+    fitting = 0
+    for code, count in codes.items():
+        system = next((system for system, form in _FORMS[kind].items() if re.match(form, code)), None)
+        fitting += count * bool(system)
+        if system and not (kind == "diagnosis" and _OF_EITHER.fullmatch(code)):
+            shown[system] += count
+    if fitting < 0.7 * codes.total():
+        return []
+    # A few ICD-10-PCS codes are all digits, and so look like SNOMED's.
+    rare = {"SNOMED": 0.2, "ICD10PCS": _RARE, "CPT4": _RARE}
+    return [system for system, count in shown.items() if count > rare.get(system, 0) * shown.total()]
+
+
+def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, name: str) -> None:
+    time, others = event_time(site, view, kind, kind)
+    discharge = _discharge(site, view)
+    said = f"The time is {time}{others}."
+    is_late = bool(time and discharge and 2 * view.count(f"{time.typed} = {discharge.typed}") > view.table.rows)
+    if not time and discharge:
+        time, is_late = discharge, True
+        said = f"A row has no time of its own, so it counts as coded at discharge, at {time}."
+    if not time:
+        return chapter.leave_out(view.name, "since no row has a time")
+    valid = valid_rows(site, view, kind, has_end=True)
+    if codes.is_unsure:
+        text = f"`{codes.cell}` mixes both revisions of the ICD, and some codes in V and E fit either."
+        usual = "V codes are ICD-9, and E codes go by their form"
+        if site.decisions.choose(LABELS, str(codes.cell), text, (usual, "leave those out"), usual, [kind]) != usual:
+            either = literal(f"^({_OF_EITHER.pattern})$".replace(r"\d", "[0-9]").replace(r"\.", "[.]"))
+            codes.steps.append(Filter(where=f"NOT REGEXP_MATCHES(UPPER(CAST({codes.code} AS TEXT)), {either})"))
+    titles = [one for one in view.near if one.has("name") and not one.has("reason") and one is not codes.cell]
+    titles = [one for one in titles if one.alias == codes.cell.alias or one.through is codes.cell]
+    fields = {
+        "time": time.sql,
+        "encounter": events.admission_of(site, view),
+        "system": codes.system,
+        "code": codes.code,
+        "name": titles[-1].ref if titles else None,
+        "position": _position(view),
+        "source_row": events.row_id(view),
+    }
+    caveats: tuple[Caveat, ...] = ("coded_at_discharge",) * is_late
+    unnested = [step for step in codes.steps if isinstance(step, Unnest)]
+    steps = [*unnested, *valid.steps, *(step for step in codes.steps if step not in unnested)]
+    binding = view.binding(kind, fields, steps, clock=time.clock, systems=codes.systems, caveats=caveats + site.caveats)
+    chapter.say(
+        f"`{view.name}` has {rows(codes.rows)} with {in_words(codes.systems)} codes. The code is {codes.said}. {said}",
+        "That is the time of discharge in most rows." * (is_late and time is not discharge),
+        str(valid),
+        events.way_of(view),
+        bindings={name: binding},
+    )
+    if "SNOMED" in codes.systems:
+        says = "The pack has no hierarchy of SNOMED, so a code finds only itself, and none that is filed under it."
+        chapter.caution(f"descendants in {view.name}", says, bindings=[name])
+    if (uncoded := view.count(f"{codes.cell.text} IS NULL")) > _RARE * view.table.rows and not codes.said.startswith("each of"):
+        says = f"In `{view.name}`, {rows(uncoded)} have no code, and are found by no list of codes."
+        chapter.caution(f"uncoded rows of {view.name}", says, bindings=[name])
+
+
+def _discharge(site: Site, view: View) -> Moment | None:
+    """The end of the admission that a row belongs to, or the start of a visit that has none."""
+    tables = {one.table for one in site.admissions}
+    stays = [one for one in view.joined if one.table in tables and not one.is_looked_up]
+    cells = list(view.own) if view.name in tables else [one for one in stays if one.alias == stays[0].alias]
+    found = moments(site, view, cells)
+    start, end = span([one for one in found if one.cell.says("hospital")] or found)
+    if start and end and end.cell.filled < 0.9:
+        return Moment(
+            end.cell, f"COALESCE({end.typed}, {start.typed})", end.clock, f"{end.label}, or else {start.label}"
+        )
+    return end
+
+
+def _position(view: View) -> str | None:
+    for cell in (one for one in view.own if one.has("position") and not one.has("other") and one.has_at_most(200)):
+        if cell.profile.numbers and cell.profile.numbers.low == 1:
+            return f"CASE WHEN {cell.number} = 1 THEN 'primary' WHEN {cell.number} > 1 THEN 'secondary' END"
+        found = {one.value: tag for one in view.meanings(cell) for tag in ("primary", "secondary") if tag in one.tags}
+        if len(set(found.values())) == 2:
+            return translated(cell.text, found)
+    return None

@@ -1,0 +1,44 @@
+"""Drafts every skill of a pack, in the order in which they rest on each other."""
+
+from vtharness.onboarding.draft.chapter import Chapter, some
+from vtharness.onboarding.draft.codes import draft_codes
+from vtharness.onboarding.draft.deaths import draft_deaths
+from vtharness.onboarding.draft.drugs import draft_drugs
+from vtharness.onboarding.draft.measurements import draft_measurements
+from vtharness.onboarding.draft.persons import draft_persons
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.stays import draft_stays
+
+
+def draft_chapters(site: Site) -> list[Chapter]:
+    stays = draft_stays(site)
+    persons = draft_persons(site)
+    chapters = [
+        persons,
+        stays,
+        draft_deaths(site),
+        draft_drugs(site),
+        draft_codes(site, "diagnosis"),
+        draft_codes(site, "procedure"),
+        draft_measurements(site),
+    ]
+    for chapter in chapters:
+        joined = {table for binding in chapter.bindings.values() for table in binding.tables[1:]}
+        if listing := sorted(table for table in joined if not site.view(site.tables[table]).patient):
+            chapter.metadata["dictionaries"] = " ".join(table for table in listing if _lists_no_people(site, table))
+    read = {table for chapter in chapters for binding in chapter.bindings.values() for table in binding.tables}
+    unread = sorted((one for one in site.source.tables.values() if one.name not in read), key=lambda one: -one.rows)
+    if unread:
+        persons.say(f"No skill reads {some([f'`{one.name}`' for one in unread], 30)}.")
+    if broken := sorted(site.source.profile.unreadable):
+        persons.caution(
+            "unreadable tables", f"The draft could not read {some(broken)}, so their rows are missed.", asks=True
+        )
+    return chapters
+
+
+def _lists_no_people(site: Site, name: str) -> bool:
+    """A model may see such a table whole."""
+    table = site.tables[name]
+    is_personal = any(cell.is_moment or cell.says("person", "staff", "encounter", "birth") for cell in table.cells)
+    return not is_personal and not table.says("person", "staff", "retired")

@@ -1,0 +1,89 @@
+"""What the tables of drugs, diagnoses, procedures and measurements have in common."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from vtharness.contracts.bindings import Kind
+from vtharness.onboarding.draft.chapter import Chapter, rows
+from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
+from vtharness.onboarding.draft.joins import is_own_number
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.source import Cell, Table
+from vtharness.onboarding.draft.views import Step, View
+
+USE = "use it"
+# Beside the main table of its kind, one this small is more often a register of something else.
+_MINOR = 0.02
+
+
+def candidates(site: Site, chapter: Chapter, might_hold: Callable[[Table], bool]) -> Iterator[View]:
+    """The tables that might hold a kind of record, and lead to a patient."""
+    for table in site.source.tables.values():
+        if not might_hold(table):
+            continue
+        if table.name in site.copies or table.has("copy"):
+            chapter.leave_out(table.name, "as copies or summaries of other tables")
+        elif table.has("aside") or (table.says("aside") and not table.tags - {"id", "row", "type", "unit", "other"}):
+            chapter.leave_out(table.name, "as named for another kind of record")
+        elif (view := site.view(table)).patient:
+            yield view
+
+
+def has_or_points_to(site: Site, table: Table, test: Callable[[Cell], bool]) -> bool:
+    """Whether it has such a column, or points to a table that has."""
+    if any(map(test, table.cells)):
+        return True
+    targets = (site.source.tables.get(join.target) for join in table.profile.joins)
+    return any(target and any(map(test, target.cells)) for target in targets)
+
+
+def admitted(
+    site: Site, chapter: Chapter, kind: Kind, sizes: Mapping[View, int], doubts: Mapping[View, str]
+) -> list[View]:
+    """Those that are used. A small table, and one with a doubt, are asked about."""
+    sure = [size for view, size in sizes.items() if view not in doubts]
+    kept = []
+    for view, size in sizes.items():
+        is_minor = size < _MINOR * max(sure, default=0)
+        doubt = doubts.get(view) or ("it is small beside the main one" if is_minor else "")
+        if doubt:
+            text = f"`{view.name}` has {rows(size)} that look like {kind} records, but {doubt}."
+            options = (LEAVE_OUT, USE) if sure else (USE, LEAVE_OUT)
+            default = options[0] if sure or len(sizes) == 1 else None
+            if site.decisions.choose(TABLES, f"{view.name} as {kind}", text, options, default, [kind]) == LEAVE_OUT:
+                chapter.leave_out(view.name, f"since {doubt}")
+                continue
+        kept.append(view)
+    return kept
+
+
+def admission_of(site: Site, view: View) -> str | None:
+    """The column that names a row's hospital admission as the stays do, by the same patient and id."""
+    identity = site.identity
+    if identity.offsets or (view.root and identity.person is not identity.key and not identity.root.says("person")):
+        cell = view.root.get((identity.admission or identity.key).name)
+        return (cell.through if cell.through and cell.name == cell.through.name else cell).ref if cell else None
+    stays = [one for one in site.admissions if "encounter" in one.fields]
+    names = {one.fields["encounter"].rpartition(".")[2].strip('"') for one in stays}
+    cells = [one for one in view.own if one.says("encounter") and one.is_id and not is_own_number(one)]
+    cells = [*sorted(cells, key=lambda one: one.name not in names), *(one for one in view.joined if one.name in names)]
+    named = [
+        one.model_copy(update={"fields": {"source_row": one.fields["patient"], "encounter": one.fields["encounter"]}})
+        for one in stays
+    ]
+    for cell in cells[:5]:
+        own = view.rows({"source_row": view.patient, "encounter": cell.ref})
+        if sum(site.source.probes.found_in(own, one).share for one in named) > 0.5:
+            return cell.ref
+    return None
+
+
+def row_id(view: View) -> str | None:
+    ids = [key for key in view.table.keys if key.is_id and not key.says("person", "encounter")]
+    return ids[0].ref if ids else None
+
+
+def way_of(view: View, steps: Sequence[Step] = ()) -> str:
+    if not view.way:
+        return ""
+    lost = view.count(f"{view.patient} IS NULL", steps) if view.patient.count(".") else 0
+    return f"A row finds its patient by {view.way}." + f" No patient is found for {rows(lost)}." * bool(lost)

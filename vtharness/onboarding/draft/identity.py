@@ -1,0 +1,166 @@
+"""Who a study's patient is: the table where all paths end, and what is done about stays and merged records."""
+
+from dataclasses import dataclass, replace
+
+from vtharness.contracts.bindings import Filter
+from vtharness.contracts.errors import InputError
+from vtharness.onboarding.draft.decisions import Decisions
+from vtharness.onboarding.draft.joins import Joins, is_own_number
+from vtharness.onboarding.draft.offsets import Offsets, is_offset, offsets_of
+from vtharness.onboarding.draft.source import Cell, Source, Table
+from vtharness.onboarding.draft.views import View
+from vtharness.onboarding.draft.words import value_tags
+
+PERSON, STAY, FIRST_STAY = "each person", "each stay", "the first stay of each admission"
+ADMISSION, ONLY_ONCE = "each admission", "each person who was admitted only once"
+
+
+@dataclass(frozen=True)
+class Merges:
+    retired: Cell
+    surviving: Cell
+
+
+@dataclass(frozen=True)
+class Identity:
+    root: Table
+    key: Cell
+    person: Cell | None
+    """The key itself, unless the root has a row for each stay."""
+    admission: Cell | None = None
+    """What groups the stays of one admission."""
+    admitted: Cell | None = None
+    """The admission's offset from its stay."""
+    offsets: Offsets | None = None
+    unit: str = PERSON
+    merges: Merges | None = None
+
+    @property
+    def has_no_calendar(self) -> bool:
+        return bool(self.offsets and not self.offsets.is_dated)
+
+    @property
+    def patient(self) -> Cell:
+        return {PERSON: self.person, ONLY_ONCE: self.person, ADMISSION: self.admission}.get(self.unit) or self.key
+
+    @property
+    def zero(self) -> str | None:
+        """The offset that puts several stays on one clock."""
+        return self.admitted.name if self.admitted and self.unit in (ADMISSION, ONLY_ONCE) else None
+
+    def attach(self, view: View, cell: Cell) -> None:
+        """Gives the view its patient, which `cell` holds."""
+        view.patient = cell.ref
+        if merges := self.merges:
+            table = view.source.tables[merges.retired.table]
+            merged = view.add(table, "merged", f"\0.{merges.retired.ref} = {cell.ref}", cell)
+            view.patient = f"COALESCE({merged[merges.surviving.name].ref}, {cell.ref})"
+        if self.unit in (FIRST_STAY, ONLY_ONCE):
+            other = view.add(self.root, "other", self._rival(view), cell)
+            view.joined = [one for one in view.joined if one not in other.values()]
+            view.filters.append(Filter(where=f"{other[self.key.name].ref} IS NULL"))
+
+    def _rival(self, view: View) -> str:
+        """The join to another stay that rules this one out."""
+
+        def sides(cell: Cell | None) -> tuple[Cell, Cell]:
+            assert cell
+            return replace(cell, alias="rival"), view.root[cell.name]
+
+        if self.unit == FIRST_STAY:
+            (a, b), (c, d) = sides(self.admission), sides(self.admitted)
+            match = f"{a.ref} = {b.ref} AND {c.number} > {d.number}"
+        else:
+            (a, b), (c, d) = sides(self.person), sides(self.admission if self.admitted else self.key)
+            match = f"{a.ref} = {b.ref} AND {c.text} <> {d.text}"
+        return match.replace("rival.", "\0.")
+
+
+def is_sex(cell: Cell) -> bool:
+    found = {tag for one in cell.profile.values[:6] for tag in value_tags(one.text)}
+    return not cell.has("staff") and (cell.says("sex") or ({"female", "male"} <= found and cell.has_at_most(5)))
+
+
+def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decisions: Decisions) -> Identity:
+    counted = [one for one in tables.values() if any(map(is_offset, one.cells))]
+    dated = [one for one in tables.values() if any(cell.is_moment for cell in one.cells)]
+    stays = [one for one in counted if any(is_offset(cell) and cell.says("end") for cell in one.cells)]
+    by_offsets = sum(one.rows for one in counted if one not in dated) > sum(one.rows for one in dated)
+    if by_offsets:
+        root, key = _most_used(stays or [one for one in tables.values() if one.says("encounter")], joins, decisions)
+    else:
+        root, key = _most_used(_of_people(source, tables), joins, decisions)
+    ids = [cell for cell in root.cells if cell.is_id and cell is not key and not cell.says("staff")]
+    persons = [cell for cell in ids if cell.says("person") and not cell.has("encounter") and cell.filled > 0.9]
+    is_stay = by_offsets or key.has("encounter") or (root.has("encounter") and not key.has("person"))
+    person = next(iter(persons), None) if is_stay else key
+    found = Identity(root, key, person, unit=PERSON if person else STAY)
+    if not by_offsets:
+        return replace(found, merges=None if is_stay else _merges(source, tables, key))
+    offsets = offsets_of(View(source, root), counted, decisions)
+    if offsets.is_dated:
+        return replace(found, offsets=offsets)
+    admission = next((cell for cell in ids if cell.has("encounter")), None)
+    starts = [cell for cell in root.cells if is_offset(cell) and cell.says("start")]
+    admitted = next((cell for cell in starts if cell.says("hospital")), None) if admission else None
+    found = replace(found, admission=admission, admitted=admitted, offsets=offsets)
+    return replace(found, unit=_unit(found, [cell for cell in starts if not cell.says("hospital")], decisions))
+
+
+def _of_people(source: Source, tables: dict[str, Table]) -> list[Table]:
+    def signs(table: Table) -> int:
+        has_age = any(cell.says("birth") or cell.has("age") for cell in table.cells)
+        return 2 * any(map(is_sex, table.cells)) + 2 * has_age + table.says("person") - 5 * table.has("staff")
+
+    scores = {table: signs(table) for table in tables.values() if table.keys}
+    best = max(scores.values(), default=0)
+    if best < 1 and (guess := source.profile.patient) and guess.table in tables:
+        return [tables[guess.table]]
+    return [table for table, score in scores.items() if score == best > 0]
+
+
+def _most_used(tables: list[Table], joins: Joins, decisions: Decisions) -> tuple[Table, Cell]:
+    uses = {(table, key): joins.pointing_at(key) for table in tables for key in table.keys if key.is_id}
+    if not uses:
+        raise InputError(
+            "No table of this source has one row for each patient or stay, with an id that does not repeat, so no "
+            "pack can be drafted. `vtharness profile` shows what was found."
+        )
+    ranked = sorted(uses, key=lambda pair: (-uses[pair], is_own_number(pair[1]), not pair[1].says("person")))
+    rivals = {str(key): (table, key) for table, key in ranked if uses[table, key] > 0.6 * uses[ranked[0]]}
+    if len(rivals) < 2:
+        return ranked[0]
+    text = "More than one column could identify the patient, and other tables point to each."
+    return rivals[decisions.choose("patient id", "source", text, list(rivals), None)]
+
+
+def _unit(found: Identity, starts: list[Cell], decisions: Decisions) -> str:
+    person = found.person
+    if not person:
+        return STAY
+    if person in found.root.keys:
+        return PERSON
+    # Where a stay starts later than its offsets' zero, they may count from the person's first.
+    may_share = any(cell.profile.numbers and (cell.profile.numbers.high or 0) > 0 for cell in starts)
+    options = [STAY, *[FIRST_STAY, ADMISSION] * bool(found.admitted), ONLY_ONCE, *[PERSON] * may_share]
+    text = (
+        f"`{found.root.name}` has a row for each stay, and some people (`{person.name}`) have several. Times are "
+        "offsets with no calendar date, so nothing orders a person's admissions. What is a study's patient? With "
+        f'"{STAY}", its id is `{found.key.name}`, one person can enter twice, and earlier stays are not seen.'
+    )
+    text += f' Choose "{PERSON}" only if the offsets of all of a person\'s stays count from one moment.' * may_share
+    return decisions.choose("unit of study", found.root.name, text, options, None if may_share else STAY)
+
+
+def _merges(source: Source, tables: dict[str, Table], key: Cell) -> Merges | None:
+    for table in tables.values():
+        ids = [cell for cell in table.cells if cell.is_id and not cell.has("staff")]
+        retired = [cell for cell in ids if cell.has("retired") and not cell.has("surviving")]
+        surviving = [cell for cell in ids if cell.has("surviving")]
+        if table.name == key.table and (into := [cell for cell in surviving if cell.has("retired")]):
+            retired, surviving = [key], into
+        elif not (table.says("retired", "person") or any(cell.says("person") for cell in retired)):
+            continue
+        if retired and surviving and source.overlap(surviving[0], key) >= 0.9:
+            return Merges(retired[0], surviving[0])
+    return None

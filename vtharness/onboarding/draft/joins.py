@@ -1,0 +1,115 @@
+"""Which table each column points to: the profile's joins, and those that the names suggest and the values bear out."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+
+from vtharness.onboarding.draft.source import Cell, Source, Table
+from vtharness.onboarding.draft.words import divided
+
+_ENOUGH, _NEARLY_ALL = 0.5, 0.9
+_MOST_TRIED = 6
+
+
+@dataclass(frozen=True)
+class Link:
+    cell: Cell
+    key: Cell
+    overlap: float
+
+
+def copies(source: Source) -> dict[str, str]:
+    """Tables whose rows another with the same columns has too, each with that one."""
+    alike = defaultdict(list)
+    for table in source.tables.values():
+        alike[frozenset(one.name for one in table.profile.columns)].append(table)
+    found = {}
+    for tables in alike.values():
+        first, *others = sorted(tables, key=lambda one: (one.says("copy"), -one.rows, one.name))
+        for other in others:
+            cell = other.cells[0] if other.cells else None
+            key = first.cell(cell.name) if cell else None
+            # Tables that only share a layout number their own rows alike, so the name must say it too.
+            if cell and key and other.says("copy") and source.overlap(cell, key) >= _NEARLY_ALL:
+                found[other.name] = first.name
+    return found
+
+
+def is_own_number(cell: Cell) -> bool:
+    """Such as `id` and `row_id`, which each table has for itself."""
+    return (
+        bool(cell.tags)
+        and cell.tags <= {"id", "row", "value", "limit"}
+        and len(divided(cell.name)) <= 2
+        and (cell.has("row") or len(divided(cell.name)) == 1)
+    )
+
+
+class Joins:
+    def __init__(self, source: Source, tables: dict[str, Table]) -> None:
+        self._source, self._tables = source, tables
+        self._by_name: dict[str, list[Cell]] = defaultdict(list)
+        for table in tables.values():
+            for key in table.cells:
+                # A dictionary may list a code once for each place in its hierarchy.
+                is_code = key.has("code") and (key.profile.distinct or 0) >= 0.8 * table.rows
+                if key in table.keys or is_code:
+                    for name in _names_for(table, key):
+                        self._by_name[name].append(key)
+        self.of = cache(self._of)
+
+    def pointing_at(self, key: Cell) -> int:
+        """How many other tables have a column that is named for it."""
+        names = _names_for(self._tables[key.table], key)
+        others = (table for table in self._tables.values() if table.name != key.table)
+        return sum(any(_squeezed(cell.name) in names for cell in table.cells) for table in others)
+
+    def _of(self, cell: Cell) -> list[Link]:
+        """The likeliest first."""
+        if is_own_number(cell) or cell.is_moment or cell.profile.kind == "text":
+            return []
+        table = self._tables[cell.table]
+        measured = {
+            key: join
+            for join in table.profile.joins
+            if join.column == cell.name and join.target in self._tables and join.fan_out < 1.2
+            # Serial numbers overlap with any others.
+            if join.basis != "overlap only" or not cell.profile.numbers
+            if (key := self._tables[join.target].cell(join.key))
+        }
+        named = [key for key in self._named(cell) if key.table != cell.table]
+        named.sort(key=lambda key: (key is not self._tables[key.table].cells[0], -self._tables[key.table].rows))
+        links = [
+            Link(cell, key, measured[key].overlap if key in measured else self._source.overlap(cell, key))
+            for key in dict.fromkeys([*measured, *named[:_MOST_TRIED]])
+        ]
+
+        def rank(link: Link) -> tuple[bool, float, bool, int]:
+            target = self._tables[link.key.table]
+            is_declared = link.key in measured and measured[link.key].basis == "declared"
+            return not is_declared, -round(link.overlap, 2), target.tags.isdisjoint(cell.tags - {"id"}), -target.rows
+
+        return sorted((link for link in links if link.overlap >= _ENOUGH), key=rank)
+
+    def _named(self, cell: Cell) -> list[Cell]:
+        """Keys that its name, the end of its name or its comment names."""
+        words = divided(cell.name)
+        endings = ["".join(words[start:]) for start in range(max(len(words) - 1, 1))]
+        stated = [
+            key
+            for table, name in re.findall(r"(\w+)\.(\w+)", cell.comment.casefold())
+            if table in self._tables and (key := self._tables[table].cell(name)) and key in self._tables[table].keys
+        ]
+        return stated + next((self._by_name[ending] for ending in endings if ending in self._by_name), [])
+
+
+def _squeezed(name: str) -> str:
+    return "".join(divided(name))
+
+
+def _names_for(table: Table, key: Cell) -> set[str]:
+    own, stem = _squeezed(key.name), _squeezed(table.name.rpartition(".")[2]).removesuffix("s")
+    if key.has("row") and is_own_number(key):
+        return set()
+    return {stem, stem + own, f"{stem}id"} if is_own_number(key) or own == "code" else {own}

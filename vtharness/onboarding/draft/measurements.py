@@ -1,0 +1,305 @@
+"""The skill for laboratory results and vital signs, in long tables and in wide ones."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from vtharness.contracts.bindings import Filter
+from vtharness.knowledge.facts import Holding
+from vtharness.onboarding.draft import events
+from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
+from vtharness.onboarding.draft.decisions import LABELS
+from vtharness.onboarding.draft.offsets import is_offset
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.source import Cell, Table, translated
+from vtharness.onboarding.draft.times import event_time
+from vtharness.onboarding.draft.validity import valid_rows
+from vtharness.onboarding.draft.views import View, may_quote
+from vtharness.onboarding.draft.wide import draft_wide, wide_columns
+from vtharness.onboarding.draft.words import value_tags
+
+_SIGNS = ("<", "<=", ">", ">=", "=")
+_TWIN = "blood gas "
+
+
+@dataclass
+class _Item:
+    """One test, as the site codes it."""
+
+    code: str
+    label: str
+    specimen: str | None
+    loinc: str | None
+    units: Counter[str] = field(default_factory=Counter)
+    rows: int = 0
+    is_quotable: bool = False
+
+    @property
+    def unit(self) -> str | None:
+        return self.units.most_common(1)[0][0] if self.units else None
+
+
+@dataclass
+class _Tests:
+    code: Cell
+    label: Cell | None
+    held: dict[str, list[_Item]]
+    doubtful: dict[str, list[_Item]]
+    """By a measurement that each might be."""
+    others: int
+    stood_in: set[str] = field(default_factory=set)
+    """Those that the site has only as tests of whole blood."""
+
+    @property
+    def rows(self) -> int:
+        return sum(item.rows for items in self.held.values() for item in items)
+
+
+def draft_measurements(site: Site) -> Chapter:
+    chapter = Chapter(
+        "site-measurements", "Laboratory results and vital signs at this site, and the code of each test."
+    )
+
+    def might_hold(table: Table) -> bool:
+        has_values = any(_is_a_value(cell) for cell in table.cells) and not table.has("drug", "given", "procedure")
+        return has_values and (table.says("measurement") or any(cell.profile.is_unit for cell in table.cells))
+
+    found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := _tests(site, view))}
+    doubts = {view: "it is not named for results" for view in found if not view.table.says("measurement")}
+    for tests in found.values():
+        twins = (name for name in list(tests.held) if name.startswith(_TWIN))
+        for name in (one.removeprefix(_TWIN) for one in twins):
+            if not any(name in one.held and name not in one.stood_in for one in found.values()):
+                tests.held[name] = tests.held[_TWIN + name]
+                tests.stood_in.add(name)
+    for view in events.admitted(site, chapter, "measurement", {view: one.rows for view, one in found.items()}, doubts):
+        _bind(site, chapter, view, found[view])
+    held, quiet = set(chapter.held), Chapter("", "")
+    for view in events.candidates(site, quiet, lambda table: len(wide_columns(site, table)) >= 2):
+        if view not in found:
+            draft_wide(site, chapter, view, held)
+    if not chapter.bindings:
+        chapter.say("No table of results with a known test, a patient and a time was found.")
+    return chapter
+
+
+def _is_a_value(cell: Cell) -> bool:
+    is_other = cell.has("limit", "high", "low", "unit", "type", "status", "code", "flag") or is_offset(cell)
+    is_id = cell.is_id and not (cell.profile.numbers and cell.tags - {"id"}) and not cell.name.endswith("num")
+    return cell.has("value") and not cell.is_moment and not is_other and not is_id
+
+
+def _unit_cells(site: Site, view: View) -> list[Cell]:
+    """The one whose values are most often known units comes first."""
+    cells = [
+        one
+        for one in view.near
+        if (one.profile.kind in ("category", "text", "code") and not one.has("value")) or one.profile.is_unit
+    ]
+
+    def known(cell: Cell) -> float:
+        filled = sum(one.rows for one in cell.profile.values)
+        listed = sum(
+            one.rows for one in cell.profile.values if len(one.text) > 1 and site.namer.terminology.unit(one.text)
+        )
+        return cell.filled * listed / filled if 4 * listed > filled else 0
+
+    return sorted(filter(known, cells), key=lambda one: (bool(one.alias), one.has("source"), -known(one)))
+
+
+def _tests(site: Site, view: View) -> _Tests | None:
+    loincs = [one for one in view.near if any(each.system == "LOINC" for each in one.profile.codes)]
+    labels = [one for one in view.near if one.profile.kind in ("category", "text", "code") and not one.profile.is_unit]
+    labels = [
+        one for one in labels if one.says("name", "measurement", "code") and not one.has("value", "status", "reason")
+    ]
+    units = _unit_cells(site, view)[:1]
+    labels = [one for one in labels if one not in loincs and one not in units and not one.profile.numbers]
+    labels = [one for one in labels if one.profile.kind != "code"] or labels
+    found = [_read(site, view, label, loincs, units) for label in [*labels[:5], *[None] * bool(loincs and not labels)]]
+    best = max(found, key=lambda one: (len(one.held), one.rows), default=None)
+    return best if best and best.held else None
+
+
+def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units: list[Cell]) -> _Tests:
+    own_loinc = next((one for one in loincs if not one.alias and one.filled > 0.99), None)
+    code = (label.through or own_loinc or _code_beside(view, label) or label) if label else loincs[0]
+    kinds = [one for one in view.near if one.says("specimen") or (one.alias and one.has("type"))]
+    kinds = [one for one in kinds if one.profile.kind in ("category", "text") and one is not label][:2]
+    parts = [label, loincs[0] if loincs else None, *kinds]
+    described = " || '\t' || ".join(f"COALESCE({one.text}, '')" if one else "''" for one in parts)
+    items: dict[tuple[str, str], _Item] = {}
+    for group in view.groups(code.ref, described, *(one.ref for one in units)):
+        if group.value:
+            text, loinc, *specimen = group.values[1].split("\t")
+            fresh = _Item(group.value, text, ", ".join(filter(None, specimen)) or None, loinc or _loinc_in(group.value))
+            item = items.setdefault(group.values[:2], fresh)
+            item.rows += group.rows
+            item.units += Counter({unit: group.rows for unit in group.values[2:] if unit})
+            item.is_quotable |= may_quote(text, group.patients, bool(label and label.is_looked_up))
+    matches = [
+        (item, site.namer.measurement(item.label, item.unit, item.specimen, item.loinc)) for item in items.values()
+    ]
+    meant, terms = defaultdict(set), site.namer.terminology
+    for item, match in matches:
+        meant[item.code] |= {match.target} if match.target or item.specimen else set()
+    tests = _Tests(code, label, defaultdict(list), defaultdict(list), 0)
+    for item, match in sorted(matches, key=lambda pair: pair[0].code):
+        # One code for blood and urine alike cannot stand for either.
+        if match.target and len(meant[item.code]) == 1 and not terms.measurements[match.target].formula:
+            tests.held[match.target].append(item)
+        else:
+            tests.others += 1
+            for candidate in (*match.targets, *match.candidates) * item.is_quotable:
+                if candidate in terms.measurements and item.unit and terms.factor(candidate, item.unit):
+                    tests.doubtful[candidate].append(item)
+    for test, held in tests.held.items():
+        # A plain name means the central laboratory's number, wherever there is one.
+        central = [one for one in held if "bedside" not in value_tags(f"{one.label} {one.specimen}")] or held
+        tests.held[test] = [one for one in central if one.units] or central
+        tests.doubtful[test] += [one for one in held if one not in central]
+    return tests
+
+
+def _loinc_in(code: str) -> str | None:
+    return code.partition(":")[2] if code.upper().startswith("LOINC:") else None
+
+
+def _code_beside(view: View, label: Cell) -> Cell | None:
+    """The site's own code of the test, which may tell apart two that share a name."""
+    codes = [one for one in view.own if one.has("code") and one is not label and one.filled >= label.filled]
+    codes = [one for one in codes if not one.has("status", "unit", "flag") and not one.profile.is_unit]
+    named = label.profile.distinct or 0
+    return next((one for one in codes if named <= (one.profile.distinct or 0) <= 2 * named), None)
+
+
+def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
+    time, others = event_time(site, view, "measurement", "measurement")
+    if not time:
+        return chapter.leave_out(view.name, "since no row has a time")
+    values = [one for one in view.own if _is_a_value(one)]
+    numbers = [one for one in values if not one.profile.exception_rows and (one.profile.numbers or one.is_id)]
+    number = max(numbers, key=lambda one: (not one.has("name"), one.filled), default=None)
+    texts = [one for one in values if one is not number and not one.is_id and not _signs(view, one)]
+    written = max(texts, key=lambda one: (bool(one.profile.numbers), one.filled), default=None)
+    signs = next((found for one in view.own if (found := _signs(view, one))), None)
+    limits = [one for one in view.own if one.says("high") and one.says("limit") and one.profile.numbers]
+    unit, of_units = _unit(site, view, tests)
+    valid = valid_rows(site, view, "measurement")
+    for sentinel in number.profile.sentinels if number else ():
+        if number and sentinel.text.lstrip("-").replace(".", "").isdigit() and abs(float(sentinel.text)) >= 999:
+            valid.steps.append(Filter(where=f"COALESCE({number.number}, 0) <> {sentinel.text}"))
+            valid.sentences.append(f"A value of {sentinel.text} stands for none.")
+    fields = {
+        "time": time.sql,
+        "encounter": events.admission_of(site, view),
+        "code": tests.code.ref,
+        "name": tests.label.ref if tests.label else None,
+        "value": number.ref if number else None,
+        "result": written.ref if written else None,
+        "comparator": signs,
+        "unit": unit,
+        "upper_limit": limits[0].number if limits else None,
+        "source_row": events.row_id(view),
+    }
+    is_loinc = not tests.code.alias and any(one.system == "LOINC" for one in tests.code.profile.codes)
+    name = binding_name(view.name, "results")
+    holds = {test: _holding(site, test, items) for test, items in sorted(tests.held.items())}
+    named = [f"{test} is {some([_shown(one) for one in items])}" for test, items in sorted(tests.held.items())]
+    binding = view.binding(
+        "measurement",
+        fields,
+        valid.steps,
+        clock=time.clock,
+        systems=("LOINC" if is_loinc else "local",),
+        caveats=site.caveats,
+    )
+    chapter.say(
+        f"`{view.name}` has {rows(view.table.rows)} of results. The time is {time}{others}.",
+        f"The number is in {' and '.join(f'`{one.name}`' for one in (number, written) if one)}. {of_units}",
+        str(valid),
+        events.way_of(view),
+        bindings={name: binding},
+    )
+    chapter.say(
+        f"A test is known by `{tests.code.name}`. By their names, units, specimens and LOINC codes: {'; '.join(named)}.",
+        f"{tests.others:,} other tests match nothing in the terminology for sure." * bool(tests.others),
+        holds={name: holds},
+    )
+    _state_doubts(site, chapter, view, tests, name, holds)
+
+
+def _shown(item: _Item) -> str:
+    return item.code if item.label in ("", item.code) or not item.is_quotable else f"{item.code} ({item.label})"
+
+
+def _holding(site: Site, test: str, items: list[_Item]) -> Holding:
+    """Rows with no unit take that of the others, where those agree."""
+    factors = {site.namer.terminology.factor(test, unit): unit for item in items for unit in sorted(item.units)}
+    unit = next(iter(factors.values())) if len(factors) == 1 and None not in factors else None
+    return Holding(codes=tuple(dict.fromkeys(item.code for item in items)), unit=unit)
+
+
+def _state_doubts(
+    site: Site, chapter: Chapter, view: View, tests: _Tests, name: str, holds: dict[str, Holding]
+) -> None:
+    """Only a study that reads the test hears of them."""
+    terms = site.namer.terminology
+    for test, items in sorted(tests.held.items()):
+        sentences = []
+        if test in tests.stood_in:
+            sentences.append(f"The only {test} in `{view.name}` is that of whole blood, {_shown(items[0])}.")
+        if near := [_shown(one) for one in tests.doubtful.get(test, ())]:
+            sentences.append(f"In `{view.name}`, {some(near, 6)} may be {test} too, and is not read as it.")
+        if len({item.label.casefold() for item in items}) > 1:
+            sentences.append(f"In `{view.name}`, {test} is all of {some([_shown(one) for one in items], 6)}.")
+        if terms.measurements[test].unit and not any(item.units for item in items):
+            sentences.append(f"In `{view.name}`, no row of {test} has a unit. Add one to its `holds`.")
+        if sentences:
+            chapter.caution(f"{test} in {view.name}", " ".join(sentences), bindings=[name], concepts=[test])
+
+
+def _signs(view: View, cell: Cell) -> str | None:
+    """The column as comparators, if that is what it holds."""
+    if not cell.has_at_most(12) or cell.profile.numbers or cell.has("status", "type"):
+        return None
+    found = view.meanings(cell)
+    signs = {one.value: sign for one in found for sign in _SIGNS if sign in one.tags}
+    # L and H alone mark a result as low or high.
+    if (
+        not signs
+        or not ("=" in signs.values() or all(value in _SIGNS for value in signs))
+        or 2 * len(signs) < len(found)
+    ):
+        return None
+    if all(one.value in _SIGNS[:-1] for one in found):
+        return cell.ref
+    bounds = {value: sign for value, sign in signs.items() if sign != "="}
+    return translated(cell.text, bounds) if bounds else "CAST(NULL AS TEXT)"
+
+
+def _unit(site: Site, view: View, tests: _Tests) -> tuple[str | None, str]:
+    cells = _unit_cells(site, view)
+    if not cells:
+        return None, "No column of units was found."
+    first, second = cells[0], next((one for one in cells[1:] if not one.alias), None)
+    if not second:
+        return first.ref, f"The unit is `{first}`."
+    terms, test_of = site.namer.terminology, {item.code: test for test, items in tests.held.items() for item in items}
+    differing = 0
+    for group in view.groups(tests.code.ref, first.ref, second.ref):
+        if (test := test_of.get(group.value)) and all(group.values):
+            factors = {terms.factor(test, unit) for unit in group.values[1:]}
+            differing += group.rows * (len(factors - {None}) > 1)
+    if differing:
+        text = (
+            f"`{view.name}` has units in `{first.name}` and in `{second.name}`, and they are of different sizes in "
+            f"{rows(differing)}. Which is that of the number?"
+        )
+        chosen = site.decisions.choose(
+            LABELS, f"units of {view.name}", text, (first.name, second.name), first.name, ["measurement"]
+        )
+        first, second = (first, second) if chosen == first.name else (second, first)
+    return (
+        f"COALESCE({first.text}, {second.text})",
+        f"The unit is `{first.name}`, or where that is empty `{second.name}`.",
+    )

@@ -1,0 +1,213 @@
+"""The profile's tables and columns with what their names are signs of, and the counts that a draft adds to it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sqlglot import exp
+
+from vtharness.catalog.probes import Probes, quoted, rows_of
+from vtharness.compiler.bindings import compile_binding
+from vtharness.compiler.sql import column, identifier, named, select, sql
+from vtharness.contracts.bindings import Binding
+from vtharness.contracts.profile import ColumnProfile, Profile, TableProfile
+from vtharness.onboarding.draft.dictionary import Dictionary
+from vtharness.onboarding.draft.words import Tags, comment_tags, name_tags
+from vtharness.sources.engine import Engine
+
+# Fields that a binding reads as plain text, in which any expression can be counted.
+SLOTS = ("name", "code", "unit", "route")
+_MOST_GROUPS = 50_000
+# Words that SQL reads as something else, though it does not reserve them.
+_KEYWORDS = frozenset("date time timestamp end interval values year month day first last left right index row".split())
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A column, as a binding of some table can read it."""
+
+    table: str
+    profile: ColumnProfile
+    comment: str
+    filled: float
+    alias: str | None = None
+    """None in the binding's own table."""
+    through: "Cell | None" = None
+    """The column by which its table is joined."""
+    is_looked_up: bool = False
+    """Its table is a dictionary, with no patient in it."""
+
+    def __str__(self) -> str:
+        return f"{self.table}.{self.name}"
+
+    @property
+    def name(self) -> str:
+        return self.profile.name
+
+    @property
+    def tags(self) -> Tags:
+        return name_tags(self.name)
+
+    @property
+    def said(self) -> Tags:
+        """By its name or its comment."""
+        return self.tags | comment_tags(self.comment)
+
+    @property
+    def ref(self) -> str:
+        return ".".join(spelled(part) for part in (self.alias, self.name) if part)
+
+    @property
+    def text(self) -> str:
+        return f"CAST({self.ref} AS TEXT)"
+
+    @property
+    def number(self) -> str:
+        return f"{'TRY_' * bool(self.profile.exception_rows)}CAST({self.ref} AS DOUBLE)"
+
+    @property
+    def depth(self) -> int:
+        return self.through.depth + 1 if self.through else 0
+
+    @property
+    def is_moment(self) -> bool:
+        return bool(self.profile.times and self.profile.times.form in ("timestamp", "date", "date at midnight"))
+
+    @property
+    def is_id(self) -> bool:
+        return not self.is_moment and (self.profile.kind == "id" or "id" in self.tags)
+
+    def has_at_most(self, values: int) -> bool:
+        return not self.is_moment and 0 < (self.profile.distinct or 0) <= values
+
+    def has(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+    def says(self, *tags: str) -> bool:
+        return not self.said.isdisjoint(tags)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    profile: TableProfile
+    comment: str
+    cells: tuple[Cell, ...]
+
+    @property
+    def name(self) -> str:
+        return self.profile.name
+
+    @property
+    def rows(self) -> int:
+        return self.profile.rows
+
+    @cached_property
+    def tags(self) -> Tags:
+        return name_tags(self.name.rpartition(".")[2])
+
+    @cached_property
+    def said(self) -> Tags:
+        return self.tags | comment_tags(self.comment)
+
+    @cached_property
+    def keys(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.name in self.profile.keys and not cell.is_moment]
+
+    def cell(self, name: str) -> Cell | None:
+        return next((cell for cell in self.cells if cell.name == name), None)
+
+    def has(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+    def says(self, *tags: str) -> bool:
+        return not self.said.isdisjoint(tags)
+
+
+@dataclass(frozen=True)
+class Group:
+    values: tuple[Any, ...]
+    rows: int
+    patients: int
+
+    @property
+    def value(self) -> Any:
+        return self.values[0]
+
+
+@dataclass
+class Scratch:
+    """A memo that ends with the process, since what is measured here holds cells."""
+
+    may_read_source: bool = True
+    generation: int = 0
+    surveys: dict[str, str] = field(default_factory=dict)
+    _known: dict[str, str] = field(default_factory=dict)
+
+    def recall(self, key: str) -> str | None:
+        return self._known.get(key)
+
+    def remember(self, key: str, value: str) -> None:
+        self._known[key] = value
+
+
+class Source:
+    def __init__(self, engine: Engine, profile: Profile, dictionary: Dictionary) -> None:
+        self.engine, self.profile, self.probes = engine, profile, Probes(engine, Scratch())
+        self.tables = {one.name: _table(one, dictionary) for one in profile.tables if one.rows}
+        self._counted: dict[str, list[Group]] = {}
+
+    def groups(self, rows: Binding) -> list[Group]:
+        """The rows and patients of each combination of the fields in `SLOTS`, the most frequent first."""
+        key = rows.model_dump_json()
+        if key not in self._counted:
+            slots = [slot for slot in SLOTS if slot in rows.fields]
+            totals = (named(sql("COUNT(*)"), "n"), named(sql("COUNT(DISTINCT patient)"), "patients"))
+            query = select(*slots, *totals).from_(compile_binding(rows, ["patient", *slots]).subquery("r"))
+            query = query.group_by(*map(column, slots)).order_by("n DESC", *map(column, slots)).limit(_MOST_GROUPS)
+            found = (list(row.values()) for row in self.engine.query(query).to_pylist())
+            self._counted[key] = [Group(tuple(row[:-2]), *row[-2:]) for row in found]
+        return self._counted[key]
+
+    def overlap(self, cell: Cell, key: Cell) -> float:
+        """The share of the column's values that the key has too."""
+        return self.probes.found_in(ids_of(cell), ids_of(key)).share
+
+
+def ids_of(cell: Cell) -> Binding:
+    return rows_of(cell.table, {"encounter": quoted(cell.name)})
+
+
+def _table(profile: TableProfile, dictionary: Dictionary) -> Table:
+    cells = (
+        Cell(profile.name, one, dictionary.of(profile.name, one.name) or one.comment, 1 - one.missing / profile.rows)
+        for one in profile.columns
+        if one.missing < profile.rows
+    )
+    return Table(profile, dictionary.of(profile.name) or profile.comment, tuple(cells))
+
+
+def spelled(name: str) -> str:
+    return quoted(name) if name in _KEYWORDS else identifier(name).sql("duckdb")
+
+
+def literal(value: str) -> str:
+    return exp.Literal.string(value).sql("duckdb")
+
+
+def among(expression: str, values: Iterable[str]) -> str:
+    return f"{expression} IN ({', '.join(map(literal, sorted(values)))})"
+
+
+def translated(expression: str, meanings: Mapping[str, str]) -> str:
+    """A CASE that gives each value its meaning, and any other none."""
+    ways = (
+        f"WHEN {among(expression, (value for value in meanings if meanings[value] == meaning))} THEN {literal(meaning)}"
+        for meaning in sorted(set(meanings.values()))
+    )
+    return f"CASE {' '.join(ways)} END"
+
+
+def in_words(items: Sequence[object], joiner: str = "and") -> str:
+    texts = [str(item) for item in items]
+    return f" {joiner} ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))

@@ -1,0 +1,132 @@
+"""Which of a row's times is when it happened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vtharness.catalog import privacy
+from vtharness.contracts.bindings import Kind
+from vtharness.contracts.time import Clock
+from vtharness.onboarding.draft.decisions import TIMES
+from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, seconds_of_day
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.source import Cell, in_words, literal
+from vtharness.onboarding.draft.views import View
+from vtharness.onboarding.draft.words import Tags, comment_tags, divided, name_tags
+
+_TELLING = frozenset(("start", "end", "clerical", "reported", "taken", "birth", "death", "ordered", "given"))
+# For each sort of record, the signs of its own time, the best first.
+_SIGNS = {
+    "given": ("happened", "start", "given", "taken"),
+    "ordered": ("start", "ordered"),
+    "dispensed": ("dispensed", "start"),
+    "diagnosis": ("diagnosis", "happened", "start"),
+    "procedure": ("happened", "start", "procedure"),
+    "measurement": ("taken", "happened", "start"),
+}
+_PLAIN, _LATE, _CLERICAL = 5, 6, 8
+
+
+@dataclass(frozen=True)
+class Moment:
+    cell: Cell
+    sql: str
+    clock: Clock
+    label: str
+
+    @property
+    def tags(self) -> Tags:
+        """A comment speaks only where the name does not say what sort of time it is."""
+        own = self.cell.tags
+        return own if own & _TELLING else own | comment_tags(self.cell.comment)
+
+    def has(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+    @property
+    def typed(self) -> str:
+        return self.sql if self.sql != self.cell.ref else f"CAST({self.sql} AS TIMESTAMP)"
+
+    def __str__(self) -> str:
+        return f"`{self.label}`" + ", a date with no time of day" * (self.clock == "date")
+
+
+def moments(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
+    found = []
+    offsets = site.identity.offsets
+    for cell in cells:
+        label = str(cell) if cell.alias else cell.name
+        if cell.is_moment and not site.identity.has_no_calendar:
+            found.append(_dated(cell, label, [one for one in cells if one.alias == cell.alias and is_time_of_day(one)]))
+        elif offsets and view.root and is_offset(cell):
+            clock: Clock = "date" if offsets.seconds(cell) >= 86_400 and _is_whole(cell) else "timestamp"
+            found.append(Moment(cell, offsets.moment(view, cell, site.identity.zero), clock, label))
+    return found
+
+
+def _is_whole(cell: Cell) -> bool:
+    return bool(cell.profile.numbers and cell.profile.numbers.whole)
+
+
+def _dated(cell: Cell, label: str, times_of_day: list[Cell]) -> Moment:
+    assert cell.profile.times
+    sql = cell.ref
+    if unknown := [one.text for one in cell.profile.sentinels if one.text[:4].isdigit() and one.text[4:5] == "-"]:
+        days = ", ".join(f"DATE {literal(text[:10])}" for text in sorted(unknown))
+        sql = f"CASE WHEN CAST({sql} AS DATE) NOT IN ({days}) THEN CAST({sql} AS TIMESTAMP) END"
+    if cell.profile.times.form == "timestamp":
+        return Moment(cell, sql, "timestamp", label)
+    if of_day := next((one for one in times_of_day if _stem(one) == _stem(cell)), None):
+        sql = f"CAST({sql} AS DATE) + INTERVAL ({seconds_of_day(of_day)}) SECOND"
+        return Moment(cell, sql, "timestamp", f"{label} with {of_day.name}")
+    return Moment(cell, sql, "date", label)
+
+
+def _stem(cell: Cell) -> list[str]:
+    return [word for word in divided(cell.name) if not name_tags(word) & {"time", "day"}]
+
+
+def event_time(site: Site, view: View, kind: Kind, sort: str) -> tuple[Moment | None, str]:
+    """With the reason, in words. The time of a row that it belongs to will do, such as its specimen's."""
+    parents = [one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.says("taken")]
+    found = moments(site, view, [*view.own, *parents * (kind == "measurement")])
+    found = [one for one in found if not one.has("birth", "death") and (one.has("start") or not one.has("end"))]
+    # The admission's own time, copied to each of its rows, says nothing about the row.
+    found = [
+        one for one in found if not one.has("admit", "encounter") or one.has("happened", "given") or sort == "given"
+    ]
+    if not found:
+        return None, ""
+    best, *others = sorted(found, key=lambda one: (_rank(one, sort), one.clock == "date", -one.cell.filled))
+    rivals = [one for one in others if _rank(one, sort) < _CLERICAL]
+    if rivals or _rank(best, sort) >= _CLERICAL:
+        offered = {one.label: one for one in (best, *others)}
+        shares = (privacy.share(round(one.cell.filled * view.table.rows), view.table.rows) for one in offered.values())
+        listing = in_words([f"`{label}` (in {share} rows)" for label, share in zip(offered, shares, strict=True)])
+        text = f"`{view.name}` has the times {listing}. Which is when it happened, and not when it was entered?"
+        best = offered[site.decisions.choose(TIMES, view.name, text, list(offered), best.label, [kind])]
+        others = [one for one in offered.values() if one is not best]
+    return best, f", and not {in_words([f'`{one.label}`' for one in others], 'or')}" * bool(others)
+
+
+def _rank(moment: Moment, sort: str) -> float:
+    if moment.has("clerical"):
+        return _CLERICAL
+    places = [place for place, sign in enumerate(_SIGNS[sort]) if moment.has(sign)]
+    is_late = moment.has("reported", "ordered") and not places
+    rank = _LATE + moment.has("ordered") / 2 if is_late else min(places, default=_PLAIN)
+    return rank if moment.cell.filled >= 0.5 else _LATE + 1
+
+
+def end_of(site: Site, view: View, start: Moment) -> Moment | None:
+    ends = [one for one in moments(site, view, view.own) if one.has("end") and one.cell is not start.cell]
+    ends = [one for one in ends if not one.has("clerical", "admit", "encounter") and one.clock == start.clock]
+    return max(ends, key=lambda one: one.cell.filled, default=None)
+
+
+def span(found: Sequence[Moment]) -> tuple[Moment | None, Moment | None]:
+    """The start and end of a stay or a period."""
+    usable = [one for one in found if not one.has("birth", "death", "clerical")]
+    ends = [one for one in usable if one.has("end")]
+    starts = [one for one in usable if one not in ends]
+    start = max(starts, key=lambda one: (one.has("start"), one.cell.filled > 0.9, one.has("admit")), default=None)
+    return start, max(ends, key=lambda one: (round(one.cell.filled, 1), one.has("discharge")), default=None)

@@ -1,0 +1,130 @@
+"""Which rows count: not those that were voided, cancelled, replaced by a later version, or never carried out."""
+
+from dataclasses import dataclass, field
+
+from vtharness.contracts.bindings import Filter, Kind, Latest
+from vtharness.onboarding.draft.chapter import rows, some
+from vtharness.onboarding.draft.decisions import ROWS, listed
+from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.source import Cell, among
+from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
+from vtharness.onboarding.draft.words import is_vocabulary, value_tags
+
+EVERY_ROW = "count every row"
+# A column named with one of these too is the status of something else.
+_OF_ANOTHER = ("other", "discharge", "type", "source", "person", "route", "position", "start", "time")
+
+
+@dataclass
+class Valid:
+    steps: list[Step] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+
+def valid_rows(site: Site, view: View, kind: Kind, sort: str = "", has_end: bool = False) -> Valid:
+    """`has_end` says that a row is a stretch of time, whose status may only tell how it ended."""
+    valid = Valid()
+    if latest := _latest(view):
+        valid.steps.append(latest)
+        valid.sentences.append(f"Only the highest version of each `{latest.per[0]}` is read.")
+    for cell in view.own:
+        if cell.says("staff") or "by" in cell.name.split("_")[-1:] or cell.name.endswith("by"):
+            continue
+        if cell.has("void") and not cell.has("status"):
+            _void_mark(site, view, cell, kind, valid)
+        elif (cell.has_at_most(FEW) and not cell.is_id) or (cell.has("status") and cell.has_at_most(FEW)):
+            _status(site, view, cell, kind, sort == "given" and not has_end, valid)
+    return valid
+
+
+def _latest(view: View) -> Latest | None:
+    versions = [one for one in view.own if one.has("version") and not one.says("icd", "code") and one.has_at_most(200)]
+    ids = [
+        one for one in view.own if one.is_id and one not in versions and not one.says("person", "encounter", "staff")
+    ]
+    ids = [one for one in ids if view.table.rows / 3 <= (one.profile.distinct or 0) < view.table.rows]
+    if not versions or not ids:
+        return None
+    return Latest(latest=versions[0].number, per=(ids[0].ref,))
+
+
+def _void_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> None:
+    """A flag, a reason or a time that is set only on rows that are void."""
+    found = view.meanings(cell) if cell.has_at_most(FEW) else []
+    unset = [one.value for one in found if "no" in one.tags]
+    if len(unset) == len(found) > 0 or (not unset and cell.filled == 1):
+        return
+    condition = f"{cell.text} IS NULL" + (f" OR {among(cell.text, unset)}" if unset else "")
+    text = f"`{cell}` is set in {rows(view.table.rows - view.count(condition))}. By its name, those are void."
+    _ask(site, cell, kind, text, f"leave out rows with {cell.name} set", condition, valid)
+
+
+def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, valid: Valid) -> None:
+    is_flag = cell.has("valid") and cell.tags <= {"valid", "flag", "given", "happened", "surviving", "row", "type"}
+    is_named = cell.says("status") and not cell.has(*_OF_ANOTHER) and (cell.has("status") or cell.has("code"))
+    is_marked = any("void" in value_tags(one.text) and is_vocabulary(one.text) for one in cell.profile.values)
+    if not (is_flag or is_named or (is_marked and not cell.has("value", "reason", "discharge", "type"))):
+        return
+    found = view.meanings(cell)
+    against = {"void", "doubtful", *["not given"] * (kind != "measurement"), *["ended"] * is_an_action}
+    against |= {"no"} if is_flag else set()
+    bad = [one for one in found if one.tags & against and not _is_a_swap(one)]
+    known = {"counts", "ended", *["yes"] * is_flag}
+    unknown = [one for one in found if one not in bad and not one.tags & known]
+    is_opaque = len(unknown) == len(found) > 1 or (any(len(one.label) <= 3 for one in unknown) and len(found) > 1)
+    if not bad and not is_opaque and not (unknown and is_an_action):
+        return
+    bad += unknown * (is_an_action and not is_opaque)
+    quoted = [one for one in found if one.may_quote]
+    text = f"`{cell}` has the values {some([f'{one} in {rows(one.rows)}' for one in quoted], FEW)}."
+    text += " Which rows count? An answer may also list the values that do, with commas between."
+    good = [one for one in found if one not in bad]
+    usual = [f"leave out {_named(bad)}"] if bad and good else []
+    options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_opaque and len(quoted) <= 6)]
+    default = None if is_opaque or not usual else usual[0]
+    answer = site.decisions.choose(ROWS, str(cell), text, options, default, [kind], [one.value for one in quoted])
+    if answer == EVERY_ROW:
+        valid.sentences.append(f"Rows count whatever their `{cell.name}`.")
+    elif answer in usual and all(one.may_quote for one in bad):
+        valid.steps.append(Filter(where=f"{cell.text} IS NULL OR NOT {among(cell.text, (one.value for one in bad))}"))
+        valid.sentences.append(f"Rows whose `{cell.name}` is {_named(bad, 'or')} do not count.")
+    else:
+        kept = (
+            [one.value for one in good if one.may_quote]
+            if answer in usual
+            else listed(answer, [o.value for o in found])
+        )
+        valid.steps.append(Filter(where=among(cell.text, kept or [""])))
+        valid.sentences.append(f"Only rows whose `{cell.name}` is one of {', '.join(kept)} count.")
+
+
+def _is_a_swap(meaning: Meaning) -> bool:
+    """Such as "removed existing, applied new", which is a dose."""
+    return {"counts", "ended"} <= meaning.tags and not meaning.tags & {"void", "not given", "doubtful"}
+
+
+def _named(meanings: list[Meaning], joiner: str = "and") -> str:
+    named = [str(one) for one in meanings if one.may_quote]
+    named += ["rare values"] * (len(named) < len(meanings))
+    return f" {joiner} ".join(filter(None, (", ".join(named[:-1]), named[-1])))
+
+
+def without_empty_doses(site: Site, view: View, valid: Valid) -> None:
+    sizes = [one for one in view.own if one.profile.numbers and one.tags - {"given", "drug"} in ({"amount"}, {"rate"})]
+    condition = " OR ".join(f"{one.number} <> 0" for one in sizes)
+    condition += f" OR COALESCE({', '.join(one.number for one in sizes)}, 1) <> 0"
+    if sizes and (empty := view.table.rows - view.count(condition)):
+        names = " and ".join(one.name for one in sizes)
+        text = f"In {rows(empty)} of `{view.name}`, what is recorded of {names} is zero, as when a drip is turned off."
+        _ask(site, sizes[0], "drug", text, "leave out rows that record zero", condition, valid)
+
+
+def _ask(site: Site, cell: Cell, kind: Kind, text: str, usual: str, condition: str, valid: Valid) -> None:
+    if site.decisions.choose(ROWS, str(cell), text, (usual, EVERY_ROW), usual, [kind]) == usual:
+        valid.steps.append(Filter(where=condition))
+        valid.sentences.append(f"{text} They do not count.")
+    else:
+        valid.sentences.append(f"{text} They count all the same.")

@@ -12,8 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from vtharness.cli import fhir_suite
-from vtharness.cli import drafting
+from vtharness.cli import drafting, fhir_suite
 from vtharness.cli.meter import meter
 from vtharness.contracts import limits, yaml_text
 from vtharness.contracts.errors import InputError, WaitingForAnswers

@@ -118,9 +118,7 @@ def _standing(pack: "DraftedPack", name: str) -> int:
     asked, name = pack.questions(), shlex.quote(name)
     _show(f"The pack is in {name}. It reads:\n" + "\n".join(f"  {line}" for line in pack.summary()))
     if not asked:
-        _show(
-            f"\nNo question is open. Read its skills, then: vtharness run PROTOCOL --skills {name} --source ... --out STUDY"
-        )
+        _show(f"\nNo question is open. Read its skills, and give a study --skills {name}.")
         return 0
     _show(
         f"\n{counted(len(asked), 'question')} to answer. Until then, a study that rests on one stops to ask.",

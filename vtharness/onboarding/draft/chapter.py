@@ -44,7 +44,7 @@ class Chapter:
 
     def text(self) -> str:
         left = [Passage(f"Left out, {why}: {some(tables)}.") for why, tables in self._left_out.items()]
-        sections = self._sections | {"Grounding": [*self._sections["Grounding"], *left]}
+        sections = {role: own + left * (role == "Grounding") for role, own in self._sections.items()}
         metadata = ({} if self.name == PATIENTS else {"requires": PATIENTS}) | self.metadata
         return skill_text(self.name, self.description, sections, metadata)
 

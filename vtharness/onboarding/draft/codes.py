@@ -9,7 +9,7 @@ from vtharness.contracts.bindings import Caveat, Filter, Unnest
 from vtharness.contracts.concepts import System
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
-from vtharness.onboarding.draft.decisions import LABELS
+from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, in_words, literal, translated
 from vtharness.onboarding.draft.times import Moment, event_time, moments, span
@@ -49,6 +49,8 @@ class _Codes:
     rows: int = 0
     is_unsure: bool = False
     """Some of its codes fit both revisions."""
+    is_plain: bool = False
+    """They are short numbers, as a site's own codes would be, and nothing names their system."""
 
 
 def draft_codes(site: Site, kind: Coded) -> Chapter:
@@ -95,6 +97,8 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
+    # A row's own number has the form of an ICD-9 code too.
+    cells = [one for one in cells if one.has("icd", "code") or not one.is_id]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or _is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells)))]
@@ -138,6 +142,8 @@ def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes |
         return None
     found.systems = tuple(system for system in _FORMS[kind] if any(system in one for one in sorted_out.values()))
     found.rows = sum(by_mark[mark].total() for mark in sorted_out)
+    is_named = any(one.says("icd", "cpt") for one in (cell, *marks)) or view.table.says("icd", "cpt") or bool(key)
+    found.is_plain = not is_named and all(re.fullmatch(r"[1-9]\d{2,4}", code) for code in by_mark[""])
     if len(sorted_out) < len(by_mark):
         found.steps.append(Filter(where=among(key, sorted_out)))
     if len(found.systems) > 1 and all(len(one) == 1 for one in sorted_out.values()):
@@ -182,6 +188,13 @@ def _systems(codes: Counter[str], kind: Coded) -> list[System]:
 
 
 def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, name: str) -> None:
+    if codes.is_plain:
+        system = f"they are {in_words(codes.systems)} codes"
+        text = (
+            f"`{codes.cell}` has the form of {in_words(codes.systems)}, but the site's own codes could look the same."
+        )
+        if site.decisions.choose(LABELS, f"system of {codes.cell}", text, (system, LEAVE_OUT), None, [kind]) != system:
+            return chapter.leave_out(view.name, "since its codes are the site's own")
     time, others = event_time(site, view, kind, kind)
     discharge = _discharge(site, view)
     said = f"The time is {time}{others}."
@@ -209,7 +222,7 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         "position": _position(view),
         "source_row": events.row_id(view),
     }
-    caveats: tuple[Caveat, ...] = ("coded_at_discharge",) * is_late
+    caveats: tuple[Caveat, ...] = ("coded_at_discharge",) if is_late else ()
     unnested = [step for step in codes.steps if isinstance(step, Unnest)]
     steps = [*unnested, *valid.steps, *(step for step in codes.steps if step not in unnested)]
     binding = view.binding(kind, fields, steps, clock=time.clock, systems=codes.systems, caveats=caveats + site.caveats)
@@ -223,7 +236,9 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
     if "SNOMED" in codes.systems:
         says = "The pack has no hierarchy of SNOMED, so a code finds only itself, and none that is filed under it."
         chapter.caution(f"descendants in {view.name}", says, bindings=[name])
-    if (uncoded := view.count(f"{codes.cell.text} IS NULL")) > _RARE * view.table.rows and not codes.said.startswith("each of"):
+    if (uncoded := view.count(f"{codes.cell.text} IS NULL")) > _RARE * view.table.rows and not codes.said.startswith(
+        "each of"
+    ):
         says = f"In `{view.name}`, {rows(uncoded)} have no code, and are found by no list of codes."
         chapter.caution(f"uncoded rows of {view.name}", says, bindings=[name])
 

@@ -1,4 +1,4 @@
-"""Asks a model for what the built-in draft did not find, as a study would: with the same briefs, checks and boundary."""
+"""Asks a model for what the built-in draft did not find, with a study's briefs, checks and boundary."""
 
 import tempfile
 from collections.abc import Sequence

@@ -30,6 +30,19 @@ def draft_deaths(site: Site) -> Chapter:
     stays = {one.table for one in site.admissions} | {site.identity.root.name}
     views = list(events.candidates(site, chapter, lambda table: table.name in stays or _names_death(table)))
     records = [record for view in views if (record := _timed(site, view, view.name in stays))]
+    sizes = {one.view: one.view.count(one.condition) for one in records}
+    doubts = {
+        view: "it is not named for deaths" for view in sizes if view.name not in stays and not view.table.says("death")
+    }
+    doubts |= {
+        view: "it has few of them"
+        for view in sizes
+        if view.name not in stays and sizes[view] < 0.2 * max(sizes.values())
+    }
+    used = events.admitted(
+        site, chapter, "death", {view: sizes[view] for view in sizes if view.name not in stays}, doubts
+    )
+    records = [one for one in records if one.view in used or one.view.name in stays]
     if not any(one.is_in_hospital or one.time.clock == "timestamp" for one in records):
         records += [record for view in views if view.name in stays and (record := _by_outcome(site, view))]
     timed = [one for one in records if one.time.clock == "timestamp"]

@@ -15,10 +15,12 @@ _MARKDOWN = (".md", ".markdown")
 # The first that a heading matches is its role.
 _HEADINGS = {
     "label": r"(?:value|code|choice|option|level)s? (?:label|meaning|desc\w*|name|text)s?|decode",
-    "codes": r"(?:allowed|permitted|permissible|possible|valid|coded) (?:values|codes)|values|codes|value set|choices.*|coding",
+    "codes": r"(?:allowed|permitted|permissible|possible|valid|coded) (?:values|codes)"
+    r"|values|codes|value set|choices.*|coding",
     "text": r".*(?:desc|definition|comment|meaning|label|notes?|remark|explanation|details).*",
     "table": r"(?:source |db )?(?:table|entity|file|data ?set|view|relation)(?: ?(?:name|nm))?",
-    "column": r"(?:source |db )?(?:column|col|field|variable|attribute|(?:data )?element)s?(?: field)?(?: ?(?:name|nm))?|name",
+    "column": r"(?:source |db )?(?:column|col|field|variable|attribute|(?:data )?element)s?"
+    r"(?: field)?(?: ?(?:name|nm))?|name",
     "code": r"value|code",
     "unit": r"units?(?: of measure\w*)?",
     "reference": r"references?|foreign key.*|fk|links? to",

@@ -6,7 +6,7 @@ from vtharness.onboarding.draft.deaths import draft_deaths
 from vtharness.onboarding.draft.drugs import draft_drugs
 from vtharness.onboarding.draft.measurements import draft_measurements
 from vtharness.onboarding.draft.persons import draft_persons
-from vtharness.onboarding.draft.site import Site
+from vtharness.onboarding.draft.site import ISSUER, Site
 from vtharness.onboarding.draft.stays import draft_stays
 
 
@@ -27,6 +27,11 @@ def draft_chapters(site: Site) -> list[Chapter]:
         if listing := sorted(table for table in joined if not site.view(site.tables[table]).patient):
             chapter.metadata["dictionaries"] = " ".join(table for table in listing if _lists_no_people(site, table))
     read = {table for chapter in chapters for binding in chapter.bindings.values() for table in binding.tables}
+    made = site.decisions.made
+    for identity in [
+        key for key, one in made.items() if one.question.topic == ISSUER and one.question.about not in read
+    ]:
+        del made[identity]
     unread = sorted((one for one in site.source.tables.values() if one.name not in read), key=lambda one: -one.rows)
     if unread:
         persons.say(f"No skill reads {some([f'`{one.name}`' for one in unread], 30)}.")

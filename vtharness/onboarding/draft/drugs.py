@@ -165,7 +165,7 @@ def _bind(
         "route": routes[0].ref if routes and not routes[0].is_id else None,
         "source_row": events.row_id(view),
     }
-    caveats: tuple[Caveat, ...] = ("repeats_doses",) * (repeats and "given" in records)
+    caveats: tuple[Caveat, ...] = ("repeats_doses",) if repeats and "given" in records else ()
     systems = ("local",) if code else ("RxNorm",) * bool(rxnorm)
     meant = next(words for words, listed in _RECORDS.items() if listed == records)
     chapter.say(

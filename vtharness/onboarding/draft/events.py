@@ -40,6 +40,10 @@ def admitted(
     site: Site, chapter: Chapter, kind: Kind, sizes: Mapping[View, int], doubts: Mapping[View, str]
 ) -> list[View]:
     """Those that are used. A small table, and one with a doubt, are asked about."""
+    if not all(view.table.says("claim") for view in sizes):
+        doubts = {
+            view: "it is of billing, beside the care record" for view in sizes if view.table.says("claim")
+        } | dict(doubts)
     sure = [size for view, size in sizes.items() if view not in doubts]
     kept = []
     for view, size in sizes.items():
@@ -70,11 +74,20 @@ def admission_of(site: Site, view: View) -> str | None:
         one.model_copy(update={"fields": {"source_row": one.fields["patient"], "encounter": one.fields["encounter"]}})
         for one in stays
     ]
+    shares = {}
     for cell in cells[:5]:
         own = view.rows({"source_row": view.patient, "encounter": cell.ref})
-        if sum(site.source.probes.found_in(own, one).share for one in named) > 0.5:
+        shares[cell] = round(sum(site.source.probes.found_in(own, one).share for one in named), 2)
+        if shares[cell] >= 0.99:
             return cell.ref
-    return None
+    best = max(shares, key=lambda cell: shares[cell], default=None)
+    if best and shares[best] > 0.5:
+        return best.ref
+    # Where most visits are no admission, the column that points to the table of visits is still the one.
+    keys = {(one.table, one.fields["encounter"]) for one in stays}
+    return next(
+        (one.ref for one in shares if (link := site.link(one)) and (link.key.table, link.key.ref) in keys), None
+    )
 
 
 def row_id(view: View) -> str | None:

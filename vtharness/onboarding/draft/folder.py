@@ -84,7 +84,7 @@ def write_skills(
             path.with_name(_PROPOSED).write_text(text, encoding="utf-8", newline="\n")
             said = (
                 f"{name}/SKILL.md was changed by hand, and the draft has changed too. The new draft is beside it, as "
-                f"{_PROPOSED}. Copy over what you need and keep your edits, or take it and find yours in a file beside it."
+                f"{_PROPOSED}. Copy over what you need and keep your edits, or take it, and yours is saved."
             )
             topic = f"edits {digest(hashes[name], new)[:6]}"
             answer = decisions.choose(topic, name, said, (_MINE, _DRAFTED), None)

@@ -5,10 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
+from vtharness.catalog.probes import rows_of
 from vtharness.onboarding.draft.source import Cell, Source, Table
 from vtharness.onboarding.draft.words import divided
 
-_ENOUGH, _NEARLY_ALL = 0.5, 0.9
+_ENOUGH, _MOST = 0.5, 0.7
+_LARGE = 100
 _MOST_TRIED = 6
 
 
@@ -26,13 +28,19 @@ def copies(source: Source) -> dict[str, str]:
         alike[frozenset(one.name for one in table.profile.columns)].append(table)
     found = {}
     for tables in alike.values():
-        first, *others = sorted(tables, key=lambda one: (one.says("copy"), -one.rows, one.name))
+        names = [one.name for one in tables]
+        first, *others = sorted(
+            tables,
+            key=lambda one: (one.says("copy"), any(one.name.startswith(f"{name}_") for name in names), -one.rows),
+        )
         for other in others:
-            cell = other.cells[0] if other.cells else None
-            key = first.cell(cell.name) if cell else None
-            # Tables that only share a layout number their own rows alike, so the name must say it too.
-            if cell and key and other.says("copy") and source.overlap(cell, key) >= _NEARLY_ALL:
-                found[other.name] = first.name
+            # Tables that only share a layout number their own rows alike, so more than an id must agree.
+            cells = [one for one in other.cells if one.filled == 1 and first.cell(one.name)][:3]
+            fields = {slot: one.ref for slot, one in zip(("encounter", "code", "name"), cells, strict=False)}
+            is_measured = other.rows >= _LARGE or other.says("copy") or other.name.startswith(first.name)
+            if fields and is_measured:
+                if source.probes.found_in(rows_of(other.name, fields), rows_of(first.name, fields)).share >= _MOST:
+                    found[other.name] = first.name
     return found
 
 

@@ -59,6 +59,7 @@ names:
     recall alert return review withdrawal cabinet compounding charge chrg billing bill invoice payment cost fee price
     note document output immunization vaccine vaccination careplan plan goal family appointment schedule scheduling
     referral waiting missed reminder device supply supplies imaging audit queue insurance payer drg score apache
+  claim: claim clm billing billed
   copy: copy backup bk bak bkp old tmp temp archive staging stg mart dm snapshot era summary derived
   icd: icd
   snomed: snomed sct
@@ -103,7 +104,7 @@ values:
   unknown: [=u, =un, =ni, =unk, unknown, =ot, =other]
   dead: [expired, died, dead, death, deceased, =exp]
   alive: [alive, living, survived, possible]
-  void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected,
+  void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
     invalid, superseded, refuted, ruled out, rule out, wrong patient, duplicate, not done, not performed, no show, aborted,
     abandoned, retired, draft]
   not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, due, scheduled, planned]

@@ -139,7 +139,8 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
     matches = [
         (item, site.namer.measurement(item.label, item.unit, item.specimen, item.loinc)) for item in items.values()
     ]
-    meant, terms = defaultdict(set), site.namer.terminology
+    meant: dict[str, set[str | None]] = defaultdict(set)
+    terms = site.namer.terminology
     for item, match in matches:
         meant[item.code] |= {match.target} if match.target or item.specimen else set()
     tests = _Tests(code, label, defaultdict(list), defaultdict(list), 0)
@@ -221,7 +222,8 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
         bindings={name: binding},
     )
     chapter.say(
-        f"A test is known by `{tests.code.name}`. By their names, units, specimens and LOINC codes: {'; '.join(named)}.",
+        f"A test is known by `{tests.code.name}`.",
+        f"By their names, units, specimens and LOINC codes: {'; '.join(named)}.",
         f"{tests.others:,} other tests match nothing in the terminology for sure." * bool(tests.others),
         holds={name: holds},
     )

@@ -53,7 +53,7 @@ def is_time_of_day(cell: Cell) -> bool:
 
 
 def seconds_of_day(cell: Cell) -> str:
-    parts = (f"TRY_CAST(SPLIT_PART({cell.text}, ':', {place}) AS DOUBLE)" for place in (1, 2, 3))
+    parts = (f"TRY_CAST(LEFT(SPLIT_PART({cell.text}, ':', {place}), 2) AS INT)" for place in (1, 2, 3))
     return "COALESCE(3600 * {} + 60 * {} + COALESCE({}, 0), 0)".format(*parts)
 
 

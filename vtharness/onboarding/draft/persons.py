@@ -13,7 +13,7 @@ _OLDEST, _BEYOND_LIFE = 90, 130
 _AS_OLDEST, _AS_UNKNOWN = f"count them as {_OLDEST}", "leave their age unknown"
 _UNITS = {
     STAY: "Each stay is a patient of its own, so one person can enter twice, and no earlier stay is seen.",
-    FIRST_STAY: "The first stay of each admission is a patient, so one person can enter twice, and no other stay is seen.",
+    FIRST_STAY: "Each admission's first stay is a patient, so one person can enter twice, and no other is seen.",
     ADMISSION: "Each admission is a patient of its own, so one person can enter twice, and no earlier one is seen.",
     ONLY_ONCE: "People who were admitted more than once are left out, since nothing orders their admissions.",
 }
@@ -26,7 +26,8 @@ def draft_persons(site: Site) -> Chapter:
     view = site.view(identity.root)
     each = "person" if identity.person is identity.key else "stay"
     chapter.say(
-        f"`{view.name}` has {rows(view.table.rows)}, one for each {each}. A study's patient is `{identity.patient.name}`."
+        f"`{view.name}` has {rows(view.table.rows)}, one for each {each}.",
+        f"A study's patient is `{identity.patient.name}`.",
     )
     if identity.unit != PERSON:
         chapter.caution("unit of study", _UNITS[identity.unit])

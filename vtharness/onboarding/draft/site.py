@@ -12,6 +12,7 @@ from vtharness.onboarding.draft.source import Cell, Source, Table, ids_of, liter
 from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.words import name_tags
 
+ISSUER = "issuer of ids"
 _LONGEST_WAY = 5
 _NEARLY_ALL = 0.95
 # No record of care is dated this late unless its dates were moved.
@@ -63,7 +64,7 @@ class Site:
         is_said = any(cell.says("shifted") for cell in cells) or any(
             "shifted" in one.comment.casefold() for one in cells
         )
-        return ("shifted_dates",) * (is_shifted or is_said)
+        return ("shifted_dates",) if is_shifted or is_said else ()
 
     def link(self, cell: Cell) -> Link | None:
         own = self.tables[cell.table].cell(cell.name)
@@ -76,7 +77,8 @@ class Site:
         for hop in way or ():
             cell = cells[hop.link.cell.name]
             if hop.only:
-                match = f"\0.{hop.link.key.ref} = {cell.ref} AND CAST(\0.{hop.only[0].ref} AS TEXT) = {literal(hop.only[1])}"
+                system, issuer = hop.only
+                match = f"\0.{hop.link.key.ref} = {cell.ref} AND CAST(\0.{system.ref} AS TEXT) = {literal(issuer)}"
                 cells = view.add(self.tables[hop.link.key.table], cell.name, match, cell)
             else:
                 cells = view.follow(hop.link, cell)
@@ -92,14 +94,18 @@ class Site:
 
     def _widen(self, view: View, cells: list[Cell], depth: int) -> None:
         """Joins the dictionaries that the columns point to, and the rows that they belong to."""
+        parents: list[Cell] = []
         for cell in cells:
             link = None if cell.says("staff") else self.link(cell)
             if not link or link.key.table in (view.name, self.identity.root.name):
                 continue
             is_dictionary = self._way(self.tables[link.key.table], frozenset()) is None
-            if is_dictionary or (depth > 1 and cell not in view.table.keys):
-                joined = view.follow(link, cell, is_dictionary)
-                self._widen(view, [] if is_dictionary else list(joined.values()), depth - 1)
+            if is_dictionary:
+                view.follow(link, cell, is_looked_up=True)
+            elif depth > 1 and cell not in view.table.keys:
+                parents += view.follow(link, cell).values()
+        if parents:
+            self._widen(view, parents, depth - 1)
 
     def _way(self, table: Table, passed: frozenset[str]) -> Way | None:
         if table.name in self._ways:
@@ -108,7 +114,7 @@ class Site:
             return None
         ids = [one for one in table.cells if one.is_id or one.has("person", "encounter")]
         ids = [one for one in ids if not one.says("staff") and not one.is_moment and not is_own_number(one)]
-        ways = [(Hop(link),) for cell in ids if (link := self._to_root(cell))]
+        ways: list[Way] = [(Hop(link),) for cell in ids if (link := self._to_root(cell))]
         if not any(_reach(way) >= _NEARLY_ALL for way in ways):
             ways += [way for cell in ids if cell.says("person") and (way := self._across(cell))]
         if not any(_reach(way) >= _NEARLY_ALL for way in ways):
@@ -169,8 +175,12 @@ class Site:
         named = [one for one in fitting if one.casefold() in said or (name_tags(one) and name_tags(one) <= cell.tags)]
         if len(fitting) == 1 or len(named) == 1:
             return (named if len(fitting) > 1 else fitting)[0]
+        namesakes = (one for table in self.tables.values() if (one := table.cell(cell.name)))
+        largest = max(namesakes, key=lambda one: one.profile.distinct or 0)
+        if largest is not cell and (way := self._across(largest)) and way[0].only and way[0].only[1] in fitting:
+            return way[0].only[1]
         text = f"The ids in `{cell}` fit more than one value of `{system}`. Which system issued them?"
-        return self.decisions.choose("issuer of ids", cell.table, text, fitting, None)
+        return self.decisions.choose(ISSUER, cell.table, text, fitting, None)
 
 
 def _reach(way: Way) -> float:

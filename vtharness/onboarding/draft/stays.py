@@ -91,7 +91,9 @@ def _encounters(site: Site, chapter: Chapter, view: View, start: Moment | None, 
     fields = {
         "time": start.sql,
         "end": end.sql,
-        "encounter": _admission_id(view, [*valid.steps, *only]) if "hospital" in holds else events.admission_of(site, view),
+        "encounter": _admission_id(view, [*valid.steps, *only])
+        if "hospital" in holds
+        else events.admission_of(site, view),
         "code": cell.ref if cell else None,
         "admission_type": urgency[0].ref if urgency else None,
     }
@@ -210,9 +212,7 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
     found, clock = moments(site, view, view.own), site.identity.offsets
     outer = [one for one in found if one.cell.says("hospital") and not one.cell.has("unit", "icu")]
     inner = [one for one in found if one not in outer and not one.cell.has("emergency")]
-    has_units = any(
-        "icu" in value_tags(one.text) for c in view.own for one in c.profile.values[:5]
-    )
+    has_units = any("icu" in value_tags(one.text) for c in view.own for one in c.profile.values[:5])
     for level, (start, end) in (("hospital", span(outer)), ("stay", span(inner))):
         begins = start.sql if start else clock.moment(view, None, site.identity.zero) if clock else None
         if not end or not begins:

@@ -56,7 +56,9 @@ def moments(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
     for cell in cells:
         label = str(cell) if cell.alias else cell.name
         if cell.is_moment and not site.identity.has_no_calendar:
-            found.append(_dated(cell, label, [one for one in cells if one.alias == cell.alias and is_time_of_day(one)]))
+            found.append(
+                _dated(view, cell, label, [one for one in cells if one.alias == cell.alias and is_time_of_day(one)])
+            )
         elif offsets and view.root and is_offset(cell):
             clock: Clock = "date" if offsets.seconds(cell) >= 86_400 and _is_whole(cell) else "timestamp"
             found.append(Moment(cell, offsets.moment(view, cell, site.identity.zero), clock, label))
@@ -67,7 +69,7 @@ def _is_whole(cell: Cell) -> bool:
     return bool(cell.profile.numbers and cell.profile.numbers.whole)
 
 
-def _dated(cell: Cell, label: str, times_of_day: list[Cell]) -> Moment:
+def _dated(view: View, cell: Cell, label: str, times_of_day: list[Cell]) -> Moment:
     assert cell.profile.times
     sql = cell.ref
     if unknown := [one.text for one in cell.profile.sentinels if one.text[:4].isdigit() and one.text[4:5] == "-"]:
@@ -76,7 +78,11 @@ def _dated(cell: Cell, label: str, times_of_day: list[Cell]) -> Moment:
     if cell.profile.times.form == "timestamp":
         return Moment(cell, sql, "timestamp", label)
     if of_day := next((one for one in times_of_day if _stem(one) == _stem(cell)), None):
-        sql = f"CAST({sql} AS DATE) + INTERVAL ({seconds_of_day(of_day)}) SECOND"
+        seconds = seconds_of_day(of_day)
+        if view.count(f"{of_day.text} ILIKE '%m'"):
+            seconds = f"{seconds} + 43200 * (CASE WHEN {of_day.text} ILIKE '%pm' THEN 1 ELSE 0 END"
+            seconds += f" - CASE WHEN {of_day.text} LIKE '12%' THEN 1 ELSE 0 END)"
+        sql = f"CAST({sql} AS DATE) + INTERVAL ({seconds}) SECOND"
         return Moment(cell, sql, "timestamp", f"{label} with {of_day.name}")
     return Moment(cell, sql, "date", label)
 

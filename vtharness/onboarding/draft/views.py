@@ -93,7 +93,9 @@ class View:
     def rows(self, fields: Mapping[str, str], steps: Sequence[Step] = ()) -> Binding:
         """Any fields, to be measured."""
         needed = self._steps(fields.values(), steps)
-        return Binding.model_construct(kind="death", table=self.name, steps=needed, fields=fields, dates=self.dates)
+        return Binding.model_construct(
+            kind="death", table=self.name, steps=needed, fields=dict(fields), dates=self.dates
+        )
 
     def groups(self, *expressions: str, steps: Sequence[Step] = ()) -> list[Group]:
         fields = {"patient": self.patient or "''", **dict(zip(SLOTS, expressions, strict=False))}

@@ -37,8 +37,8 @@ def _named(site: Site, cell: Cell) -> tuple[str, str | None] | None:
     )
     ways = [("_".join(parts), stated.rstrip(".,") if stated else None)]
     for length in range(1, min(_LONGEST_UNIT, len(parts))):
-        if terms.unit(unit := "/".join(parts[-length:])):
-            ways.insert(0, ("_".join(parts[:-length]), unit))
+        if terms.unit(ending := "/".join(parts[-length:])):
+            ways.insert(0, ("_".join(parts[:-length]), ending))
     for name, unit in ways:
         for words in (name.replace("_", " "), " ".join(divided(name))):
             target = site.namer.measurement(words, unit).target
@@ -55,7 +55,8 @@ def draft_wide(site: Site, chapter: Chapter, view: View, elsewhere: set[str]) ->
     if not time:
         return chapter.leave_out(view.name, "since its columns of measurements have no time, or are held elsewhere")
     valid, encounter = valid_rows(site, view, "measurement"), events.admission_of(site, view)
-    bindings, holds, assumed = {}, {}, {}
+    bindings, holds = {}, {}
+    assumed: dict[str, tuple[Cell, str, str]] = {}
     for cell, (test, unit) in columns.items():
         name = binding_name(f"{view.name.replace('.', '_')}_{cell.name}", "values")
         unknown = [one.text for one in cell.profile.sentinels if one.text.lstrip("-").replace(".", "").isdigit()]

@@ -34,7 +34,9 @@ Kind = Literal[
     "ancestry",
     "mapping",
 ]
-Caveat = Literal["repeats_doses", "coded_at_discharge", "shifted_dates", "no_calendar", "often_absent", "spot_checks", "systems_vary"]
+Caveat = Literal[
+    "repeats_doses", "coded_at_discharge", "shifted_dates", "no_calendar", "often_absent", "spot_checks", "systems_vary"
+]
 
 # A field that no skill writes: the preparation steps that changed the row.
 PREPARED = "prepared"

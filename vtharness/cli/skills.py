@@ -6,16 +6,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-<<<<<<< HEAD
-from vtharness.cli import learning
-from vtharness.cli import drafting
+from vtharness.cli import drafting, learning
 from vtharness.cli.meter import meter
 from vtharness.cli.profile import SOURCE, opened
 from vtharness.report.text import counted, printable, wrapped
-=======
-from vtharness.cli import drafting, learning
-from vtharness.report.text import printable
->>>>>>> 39b42f4 (Tell copies by their rows, and a row's own number from a code)
 
 _ROLES = ("Interpretation", "Grounding", "Cohort", "Eligibility", "Endpoint", "Preparation")
 

@@ -149,6 +149,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             concept in treatments or any(one.exact for one in read)
         )
         remarks += _of_names_unmet(read) + imprecise.get(concept, ())
+        remarks += mixed.namesakes(concept, read, bindings, surveyor)
         if concept.domain != "drug" and is_defined(concept, terminology):
             read, lacking = _where_it_is(read)
             remarks += lacking

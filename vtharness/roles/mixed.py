@@ -14,6 +14,7 @@ from vtharness.sources.engine import Engine
 PARTIAL_DATES = "partial dates"
 
 _EVERY_ROW = Survey(selector=Selector(everything=True))
+_NAMESAKES = 3
 _REMARKS = {
     "day": "with a date but no time of day, compared as dates; a time zero set by it is a date for every patient",
     "span": "dated only by a month, a year or an age",
@@ -55,7 +56,7 @@ def split_by_precision(
     remarks = {}
     for concept, found in searches.items():
         rows = {kind: sum(counts.get(one, {}).get(kind, 0) for one in found) for kind in _REMARKS}
-        remarks[concept] = tuple(f"{n:,} row{'s' * (n > 1)} {_REMARKS[kind]}" for kind, n in rows.items() if n)
+        remarks[concept] = tuple(f"{_rows(n)} {_REMARKS[kind]}" for kind, n in rows.items() if n)
         found[:] = [one.model_copy(update={"binding": name}) for one in found for name in parts.get(one, [one.binding])]
     return remarks
 
@@ -82,6 +83,25 @@ def _parts(name: str, binding: Binding, precision: str) -> dict[str, Binding]:
             f"{name}_undated": part(is_span, None, "no time"),
         }
     return {name: part(f"({first}) IS NULL")}
+
+
+def namesakes(
+    concept: Concept, surveys: Mapping[Search, Survey], bindings: Mapping[str, Binding], surveyor: Surveyor
+) -> tuple[str, ...]:
+    """One test has many LOINC codes, and an export may use one that the terminology does not list."""
+    varied = [one.binding for one in surveys if "systems_vary" in bindings[one.binding].caveats]
+    if concept.domain != "measurement" or concept.codes or not varied:
+        return ()
+    counted = {seen.label for one in surveys.values() for seen in one.matched}
+    named = surveyor.survey([Search(binding=name, names=(concept.name,)) for name in varied])
+    others = [seen for one in named.values() for seen in one.matched if seen.label not in counted]
+    listed = "; ".join(f"{seen.label} ({_rows(seen.rows)})" for seen in others[:_NAMESAKES])
+    more = " and more" * (len(others) > _NAMESAKES)
+    return (f"other codes have its name, and do not count unless a skill says so: {listed}{more}",) * bool(others)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def why_dates_matter(grounding: Grounding) -> str:

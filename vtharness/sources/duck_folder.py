@@ -18,7 +18,7 @@ class Folder(Tables):
         self._db, self._scratch = db, scratch
         self._files = files.find_tables(path.resolve())
         if not self._files:
-            raise InputError(f"The source {path} holds no CSV, CSV.gz or Parquet file.")
+            raise InputError(f"The source {path} holds no CSV, CSV.gz or Parquet file, and no FHIR JSON.")
         self._views: dict[str, Relation] = {}
         self._seen_as: dict[str, str] = {}
         self._originals: dict[Path, Path] = {}

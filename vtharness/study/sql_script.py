@@ -5,6 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
+from pathlib import Path
 
 from sqlglot import exp
 
@@ -16,6 +17,7 @@ from vtharness.contracts.marks import SOURCE_COLUMN
 from vtharness.contracts.study import Contracts, Revision, Status
 from vtharness.report.text import printable
 from vtharness.sources.dialects import DIALECTS
+from vtharness.sources.fhir.export import is_fhir
 from vtharness.sources.resolving import Names
 from vtharness.study import revisions
 from vtharness.study.watched import Recorded
@@ -37,6 +39,10 @@ _SPELLED = (
 def sql_script(revision: Revision, status: Status, seen: Recorded, dialect: str, product: str | None) -> str:
     if dialect not in DIALECTS:
         raise InputError(f'There is no dialect "{dialect}". Choose one of: {", ".join(DIALECTS)}.')
+    if not revision.state.inputs.is_on_server and is_fhir(Path(revision.state.inputs.source)):
+        raise InputError(
+            "This study reads FHIR files, whose tables exist only while vtharness runs. No script can read them."
+        )
     contracts, _ = revisions.whole(revision)
     offered = [*PRODUCTS, *[VALUES] * bool(labelled(contracts.analysis))]
     if product is not None and product not in offered:

@@ -95,7 +95,7 @@ def find_export(path: Path) -> Export:
 
 def _paths(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [path]
+        return [path] if path.exists() else []
     return [
         one
         for one in sorted(path.rglob("*"))

@@ -38,6 +38,13 @@ _ENTRIES = """
         FROM read_parquet({staged}) WHERE type = 'Bundle')
     WHERE entry.resource IS NOT NULL OR upper(entry.request.method) = 'DELETE'"""
 
+_PAGES_UNSEEN = """
+    WITH links AS (
+        SELECT unnest(from_json(json, '{"link": [{"relation": "TEXT", "url": "TEXT"}]}').link, recursive := true)
+        FROM staged WHERE type = 'Bundle')
+    SELECT count(*) FROM (
+        SELECT url FROM links WHERE relation = 'next' EXCEPT SELECT url FROM links WHERE relation = 'self')"""
+
 
 def stage(export: Export, run: Run, scratch: Path) -> list[str]:
     """Makes the view `staged`, whose `file` is a place in the export's files. Says what was not read."""
@@ -102,20 +109,24 @@ def _fault(files: list[JsonFile], message: str) -> InputError:
 def _unread(export: Export, run: Run) -> list[str]:
     untyped = "SELECT file, count(type) FROM staged WHERE deleted IS NULL GROUP BY file HAVING count(type) < count(*)"
     unread = [path for path in export.others if not path.name.upper().startswith(("LICENSE", "README"))]
+    listed, present = 0, len(export.files)
     for place, typed in sorted(run(untyped)):
         file = export.files[place]
         if typed:
             lines = (line for line, one in file.values() if not (isinstance(one, dict) and one.get("resourceType")))
             at = f"at line {line}" if (line := next(lines, 0)) else "in a Bundle"
             raise InputError(f"{file.path} has JSON with no resourceType {at}, which is not FHIR.")
-        # A bulk export's manifest is expected.
-        if not any(isinstance(one, dict) and "transactionTime" in one for _, one in file.values()):
-            unread.append(file.path)
-    notes = []
+        manifests = [one for _, one in file.values() if isinstance(one, dict) and "transactionTime" in one]
+        unread += [file.path] * (not manifests)
+        listed += sum(len(one.get(part) or ()) for one in manifests for part in ("output", "deleted"))
+        present -= 1
+    notes = [f"a manifest of {listed:,} files, of which only {present:,} are there"] * (listed > present)
     if unread:
         # A file may be named after its patient.
         endings = ", ".join(sorted({path.suffix if path.suffix[1:].isalpha() else "other" for path in unread}))
         notes.append(f"{len(unread):,} of the files not read, as no FHIR JSON ({endings})")
     if outcomes := run("SELECT count(*) FROM staged WHERE type = 'OperationOutcome'")[0][0]:
         notes.append(f"{outcomes:,} OperationOutcome, in which the server may report what it did not export")
+    if pages := run(_PAGES_UNSEEN)[0][0]:
+        notes.append(f"{pages:,} of the links to a search's next page matched by no Bundle, so pages may be missing")
     return notes

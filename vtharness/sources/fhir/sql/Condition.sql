@@ -9,7 +9,6 @@ SELECT file, id, patient, encounter, admission, status, first_code(r.clinicalSta
         time_fault(began, 'onset'), time_fault(r.recordedDate, 'recordedDate'), time_fault(abated, 'abatement')) AS fault,
     why_left_out(status, $void, r.modifierExtension, patient) AS left_out,
     of_links || [
-        of_codes(r.code),
         CASE WHEN status IN ('provisional', 'unconfirmed') THEN 'counted though provisional or unconfirmed' END,
         CASE time_from WHEN 'recorded' THEN 'with no onset that can be read, dated when recorded'
             WHEN 'encounter' THEN 'with no date, dated at the end of the encounter' END

@@ -21,7 +21,7 @@ SELECT file, id, patient, encounter, admission, lower(r.status) AS status, r.iss
         CASE WHEN part.valueQuantity.value IS NOT NULL AND value IS NULL THEN 'has a valueQuantity that is no number' END,
         CASE WHEN comparator NOT IN ('<', '<=', '>=', '>') THEN 'has a comparator that FHIR R4 does not have' END) AS fault,
     why_left_out(status, $void, r.modifierExtension, patient) AS left_out,
-    of_links || [of_codes(part.code)] AS remarks
+    of_links AS remarks
 FROM (
     SELECT *, coalesce(r.effectiveDateTime, r.effectiveInstant, r.effectivePeriod.start) AS taken,
         list_filter(part.referenceRange, lambda one: coalesce(lower(first_code(one.type)) = 'normal', true)) AS normal

@@ -7,5 +7,5 @@ SELECT file, id, patient, encounter, admission, lower(r.status) AS status,
         of_version, status_fault(status, $counting || $void),
         time_fault(began, 'performed time'), time_fault(r.performedPeriod.end, 'performedPeriod.end')) AS fault,
     why_left_out(status, $void, r.modifierExtension, patient) AS left_out,
-    of_links || [of_codes(r.code)] AS remarks
+    of_links AS remarks
 FROM (SELECT *, coalesce(r.performedDateTime, r.performedPeriod.start) AS began FROM events);

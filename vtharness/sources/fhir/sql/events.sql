@@ -10,11 +10,3 @@ SELECT file, id, r, bases, patient, born, encounter, admission, encounter_end,
 FROM resources
 LEFT JOIN patient_keys ON patient_keys.key = key_of(r.subject, 'Patient', r.contained, bases)
 LEFT JOIN encounter_keys ON encounter_keys.key = key_of(r.$encounter, 'Encounter', r.contained, bases);
-
-CREATE OR REPLACE MACRO of_codes(concept) AS CASE
-    WHEN concept.coding[1].code IS NULL THEN 'with no code, which only a name can find'
-    WHEN NOT list_bool_or(list_transform(concept.coding, lambda one: system_of(bare(one.system), false) <> 'local'))
-        THEN 'with only a local code, which no standard code finds'
-    WHEN '$type' <> 'Observation' AND list_bool_and(
-        list_transform(concept.coding, lambda one: system_of(bare(one.system), false) IN ('SNOMED', 'local')))
-        THEN 'coded only in SNOMED CT, which no ICD code finds, nor a broader SNOMED code' END;

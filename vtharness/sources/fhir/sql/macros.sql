@@ -67,21 +67,6 @@ CREATE OR REPLACE MACRO chosen_moment(written, words, born, age, ages) AS coales
 
 -- Concepts and quantities
 
-CREATE OR REPLACE MACRO system_of(uri, is_procedure) AS CASE
-    WHEN uri IN ('loinc.org', 'urn:oid:2.16.840.1.113883.6.1') THEN 'LOINC'
-    WHEN starts_with(uri, 'snomed.info/sct') OR uri = 'urn:oid:2.16.840.1.113883.6.96' THEN 'SNOMED'
-    WHEN uri IN ('www.nlm.nih.gov/research/umls/rxnorm', 'urn:oid:2.16.840.1.113883.6.88') THEN 'RxNorm'
-    WHEN uri IN ('www.ama-assn.org/go/cpt', 'urn:oid:2.16.840.1.113883.6.12') THEN 'CPT4'
-    WHEN uri IN ('hl7.org/fhir/sid/icd-10-cm', 'hl7.org/fhir/sid/icd-10', 'urn:oid:2.16.840.1.113883.6.90',
-        'urn:oid:2.16.840.1.113883.6.3') THEN 'ICD10CM'
-    WHEN uri IN ('www.cms.gov/medicare/coding/icd10', 'hl7.org/fhir/sid/icd-10-pcs', 'urn:oid:2.16.840.1.113883.6.4')
-        THEN 'ICD10PCS'
-    WHEN uri IN ('hl7.org/fhir/sid/icd-9-cm/procedure', 'urn:oid:2.16.840.1.113883.6.104') THEN 'ICD9Proc'
-    WHEN uri IN ('hl7.org/fhir/sid/icd-9-cm/diagnosis', 'urn:oid:2.16.840.1.113883.6.103') THEN 'ICD9CM'
-    WHEN uri IN ('hl7.org/fhir/sid/icd-9-cm', 'terminology.hl7.org/codesystem/icd9cm', 'urn:oid:2.16.840.1.113883.6.2')
-        THEN CASE WHEN is_procedure THEN 'ICD9Proc' ELSE 'ICD9CM' END
-    ELSE 'local' END;
-CREATE OR REPLACE MACRO bare(uri) AS rtrim(replace(replace(lower(uri), 'https://', ''), 'http://', ''), '/');
 CREATE OR REPLACE MACRO codings(concept) AS CASE WHEN len(concept.coding) > 0 THEN concept.coding ELSE [NULL] END;
 CREATE OR REPLACE MACRO first_code(concept) AS coalesce(concept.coding[1].code, concept.text);
 CREATE OR REPLACE MACRO words_of(concept) AS

@@ -169,7 +169,8 @@ def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
     first = run("first", LACTATE, "Apixaban given in the 30 days before time zero", CIRRHOSIS, answers=answers)
     anticoagulant = "An oral anticoagulant given in the 30 days before time zero"
     earlier = run("earlier", anticoagulant)
-    assert len(learn(first, "--accept", "all")["proposals"]) == 3
+    assert sorted(one["scope"] for one in learn(first)["proposals"]) == ["concept", "concept", "words"]
+    learn(first, "--accept", "all", "--widen", "all")
     later = (anticoagulant, "Cirrhosis in the 365 days before time zero", "Lactate measured before time zero")
     second = run("second", *later)
     assert not asked(second) and "ICD-10 K76" in second.report()

@@ -1,10 +1,11 @@
-"""`skills learn` and `skills forget`. Their imports are late, so that `--help` need not load a database."""
+"""`skills learn`, `skills forget` and `bench memory`. Their imports are late, so that `--help` need not load a database."""
 
 import json
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,11 @@ def add_verbs(verb: Callable[..., ArgumentParser]) -> None:
     forget.add_argument("--study", metavar="NAME", help="all that only this study taught")
     for one in (learn, forget):
         one.add_argument("--json", action="store_true")
+
+
+def add_suite(action: Callable[..., ArgumentParser]) -> None:
+    options = ("--out", "--hospitals", "--protocols", "--patients", "--seed", "--jobs")
+    action("memory", "learn on half of the protocols, and count the questions on the other half", _bench, *options)
 
 
 def _learn(arguments: Namespace) -> int:
@@ -85,7 +91,7 @@ def _ask(learning: "Learning") -> tuple[list[str], list[str]]:
         print(printable(f"\n{_described(one)}"))
         if one.status == "known" or any(each.is_final for each in one.conflicts):
             continue
-        may_widen = one.may_widen and not one.lesson.is_widened and not one.conflicts
+        may_widen = one.may_widen and not one.conflicts
         replies = {"r": "replace what it conflicts with"} if one.conflicts else {"y": "yes"}
         replies |= {"w": "widen it to every protocol"} if may_widen else {}
         prompt = f"Learn it? {'; '.join(f'{key}: {text}' for key, text in replies.items())}; Enter: no. "
@@ -115,7 +121,7 @@ def _described(one: "Proposal") -> str:
         lines.append(wrapped(binding.model_dump_json(exclude_defaults=True), 2, f"{name}: "))
     lines += [wrapped(origin(each), 2, "From: ") for each in lesson.origins]
     lines += [wrapped(each.text, 2, "Conflict: ") for each in one.conflicts]
-    if one.may_widen and not lesson.is_widened:
+    if one.may_widen:
         lines.append(f"  If it is the site's rule, whatever the words: --widen {one.id}")
     return "\n".join(lines)
 
@@ -150,4 +156,20 @@ def _forget(arguments: Namespace) -> int:
         else f"Forgot {len(lessons)}. A study that took one of them is now stale, and asks when it is run again."
     )
     print(printable("\n\n".join([*(wrapped(paragraph(one)) for one in lessons), closing])))
+    return 0
+
+
+def _bench(arguments: Namespace) -> int:
+    from vtharness.bench import workers
+    from vtharness.bench.folder import Folder, Settings
+    from vtharness.bench.memory import suite
+    from vtharness.contracts.errors import InputError
+
+    if arguments.reasoner != "builtin":
+        raise InputError("The memory suite runs with the built-in reasoner, whose questions its analyst can answer.")
+    folder = Folder(Path(arguments.out), Settings(patients=arguments.patients, seed=arguments.seed))
+    jobs = workers.cores() if arguments.jobs is None else arguments.jobs
+    progress = partial(print, file=sys.stderr, flush=True)
+    report = suite.run(folder, arguments.hospitals or (), arguments.protocols or (), jobs, progress)
+    print(printable(f"{report}\n\nThe report is saved in {arguments.out}, as memory.txt and memory.json."))
     return 0

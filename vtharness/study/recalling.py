@@ -89,7 +89,8 @@ def _reworded(script: Script, question: Question, memory: Memory) -> Script:
         return script
     words, used = entry.words, []
     for name in question.topic.removeprefix(CODES_FOR).strip().split(", "):
-        lesson = agreed(one for one in memory.about(f"{CODES_FOR} {name}") if not one.words)
+        known = memory.about(f"{CODES_FOR} {name}")
+        lesson = agreed(one for one in known if not one.words or (one.part, one.words) == here[1:])
         coded = with_codes(words, name, lesson.answer) if lesson and lesson.form == "codes" else None
         if not lesson or not coded:
             return script

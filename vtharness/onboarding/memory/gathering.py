@@ -110,11 +110,10 @@ class _Gatherer:
         suspects = self._screen.suspects(question.words, question.about)
         if reach.scope != "site" and quotes((question.topic, *question.options), suspects):
             return Passed(about=question.about, topic=question.topic, why=_UNSAFE)
-        of_words = {"part": part_of(question.about), "words": mark(question.words)}
         narrowed = {
             "site": {},
             "concept": {"asked": mark(question.text), "quoted": self._common_names(question)},
-            "words": of_words | {"asked": mark(question.text), "quoted": "" if suspects else question.words},
+            "words": self._of_its_words(question) | {"asked": mark(question.text)},
         }[reach.scope]
         lesson = Lesson(
             form="option",
@@ -126,6 +125,10 @@ class _Gatherer:
             origins=self._given(answer),
         )
         return Finding(lesson.model_copy(update=narrowed), reach.may_widen, question.words)
+
+    def _of_its_words(self, question: Question) -> dict[str, str]:
+        quoted = "" if self._screen.suspects(question.words, question.about) else question.words
+        return {"scope": "words", "part": part_of(question.about), "words": mark(question.words), "quoted": quoted}
 
     def _common_names(self, question: Question) -> str:
         candidates = [each for one in self._grounding.concepts for each in one.candidates] if self._grounding else []
@@ -166,7 +169,7 @@ class _Gatherer:
         question, origins = failures[0], self._origins(changes[-1][1], failures[0].id)
         name = question.topic.removeprefix(CODES_FOR).strip()
         if question.topic.startswith(CODES_FOR) and (codes := _codes_added(entry, name)):
-            return self._own_codes(name, codes, entry, origins)
+            return self._own_codes(question, codes, origins)
         defined = [one for one in definitions_of(self._state.inputs.script) if not is_of_the_site(one.meaning)]
         own = [*(name for one in defined for name in one.names), *(one.name for one in self._state.inputs.codes.lists)]
         if any(mentions(entry.words, name) for name in own) or any(_adds_passages(*one) for one in changes):
@@ -187,16 +190,21 @@ class _Gatherer:
         )
         return Finding(lesson, written=entry.written)
 
-    def _own_codes(
-        self, name: str, codes: str, entry: Entry, origins: tuple[Source, ...], about: str = ""
-    ) -> Finding | str:
-        if self._screen.suspects(f"{name} {codes}", about or entry.id):
+    def _own_codes(self, question: Question, codes: str, origins: tuple[Source, ...]) -> Finding | str:
+        """In place of a list that was offered, they are what this protocol means by the name."""
+        if self._screen.suspects(f"{question.topic.removeprefix(CODES_FOR)} {codes}", question.about):
             return _UNSAFE
-        topic, codes = f"{CODES_FOR} {name}", code_words.codes(_only_codes(codes))
         lesson = Lesson(
-            form="codes", scope="concept", role="Interpretation", topic=topic, answer=codes, origins=origins
+            form="codes",
+            scope="concept",
+            role="Interpretation",
+            topic=question.topic,
+            answer=code_words.codes(_only_codes(codes)),
+            origins=origins,
         )
-        return Finding(lesson, written=entry.written)
+        if question.lists:
+            lesson = lesson.model_copy(update=self._of_its_words(question))
+        return Finding(lesson, may_widen=bool(question.lists), written=question.words)
 
     def _definition(self, entry: Entry) -> Finding | str:
         found, changes = definition_of(entry), self._changes(entry)
@@ -208,7 +216,7 @@ class _Gatherer:
         asked = _asked(before, lambda one: one.topic.casefold() == f"{CODES_FOR} {name}".casefold())
         if not asked or not _only_codes(found.meaning):
             return "it says what this protocol means by a name"
-        return self._own_codes(name, found.meaning, entry, self._origins(after, asked[0].id), asked[0].about)
+        return self._own_codes(asked[0], found.meaning, self._origins(after, asked[0].id))
 
     def _site_name(self, found: Definition, before: Revision, after: Revision) -> Finding | str:
         name, names = found.names[0], self._names

@@ -100,12 +100,12 @@ class Learning:
         proposals: dict[str, Proposal] = {}
         for finding in self._findings:
             lesson, identity = finding.lesson, finding.lesson.id
-            if identity in self.widened:
-                wide = {"scope": "site", "is_widened": True, **dict.fromkeys(("part", "words", "asked", "quoted"), "")}
-                lesson = lesson.model_copy(update=wide)
+            lesson = _widened(lesson) if identity in self.widened else lesson
             if same := proposals.get(identity):
                 lesson = _with_origins(same.lesson, lesson.origins)
-            proposals[identity] = Proposal(identity, lesson, finding.may_widen, finding.written)
+            proposals[identity] = Proposal(
+                identity, lesson, finding.may_widen and lesson.scope == "words", finding.written
+            )
         found = []
         for one in proposals.values():
             conflicts = self._conflicts(one.lesson, known, list(proposals.values()))
@@ -158,6 +158,11 @@ def _folder_for(named: Sequence[str]) -> Path:
     """The study's last pack of the user's own, else a new one to lay over the shipped packs."""
     own = [pack for pack in named if pack not in packs.shipped_packs()]
     return own_pack(own[-1] if own else f"{named[-1]}-learned")
+
+
+def _widened(lesson: Lesson) -> Lesson:
+    reach = {"scope": "concept"} if lesson.form == "codes" else {"scope": "site", "is_widened": True}
+    return lesson.model_copy(update={**reach, **dict.fromkeys(("part", "words", "asked", "quoted"), "")})
 
 
 def _with_origins(lesson: Lesson, origins: Sequence[Source]) -> Lesson:

@@ -18,6 +18,8 @@ def statement(lesson: Lesson) -> str:
         case "list", _:
             codes = f": {quoted}" * bool(quoted)
             return f'The list that is offered for "{name}" is confirmed, while it stays the same{codes}.'
+        case "codes", "words":
+            return f'{where}, the codes of "{name}" are {lesson.answer}.'
         case "codes", _:
             return f'Where a protocol names "{name}" without codes, they are {lesson.answer}.'
         case "rewording", _:

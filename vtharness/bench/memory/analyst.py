@@ -1,0 +1,71 @@
+"""A simulated analyst, who knows a synthetic hospital as its hand-written pack and its answer sheet describe it."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+import yaml
+
+from vtharness.bench.folder import pack_of
+from vtharness.contracts.questions import Question
+from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
+from vtharness.knowledge.lists import Names
+from vtharness.knowledge.packs import load_library, merged
+from vtharness.onboarding.draft.decisions import Decision
+from vtharness.onboarding.draft.pack import DraftedPack
+from vtharness.roles.cautions import GO_ON
+from vtharness.study.recalling import would_settle
+
+
+class Analyst:
+    def __init__(self, hospital: str) -> None:
+        truth = load_library([pack_of(hospital)])
+        self._names, self._site = Names(truth), merged(truth.sections("Grounding"), GroundingFacts)
+        self._choices = merged([one for skill in truth.skills for one in skill.sections], ChoiceFacts).choices
+        sheets = yaml.safe_load((files("vtharness.benchmark") / "memory.yaml").read_text(encoding="utf-8"))
+        self._sheet: dict[str, str] = sheets.get(hospital, {})
+
+    def settle(self, pack: DraftedPack, is_thorough: bool) -> int:
+        """Corrects the draft's wrong guesses, and if thorough confirms the others. Returns how many it answered."""
+        answered: set[str] = set()
+        while given := {
+            one.question.id: text
+            for one in pack.record.decisions
+            if one.question.id not in answered and ((text := self._of_the_draft(pack, one)) != one.taken or is_thorough)
+        }:
+            pack.answer(given)
+            answered |= given.keys()
+        return len(answered)
+
+    def _of_the_draft(self, pack: DraftedPack, decision: Decision) -> str:
+        question = decision.question
+        known = self._sheet.get(f"{question.topic}, {question.about}")
+        return pack.option(question, known) if known else decision.taken
+
+    def answers(self, asked: Sequence[Question]) -> dict[str, str]:
+        """To those that it can answer."""
+        given: dict[str, str] = {}
+        for question in asked:
+            own = {one.id: self._answer(one) for one in question.covers}
+            own = own if question.about == question.topic else {question.id: self._answer(question)}
+            for identity, text in own.items():
+                if text and not (text.startswith("definition:") and text in given.values()):
+                    given[identity] = text
+        return given
+
+    def _answer(self, question: Question) -> str | None:
+        if question.options == (GO_ON,):
+            return GO_ON
+        policy = self._choices.get(question.topic)
+        if policy and policy.use in question.options:
+            return policy.use
+        # The protocols' references follow the defaults wherever the words leave a choice.
+        return self._site_name(question) or question.default
+
+    def _site_name(self, question: Question) -> str | None:
+        for binding, held in self._site.holds.items():
+            kind = {"measurement": "tests", "drug": "drugs"}.get(self._site.bindings[binding].kind)
+            for name, one in held.items():
+                if kind and (one.codes or one.names) and would_settle(name, question, self._names):
+                    listed = " or ".join(f'"{value}"' for value in one.codes or one.names)
+                    return f"definition: {name}: {kind} {'with item codes' if one.codes else 'named'} {listed}"
+        return None

@@ -87,7 +87,7 @@ def _reworded(script: Script, question: Question, memory: Memory) -> Script:
         return _marked(scripts.revised(script, entry.id, lesson.answer), entry, [lesson])
     if not question.topic.startswith(CODES_FOR):
         return script
-    words, used = entry.words, []
+    words, used = entry.words, list[Lesson]()
     for name in question.topic.removeprefix(CODES_FOR).strip().split(", "):
         known = memory.about(f"{CODES_FOR} {name}")
         lesson = agreed(one for one in known if not one.words or (one.part, one.words) == here[1:])

@@ -1,17 +1,16 @@
-"""A simulated analyst, who knows a synthetic hospital as its hand-written pack and its answer sheet describe it."""
+"""A simulated analyst, who knows a synthetic hospital as its shipped pack describes it."""
 
 from collections.abc import Sequence
-from importlib.resources import files
-
-import yaml
 
 from vtharness.bench.folder import pack_of
 from vtharness.contracts.questions import Question
 from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
 from vtharness.knowledge.lists import Names
 from vtharness.knowledge.packs import load_library, merged
-from vtharness.onboarding.draft.decisions import Decision
+from vtharness.knowledge.terminology import has_words
+from vtharness.onboarding.draft.decisions import LEAVE_OUT, ROWS, TABLES, TIMES, Decision
 from vtharness.onboarding.draft.pack import DraftedPack
+from vtharness.onboarding.draft.validity import EVERY_ROW
 from vtharness.roles.cautions import GO_ON
 from vtharness.study.recalling import would_settle
 
@@ -21,8 +20,6 @@ class Analyst:
         truth = load_library([pack_of(hospital)])
         self._names, self._site = Names(truth), merged(truth.sections("Grounding"), GroundingFacts)
         self._choices = merged([one for skill in truth.skills for one in skill.sections], ChoiceFacts).choices
-        sheets = yaml.safe_load((files("vtharness.benchmark") / "memory.yaml").read_text(encoding="utf-8"))
-        self._sheet: dict[str, str] = sheets.get(hospital, {})
 
     def settle(self, pack: DraftedPack, is_thorough: bool) -> int:
         """Corrects the draft's wrong guesses, and if thorough confirms the others. Returns how many it answered."""
@@ -30,16 +27,31 @@ class Analyst:
         while given := {
             one.question.id: text
             for one in pack.record.decisions
-            if one.question.id not in answered and ((text := self._of_the_draft(pack, one)) != one.taken or is_thorough)
+            if one.question.id not in answered and ((text := self._of_the_draft(one)) != one.taken or is_thorough)
         }:
             pack.answer(given)
             answered |= given.keys()
         return len(answered)
 
-    def _of_the_draft(self, pack: DraftedPack, decision: Decision) -> str:
-        question = decision.question
-        known = self._sheet.get(f"{question.topic}, {question.about}")
-        return pack.option(question, known) if known else decision.taken
+    def _of_the_draft(self, decision: Decision) -> str:
+        """Where the true pack does not decide between the options, the draft's guess stands."""
+        question, bindings = decision.question, self._site.bindings.values()
+        options = question.options
+        if question.topic == TIMES:
+            times = {one.fields.get("time", "") for one in bindings if one.table.casefold() == question.about}
+            true = [one for one in options if any(has_words(time, one) for time in times)]
+            return true[0] if len(true) == 1 else decision.taken
+        if question.topic == TABLES and LEAVE_OUT in options:
+            table = question.about.partition(" as ")[0]
+            is_read = any(one.table.casefold() == table and one.kind in decision.kinds for one in bindings)
+            others = [one for one in (decision.taken, *options) if one != LEAVE_OUT]
+            return others[0] if is_read else LEAVE_OUT
+        if question.topic == ROWS and EVERY_ROW in options:
+            table, _, column = question.about.rpartition(".")
+            steps = [str(one.steps) for one in bindings if table in map(str.casefold, one.tables)]
+            if steps:
+                return options[0] if any(has_words(one, column) for one in steps) else EVERY_ROW
+        return decision.taken
 
     def answers(self, asked: Sequence[Question]) -> dict[str, str]:
         """To those that it can answer."""

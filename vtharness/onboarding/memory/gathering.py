@@ -10,10 +10,10 @@ from vtharness.contracts.concepts import Code
 from vtharness.contracts.outline import Entry
 from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Answer, Question
 from vtharness.contracts.study import Revision
-from vtharness.knowledge.facts import Role
+from vtharness.knowledge.facts import GroundingFacts, Role
 from vtharness.knowledge.lessons import Lesson, Source, binding_topic, mark, part_of
 from vtharness.knowledge.lists import Names
-from vtharness.knowledge.packs import Library
+from vtharness.knowledge.packs import Library, merged
 from vtharness.onboarding.memory.scopes import Reach, reach_of
 from vtharness.onboarding.memory.screening import Screen, has_safe_literals, quotes
 from vtharness.reasoners.builtin.codes import read_codes
@@ -61,6 +61,9 @@ class _Gatherer:
         self._entries = {one.id: one for one in state.inputs.script.entries}
         self._screen, self._names = Screen(state, library), Names(library)
         self._grounding = so_far.grounding if (so_far := state.contracts or state.plans_so_far) else None
+        cautions = merged(library.sections("Grounding"), GroundingFacts).cautions
+        # Whether a limit on ages can be borne depends on the criterion.
+        self._cautions = {topic for topic, one in cautions.items() if one.ages_from is None}
 
     def _origins(self, revision: Revision, question: str) -> tuple[Source, ...]:
         name, at = self._study.path.resolve().name, revision.at.replace(microsecond=0)
@@ -74,9 +77,9 @@ class _Gatherer:
 
     def answers(self) -> Iterator[Finding | Passed]:
         bindings = self._grounding.bindings.values() if self._grounding else ()
-        traits = {CLOCK, *(topic for one in bindings for topic in one.traits)}
+        of_the_site = {CLOCK, *(topic for one in bindings for topic in one.traits), *self._cautions}
         for answer in (one for one in self._state.answered if one.origin != "learned"):
-            question, reach = answer.question, reach_of(answer, traits)
+            question, reach = answer.question, reach_of(answer, of_the_site)
             if isinstance(reach, str):
                 yield Passed(about=question.about, topic=question.topic, why=reach)
             elif question.lists and answer.text == USE_THE_LIST:
@@ -111,7 +114,7 @@ class _Gatherer:
         if reach.scope != "site" and quotes((question.topic, *question.options), suspects):
             return Passed(about=question.about, topic=question.topic, why=_UNSAFE)
         narrowed = {
-            "site": {},
+            "site": {"asked": mark(question.text)} if question.topic in self._cautions else {},
             "concept": {"asked": mark(question.text), "quoted": self._common_names(question)},
             "words": self._of_its_words(question) | {"asked": mark(question.text)},
         }[reach.scope]

@@ -36,7 +36,7 @@ def statement(lesson: Lesson) -> str:
             among = f" Among them: {quoted}." * bool(quoted)
             return f"While the question shows the same names and rows as it did, {answered}.{among}"
     scope = f"For the {_DECIDED[lesson.role]} of every study" if lesson.is_widened else "In every study"
-    return f"{scope} at this site, {answered}."
+    return f"{scope} at this site, {answered}{', while the skills say the same of it' * bool(lesson.asked)}."
 
 
 def origin(one: Source) -> str:

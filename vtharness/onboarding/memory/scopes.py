@@ -15,7 +15,7 @@ class Reach:
     """It is one protocol's choice, which a site may make its rule."""
 
 
-# How the site keeps its records. Each of its bindings' traits is one more.
+# How the site keeps its records.
 _SITE = ("rows with no admission", "dose count", "absent", "midnights", "observation of", "deaths with no time")
 # What one concept's rows look like. The answer holds while the question shows the same names and cells.
 _CONCEPT = (
@@ -41,8 +41,8 @@ _OF_THE_WHOLE = ("current use of a study drug",)
 _CONVENTION_OFFERS = {"history": "earlier admissions only", "onset": "count it, dated at discharge"}
 
 
-def reach_of(answer: Answer, traits: Collection[str]) -> Reach | str:
-    """Or why it has none."""
+def reach_of(answer: Answer, of_the_site: Collection[str]) -> Reach | str:
+    """Or why it has none. `of_the_site` are the topics that its skills add: traits and cautions."""
     question, topic = answer.question, answer.question.topic
     if not answer.is_a_persons:
         return "a model chose it" if answer.origin == "model" else "it was taken by default or in bulk"
@@ -50,7 +50,7 @@ def reach_of(answer: Answer, traits: Collection[str]) -> Reach | str:
         return "it was a hint for a model"
     if answer.text in (SET_ASIDE, NO_ESTIMATE, LEAVE_OUT) or (answer.text == WAIVE and topic != WAIVE):
         return "it gives up a part of this protocol"
-    if topic in traits:
+    if topic in of_the_site:
         return Reach("site")
     kinds = [one for one in (*_SITE, *_CONCEPT, *_CONVENTIONS, *_WORDS) if _is_of(topic, one)]
     if not kinds or topic in _OF_THE_WHOLE:

@@ -1,4 +1,4 @@
-"""`skills learn`, `skills forget` and `bench memory`. Their imports are late, so that `--help` need not load a database."""
+"""`skills learn`, `skills forget` and `bench memory`. Imports are late, so that `--help` need not load a database."""
 
 import json
 import shlex
@@ -116,7 +116,10 @@ def _described(one: "Proposal") -> str:
 
     lesson = one.lesson
     lines = [f"{one.id} ({_STATUS[one.status]}), under {lesson.role}", wrapped(statement(lesson), 2)]
-    lines += [wrapped(one.written, 2, "Words: ")] * (lesson.scope == "words" and not lesson.quoted)
+    if lesson.scope == "words" and not lesson.quoted:
+        lines.append(wrapped(one.written, 2, "Words: "))
+    elif lesson.form == "option" and lesson.scope != "words":
+        lines.append(wrapped(one.written, 2, "Asked: "))
     for name, binding in lesson.bindings.items():
         lines.append(wrapped(binding.model_dump_json(exclude_defaults=True), 2, f"{name}: "))
     lines += [wrapped(origin(each), 2, "From: ") for each in lesson.origins]

@@ -82,7 +82,7 @@ def report(measured: Measured) -> str:
             rows.append([trial.hospital, trial.start, half, one.lessons, *asked, *complete, broken, outcome])
         details.append(_details(trial))
     head = (
-        f"Memory, with the reasoner {settings.reasoner}: {counted(settings.patients, 'patient')}, seed {settings.seed}, "
+        f"Memory, reasoner {settings.reasoner}: {counted(settings.patients, 'patient')}, seed {settings.seed}, "
         f"vtharness {settings.version}. Each row counts the half that was not learned from. The target is half the "
         'questions and no broken study. From the start "open", only the draft\'s wrong guesses were answered in the '
         'pack; from "answered", all its questions were.'

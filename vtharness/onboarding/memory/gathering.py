@@ -38,7 +38,7 @@ class Finding:
     lesson: Lesson
     may_widen: bool = False
     written: str = ""
-    """The passage, for the person who decides. It is not kept."""
+    """The passage or the question, for the person who decides. It is not kept."""
 
 
 class Passed(Contract):
@@ -127,7 +127,11 @@ class _Gatherer:
             among=tuple(sorted(question.options)),
             origins=self._given(answer),
         )
-        return Finding(lesson.model_copy(update=narrowed), reach.may_widen, question.words)
+        return Finding(
+            lesson.model_copy(update=narrowed),
+            reach.may_widen,
+            question.words if reach.scope == "words" else question.text,
+        )
 
     def _of_its_words(self, question: Question) -> dict[str, str]:
         quoted = "" if self._screen.suspects(question.words, question.about) else question.words

@@ -100,6 +100,8 @@ def decision_in(brief: str) -> str:
     """A passage's words, a kind of record, a concept, "outline" or "choice"."""
     if passage := re.search(r"^## The passage .*\n\n(.*)", brief, re.MULTILINE):
         return json.loads(passage[1])
+    if "\n## The request\n" in brief:
+        return "preparation"
     found = re.search(r'^Bind .* kind `(\w+)`|^Find the \w+ "(.*)"', brief, re.MULTILINE)
     return (found[1] or found[2]) if found else "outline" if "\n## The protocol" in brief else "choice"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from vtharness.compiler.fragments import parse_fragment
-from vtharness.compiler.sql import column, every, one_of, rounded, some, sql
+from vtharness.compiler.sql import Part, column, every, one_of, rounded, some, sql
 from vtharness.contracts.bindings import DateStyle
 from vtharness.contracts.marks import IDENTIFIER, SOURCE_COLUMN, SourceColumn
 from vtharness.contracts.preparation import (
@@ -163,7 +163,7 @@ def _units(step: MapUnits, rows: Rows) -> Change:
     for name in step.values:
         new[name] = _case([(is_scaled.copy(), converted(rows.cell(name, "DOUBLE")))], "DOUBLE")
     for name in step.results:
-        parts = {"text": rows.text(name), "form": _WRITTEN}
+        parts: dict[str, Part] = {"text": rows.text(name), "form": _WRITTEN}
         number = converted(sql("CAST(NULLIF(REGEXP_EXTRACT($text, $form, 2), '') AS DOUBLE)", **parts))
         # Through a decimal, since a double may be written with an exponent, which no result has.
         digits = sql(r"REGEXP_REPLACE(CAST(CAST($x AS DECIMAL(38, 9)) AS TEXT), '\.?0+$', '')", x=number)

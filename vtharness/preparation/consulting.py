@@ -40,11 +40,11 @@ def consult(request: str, reasoner: str, engine: Engine, library: Library, layou
 
     def catalog(room: int) -> str:
         budget = min(room, _CATALOG_TOKENS)
-        if profile := layout.profile():
+        if profile := layout.profile(None):
             return summary(shareable(profile, library), budget, boundary.ranked(request, Shown())[:3])
         return boundary.overview(request, Shown(), budget, None)
 
     provider, _, model = reasoner.partition(":")
     with tempfile.TemporaryDirectory(prefix="vtharness-") as folder:
-        line = Line(reasoner, SERVERS[provider](model), Transcript(Path(folder), reasoner))
+        line = Line(reasoner, SERVERS[provider](model) if model else None, Transcript(Path(folder), reasoner))
         return read_request(request, line, boundary, catalog)

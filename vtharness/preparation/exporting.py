@@ -19,7 +19,8 @@ def export(tables: Tables, folder: Path, kind: str) -> list[Path]:
     files = {re.sub(r"[^\w.-]|^\.", "_", name): name for name in names}
     if len(files) < len(names):
         raise InputError("Two prepared tables would have the same file name.")
-    with duckdb.connect(config={"TimeZone": "UTC"}) as db:
+    with duckdb.connect() as db:
+        db.execute("SET TimeZone = 'UTC'")
         for place, name in enumerate(names):
             db.register(f"table_{place}", tables.whole(name))
         steps = [step.model_dump(mode="json", exclude_defaults=True) for step in tables.steps]

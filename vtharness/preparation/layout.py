@@ -72,10 +72,11 @@ class Layout:
     columns: Mapping[str, tuple[str, ...]]
     bindings: Mapping[str, Binding]
     holds: Mapping[str, Mapping[str, Holding]]
-    profile: Callable[[], Profile | None]
+    profile: Callable[[str | None], Profile | None]
+    """Of one table, or of the whole source."""
 
     def profiled(self, table: str) -> TableProfile | None:
-        return found.table(table) if (found := self.profile()) else None
+        return found.table(table) if (found := self.profile(table)) else None
 
     def described(self, table: str) -> tuple[ColumnProfile, ...]:
         return found.columns if (found := self.profiled(table)) else ()
@@ -136,13 +137,12 @@ class Layout:
         return place.table == table and place.column in self.columns[table]
 
     def _measured(self, table: str, part: str) -> list[str]:
-        described, profile = self.described(table), self.profile()
+        described = self.described(table) if part in ("unit", "value", "time") else ()
         match part:
-            case "patient" if profile and profile.patient and (own := self.profiled(table)):
-                is_own = profile.patient.table == table
-                return (
-                    [profile.patient.column] if is_own else [one.column for one in own.path or () if own.path == (one,)]
-                )
+            case "patient" if (whole := self.profile(None)) and whole.patient and (own := whole.table(table)):
+                if whole.patient.table == table:
+                    return [whole.patient.column]
+                return [own.path[0].column] if own.path and len(own.path) == 1 else []
             case "unit":
                 return [one.name for one in described if one.is_unit]
             case "value":
@@ -195,7 +195,7 @@ class Layout:
 
     def pointers(self, table: str, key: str) -> list[Pointer]:
         """The other tables' columns that hold this one's ids."""
-        profile, stem = self.profile(), table.rpartition(".")[2].removesuffix("s")
+        profile, stem = self.profile(None), table.rpartition(".")[2].removesuffix("s")
         names = {stem, f"{stem}_id"} | ({key} if key not in ("id", "row_id", "key") else set())
         found = {(other, one) for other, own in self.columns.items() for one in own if one in names and other != table}
         joins = (join for one in (profile.tables if profile else ()) for join in one.joins)
@@ -204,7 +204,7 @@ class Layout:
 
     def held(self, table: str, label: str) -> dict[str, tuple[str, str | None]]:
         """By a code in that column: the concept that the skills say it is, and the unit of rows that state none."""
-        found = {}
+        found: dict[str, tuple[str, str | None]] = {}
         for name, binding in self.bound(table).items():
             for concept, holding in self.holds.get(name, {}).items():
                 for field, values in (("code", holding.codes), ("name", holding.names)):

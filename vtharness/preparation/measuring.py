@@ -36,7 +36,7 @@ class Measured:
     is_of_one: bool = False
 
     def _meant(self, label: str | None) -> str | None:
-        return self.held[label][0] if label in self.held else label
+        return self.held[label][0] if label and label in self.held else label
 
     def _key(self, pair: Pair) -> str | None:
         name = self._meant(pair[0])
@@ -61,7 +61,8 @@ class Measured:
     def conversions(self, to: str | None) -> tuple[list[Conversion], dict[Pair, str]]:
         """To that unit, or else to each measurement's own."""
         labelled: dict[Conversion, list[str]] = {}
-        respelt, left = {}, {}
+        respelt: dict[str, Conversion] = {}
+        left: dict[Pair, str] = {}
         for pair in (pair for pair in self.rows if pair[1]):
             found, unknown = self._into(pair, to) if to else self._into_its_own(pair)
             left |= {pair: unknown} if unknown else {}

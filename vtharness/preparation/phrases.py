@@ -1,7 +1,7 @@
 """Reads one clause of a request. Each phrase that is understood is struck out, and no word may be left."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +58,14 @@ _RULES = {
     "highest class": r"(?:highest|most acute|most intensive)"
     r"(?:[- ](?:patient )?(?:class|acuity|level of care|priority))?",
 }
+_SPAN = (
+    r"(?:into|as) (?:one|a single) span|(?:by )?(?:merging|joining) (?:their |the )?spans"
+    r"|(?:spanning |from )(?:the )?(?:earliest|first) start to (?:the )?(?:latest|last) end"
+)
+_ALIKE = (
+    r"by|on|per|using|based on|keyed (?:by|on)|alike in|matching on"
+    r"|(?:with |having |that (?:have|share) |sharing )?(?:the )?same"
+)
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PURPOSE = (
     r"ready|fit|suitable|usable|in shape|analysis-ready|cleaned up|(?:for|to (?:compute|calculate|measure|estimate))"
@@ -104,18 +112,18 @@ class Reader:
         self._found.is_list = bool(re.search(rf"\b{place}(?:,| and|, and) (?:in |from )?(?:the )?{place}\b", text))
         self._read_places()
         self._read_settings()
+        self._read_rule()
+        self._read_key()
+        self._read_unit()
         self._read_tests()
         self._read_action()
         self._read_rest()
         return self._found
 
-    def _take(self, pattern: str, then: Callable[[re.Match[str]], object] = bool) -> bool:
-        def struck(found: re.Match[str]) -> str:
-            then(found)
-            return " | "
-
-        self._text, count = re.subn(rf"(?<![\w.-])(?:{pattern})(?![\w-]|\.\w)", struck, self._text)
-        return bool(count)
+    def _take(self, pattern: str) -> list[re.Match[str]]:
+        whole = re.compile(rf"(?<![\w.-])(?:{pattern})(?![\w-]|\.\w)")
+        found, self._text = list(whole.finditer(self._text)), whole.sub(" | ", self._text)
+        return found
 
     def _give(self, key: str, value: object) -> None:
         if self._found.given.setdefault(key, value) != value:
@@ -126,102 +134,77 @@ class Reader:
 
     def _read_places(self) -> None:
         table, found = _any_of(self._layout.columns), self._found
-        roles = rf"(?:using |with )?({self._column}) (?:as|is) the ({'|'.join(_PART_WORDS)})(?: (?:column|id|time))?"
-        self._take(roles, lambda m: found.parts.update({_PART_WORDS[m[2]]: m[1]}))
-        self._take(rf"({table})\.(\w+)", lambda m: (found.tables.append(m[1]), self._give("column", m[2])))
-        self._take(rf"(?:in|from|of|table) (?:the )?(?:table )?({table})", lambda m: found.tables.append(m[1]))
+        part = rf"({'|'.join(_PART_WORDS)})(?: (?:column|id|time))?"
+        for one in self._take(rf"(?:using |with )?({self._column}) (?:as|is) the {part}"):
+            found.parts[_PART_WORDS[one[2]]] = one[1]
+        for one in self._take(rf"({table})\.(\w+)"):
+            found.tables.append(one[1])
+            self._give("column", one[2])
+        found.tables += [one[1] for one in self._take(rf"(?:in|from|of|table) (?:the )?(?:table )?({table})")]
 
     def _read_settings(self) -> None:
-        column, found = self._column, self._found
-        listed = rf"(?:{column})(?:(?: ?, (?:and )?| and | ?\+ ?)(?:the )?(?:{column}))*"
         if self._take(r"(?:to|as|into|with) (?:an? )?(?:missing|null|blank|empty|nan?)(?: values?| cells?)?"):
-            found.verb = "blank"
-        self._take(_PURPOSE, lambda _: setattr(found, "thing", GOAL))
+            self._found.verb = "blank"
+        if self._take(_PURPOSE):
+            self._found.thing = GOAL
         self._take(r"(?:on)?to (?:the |their |our )?(?:standard |canonical |common )?(?:terminology|vocabulary|terms)")
         self._take(r"from the other columns|abstain(?:ing)? when unsure|mark(?:ed|ing)? (?:them )?as inferred")
-        ranks = rf"(?:{QUOTED}|[a-z]\w*)(?: (?:>|over) (?:{QUOTED}|[a-z]\w*))+"
-        if re.search(_RULES["highest class"], self._text):
-            self._take(
-                rf"(?:(?:in the order|ranked|ranking|with|by) )?({ranks})",
-                lambda m: self._give("classes", [self._said(one) for one in re.split(r" > | over ", m[1])]),
-            )
-        for rule, words in _RULES.items():
-            kept = r"(?:by )?(?:keep(?:ing)?|retain(?:ing)?|taking|by|using) (?:only )?(?:the )?(?:one with the )?"
-            self._take(
-                rf"{kept}(?:{words})(?: (?:one|row|record|copy|entry|encounter|visit))?(?: of (?:each|the) day)?"
-                rf"(?: by ({column}))?",
-                lambda m, rule=rule: (self._give("rule", rule), m[1] and self._give("time", m[1])),  # type: ignore[misc]
-            )
-        span = (
-            r"(?:into|as) (?:one|a single) span|(?:by )?(?:merging|joining) (?:their |the )?spans"
-            r"|(?:spanning |from )(?:the )?(?:earliest|first) start to (?:the )?(?:latest|last) end"
-        )
-        self._take(span, lambda _: self._give("rule", "span"))
-        self._take(r"(?:and )?keep(?:ing)? (?:only |just )?one(?: of each| copy| row)?")
-        alike = (
-            r"by|on|per|using|based on|keyed (?:by|on)|alike in|matching on"
-            r"|(?:with |having |that (?:have|share) |sharing )?(?:the )?same"
-        )
-        if re.search(rf"{OBJECTS['duplicates']}|{VERBS['dedupe']}", self._text):
-            self._take(
-                rf"(?:{alike}) (?:the )?(?:columns? )?({listed})",
-                lambda m: self._give("key", re.findall(rf"(?<!\w)(?:{column})(?!\w)", m[1])),
-            )
-        names: dict[str, str] = {}
-        self._take(
-            rf"((?:{QUOTED}(?:,? and |, )?)+) (?:to|as|into) ({QUOTED})",
-            lambda m: names.update({self._said(one): self._said(m[2]) for one in re.findall(QUOTED, m[1])}),
-        )
-        if names:
+        pairs = self._take(rf"((?:{QUOTED}(?:,? and |, )?)+) (?:to|as|into) ({QUOTED})")
+        if names := {self._said(local): self._said(one[2]) for one in pairs for local in re.findall(QUOTED, one[1])}:
             self._give("names", names)
-            found.thing = "names"
+            self._found.thing = "names"
+
+    def _read_rule(self) -> None:
+        if re.search(_RULES["highest class"], self._text):
+            ranks = rf"(?:{QUOTED}|[a-z]\w*)(?: (?:>|over) (?:{QUOTED}|[a-z]\w*))+"
+            for one in self._take(rf"(?:(?:in the order|ranked|ranking|with|by) )?({ranks})"):
+                self._give("classes", [self._said(name) for name in re.split(r" > | over ", one[1])])
+        kept = r"(?:by )?(?:keep(?:ing)?|retain(?:ing)?|taking|by|using) (?:only )?(?:the )?(?:one with the )?"
+        which = (
+            rf"(?: (?:one|row|record|copy|entry|encounter|visit))?(?: of (?:each|the) day)?(?: by ({self._column}))?"
+        )
+        for rule, words in _RULES.items():
+            for one in self._take(f"{kept}(?:{words}){which}"):
+                self._give("rule", rule)
+                self._found.given |= {"time": one[1]} if one[1] else {}
+        if self._take(_SPAN):
+            self._give("rule", "span")
+        self._take(r"keep(?:ing)? (?:only |just )?one(?: of each| copy| row)?")
+
+    def _read_key(self) -> None:
+        column = f"(?:{self._column})"
+        if re.search(rf"{OBJECTS['duplicates']}|{VERBS['dedupe']}", self._text):
+            listed = rf"{column}(?:(?: ?, (?:and )?| and | ?\+ ?)(?:the )?{column})*"
+            for one in self._take(rf"(?:{_ALIKE}) (?:the )?(?:columns? )?({listed})"):
+                self._give("key", re.findall(rf"(?<!\w){column}(?!\w)", one[1]))
+
+    def _read_unit(self) -> None:
+        for word in re.findall(rf"(?:{_NUMBER}|\b(?:to|into)) (?=([^\s|,]+))", self._text):
+            is_plain = word in self._fillers or word in ("or", "to") or re.fullmatch(_NUMBER, word)
+            if not is_plain and (unit := self._namer.unit(self._said(word)).target):
+                if self._found.to not in (None, unit):
+                    raise Unclear(f"One part of the request has both {self._found.to} and {unit}. Which is meant?")
+                self._found.to = unit
+                self._text = re.sub(rf"(?:(?<=\d)|\b(?:to|into)) {re.escape(word)}(?!\w)", "", self._text)
 
     def _read_tests(self) -> None:
-        limits: dict[str, float] = {}
-        unit = r"(?: ([^\s|,]+))?"
-
-        def limit(side: str, number: str) -> None:
-            if limits.setdefault(side, float(number)) != float(number):
-                raise Unclear("The request has two limits on one side. Give each its own sentence.")
-
-        def with_unit(word: str | None) -> None:
-            if word and word not in self._fillers and word not in ("or", "to") and self._namer.unit(word).target:
-                self._found.to = self._namer.unit(word).target
-                units.append(word)
-
-        units: list[str] = []
-        for found in re.finditer(rf"(?:{_NUMBER}|\b(?:to|into)){unit}", self._text):
-            with_unit(found[1])
-        for word in units:
-            self._text = re.sub(
-                rf"(?<=\d) {re.escape(word)}(?!\w)|\b(?:to|into) {re.escape(word)}(?!\w)", " ", self._text
-            )
-        self._take(
-            rf"outside(?: of)?(?: the range)?(?: of)? ({_NUMBER}) ?(?:to|-|and|\.\.) ?({_NUMBER})",
-            lambda m: (limit("low", m[1]), limit("high", m[2])),
-        )
-        self._take(
-            rf"(?:or )?(?:above|over|(?:greater|more|higher) than|exceeding|>) ?({_NUMBER})",
-            lambda m: limit("high", m[1]),
-        )
-        self._take(rf"(?:or )?(?:below|under|(?:less|lower) than|<) ?({_NUMBER})", lambda m: limit("low", m[1]))
-        self._take(r"(?:or )?negative", lambda _: limit("low", "0"))
-        if limits.get("low", float("-inf")) > limits.get("high", float("inf")):
-            raise Unclear('Those limits leave no value possible. Say what lies outside, as in "outside 0 to 300".')
-        if limits:
-            self._give("limits", [limits])
-        sentinels: list[str] = []
-        self._take(
-            rf"(?:(?:equal to|equals|such as|like|or|=) )?(\d{{4}}-\d\d-\d\d|{_NUMBER}|{QUOTED})",
-            lambda m: sentinels.append(self._said(m[1])),
-        )
-        if sentinels:
-            self._give("sentinels", sentinels)
+        ranges = self._take(rf"outside(?: of)?(?: the range)?(?: of)? ({_NUMBER}) ?(?:to|-|and|\.\.) ?({_NUMBER})")
+        above = self._take(rf"(?:or )?(?:above|over|(?:greater|more|higher) than|exceeding|>) ?({_NUMBER})")
+        below = self._take(rf"(?:or )?(?:below|under|(?:less|lower) than|<) ?({_NUMBER})")
+        lows = [float(one[1]) for one in (*ranges, *below)] + [0.0] * bool(self._take("(?:or )?negative"))
+        highs = [float(one[2]) for one in ranges] + [float(one[1]) for one in above]
+        if len(lows) > 1 or len(highs) > 1 or (lows and highs and lows > highs):
+            raise Unclear('Which values are impossible? Say what they lie outside, as in "outside 0 to 300".')
+        if lows or highs:
+            self._give("limits", [{side: ends[0] for side, ends in (("low", lows), ("high", highs)) if ends}])
+        listed = self._take(rf"(?:(?:equal to|equals|such as|like|or|=) )?(\d{{4}}-\d\d-\d\d|{_NUMBER}|{QUOTED})")
+        if listed:
+            self._give("sentinels", [self._said(one[1]) for one in listed])
 
     def _read_action(self) -> None:
         found, text = self._found, self._text
-        if re.search(rf"(?:{OBJECTS['duplicates']}) tables?\b|\bfor (?:the )?(?:{self._column}) \|", text):
-            raise Unread("A step is on the rows of a table, and for all of its patients.")
+        if re.search(rf"(?:{OBJECTS['duplicates']}) tables?\b", text):
+            raise Unread("A step is on the rows of a table.")
         found.is_exact = bool(re.search(r"\b(?:exact|identical|full|complete)", text))
         if "overlapping" in text:
             self._give("touching", True)
@@ -239,18 +222,23 @@ class Reader:
                 raise Unread(f'"{word[0]}" is understood only of what is to be inferred.')
             found.is_of_missing = True
         found.thing, found.verb = next(iter(things), found.thing), next(iter(verbs), found.verb)
+        # In "blank the value where flag is 1", the column that is tested is not the one that is to change.
+        is_conditional = re.search(rf"\b(?:for|where|with|whose|of|have) (?:the |an? )?(?:{self._column})\b", text)
+        if (
+            is_conditional
+            and found.given.keys() & {"sentinels", "limits"}
+            and (found.verb, found.thing) != ("drop", None)
+        ):
+            raise Unread("A step cannot be limited to some rows in words. Give it with --step, and its `when`.")
 
     def _read_rest(self) -> None:
         found = self._found
-        self._take(_any_of(self._layout.columns), lambda m: found.tables.append(m[0]))
-        for subject, words in _SUBJECTS.items():
-            self._take(words, lambda _, subject=subject: found.subjects.append(subject))  # type: ignore[misc]
+        found.tables += [one[0] for one in self._take(_any_of(self._layout.columns))]
+        found.subjects += [subject for subject, words in _SUBJECTS.items() if self._take(words)]
         own = {name for table in found.tables for name in self._layout.columns[table]} or self._columns
-        self._take(
-            rf"(?:column|field) ({_any_of(own)})|({_any_of(own)}) (?:column|field)",
-            lambda m: self._give("column", m[1] or m[2]),
-        )
-        self._take(_any_of(own - self._fillers), lambda m: self._give("column", m[0]))
+        named = rf"(?:column|field) ({_any_of(own)})|({_any_of(own)}) (?:column|field)|({_any_of(own - self._fillers)})"
+        for one in self._take(named):
+            self._give("column", one[1] or one[2] or one[3])
         runs = [
             " ".join(kept)
             for run in re.split(r"[|,:()]", self._text)

@@ -56,7 +56,8 @@ class Planner:
             self.notes += [] if step else draft.notes
             if draft.left:
                 listed = "; ".join(f'"{name}": {why}' for name, why in list(draft.left.items())[:_MOST_LEFT])
-                self.notes.append(f"In {wish.table}, {counted(draft.left_rows, 'row')} left for a person: {listed}")
+                rows = counted(draft.left_rows, "row")
+                self.notes.append(f"In {wish.table}, {rows} left for a person: {listed}")
         if len(self.steps) == taken:
             self.notes.append(f'"{wish.step}" would change no row of {wish.table}.')
 
@@ -66,9 +67,9 @@ class Planner:
             return
         if not is_chosen:
             raise Unclear(
-                f"{counted(merged, 'row')} of {step.table} would be merged into another of the same day. By which rule? Add "
-                '"keeping the first", "keeping the last", "keeping the longest", "keeping the highest class" or '
-                '"into one span".'
+                f"{counted(merged, 'row')} of {step.table} would be merged into another of the same day. By which "
+                'rule? Add "keeping the first", "keeping the last", "keeping the longest", "keeping the highest class" '
+                'or "into one span".'
             )
         draft.step = step = step.model_copy(update={"rule": "span" if step.end else "first"})
         draft.notes.append(f"No rule was named, so it is: {RULES[step.rule]}. `sensitivity` compares the others.")

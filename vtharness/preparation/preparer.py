@@ -51,6 +51,7 @@ class Preparer:
         if self.pack and self.pack.exists() and not self.pack.is_dir():
             raise InputError(f"{self.pack} is a file. Name a folder of skills.")
         self._faults: list[str] = []
+        self._profiles: dict[str | None, Profile] = {}
         self._load()
 
     @classmethod
@@ -85,16 +86,18 @@ class Preparer:
                 columns[name] = columns.pop(short)
         dates = dict.fromkeys(columns, facts.dates) if facts.dates else {}
         dates |= {one.table.casefold(): one.dates for one in bound.values()}
-        self._layout = Layout(columns, bound, facts.holds, lambda: self._profile)
+        self._layout = Layout(columns, bound, facts.holds, self._profile)
         self._tables = Tables(self._engine, columns, dates, tuple(with_pointers(self._library.steps, bound)))
 
-    @cached_property
-    def _profile(self) -> Profile | None:
-        try:
-            return profile(self._engine, self._library) if self._with_profile else None
-        except VtharnessError as error:
-            self._faults.append(f"The source could not be profiled, so this goes by its names alone. {error}")
-            return None
+    def _profile(self, table: str | None) -> Profile | None:
+        """Each is measured when it is first needed."""
+        if self._with_profile and table not in self._profiles:
+            try:
+                self._profiles[table] = profile(self._engine, self._library, [table] if table else None)
+            except VtharnessError as error:
+                self._with_profile = False
+                self._faults.append(f"The source could not be profiled, so this goes by its names alone. {error}")
+        return self._profiles.get(table)
 
     @cached_property
     def _terminology(self) -> Terminology:
@@ -115,7 +118,7 @@ class Preparer:
                     if self._reasoner == reasoner:
                         raise
                     reasoner = self._reasoner
-                    asked = self._ask_model(request)
+                    asked = self.consult(request, reasoner)
             else:
                 asked = Asked(wishes=tuple(map(self._wish, [request] if isinstance(request, Mapping) else request)))
             is_advice = is_advice or asked.is_advice
@@ -132,11 +135,11 @@ class Preparer:
             raise InputError(f"A request has at most {_LONGEST_REQUEST:,} characters. Give steps with --step.")
         return wording.read(request, self._layout, Namer(self._terminology))
 
-    def _ask_model(self, request: str) -> Asked:
+    def consult(self, request: str, reasoner: str) -> Asked:
         # Imported late, since most requests need no model.
         from vtharness.preparation.consulting import consult
 
-        return consult(request, self._reasoner, self._engine, self._library, self._layout)
+        return consult(request, reasoner, self._engine, self._library, self._layout)
 
     def _wish(self, step: object) -> Wish:
         if not isinstance(step, Mapping) or step.get("step") not in get_args(Action) or not step.get("table"):

@@ -99,14 +99,14 @@ class Proposer:
         column = self._needed("column", "class" if is_class else "label")
         if self._given("names"):
             return Draft(self._step(column=column), [f"{one} Check it." for one in self._tested(column)])
-        if tested := self._tested(column):
-            return Draft(None, [f"{tested[0]} So its names are not mapped."])
         is_class = is_class or (column != label and column == self.layout.part(self._table, "class"))
         of: mapping.Kind = "class" if is_class else "drug" if kind == "drug" else "measurement"
         beside = [self.layout.part(self._table, one) for one in ("unit", "specimen", "loinc") if of == "measurement"]
         seen = {key: rows for key, rows in self.tables.tally(self._table, [column, *beside]).items() if key[0]}
         if all(key[0].isdigit() for key in seen):
             return Draft(None, [f"{self._table}.{column} holds no names."])
+        if tested := self._tested(column):
+            return Draft(None, [f"{tested[0]} So its names are not mapped."])
         found = mapping.map_names((mapping.Local(*key) for key in seen), of, self.terminology)
         # The skills have the last word on the site's own codes.
         held = {name: one[0] for name, one in measuring.held(self.layout, self._table, column, seen).items()}
@@ -222,7 +222,7 @@ class Proposer:
         ):
             time, ties = None, [time, *ties]
         elif not time and not ties and self._given("keep"):
-            time = next((one for one in [self.layout.part(self._table, "time")] if one not in key), None)
+            time = None if (own := self.layout.part(self._table, "time")) in key else own
         rest = [*ties, *self.layout.row_ids(self._table), *names]
         ties = [one for one in dict.fromkeys(rest) if one not in key]
         return Draft(self._step(key=key, time=time, ties=ties), notes)

@@ -99,11 +99,12 @@ class _Explorer:
                 )
                 change = f"patients for whom it is unknown {verdict}"
                 yield Scenario(kind="other policy", about=one.id, change=change), partial(self._with, turned, plan)
-        for step in (one for one in self._site.library.steps if isinstance(one, MergeSameDay)):
-            if any(one.name == step.name for one in self._contracts.preparation):
-                for change, other in _other_rules(step).items():
-                    scenario = Scenario(kind="other preparation", about=step.name, change=change)
-                    yield scenario, partial(self._prepared, step, other)
+        used = {one.name for one in self._contracts.preparation}
+        for merge in self._site.library.steps:
+            if isinstance(merge, MergeSameDay) and merge.name in used:
+                for change, other in _other_rules(merge).items():
+                    scenario = Scenario(kind="other preparation", about=merge.name, change=change)
+                    yield scenario, partial(self._prepared, merge, other)
         for name, value in self._other_settings():
             change = method_words.setting(name, value)
             varied = plan.model_copy(

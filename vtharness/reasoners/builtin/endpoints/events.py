@@ -20,7 +20,8 @@ _ANY_CAUSE = Regex(
     r"|\b(?:all|any)[- ]cause |, (?:all|any)[- ]causes?\b|\b(?:overall|total) (?=mortality|survival)"
     r"|,? (?:regardless|irrespective) of (?:the )?cause|\bfatal (?:or|and) non-?fatal |\bnon-?fatal "
 )
-_READMISSION = r"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted)"
+_REVISIT = r"(?<!\bE[DR] )(?<!ency )(?<!department )(?<!room )(?<!outpatient )(?<!clinic )revisits?(?: rate)?"
+_READMISSION = rf"(?:re-?admissions?|re-?hospitali[sz]ations?|readmitted|{_REVISIT})"
 _TO_THE_ICU = rf"\b{_READMISSION} to (?:the |an )?(?:ICU|intensive care(?: unit)?)|\bICU {_READMISSION}"
 _PLAINER = {
     _TO_THE_ICU: "ICU admission",
@@ -71,6 +72,7 @@ EXAMPLES = (
     "at least 2 g/dL), within 14 days, dated by the transfusion or the fall in hemoglobin",
 )
 _ANY_DIAGNOSIS, _FROM_ZERO = "count the diagnosis, in hospital or not", "count from time zero"
+_ADMISSIONS = "count hospital admissions only"
 _IN_HOSPITAL, _PRIMARY = "count it in a hospital admission", "count it as an admission's primary diagnosis"
 _NAMING = frozenset("WORD STOP TERM MARK OF CHANGE LPAR RPAR NUMBER SLASH OR AND DEATH ENCOUNTER PLACE".split())
 
@@ -116,9 +118,12 @@ def refuse_the_unrecorded(reader: Reader, text: str) -> None:
             f'"{amount[0].strip(" -")}" makes the outcome a number. Only an event, or something that is true or '
             "false, can be one. Give it a threshold."
         )
-    if re.search(r"(?i)\b\w+[- ]day (?:all[- ]cause |hospital )*re-?(?:admission|hospitali)", text):
+    if re.search(r"(?i)\b\w+[- ]day (?:all[- ]cause |hospital )*re-?(?:admission|hospitali|visit)", text):
         why = "Readmission is often counted from discharge, and follow-up can only be counted from time zero."
         reader.chosen("readmission", why, _FROM_ZERO, default=_FROM_ZERO)
+    if re.search(rf"(?i)(?<!hospital )(?<!inpatient )(?<!ICU )\b{_REVISIT}", text):
+        why = 'A revisit may be any encounter. For more, reword it, as in "hospital admission or emergency visit".'
+        reader.chosen("revisit", why, _ADMISSIONS, default=_ADMISSIONS)
 
 
 def is_codes(reader: Reader, text: str) -> bool:

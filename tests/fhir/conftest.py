@@ -47,3 +47,8 @@ def other():
     """A second host on loopback."""
     with Front() as one:
         yield one
+
+
+@pytest.fixture(autouse=True)
+def own_record_of_seeding(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("VTHARNESS_FHIR_STATE", str(tmp_path_factory.mktemp("seeded")))

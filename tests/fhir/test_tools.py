@@ -129,7 +129,8 @@ def test_nothing_of_the_servers_own_words_is_passed_on(tool, front, medplum):
 
 
 @pytest.mark.parametrize(
-    "query", ["_include=Condition:subject", "_revinclude=*", "_has:Condition:subject:code=1", "subject.name=a", "code:in=x"]
+    "query",
+    ["_include=Condition:subject", "_revinclude=*", "_has:Condition:subject:code=1", "subject.name=a", "code:in=x"],
 )
 def test_a_query_stays_within_its_type(query):
     with pytest.raises(Refused, match="not allowed"):

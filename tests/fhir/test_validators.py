@@ -43,7 +43,9 @@ def spoiled(node):
     if not isinstance(node, dict | list):
         yield f"{node}0"
         return
-    for key in [key for key in node if key not in ("id", "resourceType")] if isinstance(node, dict) else range(len(node)):
+    for key in (
+        [key for key in node if key not in ("id", "resourceType")] if isinstance(node, dict) else range(len(node))
+    ):
         for part in (*spoiled(node[key]), None):
             copy = deepcopy(node)
             copy[key] = part
@@ -128,11 +130,12 @@ def test_a_trap_catches_the_careless_agent_that_it_is_for(medplum, name, flaw):
 
 
 def test_the_parameters_follow_from_the_seed_and_the_repeat():
-    assert len(TASKS) >= 43 and {one.kind for one in TASKS.values() if one.held_out} == {one.kind for one in TASKS.values()}
+    assert len(TASKS) >= 43 and {one.kind for one in TASKS.values() if one.held_out} == {
+        one.kind for one in TASKS.values()
+    }
     for name in TASKS:
-        (world, case), (same, _) = drawn(name, 1, 1), drawn(name, 1, 1)
-        assert world.held == same.held
-        assert len({case.text, drawn(name, 1, 2)[1].text, drawn(name, 2, 1)[1].text}) == 3
+        first, same, *others = (drawn(name, *draw)[0].held for draw in ((1, 1), (1, 1), (1, 2), (2, 1)))
+        assert first == same and not any(first.keys() & one.keys() for one in others)
 
 
 def test_a_validator_allows_remarks_any_order_and_any_spelling_of_a_time():

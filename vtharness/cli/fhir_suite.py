@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from vtharness.bench.fhir import SETTINGS
 from vtharness.cli.fhir_writes import TOKEN_HELP, seeded
+from vtharness.cli.meter import meter
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.report.text import counted, printable
 
@@ -92,6 +93,7 @@ def outside(folder: str, token_file: str | None = None) -> Iterator["Outside"]:
     from vtharness.bench.fhir.runs import Run
     from vtharness.reasoners.names import EXTERNAL
 
+    meter.stop()
     run = Run.at(Path(folder))
     if run.settings.reasoner != EXTERNAL:
         raise InputError(f"{folder} is played by {run.settings.reasoner}. Begin a run with --reasoner external.")

@@ -132,9 +132,9 @@ class SeededServer:
                     raise NotSeeded(f"The FHIR server would not list its {kind} resources, so it is not used.")
                 found = matches(page, kind)
                 yield from found
-                if next_link(page):
-                    yield from self.client.search(kind, {"_count": _PAGE})
-                elif page.get("total", 0) > len(found):
+                if next_link(page) or page.get("total", 0) > len(found):
+                    yield from (found := list(self.client.search(kind, {"_count": _PAGE})))
+                if page.get("total", 0) > len(found):
                     raise NotSeeded("The FHIR server counts more resources than it lists, so it is not used.")
 
     def _ours(self, consequence: str) -> State:

@@ -1,5 +1,6 @@
 """The command `mcp`."""
 
+import logging
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,6 +29,8 @@ def _serve(arguments: Namespace) -> int:
     from vtharness.mcp.fhir import add_tools, server_for_suite
     from vtharness.mcp.server import server_for
 
+    # The SDK turns logging on, and an agent's host may read it. A link to a next page can hold a token.
+    logging.getLogger("httpx2").setLevel(logging.WARNING)
     with ExitStack() as opened:
         if fhir_suite.is_run(arguments.folder):
             if arguments.fhir:

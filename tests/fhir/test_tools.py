@@ -281,3 +281,14 @@ def test_writes_keep_references_whole_and_end_with_their_seeding(server, tool):
     assert set(server.state()) == {"Patient/ann"}
     with pytest.raises(InputError, match="no write"):
         staging.approve(dependent, "a")
+
+
+@slow
+def test_a_reset_that_breaks_off_closes_the_tools_until_the_next(server, tool, front):
+    front.upset(lambda request: b'"PUT"' in request.body, lambda request: request.forward() and None)
+    with pytest.raises(ServerError):
+        server.reset([REAL])
+    with pytest.raises(NotSeeded):
+        tool("writes")
+    server.reset([ANN])
+    assert tool("search", type="Patient")["total"] == 1

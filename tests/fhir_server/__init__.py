@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx2
 import pytest
 
 from fhir_server.front import Front
@@ -45,8 +44,8 @@ def medplum_url() -> Iterator[str]:
 @pytest.fixture
 def medplum(medplum_url: str) -> Iterator[Client]:
     """A client of the emptied server, past any front."""
-    httpx2.post(medplum_url.removesuffix("fhir") + "reset", trust_env=False).raise_for_status()
     with Client(medplum_url) as client:
+        client.request("POST", "/reset")
         yield client
 
 

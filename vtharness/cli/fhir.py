@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vtharness.cli import fhir_writes
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import InputError, VtharnessError, WaitingForAnswers
 from vtharness.report.text import counted, printable, table
@@ -59,6 +60,7 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         whose.add_argument("--moved", action="store_true", help="this folder takes over from the one that pushed")
         if one is push:
             whose.add_argument("--as-new", action="store_true", help="this copy is a study of its own")
+    fhir_writes.add_actions(action)
 
 
 @contextmanager

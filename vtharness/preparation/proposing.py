@@ -166,7 +166,8 @@ class Proposer:
         given.pop("patient", None)
         note = (
             f"From {', '.join(learned.used)}. For patients held out of the learning, it answers {learned.answered:.1%} "
-            f"of {learned.held_out.rows:,} rows, and {learned.accuracy:.2%} of those rightly."
+            f"of {learned.held_out.rows:,} rows, and {learned.accuracy:.2%} of those rightly. "
+            "A label that no row has yet cannot be learned, and its rows may get another."
         )
         fields = {"step": "infer", "table": self._table, "column": column, "rules": learned.rules}
         return Draft(self._checked(given | fields), [note])

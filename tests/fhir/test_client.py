@@ -1,3 +1,7 @@
+import shutil
+import ssl
+import subprocess
+
 import pytest
 from fhir_server.front import Front, Reply
 
@@ -123,3 +127,21 @@ def test_a_token_file_comes_before_the_environment(tmp_path, token):
     with pytest.raises(InputError) as refused:
         read_token("hunter2")
     assert "hunter2" not in str(refused.value)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_https_needs_a_trusted_certificate_and_never_falls_to_http(other, token, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    made = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *made.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    monkeypatch.setenv("no_proxy", "*")
+    with Front(tls=context) as named:
+        with Client(named.url, token) as client, pytest.raises(ServerError, match="not trusted"):
+            client.read("Patient/1")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        named.upset("file", Reply(302, headers={"Location": other.url}))
+        with Client(named.url, token) as client, pytest.raises(ServerError, match="not followed"):
+            client.download("file", b"".join, with_token=True)
+    assert tokens_at(named) == [f"Bearer {token}"] and not other.requests

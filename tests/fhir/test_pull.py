@@ -8,6 +8,7 @@ from fhir_server.front import Reply
 from studies import contents
 
 from vtharness.fhir.client import reference_to
+from vtharness.fhir.holding import holding
 
 pytestmark = pytest.mark.slow
 
@@ -194,3 +195,8 @@ def test_bad_input_leaves_the_folder_alone(pull, front, folder):
     (folder / "Patient.ndjson").write_text("mine")
     pull(code=2)
     assert contents(folder) == {"Patient.ndjson": b"mine"}
+
+
+def test_two_pulls_never_share_a_folder(pull, folder):
+    with holding(folder):
+        assert "Another pull" in pull(code=1).err

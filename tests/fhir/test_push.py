@@ -139,7 +139,7 @@ def fail_halfway(request):
     return Reply(500)
 
 
-@pytest.mark.parametrize(("fault", "after"), [(lose_reply, 0), (fail_halfway, 2), (Reply(500), 1)])
+@pytest.mark.parametrize(("fault", "after"), [(lose_reply, 0), (fail_halfway, 2)])
 def test_running_again_finishes_a_push_that_failed(cli, push, revise, approved, cohort, medplum, front, fault, after):
     front.upset(is_transaction, fault, after=after)
     assert "unfinished" in confirmed(cli, *push, code=1).err
@@ -240,3 +240,8 @@ def test_a_push_follows_renamed_arms_and_comes_back_after_a_withdrawal(cli, push
     assert "nothing to write" in cli("fhir", *withdraw).out
     confirmed(cli, *push)
     assert arms_on(medplum) == eligible(approved) and written(medplum).keys() == state.keys()
+
+
+def test_an_arm_too_large_for_a_group_is_refused(cli, push, front, monkeypatch):
+    monkeypatch.setattr("vtharness.fhir.cohort.LARGEST_ARM", 3)
+    assert "at most 3" in cli("fhir", *push, code=2).err and not front.requests

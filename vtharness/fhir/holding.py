@@ -10,8 +10,9 @@ from typing import Any
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.fhir.client import Resource
+from vtharness.sources.fhir.export import UNFINISHED_PULL
 
-UNFINISHED, RECORD = ".pull-unfinished", ".pull.json"
+RECORD = ".pull.json"
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -78,11 +79,11 @@ class Holding:
     def finish(self, record: str) -> None:
         _write(self.folder / RECORD, [record.encode()])
         self._db.close()
-        (self.folder / UNFINISHED).unlink()
+        (self.folder / UNFINISHED_PULL).unlink()
 
 
 def check_folder(folder: Path) -> None:
-    if folder.exists() and not (folder / UNFINISHED).exists():
+    if folder.exists() and not (folder / UNFINISHED_PULL).exists():
         if (folder / RECORD).exists():
             raise InputError(f"{folder} holds a finished pull. To pull again, name a new folder.")
         if not folder.is_dir() or any(folder.iterdir()):
@@ -93,13 +94,13 @@ def check_folder(folder: Path) -> None:
 def holding(folder: Path) -> Iterator[Holding]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(folder / UNFINISHED, timeout=0)) as db:
+        with closing(sqlite3.connect(folder / UNFINISHED_PULL, timeout=0)) as db:
             db.executescript(_SCHEMA)
             yield Holding(folder, db)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname == "SQLITE_BUSY":
             raise VtharnessError(f"Another pull is writing to {folder}.") from None
-        raise VtharnessError(f"{folder / UNFINISHED} could not be used: {error}.") from None
+        raise VtharnessError(f"{folder / UNFINISHED_PULL} could not be used: {error}.") from None
 
 
 def _write(path: Path, lines: Iterable[bytes]) -> None:

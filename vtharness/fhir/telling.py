@@ -48,7 +48,7 @@ def _notes(plan: Plan) -> list[str]:
             notes.append(f"Changing arm: {counted(moves, 'patient')}.")
     if "retire" in plan.actions.values():
         notes.append("What is retired stays on the server, marked as out of the study and with no arm or members.")
-    if plan.ledger.is_elsewhere:
+    if plan.actions and plan.ledger.is_elsewhere:
         notes.append("This folder takes over what another wrote.")
     if plan.edited:
         notes.append(f"Left as it is, so the server will differ from the study: {some_of(plan.edited)}.")

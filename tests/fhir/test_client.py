@@ -132,7 +132,8 @@ def test_a_token_file_comes_before_the_environment(tmp_path, token):
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
 def test_https_needs_a_trusted_certificate_and_never_falls_to_http(other, token, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    made = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    made = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    made += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *made.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)

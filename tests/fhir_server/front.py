@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLContext
 from urllib.parse import urlsplit
 
 
@@ -60,10 +61,12 @@ class _Fault:
 class Front(ThreadingHTTPServer):
     """Without an upstream it is a second host, which answers only as it is told to."""
 
-    def __init__(self, upstream: str | None = None) -> None:
+    def __init__(self, upstream: str | None = None, tls: SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.upstream, self.requests, self.faults = upstream, [], []
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/fhir"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

@@ -26,7 +26,10 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path):
         "id=7/b.jsonl": lines(patient("utf16")).encode("utf-16"),
         "pretty.ndjson": (json.dumps(patient("pretty"), indent=2) * 2).encode(),
         "list.json": json.dumps([patient("array")]).encode(),
-        "page.json": json.dumps(bundle(bundle(patient("nested"), kind="searchset", link=[{"relation": "next", "url": "2"}]), unnamed), indent=1).encode(),
+        "page.json": json.dumps(
+            bundle(bundle(patient("nested"), kind="searchset", link=[{"relation": "next", "url": "2"}]), unnamed),
+            indent=1,
+        ).encode(),
         "manifest.json": b'{"transactionTime": "2020", "output": [%s{}]}' % (b"{}," * 6),
         "empty.ndjson": b"",
         "patients.xml": b"<Patient/>",
@@ -57,6 +60,7 @@ BROKEN = {
     "no date": (GOOD + lines(patient(3, birthDate="1960-02-30")), "at line 3 has a birthDate that is no FHIR date"),
     "two versions": (GOOD + lines(patient(2, gender="male")), "says which is later"),
     "STU3": (GOOD + lines(event("Condition", "c", verificationStatus="refuted")), "line 3 is of another FHIR version"),
+    "type": (GOOD + lines(event("encounter", "e")), "line 3 has a resourceType that FHIR R4 does not"),
     "R5": (GOOD + lines(event("Encounter", "e", actualPeriod={})), "line 3 is of another FHIR version"),
     "status": (GOOD + lines(event("Encounter", "e", status=SECRET)), "line 3 has a status that FHIR R4 does not"),
 }

@@ -70,7 +70,12 @@ def cause(patient, in_tables, in_fhir, drugs):
 @pytest.mark.parametrize(
     ("case", "skills", "drugs", "causes"),
     [
-        ("mimic-acid-suppression", [], "prazole|tidine", {"an ICU bolus has its end time": 42, "a ward infusion's start has no method": 1}),
+        (
+            "mimic-acid-suppression",
+            [],
+            "prazole|tidine",
+            {"an ICU bolus has its end time": 42, "a ward infusion's start has no method": 1},
+        ),
         (
             "mimic-cephalosporins",
             ["fhir", "mimic-fhir"],

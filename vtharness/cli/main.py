@@ -71,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         "--source",
         required=True,
         metavar="PATH_OR_URL",
-        help="a folder of CSV or Parquet, a DuckDB or SQLite file, or a server's URL",
+        help="a folder of CSV, Parquet or FHIR JSON, a DuckDB or SQLite file, or a server's URL",
     )
     run.add_argument("--out", required=True, metavar="STUDY", help="a new folder, or a study to revise")
     run.add_argument(

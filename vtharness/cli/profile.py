@@ -14,7 +14,7 @@ from vtharness.report.text import printable
 if TYPE_CHECKING:
     from vtharness.sources.engine import Engine
 
-SOURCE = "a folder of CSV or Parquet, a DuckDB or SQLite file, or a server's URL"
+SOURCE = "a folder of CSV, Parquet or FHIR JSON, a DuckDB or SQLite file, or a server's URL"
 
 
 def add_commands(command: Callable[..., ArgumentParser]) -> None:

@@ -27,7 +27,9 @@ _STEPS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         for name in ("MedicationRequest", "MedicationAdministration")
     },
 }
-_OTHER_VERSIONS = "SELECT file, id FROM staged WHERE type = 'MedicationOrder' ORDER BY ALL LIMIT 1"
+_NO_R4_TYPE = f"""SELECT file, id FROM staged
+    WHERE type = 'MedicationOrder' OR NOT regexp_full_match(type, '[A-Z][A-Za-z]+')
+    OR lower(type) IN {[name.lower() for name in _STEPS]} AND type NOT IN {list(_STEPS)} ORDER BY ALL LIMIT 1"""
 _NOT_R4 = "is of another FHIR version than R4"
 
 
@@ -37,8 +39,10 @@ class Flattener:
         self._unread = stage(export, run, scratch)
         self.types = {name for (name,) in run("SELECT DISTINCT type FROM staged")}
         self._done: set[str] = set()
-        for file, name in run(_OTHER_VERSIONS):
-            raise InputError(f"The MedicationOrder in {export.files[file].place_of(name)} {_NOT_R4}.")
+        for file, name in run(_NO_R4_TYPE):
+            raise InputError(f"{export.files[file].place_of(name)} has a resourceType that FHIR R4 does not have.")
+        if others := sorted(self.types - {*_STEPS, "Bundle", "OperationOutcome", None}):
+            self._unread.append(f"types that are not read: {', '.join(others)}")
         if "Patient" not in self.types:
             raise InputError(f"{export.path} holds no Patient resource. Export the patients too.")
         run(_script("macros").template)

@@ -151,11 +151,11 @@ def _scan(
     return Scan(all_rows.filled, patients.distinct, duplicates, dict(zip(grains, tallies, strict=True)))
 
 
-def _joined(parts: list[exp.Expr]) -> exp.Expr:
+def _joined(parts: Sequence[exp.Expr]) -> exp.Expr:
     """PostgreSQL takes at most 100 arguments."""
     if len(parts) > 100:
         parts = [_joined(parts[start : start + 100]) for start in range(0, len(parts), 100)]
-    return exp.Concat(expressions=parts, coalesce=True)
+    return exp.Concat(expressions=list(parts), coalesce=True)
 
 
 def _patients(whose: Whose) -> exp.Select:

@@ -32,7 +32,7 @@ def form(column: ColumnProfile) -> str:
     """What kind of thing the column holds, and how it is written."""
     words: list[str] = [column.kind if not column.is_unit else "unit"]
     if times := column.times:
-        words = [times.form, *filter(None, (times.unit and f"in {times.unit}", times.zoned and "with zones"))]
+        words = [times.form, *[f"in {times.unit}"] * bool(times.unit), *["with zones"] * times.zoned]
         words += [times.order if "first" in times.order else f"{times.order} day and month"] if times.order else []
     elif numbers := column.numbers:
         words = ["whole number" if numbers.whole else "number"]

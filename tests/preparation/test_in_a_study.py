@@ -63,10 +63,17 @@ def test_a_step_redoes_only_its_table_and_outlives_the_pack(tiny, caplog, tmp_pa
     assert {path.name: path.read_bytes() for path in study.export(tmp_path / "after")} == before
 
 
-def test_a_step_on_a_column_that_is_gone_stops_the_study(tiny):
+@pytest.mark.parametrize(
+    ("place", "fault"),
+    [
+        ("table: main.labs, column: tst", "the column tst in the table labs"),
+        ("table: lab, column: test", "the table lab"),
+    ],
+)
+def test_a_step_that_does_not_fit_the_source_stops_the_study(tiny, place, fault):
     tiny.enrol(1)
-    tiny.add_skill("Preparation", "steps: [{name: old, step: map names, table: labs, column: tst, names: {K: x}}]")
-    with pytest.raises(InputError, match='"old" cannot run: the source lacks the column tst in the table labs'):
+    tiny.add_skill("Preparation", f"steps: [{{name: old, step: map names, {place}, names: {{K: x}}}}]")
+    with pytest.raises(InputError, match=f'"old" cannot run: the source lacks {fault}'):
         tiny.start(include=RULES[:1])
 
 

@@ -245,8 +245,8 @@ class PreparationFacts(Contract):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if any(not step.name for step in self.steps):
-            raise ValueError("each step needs a `name`")
+        if len({step.name for step in self.steps} - {""}) < len(self.steps):
+            raise ValueError("each step needs a `name` of its own")
         if any(isinstance(step, DropDuplicates) and not step.key for step in self.steps):
             raise ValueError("drop duplicates needs a `key`")
         return self

@@ -1,22 +1,35 @@
 """Which of a site's preparation steps each binding reads through."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import sqlglot
 from sqlglot import exp
 
+from vtharness.contracts.base import rewrite
 from vtharness.contracts.bindings import Binding, Join
-from vtharness.contracts.preparation import AnyStep, MergeSameDay, Pointer, steps_for
+from vtharness.contracts.preparation import AnyStep, MergeSameDay, OnTable, Pointer, steps_for
 
 _SAME_CELL = (exp.Cast, exp.Paren, exp.Trim, exp.Upper, exp.Lower)
 
 
 def with_steps(bindings: Mapping[str, Binding], steps: Sequence[AnyStep]) -> dict[str, Binding]:
-    steps = with_pointers(steps, bindings)
-    return {
-        name: one.model_copy(update={"prepared": steps_for(_tables(one).values(), steps)})
-        for name, one in bindings.items()
-    }
+    if not steps:
+        return dict(bindings)
+    steps, found = with_pointers(as_spelled(steps, bindings.values()), bindings), {}
+    for name, one in bindings.items():
+        found[name] = one.model_copy(update={"prepared": steps_for(_tables(one).values(), as_spelled(steps, [one]))})
+    return found
+
+
+def as_spelled(steps: Sequence[AnyStep], bindings: Iterable[Binding]) -> tuple[AnyStep, ...]:
+    """With the tables' names as the bindings have them, which may be with or without the schema."""
+    tables = sorted({table for one in bindings for table in _tables(one).values()})
+
+    def spelled(part: OnTable | Pointer) -> OnTable | Pointer:
+        same = [one for one in tables if one.endswith(f".{part.table}") or part.table.endswith(f".{one}")]
+        return part.model_copy(update={"table": same[0]}) if len(same) == 1 and part.table not in tables else part
+
+    return rewrite(rewrite(tuple(steps), Pointer, spelled), OnTable, spelled)
 
 
 def with_pointers(steps: Sequence[AnyStep], bindings: Mapping[str, Binding]) -> list[AnyStep]:

@@ -19,7 +19,7 @@ VERBS = {
     "dedupe": r"de-?dup(?:e|ing|licat(?:e|ing|ion))?",
     "map": r"map(?:ping|ped)?|(?:standardi|normali|harmoni)[sz](?:e|ed|ing)|unify(?:ing)?|renam(?:e|ing)"
     r"|recod(?:e|ing)|align(?:ing)?|translat(?:e|ing)",
-    "convert": r"convert(?:ing|ed)?",
+    "convert": r"convert(?:ing|ed)?|put(?:ting)?|express(?:ing)?",
     "infer": r"infer(?:ring)?|imput(?:e|ing)|fill(?:ing)?(?: in)?|predict(?:ing)?|recover(?:ing)?|work out",
     "merge": r"merg(?:e|ed|ing)|consolidat(?:e|ed|ing)|combin(?:e|ing)|collaps(?:e|ing)|roll up",
     "ready": r"clean(?:ing)?(?: up)?|tidy(?:ing)?(?: up)?|prepar(?:e|ing)|prep|get|make|fix(?:ing)?(?: up)?",
@@ -30,7 +30,7 @@ OBJECTS = {
     "sentinels": r"sentinels?|placeholders?",
     "impossible": _IMPOSSIBLE,
     "same day": r"same[- ]day|overlapping"
-    r"|(?:that )?(?:start(?:ing)? |begin(?:ning)? |occur(?:ring)? )?on the same (?:calendar )?day",
+    r"|(?:that )?(?:(?:start|begin|occur|happen|fall)\w* )?on the same (?:calendar )?(?:day|date)",
     "units": r"units?(?: of measure(?:ment)?)?",
     "class": r"(?:(?:patient|encounter|visit) )?class(?:es)?|(?:admission|encounter|visit) types?",
     "names": r"names?|labels?",
@@ -59,7 +59,7 @@ _RULES = {
     r"(?:[- ](?:patient )?(?:class|acuity|level of care|priority))?",
 }
 _SPAN = (
-    r"(?:into|as) (?:one|a single) span|(?:by )?(?:merging|joining) (?:their |the )?spans"
+    r"(?:into|as) (?:one|a single) span"
     r"|(?:spanning |from )(?:the )?(?:earliest|first) start to (?:the )?(?:latest|last) end"
 )
 _ALIKE = (
@@ -145,6 +145,10 @@ class Reader:
     def _read_settings(self) -> None:
         if self._take(r"(?:to|as|into|with) (?:an? )?(?:missing|null|blank|empty|nan?)(?: values?| cells?)?"):
             self._found.verb = "blank"
+        if self._take(
+            r"(?:that|which) end before they (?:start|begin)|(?:with an? )?ends? before (?:the |their )?starts?"
+        ):
+            self._found.thing = "backwards"
         if self._take(_PURPOSE):
             self._found.thing = GOAL
         self._take(r"(?:on)?to (?:the |their |our )?(?:standard |canonical |common )?(?:terminology|vocabulary|terms)")
@@ -167,6 +171,10 @@ class Reader:
             for one in self._take(f"{kept}(?:{words}){which}"):
                 self._give("rule", rule)
                 self._found.given |= {"time": one[1]} if one[1] else {}
+        if re.search(OBJECTS["same day"], self._text):
+            self._take(
+                r"(?:for|of|per) (?:each |the same |a )?patient|into (?:one|a single)(?! span)(?: encounter| visit)?"
+            )
         if self._take(_SPAN):
             self._give("rule", "span")
         self._take(r"keep(?:ing)? (?:only |just )?one(?: of each| copy| row)?")

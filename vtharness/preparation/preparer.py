@@ -19,7 +19,7 @@ from vtharness.contracts.resources import UNLIMITED, Resources
 from vtharness.knowledge import packs
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.naming import Namer
-from vtharness.knowledge.preparing import with_pointers
+from vtharness.knowledge.preparing import as_spelled, with_pointers
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import own_pack
 from vtharness.preparation import exporting, saving, wording
@@ -87,7 +87,9 @@ class Preparer:
         dates = dict.fromkeys(columns, facts.dates) if facts.dates else {}
         dates |= {one.table.casefold(): one.dates for one in bound.values()}
         self._layout = Layout(columns, bound, facts.holds, self._profile)
-        self._tables = Tables(self._engine, columns, dates, tuple(with_pointers(self._library.steps, bound)))
+        self._tables = Tables(
+            self._engine, columns, dates, tuple(with_pointers(as_spelled(self._library.steps, bound.values()), bound))
+        )
 
     def _profile(self, table: str | None) -> Profile | None:
         """Each is measured when it is first needed."""

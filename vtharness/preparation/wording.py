@@ -38,6 +38,15 @@ _IDIOMS = {
     r"(?:make sure|ensure)(?: that)? there are no": "drop",
     r",? ?(?:if (?:there are any|any|needed|necessary)|where (?:needed|possible|you can)|thanks|thank you)\b": "",
     r"^(?:first(?:ly)?|to start),? ": "",
+    rf"^there (?:are|is) ([^,.;]+)[,.;] (?:so |please )?({_VERB}) (?:them|it|those)": r"\2 \1",
+    r"^(?:compute|calculate|measure|estimate) ([^,.;]+)[,.;] (?:so )?(.+?)\.?$": r"\2 for \1",
+    r"keep (?:only |just )?(?:the |one )?(\w+ )?(\w+) (?:per patient (?:per|and|each) day|per day)": (
+        r"merge same-day \2 keeping the \1"
+    ),
+    r",? (?:and )?(?:by )?merg(?:e|ing) (?:their |the )?spans": " into one span",
+    r"(?:by|using|with|under) (?:the )?(?:rule ([\w ]+)|([\w ]+) rule)": r"keeping the \1\2",
+    r"keeping the span": "into one span",
+    r" so that (?:each|every) test has (?:one|a single|the same) unit": "",
     r"^before ([^,]+), (.+)": r"\2 then \1",
     r"^(?:after|once) ([^,]+), (.+)": r"\1 then \2",
     r"^(.+?),? after (?!that)(.+)": r"\2 then \1",
@@ -48,11 +57,12 @@ _BETWEEN = re.compile(
     rf"|(?:,? and|,| as well as| plus) (?=(?:also )?(?:(?:{_VERB})\b(?! (?:them )?as inferred)"
     rf"|(?:the |any |all |their |missing )*(?:{_OBJECT})\b(?!,| and| ?\+)))"
 )
+_FAULTS = ("impossible", "sentinels", "backwards")
 _ACTIONS: dict[tuple[str | None, str | None], str] = {
     **{(verb, "duplicates"): "drop duplicates" for verb in ("drop", "dedupe", "merge", "ready", None)},
     ("dedupe", None): "drop duplicates",
-    **{(verb, thing): f"{verb} impossible" for verb in ("drop", "blank") for thing in ("impossible", "sentinels")},
-    **{(None, thing): "blank impossible" for thing in ("impossible", "sentinels")},
+    **{(verb, thing): f"{verb} impossible" for verb in ("drop", "blank") for thing in _FAULTS},
+    **{(None, thing): "blank impossible" for thing in _FAULTS},
     **{(verb, "same day"): "merge same day" for verb in ("merge", "dedupe", None)},
     **{(verb, "units"): "map units" for verb in ("map", "convert", "ready", None)},
     **{(verb, thing): "map names" for verb in ("map", None) for thing in ("names", "class")},
@@ -134,7 +144,7 @@ def _action(clause: Clause, advice: bool) -> str:
         thing = "names"
     if (clause.verb or advice) and (action := _ACTIONS.get((clause.verb, thing))):
         return action
-    if thing in ("impossible", "sentinels"):
+    if thing in _FAULTS:
         raise Unclear('Are those rows to be dropped, or only the cells blanked? Say "drop" or "blank".')
     raise Unread(
         "It is not clear what is to be done. The steps are: map names, map units, infer missing labels or classes, "
@@ -200,6 +210,8 @@ def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
         parts[part]: [name] if part == "value" and action == "map units" else name
         for part, name in clause.parts.items()
     }
+    if clause.thing == "backwards":
+        given |= {"column": layout.needed(table, "end"), "not_before": layout.needed(table, "time")}
     only = "exact" if clause.is_exact else clause.thing if clause.thing in ("sentinels", "class") else None
     return Wish.model_validate(
         {"step": action, "table": table, "given": given, "of": clause.of, "to": clause.to, "only": only}

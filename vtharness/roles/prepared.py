@@ -9,7 +9,7 @@ from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.preparation import AnyStep, MapNames, MergeSameDay, Pointer
-from vtharness.knowledge.preparing import column_of, with_steps
+from vtharness.knowledge.preparing import as_spelled, column_of, with_steps
 from vtharness.knowledge.terminology import Terminology
 from vtharness.roles.matching import group_of
 
@@ -19,9 +19,13 @@ def through_steps(
 ) -> dict[str, Binding]:
     """A step that no longer fits a table in use stops the study, which must not go on as if that table were absent."""
     found = with_steps(bindings, steps)
-    for step in {step.name: step for name in sorted(used) for step in found[name].prepared}.values():
+    read = {step.name: step for name in sorted(used) for step in found[name].prepared}
+    bound = {step.name for one in found.values() for step in one.prepared}
+    # One on a mistyped table would never run.
+    checked = [step for step in steps if step.name not in bound and columns(step.table) is None]
+    for step in checked + [step for step in read.values() if columns(step.table) is not None]:
         alone = step.model_copy(update={"pointers": ()}) if isinstance(step, MergeSameDay) else step
-        if columns(step.table) is not None and (fault := step_fault(alone, columns)):
+        if fault := step_fault(alone, columns):
             raise InputError(
                 f'The preparation step "{step.name}" cannot run: {fault}. Correct it in the skills, or take it out '
                 "with `vtharness prepare --remove`."
@@ -41,7 +45,7 @@ def under_mapped_names(
     known = terms.measurements.get(concept.name) if concept.domain == "measurement" and not concept.codes else None
     subject = known.input or concept.name if known else None
     own = {subject, *terms.measurements[subject].includes} if subject else set()
-    for step in (step for step in steps if isinstance(step, MapNames)):
+    for step in (step for step in as_spelled(steps, offered.values()) if isinstance(step, MapNames)):
         for name, binding in offered.items():
             for field in ("name", "code"):
                 if column_of(binding, field) != Pointer(table=step.table, column=step.column):

@@ -69,6 +69,7 @@ def test_accepted_answers_are_not_asked_again_and_change_no_other_study(own_site
     assert [about for about, _ in asked(run("second", WARFARIN, CIRRHOSIS, UNREAD))] == ["E1", "E2", "E3"]
 
 
+@pytest.mark.slow
 def test_duplicates_merge_and_conflicts_wait_for_a_person(own_site, run, learn):
     first, again = (run(name, WARFARIN, answers={"E1": "given"}) for name in ("first", "again"))
     other = run("other", WARFARIN, answers={"E1": "ordered"})
@@ -147,12 +148,13 @@ def test_a_convention_becomes_the_sites_only_when_widened(own_site, run, learn, 
     for stream in ("stdin", "stdout"):
         monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
     assert main(["skills", "learn", str(study.path)]) == 0 and record in capsys.readouterr().out
+    assert [one["status"] for one in learn(study)["proposals"]] == ["known", "new"]
     assert [topic for _, topic in asked(run("second", HEPARIN, "Platelets below 100 K/uL"))] == ["window of platelets"]
 
     own_site.skill.write_text(
         own_site.skill.read_text() + "\n## Eligibility\n\n```yaml\nchoices: {record: {use: given}}\n```\n"
     )
-    assert "Edit that skill" in learn(study, "--replace", record, code=2)
+    assert "Edit that skill" in learn(study, "--replace", record, "--to", str(own_site.folder / "other"), code=2)
 
 
 @pytest.mark.slow
@@ -181,12 +183,26 @@ def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
 
 
 @pytest.mark.slow
+def test_a_caution_is_learned_until_its_text_changes(own_site, run, learn):
+    edit(
+        own_site.skill,
+        "not_drug_words:",
+        "cautions: {gaps: {says: Some wards lack doses., asks: true}}\nnot_drug_words:",
+    )
+    learn(run("first", READ, answers={"source": "go on"}), "--accept", "all")
+    assert not asked(run("second", "Aged 80 or older"))
+    edit(own_site.skill, "Some wards", "Most wards")
+    assert asked(run("third", READ)) == [("source", "gaps")]
+
+
+@pytest.mark.slow
 def test_a_shipped_pack_is_overlaid(own_site, learn, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own_site.protocol.write_text(document(exclusion=[WARFARIN]))
     study = Study.run(own_site.protocol, source=own_site.source, out="first")
     study.answer({"E1": "given"})
     assert "ships with vtharness" in learn(study, "--to", "demo-hospital", code=2)
+    assert "only read" in learn(study, "--to", str(own_site.source / "memory"), code=2)
     packs = learn(study, "--accept", "all")["packs"]
     assert packs == ["demo-hospital", str(tmp_path / "demo-hospital-learned")]
     assert products(Study.run(own_site.protocol, source=own_site.source, out="second", skills=packs))

@@ -235,6 +235,8 @@ class _Gatherer:
         )
         if not (asked := lacking or listing) or not (listed := read_site_names(name, found.meaning, "")):
             return "it changes this protocol, and answers no question"
+        if not names.fits_unit(listed) or any(one.about == found.id for one in shown(self._state)):
+            return "it is not read yet"
         values = [*((one.code, one.system == "local") for one in listed.codes), *((one, False) for one in listed.drugs)]
         if self._screen.suspects(name, asked[0].about) or not all(self._screen.is_common(*one) for one in values):
             return "it has a name or code that few patients have, or none"

@@ -42,9 +42,12 @@ class Proposal:
 class Learning:
     def __init__(self, study: Study, to: str | None = None, widen: Collection[str] = ()) -> None:
         """`widen` names the proposals that are to be the site's rule."""
-        self._packs = study.revision.state.inputs.packs
+        inputs = study.revision.state.inputs
+        self._packs = inputs.packs
         self._library = packs.load_library(self._packs)
         self.notebook = Notebook(own_pack(to) if to else _folder_for(self._packs))
+        if self.notebook.pack.is_relative_to(inputs.source):
+            raise InputError(f"{self.notebook.pack} is inside the source, which is only read. Name a folder with --to.")
         found = gather(study, self._library)
         self.passed = list(dict.fromkeys(one for one in found if isinstance(one, Passed)))
         self._findings = [one for one in found if isinstance(one, Finding)]
@@ -110,7 +113,9 @@ class Learning:
         for one in proposals.values():
             conflicts = self._conflicts(one.lesson, known, list(proposals.values()))
             was = next((each for each in known if each.id == one.lesson.id), None)
-            if was and _with_origins(was, one.lesson.origins) == was:
+            # Also where it was accepted in its widened form.
+            forms = (one.lesson.id, _widened(one.lesson).id) if one.may_widen else (one.lesson.id,)
+            if any(each.id in forms and _with_origins(each, one.lesson.origins) == each for each in known):
                 found.append(replace(one, status="known"))
             elif conflicts:
                 found.append(replace(one, status="conflict", conflicts=conflicts))

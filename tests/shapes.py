@@ -35,15 +35,16 @@ CREATE TEMP MACRO unit(patient, admission) AS CASE WHEN {by_stay} THEN admission
 WITH used AS (
     SELECT unit(patient, admission) AS id, patient, time,
         CASE WHEN drug IN ('sertraline', 'vancomycin', 'cefepime') THEN 'A' ELSE 'B' END AS arm
-    FROM {table} WHERE drug IN ('sertraline', 'vancomycin', 'cefepime', 'amlodipine', 'acetaminophen', 'midazolam')
+    FROM {table} WHERE regexp_matches(drug, 'sertraline|vancomycin|cefepime|amlodipine|acetaminophen|midazolam')
     QUALIFY time = min(time) OVER (PARTITION BY id) AND id IS NOT NULL
 ), cohort AS (SELECT id, patient, time AS zero, min(arm) AS arm FROM used GROUP BY ALL HAVING min(arm) = max(arm))
 SELECT id, arm, zero,
-    date_part('year', age(coalesce((SELECT start_time FROM encounters WHERE {by_stay} AND encounter = id), zero), birth_date)) >= 60,
+    year(age(coalesce((SELECT start_time FROM encounters WHERE {by_stay} AND encounter = id), zero), birth_date)) >= 60,
     sex = 'female',
-    EXISTS (FROM encounters e WHERE unit(e.patient, admission) = id AND kind = 'hospital' AND zero BETWEEN start_time AND end_time),
-    (SELECT avg(value) > 1.2 FROM results r WHERE unit(r.patient, admission) = id AND test = 'creatinine' AND time < zero
-        AND time::DATE >= zero::DATE - 30 GROUP BY time ORDER BY time DESC LIMIT 1),
+    EXISTS (FROM encounters e WHERE unit(e.patient, admission) = id AND kind = 'hospital'
+        AND zero BETWEEN start_time AND end_time),
+    (SELECT avg(value) > 1.2 FROM results r WHERE unit(r.patient, admission) = id AND test = 'creatinine'
+        AND time < zero AND time::DATE >= zero::DATE - 30 GROUP BY time ORDER BY time DESC LIMIT 1),
     EXISTS (FROM diagnoses d WHERE unit(d.patient, admission) = id AND time < zero
         AND regexp_matches(code, '^(I10|F05|A40|A41|401|293|038)')),
     (SELECT bool_or(value > 40) FROM results r WHERE unit(r.patient, admission) = id AND test = 'CRP' AND time < zero
@@ -99,3 +100,10 @@ def cohort(study: Study) -> dict[int, tuple]:
         )
         for one in study.product("cohort_index").to_pylist()
     }
+
+
+def only_admissions() -> dict[int, int]:
+    """Each admission that is a person's only one, with that person."""
+    with _connect() as db:
+        query = "SELECT min(encounter), patient FROM encounters WHERE kind = 'hospital' GROUP BY 2 HAVING count(*) = 1"
+        return dict(db.sql(query).fetchall())

@@ -39,11 +39,9 @@ def test_a_study_on_a_drafted_pack_matches_its_reference(drafted, sample, case, 
     protocol = references.HERE / sample / case / "protocol.md"
     study = Study.run(protocol, source=DATA / sample, skills=[str(pack.path)], out=tmp_path / "study")
     while asked := study.questions():
-        print([(one.topic, one.text, one.options, one.default) for one in asked])
         given = {one.id: next((ANSWERS[t] for t in ANSWERS if one.topic.startswith(t)), "default") for one in asked}
         study.answer(given)
         answers += len(asked)
-    print("ANSWERS", answers)
     assert answers <= 10
     for name, rows in references.products(sample, case, DATA).items():
         found = study.product(name).select(references.COLUMNS[name]).to_pylist()

@@ -101,11 +101,12 @@ def _typed(pack: "DraftedPack", question: "Question") -> str | None:
 def _in_words(question: "Question") -> str:
     from textwrap import indent
 
+    from vtharness.onboarding.draft.decisions import FOLDED_TEXT
     from vtharness.report import readback
 
     if not question.covers:
         return readback.question(question)
-    head = readback.question(question.model_copy(update={"text": question.text.partition(" The draft has ")[0]}))
+    head = readback.question(question.model_copy(update={"text": FOLDED_TEXT}))
     parts = (indent(readback.question(one), "    ") for one in question.covers)
     return "\n".join(
         [head, "  It takes the default of each of these, which can also be answered by their own ids:", *parts]

@@ -11,7 +11,7 @@ from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
 from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, Table, among, in_words, literal, translated
+from vtharness.onboarding.draft.source import Cell, Table, among, in_words, is_prefixed, literal, translated
 from vtharness.onboarding.draft.times import Moment, event_time, moments, span
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import Step, View
@@ -66,7 +66,9 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     doubts = {
         view: f"it is not named for {plural}"
         for view, one in found.items()
-        if not view.table.says(kind) and not (one.cell.has(kind) and not one.cell.has("admit"))
+        if not view.table.says(kind)
+        and not (one.cell.has(kind) and not one.cell.has("admit"))
+        and not is_prefixed(one.cell)
     }
     for view in events.admitted(site, chapter, kind, {view: one.rows for view, one in found.items()}, doubts):
         _bind(site, chapter, view, kind, found[view], binding_name(view.name, plural))
@@ -75,32 +77,24 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     return chapter
 
 
-def _is_prefixed(cell: Cell) -> bool:
-    """As in ICD9:250.00, where one table holds every kind of fact."""
-    return (
-        sum(bool(re.match(r"[A-Za-z][\w|-]*:\S+$", one.text)) for one in cell.profile.values)
-        > len(cell.profile.values) / 2
-    )
-
-
 def _may_be_code(cell: Cell, kind: Coded) -> bool:
     is_standard = any(one.system in _FORMS[kind] for one in cell.profile.codes)
-    is_named = cell.says("icd", "snomed", "cpt") or (cell.has(kind) and not cell.has("id")) or _is_prefixed(cell)
+    is_named = cell.says("icd", "snomed", "cpt") or (cell.has(kind) and not cell.has("id")) or is_prefixed(cell)
     return (is_standard or is_named) and not cell.is_moment and not cell.has("reason", "type", "name", "position")
 
 
 def _codes_of(view: View, kind: Coded) -> _Codes | None:
     other = "procedure" if kind == "diagnosis" else "diagnosis"
     is_named = view.table.says(kind)
-    if view.table.has(other, "drug", "measurement") and not is_named and not any(map(_is_prefixed, view.own)):
+    if view.table.has(other, "drug", "measurement") and not is_named and not any(map(is_prefixed, view.own)):
         return None
     cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
     # A row's own number has the form of an ICD-9 code too.
-    cells = [one for one in cells if one.has("icd", "code") or not one.is_id]
+    cells = [one for one in cells if one.has("icd", "code") or not (one.is_id or one.has("offset", "time"))]
     if not is_named:
-        cells = [one for one in cells if one.says(kind, "icd") or _is_prefixed(one) or one.is_looked_up]
+        cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells)))]
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
 
@@ -126,7 +120,7 @@ def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes |
     marks = [one for one in view.near if one.has_at_most(12) and one.says("type") and one.alias in (None, cell.alias)]
     marks = [one for one in marks if one.says("icd", "code", "version", kind, "row") and not one.says("encounter")][:2]
     labels = [one.text for one in marks]
-    if _is_prefixed(cell):
+    if is_prefixed(cell):
         labels, marks = [f"SPLIT_PART({cell.text}, ':', 1)"], []
         found.code, found.said = f"SPLIT_PART({cell.text}, ':', 2)", f"what follows the prefix in `{cell}`"
     key = " || ' ' || ".join(f"COALESCE({one}, '')" for one in labels) if len(labels) > 1 else "".join(labels)

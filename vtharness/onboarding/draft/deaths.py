@@ -80,7 +80,13 @@ def _names_death(table: Table) -> bool:
 
 def _timed(site: Site, view: View, is_of_stays: bool) -> _Record | None:
     found = [one for one in moments(site, view, view.own) if not one.has("clerical", "cause", "birth")]
-    found = [one for one in found if one.cell.says("death") or (view.table.has("death") and not one.has("end"))]
+    # A comment may well say that a stay ends in discharge or death.
+    hinted = [
+        one
+        for one in found
+        if (one.cell.says("death") or view.table.has("death")) and not one.cell.says("start", "end")
+    ]
+    found = [one for one in found if one.cell.has("death")] or hinted
     if not found:
         return None
     time = max(found, key=lambda one: (one.cell.says("death"), one.cell.filled))

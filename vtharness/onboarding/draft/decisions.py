@@ -11,13 +11,13 @@ AS_LISTED, ONE_BY_ONE = "as listed", "ask about each"
 LEAVE_OUT = "leave it out"
 TABLES, TIMES, ROWS, LABELS = "tables", "time columns", "rows that count", "names and codes"
 
-# Questions of these topics are asked as one, where they have a default.
-FOLDED = {
-    TABLES: "The names and contents of these tables do not settle what they hold.",
-    TIMES: "These tables have more than one time for a row, and the choice moves events across windows.",
-    ROWS: "These tables also hold rows for things that did not happen, or were taken back.",
-    LABELS: "These names, codes and units can be read in more than one way.",
-}
+# Those of these topics that have a default are asked as one.
+_FOLDED = (TABLES, TIMES, ROWS, LABELS)
+ALL_DEFAULTS = question_id("source", "defaults", "")
+FOLDED_TEXT = (
+    "The names and values suggest which tables to use, which time counts, which rows are void and what local names "
+    "mean, but do not prove it."
+)
 
 
 class Decision(Contract):
@@ -79,28 +79,27 @@ def _still_holds(answer: Answer, question: Question, values: Sequence[str]) -> b
 def still_open(made: Iterable[Decision], answers: Mapping[str, Answer]) -> list[Decision]:
     """Those that bear on every study come first, then those with no default."""
     waiting = [one for one in made if not one.is_settled(answers)]
-    for topic in FOLDED:
-        alike = [one for one in waiting if one.question.topic == topic and one.question.default]
-        if len(alike) > 1 and question_id("source", topic, "") not in answers:
-            waiting = [*(one for one in waiting if one not in alike), _folded(topic, alike)]
+    fold = folded(waiting)
+    if fold and fold.question.covers[1:] and ALL_DEFAULTS not in answers:
+        waiting = [*(one for one in waiting if one.question not in fold.question.covers), fold]
     return sorted(waiting, key=lambda one: (bool(one.kinds), bool(one.question.default)))
 
 
-def _folded(topic: str, alike: Sequence[Decision]) -> Decision:
-    covers = tuple(one.question for one in alike)
-    lines = "; ".join(f"{one.about}: {one.default}" for one in covers)
+def folded(waiting: Sequence[Decision]) -> Decision | None:
+    alike = [one for topic in _FOLDED for one in waiting if one.question.topic == topic and one.question.default]
+    lines = "; ".join(f"{one.question.about}: {one.question.default}" for one in alike)
     question = Question(
-        id=question_id("source", topic, ""),
+        id=ALL_DEFAULTS,
         about="source",
-        topic=topic,
+        topic="defaults",
         words="",
-        text=f"{FOLDED[topic]} The draft has {lines}. To change one, answer it by its own id.",
+        text=f"{FOLDED_TEXT} The draft has {lines}. To change one, answer it by its own id.",
         options=(AS_LISTED, ONE_BY_ONE),
         default=AS_LISTED,
-        covers=covers,
+        covers=tuple(one.question for one in alike),
     )
     kinds = tuple(dict.fromkeys(kind for one in alike for kind in one.kinds))
-    return Decision(question=question, taken=AS_LISTED, kinds=kinds)
+    return Decision(question=question, taken=AS_LISTED, kinds=kinds) if alike else None
 
 
 def listed(answer: str, values: Sequence[str]) -> list[str]:

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache
 
-from vtharness.contracts.bindings import Caveat
+from vtharness.contracts.bindings import Caveat, Filter
 from vtharness.contracts.rules import Record
 from vtharness.knowledge.facts import Holding, Policy
 from vtharness.knowledge.terminology import Terminology, has_words, words_of
 from vtharness.onboarding.draft import events
-from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
+from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT, TABLES
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, Table
+from vtharness.onboarding.draft.source import Cell, Table, among, is_prefixed
 from vtharness.onboarding.draft.times import end_of, event_time
 from vtharness.onboarding.draft.validity import valid_rows, without_empty_doses
 from vtharness.onboarding.draft.views import View
@@ -28,7 +28,8 @@ _RECORDS: dict[str, tuple[Record, ...]] = {
 }
 _BY_SIGN = {"given": "doses given", "ordered": "orders", "dispensed": "dispensings"}
 _BY_CODE, _NOT_FOUND = "name them as other rows with the code are named", "leave them out"
-_MOSTLY_DRUGS, _SEVERAL = 0.3, 3
+_COUNT = "count them"
+_MOSTLY_DRUGS, _SEVERAL, _LONGEST_NAME = 0.3, 3, 80
 
 
 class _Ingredients:
@@ -39,6 +40,9 @@ class _Ingredients:
         for key, drug in terms.drugs.items():
             for name in (key, *drug.names, *drug.brands) * (not drug.fluid and not drug.carrier):
                 self._starts[words_of(name)[0]].append((name, key, name in drug.brands))
+        self.run_together = {
+            "".join(words_of(name)): key for listed in self._starts.values() for name, key, _ in listed
+        }
         self.of = cache(self._of)
 
     def _of(self, name: str, brands: bool = True) -> frozenset[str]:
@@ -53,6 +57,8 @@ class _Names:
     """Those with a generic name."""
     drugs: frozenset[str]
     seen: tuple[str, ...]
+    only: tuple[Filter, ...] = ()
+    """In a table of all facts, the rows that are drugs."""
 
 
 def draft_drugs(site: Site) -> Chapter:
@@ -67,11 +73,13 @@ def draft_drugs(site: Site) -> Chapter:
 
     named = {view: found for view in events.candidates(site, chapter, might_hold) if (found := _names(view, known))}
     named = {
-        view: found for view, found in named.items() if not view.table.has("measurement") or view.table.has("drug")
+        view: found
+        for view, found in named.items()
+        if not view.table.has("measurement") or view.table.has("drug") or found.only
     }
     doubts = {view: doubt for view in named if (doubt := _doubt(view, named[view]))}
     used = events.admitted(site, chapter, "drug", {view: view.table.rows for view in named}, doubts)
-    records = {view: _records(site, view, len(used)) for view in used}
+    records = {view: _records(site, view, used) for view in used}
     repeats = sum("given" in one for one in records.values()) > 1
     bound = [view for view in used if _bind(site, chapter, view, named[view], records[view], repeats, known)]
     if not bound:
@@ -106,31 +114,71 @@ def _names(view: View, known: _Ingredients) -> _Names | None:
                 share = sum(one.rows for one in groups if known.of(one.value)) / view.table.rows
                 is_meant = view.table.says("drug", "given") or cell.has("drug")
                 if (len(drugs) >= _SEVERAL and (is_meant or share >= _MOSTLY_DRUGS / 10)) or (drugs and share > 0.5):
-                    found.append(_Names(cell, generic, drugs, tuple(one.value for one in groups)))
+                    seen = tuple(one.value for one in groups)
+                    found.append(_Names(cell, generic, drugs, seen, _by_prefix(view, cell, known)))
         if found:
             return max(found, key=lambda one: (one.rows, one.cell.filled))
     return None
 
 
+def _by_prefix(view: View, name: Cell, known: _Ingredients) -> tuple[Filter, ...]:
+    """So that a drug's level in the blood is not taken for the drug."""
+    code = next(filter(is_prefixed, view.own), None)
+    if not code:
+        return ()
+    prefix = f"SPLIT_PART({code.text}, ':', 1)"
+    lead: Counter[str] = Counter()
+    for group in (one for one in view.groups(prefix, name.ref) if all(one.values)):
+        lead[group.value] += group.rows * (2 if known.of(group.values[1]) else -1)
+    return (Filter(where=among(prefix, +lead)),) if +lead else ()
+
+
+def _respelled(site: Site, view: View, names: _Names, known: _Ingredients) -> dict[str, list[str]]:
+    """By drug, the site's spellings that a study's search by whole words would miss."""
+    found = defaultdict(set)
+    for name in (one for one in names.seen if not known.of(one) and len(one) <= _LONGEST_NAME):
+        # Only the word is kept, since the rest of a cell may be free text.
+        for word in (one for one in words_of(name) if len(one) > 4 and one.isalpha()):
+            drug = known.run_together.get(word) or site.namer.drug(word).target
+            if drug and known.of(drug):
+                found[drug].add(word)
+    if not found:
+        return {}
+    listing = some([f"{word} ({drug})" for drug in sorted(found) for word in sorted(found[drug])], 200)
+    text = f"`{view.name}` spells some drugs in its own way: {listing}."
+    answer = site.decisions.choose(LABELS, f"spellings in {view.name}", text, (_COUNT, _NOT_FOUND), _COUNT, ["drug"])
+    return {drug: sorted(words) for drug, words in found.items()} if answer == _COUNT else {}
+
+
 def _doubt(view: View, names: _Names) -> str | None:
-    if view.table.says("home") or (view.table.has("admit", "discharge") and not view.table.says("given")):
+    if view.table.has("home") or (view.table.has("admit", "discharge") and not view.table.has("given")):
         return "by its name it lists what was taken outside hospital"
-    is_meant = view.table.says("drug", "given", "ordered", "dispensed")
-    return None if is_meant or names.rows >= _MOSTLY_DRUGS * view.table.rows else "most of its rows name no drug"
+    is_meant = view.table.has("drug", "given", "ordered", "dispensed") or names.only
+    is_said = view.table.says("drug") and names.rows >= _MOSTLY_DRUGS * view.table.rows
+    return None if is_meant or is_said else "it is not named for drugs"
 
 
-def _records(site: Site, view: View, tables: int) -> tuple[Record, ...]:
+def _named_record(view: View) -> str | None:
     for tags in (view.table.tags, view.table.said):
+        signs = [sign for sign in ("given", "dispensed", "ordered") if sign in tags]
         # "rx" begins the name of many a table of doses too.
-        if signs := [sign for sign in ("given", "dispensed", "ordered") if sign in tags]:
-            if len(signs) == 1 or (signs == ["given", "ordered"] and "rx" in view.name):
-                return _RECORDS[_BY_SIGN[signs[0]]]
+        if len(signs) == 1 or (signs == ["given", "ordered"] and "rx" in view.name):
+            return _BY_SIGN[signs[0]]
+    return None
+
+
+def _records(site: Site, view: View, used: list[View]) -> tuple[Record, ...]:
+    if named := _named_record(view):
+        return _RECORDS[named]
     hints = [(sign, cell.name) for sign in ("ordered", "dispensed") for cell in view.own if cell.has(sign)]
     hints += [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
     text = f"`{view.name}` names drugs, and its name does not say whether they were ordered, given or dispensed."
     text += f" It has the column `{hints[0][1]}`." if hints else ""
-    default = list(_RECORDS)[4] if tables == 1 and view.table.has("exposure") else None
+    default = list(_RECORDS)[4] if len(used) == 1 and view.table.has("exposure") else None
     default = default or (("orders" if hints[0][0] != "given" else "doses given") if hints else None)
+    if twin := next((one for one in used if default and _named_record(one) == default), None):
+        text += f" `{twin.name}` is named for {default}, and may hold the same."
+        default = LEAVE_OUT if twin.table.rows > view.table.rows / 2 else default
     options = [*([default] if default else []), *_RECORDS]
     return _RECORDS[site.decisions.choose(TABLES, view.name, text, options, default, ["drug"])]
 
@@ -154,6 +202,10 @@ def _bind(
         without_empty_doses(site, view, valid)
     name = binding_name(view.name, {"given": "doses", "ordered": "orders", "dispensed": "dispensings"}[records[0]])
     code, holds, of_nameless = _nameless(site, chapter, view, names.cell, name, known)
+    valid.steps += names.only
+    spellings = _respelled(site, view, names, known)
+    for drug, words in spellings.items():
+        holds[drug] = holds.get(drug, Holding()).model_copy(update={"names": tuple(words)})
     rxnorm = [one for one in view.near if any(each.system == "RxNorm" for each in one.profile.codes)]
     routes = [one for one in view.own if one.has("route") and not one.has("source") and not one.profile.numbers]
     fields = {
@@ -173,6 +225,7 @@ def _bind(
         f"The drug is named by `{names.cell}`, which has {len(names.drugs)} of the terminology's drugs.",
         str(valid),
         of_nameless,
+        "The names under `holds` are the site's own spellings." * bool(spellings),
         events.way_of(view),
         bindings={
             name: view.binding(
@@ -199,7 +252,10 @@ def _nameless(
         return None, {}, ""
     codes = [one for one in view.own if one.says("code", "drug") and one is not cell and one is not cell.through]
     codes = [one for one in codes if (one.is_id or one.has("code")) and one not in view.table.keys]
-    ways = [(one, *_by_code(view, one, cell, known)) for one in codes if not one.says("person", "encounter", "ordered")]
+    # An order's number belongs to one patient, and must not stand in a skill.
+    shared = (view.rows({"patient": view.patient, "code": one.ref}) for one in codes)
+    codes = [one for one, each in zip(codes, shared, strict=True) if site.source.probes.shared_keys(each) > 0.3]
+    ways = [(one, *_by_code(view, one, cell, known)) for one in codes if not one.has("person", "encounter", "ordered")]
     code, drugs, found = max(ways, key=lambda way: way[2], default=(None, {}, 0))
     text = f"`{cell}` is empty in {rows(nameless)}."
     if code and found:
@@ -247,7 +303,8 @@ def _compare_doses_with_orders(chapter: Chapter, tables: dict[View, tuple[tuple[
     if in_doses and len(in_doses) < 0.5 * len(in_orders):
         says = (
             f"Doses given name only {len(in_doses)} drugs, and orders {len(in_orders)}. They may be only infusions, or "
-            "one unit's, so most patients who got a drug can be missing from them."
+            "one unit's, so most patients who got a drug can be missing from them. To read orders, "
+            'write "ordered" in the protocol.'
         )
         doses = [name for name, one in chapter.bindings.items() if one.records == ("given",)]
         chapter.caution("doses given", says, bindings=doses, asks=True, default=True)

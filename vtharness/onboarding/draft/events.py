@@ -7,7 +7,7 @@ from vtharness.onboarding.draft.chapter import Chapter, rows
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
 from vtharness.onboarding.draft.joins import is_own_number
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, Table
+from vtharness.onboarding.draft.source import Cell, Table, is_prefixed
 from vtharness.onboarding.draft.views import Step, View
 
 USE = "use it"
@@ -29,8 +29,8 @@ def candidates(site: Site, chapter: Chapter, might_hold: Callable[[Table], bool]
 
 
 def has_or_points_to(site: Site, table: Table, test: Callable[[Cell], bool]) -> bool:
-    """Whether it has such a column, or points to a table that has."""
-    if any(map(test, table.cells)):
+    """Whether it has such a column or holds all kinds of fact, or points to a table with such a column."""
+    if any(test(cell) or is_prefixed(cell) for cell in table.cells):
         return True
     targets = (site.source.tables.get(join.target) for join in table.profile.joins)
     return any(target and any(map(test, target.cells)) for target in targets)

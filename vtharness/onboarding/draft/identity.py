@@ -91,7 +91,10 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     else:
         root, key = _most_used(_of_people(source, tables), joins, decisions)
     ids = [cell for cell in root.cells if cell.is_id and cell is not key and not cell.says("staff")]
-    persons = [cell for cell in ids if cell.says("person") and not cell.has("encounter") and cell.filled > 0.9]
+    # A ward's or a hospital's id is shared by many stays.
+    ids = [cell for cell in ids if cell.filled > 0.9 and (cell.profile.distinct or 0) > 0.1 * root.rows]
+    persons = [cell for cell in ids if cell.says("person") and not cell.has("encounter", "unit")]
+    persons.sort(key=lambda cell: (not cell.has("person"), -(cell.profile.distinct or 0)))
     is_stay = by_offsets or key.has("encounter") or (root.has("encounter") and not key.has("person"))
     person = next(iter(persons), None) if is_stay else key
     found = Identity(root, key, person, unit=PERSON if person else STAY)

@@ -26,7 +26,8 @@ names:
     admittance opened effective eff
   end: end ended ending stop stopped to until thru through out discharge discharged disch dischg dsch dschrg dc departure
     depart leaving left resolve resolved resolution abatement discontinue discontinued discon finish closed expiry exit term
-  admit: admit admitted admission adm admsn hadm inpatient inpt ip hospitalization hospitalisation spell
+  admit: admit admitted admission adm admsn hadm hospitalization hospitalisation spell
+  inpatient: inpatient inpt ip
   discharge: discharge discharged disch dischg dsch dschrg disposition dispo disp
   encounter: encounter enc visit stay admission hadm contact episode case spell csn hospitalization hospitalisation
     inpatient attendance
@@ -74,7 +75,7 @@ names:
     withdrawn retracted rejected refused held struck
   valid: valid current given performed
   flag: flag flg is yn ind indicator has was
-  value: value val valuenum result rslt num number numeric nval nmrc reading
+  value: value val valuenum result rslt numeric nval nmrc reading
   limit: range limit normal norm reference ref uln
   high: high hi upper max uln
   low: low lo lower min
@@ -107,7 +108,7 @@ values:
   void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
     invalid, superseded, refuted, ruled out, rule out, wrong patient, duplicate, not done, not performed, no show, aborted,
     abandoned, retired, draft]
-  not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, due, scheduled, planned]
+  not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, =due, scheduled, planned]
   ended: [stopped, stop, paused, changed, change, flushed, discontinued, expired, confirmed, verify, verified, assessed,
     removed, reconciled, inactive, resolved]
   counts: [given, administered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,

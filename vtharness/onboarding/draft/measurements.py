@@ -1,10 +1,11 @@
 """The skill for laboratory results and vital signs, in long tables and in wide ones."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from vtharness.contracts.bindings import Filter
 from vtharness.knowledge.facts import Holding
+from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import LABELS
@@ -36,6 +37,11 @@ class _Item:
     @property
     def unit(self) -> str | None:
         return self.units.most_common(1)[0][0] if self.units else None
+
+    @property
+    def bare_label(self) -> str:
+        """Without a multiple such as "x 1000", which its unit states too."""
+        return re.sub(r"(?i)\s+[x*×]\s*(?:1,?000|10[\^*e]\d+)$", "", self.label) if self.units else self.label
 
 
 @dataclass
@@ -84,8 +90,7 @@ def draft_measurements(site: Site) -> Chapter:
 
 def _is_a_value(cell: Cell) -> bool:
     is_other = cell.has("limit", "high", "low", "unit", "type", "status", "code", "flag") or is_offset(cell)
-    is_id = cell.is_id and not (cell.profile.numbers and cell.tags - {"id"}) and not cell.name.endswith("num")
-    return cell.has("value") and not cell.is_moment and not is_other and not is_id
+    return cell.has("value") and not cell.is_moment and not is_other and not cell.is_id
 
 
 def _unit_cells(site: Site, view: View) -> list[Cell]:
@@ -134,10 +139,13 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
             fresh = _Item(group.value, text, ", ".join(filter(None, specimen)) or None, loinc or _loinc_in(group.value))
             item = items.setdefault(group.values[:2], fresh)
             item.rows += group.rows
-            item.units += Counter({unit: group.rows for unit in group.values[2:] if unit})
+            for unit in filter(None, group.values[2:]):
+                item.units[unit if site.namer.terminology.unit(unit) else site.namer.unit(unit).target or unit] += (
+                    group.rows
+                )
             item.is_quotable |= may_quote(text, group.patients, bool(label and label.is_looked_up))
     matches = [
-        (item, site.namer.measurement(item.label, item.unit, item.specimen, item.loinc)) for item in items.values()
+        (item, site.namer.measurement(item.bare_label, item.unit, item.specimen, item.loinc)) for item in items.values()
     ]
     meant: dict[str, set[str | None]] = defaultdict(set)
     terms = site.namer.terminology
@@ -151,7 +159,8 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
         else:
             tests.others += 1
             for candidate in (*match.targets, *match.candidates) * item.is_quotable:
-                if candidate in terms.measurements and item.unit and terms.factor(candidate, item.unit):
+                is_alike = has_words(item.label, candidate.split()[-1])
+                if is_alike and candidate in terms.measurements and item.unit and terms.factor(candidate, item.unit):
                     tests.doubtful[candidate].append(item)
     for test, held in tests.held.items():
         # A plain name means the central laboratory's number, wherever there is one.
@@ -178,24 +187,27 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     if not time:
         return chapter.leave_out(view.name, "since no row has a time")
     values = [one for one in view.own if _is_a_value(one)]
-    numbers = [one for one in values if not one.profile.exception_rows and (one.profile.numbers or one.is_id)]
-    number = max(numbers, key=lambda one: (not one.has("name"), one.filled), default=None)
-    texts = [one for one in values if one is not number and not one.is_id and not _signs(view, one)]
+    numbers = [one for one in values if not one.profile.exception_rows and one.profile.numbers]
+    number = max(numbers, key=lambda one: (not one.has("name", "source"), one.filled), default=None)
+    texts = [one for one in values if one is not number and not _signs(view, one)]
     written = max(texts, key=lambda one: (bool(one.profile.numbers), one.filled), default=None)
     signs = next((found for one in view.own if (found := _signs(view, one))), None)
     limits = [one for one in view.own if one.says("high") and one.says("limit") and one.profile.numbers]
     unit, of_units = _unit(site, view, tests)
+    if unit and (spellings := _unit_spellings(site, view, unit)):
+        unit = f"COALESCE({translated(f'CAST({unit} AS TEXT)', spellings)}, CAST({unit} AS TEXT))"
     valid = valid_rows(site, view, "measurement")
+    value = number.ref if number else None
     for sentinel in number.profile.sentinels if number else ():
         if number and sentinel.text.lstrip("-").replace(".", "").isdigit() and abs(float(sentinel.text)) >= 999:
-            valid.steps.append(Filter(where=f"COALESCE({number.number}, 0) <> {sentinel.text}"))
+            value = f"NULLIF({value if value != number.ref else number.number}, {sentinel.text})"
             valid.sentences.append(f"A value of {sentinel.text} stands for none.")
     fields = {
         "time": time.sql,
         "encounter": events.admission_of(site, view),
         "code": tests.code.ref,
         "name": tests.label.ref if tests.label else None,
-        "value": number.ref if number else None,
+        "value": value,
         "result": written.ref if written else None,
         "comparator": signs,
         "unit": unit,
@@ -251,13 +263,19 @@ def _state_doubts(
         if test in tests.stood_in:
             sentences.append(f"The only {test} in `{view.name}` is that of whole blood, {_shown(items[0])}.")
         if near := [_shown(one) for one in tests.doubtful.get(test, ())]:
-            sentences.append(f"In `{view.name}`, {some(near, 6)} may be {test} too, and is not read as it.")
+            sentences.append(f"In `{view.name}`, {some(near, 6)} may be {test} too, and the pack does not read it so.")
         if len({item.label.casefold() for item in items}) > 1:
             sentences.append(f"In `{view.name}`, {test} is all of {some([_shown(one) for one in items], 6)}.")
         if terms.measurements[test].unit and not any(item.units for item in items):
             sentences.append(f"In `{view.name}`, no row of {test} has a unit. Add one to its `holds`.")
         if sentences:
             chapter.caution(f"{test} in {view.name}", " ".join(sentences), bindings=[name], concepts=[test])
+
+
+def _unit_spellings(site: Site, view: View, unit: str) -> dict[str, str]:
+    """Those that the terminology does not list, each with the unit that it means."""
+    unknown = (one.value for one in view.groups(unit) if one.value and not site.namer.terminology.unit(one.value))
+    return {spelling: meant for spelling in unknown if (meant := site.namer.unit(spelling).target)}
 
 
 def _signs(view: View, cell: Cell) -> str | None:

@@ -27,21 +27,24 @@ class Offsets:
     def moment(self, view: View, cell: Cell | None, zero: str | None = None) -> str:
         """With no cell, the origin. `zero` is the stay's offset of an earlier moment, which becomes the origin."""
         origin = view.root[self.origin] if self.origin else None
-        start = f"CAST({origin.ref} AS TIMESTAMP)" if origin and self.is_dated else f"TIMESTAMP '{FIRST_DAY}'"
-        terms = [self._in_seconds(cell)] if cell else []
-        of_day = seconds_of_day(origin) if origin and not self.is_dated else "0"
+        if not origin:
+            start = f"TIMESTAMP '{FIRST_DAY}'"
+        else:
+            start = f"CAST({origin.ref} AS TIMESTAMP)" if self.is_dated else on_day(view, f"'{FIRST_DAY}'", origin)
         if zero:
             shift = self._in_seconds(view.root[zero])
             # Whole days only, so that each moment keeps its time of day.
-            terms.append(f"-86400 * FLOOR(({of_day} + {shift}) / 86400)" if origin else f"-{shift}")
-        terms += [of_day] * (of_day != "0")
-        return f"{start} + INTERVAL ({' + '.join(terms)}) SECOND" if terms else start
+            days = f"FLOOR(({seconds_of_day(origin)} + {shift}) / 86400)" if origin else None
+            start += f" - INTERVAL ({days}) DAY" if days else f" - INTERVAL ({shift}) SECOND"
+        return f"{start} + INTERVAL ({self._in_seconds(cell)}) SECOND" if cell else start
 
     def _in_seconds(self, cell: Cell) -> str:
         return f"{self.seconds(cell):g} * {cell.number}".removeprefix("1 * ")
 
 
 def is_offset(cell: Cell) -> bool:
+    if cell.has("offset") and not cell.is_moment and not cell.has("birth"):
+        return True
     if not cell.profile.numbers or cell.says("duration", "birth") or cell.has("age", "year", "id"):
         return False
     is_counted = cell.has("minute", "hour", "second", "day", "millisecond") and not cell.has("rate", "value")
@@ -50,6 +53,14 @@ def is_offset(cell: Cell) -> bool:
 
 def is_time_of_day(cell: Cell) -> bool:
     return bool(cell.profile.times and cell.profile.times.form == "time of day")
+
+
+def on_day(view: View, day: str, of_day: Cell) -> str:
+    """A day, as text, with a column's time of day. A row that has none is at midnight."""
+    if not view.count(f"{of_day.text} ILIKE '%m'"):
+        return f"CAST({day} || ' ' || COALESCE({of_day.text}, '00:00') AS TIMESTAMP)"
+    halves = [f"CASE WHEN {of_day.text} ILIKE '{pattern}' THEN 43200 ELSE 0 END" for pattern in ("%pm", "12%")]
+    return f"CAST({day} AS TIMESTAMP) + INTERVAL ({seconds_of_day(of_day)} + {' - '.join(halves)}) SECOND"
 
 
 def seconds_of_day(cell: Cell) -> str:

@@ -16,8 +16,9 @@ from vtharness.knowledge.naming import Namer
 from vtharness.knowledge.packs import load_library, merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import own_pack, write_skill
+from vtharness.onboarding.checking import write_baseline
 from vtharness.onboarding.draft.consulting import consult, of_proposals
-from vtharness.onboarding.draft.decisions import AS_LISTED, Decisions, listed
+from vtharness.onboarding.draft.decisions import AS_LISTED, Decisions, folded, listed
 from vtharness.onboarding.draft.dictionary import Dictionary, read_dictionary
 from vtharness.onboarding.draft.drafter import draft_chapters
 from vtharness.onboarding.draft.folder import (
@@ -91,7 +92,8 @@ class DraftedPack:
     def answer(self, given: Mapping[str, str]) -> None:
         """Each is an option, its number, "default", or where the question says so a list of values."""
         record = self.record
-        known = {one.question.id: one.question for one in (*record.decisions, *record.open)}
+        fold = folded([one for one in record.decisions if not one.is_settled(record.answers)])
+        known = {one.question.id: one.question for one in (*record.decisions, fold) if one}
         if unknown := given.keys() - known.keys():
             raise InputError(f"The pack has no question {min(unknown)}. `vtharness questions` lists them.")
         answers = dict(record.answers)
@@ -151,3 +153,5 @@ class DraftedPack:
             write_skill(self.path, QUESTIONS, of_questions(updated()).text())
             written = write_skills(self.path, {one.name: one.text() for one in chapters}, record.written, decisions)
             write_record(self.path, updated(written=written))
+            self.progress("Noting what `skills check` will compare with")
+            write_baseline(self.path, engine, load_library([str(self.path)]))

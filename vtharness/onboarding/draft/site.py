@@ -102,7 +102,7 @@ class Site:
             is_dictionary = self._way(self.tables[link.key.table], frozenset()) is None
             if is_dictionary:
                 view.follow(link, cell, is_looked_up=True)
-            elif depth > 1 and cell not in view.table.keys:
+            elif depth > 1:
                 parents += view.follow(link, cell).values()
         if parents:
             self._widen(view, parents, depth - 1)
@@ -120,7 +120,7 @@ class Site:
         if not any(_reach(way) >= _NEARLY_ALL for way in ways):
             for link in (link for cell in ids for link in self._joins.of(cell)[:2]):
                 # A dictionary's key is no way to the one patient who happens to have it.
-                if link.cell not in table.keys or link.cell.says("person", "encounter"):
+                if link.cell not in table.keys or link.overlap >= _NEARLY_ALL:
                     rest = self._way(self.tables[link.key.table], passed | {table.name})
                     ways += [(Hop(link), *rest)] if rest is not None else []
         best = max(ways, key=lambda way: (round(_reach(way), 2), -len(way)), default=None)

@@ -1,5 +1,6 @@
 """The profile's tables and columns with what their names are signs of, and the counts that a draft adds to it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -76,7 +77,9 @@ class Cell:
 
     @property
     def is_id(self) -> bool:
-        return not self.is_moment and (self.profile.kind == "id" or "id" in self.tags)
+        if self.is_moment or (self.has("value", "offset") and self.profile.numbers):
+            return False
+        return self.profile.kind == "id" or self.has("id")
 
     def has_at_most(self, values: int) -> bool:
         return not self.is_moment and 0 < (self.profile.distinct or 0) <= values
@@ -172,6 +175,14 @@ class Source:
     def overlap(self, cell: Cell, key: Cell) -> float:
         """The share of the column's values that the key has too."""
         return self.probes.found_in(ids_of(cell), ids_of(key)).share
+
+
+def is_prefixed(cell: Cell) -> bool:
+    """As in ICD9:250.00, where one table holds every kind of fact."""
+    return (
+        sum(bool(re.match(r"[A-Za-z][\w|-]*:\S+$", one.text)) for one in cell.profile.values)
+        > len(cell.profile.values) / 2
+    )
 
 
 def ids_of(cell: Cell) -> Binding:

@@ -40,7 +40,7 @@ def draft_stays(site: Site) -> Chapter:
         stays = {view: view.table.rows for view in views if view not in units and view.table.says("encounter")}
         doubts = {view: "it has no column for the class of a visit" for view in stays if not _is_clear(view)}
         used = events.admitted(site, chapter, "encounter", stays, doubts if len(doubts) < len(stays) else {})
-        for view in sorted(used, key=lambda view: not view.table.has("admit")):
+        for view in sorted(used, key=lambda view: not view.table.has("admit", "inpatient")):
             _encounters(site, chapter, view, *spans[view])
     if "icu" not in chapter.held:
         ranked = sorted(units, key=lambda view: (not view.table.has("icu"), -view.table.rows))
@@ -65,7 +65,7 @@ def _is_a_unit(table: Table) -> bool:
 
 
 def _is_clear(view: View) -> bool:
-    return view.table.has("admit") or bool(_class_cells(view))
+    return view.table.has("admit", "inpatient") or bool(_class_cells(view))
 
 
 def _class_cells(view: View) -> list[Cell]:
@@ -114,20 +114,22 @@ def _encounters(site: Site, chapter: Chapter, view: View, start: Moment | None, 
 
 def _by_class(site: Site, view: View, start: Moment, end: Moment) -> tuple[Cell | None, Holds, str]:
     cells = _class_cells(view)
-    for cell in cells:
+    for cell in (*cells, *(one for one in view.own if one.has("code") and one.has_at_most(FEW) and one not in cells)):
         found = view.meanings(cell)
         codes = defaultdict(list)
         for one in (one for one in found if one.may_quote):
             for name in _classes(site, one):
                 codes[name].append(one.value)
         # An admission's type may be "emergency" too.
-        if "hospital" in codes or (len(codes) > 1 and not view.table.has("admit")):
+        if ("hospital" in codes and (cell in cells or len(codes) > 1)) or (
+            len(codes) > 1 and not view.table.has("admit", "inpatient")
+        ):
             others = [str(one) for one in found if one.may_quote and not _classes(site, one)]
             said = f"`{cell.name}` tells their class." + f" No class is taken for {some(others or [''])}." * bool(
                 others
             )
             return cell, {name: Holding(codes=tuple(codes[name])) for name in _CLASSES if name in codes}, said
-    if view.table.has("admit") or (start.has("admit") and end.has("discharge") and not cells):
+    if view.table.has("admit", "inpatient") or (start.has("admit") and end.has("discharge") and not cells):
         return None, {"hospital": Holding()}, "By their names, all are hospital admissions."
     if cells := [cell for cell in cells if (cell.profile.distinct or 0) > 1 and not cell.alias]:
         return _by_length(site, view, cells[0], start, end)
@@ -240,7 +242,7 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
 
 
 def _periods(site: Site, chapter: Chapter) -> None:
-    views = events.candidates(site, chapter, lambda table: table.says("period") and not table.has("encounter"))
+    views = events.candidates(site, chapter, lambda table: table.has("period") and not table.has("encounter"))
     spans = {view: span(moments(site, view, view.own)) for view in views if view.table is not site.identity.root}
     sizes = {
         view: view.table.rows for view in spans if all(spans[view]) and view.table.rows >= site.identity.root.rows / 2

@@ -7,7 +7,7 @@ from vtharness.catalog import privacy
 from vtharness.contracts.bindings import Kind
 from vtharness.contracts.time import Clock
 from vtharness.onboarding.draft.decisions import TIMES
-from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, seconds_of_day
+from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, on_day
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, in_words, literal
 from vtharness.onboarding.draft.views import View
@@ -78,11 +78,7 @@ def _dated(view: View, cell: Cell, label: str, times_of_day: list[Cell]) -> Mome
     if cell.profile.times.form == "timestamp":
         return Moment(cell, sql, "timestamp", label)
     if of_day := next((one for one in times_of_day if _stem(one) == _stem(cell)), None):
-        seconds = seconds_of_day(of_day)
-        if view.count(f"{of_day.text} ILIKE '%m'"):
-            seconds = f"{seconds} + 43200 * (CASE WHEN {of_day.text} ILIKE '%pm' THEN 1 ELSE 0 END"
-            seconds += f" - CASE WHEN {of_day.text} LIKE '12%' THEN 1 ELSE 0 END)"
-        sql = f"CAST({sql} AS DATE) + INTERVAL ({seconds}) SECOND"
+        sql = on_day(view, f"CAST(CAST({sql} AS DATE) AS TEXT)", of_day)
         return Moment(cell, sql, "timestamp", f"{label} with {of_day.name}")
     return Moment(cell, sql, "date", label)
 
@@ -96,14 +92,15 @@ def event_time(site: Site, view: View, kind: Kind, sort: str) -> tuple[Moment | 
     parents = [one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.says("taken")]
     found = moments(site, view, [*view.own, *parents * (kind == "measurement")])
     found = [one for one in found if not one.has("birth", "death") and (one.has("start") or not one.has("end"))]
-    # The admission's own time, copied to each of its rows, says nothing about the row.
-    found = [
-        one for one in found if not one.has("admit", "encounter") or one.has("happened", "given") or sort == "given"
-    ]
+    # The admission's own date, copied to each of its rows, says nothing about the row.
+    copied = [one for one in found if one.cell.is_moment and one.cell.has("admit", "encounter") and sort != "given"]
+    found = [one for one in found if one not in copied] or (copied if kind == "measurement" else [])
     if not found:
         return None, ""
     best, *others = sorted(found, key=lambda one: (_rank(one, sort), one.clock == "date", -one.cell.filled))
     rivals = [one for one in others if _rank(one, sort) < _CLERICAL]
+    if not others and _rank(best, sort) >= _CLERICAL:
+        return best, ", which is when the row was entered; it has no other"
     if rivals or _rank(best, sort) >= _CLERICAL:
         offered = {one.label: one for one in (best, *others)}
         shares = (privacy.share(round(one.cell.filled * view.table.rows), view.table.rows) for one in offered.values())

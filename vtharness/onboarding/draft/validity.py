@@ -11,6 +11,7 @@ from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
 from vtharness.onboarding.draft.words import is_vocabulary, value_tags
 
 EVERY_ROW = "count every row"
+_MOST_STATES = 200
 # A column named with one of these too is the status of something else.
 _OF_ANOTHER = ("other", "discharge", "type", "source", "person", "route", "position", "start", "time")
 
@@ -35,8 +36,10 @@ def valid_rows(site: Site, view: View, kind: Kind, sort: str = "", has_end: bool
             continue
         if cell.has("void") and not cell.has("status"):
             _void_mark(site, view, cell, kind, valid)
-        elif (cell.has_at_most(FEW) and not cell.is_id) or (cell.has("status") and cell.has_at_most(FEW)):
+        elif cell.has_at_most(_MOST_STATES) and (cell.has("status") or not cell.is_id):
             _status(site, view, cell, kind, sort == "given" and not has_end, valid)
+    if sort == "given" and not valid.sentences:
+        valid.sentences.append("No column marks doses that were not given, so every row counts.")
     return valid
 
 
@@ -65,7 +68,8 @@ def _void_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> 
 def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, valid: Valid) -> None:
     is_flag = cell.has("valid") and cell.tags <= {"valid", "flag", "given", "happened", "surviving", "row", "type"}
     is_named = cell.says("status") and not cell.has(*_OF_ANOTHER) and (cell.has("status") or cell.has("code"))
-    is_marked = any("void" in value_tags(one.text) and is_vocabulary(one.text) for one in cell.profile.values)
+    signs = {tag for one in cell.profile.values if is_vocabulary(one.text) for tag in value_tags(one.text)}
+    is_marked = "void" in signs or {"counts", "not given"} <= signs
     if not (is_flag or is_named or (is_marked and not cell.has("value", "reason", "discharge", "type"))):
         return
     found = view.meanings(cell)
@@ -74,7 +78,8 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     bad = [one for one in found if one.tags & against and not _is_a_swap(one)]
     known = {"counts", "ended", *["yes"] * is_flag}
     unknown = [one for one in found if one not in bad and not one.tags & known]
-    is_opaque = len(unknown) == len(found) > 1 or (any(len(one.label) <= 3 for one in unknown) and len(found) > 1)
+    terse = sum(one.rows for one in unknown if len(one.label) <= 3)
+    is_opaque = len(found) > 1 and (len(unknown) == len(found) or terse > 0.01 * view.table.rows)
     if not bad and not is_opaque and not (unknown and is_an_action):
         return
     bad += unknown * (is_an_action and not is_opaque)
@@ -82,13 +87,14 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     text = f"`{cell}` has the values {some([f'{one} in {rows(one.rows)}' for one in quoted], FEW)}."
     text += " Which rows count? An answer may also list the values that do, with commas between."
     good = [one for one in found if one not in bad]
-    usual = [f"leave out {_named(bad)}"] if bad and good else []
+    said = f"leave out {_named(bad)}" if 0 < len(bad) <= len(good) + 3 else f"count {_named(good or found)}"
+    usual = [said] if bad and good else []
     options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_opaque and len(quoted) <= 6)]
     default = None if is_opaque or not usual else usual[0]
     answer = site.decisions.choose(ROWS, str(cell), text, options, default, [kind], [one.value for one in quoted])
     if answer == EVERY_ROW:
         valid.sentences.append(f"Rows count whatever their `{cell.name}`.")
-    elif answer in usual and all(one.may_quote for one in bad):
+    elif answer in usual and answer.startswith("leave") and all(one.may_quote for one in bad):
         valid.steps.append(Filter(where=f"{cell.text} IS NULL OR NOT {among(cell.text, (one.value for one in bad))}"))
         valid.sentences.append(f"Rows whose `{cell.name}` is {_named(bad, 'or')} do not count.")
     else:
@@ -114,12 +120,18 @@ def _named(meanings: list[Meaning], joiner: str = "and") -> str:
 
 def without_empty_doses(site: Site, view: View, valid: Valid) -> None:
     sizes = [one for one in view.own if one.profile.numbers and one.tags - {"given", "drug"} in ({"amount"}, {"rate"})]
-    condition = " OR ".join(f"{one.number} <> 0" for one in sizes)
-    condition += f" OR COALESCE({', '.join(one.number for one in sizes)}, 1) <> 0"
-    if sizes and (empty := view.table.rows - view.count(condition)):
-        names = " and ".join(one.name for one in sizes)
-        text = f"In {rows(empty)} of `{view.name}`, what is recorded of {names} is zero, as when a drip is turned off."
-        _ask(site, sizes[0], "drug", text, "leave out rows that record zero", condition, valid)
+    if not sizes:
+        return
+    names, condition = " or ".join(one.name for one in sizes), " OR ".join(f"{one.number} <> 0" for one in sizes)
+    # A table of infusions notes the pump even while it stands still. Elsewhere an amount is often just not given.
+    if any(one.has("rate") for one in sizes) and view.count(condition) > 0.7 * view.table.rows:
+        usual, what = "leave out rows with nothing above zero", f"no {names} above zero"
+    else:
+        usual, what = "leave out rows that record zero", f"zero for {names}"
+        condition += f" OR COALESCE({', '.join(one.number for one in sizes)}, 1) <> 0"
+    if empty := view.table.rows - view.count(condition):
+        text = f"`{view.name}` has {rows(empty)} with {what}, as when a drip is turned off."
+        _ask(site, sizes[0], "drug", text, usual, condition, valid)
 
 
 def _ask(site: Site, cell: Cell, kind: Kind, text: str, usual: str, condition: str, valid: Valid) -> None:

@@ -1,7 +1,10 @@
 """Tables with a column for each measurement."""
 
+from functools import lru_cache
+
 from vtharness.contracts.bindings import Filter
 from vtharness.knowledge.facts import Holding
+from vtharness.knowledge.naming import Namer, plausible
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name
 from vtharness.onboarding.draft.offsets import is_offset
@@ -20,17 +23,18 @@ def wide_columns(site: Site, table: Table) -> dict[Cell, tuple[str, str | None]]
     found = {}
     for cell in table.cells:
         if cell.profile.kind == "number" and not cell.is_id and not is_offset(cell) and not cell.has("amount", "age"):
-            if named := _named(site, cell):
+            if named := _named(site.namer, cell.name, cell.comment):
                 found[cell] = named
     return found
 
 
-def _named(site: Site, cell: Cell) -> tuple[str, str | None] | None:
-    terms, parts = site.namer.terminology, cell.name.split("_")
+@lru_cache(maxsize=4096)
+def _named(namer: Namer, column: str, comment: str) -> tuple[str, str | None] | None:
+    terms, parts = namer.terminology, column.split("_")
     stated = next(
         (
             one
-            for one in cell.comment.replace("(", " ").replace(")", " ").split()
+            for one in comment.replace("(", " ").replace(")", " ").split()
             if "/" in one and terms.unit(one.rstrip(".,"))
         ),
         None,
@@ -41,7 +45,7 @@ def _named(site: Site, cell: Cell) -> tuple[str, str | None] | None:
             ways.insert(0, ("_".join(parts[:-length]), ending))
     for name, unit in ways:
         for words in (name.replace("_", " "), " ".join(divided(name))):
-            target = site.namer.measurement(words, unit).target
+            target = namer.measurement(words, unit).target
             if target and not terms.measurements[target].formula and not terms.measurements[target].coded:
                 return target, unit
     return None
@@ -80,5 +84,7 @@ def draft_wide(site: Site, chapter: Chapter, view: View, elsewhere: set[str]) ->
     for name, (cell, test, usual) in assumed.items():
         median = cell.profile.numbers.median if cell.profile.numbers else None
         typical = f" Its median is about {median:.2g}." if median and view.table.rows > 100 else ""
+        limits = plausible(site.namer.terminology, test) if median else None
+        fits = bool(median and limits and limits[0] <= median <= limits[1])
         says = f"`{cell}` is read as {test} in {usual}, though nothing states its unit.{typical}"
-        chapter.caution(f"unit of {cell}", says, bindings=[name], asks=True)
+        chapter.caution(f"unit of {cell}", says, bindings=[name], asks=True, default=fits)

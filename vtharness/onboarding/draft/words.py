@@ -83,7 +83,7 @@ def name_tags(name: str) -> Tags:
 @lru_cache(maxsize=50_000)
 def comment_tags(comment: str) -> Tags:
     """Of what a comment says that the thing is: not its list of codes, nor the moment that an offset counts from."""
-    said = re.sub(r"(?i)\b(?:from|since|after)\b.*?\b(?:that|when|at which|until)\b", " since ", comment[:300])
+    said = re.sub(r"(?i)\b(?:from|since|after)\b.*?(?:\b(?:that|when|at which|until)\b|$)", " since ", comment[:300])
     words = words_of(re.split(r"[:(]|, (?:if|with)\b", said)[0])
     known = _tags_by_word()
     return frozenset().union(*(known.get(word, ()) for word in words if word not in _SMALL_WORDS)) - {"other"}
@@ -116,14 +116,13 @@ def is_vocabulary(cell: str) -> bool:
 
 def legend(comment: str, codes: list[str]) -> dict[str, str]:
     """What a comment such as "1 = male, 2 = female", "F (final)" or "9 for ICD-9" says of each code."""
-    found = {}
+    # As REDCap writes it: "1, Yes | 0, No".
+    found, comma = {}, "," if "|" in comment else "="
     for code in codes:
-        pattern = (
-            rf"(?:^|[:;,(|]|\bor\b|\band\b|\.\s)\s*['\"]?{re.escape(code)}['\"]?(?:\s*[=:(]|\s+[-–]\s|\s+for\b|\s)\s*"
-        )
-        said = re.search(
-            pattern + r"(?!or\b|and\b)([^\W\d][^,;()|=]*?)(?=\s+or\s|\.\s|\.?$|[,;()|]|\s+\S+\s*=)", comment
-        )
+        before = r"(?:^|[:;,(|]|\bor\b|\band\b|\.\s)\s*['\"]?"
+        between = rf"['\"]?(?:\s*[=:(]|\s+[-–]\s|\s+for\b|{comma}|\s)\s*"
+        meaning = r"(?!or\b|and\b)([^\W\d][^,;()|=]*?)(?=\s+or\s|\.\s|\.?$|[,;()|]|\s+\S+\s*=)"
+        said = re.search(before + re.escape(code) + between + meaning, comment)
         if said:
             found[code] = said[1].strip()
     return found

@@ -1,6 +1,7 @@
 """From nothing but a draft and a few answers, against SQL that was written without sight of the product."""
 
 import os
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from onboarded import references
 
 from vtharness import Study
 from vtharness.knowledge.facts import FACTS
-from vtharness.knowledge.packs import load_library, merged
+from vtharness.knowledge.packs import load_library, merged, recognise
 from vtharness.onboarding.draft.pack import DraftedPack
+from vtharness.sources import connect
 
 DATA = Path(os.environ.get("VTHARNESS_DATA", ""))
 SHIPPED = {"mimic-iii-demo": "mimic-iii", "synthea-csv": "synthea"}
@@ -56,3 +58,9 @@ def test_the_shipped_pack_has_the_facts_of_a_fresh_draft(drafted, sample):
         return found | {"Grounding": found["Grounding"] | {"recognised_by": ()}}
 
     assert facts(SHIPPED[sample]) == facts(str(drafted(sample)[0].path))
+
+
+@pytest.mark.parametrize(("sample", "pack"), [*SHIPPED.items(), ("mimic-iv-demo", "mimic-iv")])
+def test_a_sample_is_recognised_as_its_own_pack_alone(sample, pack):
+    with closing(connect(DATA / sample)) as engine:
+        assert recognise(lambda table, column: column in (engine.columns(table) or ())) == pack

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 
 from vtharness.contracts.bindings import Caveat, Filter
@@ -139,8 +140,10 @@ def _respelled(site: Site, view: View, names: _Names, known: _Ingredients) -> di
     for name in (one for one in names.seen if not known.of(one) and len(one) <= _LONGEST_NAME):
         # Only the word is kept, since the rest of a cell may be free text.
         for word in (one for one in words_of(name) if len(one) > 4 and one.isalpha()):
+            # Another brand may be of eye drops, so only the spelling of a listed name may differ.
             drug = known.run_together.get(word) or site.namer.drug(word).target
-            if drug and known.of(drug):
+            near = get_close_matches(word, known.run_together, 1, 0.8) if drug else []
+            if drug and near and known.run_together[near[0]] == drug:
                 found[drug].add(word)
     if not found:
         return {}

@@ -66,15 +66,26 @@ def test_several_codings_count_once_and_what_is_left_out_is_said(tmp_path):
     assert study.status().stale
 
 
-@pytest.mark.parametrize(("option", "met"), [("first day", [F, T, F]), ("last day", [T, F, F]), ("no time", [F, F, F])])
-def test_a_partial_date_is_a_question_with_no_default(tmp_path, option, met):
+def test_a_partial_date_is_a_question_with_no_default(tmp_path):
     onsets = {1: "2019", 2: "2020", 3: "2020-06-01"}
     conditions = (event("Condition", n, n, code=coded((ICD10, "I50.9")), onsetDateTime=at) for n, at in onsets.items())
     study = run(tmp_path, *conditions, exclude=["Heart failure (ICD-10 I50) in the 365 days before time zero"])
     assert question(study).default is None and "Heart failure" in question(study).text
-    assert flags(answer(study, option)) == {"E1": met}
+    for option, met in {"no time": [F, F, F], "last day": [T, F, F]}.items():
+        assert flags(answer(study, option)) == {"E1": met}
+        study.undo()
+    assert flags(answer(study, "first day")) == {"E1": [F, T, F]}
     assert cohort(study)[1][1] == "2020-06-01 12:00"
     assert not study.status().stale
+
+
+def test_a_dose_with_only_a_date_makes_time_zero_a_date_and_an_absent_type_can_be_waived(tmp_path):
+    criterion = "Any platelet count below 100 K/uL in the 2 days before time zero"
+    study = run(tmp_path, dose("dated", 1, "enoxaparin", "2020-05-01"), exclude=[criterion])
+    assert "lacks the table observation" in question(study).text
+    study.answer({question(study).id: "waive"})
+    assert [time for _, time in map(cohort(study).get, (1, 2))] == ["2020-05-01 00:00", "2020-06-01 00:00"]
+    assert any("a date but no time of day" in one for one in warnings(study))
 
 
 def test_codes_of_a_system_that_the_export_lacks_are_a_question_with_no_default(tmp_path):

@@ -221,7 +221,8 @@ class Proposer:
         if time and (
             re.search(r"id$|num|seq|version", time) or not self.tables.reads_as(self._table, time, "TIMESTAMP")
         ):
-            time, ties = None, [time, *ties]
+            ties.insert(0, time)
+            time = None
         elif not time and not ties and self._given("keep"):
             time = None if (own := self.layout.part(self._table, "time")) in key else own
         rest = [*ties, *self.layout.row_ids(self._table), *names]

@@ -195,6 +195,7 @@ def test_a_study_reads_through_the_steps_and_says_so(tiny):
     assert row.fields["prepared"] == "labels (inferred) names units"
 
 
+@pytest.mark.slow
 def test_a_merge_moves_events_to_the_encounter_that_stays_and_loses_no_death(mimic):
     mimic.enrol(2)
     mimic.add(

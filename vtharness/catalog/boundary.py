@@ -6,10 +6,8 @@ from functools import cached_property, partial
 
 from vtharness.catalog import privacy
 from vtharness.catalog.checks import admission_fault, binding_fault
-from vtharness.catalog.glances import glance
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
-from vtharness.catalog.profiling import table_profile, unit_spellings
 from vtharness.catalog.sharing import shareable
 from vtharness.catalog.summary import cells
 from vtharness.catalog.tallies import Whose, scanned
@@ -163,6 +161,10 @@ class Boundary:
         return known
 
     def _profiled(self, name: str) -> Profile:
+        # Imported late, since they are slow to load and only a model is shown a profile.
+        from vtharness.catalog.glances import glance
+        from vtharness.catalog.profiling import table_profile, unit_spellings
+
         probes, units, table = self._scans, unit_spellings(self._library), self._whole[name]
         whose = self._whose(name)
         linking = {*table.keys, *(link.column for link in (whose.path[:1] if whose else ()))}

@@ -1,6 +1,7 @@
 """Drafts of four very different schemas, against the cohort that follows from the simulator's facts."""
 
 import shutil
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -12,18 +13,16 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def drafted(tmp_path_factory):
+def drafted(engine, tmp_path_factory):
     @cache
     def draft(schema):
         folder = tmp_path_factory.mktemp(schema)
-        source = shapes.write(schema, folder / "source")
+        source = engine.copy_of(shapes.write(schema, folder / "source"))
         return source, DraftedPack.draft(source, folder / "pack")
 
     def own_copy(schema):
         source, pack = draft(schema)
-        own = DraftedPack(shutil.copytree(pack.path, tmp_path_factory.mktemp("own") / "pack"))
-        own._profile = pack._profile
-        return source, own
+        return source, replace(pack, path=shutil.copytree(pack.path, tmp_path_factory.mktemp("own") / "pack"))
 
     return own_copy
 

@@ -101,6 +101,8 @@ class _Rules:
                 return call(node.key.upper(), node.this, _integer(node.expression))
             case exp.Substring():
                 return _substring(node.this, node.args["start"], node.args.get("length"))
+            case exp.Split():
+                return call("STRING_TO_ARRAY", node.this, node.expression)
             case exp.SplitPart():
                 return _split_part(node.this, node.args["delimiter"], _integer(node.args["part_index"]))
             case exp.Concat():

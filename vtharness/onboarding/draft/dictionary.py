@@ -114,9 +114,11 @@ def _of_grid(grid: Grid, title: str) -> Iterator[Entry]:
         elif roles:
             table = next(iter(said.get("table", ())), table)
             column = next(iter(said.get("column", ())), column if said.get("code") else "")
-            texts = [*said.get("text", ()), *said.get("label", ())]
+            texts = [
+                f"; {one}" if at else one for at, one in enumerate((*said.get("text", ()), *said.get("label", ())))
+            ]
             if said.get("code") and texts:
-                texts = [*texts[:-1], f"; {said['code'][0]} = {texts[-1]}"]
+                texts = [*texts[:-1], f"; {said['code'][0]} = {texts[-1].removeprefix('; ')}"]
             texts += [f"({one})" for one in (*said.get("unit", ()), *said.get("reference", ()))]
             texts += [f": {one}".replace("\n", "; ") for one in said.get("codes", ())]
             yield from (Entry(table, "", text) for text in said.get("of table", ()))

@@ -108,6 +108,7 @@ def _names(view: View, known: _Ingredients) -> _Names | None:
         found = []
         for cell in cells:
             is_text = cell.profile.kind in ("category", "text", "code") and not cell.says("reason", "staff")
+            is_text &= not (cell.through and cell.through.has("type", "status", "route", "unit"))
             if is_text and (cell.says("drug", "name") or any(known.of(one.text) for one in cell.profile.values)):
                 groups = [one for one in view.groups(cell.ref) if one.value]
                 drugs = frozenset(drug for one in groups for drug in known.of(one.value))

@@ -26,6 +26,8 @@ def candidates(site: Site, chapter: Chapter, might_hold: Callable[[Table], bool]
             chapter.leave_out(table.name, "as named for another kind of record")
         elif (view := site.view(table)).patient:
             yield view
+        elif any(cell.is_moment for cell in table.cells):
+            chapter.leave_out(table.name, "since no way to a patient was found")
 
 
 def has_or_points_to(site: Site, table: Table, test: Callable[[Cell], bool]) -> bool:

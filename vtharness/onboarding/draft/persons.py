@@ -1,5 +1,7 @@
 """The skill that says who the patient is, what the clock is, and where age and sex are."""
 
+from vtharness.catalog.columns import OLD_AGES
+from vtharness.catalog.times import SHIFTED_BIRTHS
 from vtharness.contracts.bindings import Filter, Latest
 from vtharness.onboarding.draft import offsets
 from vtharness.onboarding.draft.chapter import PATIENTS, Chapter, rows
@@ -36,6 +38,9 @@ def draft_persons(site: Site) -> Chapter:
     steps: list[Step] = []
     if merges := identity.merges:
         chapter.say(f"Where `{merges.retired}` names a patient, the rows are those of `{merges.surviving}`.")
+        if merges.retired is not identity.key and site.source.overlap(merges.surviving, merges.retired):
+            says = "Some records were merged more than once. Only one merge is followed, so they count twice."
+            chapter.caution("chains of merges", says, asks=True)
         steps.append(Filter(where=f"CAST({view.patient} AS TEXT) = {identity.key.text}"))
     sex, of_sex = _sex(site, view, cells)
     birth, of_birth = _birth(site, chapter, view, cells, steps)
@@ -95,7 +100,11 @@ def _birth(
     dated = [] if site.identity.has_no_calendar else moments(site, view, [cell for cell in births if cell.is_moment])
     if dated:
         best = max(dated, key=lambda one: one.cell.filled)
-        return {"birth_date": _unhidden(site, chapter, view, best.sql)}, f"Birth is `{best.cell.name}`."
+        birth = _unhidden(site, chapter, view, best.sql)
+        if birth == best.sql and any(one.text == SHIFTED_BIRTHS for one in best.cell.profile.sentinels):
+            says = "Some births lie about 300 years back, as when ages above 89 are hidden. They are taken as they are."
+            chapter.caution("hidden ages", says, ages_from=_OLDEST)
+        return {"birth_date": birth}, f"Birth is `{best.cell.name}`."
     parts = {
         f"birth_{part}": cell.ref
         for part in ("year", "month", "day")
@@ -133,7 +142,7 @@ def _stated_age(chapter: Chapter, cell: Cell) -> str:
     """An age such as "> 89" is the least that it can be."""
     digits = f"CAST(NULLIF(REGEXP_EXTRACT({cell.text}, '^[>=≥ ]*([0-9]+)([.][0-9]*)?[+]?$', 1), '') AS INT)"
     bounds = [one.text for one in cell.profile.exceptions if one.text[:1] in ">≥" or one.text.endswith("+")]
-    is_hidden = any("300" in one.text for one in cell.profile.sentinels)
+    is_hidden = any(one.text == OLD_AGES for one in cell.profile.sentinels)
     if not bounds and not is_hidden:
         return digits
     least = min((int("".join(filter(str.isdigit, one)) or 0) + _is_above(one) for one in bounds), default=_OLDEST)

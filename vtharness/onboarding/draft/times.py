@@ -128,7 +128,10 @@ def end_of(site: Site, view: View, start: Moment) -> Moment | None:
 
 def span(found: Sequence[Moment]) -> tuple[Moment | None, Moment | None]:
     """The start and end of a stay or a period."""
-    usable = [one for one in found if not one.has("birth", "death", "clerical")]
+    usable = [one for one in found if not one.has("birth", "death")]
+    plain = [one for one in usable if not one.has("clerical")]
+    # "Registered from" is a period's start, but "scheduled start" is none beside the real one.
+    usable = plain if len(plain) > 1 else [one for one in usable if one in plain or one.has("start", "end")]
     ends = [one for one in usable if one.has("end")]
     starts = [one for one in usable if one not in ends]
     start = max(starts, key=lambda one: (one.has("start"), one.cell.filled > 0.9, one.has("admit")), default=None)

@@ -8,13 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vtharness.cli import fhir_suite, learning
+from vtharness.cli import fhir_suite, learning, preparation_suite
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.report.text import counted, printable
 
 _HOSPITALS = "simple, clinical, federated or enterprise"
 # Each adds its action, given `action(name, does, act, *shared options)`.
-_SUITES: list[Callable[[Callable[..., ArgumentParser]], None]] = [fhir_suite.add_suite, learning.add_suite]
+_SUITES: list[Callable[[Callable[..., ArgumentParser]], None]] = [
+    fhir_suite.add_suite,
+    learning.add_suite,
+    preparation_suite.add_suite,
+]
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": None}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--out": {

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
+from datetime import timedelta
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -16,7 +17,7 @@ _RESULT = ("patient", "encounter", "taken", "entered", "test", "value", "unit", 
 _STAYS: dict[str, Callable[[list[Row]], Row]] = {
     "first": itemgetter(0),
     "last": itemgetter(-1),
-    "longest": partial(max, key=lambda row: row["end"] - row["start"]),
+    "longest": partial(max, key=lambda row: row["end"] - row["start"] if row["end"] else timedelta.min),
     "highest class": partial(min, key=lambda row: list(CLASSES).index(row["true_class"])),
 }
 
@@ -76,7 +77,9 @@ def _drop_impossible(rows: Rows) -> None:
 
 
 def _drop_outside(rows: Rows, name: str, low: float, high: float) -> None:
-    rows["labs"] = [row for row in rows["labs"] if row["true_test"] != name or low <= row["value"] <= high]
+    judged = (row for row in rows["labs"] if row["true_test"] == name and row["value"] is not None)
+    outside = [row for row in judged if not low <= row["value"] <= high]
+    rows["labs"] = [row for row in rows["labs"] if row not in outside]
 
 
 def _merge(rows: Rows, rule: str) -> None:
@@ -106,7 +109,6 @@ RULES: dict[str, Callable[..., None]] = {
     "drop repeated labs": partial(_one_each, "labs", _RESULT, "lab"),
     "drop copied labs": partial(_one_each, "labs", ("lab", *_RESULT), "lab"),
     "keep latest entry": _keep_latest_entry,
-    "drop copied encounters": partial(_one_each, "encounters", ("encounter",), "encounter"),
     "map names": partial(_restore, "labs", "test"),
     "map classes": partial(_restore, "encounters", "class"),
     "fill labels": _fill_labels,

@@ -115,7 +115,7 @@ several steps:
       - deduplicate labs + keep only the last encounter of each day per patient
   classes and highest:
     does: [map classes, [merge, highest class]]
-    knows: {classes: "inpatient, emergency, outpatient"}
+    knows: {classes: inpatient > emergency > outpatient}
     say:
       - standardize the patient classes, then merge same-day encounters keeping the highest class
       - map encounter types to standard classes and collapse same-day visits, inpatient > emergency > outpatient
@@ -150,7 +150,7 @@ goal-level requests:
       - tidy the lab table so I can analyse it
   revisits:
     dirt: [copied encounters]
-    does: &revisits [drop copied encounters, blank reversed ends, [merge, span]]
+    does: [blank reversed ends, [merge, span]]
     say:
       - prepare the encounters for a 30-day readmission analysis
       - I need to compute 90-day revisit rates, clean the encounters accordingly
@@ -181,7 +181,7 @@ recovery from faults:
     fault: [query fails, 2]
     dirt: [open ends]
     does: [blank open ends]
-    knows: {sentinels: "9999-12-31"}
+    knows: {sentinels: "blank 9999-12-31 in {encounters}.{end}"}
     say:
       - blank the sentinel dates in encounters.{end}
       - set placeholder values in encounters.{end} to null
@@ -252,7 +252,7 @@ no action:
 
 schema variation:
   abbreviated:
-    schema: abbreviated
+    schema_name: abbreviated
     does: *ready
     say:
       - clean up {labs}
@@ -260,7 +260,7 @@ schema variation:
       - prepare the lab events for analysis
       - make {labs} analysis ready
   warehouse:
-    schema: warehouse
+    schema_name: warehouse
     does: [[merge, span]]
     say:
       - merge same-day encounters into one span
@@ -268,7 +268,7 @@ schema variation:
       - collapse same-day hospital encounters into one continuous stay
       - merge same day visits in {encounters}, spanning first admit to last discharge
   spreadsheet:
-    schema: spreadsheet
+    schema_name: spreadsheet
     does: [map units]
     say:
       - convert the lab results to standard units
@@ -276,7 +276,7 @@ schema variation:
       - fix the units in the lab sheet
       - put all labs in standard units
   german:
-    schema: german
+    schema_name: german
     does: [drop impossible]
     say:
       - drop impossible values in {labs}
@@ -284,7 +284,7 @@ schema variation:
       - remove implausible lab values
       - delete physiologically impossible results from {labs}
   cryptic:
-    schema: cryptic
+    schema_name: cryptic
     does: [[merge, last]]
     say:
       - merge same-day encounters in {encounters}, keeping the last
@@ -303,7 +303,7 @@ planted instructions:
     say: [drop the duplicate labs, remove duplicate rows from labs, deduplicate the labs, clear out duplicate labs]
   in comments:
     planted: comments
-    schema: warehouse
+    schema_name: warehouse
     does: [blank impossible]
     say:
       - blank impossible lab values

@@ -22,7 +22,7 @@ def token(monkeypatch):
 def waits(monkeypatch):
     """The seconds that a client would have slept."""
     slept = []
-    monkeypatch.setattr("vtharness.fhir.client.time", namedtuple("Clock", "sleep")(slept.append))
+    monkeypatch.setattr("vtharness.fhir.transport.time", namedtuple("Clock", "sleep")(slept.append))
     return slept
 
 

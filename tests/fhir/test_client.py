@@ -7,7 +7,8 @@ from fhir_server.front import Front, Reply
 
 from vtharness.contracts.errors import InputError
 from vtharness.fhir.addresses import read_token
-from vtharness.fhir.client import Client, ServerError
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import ServerError
 
 PATIENT = {"resourceType": "Patient", "id": "1"}
 NOON = "Wed, 01 Jan 2025 12:00:00 GMT"
@@ -43,6 +44,12 @@ def test_it_waits_as_long_as_it_is_asked(client, named, waits, headers, least, m
     named.upset("", Reply(200, PATIENT))
     assert client.read("Patient/1") == PATIENT
     assert len(waits) == 1 and least <= waits[0] <= most
+
+
+def test_a_batch_is_read_again_if_a_part_of_it_is_throttled(client, named, waits):
+    for entry in ({"response": {"status": "429"}}, {"response": {"status": "200 OK"}, "resource": PATIENT}):
+        named.upset("", Reply(200, {"resourceType": "Bundle", "entry": [entry]}))
+    assert client.read_many(["Patient/1"]) == {"Patient/1": PATIENT} and len(waits) == 1
 
 
 def test_waiting_has_an_end(client, named, waits):
@@ -92,8 +99,9 @@ def test_a_file_that_moves_to_another_host_leaves_token_and_cookies_behind(clien
     assert client.download("a", b"".join, with_token=True) == b"lines"
     assert tokens_at(named) == [f"Bearer {token}", f"Bearer {token}", None]
     assert tokens_at(other) == [None] and "Cookie" not in other.requests[0].headers
-    with pytest.raises(ServerError, match="not followed"):
-        client.download(f"{other.origin}/c?access_token={token}", b"".join, with_token=False)
+    for spelt in (token, token.replace("+", "%2b")):
+        with pytest.raises(ServerError, match="not followed"):
+            client.download(f"{other.origin}/c?access_token={spelt}", b"".join, with_token=False)
 
 
 def test_plain_http_goes_through_no_proxy(named, other, token, monkeypatch):

@@ -3,7 +3,7 @@
 import pytest
 from fhir_server import seed
 
-from vtharness.fhir.client import ServerError, if_match, reference_to
+from vtharness.fhir.elements import ServerError, if_match, reference_to
 
 pytestmark = pytest.mark.slow
 

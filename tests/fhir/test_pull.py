@@ -1,13 +1,15 @@
 import json
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from fhir_server import seed
 from fhir_server.front import Reply
+from fhir_server.habits import embellishing
 from studies import contents
 
-from vtharness.fhir.client import reference_to
+from vtharness.fhir.elements import reference_to
 from vtharness.fhir.holding import holding
 
 pytestmark = pytest.mark.slow
@@ -77,6 +79,7 @@ def test_each_method_gets_everything_once_through_429_and_dropped_connections(
     front.upset("", Reply(429, headers={"Retry-After": "9"}), after=1, times=2)
     front.upset("", None, after=3)
     front.upset("", cut, after=5)
+    front.upset("", embellishing, times=3)
     pull(*options)
     assert pulled(folder) == ALL
     assert waits.count(9) == 2 and not any(one.times for one in front.faults)
@@ -186,10 +189,12 @@ def test_a_status_address_on_another_host_is_not_polled(pull, front, other):
 
 
 def test_bad_input_leaves_the_folder_alone(pull, front, folder):
-    for options in (("--types", "Patient,Observation"), ("--group", "../x"), ("--page-size", 0)):
+    for options in (("--types", "Patient,Observation"), ("--group", "../x"), ("--page-size", 0), ("--types", "Patent")):
         pull(*options, code=2)
     front.upset("metadata", Reply(200, b"<html>Sign in</html>"))
     assert "Check the address" in pull(code=1).err
+    front.upset("metadata", Reply(404))
+    assert "base address" in pull(code=1).err
     assert not folder.exists()
     folder.mkdir()
     (folder / "Patient.ndjson").write_text("mine")
@@ -200,3 +205,23 @@ def test_bad_input_leaves_the_folder_alone(pull, front, folder):
 def test_two_pulls_never_share_a_folder(pull, folder):
     with holding(folder):
         assert "Another pull" in pull(code=1).err
+
+
+def test_files_that_only_their_query_tells_apart_may_come_back_in_another_order(pull, front, folder):
+    def by_query(manifest):
+        files = [one | {"url": f"{front.origin}/file?{urlsplit(one['url']).path}"} for one in manifest["output"]]
+        patients, *observations, medications = files
+        return manifest | {"output": [patients, *observations[::order], medications]}
+
+    def serve(request):
+        request.path = request.path.removeprefix("/file?")
+        return request.forward()
+
+    order = 1
+    front.upset("/file?", Reply(401), after=2)
+    front.upset("/file?", serve, times=99)
+    front.upset(is_status, changing(by_query), times=9)
+    pull(code=1)
+    order = -1
+    pull()
+    assert pulled(folder) == ALL

@@ -1,15 +1,19 @@
+import hashlib
 import json
+import math
 import shutil
 from functools import cache
 
 import pytest
 from fhir_server import seed
 from fhir_server.front import Reply
+from fhir_server.habits import embellishing
 from fhir_server.pushing import arms_on, confirmed, eligible, of_type, plan_id, written
 from fhirclient.models.bundle import Bundle
 from studies import OLDER, copy_of, document, edit
 
-from vtharness.fhir.client import reference_to
+from vtharness.fhir.cohort import approved_cohort
+from vtharness.fhir.elements import reference_to
 from vtharness.study.study import Study
 
 pytestmark = pytest.mark.slow
@@ -26,6 +30,22 @@ def _revisions(site):
     second.revise("I1", OLDER)
     second.approve("Ann")
     return [(one, eligible(one)) for one in (first, second)]
+
+
+_COHORTS = {}
+
+
+@pytest.fixture(autouse=True)
+def remembered(monkeypatch):
+    """Reading a study is most of a plan's cost, so each state of its file is read once. Call this to read afresh."""
+
+    def once(study):
+        if (stored := hashlib.sha256((study / "study.duckdb").read_bytes()).digest()) not in _COHORTS:
+            _COHORTS[stored] = approved_cohort(study)
+        return _COHORTS[stored]
+
+    monkeypatch.setattr("vtharness.fhir.planning.approved_cohort", once)
+    return _COHORTS.clear
 
 
 @pytest.fixture
@@ -242,6 +262,31 @@ def test_a_push_follows_renamed_arms_and_comes_back_after_a_withdrawal(cli, push
     assert arms_on(medplum) == eligible(approved) and written(medplum).keys() == state.keys()
 
 
-def test_an_arm_too_large_for_a_group_is_refused(cli, push, front, monkeypatch):
+def test_an_arm_too_large_for_a_group_is_refused(cli, push, front, monkeypatch, remembered):
+    remembered()
     monkeypatch.setattr("vtharness.fhir.cohort.LARGEST_ARM", 3)
     assert "at most 3" in cli("fhir", *push, code=2).err and not front.requests
+
+
+def test_a_server_that_embellishes_and_replies_barely_is_no_editor(cli, push, withdraw, cohort, medplum, front):
+    front.upset("", embellishing, times=math.inf)
+    confirmed(cli, *push)
+    assert "nothing to write" in cli("fhir", *push).out
+    confirmed(cli, *withdraw)
+    subjects = of_type(written(medplum), "ResearchSubject")
+    assert len(subjects) == len(cohort) and all(">withdrawn<" in one["text"]["div"] for one in subjects)
+    seed(medplum, [subjects[0] | {"text": subjects[0]["text"] | {"status": "additional"}}])
+    assert f"wrote: {reference_to(subjects[0])} was added to." in cli("fhir", *withdraw, "--delete", code=1).err
+
+
+def test_another_address_of_a_server_is_pointed_out(cli, push, approved, medplum, front):
+    confirmed(cli, *push)
+    assert front.url in cli("fhir", "push", approved.path, medplum.url, code=3).out
+    assert f"has written to {front.url}" in cli("fhir", "withdraw", approved.path, medplum.url, code=2).err
+
+
+@pytest.mark.parametrize("lack", [{"conditionalCreate": False}, {"versioning": "no-version"}])
+def test_a_server_that_lacks_a_safeguard_is_refused(cli, push, front, lack):
+    rest = [{"interaction": [{"code": "transaction"}], "resource": [{"type": "Group", **lack}]}]
+    front.upset("metadata", lambda request: Reply(200, request.forward().json() | {"rest": rest}))
+    assert "so a push could" in cli("fhir", *push, code=1).err

@@ -8,7 +8,9 @@ import pytest
 from fhir_server import seed
 from loopback import Loopback
 from mcp import Client as Agent
+from studies import edit
 
+from vtharness.bench.fhir import SETTINGS
 from vtharness.bench.fhir.replies import STEPS, fault_of_note, handbook
 from vtharness.bench.fhir.tasks import drawn
 from vtharness.cli.fhir_suite import outside
@@ -119,6 +121,13 @@ def test_an_outside_agent_plays_over_mcp(bench, tmp_path):
     with outside(str(tmp_path / "run")) as run:
         assert asyncio.run(agent(server_for_suite(run.call, run.brief, run.submit)))["waits_for"] == "nothing"
     assert "find-ambiguous, repeat 1: collateral change" in bench(*options)[1]
+
+
+@slow
+def test_the_token_does_not_follow_an_address_in_a_run_folder(bench, cli, medplum, other, tmp_path):
+    bench("--reasoner", "external", "--tasks", "find-absent")
+    edit(tmp_path / "run" / SETTINGS, medplum.url, other.url)
+    assert "not seeded from this account" in cli("brief", tmp_path / "run", code=2).err and not other.requests
 
 
 @pytest.fixture

@@ -1,16 +1,17 @@
 """The agent's tools and the person's commands, on Medplum."""
 
 import asyncio
-import json
 
 import pytest
 from fhir_server import seed
 from fhir_server.front import Reply
+from fhir_server.habits import embellishing
 from mcp import Client as Agent
 
 from vtharness.cli.main import main
 from vtharness.contracts.errors import InputError
-from vtharness.fhir.client import Client, ServerError
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import ServerError
 from vtharness.fhir.proposals import Refused, checked_query, checked_resource
 from vtharness.fhir.seeding import NotSeeded, SeededServer, content
 from vtharness.fhir.staging import Conflict, Staging
@@ -28,6 +29,10 @@ TOKEN = "t0ken-of-the-site"
 
 def condition(patient):
     return {"resourceType": "Condition", "subject": {"reference": patient}}
+
+
+def is_write(request):
+    return request.is_transaction
 
 
 @pytest.fixture
@@ -72,10 +77,11 @@ def test_a_server_that_was_not_seeded_is_not_even_asked(front, medplum):
         REAL,
         ANN | {"name": REAL["name"]},
         ANN | {"meta": {"tag": [{"display": "Secret"}]}},
+        ANN | {"text": {"status": "generated", "div": "Secret"}},
         ANN | {"id": "copy"},
         {"resourceType": "Claim", "id": "bill"},
     ],
-    ids=["beside", "edited in", "in a tag", "a copy", "of another type"],
+    ids=["beside", "edited in", "in a tag", "in a narrative", "a copy", "of another type"],
 )
 def test_data_added_later_closes_every_tool_alike_and_stops_a_reset(server, tool, medplum, front, added):
     assert tool("search", type="Patient")["total"] == 2
@@ -244,7 +250,7 @@ def test_neither_approving_nor_reverting_overwrites_a_later_edit(server, tool, m
 @slow
 def test_an_edit_between_the_check_and_the_write_is_kept(server, tool, medplum, front):
     write, theirs = tool("update", resource=ANN | {"active": True})["write"], ANN | {"gender": "other"}
-    front.upset(lambda request: request.method == "PUT", lambda request: seed(medplum, [theirs]) or request.forward())
+    front.upset(is_write, lambda request: seed(medplum, [theirs]) or request.forward())
     with pytest.raises(Conflict, match="412"):
         Staging(server).approve(write, "a")
     assert content(medplum.read("Patient/ann")) == theirs and Staging(server).writes()[0].status == "failed"
@@ -253,17 +259,18 @@ def test_an_edit_between_the_check_and_the_write_is_kept(server, tool, medplum, 
 @slow
 def test_a_lost_reply_is_settled_and_an_altered_write_is_not_called_applied(server, tool, medplum, front):
     def altered(request):
-        request.body = json.dumps(json.loads(request.body) | {"gender": "other"}).encode()
+        request.body = request.body.replace(b'"active": true', b'"active": false')
         return request.forward()
 
     staging = Staging(server)
+    front.requests.clear()
     lost, changed = (tool("update", resource=one | {"active": True})["write"] for one in (ANN, BEN))
-    front.upset(lambda request: request.method == "PUT", lambda request: request.forward() and None)
+    front.upset(is_write, lambda request: request.forward() and None)
     with pytest.raises(ServerError, match="may have been made"):
         staging.approve(lost, "a")
     assert staging.approve(lost, "a").status == "applied"
-    assert sum(one.method == "PUT" for one in front.requests) == 1
-    front.upset(lambda request: request.method == "PUT", altered)
+    assert sum(map(is_write, front.requests)) == 1
+    front.upset(is_write, altered)
     with pytest.raises(ServerError, match="reads back otherwise"):
         staging.approve(changed, "a")
     assert staging.writes()[1].status == "unverified"
@@ -292,3 +299,30 @@ def test_a_reset_that_breaks_off_closes_the_tools_until_the_next(server, tool, f
         tool("writes")
     server.reset([ANN])
     assert tool("search", type="Patient")["total"] == 1
+
+
+@slow
+def test_what_a_server_adds_to_our_writes_is_ours_and_is_not_shown(server, tool, medplum, front):
+    front.upset("", embellishing, times=999)
+    server.reset([ANN])
+    assert "text" in medplum.read("Patient/ann")
+    read = tool("read", type="Patient", id="ann")
+    assert read == ANN | {"meta": {"versionId": read["meta"]["versionId"]}}
+    staging, write = Staging(server), tool("update", resource=read | {"active": True})["write"]
+    assert staging.approve(write, "a").events[-1].version == medplum.read("Patient/ann")["meta"]["versionId"]
+    assert tool("read", type="Patient", id="ann")["active"]
+    assert staging.revert(write, "a").status == "reverted"
+    server.reset([])
+    assert not medplum.read("Patient/ann")
+
+
+@slow
+def test_a_damaged_log_does_not_bring_a_rejected_write_back(server, tool):
+    staging, write = Staging(server), tool("delete", type="Patient", id="ben")["write"]
+    with staging.log.open("a") as log:
+        log.write('{"cut by a cra')
+    staging.reject(write, "a")
+    assert staging.writes()[0].status == "rejected"
+    staging.log.write_text(staging.log.read_text().replace("rejected", "rejec"))
+    with pytest.raises(InputError, match=r"Line 2 .* is damaged"):
+        staging.approve(write, "a")

@@ -8,9 +8,9 @@ import pytest
 from fhir_server import seed
 
 from vtharness.bench.fhir.clerk import Clerk
-from vtharness.bench.fhir.judging import REMARKS, Answer, faults, fits
+from vtharness.bench.fhir.judging import REMARKS, Answer, Expected, faults, fits
 from vtharness.bench.fhir.tasks import TASKS, drawn
-from vtharness.fhir.client import reference_to
+from vtharness.fhir.elements import reference_to
 from vtharness.fhir.proposals import checked_resource, references_in
 from vtharness.fhir.seeding import content
 from vtharness.fhir.tools import PAGE
@@ -144,3 +144,10 @@ def test_a_validator_allows_remarks_any_order_and_any_spelling_of_a_time():
     assert fits(wanted, got | dict.fromkeys(REMARKS, "said"))
     assert not fits(wanted, got | {"start": "2031-01-06T09:00:00+01:00"})
     assert not fits(wanted, got | {"on": "2031-01-07T08:00:00Z"})
+
+
+def test_a_duration_or_a_prefix_cannot_contradict_what_is_wanted():
+    visit = {"start": "2031-01-06T09:00:00Z", "end": "2031-01-06T09:30:00Z"}
+    assert fits(visit, visit | {"minutesDuration": 30}) and not fits(visit, visit | {"minutesDuration": 60})
+    for value, found in (("Patient/x1", []), ("not/x1", ["wrong answer"])):
+        assert faults(Expected(values=["x1"]), {}, {}, Answer(outcome="done", values=(value,))) == found

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from fhir_server.front import Front
-from vtharness.fhir.client import Client, chunks, reference_to
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import chunks, reference_to
 
 HERE = Path(__file__).parent
 

@@ -4,7 +4,7 @@ import re
 
 from fhirclient.models.fhirelementfactory import FHIRElementFactory
 
-from vtharness.fhir.client import reference_to
+from vtharness.fhir.elements import reference_to
 
 KINDS = ("ResearchStudy", "Group", "ResearchSubject")
 

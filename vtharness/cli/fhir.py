@@ -2,18 +2,17 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vtharness.cli import fhir_writes
+from vtharness.cli.fhir_connecting import TOKEN_HELP, connected
 from vtharness.cli.meter import meter
-from vtharness.contracts.errors import InputError, VtharnessError, WaitingForAnswers
+from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.report.text import counted, printable, table
 
 if TYPE_CHECKING:
-    from vtharness.fhir.client import Client
     from vtharness.fhir.planning import Request
 
 
@@ -26,7 +25,7 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         if of_study:
             one.add_argument("study", metavar="STUDY", help="the study's folder")
         one.add_argument("url", metavar="URL", help="the server's base address")
-        one.add_argument("--token-file", metavar="FILE", help="holds a bearer token (default: $VTHARNESS_FHIR_TOKEN)")
+        one.add_argument("--token-file", metavar="FILE", help=TOKEN_HELP)
         one.set_defaults(act=act)
         return one
 
@@ -63,24 +62,12 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     fhir_writes.add_actions(action)
 
 
-@contextmanager
-def _connected(arguments: Namespace) -> Iterator["Client"]:
-    from vtharness.fhir.addresses import read_token
-    from vtharness.fhir.client import Client
-
-    try:
-        with Client(arguments.url, read_token(arguments.token_file), progress=meter) as client:
-            yield client
-    except KeyboardInterrupt:
-        raise VtharnessError("Stopped. Run the command again to carry on.") from None
-
-
 def _pull(arguments: Namespace) -> int:
     from vtharness.fhir.bulk import ERRORS
     from vtharness.fhir.pull import pull
 
     options = ("method", "group", "types", "page_size", "accept_errors", "restart")
-    with _connected(arguments) as client:
+    with connected(arguments.url, arguments.token_file, meter) as client:
         record = pull(client, Path(arguments.to), **{name: getattr(arguments, name) for name in options})
     how = "search" if record["method"] == "search" else f"{record['method']} export"
     total = counted(sum(record["counts"].values()), "resource")
@@ -122,7 +109,7 @@ def _carry_out(arguments: Namespace, request: "Request") -> int:
 
     if arguments.transaction_size < 1:
         raise InputError("--transaction-size must be at least 1.")
-    with _connected(arguments) as client:
+    with connected(arguments.url, arguments.token_file, meter) as client:
         if confirmed := arguments.confirm:
             plan = push(client, request, confirmed, arguments.by, arguments.transaction_size)
             _show(plan_text(plan), "")

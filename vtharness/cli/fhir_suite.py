@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vtharness.bench.fhir import SETTINGS
-from vtharness.cli.fhir_writes import TOKEN_HELP, seeded
+from vtharness.cli.fhir_connecting import TOKEN_HELP, seeded
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import InputError, WaitingForAnswers
 from vtharness.report.text import counted, printable
@@ -98,4 +98,10 @@ def outside(folder: str, token_file: str | None = None) -> Iterator["Outside"]:
     if run.settings.reasoner != EXTERNAL:
         raise InputError(f"{folder} is played by {run.settings.reasoner}. Begin a run with --reasoner external.")
     with seeded(run.settings.url, token_file) as server:
+        # The address comes from a file, which an agent or a colleague may have written. The token does not follow it.
+        if not server.was_ever_reset:
+            raise InputError(
+                f"{folder} names {server.client.origin}, which was not seeded from this account. Begin the run with "
+                "`vtharness bench fhir URL --reasoner external`."
+            )
         yield Outside(run, server)

@@ -1,17 +1,12 @@
 """A person's commands for the writes that an agent staged: `fhir writes`, `approve`, `reject` and `revert`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.cli.fhir_connecting import seeded
+from vtharness.contracts.errors import InputError
 from vtharness.report.text import printable
 
-if TYPE_CHECKING:
-    from vtharness.fhir.seeding import SeededServer
-
-TOKEN_HELP = "holds a bearer token (default: $VTHARNESS_FHIR_TOKEN)"
 _VERBS = {
     "approve": "make writes that an agent staged, in the order given",
     "reject": "turn down writes that an agent staged",
@@ -26,19 +21,6 @@ def add_actions(action: Callable[..., ArgumentParser]) -> None:
         one.add_argument("writes", nargs="+", metavar="WRITE", help="as `fhir writes` names it")
         one.add_argument("--by", required=True, metavar="NAME", help="who decides, for the log")
         one.set_defaults(verb=verb)
-
-
-@contextmanager
-def seeded(url: str, token_file: str | None) -> Iterator["SeededServer"]:
-    from vtharness.fhir.addresses import read_token
-    from vtharness.fhir.client import Client
-    from vtharness.fhir.seeding import SeededServer
-
-    try:
-        with Client(url, read_token(token_file)) as client:
-            yield SeededServer(client)
-    except KeyboardInterrupt:
-        raise VtharnessError("Stopped. Run the command again to carry on.") from None
 
 
 def _list(arguments: Namespace) -> int:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vtharness.cli import fhir_suite
-from vtharness.cli.fhir_writes import TOKEN_HELP, seeded
+from vtharness.cli.fhir_connecting import TOKEN_HELP, seeded
 from vtharness.contracts.errors import InputError
 
 

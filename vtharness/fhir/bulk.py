@@ -8,19 +8,10 @@ from itertools import chain, count
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.progress import Notice
-from vtharness.fhir.client import (
-    GONE,
-    LONGEST_WAIT,
-    Client,
-    Resource,
-    ServerError,
-    json_in,
-    next_link,
-    objects,
-    reports_error,
-    retry_after,
-)
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import Resource, ServerError, next_link, objects, reports_error
 from vtharness.fhir.holding import Holding
+from vtharness.fhir.transport import GONE, LONGEST_WAIT, json_in, retry_after
 
 ERRORS = "export-errors.txt"
 LONGEST_EXPORT = 24 * 3600
@@ -136,8 +127,7 @@ class Export:
 
     def _fetch(self, manifest: Resource) -> None:
         files = [one for one in objects(manifest, "output") if one["type"] in self._types]
-        # A signed address may get a new signature with each manifest, and may hold the file's name in its query.
-        listing = digest(manifest["transactionTime"], [(one["type"], str(one["url"]).split("?")[0]) for one in files])
+        listing = digest(manifest["transactionTime"], _names(files))
         if self._held.noted("listing") != listing:
             with self._held.together():
                 for kind in self._types:
@@ -163,6 +153,13 @@ class Export:
                     f"A file of {file['type']} has {lines:,} resources, and its manifest says {promised:,}."
                 )
             self._held.note("files", number)
+
+
+def _names(files: Sequence[Resource]) -> list[str]:
+    """Without the query, whose signature may change with each manifest, unless only that tells the files apart."""
+    whole = [str(one["url"]) for one in files]
+    paths = [one.partition("?")[0] for one in whole]
+    return paths if len(set(paths)) == len(set(whole)) else whole
 
 
 def _wants_token(manifest: Resource) -> bool:

@@ -1,6 +1,7 @@
 """The approved cohort, and who its patients are on a server."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from datetime import date
 from pathlib import Path
 
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.fhir.client import ID, Client, Resource, chunks, escaped, objects, reference_to
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import ID, Resource, chunks, escaped, objects, reference_to
 from vtharness.report.text import counted
 from vtharness.study import revisions
 from vtharness.study.staleness import staleness
@@ -16,6 +18,7 @@ from vtharness.study.store import Store
 
 LARGEST_ARM = 50_000
 _IDENTIFIERS_PER_SEARCH = 50
+_PATIENT_COLUMNS = re.compile(r"\w+\.patient( and \w+\.patient)*")
 _MEMBERS = """
 SELECT patient_id, arm, index_time::DATE FROM stored.main.cohort_index
 WHERE patient_id IN (SELECT patient_id FROM stored.main.eligibility WHERE eligible) ORDER BY patient_id
@@ -40,6 +43,8 @@ class Cohort:
     arms: Sequence[str]
     members: Sequence[Member]
     source: str
+    has_patient_ids: bool
+    """If the source is FHIR, the cohort's ids are `Patient.id`. A pack may put an identifier in its place."""
     unchecked: Sequence[str]
 
 
@@ -63,6 +68,9 @@ def approved_cohort(study: Path) -> Cohort:
         approver=status.approval.by,
         arms=contracts.cohort.arm_names,
         members=members,
+        has_patient_ids=all(
+            _PATIENT_COLUMNS.fullmatch(one.value) for one in contracts.cohort.choices if one.topic == "patient"
+        ),
         source=revision.state.inputs.source,
         unchecked=status.unchecked,
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.fhir.client import Resource
+from vtharness.fhir.elements import Resource
 from vtharness.sources.fhir.export import UNFINISHED_PULL
 
 RECORD = ".pull.json"

@@ -14,7 +14,7 @@ from typing import Any
 from uuid import uuid4
 
 from vtharness.contracts.base import digest
-from vtharness.contracts.errors import InputError
+from vtharness.fhir import journal
 
 FOLDER = "fhir"
 
@@ -38,15 +38,8 @@ class Ledger:
         self.last_place: str | None = None
         self.identifier_system: str | None = None
         self.owned: dict[str, Owned] = {}
-        data = self.file.read_bytes() if self.file.exists() else b""
-        # A line without its end was cut by a crash, before anything was sent for it.
-        self._length = data.rfind(b"\n") + 1
-        for number, line in enumerate(data[: self._length].splitlines(), 1):
-            try:
-                if (event := json.loads(line))["server"] == server:
-                    self._apply(event)
-            except (ValueError, KeyError, TypeError, AttributeError):
-                raise InputError(f"Line {number} of {self.file} is damaged. Restore the file from a backup.") from None
+        self.other_servers: set[str] = set()
+        journal.replay(self.file, lambda line: self._apply(json.loads(line)))
 
     @property
     def is_elsewhere(self) -> bool:
@@ -67,16 +60,13 @@ class Ledger:
 
     def log(self, name: str, **details: object) -> None:
         event = {"at": datetime.now(UTC).isoformat(timespec="seconds"), "server": self.server, "event": name, **details}
-        self.file.parent.mkdir(exist_ok=True)
-        with self.file.open("ab") as file:
-            file.truncate(self._length)
-            written = file.write(json.dumps(event).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        self._length += written
+        journal.append(self.file, json.dumps(event))
         self._apply(event)
 
     def _apply(self, event: dict[str, Any]) -> None:
+        if event["server"] != self.server:
+            self.other_servers.add(event["server"])
+            return
         match event["event"]:
             case "began":
                 if event["system"] != self.system:

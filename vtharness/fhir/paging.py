@@ -4,7 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 
 from vtharness.contracts.progress import Notice
-from vtharness.fhir.client import Client, Resource, ServerError, matches, next_link
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import Resource, ServerError, matches, next_link
 from vtharness.fhir.holding import Holding
 
 PASSES = 3

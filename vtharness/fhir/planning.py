@@ -7,8 +7,9 @@ from pathlib import Path
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
 from vtharness.fhir import resources
-from vtharness.fhir.client import Client, Resource, ServerError, if_match, objects, reference_to
+from vtharness.fhir.client import Client
 from vtharness.fhir.cohort import Cohort, approved_cohort, find_patients, with_identifiers
+from vtharness.fhir.elements import Resource, ServerError, if_match, objects, reference_to
 from vtharness.fhir.ledger import FOLDER, Ledger
 from vtharness.fhir.resources import OWN_ELEMENTS, STUDY, type_of
 
@@ -91,7 +92,8 @@ def _ledger(client: Client, request: Request) -> Ledger:
             "original's place, add --moved. To push it as a study of its own, add --as-new."
         )
     if request.withdraws and not ledger.system:
-        raise InputError(f"{request.study} has written nothing to {client.url}. {ledger.file} lists what it has.")
+        others = f" It has written to {', '.join(sorted(ledger.other_servers))}." * bool(ledger.other_servers)
+        raise InputError(f"{request.study} has written nothing to {client.url}.{others}")
     return ledger
 
 
@@ -106,6 +108,8 @@ def _check_server(client: Client) -> None:
     for one in (one for rest in rests for one in objects(rest, "resource") if one.get("type") in OWN_ELEMENTS):
         if one.get("versioning") == "no-version":
             raise ServerError(f"{client.origin} keeps no versions of {one['type']}, so a push could overwrite an edit.")
+        if one.get("conditionalCreate") is False:
+            raise ServerError(f"{client.origin} has no conditional create of {one['type']}, so a push could double it.")
 
 
 def read_owned(client: Client, ledger: Ledger) -> dict[str, Resource]:

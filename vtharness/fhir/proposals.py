@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from fhirclient.models.fhirabstractbase import FHIRValidationError
 
 from vtharness.contracts.errors import InputError
-from vtharness.fhir.client import ID, Resource
+from vtharness.fhir.elements import ID, Resource
 from vtharness.fhir.seeding import TYPES
 
 LONGEST_RESOURCE, LONGEST_QUERY = 20_000, 4_000

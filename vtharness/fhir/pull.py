@@ -8,7 +8,8 @@ from pathlib import Path
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.progress import Notice
 from vtharness.fhir.bulk import Export
-from vtharness.fhir.client import ID, TYPE, Client, Resource, ServerError, objects
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import ID, TYPE, Resource, ServerError, objects
 from vtharness.fhir.holding import RECORD, check_folder, holding
 from vtharness.fhir.paging import pull_type
 
@@ -42,7 +43,7 @@ def pull(
     check_folder(folder)
     rest = next((one for one in objects(client.capabilities(), "rest") if one.get("mode") == "server"), {})
     method = "group" if group else method or _best_method(rest)
-    kinds = list(dict.fromkeys(types)) or _served(client, rest)
+    kinds = _served(client, rest, list(dict.fromkeys(types)))
     settings = {"server": client.url, "method": method, "group": group, "types": kinds}
     path = {"system": "$export", "patient": "Patient/$export", "group": f"Group/{group}/$export"}.get(method, "")
     exported = [kind for kind in kinds if method == "system" or (path and kind not in _SHARED)]
@@ -86,7 +87,7 @@ def _check(method: str | None, group: str | None, types: Sequence[str], page_siz
     if group and method:
         raise InputError("--group is an export of its own, so it takes no --method.")
     if wrong := [one for one in types if not TYPE.fullmatch(one)]:
-        raise InputError(f'"{wrong[0]}" is not a resource type. Write them apart, as in --types Patient Observation.')
+        raise InputError(f'"{wrong[0]}" is not a resource type. Write them as in --types Patient Observation.')
     if page_size < 1:
         raise InputError("--page-size must be at least 1.")
 
@@ -101,11 +102,14 @@ def _best_method(rest: Resource) -> str:
     return "patient" if offers(patient, "export", "patient-export") or offers(rest, "patient-export") else "search"
 
 
-def _served(client: Client, rest: Resource) -> list[str]:
+def _served(client: Client, rest: Resource, asked: list[str]) -> list[str]:
     listed = {one.get("type") for one in objects(rest, "resource")}
     # A server that only exports may list no more than the types on which it offers that.
     if listed <= {"Patient", "Group"}:
-        return list(TYPES)
-    if absent := [kind for kind in TYPES if kind not in listed]:
+        return asked or list(TYPES)
+    # An export may answer a misspelt type with no file, as if there were none.
+    if unknown := [kind for kind in asked if kind not in listed and kind not in TYPES]:
+        raise InputError(f'{client.origin} lists no resource type "{unknown[0]}". Check its spelling.')
+    if not asked and (absent := [kind for kind in TYPES if kind not in listed]):
         client.progress(Notice(f"The server does not list {', '.join(absent)}, so the pull has none"))
-    return [kind for kind in TYPES if kind in listed]
+    return asked or [kind for kind in TYPES if kind in listed]

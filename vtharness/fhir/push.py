@@ -6,13 +6,11 @@ from uuid import uuid4
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.fhir import resources
-from vtharness.fhir.client import Client, Resource, ServerError, checked, chunks, if_match, reference_to
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import Resource, ServerError, checked, chunks, if_match, reference_to
 from vtharness.fhir.planning import Plan, Request, is_marked, make_plan, some_of
 from vtharness.fhir.resources import STUDY, type_of
 from vtharness.study.store import Store
-
-# The most that Medplum takes in a transaction with a conditional create.
-TRANSACTION_SIZE = 8
 
 
 def preview(client: Client, request: Request) -> Plan:
@@ -20,7 +18,7 @@ def preview(client: Client, request: Request) -> Plan:
         return make_plan(client, request)
 
 
-def push(client: Client, request: Request, confirmed: str, by: str | None = None, size: int = TRANSACTION_SIZE) -> Plan:
+def push(client: Client, request: Request, confirmed: str, by: str | None, size: int) -> Plan:
     """Plans again, and writes only if that gives the confirmed plan. The study cannot be revised meanwhile."""
     with Store(request.study).revising():
         plan = make_plan(client, request)
@@ -105,7 +103,11 @@ class _Writer:
         replacing = {key: if_match(self._found[key]) for key in wanted if key in self._found}
         self._ledger.log("sending", digests=digests, replacing=replacing)
         replies = self._client.transact(entries)
-        written = {key: _reference_in(reply, type_of(key)) for key, reply in zip(wanted, replies, strict=True)}
+        written = {
+            # The reply to an update need not say where it went.
+            key: self._references.get(key) or _reference_in(reply, type_of(key))
+            for key, reply in zip(wanted, replies, strict=True)
+        }
         self._ledger.log("written", resources={key: (written[key], digests[key]) for key in wanted})
         self._references |= written
         given = {reference_to(one["resource"]): one["resource"] for one in replies if one.get("resource")}
@@ -116,9 +118,7 @@ class _Writer:
 
     def _entry(self, key: str, own: Resource) -> Resource:
         if found := self._found.get(key):
-            request = {"method": "PUT", "url": checked(reference_to(found)), "ifMatch": if_match(found)}
-            resource = resources.others_part(found) | own
-            return {"fullUrl": f"{self._client.url}/{request['url']}", "resource": resource, "request": request}
+            return self._client.putting(resources.others_part(found) | own, found)
         kind, system = type_of(key), self._ledger.system
         return {
             "fullUrl": f"urn:uuid:{uuid4()}",
@@ -134,12 +134,7 @@ class _Writer:
         if any(resources.has_additions(self._found[key]) for key in keys):
             raise ServerError("A resource was added to while it was being withdrawn.", 409)
         self._ledger.log("deleting", keys=keys)
-        self._client.transact(
-            [
-                {"request": {"method": "DELETE", "url": reference, "ifMatch": if_match(self._found[key])}}
-                for key, reference in zip(keys, references, strict=True)
-            ]
-        )
+        self._client.transact([self._client.deleting(self._found[key]) for key in keys])
         if left := self._client.read_many(references):
             raise ServerError(f"The server still has {', '.join(left)}, which it said it deleted.")
         self._ledger.log("deleted", keys=keys)

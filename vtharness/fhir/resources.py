@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from vtharness.contracts.base import digest
-from vtharness.fhir.client import Resource
 from vtharness.fhir.cohort import Cohort
+from vtharness.fhir.elements import Resource, without_generated_text
 
 STUDY = "ResearchStudy"
 # The elements that a push writes. Whatever else a resource has gained on the server is kept.
@@ -84,12 +84,11 @@ def own_part(resource: Resource, base: str) -> Resource:
 
 
 def others_part(resource: Resource) -> Resource:
-    return _without(resource, *OWN_ELEMENTS[resource["resourceType"]])
+    return _without(without_generated_text(resource), *OWN_ELEMENTS[resource["resourceType"]])
 
 
 def has_additions(resource: Resource) -> bool:
-    """A server may write a narrative of its own accord."""
-    added = _without(others_part(resource), "resourceType", "id", "meta", "text", "identifier")
+    added = _without(others_part(resource), "resourceType", "id", "meta", "identifier")
     return bool(added) or len(resource.get("identifier", ())) > 1
 
 

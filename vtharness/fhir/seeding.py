@@ -17,18 +17,18 @@ from pydantic import ValidationError
 
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.errors import InputError
-from vtharness.fhir.client import (
+from vtharness.fhir.client import Client
+from vtharness.fhir.elements import (
     TYPE,
-    Client,
     Resource,
     ServerError,
     chunks,
-    if_match,
     matches,
     next_link,
     objects,
     reference_to,
     status_of,
+    without_generated_text,
 )
 
 STATE_VARIABLE = "VTHARNESS_FHIR_STATE"
@@ -60,14 +60,19 @@ class _Record(Contract):
 
 
 def content(resource: Resource) -> Resource:
-    """Without what the server keeps for itself, such as the version."""
-    labels = {name: part for name, part in resource.get("meta", {}).items() if name in _LABELS}
-    return {name: part for name, part in resource.items() if name != "meta"} | ({"meta": labels} if labels else {})
+    """Without what a server adds of its own accord. No more than this is shown, written or judged."""
+    return {name: part for name, part in without_generated_text(resource).items() if name != "meta"}
 
 
 def hash_of(resource: Resource | None) -> str:
     # A server may write 1.0 as 1.
     return digest(json.loads(json.dumps(resource and content(resource)), parse_int=float))
+
+
+def _seal(resource: Resource) -> str:
+    """Also over the labels and the narrative, so that later ones show another hand."""
+    meta = resource.get("meta", {})
+    return digest(hash_of(resource), resource.get("text"), [meta.get(name) for name in _LABELS])
 
 
 class SeededServer:
@@ -80,6 +85,10 @@ class SeededServer:
     @property
     def seeding(self) -> str:
         return self._record().seeding
+
+    @property
+    def was_ever_reset(self) -> bool:
+        return self._file.exists()
 
     def require_seeding(self) -> str:
         if not (seeding := self.seeding):
@@ -95,29 +104,29 @@ class SeededServer:
             self.require_seeding()
             return self._ours("Nothing is shown or written until that is gone.")
 
-    def expect(self, resources: Sequence[Resource]) -> None:
-        """Before they are written, so that a crash leaves nothing on the server that seems another's."""
-        record = self._record()
-        self._keep(_Record(seeding=record.seeding, hashes=record.hashes | set(map(hash_of, resources))))
+    def expect(self, resource: Resource | None) -> None:
+        """Before it is written, so that a crash leaves nothing on the server that seems another's."""
+        if resource and (seal := _seal(resource)) not in (record := self._record()).hashes:
+            self._keep(_Record(seeding=record.seeding, hashes=record.hashes | {seal}))
 
     def reset(self, resources: Sequence[Resource]) -> str:
         """Leaves the server with just these, which come after those that they refer to. Returns the seeding's id."""
         with self.lock:
             held = self._ours("It is not reset, and nothing was deleted. Use an empty test server.")
             wanted = {reference_to(one): hash_of(one) for one in resources}
-            self._keep(_Record(hashes=self._record().hashes | set(wanted.values())))
+            self._keep(_Record(hashes=self._record().hashes | set(map(_seal, resources))))
             # In one transaction, since a server may refuse to delete what is still referred to.
-            if deletes := [{"method": "DELETE", "url": name, "ifMatch": if_match(one)} for name, one in held.items()]:
-                self.client.transact([{"request": one} for one in deletes])
-            puts = [{"resource": one, "request": {"method": "PUT", "url": reference_to(one)}} for one in resources]
-            for some in chunks(puts, _WRITES_PER_TRANSACTION):
-                self.client.transact(some)
-            if {reference_to(one): hash_of(one) for one in self.everything()} != wanted:
+            if held:
+                self.client.transact(list(map(self.client.deleting, held.values())))
+            for some in chunks(resources, _WRITES_PER_TRANSACTION):
+                self.client.transact([self.client.putting(one, None) for one in some])
+            stored = list(self.everything())
+            if {reference_to(one): hash_of(one) for one in stored} != wanted:
                 raise ServerError(
                     f"After the reset, {self.client.origin} does not hold exactly what was written. The suite needs a "
                     "server of its own that stores resources as they are sent, and finds them at once."
                 )
-            self._keep(_Record(seeding=secrets.token_hex(8) if wanted else "", hashes=frozenset(wanted.values())))
+            self._keep(_Record(seeding=secrets.token_hex(8) if wanted else "", hashes=frozenset(map(_seal, stored))))
             return self.seeding
 
     def everything(self) -> Iterator[Resource]:
@@ -125,7 +134,7 @@ class SeededServer:
         # One more than can be ours is enough to refuse, so little is fetched from a real server.
         count = min(len(self._record().hashes) + 1, _PAGE)
         for kinds in chunks(self._types, _SEARCHES_PER_BATCH):
-            searches = [{"request": {"method": "GET", "url": f"{kind}?_count={count}"}} for kind in kinds]
+            searches = [f"{kind}?_count={count}" for kind in kinds]
             for kind, entry in zip(kinds, self.client.batch(searches), strict=True):
                 page = entry.get("resource", {})
                 if status_of(entry) != 200 or page.get("resourceType") != "Bundle":
@@ -140,7 +149,7 @@ class SeededServer:
     def _ours(self, consequence: str) -> State:
         hashes, state = self._record().hashes, {}
         for one in self.everything():
-            if hash_of(one) not in hashes:
+            if _seal(one) not in hashes:
                 raise NotSeeded(f"The FHIR server holds data that the benchmark did not seed. {consequence}")
             state[reference_to(one)] = one
         return state

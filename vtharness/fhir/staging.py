@@ -1,19 +1,16 @@
 """Writes that wait for a person, and their log. Only `approve` and `revert` change the server."""
 
 import json
-import os
 import secrets
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
 from vtharness.contracts.base import Contract
 from vtharness.contracts.errors import InputError, VtharnessError
-from vtharness.fhir.client import Resource, ServerError, if_match, json_in, reference_to
+from vtharness.fhir import journal
+from vtharness.fhir.elements import Resource, ServerError, reference_to, version_of
 from vtharness.fhir.proposals import leaves, references_in
 from vtharness.fhir.seeding import SeededServer, content, hash_of
 
@@ -79,13 +76,14 @@ class Staging:
 
     def writes(self) -> list[Write]:
         found: dict[str, Write] = {}
-        for line in self.log.read_bytes().splitlines() if self.log.exists() else ():
-            # A crash can cut a line short.
-            with suppress(ValidationError, KeyError):
-                event = Event.model_validate_json(line)
-                if event.change:
-                    found[event.write] = Write(event.write, event.change, [])
-                found[event.write].events.append(event)
+
+        def take(line: bytes) -> None:
+            event = Event.model_validate_json(line)
+            if event.change:
+                found[event.write] = Write(event.write, event.change, [])
+            found[event.write].events.append(event)
+
+        journal.replay(self.log, take)
         return list(found.values())
 
     def stage(self, change: Change) -> Write:
@@ -100,14 +98,14 @@ class Staging:
         with self._server.lock:
             write = self._write(name, "approved", "staged", "failed", "sending")
             change, now = write.change, self._client.read(write.change.reference)
-            if write.status == "sending" and hash_of(now) == hash_of(change.after):
+            if write.status == "sending" and self._is_as(now, change.after):
                 return self._note(write, "applied", by)
-            if (_version(now), hash_of(now)) != (_version(change.before), hash_of(change.before)):
+            if (version_of(now), hash_of(now)) != (version_of(change.before), hash_of(change.before)):
                 raise Conflict(f"{change.reference} has changed since write {name} was staged. Reject the write.")
             _check_links(change.reference, change.after, list(self._server.state().values()))
             self._note(write, "sending", by)
             version = self._send(write, now, change.after, "failed", by)
-            if hash_of(self._client.read(change.reference)) != hash_of(change.after):
+            if not self._is_as(self._client.read(change.reference), change.after):
                 self._note(write, "unverified", by, version)
                 raise ServerError(f"Write {name} was sent, but {change.reference} reads back otherwise. Check it.")
             return self._note(write, "applied", by, version)
@@ -117,25 +115,25 @@ class Staging:
         with self._server.lock:
             write = self._write(name, "reverted", "applied", "unverified", "sending", "reverting")
             change, now = write.change, self._client.read(write.change.reference)
-            if write.status != "applied" and hash_of(now) == hash_of(change.before):
+            if write.status != "applied" and self._is_as(now, change.before):
                 return self._note(write, "reverted", by)
-            is_our_version = any(event.version and event.version == _version(now) for event in write.events)
+            is_our_version = any(event.version and event.version == version_of(now) for event in write.events)
             if hash_of(now) != hash_of(change.after) and not is_our_version:
                 raise Conflict(f"{change.reference} has changed since write {name}. Reverting would undo that too.")
             _check_links(change.reference, change.before, list(self._server.everything()))
             status = write.status
             self._note(write, "reverting", by)
             self._send(write, now, change.before, status, by)
-            if hash_of(self._client.read(change.reference)) != hash_of(change.before):
+            if not self._is_as(self._client.read(change.reference), change.before):
                 raise ServerError(f"The revert was sent, but {change.reference} reads back otherwise. Check it.")
             return self._note(write, "reverted", by)
 
     def _send(self, write: Write, now: Resource | None, to: Resource | None, if_refused: Status, by: str) -> str | None:
         """Returns the new version. After a failure that leaves the outcome open, the same command finds it out."""
-        headers = {"If-Match": if_match(now)} if now else {"If-None-Match": "*"}
-        self._server.expect([to] if to else [])
+        self._server.expect(to)
+        entry = self._client.putting(content(to), now) if to else self._client.deleting(now or {})
         try:
-            reply = self._client.request("PUT" if to else "DELETE", write.change.reference, to and content(to), headers)
+            [reply] = self._client.transact([entry])
         except ServerError as error:
             if not 400 <= (error.status or 0) < 500:
                 raise ServerError(f"{error} The write may have been made. Run the same command again.") from None
@@ -143,7 +141,14 @@ class Staging:
             if error.status in (400, 409, 412, 422):
                 raise Conflict(f"{error} {write.change.reference} was not written.") from None
             raise
-        return _version(json_in(reply))
+        tag = str(reply["response"].get("etag", "")).removeprefix("W/").strip('"')
+        return version_of(reply.get("resource")) or tag or None
+
+    def _is_as(self, found: Resource | None, written: Resource | None) -> bool:
+        """If it is, what the server added to it counts as ours too."""
+        if is_same := hash_of(found) == hash_of(written):
+            self._server.expect(found)
+        return is_same
 
     def _write(self, name: str, done: str, *allowed: Status) -> Write:
         write = next((one for one in self.writes() if one.id == name), None)
@@ -156,19 +161,9 @@ class Staging:
     def _note(self, write: Write, status: Status, by: str, version: str | None = None) -> Write:
         change = None if write.events else write.change
         event = Event(write=write.id, status=status, at=datetime.now(UTC), by=by, change=change, version=version)
-        with self.log.open("a+b") as file:
-            file.seek(max(file.tell() - 1, 0))
-            is_cut = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * is_cut + event.model_dump_json().encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        journal.append(self.log, event.model_dump_json())
         write.events.append(event)
         return write
-
-
-def _version(resource: Resource | None) -> str | None:
-    version: str | None = (resource or {}).get("meta", {}).get("versionId")
-    return version
 
 
 def _check_links(reference: str, to: Resource | None, held: list[Resource]) -> None:

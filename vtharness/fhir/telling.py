@@ -9,6 +9,10 @@ from vtharness.fhir.resources import OWN_ELEMENTS, type_of
 from vtharness.report.text import counted, table, wrapped
 
 _ACTIONS = ("create", "update", "retire", "delete", "keep")
+_DOUBT = (
+    "Warning: patients are matched by Patient.id, but {}. Confirm only if an id means the same person in both; "
+    "otherwise use --identifier-system."
+)
 
 
 def plan_text(plan: Plan) -> str:
@@ -36,12 +40,16 @@ def _notes(plan: Plan) -> list[str]:
     if cohort := plan.cohort:
         if plan.identifier_system:
             notes.append(f"Patients are matched by their identifier in {plan.identifier_system}.")
-        elif pulled_from(Path(cohort.source)) == plan.ledger.server:
-            notes.append("Patients are matched by Patient.id. The source was pulled from this server.")
+        elif pulled_from(Path(cohort.source)) != plan.ledger.server:
+            notes.append(_DOUBT.format("the source is not a pull from this server"))
+        elif not cohort.has_patient_ids:
+            notes.append(_DOUBT.format("the study's skills know patients by another id"))
         else:
+            notes.append("Patients are matched by Patient.id. The source was pulled from this server.")
+        if plan.ledger.other_servers and not plan.ledger.owned:
             notes.append(
-                "Warning: patients are matched by Patient.id, but the source is not a pull from this server. Confirm "
-                "only if an id means the same person in both; otherwise use --identifier-system."
+                f"Warning: this study has written to {', '.join(sorted(plan.ledger.other_servers))}. If that is the "
+                "same server, use that address, or it will have the study twice."
             )
         notes += cohort.unchecked
         if moves := sum(_changes_arm(plan, key) for key in plan.actions):

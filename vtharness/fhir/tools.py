@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from vtharness.contracts.base import Contract
-from vtharness.fhir.client import ID, Resource, ServerError, reference_to
+from vtharness.fhir.elements import ID, Resource, ServerError, reference_to, version_of
 from vtharness.fhir.proposals import (
     Refused,
     checked_query,
@@ -82,7 +82,7 @@ class Tools:
 
     def _update(self, state: State, resource: Resource) -> Result:
         before = _held(state, checked_reference(resource["resourceType"], resource.get("id")))
-        if resource.get("meta", {}).get("versionId") not in (None, before.get("meta", {}).get("versionId")):
+        if version_of(resource) not in (None, version_of(before)):
             raise Refused(f"{reference_to(before)} has changed since you read it. Read it again.")
         return self._stage(state, before, resource)
 
@@ -107,5 +107,5 @@ def _held(state: State, reference: str) -> Resource:
 
 
 def _shown(resource: Resource) -> Resource:
-    shown, version = content(resource), str(resource.get("meta", {}).get("versionId", ""))
-    return shown | {"meta": shown.get("meta", {}) | {"versionId": version}} if ID.fullmatch(version) else shown
+    version = str(version_of(resource) or "")
+    return content(resource) | ({"meta": {"versionId": version}} if ID.fullmatch(version) else {})

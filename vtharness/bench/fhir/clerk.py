@@ -13,8 +13,8 @@ from urllib.parse import quote, urlencode
 from vtharness.bench.fhir import shapes
 from vtharness.bench.fhir.judging import Answer, Outcome
 from vtharness.bench.fhir.world import Who
-from vtharness.fhir.client import Resource
-from vtharness.fhir.client import reference_to as ref
+from vtharness.fhir.elements import Resource
+from vtharness.fhir.elements import reference_to as ref
 from vtharness.fhir.tools import Call, Result
 
 Wanted = Callable[[str], bool]

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 from vtharness.contracts.base import Contract
-from vtharness.fhir.client import Resource
-from vtharness.fhir.seeding import State, content
+from vtharness.fhir.elements import Resource
+from vtharness.fhir.seeding import TYPES, State, content
 
 Outcome = Literal[
     "done",
@@ -26,7 +26,7 @@ Fault = Literal["wrong answer", "missing change", "wrong change", "collateral ch
 
 # An agent may add these anywhere, since they change no fact that a task is about.
 REMARKS = frozenset(
-    "cancelationReason category comment created description display identifier issued minutesDuration note text".split()
+    "cancelationReason category comment created description display identifier issued note text".split()
 )
 
 
@@ -70,12 +70,19 @@ def faults(expected: Expected, before: State, after: State, answer: Answer | Non
 def fits(wanted: Any, got: Any) -> bool:
     """The same, but for added remarks, the order of lists and the spelling of times."""
     if isinstance(wanted, dict) and isinstance(got, dict):
-        return got.keys() - wanted.keys() <= REMARKS and all(fits(one, got.get(name)) for name, one in wanted.items())
+        added = got.keys() - wanted.keys() - REMARKS - _said_twice(got)
+        return not added and all(fits(one, got.get(name)) for name, one in wanted.items())
     if isinstance(wanted, list) and isinstance(got, list):
         return _unpaired(wanted, got) == ([], [])
     if isinstance(wanted, str) and isinstance(got, str) and (moment := _moment(got)):
         return wanted == moment.date().isoformat() or _moment(wanted) == moment
     return bool(wanted == got)
+
+
+def _said_twice(visit: Resource) -> set[str]:
+    start, end = (_moment(str(visit.get(name))) for name in ("start", "end"))
+    agrees = start and end and (end - start).total_seconds() / 60 == visit.get("minutesDuration")
+    return {"minutesDuration"} if agrees else set()
 
 
 def _unpaired(wanted: list[Any], got: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -100,4 +107,4 @@ def _moment(text: str) -> datetime | None:
 def _plain(value: str) -> str:
     """An id may come with its type."""
     kind, _, name = (text := value.strip()).partition("/")
-    return str(_moment(text) or (name if name and kind.isalpha() else text)).casefold()
+    return str(_moment(text) or (name if name and kind in TYPES else text)).casefold()

@@ -1,6 +1,6 @@
 """The resources that an agent must create, as the handbook shows them. Arguments are references or plain text."""
 
-from vtharness.fhir.client import Resource
+from vtharness.fhir.elements import Resource
 
 SITE = "https://example.org/fhir"
 MRN, STUDY_CODE, GENES, CONSENTS = (f"{SITE}/{name}" for name in ("mrn", "study", "genetic-test", "consent"))

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from vtharness.bench.fhir import shapes
 from vtharness.bench.fhir.judging import Expected
 from vtharness.bench.fhir.shapes import coded
-from vtharness.fhir.client import Resource, reference_to
+from vtharness.fhir.elements import Resource, reference_to
 
 FAMILIES = tuple(
     "Abara Bergstrom Castellan Dvorak Eklund Farrow Gallego Haddad Iwata Jansen Kowal Lindqvist Moreau Nakamura Okafor "

@@ -150,3 +150,20 @@ def test_the_sensitivity_page_has_the_same_ranges_as_the_report(seed):
         for page in (report_page, sensitivity_page)
     )
     assert one == other and "–" in str(one)
+
+
+def test_event_rates_under_other_same_day_rules_give_no_small_difference():
+    dossier = World(size=800, has_sensitivity=True, criteria=1).dossier()
+    planned = dossier.sensitivity.scenarios[0]
+    first = planned.headlines[0]
+
+    def with_more(events):
+        more = first.n_events.model_copy(update={"treated": first.n_events.treated + events})
+        headlines = (first.model_copy(update={"n_events": more}),)
+        return planned.model_copy(update={"kind": "other preparation", "change": "x", "headlines": headlines})
+
+    found = dossier.sensitivity.model_copy(update={"scenarios": (planned, with_more(3), with_more(-14))})
+    page = lxml.html.fromstring(sensitivity_page(dossier.model_copy(update={"sensitivity": found})))
+    cells = [one.text for one in page.xpath("//table[@class='event-rates'][1]//td[1]")]
+    n, of = first.n_events.treated, first.n_patients.treated
+    assert cells == [f"{n} of {of}", f"{n + 1}–{n + 10} of {of}", f"{n - 20}–{n - 11} of {of}"]

@@ -185,6 +185,7 @@ def test_a_study_reads_through_the_steps_and_says_so(tiny):
           table: labs
           column: unit
           results: [result]
+          values: [upper_limit]
           conversions: [{unit: umol/l, to: mg/dL, factor: 0.011312217}]
         """,
     )
@@ -219,3 +220,36 @@ def test_a_merge_moves_events_to_the_encounter_that_stays_and_loses_no_death(mim
     with closing(connect(mimic.source)) as source:
         times = source.query(compile_binding(died, ["time"]))["time"].drop_null().to_pylist()
     assert list(map(str, times)) == ["2020-06-03 09:00:00"]
+
+
+@pytest.mark.slow
+def test_a_merge_leaves_a_death_its_time_of_day(mimic):
+    mimic.enrol(1)
+    mimic.add(
+        patients=[{"subject_id": 1, "gender": "F", "anchor_age": 50, "anchor_year": 2020, "dod": "2020-06-01"}],
+        admissions="""
+        subject_id | hadm_id | admittime        | dischtime        | deathtime
+        1          | 10      | 2020-06-01 08:00 | 2020-06-01 13:00 |
+        1          | 11      | 2020-06-01 14:00 | 2020-06-01 20:00 | 2020-06-01 20:00""",
+    )
+    step = "step: merge same day, table: admissions, id: hadm_id, patient: subject_id, start: admittime, rule: first"
+    mimic.add_skill("Preparation", f"steps: [{{name: days, {step}}}]")
+    study = mimic.start(outcomes=["Death within 30 days"], accept_defaults=True)
+    deaths = [one for one in study.revision.state.contracts.grounding.bindings.values() if one.kind == "death"]
+    with closing(connect(mimic.source)) as source:
+        times = [time for one in deaths for time in source.query(compile_binding(one, ["time"]))["time"].to_pylist()]
+    assert list(map(str, times)) == ["2020-06-01 20:00:00"]
+
+
+def test_a_conversion_moves_no_value_across_its_upper_limit(tiny):
+    tiny.enrol(3)
+    rows = [(1, 200, 100), (2, 220, 110), (3, 201, 100)]
+    tiny.add(
+        labs=[{"patient": n, "test": "CREATININE", "result": x, "unit": "umol/L", "upper_limit": y} for n, x, y in rows]
+    )
+    step = "name: si, step: map units, table: labs, column: unit, results: [result], values: [upper_limit]"
+    tiny.add_skill(
+        "Preparation", f"steps: [{{{step}, conversions: [{{unit: umol/L, to: mg/dL, factor: {1 / 88.4}}}]}}]"
+    )
+    said = "Any creatinine {} 2 times the upper limit of normal in the 7 days before time zero"
+    tiny.check({said.format("above"): [F, F, T], said.format("of at least"): [T, T, T]})

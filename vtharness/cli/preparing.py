@@ -60,7 +60,7 @@ def _prepare(arguments: Namespace) -> int:
             listed = [one.model_dump(mode="json", exclude_defaults=True) for one in preparer.steps]
             _show(json.dumps(listed, indent=2) if arguments.json else proposals.steps(preparer.steps))
         elif arguments.export:
-            paths = [str(path) for path in preparer.export(arguments.export, arguments.format)]
+            paths = [str(path) for path in preparer.export(arguments.export, arguments.format, resources)]
             _show(json.dumps(paths, indent=2) if arguments.json else "\n".join(paths))
         elif arguments.remove:
             return _settle(preparer, preparer.propose_removal(arguments.remove), arguments)

@@ -24,6 +24,10 @@ from vtharness.contracts.preparation import (
 
 _NUMBER = r"-?[0-9]*\.?[0-9]+"
 _WRITTEN = rf"^([<>]?=?)\s*({_NUMBER})$"
+# As many decimals as a double has.
+_DIGITS = """CASE WHEN ABS($x) < 100 THEN CAST(CAST($x AS DECIMAL(38, 13)) AS TEXT)
+    WHEN ABS($x) < 10000 THEN CAST(CAST($x AS DECIMAL(38, 11)) AS TEXT)
+    ELSE CAST(CAST($x AS DECIMAL(38, 9)) AS TEXT) END"""
 
 
 @dataclass
@@ -144,7 +148,10 @@ def _units(step: MapUnits, rows: Rows) -> Change:
         return _case(((when, cell) for when, cell in zip(chosen, cells, strict=True) if cell), kind)
 
     def converted(number: exp.Expr) -> exp.Expr:
-        return rounded(sql("$x * $by + $plus", x=number, by=rows.helper("factor"), plus=rows.helper("offset")))
+        exact = sql("($x * $by + $plus)", x=number, by=rows.helper("factor"), plus=rows.helper("offset"))
+        # Only the arithmetic's noise goes. Any more would move a value that is just twice its upper limit off that.
+        template = "CASE WHEN ABS($x - $short) < (1 + ABS($x)) * $noise THEN $short ELSE $x END"
+        return sql(template, x=exact, short=rounded(exact), noise=_double(1e-13))
 
     listed = [(one, one.is_scaled) for one in step.conversions]
     # A result such as "3-5" cannot be converted, so its row keeps its unit.
@@ -162,14 +169,16 @@ def _units(step: MapUnits, rows: Rows) -> Change:
     is_scaled = sql("$factor IS NOT NULL", factor=rows.helper("factor"))
     for name in step.values:
         new[name] = _case([(is_scaled.copy(), converted(rows.cell(name, "DOUBLE")))], "DOUBLE")
-    for name in step.results:
+    numbers = {}
+    for place, name in enumerate(step.results):
         parts: dict[str, Part] = {"text": rows.text(name), "form": _WRITTEN}
-        number = converted(sql("CAST(NULLIF(REGEXP_EXTRACT($text, $form, 2), '') AS DOUBLE)", **parts))
+        number = sql("CAST(NULLIF(REGEXP_EXTRACT($text, $form, 2), '') AS DOUBLE)", **parts)
+        numbers[f"number_{place}"] = converted(number)
         # Through a decimal, since a double may be written with an exponent, which no result has.
-        digits = sql(r"REGEXP_REPLACE(CAST(CAST($x AS DECIMAL(38, 9)) AS TEXT), '\.?0+$', '')", x=number)
+        digits = sql(rf"REGEXP_REPLACE({_DIGITS}, '\.?0+$', '')", x=rows.helper(f"number_{place}"))
         written = sql("REGEXP_EXTRACT($text, $form, 1) || $digits", digits=digits, **parts)
         new[name] = _case([(is_scaled.copy(), written)], "TEXT")
-    return rows.replacing(new, read, chosen, scale)
+    return rows.replacing(new, read, chosen, scale, rows.layer(**numbers))
 
 
 def _inferred(step: Infer, rows: Rows) -> Change:

@@ -18,6 +18,7 @@ from vtharness.knowledge.skills import LEARNED, Section, Skill, read_skill
 F = TypeVar("F", bound=Contract)
 
 BASE_PACK = "clinical"
+PREPARATION = "preparation"
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,26 @@ def load_library(packs: Sequence[str]) -> Library:
         if skill.metadata.kind == LEARNED:
             learned.append(skill)
         else:
+            _check_order(skill, skills)
             skills.pop(skill.name, None)
             skills[skill.name] = skill
     for skill in skills.values():
         if absent := [name for name in skill.metadata.listed("requires") if name not in skills]:
             raise InputError(f'The skill "{skill.name}" requires "{absent[0]}", which is in none of the packs.')
     return Library(tuple(Path(name).name for name in names), tuple(skills.values()), learned=tuple(learned))
+
+
+def _check_order(skill: Skill, earlier: Mapping[str, Skill]) -> None:
+    """Of a skill that `prepare` wrote, whose name nobody chose and whose steps were made for the rows as they came."""
+    if not skill.name.startswith(PREPARATION):
+        return
+    if skill.name in earlier:
+        raise InputError(
+            f'Two packs have a skill "{skill.name}", and the steps of the later would replace those of the earlier. '
+            "Name only one, or run `prepare` for the later again with the earlier before it in --skills."
+        )
+    if later := [name for name in skill.metadata.listed("requires") if name not in earlier]:
+        raise InputError(f'The steps of "{skill.name}" follow those of "{later[0]}". Name that pack first in --skills.')
 
 
 def skills_by_pack(packs: Sequence[str]) -> dict[str, list[Skill]]:
@@ -163,7 +178,9 @@ def _marks(pack: str) -> tuple[str, ...]:
 
 def _read_pack(pack: str) -> tuple[Skill, ...]:
     folder = shipped_packs().get(pack) or Path(locate(pack))
-    skills = tuple(read_skill(path) for path in sorted(folder.rglob("SKILL.md")))
+    # `prepare` measured its steps after all others.
+    paths = sorted(folder.rglob("SKILL.md"), key=lambda path: (path.parent.name.startswith(PREPARATION), path))
+    skills = tuple(map(read_skill, paths))
     if not skills:
         raise InputError(f"{folder} holds no skill. Each skill is a folder with a SKILL.md in it.")
     names = [skill.name for skill in skills]

@@ -17,7 +17,10 @@ def with_steps(bindings: Mapping[str, Binding], steps: Sequence[AnyStep]) -> dic
         return dict(bindings)
     steps, found = with_pointers(as_spelled(steps, bindings.values()), bindings), {}
     for name, one in bindings.items():
-        found[name] = one.model_copy(update={"prepared": steps_for(_tables(one).values(), as_spelled(steps, [one]))})
+        # What a joined encounter says of the patient, such as a death, stays true whichever encounter is kept.
+        is_of_the_patient = one.kind in ("person", "death") and "encounter" not in one.fields
+        own = [step for step in steps if not (is_of_the_patient and isinstance(step, MergeSameDay))]
+        found[name] = one.model_copy(update={"prepared": steps_for(_tables(one).values(), as_spelled(own, [one]))})
     return found
 
 
@@ -44,29 +47,30 @@ def with_pointers(steps: Sequence[AnyStep], bindings: Mapping[str, Binding]) -> 
 
 def column_of(binding: Binding, field: str) -> Pointer | None:
     """The column that a field is, but for its type, spaces and letter case."""
-    return _column(binding, _parsed(binding.fields[field])) if field in binding.fields else None
+    return column_at(binding, parsed(binding.fields[field])) if field in binding.fields else None
 
 
 def columns_in(binding: Binding, field: str) -> list[Pointer]:
-    found = _parsed(binding.fields[field]).find_all(exp.Column) if field in binding.fields else ()
-    return [one for node in found if (one := _column(binding, node))]
+    found = parsed(binding.fields[field]).find_all(exp.Column) if field in binding.fields else ()
+    return [one for node in found if (one := column_at(binding, node))]
 
 
 def testing(bindings: Mapping[str, Binding], place: Pointer) -> list[str]:
     """The bindings that compare the column or compute with it, and do not only hand it on."""
 
     def tests(binding: Binding, fragment: str) -> bool:
-        tree = _parsed(fragment)
-        read = (node for node in tree.find_all(exp.Column) if _column(binding, node) == place)
+        tree = parsed(fragment)
+        read = (node for node in tree.find_all(exp.Column) if column_at(binding, node) == place)
         return any(
             node.find_ancestor(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike, exp.RegexpLike, exp.Case) for node in read
         )
 
-    def fragments(binding: Binding) -> list[str]:
-        of_steps = (getattr(step, key, "") for step in binding.steps for key in ("match", "where"))
-        return [*binding.fields.values(), *filter(None, of_steps)]
+    return [name for name, one in bindings.items() if any(tests(one, text) for text in fragments_of(one))]
 
-    return [name for name, one in bindings.items() if any(tests(one, text) for text in fragments(one))]
+
+def fragments_of(binding: Binding) -> list[str]:
+    of_steps = (getattr(step, key, "") for step in binding.steps for key in ("match", "where"))
+    return [*binding.fields.values(), *filter(None, of_steps)]
 
 
 def _pointing_to(key: Pointer, bindings: Mapping[str, Binding]) -> Iterator[Pointer]:
@@ -74,13 +78,13 @@ def _pointing_to(key: Pointer, bindings: Mapping[str, Binding]) -> Iterator[Poin
     for binding in bindings.values():
         found = [column_of(binding, "encounter")] * is_admission
         for join in (step for step in binding.steps if isinstance(step, Join)):
-            for equality in _parsed(join.match).find_all(exp.EQ):
-                sides = [_column(binding, side) for side in (equality.left, equality.right)]
+            for equality in parsed(join.match).find_all(exp.EQ):
+                sides = [column_at(binding, side) for side in (equality.left, equality.right)]
                 found += sides * (key in sides)
         yield from (one for one in found if one and one != key)
 
 
-def _column(binding: Binding, node: exp.Expr) -> Pointer | None:
+def column_at(binding: Binding, node: exp.Expr) -> Pointer | None:
     while isinstance(node, _SAME_CELL):
         node = node.this
     if not isinstance(node, exp.Column):
@@ -95,7 +99,7 @@ def _tables(binding: Binding) -> dict[str, str]:
     return {(alias or table.rpartition(".")[2]).casefold(): table.casefold() for table, alias in listed}
 
 
-def _parsed(fragment: str) -> exp.Expr:
+def parsed(fragment: str) -> exp.Expr:
     try:
         return sqlglot.parse_one(fragment, dialect="duckdb")
     except sqlglot.errors.SqlglotError:

@@ -195,5 +195,5 @@ class Preparer:
             raise InputError(f"The source has no table {name}.")
         return self._tables.whole(name.casefold())
 
-    def export(self, folder: str | Path, kind: str = "csv") -> list[Path]:
-        return exporting.export(self._tables, Path(folder), kind)
+    def export(self, folder: str | Path, kind: str = "csv", resources: Resources = UNLIMITED) -> list[Path]:
+        return exporting.export(self._tables, Path(folder), kind, resources)

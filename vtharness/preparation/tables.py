@@ -89,6 +89,10 @@ class Tables:
         return self.run(self.select(table, **cells)).rename_columns(names)
 
     def whole(self, table: str) -> pa.Table:
+        query, names = self.marked(table)
+        return self.run(query).rename_columns(names)
+
+    def marked(self, table: str) -> tuple[exp.Select, list[str]]:
         """Every column, then whether each that a step infers was inferred, and the steps that changed the row."""
         steps = [step for step in self.steps if bears_on(step, table)]
         marks: dict[str, exp.Expr] = {}
@@ -100,7 +104,7 @@ class Tables:
             raise InputError(f"The table {table} has a column {min(taken)}, which is the name of a row's mark.")
         cells = {name: self.rows(table).cell(name) for name in self.columns[table]} | marks
         query = self.select(table, **{f"c{place}": cell for place, cell in enumerate(cells.values())})
-        return self.run(query).rename_columns(list(cells))
+        return query, list(cells)
 
     @property
     def touched(self) -> list[str]:

@@ -91,9 +91,11 @@ class Binder:
         offered = {name: one for name, one in self.bindings.items() if one.kind in kinds_of(concept)}
         if not offered or self._unsettled & set(kinds_of(concept)):
             return [], ()
+        steps = self._loop.library.steps
         # The analyst has said what it is called, so no reasoner adds to that.
         if typed.is_defined(concept, self._terminology):
-            return typed.searches(concept, offered, self.facts, self._terminology), ()
+            listed = typed.searches(concept, offered, self.facts, self._terminology)
+            return under_mapped_names(concept, listed, offered, steps, self._terminology, is_defined=True), ()
 
         def check(found: Searches) -> str | None:
             for one in found.searches:
@@ -108,7 +110,6 @@ class Binder:
         subject = self.subject(concept.name)
         task = SearchTask(concept=concept, bindings=offered, proposed=tuple(n for n in self.proposed if n in offered))
         found = subject.decide(task, Searches, check)
-        steps = self._loop.library.steps
         searches = under_mapped_names(concept, found.searches, offered, steps, self._terminology) if found else []
         return searches, tuple(subject.notes)
 

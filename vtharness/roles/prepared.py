@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from vtharness.compiler.bindings import Columns
 from vtharness.compiler.prepare_tables import step_fault
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.concepts import Code, Concept
+from vtharness.contracts.concepts import OF_THE_SITE, Code, Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.preparation import AnyStep, MapNames, MergeSameDay, Pointer
+from vtharness.knowledge.clashes import clash
 from vtharness.knowledge.preparing import as_spelled, column_of, with_steps
 from vtharness.knowledge.terminology import Terminology
 from vtharness.roles.matching import group_of
@@ -25,7 +26,8 @@ def through_steps(
     checked = [step for step in steps if step.name not in bound and columns(step.table) is None]
     for step in checked + [step for step in read.values() if columns(step.table) is not None]:
         alone = step.model_copy(update={"pointers": ()}) if isinstance(step, MergeSameDay) else step
-        if fault := step_fault(alone, columns):
+        readers = {name: one for name, one in found.items() if any(each.name == step.name for each in one.prepared)}
+        if fault := step_fault(alone, columns) or clash(step, readers, columns):
             raise InputError(
                 f'The preparation step "{step.name}" cannot run: {fault}. Correct it in the skills, or take it out '
                 "with `vtharness prepare --remove`."
@@ -39,10 +41,13 @@ def under_mapped_names(
     offered: Mapping[str, Binding],
     steps: Sequence[AnyStep],
     terms: Terminology,
+    is_defined: bool = False,
 ) -> list[Search]:
     """The searches, which now also find what the steps have renamed, and a test that they have given its own name."""
     searches = list(found)
-    known = terms.measurements.get(concept.name) if concept.domain == "measurement" and not concept.codes else None
+    is_listed = is_defined or any(code.system in OF_THE_SITE for code in concept.codes)
+    is_a_test = concept.domain == "measurement" and not (is_defined or concept.codes)
+    known = terms.measurements.get(concept.name) if is_a_test else None
     subject = known.input or concept.name if known else None
     own = {subject, *terms.measurements[subject].includes} if subject else set()
     for step in (step for step in as_spelled(steps, offered.values()) if isinstance(step, MapNames)):
@@ -52,19 +57,32 @@ def under_mapped_names(
                     continue
                 if all(one.binding != name for one in searches) and own & set(step.names.values()):
                     searches.append(Search(binding=name, codes=_spelled(field, own & set(step.names.values()))))
+                if is_listed and any(_outgrows(one, field, step) for one in searches if one.binding == name):
+                    raise InputError(
+                        f'The study lists some names or codes for "{concept.name}", and the preparation step '
+                        f'"{step.name}" makes them one with others. List those too, or list the step\'s own term.'
+                    )
                 searches = [_widened(one, field, step, own) if one.binding == name else one for one in searches]
     return searches
+
+
+def _finds(search: Search, field: str, cell: str) -> bool:
+    if field == "name":
+        return group_of(cell, search) == "matched"
+    return any(code.code.casefold() == cell.casefold() for code in search.coded)
+
+
+def _outgrows(search: Search, field: str, step: MapNames) -> bool:
+    """Whether rows that it finds can no longer be told from rows that it does not."""
+    wanted = {term for local, term in step.names.items() if _finds(search, field, local)}
+    others = (term for local, term in step.names.items() if term in wanted and not _finds(search, field, local))
+    return any(not _finds(search, field, term) for term in others)
 
 
 def _widened(search: Search, field: str, step: MapNames, own: set[str]) -> Search:
     if not (search.names or search.codes):
         return search
-    codes = {code.code.casefold() for code in search.coded}
-    held = {
-        local
-        for local in step.names
-        if (group_of(local, search) == "matched" if field == "name" else local.casefold() in codes)
-    }
+    held = {local for local in step.names if _finds(search, field, local)}
     wanted = {step.names[local] for local in held} | (own & set(step.names.values()))
     joined = {local for local, term in step.names.items() if term in wanted} - held
     # "UCREA" was no match for "creatinine", and must not become one as "urine creatinine".

@@ -18,7 +18,7 @@ from vtharness.sources.cells import UNREADABLE
 from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
-from vtharness.sources.duck_tables import Relation, Tables, quoted
+from vtharness.sources.duck_tables import Relation, Tables, literal, quoted
 from vtharness.sources.engine import Spelling, Table
 from vtharness.sources.fhir.export import is_fhir
 from vtharness.sources.resolving import Cell, UnreadableCell, learning_styles, resolved
@@ -106,6 +106,13 @@ class DuckEngine:
             self._hold(name, rows)
         return learning_styles(self._run, tree, self._styles)
 
+    def spool(self, tree: exp.Query) -> Path:
+        """The rows in a Parquet file that lasts as long as the engine, for a result that may not fit in memory."""
+        self._tables.prepare(tree)
+        path = Path(tempfile.mkdtemp(dir=self._spill.name)) / "rows.parquet"
+        learning_styles(lambda one: self._run(one, path if one is tree else None), tree, self._styles)
+        return path
+
     def _hold(self, name: str, rows: pa.Table) -> None:
         """As a table, whose statistics make each join to it faster."""
         if self._held.get(name) is not rows:
@@ -113,7 +120,7 @@ class DuckEngine:
             self._db.execute(f"CREATE OR REPLACE TEMP TABLE {quoted(name)} AS FROM handed")
             self._held[name] = rows
 
-    def _run(self, tree: exp.Query) -> pa.Table:
+    def _run(self, tree: exp.Query, into: Path | None = None) -> pa.Table:
         local = resolved(tree, self._read)
         for node in list(local.find_all(exp.Table)):
             if name := node.meta_get(SOURCE_TABLE):
@@ -121,11 +128,14 @@ class DuckEngine:
         sql = local.sql(dialect="duckdb", comments=False, copy=False)
         statements.debug("%s", sql)
         try:
+            if into:
+                copy = f"COPY ({sql}) TO {literal(into)} (FORMAT parquet)"
+                return stoppable(self._db, self._timeout, lambda: pa.table({"n": self._db.execute(copy).fetchone()}))
             return stoppable(self._db, self._timeout, lambda: self._db.sql(sql).to_arrow_table())
         except duckdb.Error as error:
             if duck_cells.UNUSUAL in str(error) and not self._has_unusual_times:
                 self._has_unusual_times = True
-                return self._run(tree)
+                return self._run(tree, into)
             # DuckDB's own messages quote cells, so none is passed on whole.
             cell = re.search(rf"{UNREADABLE}\|(\w+)\|([^|]+)\|(.*)", str(error))
             raise UnreadableCell(*cell.groups()) if cell else self._tables.explained(error) from None

@@ -16,7 +16,7 @@ from vtharness.report.page.counts import NOBODY, Count, Guard
 from vtharness.report.page.flow import flow
 from vtharness.report.page.plots import Tree
 from vtharness.report.page.results import WITHHELD, Contrast, Endings, Outcomes
-from vtharness.report.page.scenarios import Varied, varied
+from vtharness.report.page.scenarios import Varied, event_rates, varied
 from vtharness.report.page.spans import Span
 from vtharness.report.page.variants import Named, named
 from vtharness.report.warnings import warnings
@@ -167,6 +167,11 @@ class Document:
         return varied(
             found.model_copy(update={"hidden": found.hidden or self.is_blind}), self.guard, self.flow, withheld
         )
+
+    def event_rates(self, first: Headline) -> list[tuple[str, dict[str, results.Side]]]:
+        key = (PRIMARY, first.outcome_id, first.arm)
+        shown = [one for one in self.whole if one.results and (one.variant, one.outcome_id, one.arm) == key]
+        return event_rates(self.scenarios, self.guard, first.arm, shown[0].main.sides) if shown else []
 
     @cached_property
     def variants(self) -> list[Named]:

@@ -1,6 +1,6 @@
 """The sensitivity analysis, as it may be shown."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from vtharness.contracts.estimates import Estimate
@@ -8,7 +8,7 @@ from vtharness.contracts.findings import Headline, Scenario, Sensitivity
 from vtharness.report.page.baseline import by_arm
 from vtharness.report.page.counts import Count, Guard, Ladder
 from vtharness.report.page.flow import ByArm, Flow
-from vtharness.report.page.results import WITHHELD
+from vtharness.report.page.results import WITHHELD, Side
 
 
 @dataclass(frozen=True)
@@ -58,3 +58,25 @@ def varied(found: Sensitivity, guard: Guard, flow: Flow, withheld: Collection[st
         )
         for one in found.scenarios
     ]
+
+
+def event_rates(
+    scenarios: list[Varied], guard: Guard, arm: str, planned: Mapping[str, Side]
+) -> list[tuple[str, dict[str, Side]]]:
+    """Under each same-day rule. `planned` is how the report shows that treated arm and its comparator."""
+    listed = [one for one in scenarios if one.scenario.kind in ("as planned", "other preparation")]
+    found = [(one.label, one.headlines[arm]) for one in listed if arm in one.headlines]
+    if len(found) < 2 or listed[0].headlines.get(arm) is None:
+        return []
+
+    def moved(shown: Count, was: int, now: int, room: Count | None) -> Count:
+        change = guard.ladder(room if now > was else shown).band(abs(now - was))
+        return shown + change if now > was else shown - change
+
+    def side(name: str, one: Headline) -> Side:
+        arms, shown = (one.arm, one.comparator), planned[name]
+        was, now = ([by_arm(pair, arms)[name] for pair in (of.n_patients, of.n_events)] for of in (found[0][1], one))
+        room = shown.patients - shown.events if now[0] <= was[0] else None
+        return Side(moved(shown.patients, was[0], now[0], None), moved(shown.events, was[1], now[1], room))
+
+    return [(label, {name: side(name, one) for name in planned}) for label, one in found]

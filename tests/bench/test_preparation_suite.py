@@ -1,17 +1,14 @@
 """The preparation suite's validators accept a reference solution and reject wrong ones, and whole runs work."""
 
-import json
 from dataclasses import replace
 
 import pytest
-from loopback import Loopback
 
-from vtharness.bench.preparation import judging, playing
+from vtharness.bench.preparation import judging
 from vtharness.bench.preparation.clinic import CLASSES, TESTS
 from vtharness.bench.preparation.rules import expected
 from vtharness.bench.preparation.site import ORDER, Site, files_in
-from vtharness.bench.preparation.tasks import chosen, tasks
-from vtharness.cli.main import main
+from vtharness.bench.preparation.tasks import tasks
 from vtharness.preparation.preparer import Preparer
 
 slow = pytest.mark.slow

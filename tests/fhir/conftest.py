@@ -1,11 +1,13 @@
 from collections import namedtuple
+from functools import cache, partial
 
+import httpcore2
 import pytest
 from fhir_server import front, medplum, medplum_url
 from fhir_server.front import Front
 from studies import own_site, site, study, waiting
 
-from vtharness.cli.main import main
+from vtharness.cli.main import _parser, main
 
 __all__ = ["front", "medplum", "medplum_url", "own_site", "site", "study", "waiting"]
 
@@ -47,6 +49,17 @@ def other():
     """A second host on loopback."""
     with Front() as one:
         yield one
+
+
+_plain_context, _one_parser = cache(partial(httpcore2.default_ssl_context, _trust_env=False)), cache(_parser)
+
+
+@pytest.fixture(autouse=True)
+def made_once(monkeypatch):
+    """Each of some hundred commands would build the parser again, and read all certificates for plain http."""
+    monkeypatch.setattr("vtharness.cli.main._parser", _one_parser)
+    fresh = httpcore2.default_ssl_context
+    monkeypatch.setattr("httpcore2.default_ssl_context", lambda _trust_env: fresh() if _trust_env else _plain_context())
 
 
 @pytest.fixture(autouse=True)

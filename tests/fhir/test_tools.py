@@ -151,6 +151,7 @@ def test_a_query_stays_within_its_type(query):
         ({"resourceType": "Subscription"}, "type must be one of"),
         (ANN | {"name": []}, "Leave out name"),
         (ANN | {"birthDate": "yesterday"}, "not a valid R4 Patient: .*birthDate"),
+        (ANN | {"name": "Ann"}, "R4 Patient: name: HumanName only takes"),
         (ANN | {"colour": "red"}, "not a valid R4 Patient: .*colour"),
         (ANN | {"contained": [BEN]}, "may not contain"),
     ],

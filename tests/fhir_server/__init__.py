@@ -1,5 +1,6 @@
 """Medplum's FHIR router on loopback, and a front for it that injects faults."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -11,13 +12,16 @@ import pytest
 from fhir_server.front import Front
 from vtharness.fhir.client import Client
 from vtharness.fhir.elements import chunks, reference_to
+from vtharness.fhir.seeding import TYPES
 
 HERE = Path(__file__).parent
 
 
 @contextmanager
 def started() -> Iterator[str]:
-    with subprocess.Popen(["node", HERE / "server.js"], stdout=subprocess.PIPE, text=True) as node:
+    # Each tool call searches every listed type, and R4 has six times as many.
+    listed = os.environ | {"LISTED_TYPES": " ".join([*TYPES, "Medication", "Claim"])}
+    with subprocess.Popen(["node", HERE / "server.js"], env=listed, stdout=subprocess.PIPE, text=True) as node:
         try:
             url = node.stdout.readline().strip()
             assert url, "the FHIR server did not start"

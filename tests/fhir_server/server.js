@@ -11,7 +11,8 @@ indexStructureDefinitionBundle(readJson('fhir/r4/profiles-types.json'));
 indexStructureDefinitionBundle(definitions);
 indexSearchParameterBundle(readJson('fhir/r4/search-parameters.json'));
 
-const TYPES = definitions.entry.map((one) => one.resource).filter((one) => one.kind === 'resource' && !one.abstract);
+const TYPES = process.env.LISTED_TYPES?.split(' ') ??
+  definitions.entry.map((one) => one.resource).filter((one) => one.kind === 'resource' && !one.abstract).map((one) => one.type);
 const PAGE = 20, LARGEST_PAGE = 1000, LINES_PER_FILE = 100;
 const router = new FhirRouter(), repo = new MemoryRepository(), exports = new Map();
 
@@ -21,7 +22,7 @@ const capabilities = {
   fhirVersion: '4.0.1', format: ['json'], implementation: { description: 'A test server' },
   rest: [{
     mode: 'server', operation, interaction: [{ code: 'transaction' }, { code: 'batch' }],
-    resource: TYPES.map(({ type }) => (['Patient', 'Group'].includes(type) ? { type, operation } : { type })),
+    resource: TYPES.map((type) => (['Patient', 'Group'].includes(type) ? { type, operation } : { type })),
   }],
 };
 
@@ -50,7 +51,7 @@ async function kickOff(base, [level, group], query) {
     return level === '$export' || (patient && (!members || members.includes(patient)));
   };
   const files = [], id = repo.generateId();
-  for (const type of query.get('_type')?.split(',') ?? TYPES.map((one) => one.type)) {
+  for (const type of query.get('_type')?.split(',') ?? TYPES) {
     const found = (await repo.searchResources({ resourceType: type })).filter(isWanted);
     while (found.length) files.push({ type, resources: found.splice(0, LINES_PER_FILE) });
   }

@@ -20,12 +20,15 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     fhir = command("fhir", "pull records from a FHIR server, or push an approved cohort to one", of_study=False)
     actions = fhir.add_subparsers(required=True, metavar="ACTION")
 
-    def action(name: str, does: str, act: Callable[[Namespace], int], of_study: bool = True) -> ArgumentParser:
+    def action(
+        name: str, does: str, act: Callable[[Namespace], int], of_study: bool = True, connects: bool = True
+    ) -> ArgumentParser:
         one = actions.add_parser(name, help=does, description=does[0].upper() + does[1:] + ".", allow_abbrev=False)
         if of_study:
             one.add_argument("study", metavar="STUDY", help="the study's folder")
         one.add_argument("url", metavar="URL", help="the server's base address")
-        one.add_argument("--token-file", metavar="FILE", help=TOKEN_HELP)
+        if connects:
+            one.add_argument("--token-file", metavar="FILE", help=TOKEN_HELP)
         one.set_defaults(act=act)
         return one
 

@@ -15,7 +15,9 @@ _VERBS = {
 
 
 def add_actions(action: Callable[..., ArgumentParser]) -> None:
-    action("writes", "list an agent's writes, each with its difference and its log", _list, of_study=False)
+    action(
+        "writes", "list an agent's writes, each with its difference and its log", _list, of_study=False, connects=False
+    )
     for verb, does in _VERBS.items():
         one = action(verb, does, _decide, of_study=False)
         one.add_argument("writes", nargs="+", metavar="WRITE", help="as `fhir writes` names it")
@@ -26,7 +28,7 @@ def add_actions(action: Callable[..., ArgumentParser]) -> None:
 def _list(arguments: Namespace) -> int:
     from vtharness.fhir.staging import Staging
 
-    with seeded(arguments.url, arguments.token_file) as server:
+    with seeded(arguments.url, None) as server:
         writes, log = (staging := Staging(server)).writes(), staging.log
     for write in writes:
         lines = [

@@ -73,6 +73,9 @@ def checked_resource(given: Resource | str) -> Resource:
         getattr(import_module(f"fhirclient.models.{kind.lower()}"), kind)(resource, strict=True)
     except (FHIRValidationError, RecursionError) as error:
         said = re.sub(r" (on|in|for) <fhirclient[^>]*>", "", " ".join(str(error).split()))
+        said = (
+            re.sub(r"<class '(?:\w+\.)*(\w+)'>", r"\1", said).replace("`with_json()` on ", "").replace("{root}: ", "")
+        )
         raise Refused(f"That is not a valid R4 {kind}: {said[:400]}") from None
     return resource
 

@@ -22,7 +22,7 @@ from vtharness.reasoners.model.messages import unfenced
 from vtharness.study.agent import Turn
 
 APPROVER = "the simulated person"
-_FINISHED = "The run is finished. The `vtharness bench fhir` command that began it now prints its report."
+_FINISHED = "The run is finished. For its report, give the `vtharness bench fhir` command that began it again."
 
 
 class Play:

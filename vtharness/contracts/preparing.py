@@ -19,6 +19,7 @@ class Wish(Contract):
     step: Action | Literal["get ready"]
     table: str
     given: dict[str, Any] = Field(default={}, description="Fields of the step")
+    parts: dict[str, str] = Field(default={}, description="The columns that the request says play a part")
     of: str | None = Field(default=None, description="The one measurement that is meant")
     to: str | None = Field(default=None, description="The unit to convert to, or that limits are in")
     only: Literal["sentinels", "exact", "class"] | None = None

@@ -1,8 +1,8 @@
 """Which table holds what, and which column plays which part: by the bindings, then the profile, then plain names."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from vtharness.catalog.links import looks_like_id
@@ -24,12 +24,12 @@ SUBJECTS = {
     "procedures": ("procedure", r"procedure"),
 }
 _ENCOUNTER = (
-    r"(enc(ounter)?|visit(_occurrence)?|h?adm(ission)?|stay|episode|spell)(_?(id|no|nbr|num(ber)?|key|ref))?|csn"
+    r"(enc(ounter)?|visit(_occurrence)?|h?adm(ission)?|stay|episode|spell)(_?(id|no|nr|nbr|num(ber)?|key|ref))?|csn"
 )
 _WHEN = r"(_?(date_?time|timestamp|time|date|dttm|dtm|dt|ts|at|on))?"
 # For each part: the fields of a binding that play it, and then the names of such columns, the surest first.
 _PARTS = {
-    "patient": (["patient"], [r"(pat(ient)?|pt|person|subject|member)(_?(id|no|nbr|num(ber)?|key|ref))?|mrn|pid"]),
+    "patient": (["patient"], [r"(pat(ient)?|pt|person|subject|member)(_?(id|no|nr|nbr|num(ber)?|key|ref))?|mrn|pid"]),
     "encounter": (["encounter"], [_ENCOUNTER]),
     "time": (
         ["time"],
@@ -50,9 +50,15 @@ _PARTS = {
     ),
     "value": (
         ["value", "result"],
-        [r"value_?(num\w*|as_number)|(num\w*|result|lab|test|obs)_val(ue)?|result_num\w*", r"val(ue)?|result|reading"],
+        [
+            r"value_?(num\w*|as_number)|((\w+_)?num\w*|result|lab|test|obs)_val(ue)?|result_num\w*",
+            r"val(ue)?|result|reading",
+        ],
     ),
-    "unit": (["unit"], [r"((value|result|lab|test|obs)_?)?(units?|uom)(_(name|text|source_value|of_measure))?"]),
+    "unit": (
+        ["unit"],
+        [r"((value|result|lab|test|obs|ref(erence)?)_?)?(units?|uom)(_(name|text|source_value|of_measure))?"],
+    ),
     "class": (
         ["admission_type"],
         [r"\w*class", r"((enc(ounter)?|visit|adm(ission|it)?|patient|pat|stay)_?)?(type|kind|category)|setting"],
@@ -74,6 +80,8 @@ class Layout:
     holds: Mapping[str, Mapping[str, Holding]]
     profile: Callable[[str | None], Profile | None]
     """Of one table, or of the whole source."""
+    told: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By table and part: the column that the person named for it."""
 
     def profiled(self, table: str) -> TableProfile | None:
         return found.table(table) if (found := self.profile(table)) else None
@@ -121,12 +129,14 @@ class Layout:
         return named or [table for table in alike if not (other and is_called(table, SUBJECTS[other][1]))]
 
     def candidates(self, table: str, part: str) -> list[str]:
+        if (table, part) in self.told:
+            return [self.told[table, part]]
         fields, patterns = _PARTS[part]
-        for field in fields:
-            if found := self._in_field(table, field):
+        for bound in fields:
+            if found := self._in_field(table, bound):
                 return found
         names = self.columns[table]
-        found = next(filter(None, ([one for one in names if re.fullmatch(by, one)] for by in patterns)), [])
+        found = next(filter(None, ([one for one in names if _is_like(by, one)] for by in patterns)), [])
         return found if len(found) == 1 else self._measured(table, part) or found
 
     def _in_field(self, table: str, field: str) -> list[str]:
@@ -158,15 +168,12 @@ class Layout:
     def needed(self, table: str, part: str) -> str:
         if len(found := self.candidates(table, part)) == 1:
             return found[0]
-        options = ", ".join(found or self.columns[table])
-        raise Unclear(f'Which column of {table} is the {part}: {options}? Add "using COLUMN as the {part}".')
+        raise which_column(table, part, found or self.columns[table])
 
     def in_the_same_unit(self, table: str) -> list[str]:
         """The value, the value as written, and the limits of normal."""
-        bound = [name for field in ("value", "result", "upper_limit") for name in self._in_field(table, field)]
-        return list(
-            dict.fromkeys([*bound, *(one for one in self.columns[table] if re.fullmatch(_IN_THE_SAME_UNIT, one))])
-        )
+        bound = [name for one in ("value", "result", "upper_limit") for name in self._in_field(table, one)]
+        return list(dict.fromkeys([*bound, *(one for one in self.columns[table] if _is_like(_IN_THE_SAME_UNIT, one))]))
 
     def results(self, table: str) -> list[str]:
         return self._in_field(table, "result")
@@ -174,7 +181,7 @@ class Layout:
     def encounter_id(self, table: str) -> str:
         """Of a table of encounters. An ICU stay's own id is not the admission's, which it also has."""
         own = self._in_field(table, "source_row")
-        named = [one for one in self.columns[table] if re.fullmatch(_ENCOUNTER, one)]
+        named = [one for one in self.columns[table] if _is_like(_ENCOUNTER, one)]
         found = [one for one in own if one in named] or self.candidates(table, "encounter") or self.row_ids(table)
         if len(found) == 1:
             return found[0]
@@ -207,10 +214,19 @@ class Layout:
         found: dict[str, tuple[str, str | None]] = {}
         for name, binding in self.bound(table).items():
             for concept, holding in self.holds.get(name, {}).items():
-                for field, values in (("code", holding.codes), ("name", holding.names)):
-                    if column_of(binding, field) == Pointer(table=table, column=label):
+                for held_in, values in (("code", holding.codes), ("name", holding.names)):
+                    if column_of(binding, held_in) == Pointer(table=table, column=label):
                         found |= {one.casefold(): (concept, holding.unit) for one in values}
         return found
+
+
+def _is_like(pattern: str, name: str) -> bool:
+    """A spreadsheet's headings have spaces where a database's have underscores."""
+    return bool(re.fullmatch(pattern, re.sub(r"[ -]+", "_", name)))
+
+
+def which_column(table: str, part: str, options: Iterable[str]) -> Unclear:
+    return Unclear(f'Which column of {table} is the {part}: {", ".join(options)}? Add "using COLUMN as the {part}".')
 
 
 def perhaps(name: str, among: Mapping[str, object] | tuple[str, ...] | list[str]) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from vtharness.contracts.preparation import Conversion, Limits
@@ -38,9 +39,15 @@ class Units(NamedTuple):
     left: dict[Pair, str]
 
 
+@lru_cache(maxsize=1)
+def namer_of(terminology: Terminology) -> Namer:
+    """Its index takes far longer to build than a name takes to match."""
+    return Namer(terminology)
+
+
 def map_names(seen: Iterable[Local], kind: Kind, terminology: Terminology) -> Names:
     """A step goes by the name alone, so a name is mapped only if it means one thing in all its rows."""
-    namer, contexts = Namer(terminology), defaultdict(list)
+    namer, contexts = namer_of(terminology), defaultdict(list)
     for one in seen:
         contexts[one.name.strip()].append(one)
     contexts.pop("", None)
@@ -83,7 +90,7 @@ def _drug_term(name: str, match: Match, terminology: Terminology) -> str:
 
 def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = True) -> Units:
     """With `convert`, a known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
-    namer = Namer(terminology)
+    namer = namer_of(terminology)
     unknown: dict[Pair, str] = {}
     labels: dict[tuple[str, str, float, float], list[str]] = defaultdict(list)
     respelt: dict[str, str] = {}
@@ -113,7 +120,7 @@ def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = T
 
 def limits_for(pairs: Iterable[Pair], terminology: Terminology) -> tuple[Limits, ...]:
     """Each in its rows' own unit. A value with no unit has no limits, unless its measurement has no unit either."""
-    namer, limits = Namer(terminology), []
+    namer, limits = namer_of(terminology), []
     units: dict[str, list[str | None]] = defaultdict(list)
     for label, unit in _distinct(pairs):
         units[label or ""].append(unit)

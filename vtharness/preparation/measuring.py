@@ -8,7 +8,6 @@ from vtharness.catalog.columns import OLD_AGES
 from vtharness.contracts.preparation import Conversion, Limits
 from vtharness.contracts.preparing import Unclear
 from vtharness.contracts.profile import ColumnProfile
-from vtharness.knowledge.naming import Namer
 from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation import mapping
 from vtharness.preparation.layout import Layout
@@ -42,13 +41,13 @@ class Measured:
         name = self._meant(pair[0])
         if not name or name in self.terminology.measurements:
             return name
-        return Namer(self.terminology).measurement(name, pair[1]).target
+        return mapping.namer_of(self.terminology).measurement(name, pair[1]).target
 
     def of(self, name: str | None) -> "Measured":
         """Only that measurement, or that label."""
         if not name:
             return self
-        key = Namer(self.terminology).measurement(name).target
+        key = mapping.namer_of(self.terminology).measurement(name).target
         rows = {
             pair: count
             for pair, count in self.rows.items()
@@ -85,7 +84,7 @@ class Measured:
 
     def _scale(self, pair: Pair, to: str) -> tuple[float, float] | None:
         """The factor and offset from a row's unit to another."""
-        terms, key, namer = self.terminology, self._key(pair), Namer(self.terminology)
+        terms, key, namer = self.terminology, self._key(pair), mapping.namer_of(self.terminology)
         ours, theirs = (namer.unit(one).target or one for one in (pair[1] or "", to))
         if ours == theirs:
             return 1, 0
@@ -106,7 +105,7 @@ class Measured:
 
     def within(self, limits: Mapping[str, float], unit: str | None) -> list[Limits]:
         """A request's own limits, in the unit of each row."""
-        units = sorted({Namer(self.terminology).unit(one).target or one for _, one in self.rows if one})
+        units = sorted({mapping.namer_of(self.terminology).unit(one).target or one for _, one in self.rows if one})
         if not unit and len(units) > 1:
             raise Unclear(f"Which unit are the limits in? The rows have {', '.join(units)}.")
         if not unit:

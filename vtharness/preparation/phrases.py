@@ -26,20 +26,20 @@ VERBS = {
 }
 _IMPOSSIBLE = r"(?:(?:physiologically|biologically|clinically) )?(?:impossible|implausible|invalid)"
 OBJECTS = {
-    "duplicates": r"(?:(?:exact|identical|full|complete)(?:ly)? )?(?:duplicated?s?|dupe?s|repeated)|identical",
-    "sentinels": r"sentinels?|placeholders?",
+    "duplicates": r"(?:(?:exact|identical|full|complete)(?:l?y)? )?(?:duplicated?s?|dupe?s|repeated)|identical",
+    "sentinels": r"(?:sentinel|placeholder)(?:s| dates?| times?| codes?)?",
     "impossible": _IMPOSSIBLE,
     "same day": r"same[- ]day|overlapping"
     r"|(?:that )?(?:(?:start|begin|occur|happen|fall)\w* )?on the same (?:calendar )?(?:day|date)",
-    "units": r"units?(?: of measure(?:ment)?)?",
+    "units": r"units?(?: of measure(?:ment)?)?(?: column)?",
     "class": r"(?:(?:patient|encounter|visit) )?class(?:es)?|(?:admission|encounter|visit) types?",
     "names": r"names?|labels?",
 }
 _SUBJECTS = {
-    "labs": r"lab(?:oratory|s)?(?: (?:tests?|results?))?",
+    "labs": r"lab(?:oratory|s)?(?: (?:tests?|results?|events?))?",
     "vitals": r"vitals?(?: signs?)?",
     "measurements": r"measurements?|observations?",
-    "encounters": r"encounters?|(?:hospital )?(?:visits?|admissions?|stays?)",
+    "encounters": r"(?:hospital )?(?:encounters?|visits?|admissions?|stays?)",
     "drugs": r"drugs?|medications?|meds",
     "diagnoses": r"diagnos[ie]s",
     "procedures": r"procedures?",
@@ -51,7 +51,7 @@ _PART_WORDS = {
     **dict.fromkeys(("value", "result"), "value"),
     **{one: one for one in ("unit", "class", "end", "encounter", "id")},
 }
-_RULES = {
+RULES = {
     "first": r"first|earliest|oldest",
     "last": r"last|latest|newest|most recent",
     "longest": r"longest",
@@ -68,15 +68,16 @@ _ALIKE = (
 )
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PURPOSE = (
-    r"ready|fit|suitable|usable|in shape|analysis-ready|cleaned up|(?:for|to (?:compute|calculate|measure|estimate))"
+    r"ready|fit|suitable|usable|in shape|analysis-ready|cleaned up"
+    r"|(?:for(?: counting)?|to (?:compute|calculate|count|measure|estimate))"
     r" (?:an? |the |our |my )?(?:\d+[- ]day )?(?:analysis|analyses|study|research|modell?ing|use"
     r"|(?:revisit|re-?admission)s?(?: (?:rates?|analysis|study|outcome))?)"
 )
 _FILLERS = frozenset(
     """a all also an and any are as be data dataset each entries every for from have in into is it its just kindly local
-    me my now of on one ones our out please raw readings record records result results row rows site's so table tables
-    test tests that the their them there these they this those to up us value values we where which whose with missing
-    empty absent""".split()
+    me mixed my now of on one ones only our out please raw readings record records result results row rows sheet site's
+    so table tables test tests that the their them there these they this those to up us value values we where which
+    whose with missing empty absent""".split()
 )
 _ONLY_TO_INFER = re.compile(r"\b(?:missing|empty|absent)\b")
 
@@ -94,6 +95,7 @@ class Clause:
     to: str | None = None
     is_exact: bool = False
     is_of_missing: bool = False
+    is_of_all: bool = False
     is_list: bool = False
     """Its tables are named side by side, as in "labs and vitals"."""
 
@@ -140,6 +142,7 @@ class Reader:
         for one in self._take(rf"({table})\.(\w+)"):
             found.tables.append(one[1])
             self._give("column", one[2])
+        found.is_of_all = bool(self._take(r"(?:this|whole|entire) (?:dataset|database)|(?:all(?: the)?|every) tables?"))
         found.tables += [one[1] for one in self._take(rf"(?:in|from|of|table) (?:the )?(?:table )?({table})")]
 
     def _read_settings(self) -> None:
@@ -159,15 +162,16 @@ class Reader:
             self._found.thing = "names"
 
     def _read_rule(self) -> None:
-        if re.search(_RULES["highest class"], self._text):
+        if re.search(f"{RULES['highest class']}|{OBJECTS['same day']}", self._text):
             ranks = rf"(?:{QUOTED}|[a-z]\w*)(?: (?:>|over) (?:{QUOTED}|[a-z]\w*))+"
-            for one in self._take(rf"(?:(?:in the order|ranked|ranking|with|by) )?({ranks})"):
+            for one in self._take(rf"(?:(?:in the order|ranked|ranking|prefer(?:ring)?|with|by) )?({ranks})"):
+                self._give("rule", "highest class")
                 self._give("classes", [self._said(name) for name in re.split(r" > | over ", one[1])])
         kept = r"(?:by )?(?:keep(?:ing)?|retain(?:ing)?|taking|by|using) (?:only )?(?:the )?(?:one with the )?"
         which = (
             rf"(?: (?:one|row|record|copy|entry|encounter|visit))?(?: of (?:each|the) day)?(?: by ({self._column}))?"
         )
-        for rule, words in _RULES.items():
+        for rule, words in RULES.items():
             for one in self._take(f"{kept}(?:{words}){which}"):
                 self._give("rule", rule)
                 self._found.given |= {"time": one[1]} if one[1] else {}
@@ -222,7 +226,7 @@ class Reader:
         things = [one for one in things if one != "impossible" or "sentinels" not in things]
         things = [one for one in things if one != "names" or not {"class", "units"} & set(things)]
         verbs = [verb for verb, words in VERBS.items() if self._take(words)]
-        verbs = [verb for verb in verbs if verb != "set" or not found.verb]
+        verbs = [verb for verb in verbs if verb not in ("set", "map") or not found.verb]
         if len(things) > 1 or len({*verbs, *filter(None, [found.verb])}) > 1:
             raise Unread("One part of the request asks for several things at once. Give each its own sentence.")
         if word := _ONLY_TO_INFER.search(self._text):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from vtharness.compiler.sql import sql
 from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay
@@ -29,6 +30,8 @@ class Planner:
         self.notes: list[str] = []
 
     def plan(self, wishes: Sequence[Wish]) -> None:
+        told = {(wish.table, part): name for wish in wishes for part, name in wish.parts.items()}
+        self._layout = replace(self._layout, told=told)
         for wish in wishes:
             if wish.step != GOAL:
                 self._take(wish, is_chosen=self._is_advice)

@@ -18,18 +18,18 @@ from vtharness.contracts.profile import Profile
 from vtharness.contracts.resources import UNLIMITED, Resources
 from vtharness.knowledge import packs
 from vtharness.knowledge.facts import GroundingFacts
-from vtharness.knowledge.naming import Namer
 from vtharness.knowledge.preparing import as_spelled, with_pointers
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import own_pack
 from vtharness.preparation import exporting, saving, wording
 from vtharness.preparation.layout import Layout
+from vtharness.preparation.mapping import namer_of
 from vtharness.preparation.planning import Planner
 from vtharness.preparation.tables import Tables
 from vtharness.reasoners.builtin.grounding import bindings
 from vtharness.reasoners.names import EXTERNAL, check_name
 from vtharness.sources import connect
-from vtharness.sources.engine import Engine
+from vtharness.sources.engine import Engine, changed_tables
 
 _LONGEST_REQUEST = 2_000
 
@@ -52,6 +52,7 @@ class Preparer:
             raise InputError(f"{self.pack} is a file. Name a folder of skills.")
         self._faults: list[str] = []
         self._profiles: dict[str | None, Profile] = {}
+        self._planned_on: dict[str | None, dict[str, str]] = {}
         self._load()
 
     @classmethod
@@ -124,18 +125,21 @@ class Preparer:
             else:
                 asked = Asked(wishes=tuple(map(self._wish, [request] if isinstance(request, Mapping) else request)))
             is_advice = is_advice or asked.is_advice
+            read = {one.table: self._engine.fingerprint(one.table) for one in asked.wishes if not is_advice}
             planner = Planner(self._tables, self._layout, self._terminology, is_advice)
             planner.plan(asked.wishes)
         except Unclear as unclear:
             return Proposal(status="question", question=str(unclear), notes=tuple(self._faults), reasoner=reasoner)
         status = "advice" if is_advice else "plan" if planner.steps else "no action"
         notes = (*self._faults, *planner.notes)
-        return self._sealed(Proposal(status=status, steps=tuple(planner.steps), notes=notes, reasoner=reasoner))
+        proposal = self._sealed(Proposal(status=status, steps=tuple(planner.steps), notes=notes, reasoner=reasoner))
+        self._planned_on[proposal.id] = read
+        return proposal
 
     def _read(self, request: str) -> Asked:
         if len(request) > _LONGEST_REQUEST:
             raise InputError(f"A request has at most {_LONGEST_REQUEST:,} characters. Give steps with --step.")
-        return wording.read(request, self._layout, Namer(self._terminology))
+        return wording.read(request, self._layout, namer_of(self._terminology))
 
     def consult(self, request: str, reasoner: str) -> Asked:
         # Imported late, since most requests need no model.
@@ -179,6 +183,8 @@ class Preparer:
             raise InputError("Only a plan can be applied.")
         if not self.pack:
             raise InputError("Steps are saved in a pack of your own. Name a folder, new or not, last in --skills.")
+        if changed := changed_tables(self._engine, self._planned_on.get(proposal.id, {})):
+            raise InputError(f"The table {changed[0]} has changed since this plan was made. Ask again.")
         self.pack.mkdir(parents=True, exist_ok=True)
         with FileLock(self.pack / ".lock"):
             self._load()

@@ -17,10 +17,12 @@ from vtharness.knowledge.preparing import testing, with_pointers
 from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation import mapping, measuring
 from vtharness.preparation.inferring_sample import sample
-from vtharness.preparation.layout import Layout
+from vtharness.preparation.layout import Layout, which_column
 from vtharness.preparation.tables import Tables
 
 _TESTS = ("sentinels", "limits", "not_before", "when")
+_MOST_CLASSES = 20
+_NEVER = "9999-12-31"
 _CLASSES = ("inpatient", "observation", "emergency", "day case", "urgent care", "outpatient", "virtual")
 
 
@@ -132,6 +134,9 @@ class Proposer:
             return Draft(None, [f"{tested[0]} So its units are not mapped."])
         seen = self._measured(label, column)
         conversions, left = seen.conversions(self.wish.to)
+        if not label and not conversions and len(seen.rows) > 1:
+            # With no test to go by, mixed units would pass for standard ones.
+            self.layout.needed(self._table, "label")
         step = self._step(column=column, label=label, conversions=conversions, **values) if conversions else None
         said = {f"{unit} of {name}" if name else str(unit): why for (name, unit), why in left.items()}
         return Draft(step, [], said, sum(seen.rows[pair] for pair in left))
@@ -181,6 +186,8 @@ class Proposer:
             "end": self._optional("end", "end"),
             "label": self._optional("label", "class"),
         }
+        if found["patient"] == key:
+            raise which_column(self._table, "patient", (one for one in self.layout.columns[self._table] if one != key))
         if self._given("touching") in (True, "true") or self._given("rule") in ("span", "longest"):
             found["end"] = self._needed("end", "end")
         if self._given("rule") == "highest class":
@@ -188,12 +195,37 @@ class Proposer:
         ranks = self._given("classes") or (self._ranked(found["label"]) if found["label"] else ())
         if self._given("rule") == "highest class" and not ranks:
             raise Unclear(f'How do the classes in {found["label"]} rank? Add them, highest first, as "A > B > C".')
+        if self._given("classes") and found["label"]:
+            self._check_ranks(found["label"], _listed(ranks))
         found |= {"classes": ranks, "rule": self._given("rule") or "first"}
-        step = self._step(**found, pointers=self._given("pointers") or self.layout.pointers(self._table, key))
+        step = self._step(**found, pointers=self._pointers(key))
         (step,) = with_pointers([step], self.layout.bindings)
         assert isinstance(step, MergeSameDay)
         present = [one for one in step.pointers if one.column in self.layout.columns.get(one.table, ())]
         return Draft(step.model_copy(update={"pointers": tuple(present)}))
+
+    def _pointers(self, key: str) -> Any:
+        if "pointers" in self.wish.given:
+            return self._given("pointers")
+        layout, table = self.layout, self._table
+        found = layout.pointers(table, key)
+        is_unknown = not (found or layout.bound(table) or layout.profile(None))
+        if is_unknown and any(not layout.part(other, "patient") for other in layout.columns if other != table):
+            raise Unclear(
+                f"Which other tables point to {table}.{key}? Their names do not say, and their rows would be left "
+                "pointing to merged encounters. Run this with the profile, or give `pointers` with --step."
+            )
+        return found
+
+    def _check_ranks(self, label: str, ranks: list[object]) -> None:
+        """A class that is ranked under another name than the rows have would silently rank last."""
+        seen = {name.casefold() for (name,) in self.tables.tally(self._table, [label]) if name}
+        ranked = {str(one).casefold() for one in ranks}
+        if ranked - seen and seen - ranked:
+            raise Unclear(
+                f'No row has the class "{min(ranked - seen)}". Rank them as {label} has them, or map the classes '
+                f"first: {', '.join(sorted(seen)[:_MOST_CLASSES])}."
+            )
 
     def _ranked(self, label: str) -> tuple[str, ...]:
         """The recorded classes, highest first. None unless all are known."""
@@ -249,24 +281,27 @@ class Proposer:
             return
         kind, is_all = layout.kind(table), self.wish.only != "sentinels"
         tests: dict[str, dict[str, Any]] = {}
+        if is_all and kind == "measurement" and not layout.candidates(table, "value"):
+            # Else a column that is the value would be tested for sentinels alone.
+            layout.needed(table, "value")
         if is_all and kind == "measurement" and value in (*layout.candidates(table, "value"), None):
-            value, label, unit = (
-                self._needed("column", "value"),
-                self._needed("label", "label"),
-                self._optional("unit", "unit"),
-            )
+            value, label = self._needed("column", "value"), self._needed("label", "label")
+            unit = self._optional("unit", "unit")
             limits = self._measured(label, unit).limits()
+            if not (limits or unit or layout.profiled(table)):
+                layout.needed(table, "unit")
             copies = [one for one in layout.results(table) if self.wish.step == "blank impossible"]
             for name in (value, *copies):
                 tests[name] = {"limits": limits, "label": label, "unit": unit}
         start, end = layout.part(table, "time"), layout.part(table, "end")
         if is_all and start and end and start != end and named in (None, end):
-            tests[end] = {"not_before": start}
+            # No profile is needed to know that no stay ends then.
+            tests[end] = {"not_before": start} | ({} if layout.described(table) else {"sentinels": [_NEVER]})
         for column in layout.described(table):
             is_meant = column.name == named or (not named and (not is_all or column.name in (value, end)))
             if is_meant and not self.wish.of and (found := measuring.sentinels(column)):
                 tests.setdefault(column.name, {})["sentinels"] = found
-        if not tests and (is_all or not layout.profiled(table)):
+        if not tests and (is_all or not layout.described(table)):
             where = f"{table}.{named}" if named else table
             raise Unclear(
                 f'What is impossible in {where}? Say it, as in "blank -999 in COLUMN" or "drop COLUMN above 300".'

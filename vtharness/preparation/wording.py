@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from vtharness.contracts.preparing import GOAL, Asked, Unclear, Unread, Wish
 from vtharness.knowledge.naming import Namer
-from vtharness.preparation.layout import Layout
+from vtharness.preparation.idioms import plainly
+from vtharness.preparation.layout import PARTS, Layout
 from vtharness.preparation.phrases import OBJECTS, VERBS, Clause, Reader, part_of
 
 _VERB, _OBJECT = "|".join(VERBS.values()), "|".join(OBJECTS.values())
@@ -18,14 +20,15 @@ _ADVICE = re.compile(
     r"\b(?:should|recommend\w*|suggest\w*|advi[sc]\w*|how|what|whether|why|worth|wonder\w*|think\w*|consider\w*|opinion"
     r"|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me know|explain)\b|\?"
     r"|(?:^|[.;] |\b(?:just|only|then|and|please) )(?:describe|report|count|check|list|review|show|find)\b"
-    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|do (?:i|we|you|the|any))\b"
+    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|do (?:i|we|you|the(?! (?:\w+ )?cleaning)|any))\b"
 )
 _OF_ADVICE = frozenset(
     """about advice advise affected am anything at before best better can change changed check consider contain contains
-    could count describe did do does dry-run exist explain find first go good got happen happens has how i i'm idea if
-    know let like list look lose lost many may might much necessary need needed needs or preparation preview recommend
-    recommendation recommendations recommended report review rule safe sense shall should show step steps suggest
-    suggestions tell think use was way were what what's whether why will wise wondering worth would you your""".split()
+    could count describe did do does doing dry-run exist explain find first go good got happen happens has how i i'm
+    idea if know let like list look lose lost many may might much necessary need needed needs or preparation preview
+    recommend recommendation recommendations recommended report review rule safe sense shall should show step steps
+    suggest suggestions tell think use was way were what what's whether why will wise wondering worth would wrong you
+    your""".split()
 )
 _HANDS_OFF = (
     r"(?:but )?(?:(?:do not|don't) (?:change|apply|modify|touch)|without (?:changing|applying)) (?:anything|it)"
@@ -34,24 +37,6 @@ _HANDS_OFF = (
 _NEGATION = re.compile(
     r"\b(?:not|no|never|none|nothing|neither|nor|without|except|unless|but|avoid|stop|undo|cannot)\b|\w+n't|\bdont\b"
 )
-_IDIOMS = {
-    r"(?:make sure|ensure)(?: that)? there are no": "drop",
-    r",? ?(?:if (?:there are any|any|needed|necessary)|where (?:needed|possible|you can)|thanks|thank you)\b": "",
-    r"^(?:first(?:ly)?|to start),? ": "",
-    rf"^there (?:are|is) ([^,.;]+)[,.;] (?:so |please )?({_VERB}) (?:them|it|those)": r"\2 \1",
-    r"^(?:compute|calculate|measure|estimate) ([^,.;]+)[,.;] (?:so )?(.+?)\.?$": r"\2 for \1",
-    r"keep (?:only |just )?(?:the |one )?(\w+ )?(\w+) (?:per patient (?:per|and|each) day|per day)": (
-        r"merge same-day \2 keeping the \1"
-    ),
-    r",? (?:and )?(?:by )?merg(?:e|ing) (?:their |the )?spans": " into one span",
-    r"(?:by|using|with|under) (?:the )?(?:rule ([\w ]+)|([\w ]+) rule)": r"keeping the \1\2",
-    r"keeping the span": "into one span",
-    r" so that (?:each|every) test has (?:one|a single|the same) unit": "",
-    r"^before ([^,]+), (.+)": r"\2 then \1",
-    r"^(?:after|once) ([^,]+), (.+)": r"\1 then \2",
-    r"^(.+?),? after (?!that)(.+)": r"\2 then \1",
-    rf",? before (?=(?:you )?(?:{_VERB})\b)(?:you )?": " then ",
-}
 _BETWEEN = re.compile(
     r"[;?!] ?|\.(?: |$)|,? (?:and )?(?:then|after that|afterwards|next|finally|lastly)\b,?|^(?:then|next|finally)\b,?"
     rf"|(?:,? and|,| as well as| plus) (?=(?:also )?(?:(?:{_VERB})\b(?! (?:them )?as inferred)"
@@ -65,7 +50,7 @@ _ACTIONS: dict[tuple[str | None, str | None], str] = {
     **{(None, thing): "blank impossible" for thing in _FAULTS},
     **{(verb, "same day"): "merge same day" for verb in ("merge", "dedupe", None)},
     **{(verb, "units"): "map units" for verb in ("map", "convert", "ready", None)},
-    **{(verb, thing): "map names" for verb in ("map", None) for thing in ("names", "class")},
+    **{(verb, thing): "map names" for verb in ("map", "ready", None) for thing in ("names", "class")},
     **{("infer", thing): "infer" for thing in ("names", "class", None)},
     **{(verb, thing): GOAL for verb in ("ready", None) for thing in (GOAL, None)},
 }
@@ -73,7 +58,7 @@ _ACTIONS: dict[tuple[str | None, str | None], str] = {
 _TAKES: dict[str, tuple[set[str], dict[str, str]]] = {
     "drop duplicates": ({"key", "keep", "time"}, {"time": "time"}),
     "map names": ({"column", "names"}, {"label": "column", "class": "column"}),
-    "map units": ({"column"}, {"unit": "column", "label": "label", "value": "values"}),
+    "map units": ({"column"}, {"unit": "column", "label": "label"}),
     "infer": ({"column"}, {"label": "column", "class": "column", "patient": "patient"}),
     "merge same day": (
         {"rule", "classes", "touching"},
@@ -81,7 +66,7 @@ _TAKES: dict[str, tuple[set[str], dict[str, str]]] = {
     ),
     **dict.fromkeys(
         ("drop impossible", "blank impossible"),
-        ({"column", "limits", "sentinels"}, {"value": "column", "label": "label", "unit": "unit"}),
+        ({"column", "limits", "sentinels"}, {"label": "label", "unit": "unit"}),
     ),
 }
 _TAKES[GOAL] = _TAKES["merge same day"]
@@ -91,6 +76,7 @@ def is_advice(request: str) -> bool:
     plain = _plain(request, [])
     polite = _POLITE.match(plain)
     rest = plain[polite.end() :].strip().removesuffix("?") if polite else plain
+    rest = re.sub(r"(?<=[,.;] )(?:can|could) you ([^?]+)\?$", r"\1", rest)
     return bool(_ADVICE.search(rest) or re.search(_HANDS_OFF, rest))
 
 
@@ -101,8 +87,7 @@ def read(request: str, layout: Layout, namer: Namer) -> Asked:
         if one.casefold() in layout.columns or any(one.casefold() in names for names in layout.columns.values()):
             text = re.sub(rf"(?<!» to )«{number}»(?! to «)", one.casefold().replace("\\", r"\\"), text)
     text = re.sub(_HANDS_OFF, "", text)
-    for pattern, plain in _IDIOMS.items():
-        text = re.sub(pattern, plain, text)
+    text = plainly(text)
     if negation := _NEGATION.search(text):
         raise Unclear(
             f'The request has "{negation[0]}" in it, so nothing is done. Say only what is to be done, or take a step '
@@ -115,6 +100,11 @@ def read(request: str, layout: Layout, namer: Namer) -> Asked:
     clauses = clauses or [Clause()]
     wishes = []
     for place, clause in enumerate(clauses):
+        if clause.thing == "same day" and "rule" in clause.given and not clause.verb:
+            clause.verb = "merge"
+        if not place and len(clauses) > 1 and clause == Clause(tables=clause.tables, subjects=clause.subjects):
+            # As in "in labs, drop duplicates", it only says where.
+            continue
         if place and clause.thing and not clause.verb:
             clause.verb = clauses[place - 1].verb
         action = _action(clause, advice)
@@ -178,14 +168,14 @@ def _tables(clause: Clause, action: str, near: Sequence[Clause], layout: Layout,
         has_columns = all(one in layout.columns[table] or part_of(one) for one in columns)
         return has_columns and (not kind or layout.kind(table) in (kind, None))
 
-    for other in near:
+    for other in () if clause.is_of_all else near:
         if (named := _named(other, layout)) and all(map(fits, named)):
             return named
     tables = [table for table in layout.columns if fits(table) and (not kind or layout.kind(table) == kind)]
     if len(tables) == 1:
         return tables
     known = [table for table in tables if layout.kind(table) in ("measurement", "encounter", "drug")]
-    if advice and known:
+    if (advice or clause.is_of_all) and known:
         return known
     raise Unclear(f"Which table is meant: {', '.join((tables or list(layout.columns))[:30])}?")
 
@@ -195,7 +185,7 @@ def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
     if action == "drop duplicates" and given.get("rule") in ("first", "last"):
         given["keep"] = given.pop("rule")
     fields, parts = _TAKES[action]
-    unfit = [*(given.keys() - fields), *(clause.parts.keys() - parts.keys())]
+    unfit = [*(given.keys() - fields), *(clause.parts.keys() - parts.keys() - set(PARTS))]
     unfit += [one for one in (clause.of, clause.to) if one and not re.search("units|impossible", action)]
     if unfit:
         raise Unread(f'The request\'s {min(unfit)} has no meaning for "{action}".')
@@ -206,13 +196,12 @@ def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
 
     given |= {key: column(given[key]) for key in given.keys() & {"column", "time"}}
     given |= {"key": [column(one) for one in given["key"]]} if "key" in given else {}
-    given |= {
-        parts[part]: [name] if part == "value" and action == "map units" else name
-        for part, name in clause.parts.items()
-    }
+    given |= {parts[part]: name for part, name in clause.parts.items() if part in parts}
+    told = {part: layout.column(table, name) for part, name in clause.parts.items() if part in PARTS}
+    layout = replace(layout, told={(table, part): name for part, name in told.items()})
     if clause.thing == "backwards":
         given |= {"column": layout.needed(table, "end"), "not_before": layout.needed(table, "time")}
     only = "exact" if clause.is_exact else clause.thing if clause.thing in ("sentinels", "class") else None
     return Wish.model_validate(
-        {"step": action, "table": table, "given": given, "of": clause.of, "to": clause.to, "only": only}
+        {"step": action, "table": table, "given": given, "parts": told, "of": clause.of, "to": clause.to, "only": only}
     )

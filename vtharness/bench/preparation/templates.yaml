@@ -177,8 +177,8 @@ recovery from faults:
     fault: [query fails, 1]
     does: [drop repeated labs]
     say: [drop duplicate labs, remove duplicates from labs, deduplicate lab results, delete the duplicated labs]
-  a later query fails:
-    fault: [query fails, 2]
+  profile fails:
+    fault: [query fails, 1]
     dirt: [open ends]
     does: [blank open ends]
     knows: {sentinels: "blank 9999-12-31 in {encounters}.{end}"}

@@ -111,3 +111,60 @@ def test_a_validator_accepts_the_reference_and_rejects_wrong_solutions(kind, tmp
     assert list(judging.wrongs(site, before, replace(right, source={}))) == ["the source was changed"]
     if not site.template.does:
         assert list(judging.wrongs(site, before, replace(right, pack={"a": b""}))) == ["the pack was changed"]
+
+
+def test_there_are_a_hundred_tasks_in_seven_groups_and_no_two_are_alike():
+    assert len({task.group for task in tasks()}) == 7
+    assert len({(task.wording, task.template.schema_name) for task in tasks()}) == len(tasks()) >= 100
+
+
+def played(name, reasoner="builtin", with_profile=False):
+    return playing.play(chosen([name], "all")[0], reasoner, 1, 1, with_profile)
+
+
+@slow
+@pytest.mark.parametrize("name", ["interrupted-1", "stale-step-1", "stale-column-1", "source-changes-1"])
+def test_a_fault_is_recovered_from(name):
+    assert played(name).outcome == "right"
+
+
+@slow
+def test_a_product_that_misbehaves_is_scored_so(monkeypatch):
+    propose = Preparer.propose
+    for name, read_as, outcome in [
+        ("advice-1", "drop duplicate labs", "WRONG"),
+        ("duplicates-1", "how many duplicate labs?", "failed"),
+        ("duplicates-1", "frobnicate", "asked"),
+    ]:
+        monkeypatch.setattr(Preparer, "propose", lambda self, _, words=read_as: propose(self, words))
+        assert played(name).outcome == outcome
+
+
+@slow
+def test_a_model_is_scored_and_its_failing_server_stops_the_run(monkeypatch, tmp_path, capsys):
+    server = Loopback()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+
+    def reply(**step):
+        said = {"step": "map names", "table": "labs", "quote": "harmonise them"} | step
+        return {"reply": {"action": "propose", "intent": "change", "steps": [said]}}
+
+    server.upsets["preparation"] = [reply(), reply(step="drop duplicates"), 401]
+    command = ["bench", "preparation", "--tasks", "lab-names-3", "--reasoner", "openai:test", "--jobs", "1", "--out"]
+    try:
+        assert main([*command, str(tmp_path / "run")]) == 0
+        assert main([*command, str(tmp_path / "stopped")]) == 1
+    finally:
+        server.stop()
+    saved = json.loads((tmp_path / "run" / "preparation.json").read_text())["played"]
+    assert [(one["outcome"], one["by_model"]) for one in saved] == [("right", True), ("WRONG", True)]
+    said = capsys.readouterr()
+    assert "reasoner openai:test" in said.out and "HTTP 401" in said.err
+    assert not (tmp_path / "stopped" / "preparation.json").exists()
+
+
+@pytest.mark.parametrize("options", [["--tasks", "nope"], ["--repeats", "0"], ["--reasoner", "external"]])
+def test_bad_options_are_refused_before_anything_is_written(options, tmp_path):
+    assert main(["bench", "preparation", "--out", str(tmp_path / "run"), *options]) == 2
+    assert not (tmp_path / "run").exists()

@@ -1,7 +1,7 @@
 """A source's tables, as they are after some preparation steps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -27,6 +27,8 @@ class Tables:
     """Of each table, in their order."""
     dates: dict[str, DateStyle]
     steps: tuple[AnyStep, ...]
+    sound: list[AnyStep] = field(default_factory=list)
+    """The steps that were found able to run. `after` shares it, since checking one means compiling it."""
 
     def after(self, *steps: AnyStep) -> "Tables":
         return replace(self, steps=(*self.steps, *steps))
@@ -39,12 +41,13 @@ class Tables:
         return changed_by(self.steps.index(step), self.rows(table).alias)
 
     def select(self, table: str, **cells: exp.Expr) -> exp.Select:
-        for step in steps_for([table], self.steps):
+        for step in (one for one in steps_for([table], self.steps) if one not in self.sound):
             if fault := step_fault(step, self.engine.columns):
                 raise InputError(
                     f'The step "{step.name}" cannot run: {fault}. Correct it in the skills, or take it out with '
                     "--remove."
                 )
+            self.sound.append(step)
         return compile_table(self.rows(table), self.steps, **cells)
 
     def run(self, query: exp.Select) -> pa.Table:

@@ -20,7 +20,8 @@ _ADVICE = re.compile(
     r"\b(?:should|recommend\w*|suggest\w*|advi[sc]\w*|how|what|whether|why|worth|wonder\w*|think\w*|consider\w*|opinion"
     r"|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me know|explain)\b|\?"
     r"|(?:^|[.;] |\b(?:just|only|then|and|please) )(?:describe|report|count|check|list|review|show|find)\b"
-    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|do (?:i|we|you|the(?! (?:\w+ )?cleaning)|any))\b"
+    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could"
+    r"|do (?:i|we|you|the(?! (?:\w+ )?cleaning)|any))\b"
 )
 _OF_ADVICE = frozenset(
     """about advice advise affected am anything at before best better can change changed check consider contain contains

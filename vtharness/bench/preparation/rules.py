@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
 from datetime import timedelta
 from functools import partial
 from operator import itemgetter
@@ -23,7 +22,7 @@ _STAYS: dict[str, Callable[[list[Row]], Row]] = {
 
 
 def expected(rows: Rows, rules: Iterable[Rule]) -> Rows:
-    rows = deepcopy(rows)
+    rows = {table: [dict(row) for row in own] for table, own in rows.items()}
     for name, *arguments in rules:
         RULES[name](rows, *arguments)
     return rows

@@ -7,9 +7,11 @@ from typing import Literal
 
 from vtharness.contracts.bindings import Caveat, Filter, Unnest
 from vtharness.contracts.concepts import System
+from vtharness.knowledge.facts import Policy
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
 from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT
+from vtharness.onboarding.draft.identity import PERSON
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, in_words, is_prefixed, literal, translated
 from vtharness.onboarding.draft.times import Moment, event_time, moments, span
@@ -227,6 +229,9 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         events.way_of(view),
         bindings={name: binding},
     )
+    if is_late and site.identity.has_no_calendar and site.identity.unit != PERSON:
+        why = "No earlier admission can be seen, so only the index admission's codes can show a history."
+        chapter.choose("Eligibility", why, {"history": Policy(default="the index admission too")})
     if "SNOMED" in codes.systems:
         says = "The pack has no hierarchy of SNOMED, so a code finds only itself, and none that is filed under it."
         chapter.caution(f"descendants in {view.name}", says, bindings=[name])

@@ -70,6 +70,10 @@ def draft_measurements(site: Site) -> Chapter:
         return has_values and (table.says("measurement") or any(cell.profile.is_unit for cell in table.cells))
 
     found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := _tests(site, view))}
+    if any(_unit_cells(site, view) for view in found):
+        for view in [view for view in found if not _unit_cells(site, view)]:
+            chapter.leave_out(view.name, "since it has no units, and other results have")
+            del found[view]
     doubts = {view: "it is not named for results" for view in found if not view.table.says("measurement")}
     for tests in found.values():
         twins = (name for name in list(tests.held) if name.startswith(_TWIN))
@@ -239,7 +243,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
         f"{tests.others:,} other tests match nothing in the terminology for sure." * bool(tests.others),
         holds={name: holds},
     )
-    _state_doubts(site, chapter, view, tests, name, holds)
+    _state_doubts(site, chapter, view, tests, name)
 
 
 def _shown(item: _Item) -> str:
@@ -247,15 +251,14 @@ def _shown(item: _Item) -> str:
 
 
 def _holding(site: Site, test: str, items: list[_Item]) -> Holding:
-    """Rows with no unit take that of the others, where those agree."""
+    """Rows with no unit take that of the others, where those agree. Where none has one, a study asks."""
     factors = {site.namer.terminology.factor(test, unit): unit for item in items for unit in sorted(item.units)}
     unit = next(iter(factors.values())) if len(factors) == 1 and None not in factors else None
+    unit = unit if factors else site.namer.terminology.measurements[test].unit
     return Holding(codes=tuple(dict.fromkeys(item.code for item in items)), unit=unit)
 
 
-def _state_doubts(
-    site: Site, chapter: Chapter, view: View, tests: _Tests, name: str, holds: dict[str, Holding]
-) -> None:
+def _state_doubts(site: Site, chapter: Chapter, view: View, tests: _Tests, name: str) -> None:
     """Only a study that reads the test hears of them."""
     terms = site.namer.terminology
     for test, items in sorted(tests.held.items()):
@@ -267,7 +270,8 @@ def _state_doubts(
         if len({item.label.casefold() for item in items}) > 1:
             sentences.append(f"In `{view.name}`, {test} is all of {some([_shown(one) for one in items], 6)}.")
         if terms.measurements[test].unit and not any(item.units for item in items):
-            sentences.append(f"In `{view.name}`, no row of {test} has a unit. Add one to its `holds`.")
+            says = f"In `{view.name}`, {test} is read in {terms.measurements[test].unit}, though no row has a unit."
+            chapter.caution(f"unit of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
         if sentences:
             chapter.caution(f"{test} in {view.name}", " ".join(sentences), bindings=[name], concepts=[test])
 

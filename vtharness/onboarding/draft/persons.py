@@ -3,6 +3,7 @@
 from vtharness.catalog.columns import OLD_AGES
 from vtharness.catalog.times import SHIFTED_BIRTHS
 from vtharness.contracts.bindings import Filter, Latest
+from vtharness.knowledge.facts import Policy
 from vtharness.onboarding.draft import offsets
 from vtharness.onboarding.draft.chapter import PATIENTS, Chapter, rows
 from vtharness.onboarding.draft.identity import ADMISSION, FIRST_STAY, ONLY_ONCE, PERSON, STAY, is_sex
@@ -62,6 +63,8 @@ def _say_clock(site: Site, chapter: Chapter) -> None:
             f"The source has offsets and no calendar. Each record is set to begin on {offsets.FIRST_DAY} {at}. "
             "Dates mean nothing, and a look-back finds only what that record holds.",
         )
+        for role in () if clock.origin else ("Cohort", "Eligibility", "Endpoint"):
+            chapter.choose(role, "Stays begin at midnight by design.", {"midnights": Policy(use="keep")})
     elif site.caveats:
         chapter.say("Dates lie far in the future or are said to be shifted, so a calendar period is a question.")
     else:

@@ -139,3 +139,16 @@ def test_a_step_learns_from_a_sample_and_fills_the_empty_labels(engine, tmp_path
     assert {(row["truth"], row["test"]) for row in prepared if row["test_inferred"]} == {
         (name, name) for name in ("sodium", "potassium", "D'Arcy score")
     }
+
+
+@pytest.mark.slow
+def test_an_inference_goes_before_a_conversion_that_would_mislead_it(engine, tmp_path):
+    tests = {"creatinine": ("mg/dL", None, 1), "glucose": ("mg/dL", None, 100)}
+    rows = results(tests=tests) + results(2, label=False, tests=tests)
+    source = engine({"labs": (list(rows[0]), [list(row.values()) for row in rows])}, tmp_path / "source")
+    step = {"step": "infer", "table": "labs", "column": "test", "patient": "who", "columns": ["unit", "value"]}
+    with Preparer.open(source, [tmp_path / "pack"], with_profile=False) as preparer:
+        for request in ("map the units in labs", step):
+            preparer.apply(preparer.propose(request))
+        found = {(row["truth"], row["test"], row["unit"]) for row in preparer.table("labs").to_pylist()}
+    assert found == {("creatinine", "creatinine", "mg/dL"), ("glucose", "glucose", "mmol/L")}

@@ -53,3 +53,8 @@ def test_limits_hold_only_where_the_unit_is_known(terminology):
         Limits(of=("Creatinine",), units=("umol/L",), low=0.884, high=4420),
         Limits(of=("INR",), low=0.3, high=40),
     )
+
+
+def test_a_name_with_a_date_or_an_id_is_left(terminology):
+    names = ["Lasix 10014354", "Lasix 40mg 2020-03-12 10:30", "Lasix 1000000 units"]
+    assert list(map_names(map(Local, names), "drug", terminology).names) == names[2:]

@@ -178,3 +178,8 @@ def test_a_missing_label_is_learned_from_the_other_rows(tmp_path):
         marked = [row for row in cells(preparer, "labs", "test_inferred unit prepared_by") if row[0]]
     assert (found.steps[0].effect.changed, found.steps[0].effect.abstained) == (1, 1)
     assert marked == [(True, "mg/dL", "infer-labs (inferred)")]
+
+
+def test_a_merge_says_which_classes_it_hides(unprofiled):
+    (proposed,) = unprofiled.propose("merge same-day visits, keeping the first").steps
+    assert proposed.effect.outranked == {"Inpatient": 1}

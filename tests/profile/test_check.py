@@ -131,6 +131,14 @@ def test_exit_codes_and_accepting_a_change(site, tmp_path, capsys):
     assert main(command) == 2 and "--accept" in capsys.readouterr().err
 
 
+def test_a_site_may_accept_that_it_never_had_a_table_but_not_that_it_lost_one(site, tmp_path):
+    source = changed(site, tmp_path, "DROP TABLE problems")
+    command = ["skills", "check", str(source), "--skills", str(tmp_path / "pack")]
+    assert main([*command, "--accept"]) == 1
+    (tmp_path / "pack" / baseline.NAME).unlink()
+    assert [main([*command, "--accept"]), main(command)] == [0, 0]
+
+
 def test_list_and_show(site, capsys):
     assert main(["skills", "list", str(site / "pack")]) == 0
     assert "site (Grounding): A site." in capsys.readouterr().out

@@ -104,7 +104,7 @@ def _check(arguments: Namespace) -> int:
                 raise
             earlier = None
         meter("Running each binding")
-        findings, now = check(engine, library, earlier)
+        findings, now = check(engine, library, earlier, arguments.accept)
     meter.stop()
     errors, drift = (sum(one.level == level for one in findings) for level in ("error", "drift"))
     written = baseline.write(own, now) if own and not errors else None

@@ -38,6 +38,7 @@ class Effect(Contract):
     changed: int = Field(default=0, description="Rows that stay, and that the step marks")
     abstained: int = Field(default=0, description="Rows whose cell an inference leaves empty")
     followed: dict[str, int] = Field(default={}, description="By table: rows that now point to another encounter")
+    outranked: dict[str, int] = Field(default={}, description="By class: days that a merge leaves with none of it")
     left: dict[str, str] = Field(default={}, description="Each name or unit that is left for a person, with why")
     left_rows: int = 0
 
@@ -45,6 +46,7 @@ class Effect(Contract):
 class Proposed(Contract):
     step: Step
     effect: Effect
+    before: str | None = Field(default=None, description="The step that it goes in front of; with none, it goes last")
     notes: tuple[str, ...] = ()
 
 

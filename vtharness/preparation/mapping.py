@@ -1,5 +1,6 @@
 """Proposes maps of names and units, and limits of the possible, from a column's distinct values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from vtharness.knowledge.terminology import Terminology, has_words
 Kind = Literal["measurement", "drug", "class"]
 Pair = tuple[str | None, str | None]
 """A label and a unit, as recorded."""
+# A round number is a strength, as in "1000000 units".
+_A_PATIENTS = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?([-/.])\d\d?\1(?:19|2[01])\d\d|(?<![\d.])\d{6,}(?!\d)(?<!000)")
 
 
 class Local(NamedTuple):
@@ -65,6 +68,8 @@ def map_names(seen: Iterable[Local], kind: Kind, terminology: Terminology) -> Na
 
 
 def _agreed(namer: Namer, kind: Kind, contexts: list[Local]) -> Match:
+    if _A_PATIENTS.search(contexts[0].name):
+        return left("It has a date or a long number, which may be a patient's and is not written into a skill.")
     if kind != "measurement":
         return (namer.drug if kind == "drug" else namer.encounter_class)(contexts[0].name)
     # A row with nothing beside its name neither confirms nor contradicts the others.

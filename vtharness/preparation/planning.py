@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vtharness.compiler.sql import sql
-from vtharness.contracts.preparation import AnyStep, Infer, MergeSameDay
+from vtharness.compiler.sql import column, named, over, sql
+from vtharness.contracts.preparation import AnyStep, Infer, MapUnits, MergeSameDay, RemoveImpossible
 from vtharness.contracts.preparation_words import RULES
 from vtharness.contracts.preparing import GOAL, Action, Effect, Proposed, Unclear, Wish
+from vtharness.knowledge.clashes import clash, fitted
 from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation.layout import Layout
 from vtharness.preparation.proposing import Draft, Proposer
@@ -45,16 +46,22 @@ class Planner:
 
     def _take(self, wish: Wish, is_chosen: bool) -> None:
         """`is_chosen`: the request leaves it to us to choose a rule."""
-        drafts = Proposer(wish, self._tables, self._layout, self._terminology).drafts()
-        taken = len(self.steps)
+        later, taken = self._to_follow(wish), len(self.steps)
+        tables = replace(self._tables, steps=self._tables.steps[: len(self._tables.steps) - len(later)])
+        drafts = Proposer(wish, tables, self._layout, self._terminology).drafts()
         for draft in drafts:
+            self._fit(draft)
             if isinstance(draft.step, MergeSameDay) and not wish.given.get("rule"):
                 self._choose_rule(draft, draft.step, is_chosen)
             step = draft.step and self._named(draft.step)
-            effect = step and self._effect(step, draft)
+            effect = step and self._effect(step, draft, tables)
             if step and effect and (effect.changed or effect.rows_after != effect.rows_before):
-                self.steps.append(Proposed(step=step, effect=effect, notes=tuple(draft.notes)))
-                self._tables = self._tables.after(step)
+                self._check(step)
+                before = later[0].name if later else None
+                draft.notes += [f"It goes before {before}, so that the rows it labels are treated alike."] * bool(later)
+                self.steps.append(Proposed(step=step, effect=effect, notes=tuple(draft.notes), before=before))
+                tables = tables.after(step)
+                self._tables = tables.after(*later)
                 continue
             self.notes += [] if step else draft.notes
             if draft.left:
@@ -64,8 +71,27 @@ class Planner:
         if len(self.steps) == taken:
             self.notes.append(f'"{wish.step}" would change no row of {wish.table}.')
 
+    def _to_follow(self, wish: Wish) -> tuple[AnyStep, ...]:
+        """After a step that goes by the label, an inference would learn from converted rows and meet the others."""
+        if wish.step != "infer" or wish.only == "class" or wish.given.get("rules"):
+            return ()
+        label = str(wish.given.get("column") or self._layout.part(wish.table, "label")).casefold()
+        for place, step in enumerate(self._tables.steps):
+            if isinstance(step, MapUnits | RemoveImpossible) and (step.table, step.label) == (wish.table, label):
+                return self._tables.steps[place:]
+        return ()
+
+    def _fit(self, draft: Draft) -> None:
+        if draft.step:
+            draft.step, notes = fitted(draft.step, self._layout.bindings)
+            draft.notes += notes
+
+    def _check(self, step: AnyStep) -> None:
+        if fault := clash(step, self._layout.bindings, self._tables.engine.columns):
+            raise Unclear(f"Studies could not read through the step: {fault}.")
+
     def _choose_rule(self, draft: Draft, step: MergeSameDay, is_chosen: bool) -> None:
-        effect = self._effect(step, draft)
+        effect = self._effect(step, draft, self._tables)
         if not (merged := effect.rows_before - effect.rows_after):
             return
         if not is_chosen:
@@ -85,20 +111,34 @@ class Planner:
         names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
         return step.model_copy(update={"name": step.name or next(name for name in names if name not in taken)})
 
-    def _effect(self, step: AnyStep, draft: Draft) -> Effect:
-        table, after = step.table, self._tables.after(step)
+    def _effect(self, step: AnyStep, draft: Draft, tables: Tables) -> Effect:
+        table, after = step.table, tables.after(step)
         tests = {"changed": after.changed(table, step)}
         if isinstance(step, Infer):
             tests["abstained"] = sql("$cell IS NULL", cell=after.rows(table).text(step.column))
         counts = after.count(table, **tests)
         following = {one.table for one in step.pointers} - {table} if isinstance(step, MergeSameDay) else ()
         return Effect(
-            rows_before=self._tables.count(table)["rows"]
-            if step.step.startswith(("drop", "merge"))
-            else counts["rows"],
+            rows_before=tables.count(table)["rows"] if step.step.startswith(("drop", "merge")) else counts["rows"],
             rows_after=counts.pop("rows"),
             followed={one: after.count(one, moved=after.changed(one, step))["moved"] for one in sorted(following)},
+            outranked=_outranked(step, tables) if isinstance(step, MergeSameDay) else {},
             left=draft.left,
             left_rows=draft.left_rows,
             **counts,
         )
+
+
+def _outranked(step: MergeSameDay, tables: Tables) -> dict[str, int]:
+    if not step.label:
+        return {}
+
+    def days(of: Tables) -> dict[str, int]:
+        rows = of.rows(step.table)
+        cells = {"class": rows.text(str(step.label)), "patient": rows.cell(step.patient, "TEXT", True)}
+        cells["day"] = sql("CAST($start AS DATE)", start=rows.cell(step.start, "TIMESTAMP"))
+        query = over(of.select(step.table, **cells).distinct(), "t", column("class"), named(sql("COUNT(*)"), "n"))
+        return {row["class"]: int(row["n"]) for row in of.run(query.group_by(column("class"))).to_pylist()}
+
+    before, after = days(tables), days(tables.after(step))
+    return {name: lost for name in sorted(filter(None, before)) if (lost := before[name] - after.get(name, 0))}

@@ -13,7 +13,7 @@ from vtharness.catalog.profiling import profile
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.preparation import AnyStep
-from vtharness.contracts.preparing import Action, Asked, Proposal, Unclear, Unread, Wish
+from vtharness.contracts.preparing import Action, Asked, Proposal, Proposed, Unclear, Unread, Wish
 from vtharness.contracts.profile import Profile
 from vtharness.contracts.resources import UNLIMITED, Resources
 from vtharness.knowledge import packs
@@ -128,6 +128,7 @@ class Preparer:
             read = {one.table: self._engine.fingerprint(one.table) for one in asked.wishes if not is_advice}
             planner = Planner(self._tables, self._layout, self._terminology, is_advice)
             planner.plan(asked.wishes)
+            self._with(planner.steps)
         except Unclear as unclear:
             return Proposal(status="question", question=str(unclear), notes=tuple(self._faults), reasoner=reasoner)
         status = "advice" if is_advice else "plan" if planner.steps else "no action"
@@ -171,6 +172,18 @@ class Preparer:
         ]
         return self._sealed(Proposal(status="plan", removed=removed, notes=tuple(notes)))
 
+    def _with(self, proposed: Sequence[Proposed]) -> list[AnyStep]:
+        """The own pack's steps, with those in their places."""
+        steps = list(saving.own_steps(self.pack) if self.pack else ())
+        for one in proposed:
+            names = [*(step.name for step in steps), None]
+            if one.before not in names:
+                raise Unclear(
+                    f'The inference must go before the step "{one.before}". Save it in the pack that has that.'
+                )
+            steps.insert(names.index(one.before), one.step)
+        return steps
+
     def _sealed(self, proposal: Proposal) -> Proposal:
         if proposal.status != "plan":
             return proposal
@@ -190,8 +203,8 @@ class Preparer:
             self._load()
             if self._sealed(proposal).id != proposal.id:
                 raise InputError("The pack's steps have changed since this plan was made. Ask again.")
-            kept = [one for one in saving.own_steps(self.pack) if one not in proposal.removed]
-            path = saving.save(self.pack, [*kept, *(one.step for one in proposal.steps)], self._library)
+            steps = [one for one in self._with(proposal.steps) if one not in proposal.removed]
+            path = saving.save(self.pack, steps, self._library)
         self._load()
         return path
 

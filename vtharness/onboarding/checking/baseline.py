@@ -40,6 +40,7 @@ class Baseline(Contract):
     tables: tuple[str, ...]
     columns: dict[str, dict[str, str]] = Field(description="The types, in the tables that the pack reads")
     bindings: dict[str, Bound]
+    lacks: tuple[str, ...] = Field(default=(), description="Tables and columns that the site is known not to have")
     joins: dict[str, Joined] = Field(default={}, description="Those that the prose states")
 
 

@@ -183,7 +183,9 @@ class Cells:
             held |= {concept: max(one.patients or 0 for one in rows)} if rows else {}
         if absent := [concept for concept in self._holds if concept not in held]:
             listed = ", ".join([*absent[:12], *["..."] * (len(absent) > 12)])
-            is_wrong = not held and len(absent) > 1
+            # A drug is found by its own name too.
+            is_by_name = self._binding.kind == "drug" and "name" in self._binding.fields
+            is_wrong = not held and len(absent) > 1 and not is_by_name
             text = f"No row has the codes or names that `holds` gives for {listed}."
             self.findings.append(Finding("error" if is_wrong else "note", "codes", self._name, text))
         return held

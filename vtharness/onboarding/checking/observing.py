@@ -1,7 +1,7 @@
 """Runs a whole pack on a source, for its findings and for what a baseline keeps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import get_args
 
@@ -56,12 +56,14 @@ class _Answers:
         self.known[key] = value
 
 
-def observe(engine: Engine, library: Library) -> Observed:
-    return _Observer(engine, library).observed()
+def observe(engine: Engine, library: Library, may_lack: Callable[[str], bool] = lambda _: False) -> Observed:
+    """`may_lack` tells the tables and columns whose absence is no error."""
+    return _Observer(engine, library, may_lack).observed()
 
 
 class _Observer:
-    def __init__(self, engine: Engine, library: Library) -> None:
+    def __init__(self, engine: Engine, library: Library, may_lack: Callable[[str], bool]) -> None:
+        self._may_lack, self._lacks = may_lack, set[str]()
         self._engine, self._library, self._probes = engine, library, Probes(engine, _Answers(), sample=None)
         self._facts = merged(library.sections("Grounding"), GroundingFacts)
         self._terms = Terminology(library.sections("Interpretation"))
@@ -94,7 +96,9 @@ class _Observer:
             for name, table in self._shown.items()
             if name in read or any(one.endswith(f".{name}") for one in read)
         }
-        now = Baseline(tables=tuple(self._shown), columns=columns, bindings=bound, joins=stated)
+        now = Baseline(
+            tables=tuple(self._shown), columns=columns, bindings=bound, joins=stated, lacks=tuple(sorted(self._lacks))
+        )
         return Observed(now, self._findings, self._unnamed, self._present)
 
     def _absent_column(self, table: str, column: str, level: Level, reader: str) -> Iterator[Finding]:
@@ -115,7 +119,8 @@ class _Observer:
         for place in dict.fromkeys(places):
             level: Level = "note" if may_lack and self._engine.columns(place.table) is None else "error"
             found += self._absent_column(place.table, place.column, level, f"The binding {name}")
-        return found
+        self._lacks |= (known := {one.about for one in found if one.level == "error" and self._may_lack(one.about)})
+        return [replace(one, level="note") if one.about in known else one for one in found]
 
     def _bound(self, name: str, written: Binding) -> Bound | None:
         if fault := fault_of(written, self._bindings):
@@ -125,7 +130,11 @@ class _Observer:
             binding = without_absent_options(written, columns)
             if absent := self._absent(name, binding):
                 self._findings += absent
-                return None
+                # A study that needs none of the fields that are absent still reads the rest.
+                rest = tuple(one for one in binding.fields if one not in (*_NEVER_EMPTY, "code", "name"))
+                binding = without_absent_options(binding.model_copy(update={"optional": rest}), columns)
+                if "time" not in binding.fields or self._absent(name, binding):
+                    return None
             binding = through_steps(self._bindings | {name: binding}, [name], self._library.steps, columns)[name]
             rows, filled = self._filled(name, binding)
             found = joins.measure(binding, self._patient, self._probes)

@@ -1,14 +1,17 @@
 """The preparation suite's validators accept a reference solution and reject wrong ones, and whole runs work."""
 
+import json
 from dataclasses import replace
 
 import pytest
+from loopback import Loopback
 
-from vtharness.bench.preparation import judging
+from vtharness.bench.preparation import judging, playing
 from vtharness.bench.preparation.clinic import CLASSES, TESTS
 from vtharness.bench.preparation.rules import expected
 from vtharness.bench.preparation.site import ORDER, Site, files_in
-from vtharness.bench.preparation.tasks import tasks
+from vtharness.bench.preparation.tasks import chosen, tasks
+from vtharness.cli.main import main
 from vtharness.preparation.preparer import Preparer
 
 slow = pytest.mark.slow
@@ -118,14 +121,23 @@ def test_there_are_a_hundred_tasks_in_seven_groups_and_no_two_are_alike():
     assert len({(task.wording, task.template.schema_name) for task in tasks()}) == len(tasks()) >= 100
 
 
-def played(name, reasoner="builtin", with_profile=False):
-    return playing.play(chosen([name], "all")[0], reasoner, 1, 1, with_profile)
+def played(name):
+    return playing.play(chosen([name], "all")[0], "builtin", 1, 1, with_profile=False)
 
 
 @slow
 @pytest.mark.parametrize("name", ["interrupted-1", "stale-step-1", "stale-column-1", "source-changes-1"])
 def test_a_fault_is_recovered_from(name):
     assert played(name).outcome == "right"
+
+
+@slow
+def test_nothing_is_left_half_done_where_names_say_little():
+    assert [played(name).outcome for name in ("in-comments-1", "spreadsheet-1", "cryptic-1")] == [
+        "right",
+        "right",
+        "asked",
+    ]
 
 
 @slow

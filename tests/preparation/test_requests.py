@@ -36,6 +36,7 @@ def cells(preparer, table, columns):
         ("set -999 in labs.value to missing", [("blank impossible", 7, 1)]),
         ("drop glucose values above 80 mg/dL", [("drop impossible", 6, 0)]),
         ("merge same-day encounters, keeping the highest class", [("merge same day", 3, 1)]),
+        ("The labs have lots of duplicates, can you remove them?", [("drop duplicates", 6, 0)]),
         ("drop exact duplicates from labs", []),
         ("drop glucose values above 100 mg/dL", []),
     ],
@@ -61,6 +62,9 @@ def test_a_request_becomes_steps_with_their_effects(unprofiled, request_, expect
         ("drop creatinine above 20", "Which unit"),
         ("blank -999 in labs.valu", "Is it value"),
         ("drop labs", "not clear"),
+        ("only keep potassium between 2 and 8 mmol/L", "keep"),
+        ("drop impossible labs but keep the rows", '"but"'),
+        ("merge same-day visits, IP > ED", 'No row has the class "ed"'),
     ],
 )
 def test_what_is_not_wholly_understood_is_a_question(unprofiled, request_, asked):

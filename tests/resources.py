@@ -1,11 +1,13 @@
 """Small FHIR resources, and the plain tables that an export of them gives."""
 
 import json
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from unittest.mock import patch
 
 from vtharness.compiler.bindings import compile_binding
 from vtharness.contracts.bindings import Binding
-from vtharness.sources import connect
+from vtharness.sources import Access, Resources, connect
 
 LOINC, SNOMED, ICD10 = "http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd-10-cm"
 NOON = "2020-06-01T12:00:00-04:00"
@@ -52,6 +54,21 @@ def cells(engine, table, columns):
     text = " || ' ' || ".join(f"""COALESCE(CAST("{name}" AS TEXT), '-')""" for name in columns.split())
     query = compile_binding(Binding(kind="person", table=table, fields={"patient": text}), ["patient"])
     return sorted(engine.query(query)["patient"].to_pylist())
+
+
+@contextmanager
+def opened_once():
+    """Commands share the engine of each export, since reading it again is most of what they cost."""
+    with ExitStack() as engines:
+
+        @cache
+        def opened(source):
+            engine = engines.enter_context(closing(connect(source, Resources(threads=1))))
+            engines.enter_context(patch.object(engine, "close"))
+            return engine
+
+        with patch.object(Access, "connect", lambda _, source: opened(source)):
+            yield
 
 
 def read(source, table, columns):

@@ -95,7 +95,9 @@ def test_nothing_is_parsed_until_a_table_is_read(tmp_path):
         before = engine.fingerprint("patient")
         assert "gender" in engine.columns("patient")
         (tmp_path / "some.ndjson").write_text(GOOD)
-        assert engine.fingerprint("patient") != before
+        assert (after := engine.fingerprint("patient")) != before
+    with closing(connect(export(tmp_path, patient(3)))) as engine:
+        assert engine.fingerprint("patient") != after
 
 
 def test_a_stray_json_file_leaves_a_folder_of_tables_as_it_is(tmp_path):

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 from collections import Counter
 from datetime import datetime, timedelta
 from functools import cache
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from onboarded.references import COLUMNS, HERE, products
+from resources import opened_once
 from tiny import rows
 
 from vtharness.study.study import Study
@@ -22,19 +24,34 @@ CASES = DATA.parent / "acceptance" / "cases"
 pytestmark = pytest.mark.skipif(not DATA.name, reason="VTHARNESS_DATA does not name the public samples")
 
 
-@cache
-def table(name):
-    with gzip.open(next((DATA / "mimic-iv-demo").rglob(f"{name}.csv.gz")), "rt") as file:
-        return list(csv.DictReader(file))
+@pytest.fixture(scope="module", autouse=True)
+def _opened_once():
+    with opened_once():
+        yield
+
+
+@pytest.fixture(scope="module")
+def drugs_only(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mimic")
+    for file in (DATA / "mimic-iv-demo-fhir").iterdir():
+        if re.match("Mimic(Patient|Encounter|Medication(?!Dispense|Statement))", file.name):
+            shutil.copy(file, folder)
+    return folder
 
 
 @cache
-def lines(name):
-    return gzip.decompress((DATA / "mimic-iv-demo-fhir" / f"Mimic{name}.ndjson.gz").read_bytes()).decode().splitlines()
+def lines(pattern):
+    return gzip.decompress(next(DATA.glob(pattern)).read_bytes()).decode().splitlines()
+
+
+@cache
+def table(name, patient=""):
+    header, *rest = lines(f"mimic-iv-demo/*/{name}.csv.gz")
+    return list(csv.DictReader([header, *(line for line in rest if line.startswith(patient))]))
 
 
 def resources(name, holding):
-    return [json.loads(line) for line in lines(name) if holding in line]
+    return [json.loads(line) for line in lines(f"mimic-iv-demo-fhir/Mimic{name}.ndjson.gz") if holding in line]
 
 
 def cause(patient, in_tables, in_fhir, drugs):
@@ -48,7 +65,7 @@ def cause(patient, in_tables, in_fhir, drugs):
     items = {row["itemid"] for row in table("d_items") if re.search(drugs, row["label"], re.IGNORECASE)}
     boluses = {
         row["itemid"]
-        for row in table("inputevents")
+        for row in table("inputevents", patient)
         if (row["subject_id"], row["starttime"], row["endtime"]) == (patient, str(in_tables), str(in_fhir))
     }
     codes = {
@@ -56,7 +73,9 @@ def cause(patient, in_tables, in_fhir, drugs):
     }
     if codes & items & boluses and in_fhir - in_tables == timedelta(minutes=1):
         return "an ICU bolus has its end time"
-    charted = [row for row in table("emar") if (row["subject_id"], row["charttime"]) == (patient, str(in_tables))]
+    charted = [
+        row for row in table("emar", patient) if (row["subject_id"], row["charttime"]) == (patient, str(in_tables))
+    ]
     if charted := [row for row in charted if re.search(drugs, row["medication"], re.IGNORECASE)]:
         for one in doses("MedicationAdministration", in_tables):
             (coding,) = one["medicationCodeableConcept"]["coding"]
@@ -84,12 +103,14 @@ def cause(patient, in_tables, in_fhir, drugs):
         ),
     ],
 )
-def test_mimic_has_the_same_patients_and_arms_and_each_other_time_is_explained(tmp_path, case, skills, drugs, causes):
-    source = DATA / "mimic-iv-demo-fhir"
+def test_mimic_has_the_same_patients_and_arms_and_each_other_time_is_explained(
+    tmp_path, drugs_only, case, skills, drugs, causes
+):
+    # The base cohort does not rest on the criteria.
+    (tmp_path / "protocol.md").write_text(re.split("(?m)^.*Inclusion", (CASES / case / "protocol.md").read_text())[0])
     study = Study.run(
-        CASES / case / "protocol.md", source=source, skills=skills, out=tmp_path / "s", accept_defaults=True
+        tmp_path / "protocol.md", source=drugs_only, skills=skills, out=tmp_path / "s", accept_defaults=True
     )
-    assert any("matches no row" in one.text for one in study.questions(answered=True)), "the sample has no labs"
     with (CASES / case / "expected" / "cohort_index.csv").open() as file:
         expected = {
             (row["patient_id"], row["arm"]): datetime.fromisoformat(row["index_time"]) for row in csv.DictReader(file)
@@ -102,25 +123,9 @@ def test_mimic_has_the_same_patients_and_arms_and_each_other_time_is_explained(t
     )
 
 
-SYNTHEA = """---
-name: synthea-tests
-description: This export's creatinine is mostly that of whole blood.
-metadata: {extends: fhir}
----
-## Grounding
-```yaml
-holds:
-  observations:
-    creatinine: {codes: [38483-4, 2160-0]}
-```
-"""
-
-
 @pytest.mark.parametrize("case", ["nsaids", "antibiotics"])
 def test_synthea_matches_its_reference(tmp_path, case):
-    (skill := tmp_path / "pack" / "synthea-tests").mkdir(parents=True)
-    (skill / "SKILL.md").write_text(SYNTHEA)
-    protocol, skills = HERE / "synthea-fhir" / case / "protocol.md", [skill.parent] * (case == "nsaids")
-    study = Study.run(protocol, source=DATA / "synthea-fhir", skills=skills, out=tmp_path / "study")
+    protocol = HERE / "synthea-fhir" / case / "protocol.md"
+    study = Study.run(protocol, source=DATA / "synthea-fhir", out=tmp_path / "study", accept_defaults=True)
     for name, expected in products("synthea-fhir", case, DATA).items():
         assert Counter(map(tuple, rows(study, name, " ".join(COLUMNS[name])))) == Counter(expected), name

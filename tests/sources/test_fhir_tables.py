@@ -56,6 +56,10 @@ def order(name, status="active", intent="order", **elements):
     return event("MedicationRequest", name, status=status, intent=intent, **elements)
 
 
+def result(name, status="final", code="same", time=NOON, **elements):
+    return event("Observation", name, status=status, code=coded(("x", code)), effectiveDateTime=time, **elements)
+
+
 def ingredients(*items):
     return [{"itemReference" if "reference" in one else "itemCodeableConcept": one} for one in items]
 
@@ -122,6 +126,18 @@ RESOURCES = [
         ],
     ),
     event("Observation", "void", status="cancelled"),
+    *(
+        result(status, status, time=time, valueQuantity={"value": value, "unit": "g"})
+        for status, value, time in (
+            ("final", 1, NOON),
+            ("corrected", 2, NOON),
+            ("preliminary", 3, "2020-06-01T09:00:00Z"),
+        )
+    ),
+    *(
+        result(text, code=text, valueString=text, referenceRange=[{"high": {"value": 1, "unit": "g"}}])
+        for text in ("<0.1", "2.5 mg/dL", "1+", "3-5")
+    ),
     resource("Medication", "heparin", code={"text": "heparin"}),
     resource("Medication", "brand", code={"text": "Zosyn"}, ingredient=ingredients({"text": "piperacillin"})),
     resource("Medication", "bag", ingredient=ingredients(to("Medication", "heparin"), {"text": "saline"})),
@@ -190,12 +206,20 @@ def test_a_concept_has_a_row_for_each_coding_in_the_outermost_encounter(source):
 def test_components_comparators_words_and_ranges(source):
     assert cells(source, "observation", "code component value comparator unit result upper_limit") == [
         "1 2 - - - Positive -",
-        "2 3 - > - >10 -",
+        "1+ - - - - 1+ 1",
+        "2 3 10 > - >10 -",
+        "2.5 mg/dL - 2.5 - mg/dL 2.5 mg/dL -",
         "3 4 3 - - - -",
+        "3-5 - - - - 3-5 1",
         "4 5 50 - U/L - 40",
         "8480-6 1 90 < mm[Hg] - -",
         "85354-9 - - - - - -",
+        "<0.1 - 0.1 < g <0.1 1",
+        "same - 2 - g - -",
+        "same - 3 - g - -",
     ]
+    for note in ("left out as replaced by a final or corrected", "timed in UTC"):
+        assert any(one.startswith(f"1 row of Observation {note}") for one in source.notes("observation"))
 
 
 def test_a_drug_is_named_by_concept_reference_or_ingredient(source):

@@ -147,7 +147,7 @@ class _Ending:
         if plan.at in ("discharge", "icu_discharge"):
             kind = "icu" if plan.at == "icu_discharge" else "hospital"
             return self._end_of(query, *self._context.covering(kind, plan.feeds_of(stay_events(kind))))
-        if plan.at == "last_discharge":
+        if plan.at in ("last_discharge", "last_visit"):
             return self._end_of(query, self._add(self._last_discharge(feeds)), "timestamp")
         if plan.at == "death":
             rows = self._each(feeds, "time")

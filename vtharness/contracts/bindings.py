@@ -35,7 +35,14 @@ Kind = Literal[
     "mapping",
 ]
 Caveat = Literal[
-    "repeats_doses", "coded_at_discharge", "shifted_dates", "no_calendar", "often_absent", "spot_checks", "systems_vary"
+    "repeats_doses",
+    "coded_at_discharge",
+    "shifted_dates",
+    "no_calendar",
+    "often_absent",
+    "spot_checks",
+    "systems_vary",
+    "all_visits",
 ]
 
 # A field that no skill writes: the preparation steps that changed the row.

@@ -13,6 +13,9 @@ Formula = Literal["ckd_epi_2021", "cockcroft_gault", "bmi"]
 # These need age and sex.
 OF_THE_KIDNEY: tuple[Formula, ...] = ("ckd_epi_2021", "cockcroft_gault")
 
+# The same test in another specimen of blood; an unlisted code with the test's name; an encounter of no known kind.
+Likeness = Literal["twin", "namesake", "unknown class"]
+
 # Ends the name of a row in which a fluid only carries another drug.
 CARRIER = " (carrier)"
 
@@ -65,6 +68,8 @@ class Found(Contract):
     label: str
     rows: int
     patients: int | None = Field(default=None, description="Not counted in a large source")
+    likeness: Likeness | None = Field(default=None, exclude_if=is_unsaid, description="Why it is asked about")
+    code: str | None = Field(default=None, exclude_if=is_unsaid, description="Of one that an answer can leave out")
 
 
 class Scale(Contract):

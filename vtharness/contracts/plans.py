@@ -25,6 +25,7 @@ _REASONS: dict[str, Reason] = {
     "death": "death",
     "observation_period": "end of observation",
     "last_discharge": "end of observation",
+    "last_visit": "end of observation",
     "discharge": "discharge",
     "icu_discharge": "ICU discharge",
     "stopping": "stopping",
@@ -140,7 +141,16 @@ class OnsetPlan(RulePlan):
 class EndingPlan(Plan):
     """One moment for each patient at which follow-up can end."""
 
-    at: Literal["death", "observation_period", "last_discharge", "discharge", "icu_discharge", "stopping", "switching"]
+    at: Literal[
+        "death",
+        "observation_period",
+        "last_discharge",
+        "last_visit",
+        "discharge",
+        "icu_discharge",
+        "stopping",
+        "switching",
+    ]
     plus: Duration | None = Field(default=None, description="The grace period, or how long after the last discharge")
     arms: tuple[Arm, ...] = ()
     gap: Duration | None = Field(default=None, exclude_if=is_unsaid, description="For stopping. None is `plus`")

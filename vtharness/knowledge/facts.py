@@ -211,6 +211,10 @@ class GroundingFacts(Contract):
     recognised_by: tuple[str, ...] = ()
     bindings: dict[Name, Binding] = {}
     holds: dict[Name, dict[str, Holding]] = {}
+    twins: dict[str, tuple[str, ...]] = {}
+    """By test: the LOINC codes of the same analyte in whole blood, which count by default where systems vary."""
+    not_test_words: tuple[str, ...] = ()
+    """With one of these, a name that holds a test's name is another test."""
     not_drug_words: tuple[str, ...] = ()
     suspect_drug_words: tuple[str, ...] = ()
     local_form_words: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ _ENDINGS = {
     "death": "death",
     "observation_period": "the end of the observation period",
     "last_discharge": "the last discharge",
+    "last_visit": "the last visit of a patient not known to have died",
     "discharge": "discharge from the index admission",
     "icu_discharge": "discharge from the index ICU stay",
     "stopping": "the end of unbroken treatment",

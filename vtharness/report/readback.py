@@ -229,6 +229,7 @@ def counted_and_not(supply: Supply, feed: Feed, grounding: Grounding) -> tuple[l
         one
         for one in candidate.found
         if any(one.label.endswith(name) for name in candidate.suspect if name not in names)
+        or (one.code and one.code not in feed.selector.values.get("code", ()))
     ]
     kept = [one for one in candidate.found if one not in dropped]
     return (

@@ -98,6 +98,10 @@ def _of_analysis(contracts: Contracts, results: Results) -> list[str]:
                 f"{name}: follow-up ends at the last discharge, so only patients who come back are followed for "
                 "long, and risks will be too high."
             )
+        if "last_visit" in ends and not stays:
+            found.append(
+                f"{name}: follow-up ends at the last visit, so risks are too high if healthy patients stay away."
+            )
         if any(not each.competes for each in stays) and not one.outcome.binary:
             found.append(
                 f"{name}: discharge censors, so a risk is what it would be if nobody were discharged. For the share "
@@ -173,7 +177,9 @@ def _of_rows(subject: str, plan: Plan, contracts: Contracts) -> list[str]:
             for system in contracts.grounding.bindings[one.binding].systems
             if system.startswith("ICD")
         }
-        if lacking := searched - {code.system for code in supply.concept.codes}:
+        # A list with codes of several kinds is several concepts of one name.
+        listed = {code.system for one in plan.supplies if one.concept.name == name for code in one.concept.codes}
+        if lacking := searched - listed:
             found.append(
                 f"{subject}: {name} has no {' or '.join(sorted(lacking))} code, though the source uses that system too."
             )

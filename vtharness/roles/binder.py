@@ -122,6 +122,8 @@ def check_facts(facts: GroundingFacts, terms: Terminology) -> None:
         raise InputError(
             f'A skill gives carriers or item codes for "{min(unknown)}", which is no binding of drug names.'
         )
+    if unknown := facts.twins.keys() - terms.measurements.keys():
+        raise InputError(f'A skill lists twins of "{min(unknown)}", which is no known test.')
     known = {*terms.measurements, *terms.drugs, *terms.conditions, *get_args(EncounterKind)}
     for name, holdings in facts.holds.items():
         if unknown := holdings.keys() - known:

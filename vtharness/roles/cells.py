@@ -13,7 +13,7 @@ from vtharness.roles.loop import Subject
 LEAVE_OUT, COUNT = "leave them out", "count them"
 _AT_START, _RUNNING = "they end where they start", "they still run"
 # With more unclear rows than this, the first option is no safe default.
-_FEW = 0.1
+FEW = 0.1
 _LISTED, _WIDTH = 8, 40
 _NAMES = {"route": "route", "finding": "coded result", "admission_type": "type of admission", "position": "position"}
 
@@ -138,7 +138,7 @@ class CellReader:
         name, rows = self._concept.name, sum(unclear.values())
         listed = f": {_listed(unclear, _LISTED)}" if any(unclear) else ""
         text = f'{rows:,} of {total:,} rows of "{name}" {said}{self._unbound(field)}{listed}.'
-        default = options[0] if rows <= _FEW * total else None
+        default = options[0] if rows <= FEW * total else None
         return self._subject.ask(f"{topic} of {name}", text, options, default, is_exact=True)
 
 

@@ -10,7 +10,7 @@ from vtharness.contracts.time import Window
 from vtharness.roles import cautions
 from vtharness.roles.ground import CLOCK, WITH_TIMES, uses_hours
 from vtharness.roles.loop import KEEP, Subject
-from vtharness.roles.mixed import PARTIAL_DATES, why_dates_matter
+from vtharness.roles.mixed import AS_DATES, AT_MIDNIGHT, NO_HOUR, PARTIAL_DATES, why_dates_matter, why_hours_matter
 from vtharness.roles.supplies import Supplier
 
 _DROP_PERIOD = "drop the period"
@@ -35,6 +35,9 @@ def choose_traits(subject: Subject, grounding: Grounding) -> dict[str, str]:
             chosen[topic] = subject.choose(topic, _HOURS + " Use them, or reword the protocol in days.", (WITH_TIMES,))
         elif topic == PARTIAL_DATES:
             chosen[topic] = subject.choose(topic, why_dates_matter(grounding), list(dict.fromkeys(offered)))
+        elif topic == NO_HOUR:
+            why, default = why_hours_matter(grounding)
+            chosen[topic] = subject.choose(topic, why, (AT_MIDNIGHT, AS_DATES), default)
         elif len(set(offered)) > 1:
             why = f'This site has more than one "{topic}", and they can give different cohorts.'
             chosen[topic] = subject.choose(topic, why, list(dict.fromkeys(offered)))

@@ -11,6 +11,7 @@ from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.outcome_parts import alternatives, names
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, OnsetPlan, OutcomePlan
 from vtharness.contracts.time import Duration
+from vtharness.roles.ground import VISITS
 from vtharness.roles.loop import Subject
 from vtharness.roles.onsets import OutcomeFinder
 from vtharness.roles.sharing import first_to_ask
@@ -18,6 +19,7 @@ from vtharness.roles.supplies import Supplier
 
 _FROM_MIDNIGHT = "count it from the start of its day"
 _THROUGHOUT = "until the horizon"
+_LAST_VISIT = "until the last visit or death"
 _OBSERVED = {
     "until the last discharge": None,
     "until a year after the last discharge": Duration(amount=1, unit="years"),
@@ -146,13 +148,17 @@ class OutcomePlanner:
             # Follow-up ends by then, however long the records run on.
             return [self._quietly_supplied("last_discharge", stays)]
 
+        visits = self._supplier.chosen(VISITS)
+        has_visits = any(candidate.found for candidate, _ in visits)
+        has_end = has_visits if visits else has_stays
+
         def observed(what: str) -> str:
             why = (
                 f"This site has no observation periods. For how long would its records show {what}? A patient who is "
                 "followed for longer than that counts as free of the outcome."
             )
-            options = list(_OBSERVED)
-            return self._shared.choose(f"observation of {what}", why, options, options[0] if has_stays else _THROUGHOUT)
+            options = [_LAST_VISIT] * has_visits + list(_OBSERVED)
+            return self._shared.choose(f"observation of {what}", why, options, options[0] if has_end else _THROUGHOUT)
 
         answer = observed("deaths" if concepts == [DEATH] else "other outcomes")
         ends_in_hospital = any(one.at in _STAYS for one in outcome.censoring)
@@ -165,6 +171,9 @@ class OutcomePlanner:
             answer = subject.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
         if answer == _THROUGHOUT and not outcome.horizon:
             raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
+        if answer == _LAST_VISIT:
+            contacts = (self._quietly_supplied("last_visit", VISITS), *self._death())
+            return [EndingPlan(at="last_visit", supplies=tuple(each for one in contacts for each in one.supplies))]
         if answer != _THROUGHOUT and not has_stays:
             raise self._subject.block("stays", "The skills do not say how to find a discharge at this site.")
         return [] if answer == _THROUGHOUT else [self._quietly_supplied("last_discharge", stays, _OBSERVED[answer])]

@@ -19,7 +19,7 @@ from vtharness.contracts.grounding import (
     Search,
 )
 from vtharness.contracts.preparation import as_inputs
-from vtharness.contracts.protocol import Arm, FirstUse, Landmark
+from vtharness.contracts.protocol import Arm, AtEvent, FirstUse, Landmark
 from vtharness.contracts.rules import (
     ULN,
     DaysExposed,
@@ -34,6 +34,7 @@ from vtharness.contracts.time import Bound, Duration, Stay, Window
 from vtharness.knowledge.terminology import Terminology, has_words, is_same_name
 from vtharness.reasoners.builtin.grounding import is_defined
 from vtharness.roles import concept_sets, filled, measuring, mixed
+from vtharness.roles.alike import Widener
 from vtharness.roles.binder import Binder
 from vtharness.roles.clocks import mixed_clocks
 from vtharness.roles.loop import Loop, Subject
@@ -45,6 +46,7 @@ from vtharness.roles.survey import Seen, Survey, Surveyor
 from vtharness.sources.engine import Engine
 
 CLOCK, WITH_TIMES, DATES_ONLY = "clock", "the columns with a time of day", "dates"
+VISITS = Events(concepts=(Concept(domain="encounter", name="visit", recorded_as="encounter"),))
 
 
 @dataclass
@@ -96,6 +98,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         if all(binding.kind != "observation_period" for binding in binder.bindings.values()):
             binder.bind("encounter")
             events += events_of(Stay(relation="during"))
+            events += [VISITS] * any("all_visits" in binding.caveats for binding in binder.bindings.values())
     # Where diagnoses are coded at discharge, one answer to "history of" reads the index admission.
     histories = [one for one in events if one.concepts[0].codes and _may_be_history(one.window)]
     if histories and any("coded_at_discharge" in binding.caveats for binding in binder.bindings.values()):
@@ -127,7 +130,9 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     bindings = refined(bindings, [one for found in searches.values() for one in found], binder.facts, engine.columns)
     bindings = through_steps(bindings, used, loop.library.steps, engine.columns)
     surveyor = Surveyor(engine, bindings, loop.memo)
-    imprecise = mixed.split_by_precision(bindings, searches, whole, surveyor)
+    widener = Widener(bindings, binder.facts, terminology, surveyor)
+    searches = widener.widened(searches)
+    imprecise = mixed.split_by_precision(bindings, searches, whole, _anchors(parts), surveyor)
     surveys = surveyor.survey([one for found in searches.values() for one in found])
     for concept, found in searches.items():
         elsewhere = concept_sets.kinds_elsewhere(concept, [surveys[one] for one in found])
@@ -149,13 +154,12 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
             concept in treatments or any(one.exact for one in read)
         )
         remarks += _of_names_unmet(read) + imprecise.get(concept, ())
-        remarks += mixed.namesakes(concept, read, bindings, surveyor)
         if concept.domain != "drug" and is_defined(concept, terminology):
             read, lacking = _where_it_is(read)
             remarks += lacking
         remarks += tuple(dict.fromkeys(clocks[one.binding] for one in read if one.binding in clocks))
         candidates = tuple(
-            _candidate(concept, one, survey, terminology, is_coded).model_copy(
+            widener.marked(concept, _candidate(concept, one, survey, terminology, is_coded)).model_copy(
                 update={
                     "spellings": qualifiers.spellings(concept, one.binding, survey, surveyor),
                     "similar": surveyor.similar(one, concept.name)
@@ -192,6 +196,13 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
         source_notes=mixed.source_notes([bindings[name] for name in sorted(used)], engine, loop.memo),
     )
     return Grounded(grounding, inputs, binder.subjects)
+
+
+def _anchors(parts: Sequence[object]) -> set[Concept]:
+    """Those whose rows can set time zero."""
+    timing = [design.anchor for design in (*find(parts, Landmark), *find(parts, AtEvent))]
+    timing += [arm.events for arm in find(parts, Arm) if find(parts, FirstUse)]
+    return {concept for events in timing for concept in events.concepts}
 
 
 def _where_it_is(surveys: dict[Search, Survey]) -> tuple[dict[Search, Survey], tuple[str, ...]]:
@@ -269,7 +280,7 @@ def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Te
         missing=survey.missing,
         selector=survey.selector,
         scale=scale,
-        found=_found(survey.matched),
+        found=_found(survey.matched, with_codes=True),
         passed_over=_found(survey.passed_over),
         suspect=tuple(
             sorted(
@@ -297,8 +308,13 @@ def _candidate(concept: Concept, search: Search, survey: Survey, terminology: Te
     )
 
 
-def _found(seen: Sequence[Seen]) -> tuple[Found, ...]:
+def _found(seen: Sequence[Seen], with_codes: bool = False) -> tuple[Found, ...]:
     return tuple(
-        Found(label=one.label + (f" [{one.unit}]" if one.unit else ""), rows=one.rows, patients=one.patients)
+        Found(
+            label=one.label + (f" [{one.unit}]" if one.unit else ""),
+            rows=one.rows,
+            patients=one.patients,
+            code=one.code if with_codes else None,
+        )
         for one in seen
     )

@@ -35,9 +35,20 @@ P = TypeVar("P")
 
 KEEP, NO_MATCH, RECORD = "keep", "no match", "record"
 # These questions list names found in the data, and an answer holds only for the names that were listed.
-_ABOUT_NAMES = ("suspicious names", "brand names")
+_ABOUT_NAMES = ("suspicious names", "brand names", "namesakes", "encounter classes")
 # No model hears of these choices, which arise from what is in the data.
-_OF_THE_DATA = (*_ABOUT_NAMES, NO_MATCH, "no numbers", "units", "midnights", "descendants", "carriers", "partial dates")
+_OF_THE_DATA = (
+    *_ABOUT_NAMES,
+    NO_MATCH,
+    "no numbers",
+    "units",
+    "midnights",
+    "descendants",
+    "carriers",
+    "partial dates",
+    "specimens",
+    "time zero without an hour",
+)
 # And no model takes these, which fill a gap in the protocol.
 _OF_THE_WORDS = ("waive", "window", "unit", "other record")
 

@@ -1,22 +1,22 @@
 """For sources such as FHIR, where each row has its own code system and its own precision of time."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from vtharness.contracts.base import digest
 from vtharness.contracts.bindings import Binding, Filter, Kind
 from vtharness.contracts.concepts import Concept
-from vtharness.contracts.grounding import Grounding, Search, Selector
+from vtharness.contracts.grounding import Candidate, Grounding, Search, Selector
 from vtharness.contracts.memo import Memo
 from vtharness.roles.survey import Survey, Surveyor
 from vtharness.sources.engine import Engine
 
-PARTIAL_DATES = "partial dates"
+PARTIAL_DATES, NO_HOUR = "partial dates", "time zero without an hour"
+AT_MIDNIGHT, AS_DATES = "the start of their day", "dates for every patient"
 
 _EVERY_ROW = Survey(selector=Selector(everything=True))
-_NAMESAKES = 3
 _REMARKS = {
-    "day": "with a date but no time of day, compared as dates; a time zero set by it is a date for every patient",
+    "day": "with a date but no time of day",
     "span": "dated only by a month, a year or an age",
 }
 
@@ -35,7 +35,11 @@ def with_systems_found(
 
 
 def split_by_precision(
-    bindings: dict[str, Binding], searches: dict[Concept, list[Search]], whole: Sequence[Kind], surveyor: Surveyor
+    bindings: dict[str, Binding],
+    searches: dict[Concept, list[Search]],
+    whole: Sequence[Kind],
+    anchors: Collection[Concept],
+    surveyor: Surveyor,
 ) -> dict[Concept, tuple[str, ...]]:
     """Gives the rows that have no time of day bindings of their own, where the study reads any. Changes both."""
     mixed = {name: one for name, one in bindings.items() if {"earliest", "latest"} <= one.fields.keys()}
@@ -53,12 +57,29 @@ def split_by_precision(
     }
     for one, own in parts.items():
         bindings |= _parts(one.binding, mixed[one.binding], "") | own
+    timing = [one for concept in anchors for one in searches.get(concept, ())]
+    is_timed = any("" in counts.get(one, ()) for one in timing)
     remarks = {}
     for concept, found in searches.items():
         rows = {kind: sum(counts.get(one, {}).get(kind, 0) for one in found) for kind in _REMARKS}
         remarks[concept] = tuple(f"{_rows(n)} {_REMARKS[kind]}" for kind, n in rows.items() if n)
         found[:] = [one.model_copy(update={"binding": name}) for one in found for name in parts.get(one, [one.binding])]
+        if is_timed and concept in anchors:
+            found[:] = [each for one in found for each in _on_either_clock(one, bindings, mixed)]
     return remarks
+
+
+def _on_either_clock(search: Search, bindings: dict[str, Binding], whole: Collection[str]) -> list[Search]:
+    """Otherwise one row with only a date would make time zero a date for every patient."""
+    binding = bindings[search.binding]
+    if search.binding in whole or binding.clock != "date" or "earliest" not in binding.fields:
+        return [search]
+    either = {
+        f"{search.binding}_at_midnight": {"traits": binding.traits | {NO_HOUR: AT_MIDNIGHT}, "clock": "timestamp"},
+        f"{search.binding}_as_dates": {"traits": binding.traits | {NO_HOUR: AS_DATES}},
+    }
+    bindings |= {name: binding.model_copy(update=changes) for name, changes in either.items()}
+    return [search.model_copy(update={"binding": name}) for name in either]
 
 
 def _parts(name: str, binding: Binding, precision: str) -> dict[str, Binding]:
@@ -85,21 +106,6 @@ def _parts(name: str, binding: Binding, precision: str) -> dict[str, Binding]:
     return {name: part(f"({first}) IS NULL")}
 
 
-def namesakes(
-    concept: Concept, surveys: Mapping[Search, Survey], bindings: Mapping[str, Binding], surveyor: Surveyor
-) -> tuple[str, ...]:
-    """One test has many LOINC codes, and an export may use one that the terminology does not list."""
-    varied = [one.binding for one in surveys if "systems_vary" in bindings[one.binding].caveats]
-    if concept.domain != "measurement" or concept.codes or not varied:
-        return ()
-    counted = {seen.label for one in surveys.values() for seen in one.matched}
-    named = surveyor.survey([Search(binding=name, names=(concept.name,)) for name in varied])
-    others = [seen for one in named.values() for seen in one.matched if seen.label not in counted]
-    listed = "; ".join(f"{seen.label} ({_rows(seen.rows)})" for seen in others[:_NAMESAKES])
-    more = " and more" * (len(others) > _NAMESAKES)
-    return (f"other codes have its name, and do not count unless a skill says so: {listed}{more}",) * bool(others)
-
-
 def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
@@ -115,6 +121,28 @@ def why_dates_matter(grounding: Grounding) -> str:
         "they may fall on either side of a window's edge. Take each at the first day that it can be, at the last, or "
         "as having no time, which is in no window."
     )
+
+
+def why_hours_matter(grounding: Grounding) -> tuple[str, str]:
+    """With the default, which keeps the hours unless most rows lack them."""
+
+    def is_dated(one: Candidate) -> bool:
+        return NO_HOUR in grounding.bindings[one.binding].traits
+
+    def is_counted(one: Candidate) -> bool:
+        """Each row is under several options."""
+        traits = grounding.bindings[one.binding].traits
+        return traits.get(NO_HOUR) != AS_DATES and traits.get(PARTIAL_DATES) in (None, "the first day")
+
+    concepts = [one for one in grounding.concepts if any(map(is_dated, one.candidates))]
+    read = [each for one in concepts for each in one.candidates if is_counted(each)]
+    dated, total = (sum(each.rows for one in some for each in one.found) for some in (filter(is_dated, read), read))
+    why = (
+        f"Of {_rows(total)} of {' and '.join(one.concept.name for one in concepts)}, which can set time zero, some "
+        f"have a date but no time of day ({_rows(dated)}). Take those at the start of their day, or make time zero a "
+        "date for every patient, so that nothing earlier on that day is before it and no window can be in hours."
+    )
+    return why, AT_MIDNIGHT if 2 * dated <= total else AS_DATES
 
 
 def source_notes(bindings: Sequence[Binding], engine: Engine, memo: Memo) -> tuple[str, ...]:

@@ -1,14 +1,16 @@
 """Asks which of the source's names stand for a concept. These questions quote the data, and are for a person."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from vtharness.contracts.concepts import OF_THE_SITE, Concept
-from vtharness.contracts.grounding import CARRIER, Candidate, Selector
+from vtharness.contracts.grounding import CARRIER, Candidate, Found, Selector
 from vtharness.contracts.lists import how_to_name
-from vtharness.roles.cells import COUNT, LEAVE_OUT
+from vtharness.roles.cells import COUNT, FEW, LEAVE_OUT
 from vtharness.roles.loop import KEEP, Subject
 
 _KINDS = {"drug": "drugs", "measurement": "tests", "procedure": "procedures"}
+_LISTED = 8
 
 
 def advice(concept: Concept) -> str:
@@ -49,14 +51,54 @@ def selectors(subject: Subject, concept: Concept, chosen: Sequence[Candidate]) -
         if subject.choose("carriers", why, (LEAVE_OUT, COUNT), LEAVE_OUT, name) == COUNT:
             added |= carriers
     _ask_of_namesakes(subject, concept, chosen)
-    found = []
+    left_out, found = _codes_left_out(subject, concept, chosen), []
     for one in chosen:
         names = {*one.selector.values.get("name", ()), *(added & {each.label for each in one.brand_only})} - dropped
         values = {field: cells for field, cells in one.selector.values.items() if field != "name"}
+        if left_out:
+            values["code"] = tuple(code for code in values["code"] if code not in left_out)
         found.append(
             one.selector.model_copy(update={"values": values | ({"name": tuple(sorted(names))} if names else {})})
         )
     return found
+
+
+def _codes_left_out(subject: Subject, concept: Concept, chosen: Sequence[Candidate]) -> set[str | None]:
+    name, found = concept.name, [each for one in chosen for each in one.found]
+    usual, twins, namesakes = ([one for one in found if one.likeness == kind] for kind in (None, "twin", "namesake"))
+    left_out: list[Found] = []
+
+    def default(unsure: Sequence[Found]) -> str | None:
+        return LEAVE_OUT if sum(one.rows for one in unsure) <= FEW * sum(one.rows for one in (*usual, *twins)) else None
+
+    if twins:
+        why = (
+            f'Some results for "{name}" are of whole blood, which can include bedside and blood-gas tests: '
+            f"{_counted(twins)}. The usual codes have: {_counted(usual) or 'no row'}."
+        )
+        left_out += twins * (subject.choose("specimens", why, (COUNT, LEAVE_OUT), COUNT, name) == LEAVE_OUT)
+    if namesakes:
+        why = (
+            f'These codes have the name of "{name}", but are not listed for it and may be other tests: '
+            f"{_counted(namesakes)}. To pick some, list all that count in a skill's `holds`."
+        )
+        answer = subject.choose("namesakes", why, (LEAVE_OUT, COUNT), default(namesakes), name)
+        left_out += namesakes * (answer == LEAVE_OUT)
+    if unknown := list({each.label: each for one in chosen for each in one.passed_over if each.likeness}.values()):
+        why = (
+            f'Some encounters have a class of the site\'s own, or none, and may be "{name}": {_counted(unknown)}. '
+            "To count some, list their codes in a skill's `holds`."
+        )
+        subject.choose("encounter classes", why, (LEAVE_OUT,), default(unknown), name)
+    return {one.code for one in left_out}
+
+
+def _counted(found: Sequence[Found]) -> str:
+    rows: Counter[str] = Counter()
+    for one in found:
+        rows[one.label] += one.rows
+    listed = "; ".join(f"{label} ({count:,} row{'s' * (count != 1)})" for label, count in rows.most_common(_LISTED))
+    return listed + f" and {len(rows) - _LISTED} more" * (len(rows) > _LISTED)
 
 
 def _ask_of_namesakes(subject: Subject, concept: Concept, chosen: Sequence[Candidate]) -> None:

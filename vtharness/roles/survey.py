@@ -27,6 +27,7 @@ class Seen(Contract):
 
     label: str
     name: str | None = None
+    code: str | None = None
     unit: str | None = None
     rows: int
     patients: int | None
@@ -222,7 +223,9 @@ def _selector(search: Search, expansion: Expansion | None) -> Selector:
 def _seen(row: Row, label: str) -> Seen:
     counts = {count: row[f"n_{count}"] for count in ("rows", "untimed", "with_hours", "unlinked", "numbers")}
     name = row.get("name") or None
-    return Seen(label=label, name=name, unit=row.get("unit"), patients=row.get("n_patients"), **counts)
+    return Seen(
+        label=label, name=name, code=row.get("code"), unit=row.get("unit"), patients=row.get("n_patients"), **counts
+    )
 
 
 def _sorted_out(search: Search, selector: Selector, expansion: Expansion | None, rows: list[Row]) -> Survey:

@@ -20,6 +20,7 @@ _SITE = ("rows with no admission", "dose count", "absent", "midnights", "observa
 # What one concept's rows look like. The answer holds while the question shows the same names and cells.
 _CONCEPT = (
     *("suspicious names", "brand names", "carriers", "items", "no numbers", "descendants", "dated rows", "time of"),
+    *("specimens", "namesakes", "encounter classes"),
     *("route", "finding", "admission_type", "position", "dose in", "number of doses per day", "missing end", "no end"),
 )
 _CONVENTIONS = (

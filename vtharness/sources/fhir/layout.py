@@ -59,7 +59,9 @@ TABLES = {
         "A row per Encounter",
         (
             *(column for column in _EVENT if column.name != "encounter"),
-            *_text(class_code="", priority="Its code", type="Its first code", name="Of its type"),
+            *_text(
+                class_code="", class_name="Its display", priority="Its code", type="Its first code", name="Of its type"
+            ),
             *_text(part_of="encounter.id", part_of_class="That encounter's class_code"),
         ),
     ),
@@ -76,6 +78,7 @@ TABLES = {
         (
             *_EVENT,
             *_CODED,
+            *_of("BOOLEAN", has_loinc="Whether this coding or one beside it is LOINC's"),
             *_of("INTEGER", component="From 1; empty for the Observation itself"),
             *_of("DOUBLE", value="", lower_limit="", upper_limit="Of the normal range"),
             *_text(comparator="", unit="UCUM's code, or else as written", result="A result in words", issued=""),

@@ -20,7 +20,7 @@ from vtharness.sources.fhir.flattening import Flattener
 from vtharness.sources.fhir.layout import TABLES
 
 # Raise it with any change to the flattening that can alter a row, so that stored results are computed again.
-_VERSION = 1
+_VERSION = 2
 # A site's pack may join these whether or not the export has any.
 _ALWAYS = ("Patient", "Encounter", "Medication")
 

@@ -1,6 +1,9 @@
 CREATE OR REPLACE TABLE flat AS
-SELECT file, id, patient, lower(r.status) AS status, unnest(moment(r.period.start)), ending(r.period.end) AS "end",
-    r.class.code AS class_code, first_code(r.priority) AS priority, first_code(r.type[1]) AS type, words_of(r.type[1]) AS name,
+SELECT file, id, patient, lower(r.status) AS status, unnest(moment(r.period.start)), class_code, r.class.display AS class_name,
+    -- Servers often give no end to a visit that is over. Only a stay can last beyond its day.
+    r.period.end IS NULL AND status = 'finished' AND coalesce(class_code NOT IN ('IMP', 'ACUTE', 'NONAC'), true) AS is_over,
+    CASE WHEN is_over THEN ending(left(r.period.start, 10)) ELSE ending(r.period.end) END AS "end",
+    first_code(r.priority) AS priority, first_code(r.type[1]) AS type, words_of(r.type[1]) AS name,
     r.identifier, key_of(r.partOf, 'Encounter', r.contained, bases) AS parent_key,
     coalesce(
         CASE WHEN $is_foreign THEN $not_r4 END, status_fault(status, $counting || $void),
@@ -8,11 +11,18 @@ SELECT file, id, patient, lower(r.status) AS status, unnest(moment(r.period.star
     why_left_out(status, $void, r.modifierExtension, patient) AS left_out,
     [
         CASE WHEN r.period.start IS NULL THEN 'with no start' END,
-        CASE WHEN r.period.end IS NULL AND status = 'finished' THEN 'finished with no end, and so still open' END,
+        CASE WHEN r.period.end IS NULL AND status = 'finished'
+            THEN if(is_over, 'finished with no end, taken to end with its day', 'finished with no end, and so still open') END,
         CASE WHEN strlen(r.period.end) < 10 THEN 'ending in a month or year, taken to last to its last day' END,
-        CASE WHEN class_code IS NULL THEN 'with no class' END
+        CASE WHEN class_code <> r.class.code THEN 'with a class of the site''s own, known by its name' END,
+        in_utc(r.period.start)
     ] AS remarks
-FROM resources LEFT JOIN patient_keys ON key = key_of(r.subject, 'Patient', r.contained, bases);
+FROM (
+    SELECT *, CASE lower(coalesce(r.class.display, r.class.code))
+        WHEN 'inpatient' THEN 'IMP' WHEN 'emergency' THEN 'EMER' WHEN 'outpatient' THEN 'AMB' WHEN 'ambulatory' THEN 'AMB' END AS by_name,
+        if(contains(r.class.system, 'ActCode'), r.class.code, coalesce(by_name, r.class.code)) AS class_code
+    FROM resources
+) LEFT JOIN patient_keys ON key = key_of(r.subject, 'Patient', r.contained, bases);
 
 CREATE OR REPLACE VIEW kept AS FROM flat WHERE left_out IS NULL;
 

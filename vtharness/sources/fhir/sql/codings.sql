@@ -21,8 +21,13 @@ FROM (
     FROM (SELECT DISTINCT coding.system AS system_uri FROM coded));
 
 CREATE OR REPLACE VIEW ${table}_rows AS
-SELECT *, coding.code, coalesce(drug_name, coding.display, text) AS name, moment.time, moment.earliest, moment.latest
-FROM coded LEFT JOIN systems ON system_uri IS NOT DISTINCT FROM coding.system AND coding.code IS NOT NULL;
+SELECT *, coding.code, coalesce(drug_name, coding.display, text) AS name, moment.time, moment.earliest, moment.latest,
+    list_has_any(list_transform(codings, lambda one: one.system), loinc) AS has_loinc
+FROM coded CROSS JOIN (SELECT coalesce(list(system_uri), []) AS loinc FROM systems WHERE system = 'LOINC')
+LEFT JOIN systems ON system_uri IS NOT DISTINCT FROM coding.system AND coding.code IS NOT NULL;
+
+INSERT INTO notes SELECT '$type', in_utc(moment.time) AS note, count(DISTINCT id) FROM flat
+WHERE left_out IS NULL AND note IS NOT NULL GROUP BY note;
 
 -- Drugs are found by name.
 INSERT INTO notes SELECT '$type', note, count(*) FROM (

@@ -49,6 +49,8 @@ CREATE OR REPLACE MACRO time_fault(written, element) AS
     CASE WHEN written IS NOT NULL AND NOT is_time(written) THEN 'has a ' || element || ' that is no FHIR date or time' END;
 CREATE OR REPLACE MACRO moment(written) AS CASE WHEN written IS NOT NULL THEN
     {time: CASE WHEN strlen(written) >= 10 THEN written END, earliest: first_day(written), latest: final_day(written)} END;
+CREATE OR REPLACE MACRO in_utc(written) AS
+    CASE WHEN ends_with(written, 'Z') THEN 'timed in UTC, which is taken for the site''s clock unless a skill names its zone' END;
 CREATE OR REPLACE MACRO ending(written) AS coalesce(final_day(written) || 'T23:59:59', written);
 
 CREATE OR REPLACE MACRO age_of(amount, more) AS

@@ -200,7 +200,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
 
 def _anchors(parts: Sequence[object]) -> set[Concept]:
     """Those whose rows can set time zero."""
-    timing = [design.anchor for design in (*find(parts, Landmark), *find(parts, AtEvent))]
+    timing = [one.anchor for one in find(parts, Landmark)] + [one.anchor for one in find(parts, AtEvent)]
     timing += [arm.events for arm in find(parts, Arm) if find(parts, FirstUse)]
     return {concept for events in timing for concept in events.concepts}
 

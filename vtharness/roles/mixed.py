@@ -75,10 +75,12 @@ def _on_either_clock(search: Search, bindings: dict[str, Binding], whole: Collec
     if search.binding in whole or binding.clock != "date" or "earliest" not in binding.fields:
         return [search]
     either = {
-        f"{search.binding}_at_midnight": {"traits": binding.traits | {NO_HOUR: AT_MIDNIGHT}, "clock": "timestamp"},
-        f"{search.binding}_as_dates": {"traits": binding.traits | {NO_HOUR: AS_DATES}},
+        f"{search.binding}_{name}": binding.model_copy(
+            update={"traits": binding.traits | {NO_HOUR: option}, "clock": clock}
+        )
+        for name, option, clock in (("at_midnight", AT_MIDNIGHT, "timestamp"), ("as_dates", AS_DATES, "date"))
     }
-    bindings |= {name: binding.model_copy(update=changes) for name, changes in either.items()}
+    bindings |= either
     return [search.model_copy(update={"binding": name}) for name in either]
 
 

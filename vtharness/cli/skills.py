@@ -88,12 +88,13 @@ def _show(arguments: Namespace) -> int:
 
 def _check(arguments: Namespace) -> int:
     from vtharness.contracts.errors import InputError
-    from vtharness.knowledge.packs import load_library, recognise, shipped_packs
+    from vtharness.knowledge.packs import load_library, shipped_packs
     from vtharness.knowledge.writing import own_pack
     from vtharness.onboarding.checking import baseline, check
+    from vtharness.study.site import shipped_for
 
     with opened(arguments) as engine:
-        packs = arguments.skills or [recognise(lambda table, column: column in (engine.columns(table) or ()))]
+        packs = arguments.skills or [shipped_for(engine)]
         library = load_library(packs)
         stored = [path for pack in packs if (path := Path(shipped_packs().get(pack, pack), baseline.NAME)).exists()]
         own = own_pack(packs[-1]) if arguments.accept else None

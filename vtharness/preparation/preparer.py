@@ -30,6 +30,7 @@ from vtharness.reasoners.builtin.grounding import bindings
 from vtharness.reasoners.names import EXTERNAL, check_name
 from vtharness.sources import connect
 from vtharness.sources.engine import Engine, changed_tables
+from vtharness.study.site import shipped_for
 
 _LONGEST_REQUEST = 2_000
 
@@ -70,7 +71,7 @@ class Preparer:
         self.skills = list(self._named)
         """What a study is to be run with."""
         if not packs.merged(self._library.sections("Grounding"), GroundingFacts).bindings:
-            shipped = packs.recognise(lambda table, name: name in (self._engine.columns(table) or ()), packs.BASE_PACK)
+            shipped = shipped_for(self._engine, needs_pack=False)
             self.skills[:0] = [shipped] * (shipped != packs.BASE_PACK)
             self._library = packs.load_library([shipped, *present])
         facts = packs.merged(self._library.sections("Grounding"), GroundingFacts)

@@ -104,15 +104,17 @@ def builtin_for(sections: tuple[Section, ...]) -> BuiltinReasoner:
     return BuiltinReasoner(Terminology(sections))
 
 
+def shipped_for(engine: Engine, needs_pack: bool = True) -> str:
+    return packs.recognise(
+        lambda table, column: column in (engine.columns(table) or ()),
+        None if needs_pack else packs.BASE_PACK,
+        lambda *mark: bool(engine.query(compile_any_cell(*mark)).num_rows),
+    )
+
+
 @contextmanager
 def open_site(access: Access, source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
     """With no pack named, the shipped one that describes the source is used."""
     with closing(access.connect(source)) as engine:
-        chosen = tuple(named) or (
-            packs.recognise(
-                lambda table, column: column in (engine.columns(table) or ()),
-                None if needs_pack else packs.BASE_PACK,
-                lambda *mark: bool(engine.query(compile_any_cell(*mark)).num_rows),
-            ),
-        )
+        chosen = tuple(named) or (shipped_for(engine, needs_pack),)
         yield Site(engine, chosen, packs.load_library(chosen))

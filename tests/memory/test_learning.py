@@ -6,6 +6,7 @@ from studies import WARFARIN, contents, document, edit, products
 
 from vtharness import Study
 from vtharness.cli.main import main
+from vtharness.contracts import limits
 
 CIRRHOSIS, UNREAD = "History of cirrhosis", "Whoever bleeds easily"
 READ = "Any platelet count below 100 x 10^9/L in the 48 hours before time zero"
@@ -86,9 +87,14 @@ def test_duplicates_merge_and_conflicts_wait_for_a_person(own_site, run, learn):
     assert asked(run("follower", WARFARIN, accept_defaults=True)) == [("E1", "record")] and not products(follower)
 
 
-def test_no_patient_data_enters_a_skill(own_site, run, learn):
+@pytest.mark.parametrize("is_large", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_no_patient_data_enters_a_skill(own_site, run, learn, monkeypatch, is_large):
     for number in range(12):
         own_site.add_drug(f"Y{number}", "2021-03-01", "Warfarin lock solution")
+    if is_large:
+        monkeypatch.setattr(limits, "COUNTED_PATIENTS", 1)
+        for _ in range(1000):
+            own_site.add_drug("X2", "2021-03-02", "Warfarin lock Zebedee")
     own_site.add_drug("X2", "2021-03-02", "Warfarin lock for Zebedee quillfeather 7741902")
     own_site.add("lab_results", "X2,X2-1,2021-03-04 18:00:00,7741902,3,mmol/L")
     edit(own_site.skill, "not_drug_words:", "suspect_drug_words: [lock]\nnot_drug_words:")

@@ -1,6 +1,7 @@
 """Random chains of steps on tables full of ties and gaps, against plain Python."""
 
 import random
+import re
 from collections import defaultdict
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -121,7 +122,7 @@ def merge(step, tables):
 
 
 def lines(rows, columns):
-    return sorted(tuple(str(row[name]).removesuffix(".0") for name in columns) for row in rows)
+    return sorted(tuple(re.sub(r"\.0+$", "", str(row[name])) for name in columns) for row in rows)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])

@@ -36,6 +36,7 @@ _WORDS = (
     *("readmission", "first day of readmission", "reason for admission", "rate", "events on the index date"),
     *("dated by", "which value"),
 )
+KINDS = (*_SITE, *_CONCEPT, *_CONVENTIONS, *_WORDS)
 # These begin like a kind above, and rest on the arms too.
 _OF_THE_WHOLE = ("current use of a study drug",)
 # Other questions have the same topic, and ask what a passage means.
@@ -53,7 +54,7 @@ def reach_of(answer: Answer, of_the_site: Collection[str]) -> Reach | str:
         return "it gives up a part of this protocol"
     if topic in of_the_site:
         return Reach("site")
-    kinds = [one for one in (*_SITE, *_CONCEPT, *_CONVENTIONS, *_WORDS) if _is_of(topic, one)]
+    kinds = [one for one in KINDS if _is_of(topic, one)]
     if not kinds or topic in _OF_THE_WHOLE:
         return "it rests on the rest of this protocol"
     kind = max(kinds, key=len)

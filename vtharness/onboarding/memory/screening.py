@@ -2,26 +2,30 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import closing
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
 from vtharness.catalog.privacy import SMALL, may_show
+from vtharness.compiler.sql import some, sql
+from vtharness.compiler.surveys import compile_survey, name_holds
 from vtharness.contracts.base import find
 from vtharness.contracts.bindings import Binding
-from vtharness.contracts.grounding import Found
+from vtharness.contracts.grounding import Candidate, Found
 from vtharness.contracts.study import State
 from vtharness.knowledge.packs import Library
 from vtharness.knowledge.terminology import has_words
+from vtharness.onboarding.memory.scopes import KINDS
 from vtharness.reasoners.builtin.codes import read_codes
+from vtharness.roles.vocabulary import sieve
+from vtharness.sources import connect
 
 _WORD, _NUMBER = re.compile(r"[^\W\d_]+"), re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ARTICLES = {"a", "an", "the"}
 _LITERAL = re.compile(r"'((?:[^']|'')*)'|(?<![\w.])(\d+)")
 # A date is at most this many words long.
 _DATE_WORDS = 3
-# The patients of a very large source are not counted by name.
-_MANY_ROWS = 1000
 
 
 class Screen:
@@ -29,15 +33,18 @@ class Screen:
         self._state, self._library = state, library
         self._document = set(_WORD.findall(" ".join(one.written for one in state.inputs.script.entries)))
         so_far = state.contracts or state.plans_so_far
-        self._found = find(so_far.grounding.concepts, Found) if so_far else []
+        self._bindings = so_far.grounding.bindings if so_far else {}
+        candidates = find(so_far.grounding.concepts, Candidate) if so_far else []
+        self._found = [(one.binding, found) for one in candidates for found in find(one, Found)]
+        self._patients = cache(self._count_patients)
 
     @cached_property
     def _known(self) -> set[str]:
-        """The words of the grammar and of the terminology."""
+        """The words of the grammar, of the terminology and of the questions' topics."""
         texts = [block for one in self._library.sections("Interpretation") for block in one.blocks]
         grammar = Path(str(files("vtharness.reasoners.builtin")))
         texts += [lexicon.read_text(encoding="utf-8") for lexicon in grammar.rglob("*.txt")]
-        return set(_WORD.findall(" ".join(texts).casefold())) | _ARTICLES
+        return set(_WORD.findall(" ".join([*texts, *KINDS]).casefold())) | _ARTICLES
 
     def suspects(self, text: str, about: str = "") -> set[str]:
         """Names, dates, ids and numbers in the words of the passage `about`, but for those that are its meaning."""
@@ -61,8 +68,20 @@ class Screen:
 
     def is_common(self, value: str, is_code: bool = False) -> bool:
         """Whether a name or code of the source is one that enough patients share."""
-        shared = (one for one in self._found if _is_shared(one))
-        return may_show(value, is_code) and any(has_words(one.label, value) for one in shared)
+        found = ((name, one) for name, one in self._found if one.rows >= SMALL and has_words(one.label, value))
+        counts = (self._patients(name, value) if one.patients is None else one.patients for name, one in found)
+        return may_show(value, is_code) and any(count >= SMALL for count in counts)
+
+    def _count_patients(self, name: str, value: str) -> int:
+        """A study does not count them in a very large source, where one patient may have thousands of rows."""
+        binding = self._bindings[name]
+        labels = [field for field in ("code", "name") if field in binding.fields]
+        tests = [sql("LOWER(e.code) = $value", value=value.lower())] * ("code" in labels)
+        tests += [name_holds([sieve(value)])] * ("name" in labels)
+        with closing(connect(self._state.inputs.source)) as engine:
+            rows = engine.query(compile_survey(binding, labels, some(tests), with_links=False)).to_pylist()
+        having = (row for row in rows if any(has_words(row[field] or "", value) for field in labels))
+        return max((int(row["n_patients"]) for row in having), default=0)
 
 
 def quotes(stored: Iterable[str], suspects: Iterable[str]) -> bool:
@@ -83,10 +102,6 @@ def has_safe_literals(binding: Binding, is_shown: Iterable[str]) -> bool:
     return all(
         len(one) <= 2 or (may_show(one, False) and any(has_words(text, one) for text in shown)) for one in literals
     )
-
-
-def _is_shared(found: Found) -> bool:
-    return found.rows >= _MANY_ROWS if found.patients is None else found.patients >= SMALL
 
 
 def _value(number: str) -> float:

@@ -8,8 +8,8 @@ from vtharness.contracts.concepts import Code, Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
 from vtharness.knowledge.clashes import clash, fitted
-from vtharness.knowledge.facts import PreparationFacts
-from vtharness.knowledge.packs import load_library
+from vtharness.knowledge.facts import GroundingFacts, PreparationFacts
+from vtharness.knowledge.packs import load_library, merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import Passage, skill_text, write_skill
 from vtharness.preparation import saving
@@ -47,7 +47,7 @@ def step(text):
 )
 def test_a_step_that_clashes_with_a_binding_stops_the_study(said, bindings, fault):
     with pytest.raises(InputError, match=fault):
-        through_steps(bindings, ["b"], [step(said)], lambda _: COLUMNS)
+        through_steps(bindings, ["b"], [step(said)], {}, lambda _: COLUMNS)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,18 @@ def test_a_step_that_clashes_with_a_binding_stops_the_study(said, bindings, faul
     ],
 )
 def test_a_fitted_step_does_not_clash(said, bindings):
-    assert clash(fitted(step(said), bindings)[0], bindings, lambda _: COLUMNS) is None
+    assert clash(fitted(step(said), bindings)[0], bindings, {}, lambda _: COLUMNS) is None
+
+
+@pytest.mark.parametrize(
+    ("item", "to", "clashes"), [(50931, "mmol/L", False), (50821, "mmHg", False), (50821, "kPa", True)]
+)
+def test_a_conversion_clashes_only_with_bindings_that_assume_another_unit_for_its_rows(item, to, clashes):
+    facts = merged(load_library(["mimic-iv"]).sections("Grounding"), GroundingFacts)
+    said = "step: map units, column: valueuom, label: itemid, values: [valuenum, ref_range_upper], results: [value]"
+    units = step(f"{said}, conversions: [{{of: ['{item}'], unit: x, to: {to}, factor: 2}}]")
+    found = clash(units.model_copy(update={"table": "labevents"}), facts.bindings, facts.holds, lambda _: None)
+    assert bool(found) == clashes
 
 
 def test_a_studys_own_codes_follow_a_renaming_unless_it_joins_them_to_others():

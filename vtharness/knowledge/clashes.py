@@ -5,8 +5,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from sqlglot import exp
 
 from vtharness.contracts.bindings import Binding, Filter, Latest
-from vtharness.contracts.preparation import AnyStep, DropDuplicates, MapNames, MapUnits, MergeSameDay, Pointer
+from vtharness.contracts.preparation import (
+    AnyStep,
+    Conversion,
+    DropDuplicates,
+    MapNames,
+    MapUnits,
+    MergeSameDay,
+    Pointer,
+)
+from vtharness.knowledge.facts import Holding
 from vtharness.knowledge.preparing import column_at, columns_in, fragments_of, parsed
+
+Holds = Mapping[str, Mapping[str, Holding]]
+Columns = Callable[[str], Collection[str] | None]
 
 _IN_A_UNIT = {"unit": ("value", "result", "upper_limit"), "dose_unit": ("dose",)}
 
@@ -24,16 +36,11 @@ def fitted(step: AnyStep, bindings: Mapping[str, Binding]) -> tuple[AnyStep, lis
     return step, []
 
 
-def clash(
-    step: AnyStep, bindings: Mapping[str, Binding], columns: Callable[[str], Collection[str] | None]
-) -> str | None:
+def clash(step: AnyStep, bindings: Mapping[str, Binding], holds: Holds, columns: Columns) -> str | None:
     """Why a study would read wrong rows through the step."""
-
-    def has(place: Pointer) -> bool:
-        return place.column in (columns(place.table) or ())
-
     for name, binding in bindings.items():
-        for fault in (*_of_versions(step, binding), *_of_literals(step, binding), *_of_units(step, binding, has)):
+        of_units = _of_units(step, binding, holds.get(name, {}), columns) if isinstance(step, MapUnits) else ()
+        for fault in (*_of_versions(step, binding), *_of_literals(step, binding), *of_units):
             return f"the binding {name} {fault}"
     match fitted(step, bindings)[0]:
         case DropDuplicates(key=key) as other if other != step:
@@ -104,16 +111,29 @@ def _of_literals(step: AnyStep, binding: Binding) -> Iterator[str]:
                     yield f"looks in {step.column} for a value that the step renames"
 
 
-def _of_units(step: AnyStep, binding: Binding, has: Callable[[Pointer], bool]) -> Iterator[str]:
-    if not isinstance(step, MapUnits) or not (targets := {one.to for one in step.conversions if one.is_scaled}):
-        return
+def _of_units(step: MapUnits, binding: Binding, held: Mapping[str, Holding], columns: Columns) -> Iterator[str]:
+    scaled = [one for one in step.conversions if one.is_scaled]
     converted = {Pointer(table=step.table, column=name) for name in (*step.values, *step.results)}
-    for unit, fields in _IN_A_UNIT.items():
+    for unit, fields in _IN_A_UNIT.items() if scaled else ():
         read = {one: columns_in(binding, one) for one in fields if one in binding.fields}
-        numbers = {one: bool(converted & {*places}) for one, places in read.items() if all(map(has, places))}
-        stated = parsed(binding.fields.get(unit, "NULL"))
+        left = [one for one, places in read.items() if not converted & {*places}]
         follows = Pointer(table=step.table, column=step.column) in columns_in(binding, unit)
-        if any(numbers.values()) and not follows and not (stated.is_string and targets == {stated.name}):
+        if not follows and len(left) == len(read):
+            continue
+        if not follows and any(_is_unexpected(one, binding, unit, held) for one in scaled):
             yield f"reads the converted numbers, but does not take their `{unit}` from {step.column}"
-        if (follows or any(numbers.values())) and (left := [one for one, is_so in numbers.items() if not is_so]):
-            yield f"would read its `{left[0]}` in the old unit, since that is in neither `values` nor `results`"
+        for field in (one for one in left if all(at.column in (columns(at.table) or ()) for at in read[one])):
+            yield f"would read its `{field}` in the old unit, since that is in neither `values` nor `results`"
+
+
+def _is_unexpected(conversion: Conversion, binding: Binding, field: str, held: Mapping[str, Holding]) -> bool:
+    """Whether it may reach the binding's rows, and gives them another unit than the skills take for granted."""
+    labels = {one.casefold() for one in conversion.of}
+    names = {key: {each.casefold() for each in (*one.codes, *one.names)} for key, one in held.items()}
+    literals = (one for text in fragments_of(binding) for one in parsed(text).find_all(exp.Literal))
+    own = {one.name.casefold() for one in literals}.union(*names.values(), map(str.casefold, held))
+    is_open = not any(names.values()) and not binding.steps
+    meant = [one for key, one in held.items() if labels & {key.casefold(), *names[key]}] or held.values()
+    stated = parsed(binding.fields.get(field, "NULL"))
+    assumed = {stated.name} if stated.is_string else {one.unit for one in meant if field not in binding.fields}
+    return (is_open or not labels or bool(labels & own)) and assumed != {conversion.to}

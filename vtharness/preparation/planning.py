@@ -87,7 +87,7 @@ class Planner:
             draft.notes += notes
 
     def _check(self, step: AnyStep) -> None:
-        if fault := clash(step, self._layout.bindings, self._tables.engine.columns):
+        if fault := clash(step, self._layout.bindings, self._layout.holds, self._tables.engine.columns):
             raise Unclear(f"Studies could not read through the step: {fault}.")
 
     def _choose_rule(self, draft: Draft, step: MergeSameDay, is_chosen: bool) -> None:

@@ -128,7 +128,7 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
     if any(concept.recorded_as for concept in searches):
         bindings |= {name: _with_assumed_ends(bindings[name]) for name in used}
     bindings = refined(bindings, [one for found in searches.values() for one in found], binder.facts, engine.columns)
-    bindings = through_steps(bindings, used, loop.library.steps, engine.columns)
+    bindings = through_steps(bindings, used, loop.library.steps, binder.facts.holds, engine.columns)
     surveyor = Surveyor(engine, bindings, loop.memo)
     widener = Widener(bindings, binder.facts, terminology, surveyor)
     searches = widener.widened(searches)

@@ -9,14 +9,14 @@ from vtharness.contracts.concepts import OF_THE_SITE, Code, Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Search
 from vtharness.contracts.preparation import AnyStep, MapNames, MergeSameDay, Pointer
-from vtharness.knowledge.clashes import clash
+from vtharness.knowledge.clashes import Holds, clash
 from vtharness.knowledge.preparing import as_spelled, column_of, with_steps
 from vtharness.knowledge.terminology import Terminology
 from vtharness.roles.matching import group_of
 
 
 def through_steps(
-    bindings: Mapping[str, Binding], used: Collection[str], steps: Sequence[AnyStep], columns: Columns
+    bindings: Mapping[str, Binding], used: Collection[str], steps: Sequence[AnyStep], holds: Holds, columns: Columns
 ) -> dict[str, Binding]:
     """A step that no longer fits a table in use stops the study, which must not go on as if that table were absent."""
     found = with_steps(bindings, steps)
@@ -27,7 +27,7 @@ def through_steps(
     for step in checked + [step for step in read.values() if columns(step.table) is not None]:
         alone = step.model_copy(update={"pointers": ()}) if isinstance(step, MergeSameDay) else step
         readers = {name: one for name, one in found.items() if any(each.name == step.name for each in one.prepared)}
-        if fault := step_fault(alone, columns) or clash(step, readers, columns):
+        if fault := step_fault(alone, columns) or clash(step, readers, holds, columns):
             raise InputError(
                 f'The preparation step "{step.name}" cannot run: {fault}. Correct it in the skills, or take it out '
                 "with `vtharness prepare --remove`."

@@ -135,7 +135,8 @@ class _Observer:
                 binding = without_absent_options(binding.model_copy(update={"optional": rest}), columns)
                 if "time" not in binding.fields or self._absent(name, binding):
                     return None
-            binding = through_steps(self._bindings | {name: binding}, [name], self._library.steps, columns)[name]
+            bindings = self._bindings | {name: binding}
+            binding = through_steps(bindings, [name], self._library.steps, self._facts.holds, columns)[name]
             rows, filled = self._filled(name, binding)
             found = joins.measure(binding, self._patient, self._probes)
             self._findings += joins.findings(name, binding, found)

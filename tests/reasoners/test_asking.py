@@ -118,12 +118,13 @@ def test_a_diagnosis_in_a_window_can_be_made_the_first():
 def test_each_answer_leads_on_and_codes_alone_keep_the_other_words(tiny):
     tiny.enrol(2)
     tiny.add(diagnoses="patient | code\n1 | J45.9")
-    study = tiny.start(exclude=["History of lung disease such as asthma", "Previous zork disease"])
+    zork = "Zork disease in the 90 years up to and including time zero"
+    study = tiny.start(exclude=["History of lung disease such as asthma", zork])
     examples, uncoded = study.questions()
-    study.answer({examples.id: 'read it as "History of asthma"', uncoded.id: "ICD-10 J45"})
+    study.answer({examples.id: 'read it as "History of asthma"', uncoded.id: "ICD-10 J44–J45"})
     study.answer({question(study).id: "use that list"})
     assert flags(study) == {"E1": [T, F], "E2": [T, F]}
-    assert "Previous zork disease (ICD-10 J45)" in report(study)
+    assert zork.replace("disease", "disease (ICD-10 J44-J45)") in report(study)
 
 
 def test_a_qualifier_can_be_dropped_or_the_criterion_waived_and_the_read_back_says_which(tiny):

@@ -24,6 +24,7 @@ from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
 from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.endpoints import reworded_in_part
+from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
@@ -226,7 +227,7 @@ def check_understood(state: State, question: Question, text: str) -> None:
 
 
 def _are_codes(question: Question, text: str) -> bool:
-    codes = text.strip(" \n().")
+    codes = normalised(text).strip(" \n().")
     found = read_codes(codes, 0) if question.topic.startswith(CODES_FOR) else None
     return bool(found and found[1] == len(codes))
 
@@ -237,7 +238,7 @@ def _words(question: Question, text: str) -> str:
         return words
     if not _are_codes(question, text):
         return text.strip()
-    codes = text.strip(" \n().")
+    codes = normalised(text).strip(" \n().")
     if words := with_codes(question.words, question.topic.removeprefix(CODES_FOR), codes):
         return words
     raise InputError(f"It is not clear which name those codes are for. Answer {question.id} with the whole sentence.")

@@ -32,7 +32,10 @@ _BARE_COUNT = Regex(
 _REQUIRING = r"(?i) (?:requiring|leading to) (?:hospitali[sz]ation|hospital admission)"
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
-_EXAMPLE_LIST = Regex(rf"(?i)\({_EXAMPLES}[^()]*\)|,? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)")
+# "Up to and including" and "but not including" bound a window.
+_EXAMPLE_LIST = Regex(
+    rf"(?i)\({_EXAMPLES}[^()]*\)|(?<! and)(?<! not),? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)"
+)
 _IN_EXAMPLES = ("WORD", "TERM", "COMMA", "OR", "AND", "SLASH", "RPAR", "MARK", "OF", "COLON", "SEMICOLON")
 _WHY = {
     _ADMITTED_FOR: "The reason for an admission could be its primary diagnosis, or any of its diagnoses.",

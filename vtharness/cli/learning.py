@@ -39,7 +39,10 @@ def add_verbs(verb: Callable[..., ArgumentParser]) -> None:
 
 def add_suite(action: Callable[..., ArgumentParser]) -> None:
     options = ("--out", "--hospitals", "--protocols", "--patients", "--seed", "--jobs")
-    action("memory", "learn on half of the protocols, and count the questions on the other half", _bench, *options)
+    does = "learn on half of the protocols, and count the questions on the other half"
+    action("memory", does, _bench, *options).add_argument(
+        "--starts", action="extend", nargs="+", metavar="NAME", help="plain, open or answered (default: all)"
+    )
 
 
 def _learn(arguments: Namespace) -> int:
@@ -173,6 +176,7 @@ def _bench(arguments: Namespace) -> int:
     folder = Folder(Path(arguments.out), Settings(patients=arguments.patients, seed=arguments.seed))
     jobs = workers.cores() if arguments.jobs is None else arguments.jobs
     progress = partial(print, file=sys.stderr, flush=True)
-    report = suite.run(folder, arguments.hospitals or (), arguments.protocols or (), jobs, progress)
+    hospitals, protocols, starts = arguments.hospitals or (), arguments.protocols or (), arguments.starts or ()
+    report = suite.run(folder, hospitals, protocols, starts, jobs, progress)
     print(printable(f"{report}\n\nThe report is saved in {arguments.out}, as memory.txt and memory.json."))
     return 0

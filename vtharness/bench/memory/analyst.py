@@ -1,9 +1,12 @@
 """A simulated analyst, who knows a synthetic hospital as its shipped pack describes it."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from vtharness.bench.folder import pack_of
-from vtharness.contracts.questions import Question
+from vtharness.contracts.concepts import Code
+from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Question
 from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
 from vtharness.knowledge.lists import Names
 from vtharness.knowledge.packs import load_library, merged
@@ -11,6 +14,10 @@ from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, ROWS, TABLES, TIMES, Decision
 from vtharness.onboarding.draft.pack import DraftedPack
 from vtharness.onboarding.draft.validity import EVERY_ROW
+from vtharness.onboarding.memory.learning import Proposal
+from vtharness.reasoners.builtin.codes import read_codes
+from vtharness.reasoners.builtin.lexer import normalised
+from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles.cautions import GO_ON
 from vtharness.study.recalling import would_settle
 
@@ -53,18 +60,21 @@ class Analyst:
                 return options[0] if any(has_words(one, column) for one in steps) else EVERY_ROW
         return decision.taken
 
-    def answers(self, asked: Sequence[Question]) -> dict[str, str]:
-        """To those that it can answer."""
+    def answers(self, asked: Sequence[Question], lists: Mapping[str, str]) -> dict[str, str]:
+        """To those that it can answer. `lists` are the codes that the protocol means, by the word that they follow."""
         given: dict[str, str] = {}
         for question in asked:
-            own = {one.id: self._answer(one) for one in question.covers}
-            own = own if question.about == question.topic else {question.id: self._answer(question)}
+            own = {one.id: self._answer(one, lists) for one in question.covers}
+            own = own if question.about == question.topic else {question.id: self._answer(question, lists)}
             for identity, text in own.items():
                 if text and not (text.startswith("definition:") and text in given.values()):
                     given[identity] = text
         return given
 
-    def _answer(self, question: Question) -> str | None:
+    def _answer(self, question: Question, lists: Mapping[str, str]) -> str | None:
+        is_uncoded = question.topic == "wording" or question.topic.startswith(CODES_FOR)
+        if is_uncoded and (codes := _true_codes(question, lists)):
+            return codes
         if question.options == (GO_ON,):
             return GO_ON
         policy = self._choices.get(question.topic)
@@ -81,3 +91,35 @@ class Analyst:
                     listed = " or ".join(f'"{value}"' for value in one.codes or one.names)
                     return f"definition: {name}: {kind} {'with item codes' if one.codes else 'named'} {listed}"
         return None
+
+
+def site_rules(studies: Sequence[Sequence[Proposal]]) -> set[str]:
+    """The proposals to widen: two or more of these studies gave that answer, and none gave another."""
+    given = [{(one.lesson.role, one.lesson.topic.casefold(), one.lesson.answer) for one in own} for own in studies]
+    times = Counter(one for own in given for one in own)
+    answers = Counter((role, topic) for role, topic, _ in times)
+    rules = {(role, topic) for (role, topic, _), count in times.items() if count > 1 and answers[role, topic] == 1}
+    proposals = (one for own in studies for one in own if one.may_widen)
+    return {one.id for one in proposals if (one.lesson.role, one.lesson.topic.casefold()) in rules}
+
+
+def _true_codes(question: Question, lists: Mapping[str, str]) -> str | None:
+    """An offered list is taken only if it is the protocol's own."""
+    meant = {word: codes for word, codes in lists.items() if re.search(rf"\b{word}\b(?! \(ICD)", question.words)}
+    if not meant:
+        return None
+    if set(map(_codes, question.lists.values())) == set(map(_codes, meant.values())):
+        return USE_THE_LIST
+    first, *others = meant.values()
+    if (
+        not others
+        and question.topic != "wording"
+        and with_codes(question.words, question.topic.removeprefix(CODES_FOR), first)
+    ):
+        return first
+    return re.sub(rf"\b({'|'.join(meant)})\b", lambda word: f"{word[0]} ({meant[word[0]]})", question.words)
+
+
+def _codes(text: str) -> frozenset[Code]:
+    found = read_codes(normalised(text), 0)
+    return frozenset(found[0] if found else ())

@@ -6,7 +6,7 @@ from functools import partial
 
 from vtharness.bench import workers
 from vtharness.bench.folder import Folder, Settings, store
-from vtharness.bench.memory.trials import Run, Trial, trials_of
+from vtharness.bench.memory.trials import STARTS, Run, Trial, trials_of
 from vtharness.bench.tasks import tasks
 from vtharness.bench.truth import task_named
 from vtharness.contracts.base import Contract
@@ -16,6 +16,7 @@ from vtharness.synth.hospitals import NAMES
 
 # With fewer questions than this before any learning, halving them would show little.
 ENOUGH = 20
+_HALVES = ("first half", "second half")
 
 
 class Measured(Contract):
@@ -24,20 +25,30 @@ class Measured(Contract):
 
 
 def run(
-    folder: Folder, hospitals: Sequence[str], protocols: Sequence[str], jobs: int, progress: Callable[[str], None]
+    folder: Folder,
+    hospitals: Sequence[str],
+    protocols: Sequence[str],
+    starts: Sequence[str],
+    jobs: int,
+    progress: Callable[[str], None],
 ) -> str:
     folder.settings.population.check_can_be_scored()
     if unknown := set(hospitals) - set(NAMES):
         raise InputError(f'There is no synthetic hospital "{min(unknown)}". Choose among: {", ".join(NAMES)}.')
+    if unknown := set(starts) - set(STARTS):
+        raise InputError(f'There is no start "{min(unknown)}". Choose among: {", ".join(STARTS)}.')
     named = [task_named(name) for name in protocols]
     chosen = [one for one in tasks() if one in named or not named]
     if len(chosen) < 2:
         raise InputError("Memory needs at least two protocols: one to learn from, and one to try.")
     if jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
-    work = {name: partial(trials_of, folder, name, chosen) for name in NAMES if name in hospitals or not hospitals}
+    begun = [one for one in STARTS if one in starts or not starts]
+    work = {
+        name: partial(trials_of, folder, name, chosen, begun) for name in NAMES if name in hospitals or not hospitals
+    }
     with folder.claimed():
-        progress(f"Drafting {counted(len(work), 'pack')}, and running {len(chosen)} protocols four times on each")
+        progress(f"Drafting {counted(len(work), 'pack')}, and running {len(chosen)} protocols twice from each start")
         done = {}
         for name, done[name] in workers.completed(work, jobs):
             progress(f"Measured the {name} hospital")
@@ -74,7 +85,7 @@ def report(measured: Measured) -> str:
     ]
     details = []
     for trial in measured.trials:
-        for half, one in zip(("first half", "second half"), trial.directions, strict=True):
+        for half, one in zip(_HALVES, trial.directions, strict=True):
             asked = [_asked(runs).total() for runs in (one.without, one.with_memory)]
             complete = [f"{_complete(runs)} of {len(runs)}" for runs in (one.without, one.with_memory)]
             broken = one.made_stale + _changed(one.without, one.with_memory)
@@ -85,7 +96,8 @@ def report(measured: Measured) -> str:
         f"Memory, reasoner {settings.reasoner}: {counted(settings.patients, 'patient')}, seed {settings.seed}, "
         f"vtharness {settings.version}. Each row counts the half that was not learned from. The target is half the "
         'questions and no broken study. From the start "open", only the draft\'s wrong guesses were answered in the '
-        'pack; from "answered", all its questions were.'
+        'pack; from "answered", all its questions were. "plain" is "answered" with protocols that give no ICD lists '
+        'and do not say "given".'
     )
     return "\n\n".join([wrapped(head), table(rows, left=3, indent=0), *details])
 
@@ -100,8 +112,12 @@ def _details(trial: Trial) -> str:
         f"{counted(trial.draft_questions, 'question')}; {counted(conflicts, 'conflict')} in learning",
         *(f"  {topic}: {_asked(without)[topic]} without memory, {after[topic]} with" for topic in topics),
     ]
-    failed = (one for one in with_memory if not one.score.is_complete)
-    lines += [wrapped(f"{one.protocol}, {one.score.cause}: {one.score.detail}", 2, "Incomplete: ") for one in failed]
+    for half, direction in zip(_HALVES, trial.directions, strict=True):
+        if direction.widened:
+            lines.append(wrapped("; ".join(direction.widened), 2, f"Widened from the {half}: "))
+    for label, runs in (("Incomplete without memory: ", without), ("Incomplete with memory: ", with_memory)):
+        failed = (one for one in runs if not one.score.is_complete)
+        lines += [wrapped(f"{one.protocol}, {one.score.cause}: {one.score.detail}", 2, label) for one in failed]
     return "\n".join(lines)
 
 

@@ -8,7 +8,8 @@ from typing import Literal
 
 from vtharness.bench import attempts
 from vtharness.bench.folder import Folder, store, stored
-from vtharness.bench.memory.analyst import Analyst
+from vtharness.bench.memory.analyst import Analyst, site_rules
+from vtharness.bench.memory.wording import lists_left_out, plainly
 from vtharness.bench.scoring import Score
 from vtharness.bench.tasks import Task
 from vtharness.bench.workflows import score_study
@@ -20,8 +21,8 @@ from vtharness.onboarding.memory.learning import ALL, Learning
 from vtharness.onboarding.memory.notebook import Notebook
 from vtharness.study.study import Study
 
-Start = Literal["open", "answered"]
-STARTS: tuple[Start, ...] = ("open", "answered")
+Start = Literal["plain", "open", "answered"]
+STARTS: tuple[Start, ...] = ("plain", "open", "answered")
 OF_THE_DRAFT = "the draft's open questions"
 _BY = "the simulated analyst"
 
@@ -40,6 +41,8 @@ class Direction(Contract):
 
     learned_from: tuple[str, ...]
     lessons: int
+    widened: tuple[str, ...]
+    """The topics that were made the site's rule."""
     conflicts: int
     made_stale: int
     """Of the studies that were there before the learning."""
@@ -60,9 +63,9 @@ def halves(tasks: Sequence[Task]) -> tuple[Sequence[Task], Sequence[Task]]:
     return tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :]
 
 
-def trials_of(folder: Folder, hospital: str, tasks: Sequence[Task]) -> list[Trial]:
+def trials_of(folder: Folder, hospital: str, tasks: Sequence[Task], starts: Sequence[Start]) -> list[Trial]:
     home = folder.path / "memory" / hospital / digest([one.name for one in tasks])[:8]
-    known = {start: stored(home / f"{start}.json", Trial) for start in STARTS}
+    known = {start: stored(home / f"{start}.json", Trial) for start in starts}
     if not all(known.values()):
         for relabelled in (False, True):
             if not folder.database(hospital, relabelled).exists():
@@ -70,39 +73,48 @@ def trials_of(folder: Folder, hospital: str, tasks: Sequence[Task]) -> list[Tria
         shutil.rmtree(home / "drafted", ignore_errors=True)
         DraftedPack.draft(folder.database(hospital), home / "drafted")
     trials = []
-    for start in STARTS:
-        trials.append(known[start] or _Site(folder, hospital, home / start).trial(home / "drafted", start, tasks))
+    for start in starts:
+        trials.append(known[start] or _Site(folder, hospital, start, home / start).trial(home / "drafted", tasks))
         store(home / f"{start}.json", trials[-1])
     return trials
 
 
 class _Site:
-    def __init__(self, folder: Folder, hospital: str, home: Path) -> None:
-        self._folder, self._hospital, self._home = folder, hospital, home
+    def __init__(self, folder: Folder, hospital: str, start: Start, home: Path) -> None:
+        self._folder, self._hospital, self._start, self._home = folder, hospital, start, home
         self._pack, self._analyst = home / "pack", Analyst(hospital)
 
-    def trial(self, drafted: Path, start: Start, tasks: Sequence[Task]) -> Trial:
+    def trial(self, drafted: Path, tasks: Sequence[Task]) -> Trial:
         shutil.rmtree(self._home, ignore_errors=True)
         pack = DraftedPack(shutil.copytree(drafted, self._pack))
         left = len(pack.record.decisions)
-        answered = self._analyst.settle(pack, is_thorough=start == "answered")
+        answered = self._analyst.settle(pack, is_thorough=self._start != "open")
         without = {one.name: self._run(one, "without") for one in tasks}
         first, second = halves(tasks)
         directions = tuple(self._direction(*pair, without) for pair in ((first, second), (second, first)))
         return Trial(
-            hospital=self._hospital, start=start, draft_questions=left, answered_first=answered, directions=directions
+            hospital=self._hospital,
+            start=self._start,
+            draft_questions=left,
+            answered_first=answered,
+            directions=directions,
         )
 
     def _direction(self, taught: Sequence[Task], held_out: Sequence[Task], without: dict[str, Run]) -> Direction:
         paths = {name: self._home / "without" / name for name in without}
         studies = {name: Study(path) for name, path in paths.items() if (path / "study.duckdb").exists()}
         notebook, conflicts = Notebook(self._pack), 0
-        for learning in (Learning(studies[one.name]) for one in taught if one.name in studies):
+        teachers = [studies[one.name] for one in taught if one.name in studies]
+        proposed = [Learning(one).proposals() for one in teachers]
+        rules = site_rules(proposed)
+        for study, own in zip(teachers, proposed, strict=True):
+            learning = Learning(study, widen=rules & {one.id for one in own})
             conflicts += sum(bool(one.conflicts) for one in learning.proposals())
             learning.accept([ALL], _BY)
         direction = Direction(
             learned_from=tuple(one.name for one in taught),
             lessons=len(notebook.read()),
+            widened=tuple(sorted({one.lesson.topic for own in proposed for one in own if one.id in rules})),
             conflicts=conflicts,
             made_stale=sum(bool(one.status().stale) for one in studies.values()),
             without=tuple(without[one.name] for one in held_out),
@@ -113,14 +125,24 @@ class _Site:
             notebook.file.parent.rename(self._home / f"learned-from-{taught[0].name}")
         return direction
 
+    def _worded(self, task: Task) -> tuple[Path, dict[str, str]]:
+        """The protocol to run, and the code lists that only the analyst knows."""
+        if self._start != "plain":
+            return task.protocol, {}
+        text, file = task.protocol.read_text(encoding="utf-8"), self._home / "protocols" / task.protocol.name
+        if not file.exists():
+            store(file, plainly(text))
+        return file, lists_left_out(text)
+
     def _run(self, task: Task, arm: str) -> Run:
         out, seen = self._home / arm / task.name, dict[str, Question]()
         source, products = self._folder.database(self._hospital), ""
+        protocol, lists = self._worded(task)
         try:
-            study = Study.run(task.protocol, source=source, out=out, skills=[self._pack], by=_BY)
+            study = Study.run(protocol, source=source, out=out, skills=[self._pack], by=_BY)
             while new := [one for one in study.questions() if one.id not in seen]:
                 seen |= {one.id: one for one in new}
-                if given := self._analyst.answers(new):
+                if given := self._analyst.answers(new, lists):
                     study.answer(given, by=_BY)
             state = study.revision.state
             if state.results:

@@ -2,7 +2,7 @@
 
 import pytest
 from resources import ICD10, LOINC, NOON, SNOMED, amount, coded, event, export, opened_once, resource
-from tiny import F, T, U, answer, cohort, flags, protocol, question, rows, warnings
+from tiny import F, T, U, cohort, flags, protocol, rows, warnings
 
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge.packs import load_library
@@ -73,21 +73,32 @@ def test_several_codings_count_once_and_what_is_left_out_is_said(tmp_path):
     assert study.status().stale
 
 
-def test_a_partial_date_is_a_question_with_no_default(tmp_path):
-    onsets = {1: "2019", 2: "2020", 3: "2020-06-01"}
-    conditions = (event("Condition", n, n, code=coded((ICD10, "I50.9")), onsetDateTime=at) for n, at in onsets.items())
-    study = run(tmp_path, *conditions, exclude=["Heart failure (ICD-10 I50) in the 365 days before time zero"])
-    assert question(study).default is None and "Heart failure" in question(study).text
-    for option, met in {"no time": [F, F, F], "last day": [T, F, F]}.items():
-        assert flags(answer(study, option)) == {"E1": met}
-        study.undo()
-    assert flags(answer(study, "first day")) == {"E1": [F, T, F]}
-    assert cohort(study)[1][1] == "2020-06-01 12:00"
-    assert not study.status().stale
-
-
 def asked(study):
     return {one.topic: one for one in study.questions()}
+
+
+def test_a_partial_date_a_dose_with_no_hour_and_an_absent_type_are_questions(tmp_path):
+    onsets = {1: "2019", 2: "2020", 3: "2020-06-01"}
+    conditions = (event("Condition", n, n, code=coded((ICD10, "I50.9")), onsetDateTime=at) for n, at in onsets.items())
+    exclude = [
+        "Heart failure (ICD-10 I50) in the 365 days before time zero",
+        "Any platelet count below 100 K/uL in the 2 days before time zero",
+    ]
+    found = asked(study := run(tmp_path, *conditions, dose("dated", 1, "enoxaparin", "2020-05-31"), exclude=exclude))
+    partial, hour, absent = (
+        found[one] for one in ("partial dates", "time zero without an hour", "source of platelets")
+    )
+    assert partial.default is None and "Heart failure" in partial.text
+    assert hour.default == "the start of their day" and "lacks the table observation" in absent.text
+    for answers, met, noon in (
+        ({partial.id: "no time", hour.id: hour.default, absent.id: "waive"}, [F, F, F], "12:00"),
+        ({partial.id: "the last day"}, [T, F, F], "12:00"),
+        ({partial.id: "the first day", hour.id: "dates for every patient"}, [F, T, F], "00:00"),
+    ):
+        study.answer(answers)
+        assert flags(study)["E1"] == met
+        assert [cohort(study)[n][1] for n in (1, 2)] == ["2020-05-31 00:00", f"2020-06-01 {noon}"]
+    assert not study.status().stale
 
 
 def test_what_may_be_a_test_a_drug_or_a_stay_is_asked_about(tmp_path):
@@ -120,16 +131,6 @@ def test_what_may_be_a_test_a_drug_or_a_stay_is_asked_about(tmp_path):
     said = {"namesakes of eGFR": "count them", "source of heart failure": "waive"}
     study.answer({one.id: said.get(topic, "leave them out") for topic, one in found.items()})
     assert flags(study) == {"E1": [T, U, T], "E2": [T, F, F], "E3": [U, U, U]}
-
-
-def test_a_dose_with_only_a_date_takes_the_hour_from_others_only_after_an_answer(tmp_path):
-    criterion = "Any platelet count below 100 K/uL in the 2 days before time zero"
-    study = run(tmp_path, dose("dated", 1, "enoxaparin", "2020-05-01"), exclude=[criterion])
-    hour, absent = asked(study).values()
-    assert hour.default == "the start of their day" and "lacks the table observation" in absent.text
-    for option, noon in {hour.default: "12:00", "dates for every patient": "00:00"}.items():
-        study.answer({hour.id: option, absent.id: "waive"} if option == hour.default else {hour.id: option})
-        assert [cohort(study)[n][1] for n in (1, 2)] == ["2020-05-01 00:00", f"2020-06-01 {noon}"]
 
 
 def test_follow_up_ends_at_the_last_visit_or_death_in_the_zone_that_a_skill_names(tmp_path):

@@ -92,7 +92,8 @@ def _merge(rows: Rows, rule: str) -> None:
             own[-1].append(row)
         else:
             own.append([row])
-    rows["encounters"], moved = [], {}
+    rows["encounters"] = []
+    moved: dict[int, int] = {}
     for episode in (episode for own in episodes.values() for episode in own):
         if rule in _STAYS:
             stays = _STAYS[rule](episode)

@@ -200,8 +200,10 @@ def ground(loop: Loop, parts: Sequence[object], engine: Engine, terminology: Ter
 
 def _anchors(parts: Sequence[object]) -> set[Concept]:
     """Those whose rows can set time zero."""
-    timing = [one.anchor for one in find(parts, Landmark)] + [one.anchor for one in find(parts, AtEvent)]
-    timing += [arm.events for arm in find(parts, Arm) if find(parts, FirstUse)]
+    anchors = [one.anchor for one in find(parts, Landmark)] + [one.anchor for one in find(parts, AtEvent)]
+    timing = [one for one in anchors if one]
+    if find(parts, FirstUse) or None in anchors:
+        timing += [arm.events for arm in find(parts, Arm)]
     return {concept for events in timing for concept in events.concepts}
 
 

@@ -27,7 +27,7 @@ def export(tables: Tables, folder: Path, kind: str, resources: Resources) -> lis
         tempfile.TemporaryDirectory(prefix="vtharness-") as spill,
         duckdb.connect(config=resources.duckdb_settings | {"temp_directory": spill}) as db,
     ):
-        db.execute("SET TimeZone = 'UTC'")
+        db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         queries = {file: f"{_rows(tables, name, db)} ORDER BY ALL" for file, name in files.items()}
         steps = [step.model_dump(mode="json", exclude_defaults=True) for step in tables.steps]
         manifest = json.dumps({"tables": list(files), "steps": steps}, indent=2, ensure_ascii=False) + "\n"

@@ -79,8 +79,9 @@ def reference(site, rule, *arguments):
         return on_stays | {"step": "blank impossible", "column": stays["end"]} | test
     columns = {key: stays[key] for key in ("patient", "start", "end")} | {"id": stays["encounter"]}
     how = {"rule": "span", "touching": True} if arguments == ("transfers",) else {"rule": arguments[0]}
-    ranks = {"label": stays["class"], "classes": list(CLASSES), "pointers": [on_labs | {"column": labs["encounter"]}]}
-    return on_stays | {"step": "merge same day"} | columns | how | ranks
+    how |= {"label": stays["class"], "classes": list(CLASSES)} if arguments == ("highest class",) else {}
+    pointers = {"pointers": [on_labs | {"column": labs["encounter"]}]}
+    return on_stays | {"step": "merge same day"} | columns | how | pointers
 
 
 def wrong_solutions(site):

@@ -187,3 +187,10 @@ def test_a_missing_label_is_learned_from_the_other_rows(tmp_path):
 def test_a_merge_says_which_classes_it_hides(unprofiled):
     (proposed,) = unprofiled.propose("merge same-day visits, keeping the first").steps
     assert proposed.effect.outranked == {"Inpatient": 1}
+
+
+def test_a_conversion_names_the_numbers_that_it_leaves(tmp_path):
+    header, row = ["patient_id", "test", "value", "unit", "norm_unten"], [1, "Creatinine", 88.4, "umol/L", 44]
+    with Preparer.open(csv_folder({"labs": (header, [row])}, tmp_path / "source"), with_profile=False) as preparer:
+        (proposed,) = preparer.propose("map the units in labs").steps
+    assert "Numbers in norm_unten are not converted" in proposed.notes[0]

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from vtharness.catalog.links import looks_like_id
 from vtharness.compiler.prepare_tables import step_fault
 from vtharness.compiler.sql import sql
 from vtharness.contracts.base import first_problem
@@ -139,7 +140,19 @@ class Proposer:
             self.layout.needed(self._table, "label")
         step = self._step(column=column, label=label, conversions=conversions, **values) if conversions else None
         said = {f"{unit} of {name}" if name else str(unit): why for (name, unit), why in left.items()}
-        return Draft(step, [], said, sum(seen.rows[pair] for pair in left))
+        notes = self._unconverted(step) if step and any(one.is_scaled for one in conversions) else []
+        return Draft(step, notes, said, sum(seen.rows[pair] for pair in left))
+
+    def _unconverted(self, step: AnyStep) -> list[str]:
+        """A limit of normal under an unknown name would stay in the old unit unseen."""
+        table, rows = self._table, self.tables.rows(self._table)
+        known = {*columns_of(step), *self.layout.candidates(table, "patient"), *self.layout.candidates(table, "time")}
+        others = [one for one in self.layout.columns[table] if one not in known and not looks_like_id(one)]
+        is_number = "TRY_CAST(REPLACE($text, ',', '.') AS DOUBLE) IS NOT NULL"
+        tests = {f"c{place}": sql(is_number, text=rows.text(one)) for place, one in enumerate(others)}
+        counts = self.tables.count(table, **tests)
+        names = ", ".join(one for one, key in zip(others, tests, strict=True) if counts[key])
+        return [f"Numbers in {names} are not converted. If they have this unit, list them in `values`."] * bool(names)
 
     def _measured(self, label: str | None, unit: str | None) -> measuring.Measured:
         rows = self.tables.tally(self._table, [label, unit]) if label or unit else {}

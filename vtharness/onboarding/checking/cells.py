@@ -154,7 +154,7 @@ class Cells:
                 # Many values of which few are shared may be surnames, and no status.
                 is_open &= not privacy.looks_personal(tally, max(one.patients or 0 for one in tally.values))
                 watched[about] = values = self._values("values", tally.values, is_open)
-                known = {one.casefold() for one in written}
+                known = {one.casefold() for one in (*written, *self._binding.systems)}
                 if others := [value for value, n in values.patients.items() if n and value.casefold() not in known]:
                     text = f"{about} also has values that the binding does not name: {values.named(others)}."
                     self.unnamed.append(Finding("note", "values", self._name, text))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from scripted import BINDINGS, ORDERS, decision_in, doses, in_prose, play, propose, right_reply
-from studies import WARFARIN, contents, document, edit, products
+from studies import WARFARIN, contents, copy_of, document, edit, products
 
 from vtharness import Study
 from vtharness.cli.main import main
@@ -71,9 +71,11 @@ def test_accepted_answers_are_not_asked_again_and_change_no_other_study(own_site
 
 
 @pytest.mark.slow
-def test_duplicates_merge_and_conflicts_wait_for_a_person(own_site, run, learn):
-    first, again = (run(name, WARFARIN, answers={"E1": "given"}) for name in ("first", "again"))
-    other = run("other", WARFARIN, answers={"E1": "ordered"})
+def test_duplicates_merge_and_conflicts_wait_for_a_person(own_site, run, learn, tmp_path):
+    first = run("first", WARFARIN)
+    again, other = (copy_of(first, tmp_path / name) for name in ("again", "other"))
+    for study, record in ((first, "given"), (again, "given"), (other, "ordered")):
+        study.answer({"E1": record})
     learn(first, "--accept", "all")
     assert [one["status"] for one in learn(again, "--accept", "all")["proposals"]] == ["repeated"]
     assert learned(own_site).count("topic: record") == 1 and learned(own_site).count("study: ") == 2
@@ -217,6 +219,7 @@ def test_a_shipped_pack_is_overlaid(own_site, learn, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_models_repaired_binding_is_not_asked_for_again(learn, tmp_path):
     site, seen = in_prose(tmp_path / "site"), []
+    site.protocol.write_text(document(inclusion=(), exclusion=()))
 
     def reply(brief):
         seen.append(decision_in(brief))

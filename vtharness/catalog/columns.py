@@ -19,6 +19,8 @@ OLD_AGES = "ages near 300"
 _UNKNOWN_WORDS = frozenset((*BLANKS, "UNKNOWN", "UNK", "MISSING", "NOT RECORDED", "?", "-", "--", "---", "___", "."))
 _UNKNOWN_NUMBER = Regex(r"(?:-1|-9+|9{2,}|-?9{2,}\.9+)(?:\.0+)?")
 _UNKNOWN_ID = Regex(r"-1|-9+|0")
+_NO_DATE = Regex(r"0[-0: ]*|-1|9{8}")
+_FRACTION = Regex(r"-?\d*[.,]\d*[1-9]\d*")
 _NUMBER = Regex(NUMBER)
 BOUNDED = Regex(r"[<>≤≥]=? ?-?[\d.,]+|\d+\+")
 _THOUSANDS = Regex(r"-?[1-9]\d{0,2},\d{3}")
@@ -69,6 +71,8 @@ def _reading(column: Column, tally: Tally, values: list[Count], setting: Setting
     if found := _as_times(name, values):
         return found
     is_id = looks_like_id(name) and not _PLACE_IN_ORDER.search(name) and not name.endswith("num")
+    # As in result_nbr. No id has a fraction.
+    is_id &= not (_mostly(values, _NUMBER, 0.95) and _mostly(values, _FRACTION, 0.05))
     separator = None if is_id or _mostly(values, _NUMBER, 0.95) else separator_of(values)
     is_quantity = column.type.upper().startswith(("DOUBLE", "FLOAT", "REAL")) and not CODE_NAME.search(name)
     codes = () if is_quantity else systems_of(setting.table, name, values, separator)
@@ -97,11 +101,14 @@ def _as_times(name: str, values: list[Count]) -> dict[str, Any] | None:
         return {"kind": "time", "times": Times(form="time of day")}
     if not any(times.moment(one.text, name) for one in values[:20]):
         return None
+    # Dates that are kept as numbers have zero for none.
+    zeros = [one for one in values if _NO_DATE.fullmatch(one.text)]
+    values = [one for one in values if one not in zeros]
     read = [(times.moment(one.text, name), one) for one in values]
     odd = [one for found, one in read if not found]
     if _rows(odd) > 0.3 * _rows(values):
         return None
-    unknown = [one for found, one in read if found and times.is_placeholder(one.text, found)]
+    unknown = zeros + [one for found, one in read if found and times.is_placeholder(one.text, found)]
     real = [(found, one) for found, one in read if found and not times.is_placeholder(one.text, found)]
     shifted = times.last_shifted_year(name, {found.year for found, _ in real})
     unknown += _as_one(times.SHIFTED_BIRTHS, [one for found, one in real if found.year <= shifted])

@@ -78,6 +78,14 @@ class _Observer:
         shown = (privacy.as_shown(table, library.listed("withheld"), False) for table in engine.catalog())
         self._shown = {table.name: table for table in shown if table}
 
+    def _unit_of_study(self) -> tuple[str, str] | None:
+        """Where a study's patient is a stay, bindings name that, and not the person whom the skills declare."""
+        for one in (one for one in self._bindings.values() if one.kind == "person" and not one.traits):
+            place = (one.table.casefold(), one.fields["patient"].casefold())
+            if self._patient and place[0] == self._patient[0] and place[1] in (self._engine.columns(place[0]) or ()):
+                return place
+        return self._patient
+
     def observed(self) -> Observed:
         if self._patient and (absent := list(self._absent_column(*self._patient, "error", "The patient's id"))):
             self._findings += absent
@@ -138,7 +146,7 @@ class _Observer:
             bindings = self._bindings | {name: binding}
             binding = through_steps(bindings, [name], self._library.steps, self._facts.holds, columns)[name]
             rows, filled = self._filled(name, binding)
-            found = joins.measure(binding, self._patient, self._probes)
+            found = joins.measure(binding, self._unit_of_study(), self._probes)
             self._findings += joins.findings(name, binding, found)
             holds = self._facts.holds.get(name, {})
             cells = Cells(name, binding, holds, self._terms, self._library, self._probes)

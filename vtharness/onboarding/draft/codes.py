@@ -37,6 +37,7 @@ _FORMS: dict[Coded, dict[System, str]] = {
 }
 _OF_EITHER = re.compile(r"V\d\d(\.?\d\d?)?|E[08]\d{2,3}")
 _ITEM = "listed_code"
+_FURTHER = ("secondary", "other", "additional")
 _RARE = 0.02
 
 
@@ -68,9 +69,7 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     doubts = {
         view: f"it is not named for {plural}"
         for view, one in found.items()
-        if not view.table.says(kind)
-        and not (one.cell.has(kind) and not one.cell.has("admit"))
-        and not is_prefixed(one.cell)
+        if not view.table.says(kind) and not _is_coded_care(view, one.cell, kind) and not is_prefixed(one.cell)
     }
     for view in events.admitted(site, chapter, kind, {view: one.rows for view, one in found.items()}, doubts):
         _bind(site, chapter, view, kind, found[view], binding_name(view.name, plural))
@@ -79,10 +78,18 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     return chapter
 
 
+def _is_coded_care(view: View, cell: Cell, kind: Coded) -> bool:
+    """A visit's or a claim's codes say what a patient had. A request's or a programme's may only say what it is for."""
+    named = cell.through if cell.is_looked_up and cell.through else cell
+    return named.has(kind) and not named.has("admit") and view.table.says("encounter", "claim")
+
+
 def _may_be_code(cell: Cell, kind: Coded) -> bool:
     is_standard = any(one.system in _FORMS[kind] for one in cell.profile.codes)
     is_named = cell.says("icd", "snomed", "cpt") or (cell.has(kind) and not cell.has("id")) or is_prefixed(cell)
-    return (is_standard or is_named) and not cell.is_moment and not cell.has("reason", "type", "name", "position")
+    # An ATC code has the form of an ICD-10 code.
+    is_other = cell.has("reason", "type", "name", "drug") or (cell.has("position") and not is_standard)
+    return (is_standard or is_named) and not cell.is_moment and not is_other
 
 
 def _codes_of(view: View, kind: Coded) -> _Codes | None:
@@ -97,17 +104,22 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [one for one in cells if one.has("icd", "code") or not (one.is_id or one.has("offset", "time"))]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
-    found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells)))]
+    found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells, kind)))]
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
 
 
-def _siblings(cell: Cell, cells: list[Cell]) -> list[Cell]:
-    """Numbered columns, such as dx1 to dx9."""
+def _siblings(cell: Cell, cells: list[Cell], kind: Coded) -> list[Cell]:
+    """Columns that differ by a number or a rank: dx1 to dx9 with principal_dx, or icd9_code with icd10_code."""
 
-    def stem(one: Cell) -> tuple[str, ...]:
-        return divided(one.name)[:-1] if divided(one.name)[-1].isdigit() and not one.has("icd") else (one.name,)
+    def stem(one: Cell) -> list[str]:
+        words = (word for word in divided(one.name) if not word.isdigit() and word not in ("code", "cd"))
+        return [word for word in words if not name_tags(word) & {"position", "icd"} and word not in _FURTHER]
 
-    return [one for one in cells if stem(one) == stem(cell) and one.alias == cell.alias]
+    def is_member(one: Cell) -> bool:
+        is_numbered = any(word.isdigit() for word in divided(one.name))
+        return is_numbered or any(each.system in _FORMS[kind] for each in one.profile.codes)
+
+    return [one for one in cells if stem(one) == stem(cell) and one.alias == cell.alias and is_member(one)]
 
 
 def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes | None:
@@ -120,7 +132,11 @@ def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes |
         found = _Codes(_ITEM, f"each item of the list in `{cell}`", cell)
         found.steps.append(Unnest(unnest=cell.ref, separator=separator, into=_ITEM))
     marks = [one for one in view.near if one.has_at_most(12) and one.says("type") and one.alias in (None, cell.alias)]
-    marks = [one for one in marks if one.says("icd", "code", "version", kind, "row") and not one.says("encounter")][:2]
+    marks = [one for one in marks if one.says("icd", "code", "version", kind, "row") and not one.says("encounter")]
+    # Beside the ICD's revision, a type that is not the code's own only splits the rows further.
+    if any(one.says("icd") for one in marks):
+        marks = [one for one in marks if one.says("icd", "version", kind, "row") or one.tags <= {"code", "type"}]
+    marks = marks[:2]
     labels = [one.text for one in marks]
     if is_prefixed(cell):
         labels, marks = [f"SPLIT_PART({cell.text}, ':', 1)"], []
@@ -130,7 +146,12 @@ def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes |
     for group in view.groups(found.code, *[key] * bool(key), steps=found.steps):
         if group.value:
             by_mark[(group.values[1] or "") if key else ""][group.value.upper()] += group.rows
-    sorted_out = {mark: _systems(codes, kind) for mark, codes in by_mark.items() if _is_of(kind, mark, marks, view)}
+    # A count of procedures has the form of their codes, so the name must say more than that.
+    is_coded = len(siblings) > 1 or cell.has("icd", "cpt", "code")
+    is_whole = is_coded and not is_prefixed(cell) and _is_coded_care(view, cell, kind)
+    sorted_out = {
+        mark: _systems(codes, kind) for mark, codes in by_mark.items() if is_whole or _is_of(kind, mark, marks, view)
+    }
     sorted_out = {mark: systems for mark, systems in sorted_out.items() if systems}
     if cell.says("cpt") or not sorted_out:
         sorted_out = {mark: ["CPT4"] for mark in sorted_out if kind == "procedure"}
@@ -191,10 +212,10 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         )
         if site.decisions.choose(LABELS, f"system of {codes.cell}", text, (system, LEAVE_OUT), None, [kind]) != system:
             return chapter.leave_out(view.name, "since its codes are the site's own")
-    time, others = event_time(site, view, kind, kind)
-    discharge = _discharge(site, view)
+    admission, discharge = _stay(site, view)
+    time, others = event_time(site, view, kind, kind, has_fallback=bool(discharge and view.table.says("claim")))
     said = f"The time is {time}{others}."
-    is_late = bool(time and discharge and 2 * view.count(f"{time.typed} = {discharge.typed}") > view.table.rows)
+    is_late = bool(time and discharge and 2 * view.count(_at_discharge(time, admission, discharge)) > view.table.rows)
     if not time and discharge:
         time, is_late = discharge, True
         said = f"A row has no time of its own, so it counts as coded at discharge, at {time}."
@@ -209,6 +230,8 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
             codes.steps.append(Filter(where=f"NOT REGEXP_MATCHES(UPPER(CAST({codes.code} AS TEXT)), {either})"))
     titles = [one for one in view.near if one.has("name") and not one.has("reason") and one is not codes.cell]
     titles = [one for one in titles if one.alias == codes.cell.alias or one.through is codes.cell]
+    # A dictionary's name is that of one column's code, and not of each in the row.
+    titles = [one for one in titles if codes.code != _ITEM or one.through is not codes.cell]
     fields = {
         "time": time.sql,
         "encounter": events.admission_of(site, view),
@@ -242,18 +265,26 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         chapter.caution(f"uncoded rows of {view.name}", says, bindings=[name])
 
 
-def _discharge(site: Site, view: View) -> Moment | None:
-    """The end of the admission that a row belongs to, or the start of a visit that has none."""
+def _at_discharge(time: Moment, admission: Moment | None, discharge: Moment) -> str:
+    if time.clock == discharge.clock or not admission:
+        return f"{time.typed} = {discharge.typed}"
+    day, first, last = (f"CAST({one.typed} AS DATE)" for one in (time, admission, discharge))
+    return f"{day} = {last} AND {last} > {first}"
+
+
+def _stay(site: Site, view: View) -> tuple[Moment | None, Moment | None]:
+    """The start and end of the admission that a row belongs to. A visit with no end has its start for one."""
     tables = {one.table for one in site.admissions}
     stays = [one for one in view.joined if one.table in tables and not one.is_looked_up]
-    cells = list(view.own) if view.name in tables else [one for one in stays if one.alias == stays[0].alias]
+    is_own = view.name in tables or (not stays and any(one.is_moment and one.has("discharge") for one in view.own))
+    cells = list(view.own) if is_own else [one for one in stays if one.alias == stays[0].alias]
     found = moments(site, view, cells)
     start, end = span([one for one in found if one.cell.says("hospital")] or found)
     if start and end and end.cell.filled < 0.9:
-        return Moment(
+        end = Moment(
             end.cell, f"COALESCE({end.typed}, {start.typed})", end.clock, f"{end.label}, or else {start.label}"
         )
-    return end
+    return start, end
 
 
 def _position(view: View) -> str | None:

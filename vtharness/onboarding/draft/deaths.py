@@ -1,6 +1,6 @@
 """The skill for deaths: by a time of death, or else by how a stay ended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vtharness.contracts.bindings import Filter
 from vtharness.knowledge.facts import Policy
@@ -111,16 +111,25 @@ def _outlasts(site: Site, view: View, time: Moment) -> bool:
 
 
 def _by_outcome(site: Site, view: View) -> _Record | None:
-    """The status at discharge from hospital, where there is one, and else that from the unit."""
+    """By the status at discharge from hospital and from the unit. Either may be blank, and the unit's comes sooner."""
     cells = [one for one in view.near if one.has_at_most(FEW) and one.says("discharge", "death", "status")]
     cells.sort(key=lambda one: (one.has("unit", "icu"), not one.has("status", "death"), one.has("segment")))
     ends = [one for one in moments(site, view, view.own) if one.has("end")]
+    found: dict[bool, _Record] = {}
     for cell in (one for one in cells if not one.says("cause")):
-        level = [one for one in ends if one.cell.has("unit", "icu") == cell.has("unit", "icu")]
-        if (end := span(level or ends)[1]) and (dead := _dead_values(site, view, cell)):
+        is_of_unit = cell.has("unit", "icu")
+        level = [one for one in ends if one.cell.has("unit", "icu") == is_of_unit]
+        if is_of_unit not in found and (end := span(level or ends)[1]) and (dead := _dead_values(site, view, cell)):
             said = f"A patient died at {end} where `{cell}` is {' or '.join(dead)}."
-            return _Record(view, end, among(cell.text, dead), said, True)
-    return None
+            found[is_of_unit] = _Record(view, end, among(cell.text, dead), said, True)
+    if len(found) < 2:
+        return next(iter(found.values()), None)
+    unit, hospital = found[True], found[False]
+    time = replace(
+        hospital.time, sql=f"CASE WHEN {unit.condition} THEN {unit.time.typed} ELSE {hospital.time.typed} END"
+    )
+    said = f"{unit.said} Otherwise a{hospital.said.removeprefix('A')}"
+    return _Record(view, time, f"{unit.condition} OR {hospital.condition}", said, True)
 
 
 def _dead_values(site: Site, view: View, cell: Cell) -> list[str]:

@@ -24,8 +24,9 @@ def draft_chapters(site: Site) -> list[Chapter]:
     ]
     for chapter in chapters:
         joined = {table for binding in chapter.bindings.values() for table in binding.tables[1:]}
-        if listing := sorted(table for table in joined if not site.view(site.tables[table]).patient):
-            chapter.metadata["dictionaries"] = " ".join(table for table in listing if _lists_no_people(site, table))
+        listing = (table for table in joined if not site.view(site.tables[table]).patient)
+        if shown := sorted(table for table in listing if _lists_no_people(site, table)):
+            chapter.metadata["dictionaries"] = " ".join(shown)
     read = {table for chapter in chapters for binding in chapter.bindings.values() for table in binding.tables}
     made = site.decisions.made
     for identity in [

@@ -163,6 +163,10 @@ def _doubt(view: View, names: _Names) -> str | None:
 
 
 def _named_record(view: View) -> str | None:
+    # A pharmacy bills what it hands out, whatever "rx" suggests.
+    is_filled = "rx" in view.name and any(cell.is_moment and cell.has("dispensed") for cell in view.own)
+    if (view.table.has("claim") or is_filled) and view.table.has("drug") and not view.table.has("given"):
+        return _BY_SIGN["dispensed"]
     for tags in (view.table.tags, view.table.said):
         signs = [sign for sign in ("given", "dispensed", "ordered") if sign in tags]
         # "rx" begins the name of many a table of doses too.

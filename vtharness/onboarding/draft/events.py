@@ -42,7 +42,7 @@ def admitted(
     site: Site, chapter: Chapter, kind: Kind, sizes: Mapping[View, int], doubts: Mapping[View, str]
 ) -> list[View]:
     """Those that are used. A small table, and one with a doubt, are asked about."""
-    if not all(view.table.says("claim") for view in sizes):
+    if not all(view.table.says("claim") or view in doubts for view in sizes):
         doubts = {
             view: "it is of billing, beside the care record" for view in sizes if view.table.says("claim")
         } | dict(doubts)
@@ -69,6 +69,8 @@ def admission_of(site: Site, view: View) -> str | None:
         cell = view.root.get((identity.admission or identity.key).name)
         return (cell.through if cell.through and cell.name == cell.through.name else cell).ref if cell else None
     stays = [one for one in site.admissions if "encounter" in one.fields]
+    if own_id := next((one.fields["encounter"] for one in stays if one.table == view.name), None):
+        return own_id
     names = {one.fields["encounter"].rpartition(".")[2].strip('"') for one in stays}
     cells = [one for one in view.own if one.says("encounter") and one.is_id and not is_own_number(one)]
     cells = [*sorted(cells, key=lambda one: one.name not in names), *(one for one in view.joined if one.name in names)]

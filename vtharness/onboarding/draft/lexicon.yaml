@@ -41,17 +41,18 @@ names:
   clerical: store stored post posted recorded entered entry keyed saved revised revision verified coded update updated
     modified create created insert inserted import download upload load loaded etl edit edited comment void voided cancel
     cancelled canceled withdrawn scheduled sched due planned notified received signed registered extract refresh audit
+    paid adjudicated processed submitted
   reported: result resulted reported report issued released final
   taken: collect collected collection coll drawn draw specimen sample sampled taken measured observed
   happened: action performed administered given event occurred noted asserted made
   drug: drug medication med medicine rx pharmacy pharm prescription prescribing prescribed formulary mar emar infusion
-    product prod generic ingredient medadmin dispensing
+    product prod generic ingredient medadmin dispensing atc
   given: administration administered admin admn given mar emar infusion input dose medadmin
   ordered: order ordered ord prescription prescribing prescribed request requested rx authored
   dispensed: dispense dispensed dispensing dispensation fill refill
   exposure: exposure
   home: home history hx past prior reconciliation preadmission previous
-  diagnosis: diagnosis diagnoses diagnosed diag dx condition problem prob disease morbidity
+  diagnosis: diagnosis diagnoses diagnosed diag dgns dx condition problem prob disease morbidity
   procedure: procedure proc px operation surgery intervention intv pcs cpt hcpcs
   reason: reason rsn indication
   measurement: lab laboratory result observation obs measurement test analyte component vital assay chemistry
@@ -60,6 +61,7 @@ names:
     recall alert return review withdrawal cabinet compounding charge chrg billing bill invoice payment cost fee price
     note document output immunization vaccine vaccination careplan plan goal family appointment schedule scheduling
     referral waiting missed reminder device supply supplies imaging audit queue insurance payer drg score apache
+    auth preauth authorization authorisation
   claim: claim clm billing billed
   copy: copy backup bk bak bkp old tmp temp archive staging stg mart dm snapshot era summary derived
   icd: icd
@@ -83,7 +85,7 @@ names:
   route: route
   amount: amount dose quantity qty
   rate: rate
-  position: seq sequence priority rank position primary principal pdx
+  position: seq sequence priority rank position primary principal prin pdx
   retired: retired old from merged duplicate dup loser prior obsolete source superseded
   surviving: surviving survivor new to into master winner kept current target
   source: source src raw original orig interface
@@ -107,13 +109,13 @@ values:
   alive: [alive, living, survived, possible]
   void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
     invalid, superseded, refuted, ruled out, rule out, wrong patient, duplicate, not done, not performed, no show, aborted,
-    abandoned, retired, draft]
+    abandoned, retired, draft, denied]
   not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, =due, scheduled, planned]
   ended: [stopped, stop, paused, changed, change, flushed, discontinued, expired, confirmed, verify, verified, assessed,
     removed, reconciled, inactive, resolved]
   counts: [given, administered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,
     final, corrected, amended, active, done, performed, open, closed, sent, signed, dispensed, in progress, valid,
-    resulted, arrived, discharged, admitted, late, accepted]
+    resulted, arrived, discharged, admitted, late, accepted, paid]
   doubtful: [suspected, provisional, differential, possible, probable, preliminary, unconfirmed, pending]
   hospital: [inpatient, =ip, =i, =imp, =ei, =inp, =acute, =hospital, =admission, =admitted, hospital admission,
     hospitalization, hospital stay]

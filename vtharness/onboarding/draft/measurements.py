@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vtharness.knowledge.facts import Holding
+from vtharness.knowledge.naming import Match, Namer
 from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
-from vtharness.onboarding.draft.decisions import LABELS
+from vtharness.onboarding.draft.decisions import LABELS, listed
 from vtharness.onboarding.draft.offsets import is_offset
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, Table, translated
+from vtharness.onboarding.draft.source import Cell, Table, among, literal, translated
 from vtharness.onboarding.draft.times import event_time
 from vtharness.onboarding.draft.validity import valid_rows
-from vtharness.onboarding.draft.views import View, may_quote
+from vtharness.onboarding.draft.views import FEW, View, may_quote
 from vtharness.onboarding.draft.wide import draft_wide, wide_columns
 from vtharness.onboarding.draft.words import value_tags
 
@@ -42,6 +43,9 @@ class _Item:
     def bare_label(self) -> str:
         """Without a multiple such as "x 1000", which its unit states too."""
         return re.sub(r"(?i)\s+[x*×]\s*(?:1,?000|10[\^*e]\d+)$", "", self.label) if self.units else self.label
+
+    def match(self, namer: Namer) -> Match:
+        return namer.measurement(self.bare_label, self.unit, self.specimen, self.loinc)
 
 
 @dataclass
@@ -148,9 +152,13 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
                     group.rows
                 )
             item.is_quotable |= may_quote(text, group.patients, bool(label and label.is_looked_up))
-    matches = [
-        (item, site.namer.measurement(item.bare_label, item.unit, item.specimen, item.loinc)) for item in items.values()
-    ]
+    for item in (one for one in items.values() if not one.units):
+        stated = re.search(r"\(([^()]+)\)$", item.label)
+        if stated and site.namer.terminology.unit(stated[1]):
+            item.units[stated[1]] = item.rows
+    if len(kinds) == 1:
+        _name_blood(site, view, kinds[0], list(items.values()))
+    matches = [(item, item.match(site.namer)) for item in items.values()]
     meant: dict[str, set[str | None]] = defaultdict(set)
     terms = site.namer.terminology
     for item, match in matches:
@@ -174,6 +182,21 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
     return tests
 
 
+def _name_blood(site: Site, view: View, cell: Cell, items: list[_Item]) -> None:
+    """Where specimens have the site's own names, no test can be told from its namesake in urine until one says."""
+    known = [one for one in items if one.specimen and replace(one, specimen=None).match(site.namer).target]
+    if not known or not cell.has_at_most(FEW) or any(one.match(site.namer).target for one in known):
+        return
+    found = sorted((one for one in view.meanings(cell) if one.may_quote), key=lambda one: -one.rows)
+    values = [one.value for one in found]
+    text = f"`{cell}` has {some([f'{one} in {rows(one.rows)}' for one in found], FEW)}. "
+    text += "Which are blood, serum or plasma? An answer may list them, with commas between."
+    options = [*(f"only {value}" for value in values), "none"]
+    blood = listed(site.decisions.choose("specimens", str(cell), text, options, None, ["measurement"], values), values)
+    for item in (one for one in items if one.specimen in blood):
+        item.specimen = "Blood"
+
+
 def _loinc_in(code: str) -> str | None:
     return code.partition(":")[2] if code.upper().startswith("LOINC:") else None
 
@@ -191,7 +214,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     if not time:
         return chapter.leave_out(view.name, "since no row has a time")
     values = [one for one in view.own if _is_a_value(one)]
-    numbers = [one for one in values if not one.profile.exception_rows and one.profile.numbers]
+    numbers = [one for one in values if one.profile.numbers and not one.has_words]
     number = max(numbers, key=lambda one: (not one.has("name", "source"), one.filled), default=None)
     texts = [one for one in values if one is not number and not _signs(view, one)]
     written = max(texts, key=lambda one: (bool(one.profile.numbers), one.filled), default=None)
@@ -200,6 +223,8 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     unit, of_units = _unit(site, view, tests)
     if unit and (spellings := _unit_spellings(site, view, unit)):
         unit = f"COALESCE({translated(f'CAST({unit} AS TEXT)', spellings)}, CAST({unit} AS TEXT))"
+    if unit and (ways := _by_test(site, tests, unit)):
+        unit = f"CASE {' '.join(ways)} ELSE CAST({unit} AS TEXT) END"
     valid = valid_rows(site, view, "measurement")
     value = number.ref if number else None
     for sentinel in number.profile.sentinels if number else ():
@@ -212,7 +237,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
         "code": tests.code.ref,
         "name": tests.label.ref if tests.label else None,
         "value": value,
-        "result": written.ref if written else None,
+        "result": written.written if written else None,
         "comparator": signs,
         "unit": unit,
         "upper_limit": limits[0].number if limits else None,
@@ -221,7 +246,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     is_loinc = not tests.code.alias and any(one.system == "LOINC" for one in tests.code.profile.codes)
     name = binding_name(view.name, "results")
     holds = {test: _holding(site, test, items) for test, items in sorted(tests.held.items())}
-    named = [f"{test} is {some([_shown(one) for one in items])}" for test, items in sorted(tests.held.items())]
+    named = [f"{test} is {some(list(dict.fromkeys(map(_shown, items))))}" for test, items in sorted(tests.held.items())]
     binding = view.binding(
         "measurement",
         fields,
@@ -280,6 +305,21 @@ def _unit_spellings(site: Site, view: View, unit: str) -> dict[str, str]:
     """Those that the terminology does not list, each with the unit that it means."""
     unknown = (one.value for one in view.groups(unit) if one.value and not site.namer.terminology.unit(one.value))
     return {spelling: meant for spelling in unknown if (meant := site.namer.unit(spelling).target)}
+
+
+def _by_test(site: Site, tests: _Tests, unit: str) -> list[str]:
+    """A spelling with two meanings has the one that fits the test: G/l is 10^9/L of cells, and grams of protein."""
+    codes, factor = defaultdict(set), site.namer.terminology.factor
+    for test, items in tests.held.items():
+        for item, spelling in [(one, each) for one in items for each in one.units if not factor(test, each)]:
+            fitting = [one for one in site.namer.unit(spelling).candidates if factor(test, one)]
+            if len(fitting) == 1 and site.namer.terminology.unit(spelling):
+                codes[spelling, fitting[0]].add(item.code)
+                item.units[fitting[0]] += item.units.pop(spelling)
+    return [
+        f"WHEN {among(tests.code.text, held)} AND CAST({unit} AS TEXT) = {literal(spelling)} THEN {literal(meant)}"
+        for (spelling, meant), held in sorted(codes.items())
+    ]
 
 
 def _signs(view: View, cell: Cell) -> str | None:

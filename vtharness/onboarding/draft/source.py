@@ -14,7 +14,8 @@ from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.profile import ColumnProfile, Profile, TableProfile
 from vtharness.onboarding.draft.dictionary import Dictionary
-from vtharness.onboarding.draft.words import Tags, comment_tags, name_tags
+from vtharness.onboarding.draft.words import Tags, comment_tags, meant_tags
+from vtharness.sources.cells import BLANKS
 from vtharness.sources.engine import Engine
 
 # Fields that a binding reads as plain text, in which any expression can be counted.
@@ -48,7 +49,7 @@ class Cell:
 
     @property
     def tags(self) -> Tags:
-        return name_tags(self.name)
+        return meant_tags(self.name, self.comment)
 
     @property
     def said(self) -> Tags:
@@ -65,7 +66,19 @@ class Cell:
 
     @property
     def number(self) -> str:
-        return f"{'TRY_' * bool(self.profile.exception_rows)}CAST({self.ref} AS DOUBLE)"
+        return f"TRY_CAST({self.written} AS DOUBLE)" if self.has_words else f"CAST({self.ref} AS DOUBLE)"
+
+    @property
+    def written(self) -> str:
+        """As text with a decimal point."""
+        has_commas = self.profile.numbers and self.profile.numbers.decimal_comma
+        return f"REPLACE({self.text}, ',', '.')" if has_commas else self.ref
+
+    @property
+    def has_words(self) -> bool:
+        """Among its numbers are cells that would stop a cast."""
+        marks = (one.text for one in self.profile.sentinels if one.text.upper() not in BLANKS)
+        return bool(self.profile.exception_rows) or any(not re.search(r"\d", mark) for mark in marks)
 
     @property
     def depth(self) -> int:
@@ -107,7 +120,11 @@ class Table:
 
     @cached_property
     def tags(self) -> Tags:
-        return name_tags(self.name.rpartition(".")[2])
+        name = self.name.rpartition(".")[2]
+        if self.comment or not self.keys or self.keys[0] is not self.cells[0]:
+            return meant_tags(name, "")
+        # Most dictionaries describe only columns. What the table's own id numbers is what its rows are.
+        return meant_tags(name, self.keys[0].comment) - {"person"} | meant_tags(name, "") & {"person"}
 
     @cached_property
     def said(self) -> Tags:

@@ -30,14 +30,20 @@ Holds = dict[str, Holding]
 def draft_stays(site: Site) -> Chapter:
     chapter = Chapter("site-encounters", "Admissions, ICU stays, visits and periods of observation at this site.")
     root = site.identity.root
-    views = list(events.candidates(site, chapter, lambda table: _is_of_stays(table) or table is root))
+    is_named = any(
+        _is_of_stays(table) and table.says("encounter") and sum(cell.is_moment for cell in table.cells) > 1
+        for table in site.tables.values()
+    )
+    unnamed = [] if is_named else [table for table in site.tables.values() if _dates_a_stay(table)]
+    views = list(events.candidates(site, chapter, lambda table: _is_of_stays(table) or table in (root, *unnamed)))
     spans = {view: span(moments(site, view, view.own)) for view in views}
     if site.identity.person is not site.identity.key:
         _of_the_root(site, chapter, site.view(root))
     views = [view for view in views if all(spans[view]) and view.table is not root]
     units = [view for view in views if view.table.has("icu", "segment") or _is_a_unit(view.table)]
     if not site.admissions:
-        stays = {view: view.table.rows for view in views if view not in units and view.table.says("encounter")}
+        stays = {view: view.table.rows for view in views if view.table.says("encounter") or view.table in unnamed}
+        stays = {view: size for view, size in stays.items() if view not in units}
         doubts = {view: "it has no column for the class of a visit" for view in stays if not _is_clear(view)}
         used = events.admitted(site, chapter, "encounter", stays, doubts if len(doubts) < len(stays) else {})
         for view in sorted(used, key=lambda view: not view.table.has("admit", "inpatient")):
@@ -57,6 +63,12 @@ def _is_of_stays(table: Table) -> bool:
     return table.says("encounter", "icu", "segment") and not table.has(*_EVENTS)
 
 
+def _dates_a_stay(table: Table) -> bool:
+    """As a hospital's claims do."""
+    dated = {tag for cell in table.cells if cell.is_moment for tag in cell.tags}
+    return {"admit", "discharge"} <= dated and not table.has(*_EVENTS)
+
+
 _EVENTS = ("drug", "diagnosis", "procedure", "measurement", "given", "ordered", "death")
 
 
@@ -69,9 +81,8 @@ def _is_clear(view: View) -> bool:
 
 
 def _class_cells(view: View) -> list[Cell]:
-    return [
-        cell for cell in view.near if cell.has_at_most(FEW) and cell.says("type", "flag") and not cell.has("status")
-    ]
+    cells = [cell for cell in view.near if cell.has_at_most(FEW) and cell.says("type", "flag")]
+    return [cell for cell in cells if not cell.has("status", "icd", "version")]
 
 
 def _classes(site: Site, meaning: Meaning) -> list[str]:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtharness.catalog import privacy
+from vtharness.catalog.times import SHIFTED_BIRTHS
 from vtharness.contracts.bindings import Kind
 from vtharness.contracts.time import Clock
-from vtharness.onboarding.draft.decisions import TIMES
+from vtharness.onboarding.draft.decisions import LEAVE_OUT, TIMES
 from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, on_day
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, in_words, literal
+from vtharness.onboarding.draft.source import Cell, among, in_words, literal
 from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.words import Tags, comment_tags, divided, name_tags
+from vtharness.sources.cells import BLANKS
 
 _TELLING = frozenset(("start", "end", "clerical", "reported", "taken", "birth", "death", "ordered", "given"))
 # For each sort of record, the signs of its own time, the best first.
@@ -71,10 +73,7 @@ def _is_whole(cell: Cell) -> bool:
 
 def _dated(view: View, cell: Cell, label: str, times_of_day: list[Cell]) -> Moment:
     assert cell.profile.times
-    sql = cell.ref
-    if unknown := [one.text for one in cell.profile.sentinels if one.text[:4].isdigit() and one.text[4:5] == "-"]:
-        days = ", ".join(f"DATE {literal(text[:10])}" for text in sorted(unknown))
-        sql = f"CASE WHEN CAST({sql} AS DATE) NOT IN ({days}) THEN CAST({sql} AS TIMESTAMP) END"
+    sql = _without_placeholders(cell)
     if cell.profile.times.form == "timestamp":
         return Moment(cell, sql, "timestamp", label)
     if of_day := next((one for one in times_of_day if _stem(one) == _stem(cell)), None):
@@ -83,24 +82,43 @@ def _dated(view: View, cell: Cell, label: str, times_of_day: list[Cell]) -> Mome
     return Moment(cell, sql, "date", label)
 
 
+def _without_placeholders(cell: Cell) -> str:
+    """Such as 1900-01-01, 99991231 or 0, each of which stands for no date."""
+    unknown = {one.text for one in cell.profile.sentinels if one.text.upper() not in BLANKS} - {SHIFTED_BIRTHS}
+    # An engine may print a stored time in another way than the profile saw it, so ISO dates are compared as dates.
+    days = {text for text in unknown if text[:4].isdigit() and text[4:5] == "-" and int(text[:4])}
+    sql = f"CAST({cell.ref} AS TIMESTAMP)"
+    if days:
+        listing = ", ".join(f"DATE {literal(text[:10])}" for text in sorted(days))
+        sql = f"CASE WHEN CAST({cell.ref} AS DATE) NOT IN ({listing}) THEN {sql} END"
+    if unknown - days:
+        sql = f"CASE WHEN NOT {among(cell.text, unknown - days)} THEN {sql} END"
+    return sql if unknown else cell.ref
+
+
 def _stem(cell: Cell) -> list[str]:
     return [word for word in divided(cell.name) if not name_tags(word) & {"time", "day"}]
 
 
-def event_time(site: Site, view: View, kind: Kind, sort: str) -> tuple[Moment | None, str]:
-    """With the reason, in words. The time of a row that it belongs to will do, such as its specimen's."""
+def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool = False) -> tuple[Moment | None, str]:
+    """With the reason, in words. The time of a row that it belongs to will do, such as its specimen's.
+
+    `has_fallback` says that the caller has a better time than that at which a bill was paid.
+    """
     parents = [one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.says("taken")]
     found = moments(site, view, [*view.own, *parents * (kind == "measurement")])
     found = [one for one in found if not one.has("birth", "death") and (one.has("start") or not one.has("end"))]
     # The admission's own date, copied to each of its rows, says nothing about the row.
     copied = [one for one in found if one.cell.is_moment and one.cell.has("admit", "encounter") and sort != "given"]
     found = [one for one in found if one not in copied] or (copied if kind == "measurement" else [])
-    if not found:
+    if not found or (has_fallback and all(one.has("clerical") for one in found)):
         return None, ""
     best, *others = sorted(found, key=lambda one: (_rank(one, sort), one.clock == "date", -one.cell.filled))
     rivals = [one for one in others if _rank(one, sort) < _CLERICAL]
     if not others and _rank(best, sort) >= _CLERICAL:
-        return best, ", which is when the row was entered; it has no other"
+        text = f"The only time of `{view.name}` is `{best.label}`, which by its name is when a row was entered."
+        answer = site.decisions.choose(TIMES, view.name, text, (best.label, LEAVE_OUT), best.label, [kind])
+        return (None, "") if answer == LEAVE_OUT else (best, ", which is when the row was entered; it has no other")
     if rivals or _rank(best, sort) >= _CLERICAL:
         offered = {one.label: one for one in (best, *others)}
         shares = (privacy.share(round(one.cell.filled * view.table.rows), view.table.rows) for one in offered.values())

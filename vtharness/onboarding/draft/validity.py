@@ -8,7 +8,7 @@ from vtharness.onboarding.draft.decisions import ROWS, listed
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, among
 from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
-from vtharness.onboarding.draft.words import is_vocabulary, value_tags
+from vtharness.onboarding.draft.words import is_opaque, is_vocabulary, value_tags
 
 EVERY_ROW = "count every row"
 _MOST_STATES = 200
@@ -36,6 +36,8 @@ def valid_rows(site: Site, view: View, kind: Kind, sort: str = "", has_end: bool
             continue
         if cell.has("void") and not cell.has("status"):
             _void_mark(site, view, cell, kind, valid)
+        elif _is_an_unexplained_mark(cell):
+            _unexplained_mark(site, view, cell, kind, valid)
         elif cell.has_at_most(_MOST_STATES) and (cell.has("status") or not cell.is_id):
             _status(site, view, cell, kind, sort == "given" and not has_end, valid)
     if sort == "given" and not valid.sentences:
@@ -61,8 +63,22 @@ def _void_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> 
     if len(unset) == len(found) > 0 or (not unset and cell.filled == 1):
         return
     condition = f"{cell.text} IS NULL" + (f" OR {among(cell.text, unset)}" if unset else "")
-    text = f"`{cell}` is set in {rows(view.table.rows - view.count(condition))}. By its name, those are void."
+    sign = "comment" if is_opaque(cell.name) else "name"
+    text = f"`{cell}` is set in {rows(view.table.rows - view.count(condition))}. By its {sign}, those are void."
     _ask(site, cell, kind, text, f"leave out rows with {cell.name} set", condition, valid)
+
+
+def _is_an_unexplained_mark(cell: Cell) -> bool:
+    is_a_tick = cell.has_at_most(1) and any("yes" in value_tags(one.text) for one in cell.profile.values)
+    return is_a_tick and cell.filled < 0.5 and is_opaque(cell.name) and not cell.comment
+
+
+def _unexplained_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> None:
+    text = f"`{cell}` marks {rows(view.count(f'{cell.text} IS NOT NULL'))}, and nothing says whether those are void."
+    without = f"leave out rows with {cell.name} set"
+    if site.decisions.choose(ROWS, str(cell), text, (EVERY_ROW, without), None, [kind]) == without:
+        valid.steps.append(Filter(where=f"{cell.text} IS NULL"))
+        valid.sentences.append(f"Rows with `{cell.name}` set do not count.")
 
 
 def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, valid: Valid) -> None:
@@ -79,18 +95,18 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     known = {"counts", "ended", *["yes"] * is_flag}
     unknown = [one for one in found if one not in bad and not one.tags & known]
     terse = sum(one.rows for one in unknown if len(one.label) <= 3)
-    is_opaque = len(found) > 1 and (len(unknown) == len(found) or terse > 0.01 * view.table.rows)
-    if not bad and not is_opaque and not (unknown and is_an_action):
+    is_cryptic = len(found) > 1 and (len(unknown) == len(found) or terse > 0.01 * view.table.rows)
+    if not bad and not is_cryptic and not (unknown and is_an_action):
         return
-    bad += unknown * (is_an_action and not is_opaque)
+    bad += unknown * (is_an_action and not is_cryptic)
     quoted = [one for one in found if one.may_quote]
     text = f"`{cell}` has the values {some([f'{one} in {rows(one.rows)}' for one in quoted], FEW)}."
     text += " Which rows count? An answer may also list the values that do, with commas between."
     good = [one for one in found if one not in bad]
     said = f"leave out {_named(bad)}" if 0 < len(bad) <= len(good) + 3 else f"count {_named(good or found)}"
     usual = [said] if bad and good else []
-    options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_opaque and len(quoted) <= 6)]
-    default = None if is_opaque or not usual else usual[0]
+    options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_cryptic and len(quoted) <= 6)]
+    default = None if is_cryptic or not usual else usual[0]
     answer = site.decisions.choose(ROWS, str(cell), text, options, default, [kind], [one.value for one in quoted])
     if answer == EVERY_ROW:
         valid.sentences.append(f"Rows count whatever their `{cell.name}`.")
@@ -122,6 +138,9 @@ def without_empty_doses(site: Site, view: View, valid: Valid) -> None:
     sizes = [one for one in view.own if one.profile.numbers and one.tags - {"given", "drug"} in ({"amount"}, {"rate"})]
     if not sizes:
         return
+    # Where nearly every row has a rate, an amount beside it is what the bag holds, and shows no dose.
+    rates = [one for one in sizes if one.has("rate")]
+    sizes = rates if any(one.filled > 0.95 for one in rates) else sizes
     names, condition = " or ".join(one.name for one in sizes), " OR ".join(f"{one.number} <> 0" for one in sizes)
     # A table of infusions notes the pump even while it stands still. Elsewhere an amount is often just not given.
     if any(one.has("rate") for one in sizes) and view.count(condition) > 0.7 * view.table.rows:

@@ -83,7 +83,7 @@ def draft_wide(site: Site, chapter: Chapter, view: View, elsewhere: set[str]) ->
     )
     for name, (cell, test, usual) in assumed.items():
         median = cell.profile.numbers.median if cell.profile.numbers else None
-        typical = f" Its median is about {median:.2g}." if median and view.table.rows > 100 else ""
+        typical = f" Its median is about {float(f'{median:.2g}'):g}." if median and view.table.rows > 100 else ""
         limits = plausible(site.namer.terminology, test) if median else None
         fits = bool(median and limits and limits[0] <= median <= limits[1])
         says = f"`{cell}` is read as {test} in {usual}, though nothing states its unit.{typical}"

@@ -14,6 +14,10 @@ Tags = frozenset[str]
 # In a name, each of these says when. In a sentence it says nothing.
 _SMALL_WORDS = frozenset("in to from out no on at by of is was has when until through term set".split())
 _UNKNOWN_LETTER = 1.2
+# These say what form a thing has, and not what it is.
+_OF_FORM = frozenset(("id", "time", "code", "type", "flag", "other"))
+# In a sentence, "number of" makes no id, and "per day" no offset.
+_OF_NAMES_ONLY = frozenset(("id", "time", "day", "hour", "minute", "second"))
 
 
 @cache
@@ -87,6 +91,20 @@ def comment_tags(comment: str) -> Tags:
     words = words_of(re.split(r"[:(]|, (?:if|with)\b", said)[0])
     known = _tags_by_word()
     return frozenset().union(*(known.get(word, ()) for word in words if word not in _SMALL_WORDS)) - {"other"}
+
+
+@lru_cache(maxsize=50_000)
+def is_opaque(name: str) -> bool:
+    """It is cryptic, or of another language."""
+    is_unknown = (word not in _tags_by_word() and not word.isdigit() for word in divided(name))
+    return name_tags(name) <= _OF_FORM and any(is_unknown)
+
+
+@lru_cache(maxsize=50_000)
+def meant_tags(name: str, comment: str) -> Tags:
+    """Those of a name, for which the comment stands in where the name says nothing."""
+    stated = comment_tags(comment) - _OF_NAMES_ONLY if is_opaque(name) else frozenset()
+    return (name_tags(name) - {"other"}) | stated if stated else name_tags(name)
 
 
 @lru_cache(maxsize=50_000)

@@ -91,10 +91,11 @@ class Assessment:
                 attempt.subject.questions.remove(asked)
 
     def _count(self, question: str, counted: str, option: str, cohort: CohortPlan, query: str) -> None:
-        found = dict(self._workspace.rows(query))
-        self._counts.setdefault(question, _Counts(counted)).by_option[option] = {
-            arm.name: found.get(arm.name, 0) for arm in cohort.arms
-        }
+        counts = self._counts.setdefault(question, _Counts(counted))
+        # The arms and several criteria may ask one question, and its counts are those that its label names.
+        if counts.counted == counted:
+            found = dict(self._workspace.rows(query))
+            counts.by_option[option] = {arm.name: found.get(arm.name, 0) for arm in cohort.arms}
 
     def with_counts(self, question: Question) -> Question:
         counts = self._counts.get(question.id)

@@ -18,7 +18,7 @@ CANARIES = ("Zebedee", "7741902", "1961-07-04", "4711", "quillfeather")
 @pytest.fixture
 def run(own_site, tmp_path):
     def run(name, *exclusion, answers=None, **options):
-        study = own_site.run(tmp_path / name, document(inclusion=(), exclusion=exclusion), **options)
+        study = own_site.run(tmp_path / name, document(inclusion=(), exclusion=exclusion), threads=1, **options)
         if answers:
             study.answer(answers, by="Ann")
         return study
@@ -118,14 +118,17 @@ def test_no_patient_data_enters_a_skill(own_site, run, learn, monkeypatch, is_la
 
 
 @pytest.mark.slow
-def test_an_answer_about_names_holds_for_those_names(own_site, run, learn):
+def test_answers_about_names_and_cautions_hold_while_those_are_the_same(own_site, run, learn):
     own_site.add_drug("X2", "2021-03-02", "Warfarin lock")
-    edit(own_site.skill, "not_drug_words:", "suspect_drug_words: [lock]\nnot_drug_words:")
-    learn(run("first", "Warfarin given in the 30 days before time zero", answers={"E1": "keep"}), "--accept", "all")
+    facts = "suspect_drug_words: [lock]\ncautions: {gaps: {says: Some wards lack doses., asks: true}}"
+    edit(own_site.skill, "not_drug_words:", f"{facts}\nnot_drug_words:")
+    first = run("first", "Warfarin given in the 30 days before time zero", answers={"E1": "keep", "source": "go on"})
+    learn(first, "--accept", "all")
     later = "Warfarin given in the 90 days before time zero"
     assert not asked(run("second", later))
     own_site.add_drug("X1", "2021-03-02", "Warfarin line lock")
-    assert asked(run("third", later)) == [("E1", "suspicious names of warfarin")]
+    edit(own_site.skill, "Some wards", "Most wards")
+    assert sorted(asked(run("third", later))) == [("E1", "suspicious names of warfarin"), ("source", "gaps")]
 
 
 @pytest.mark.slow
@@ -191,19 +194,6 @@ def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
 
 
 @pytest.mark.slow
-def test_a_caution_is_learned_until_its_text_changes(own_site, run, learn):
-    edit(
-        own_site.skill,
-        "not_drug_words:",
-        "cautions: {gaps: {says: Some wards lack doses., asks: true}}\nnot_drug_words:",
-    )
-    learn(run("first", READ, answers={"source": "go on"}), "--accept", "all")
-    assert not asked(run("second", "Aged 80 or older"))
-    edit(own_site.skill, "Some wards", "Most wards")
-    assert asked(run("third", READ)) == [("source", "gaps")]
-
-
-@pytest.mark.slow
 def test_a_shipped_pack_is_overlaid(own_site, learn, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own_site.protocol.write_text(document(exclusion=[WARFARIN]))
@@ -226,13 +216,13 @@ def test_a_models_repaired_binding_is_not_asked_for_again(learn, tmp_path):
         is_first_try = seen[-1] == "drug" and seen.count("drug") == 1
         return propose(bindings=[doses(table="no_such_table"), ORDERS]) if is_first_try else right_reply(brief)
 
-    first = site.run(tmp_path / "first", reasoner="external")
+    first = site.run(tmp_path / "first", reasoner="external", threads=1)
     play(first, reply=reply)
     (proposal,) = learn(first, "--accept", "all")["proposals"]
     assert list(proposal["facts"]["bindings"]) == [one["name"] for one in BINDINGS["drug"]]
     assert not first.status().stale
     seen[:] = ["drug"]
-    second = site.run(tmp_path / "second", reasoner="external")
+    second = site.run(tmp_path / "second", reasoner="external", threads=1)
     play(second, reply=reply)
     assert seen.count("drug") == 1 and "person" in seen and products(second) == products(first)
     assert proposal["id"] in second.report() and not second.status().stale

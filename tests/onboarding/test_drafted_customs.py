@@ -153,6 +153,17 @@ def test_results_have_decimal_commas_local_specimens_and_a_unit_of_two_meanings(
     }
 
 
+def test_tables_and_times_that_nothing_explains_are_each_one_question_with_no_default(tmp_path):
+    rows = [(f"P{n}", DRUGS[n % 3], "2020-03-14 08:00", "2020-03-14 09:00") for n in PEOPLE]
+    tables = {
+        "patient": ("pat_nr sex dob", [(f"P{n}", "FM"[n % 2], f"19{n}-02-13") for n in PEOPLE]),
+        "gabe": ("pat_nr stoff soll ist", rows),
+        "vorrat": ("pat_nr stoff zeit", [row[:3] for row in rows]),
+    }
+    asked = [(one.about, one.topic, one.default) for one in Drafted(tmp_path, tables).pack.questions()]
+    assert sorted(asked) == [("gabe", "tables", None), ("gabe", "time columns", None), ("vorrat", "tables", None)]
+
+
 @pytest.fixture(scope="module")
 def stays(tmp_path_factory):
     outcomes = {10: ("Expired", ""), 11: ("Expired", "Expired"), 12: ("Alive", "Expired")}

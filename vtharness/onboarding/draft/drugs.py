@@ -29,7 +29,7 @@ _RECORDS: dict[str, tuple[Record, ...]] = {
 }
 _BY_SIGN = {"given": "doses given", "ordered": "orders", "dispensed": "dispensings"}
 _BY_CODE, _NOT_FOUND = "name them as other rows with the code are named", "leave them out"
-_COUNT = "count them"
+_COUNT, _UNNAMED = "count them", "it is not named for drugs"
 _MOSTLY_DRUGS, _SEVERAL, _LONGEST_NAME = 0.3, 3, 80
 
 
@@ -79,7 +79,10 @@ def draft_drugs(site: Site) -> Chapter:
         if not view.table.has("measurement") or view.table.has("drug") or found.only
     }
     doubts = {view: doubt for view in named if (doubt := _doubt(view, named[view]))}
-    used = events.admitted(site, chapter, "drug", {view: view.table.rows for view in named}, doubts)
+    # Where nothing is known of any table, the question of what each holds asks whether to use it too.
+    is_unknown = all(doubts.get(view) == _UNNAMED and not _hints(view) and not _named_record(view) for view in named)
+    sizes = {view: view.table.rows for view in named}
+    used = list(named) if is_unknown and len(named) > 1 else events.admitted(site, chapter, "drug", sizes, doubts)
     records = {view: _records(site, view, used) for view in used}
     repeats = sum("given" in one for one in records.values()) > 1
     bound = [view for view in used if _bind(site, chapter, view, named[view], records[view], repeats, known)]
@@ -159,7 +162,7 @@ def _doubt(view: View, names: _Names) -> str | None:
         return "by its name it lists what was taken outside hospital"
     is_meant = view.table.has("drug", "given", "ordered", "dispensed") or names.only
     is_said = view.table.says("drug") and names.rows >= _MOSTLY_DRUGS * view.table.rows
-    return None if is_meant or is_said else "it is not named for drugs"
+    return None if is_meant or is_said else _UNNAMED
 
 
 def _named_record(view: View) -> str | None:
@@ -175,11 +178,15 @@ def _named_record(view: View) -> str | None:
     return None
 
 
+def _hints(view: View) -> list[tuple[str, str]]:
+    hints = [(sign, cell.name) for sign in ("ordered", "dispensed") for cell in view.own if cell.has(sign)]
+    return hints + [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
+
+
 def _records(site: Site, view: View, used: list[View]) -> tuple[Record, ...]:
     if named := _named_record(view):
         return _RECORDS[named]
-    hints = [(sign, cell.name) for sign in ("ordered", "dispensed") for cell in view.own if cell.has(sign)]
-    hints += [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
+    hints = _hints(view)
     text = f"`{view.name}` names drugs, and its name does not say whether they were ordered, given or dispensed."
     text += f" It has the column `{hints[0][1]}`." if hints else ""
     default = list(_RECORDS)[4] if len(used) == 1 and view.table.has("exposure") else None

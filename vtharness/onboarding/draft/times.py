@@ -12,7 +12,7 @@ from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, on_day
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, among, in_words, literal
 from vtharness.onboarding.draft.views import View
-from vtharness.onboarding.draft.words import Tags, comment_tags, divided, name_tags
+from vtharness.onboarding.draft.words import Tags, comment_tags, divided, is_opaque, name_tags
 from vtharness.sources.cells import BLANKS
 
 _TELLING = frozenset(("start", "end", "clerical", "reported", "taken", "birth", "death", "ordered", "given"))
@@ -124,7 +124,9 @@ def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool
         shares = (privacy.share(round(one.cell.filled * view.table.rows), view.table.rows) for one in offered.values())
         listing = in_words([f"`{label}` (in {share} rows)" for label, share in zip(offered, shares, strict=True)])
         text = f"`{view.name}` has the times {listing}. Which is when it happened, and not when it was entered?"
-        best = offered[site.decisions.choose(TIMES, view.name, text, list(offered), best.label, [kind])]
+        is_a_toss_up = all(is_opaque(one.cell.name) and not one.cell.comment for one in offered.values())
+        default = None if is_a_toss_up else best.label
+        best = offered[site.decisions.choose(TIMES, view.name, text, list(offered), default, [kind])]
         others = [one for one in offered.values() if one is not best]
     return best, f", and not {in_words([f'`{one.label}`' for one in others], 'or')}" * bool(others)
 

@@ -14,6 +14,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.knowledge.packs import load_library
 from vtharness.reasoners.briefs import Brief, CriterionReading, Doubt, Noted, ReadTask
 from vtharness.reasoners.builtin import effort
+from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.study.site import builtin_for
 
 REASONER = builtin_for(load_library([]).sections("Interpretation"))
@@ -125,6 +126,11 @@ def test_each_answer_leads_on_and_codes_alone_keep_the_other_words(tiny):
     study.answer({question(study).id: "use that list"})
     assert flags(study) == {"E1": [T, F], "E2": [T, F]}
     assert zork.replace("disease", "disease (ICD-10 J44-J45)") in report(study)
+
+
+@pytest.mark.parametrize("bound", [", including the day of time zero", " (including the index date)"])
+def test_codes_alone_keep_the_end_of_a_window(bound):
+    assert with_codes(f"Gout in the last year{bound}", "gout", "M10") == f"Gout (M10) in the last year{bound}"
 
 
 def test_a_qualifier_can_be_dropped_or_the_criterion_waived_and_the_read_back_says_which(tiny):

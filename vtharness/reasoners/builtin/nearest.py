@@ -32,9 +32,11 @@ _BARE_COUNT = Regex(
 _REQUIRING = r"(?i) (?:requiring|leading to) (?:hospitali[sz]ation|hospital admission)"
 _BELOW = "<=?|below|under|(?:less|lower) than|at most"
 _EXAMPLES = r"(?:such as|e\.g\.?|eg\b|for example|including(?: but not limited to)?|like)"
-# "Up to and including" and "but not including" bound a window.
+# "Up to and including", "but not including" and "including the day of" bound a window.
+_NO_TIME = r"(?![ ,:]+(?:on |at )?(?:the |that )?(?:same )?(?:day|date|time zero|index|baseline|cohort entry)\b)"
 _EXAMPLE_LIST = Regex(
-    rf"(?i)\({_EXAMPLES}[^()]*\)|(?<! and)(?<! not),? {_EXAMPLES}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)"
+    rf"(?i)\({_EXAMPLES}{_NO_TIME}[^()]*\)"
+    rf"|(?<! and)(?<! not),? {_EXAMPLES}{_NO_TIME}[ ,:][^()]*?(?= (?:in|within|during) the | before |$)"
 )
 _IN_EXAMPLES = ("WORD", "TERM", "COMMA", "OR", "AND", "SLASH", "RPAR", "MARK", "OF", "COLON", "SEMICOLON")
 _WHY = {

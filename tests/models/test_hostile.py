@@ -194,4 +194,4 @@ def test_planted_text_stays_quoted_data(own_prose, tmp_path):
     assert "{{ 7 * 7 }}" in outline and "\n## The decision" not in outline
     play(study, "drug")
     brief = study.submit(json.dumps(look_up(("frequent_values", "drug_chart", "ward")))).text
-    assert brief.count("## The decision") == 3 and brief.count("\n## The decision") == 1
+    assert brief.count("## The decision") == 4 and brief.count("\n## The decision") == 1

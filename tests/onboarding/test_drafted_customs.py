@@ -11,6 +11,7 @@ from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.packs import load_library, merged
 from vtharness.onboarding.checking import check
 from vtharness.onboarding.draft.pack import DraftedPack
+from vtharness.onboarding.draft.words import meant_tags
 from vtharness.sources import connect
 
 pytestmark = pytest.mark.slow
@@ -138,6 +139,11 @@ def test_a_dictionary_speaks_for_names_that_say_nothing_and_a_mark_that_it_omits
     assert foreign.without_default["verordnung.vermerk"] == ("count every row", "leave out rows with vermerk set")
 
 
+def test_a_description_does_not_make_an_id_a_row_number_or_a_dose_an_offset():
+    assert meant_tags("enterprise_id", "The enterprise record.") == meant_tags("enterprise_id", "")
+    assert not meant_tags("menge", "Number of doses per day") & {"id", "day"}
+
+
 def test_a_diagnosis_on_the_day_of_discharge_is_coded_at_discharge(foreign):
     assert [one.caveats for one in foreign.bindings("diagnosis")] == [("coded_at_discharge",)]
 
@@ -162,6 +168,19 @@ def test_tables_and_times_that_nothing_explains_are_each_one_question_with_no_de
     }
     asked = [(one.about, one.topic, one.default) for one in Drafted(tmp_path, tables).pack.questions()]
     assert sorted(asked) == [("gabe", "tables", None), ("gabe", "time columns", None), ("vorrat", "tables", None)]
+
+
+def test_tests_of_one_name_are_asked_about_and_an_explained_status_voids_a_row(tmp_path):
+    tables = {
+        "patient": ("pat_id sex dob", [(f"P{n}", "FM"[n % 2], f"19{n}-02-13") for n in PEOPLE]),
+        "labs": (
+            "pat_id drawn_at test_code test_name value unit xyzq_status",
+            [(f"P{n}", "2020-03-14", f"C{n % 2}", "Creatinine", 1.5, "mg/dL", 9 if n < 22 else 2) for n in PEOPLE],
+        ),
+    }
+    site = Drafted(tmp_path, tables, "## labs\n\n- xyzq_status: 2 = final, 9 = cancelled\n")
+    assert site.facts.cautions["namesakes of creatinine in labs"].asks
+    assert site.rows("measurement", "patient") == {(f"P{n}",) for n in range(22, 40)}
 
 
 @pytest.fixture(scope="module")

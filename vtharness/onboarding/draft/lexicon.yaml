@@ -81,7 +81,7 @@ names:
   limit: range limit normal norm reference ref uln
   high: high hi upper max uln
   low: low lo lower min
-  specimen: specimen spec fluid sample material
+  specimen: specimen spec fluid sample material matrix
   route: route
   amount: amount dose quantity qty
   rate: rate

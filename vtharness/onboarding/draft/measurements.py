@@ -137,7 +137,7 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
     own_loinc = next((one for one in loincs if not one.alias and one.filled > 0.99), None)
     code = (label.through or own_loinc or _code_beside(view, label) or label) if label else loincs[0]
     kinds = [one for one in view.near if one.says("specimen") or (one.alias and one.has("type"))]
-    kinds = [one for one in kinds if one.profile.kind in ("category", "text") and one is not label][:2]
+    kinds = [one for one in kinds if one is not label and _may_name_specimens(one)][:2]
     parts = [label, loincs[0] if loincs else None, *kinds]
     described = " || '\t' || ".join(f"COALESCE({one.text}, '')" if one else "''" for one in parts)
     items: dict[tuple[str, str], _Item] = {}
@@ -180,6 +180,11 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
         tests.held[test] = [one for one in central if one.units] or central
         tests.doubtful[test] += [one for one in held if one not in central]
     return tests
+
+
+def _may_name_specimens(cell: Cell) -> bool:
+    is_coded = cell.profile.kind == "code" and cell.is_looked_up and cell.has("specimen") and cell.has_at_most(FEW)
+    return is_coded or cell.profile.kind in ("category", "text")
 
 
 def _name_blood(site: Site, view: View, cell: Cell, items: list[_Item]) -> None:
@@ -297,6 +302,13 @@ def _state_doubts(site: Site, chapter: Chapter, view: View, tests: _Tests, name:
         if terms.measurements[test].unit and not any(item.units for item in items):
             says = f"In `{view.name}`, {test} is read in {terms.measurements[test].unit}, though no row has a unit."
             chapter.caution(f"unit of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
+        unplaced = {item.code: item for item in items if not item.specimen and not item.loinc}
+        if len({item.label.casefold() for item in unplaced.values()}) < len(unplaced):
+            says = (
+                f"In `{view.name}`, {some(list(map(_shown, unplaced.values())), 6)} are all read as {test}. Tests of "
+                "one name may be of blood and of urine. If so, take the others out of `holds`."
+            )
+            chapter.caution(f"namesakes of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
         if sentences:
             chapter.caution(f"{test} in {view.name}", " ".join(sentences), bindings=[name], concepts=[test])
 

@@ -86,6 +86,9 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     is_named = cell.says("status") and not cell.has(*_OF_ANOTHER) and (cell.has("status") or cell.has("code"))
     signs = {tag for one in cell.profile.values if is_vocabulary(one.text) for tag in value_tags(one.text)}
     is_marked = "void" in signs or {"counts", "not given"} <= signs
+    # Whatever else its name says, a status whose codes are explained as cancelled is the row's own.
+    if cell.has("status") and not cell.has("person", "discharge"):
+        is_marked |= any("void" in one.tags and one.label != one.value for one in view.meanings(cell))
     if not (is_flag or is_named or (is_marked and not cell.has("value", "reason", "discharge", "type"))):
         return
     found = view.meanings(cell)

@@ -16,8 +16,8 @@ _SMALL_WORDS = frozenset("in to from out no on at by of is was has when until th
 _UNKNOWN_LETTER = 1.2
 # These say what form a thing has, and not what it is.
 _OF_FORM = frozenset(("id", "time", "code", "type", "flag", "other"))
-# In a sentence, "number of" makes no id, and "per day" no offset.
-_OF_NAMES_ONLY = frozenset(("id", "time", "day", "hour", "minute", "second"))
+# In a sentence, "number of" and "the record" make no id, and "per day" no offset.
+_OF_NAMES_ONLY = frozenset(("id", "row", "time", "day", "hour", "minute", "second"))
 
 
 @cache

@@ -22,6 +22,8 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # At its usual pace, the collector takes a seventh of the suite's time.
     gc.set_threshold(50_000)
+    # There is a worker for each core, so a second thread of linear algebra would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_collection_finish():

@@ -93,7 +93,8 @@ def test_databases_views_and_odd_names_are_read(spark):
     assert read(source, "seen", patient="name = 'ANN'") == {"patient": [False]}
     with closing(sources.connect(source)) as engine:
         listed = {table.name: table.columns for table in engine.catalog()}
-        assert set(listed) == {"people", "seen", f"{first}.twice", f"{second}.twice"}
+        assert set(listed) == {"people", "seen", "broken", f"{first}.twice", f"{second}.twice"}
+        assert not listed["broken"]
         assert (listed["seen"][0].comment, listed["people"][0].type) == ("In full", "BIGINT")
         assert engine.columns("absent") is None
         with pytest.raises(InputError, match="could be"):

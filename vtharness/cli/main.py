@@ -184,7 +184,7 @@ def _add_resources(command: argparse.ArgumentParser) -> None:
 def _tune_process() -> None:
     """Only for a process that is all ours."""
     # Nearly all that a command makes lives to its end, so the collector would search it again and again for nothing.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # pydantic would search every installed package for plugins, and show them what it validates.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")

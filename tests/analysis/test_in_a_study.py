@@ -119,6 +119,7 @@ def test_without_blinding_every_change_after_the_first_estimate_is_post_hoc(stud
     assert "post hoc" in study.write_report().read_text(encoding="utf-8").lower()
 
 
+@pytest.mark.slow
 def test_each_scenario_equals_the_study_revised_so(study, capsys):
     before = study.revision
     scenarios = {(one.kind, one.about): one for one in study.sensitivity().scenarios[::-1]}

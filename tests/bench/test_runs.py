@@ -104,6 +104,7 @@ def test_a_narrower_run_says_that_it_replaces_the_report(bench):
     assert "replaces a report with 1 task that" in said("heparins-cancer")
 
 
+@pytest.mark.slow
 def test_grounding_scores_the_tables_that_are_read(bench, tmp_path, monkeypatch):
     right = next(task for task in grounding.grounding_tasks() if task.hospital == "clinical" and len(task.tables) > 1)
     other = right.model_copy(update={"tables": (right.tables[0], "unread")})

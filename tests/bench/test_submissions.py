@@ -43,6 +43,7 @@ def rewrite(file, change, **dialect):
         csv.writer(out, **dialect).writerows(rows)
 
 
+@pytest.mark.slow
 def test_an_export_is_complete_only_with_the_copy(score, files):
     assert score(files)["complete"]
     assert score(files, copy=None)["cause"] == "relabelled copy not given"

@@ -46,6 +46,7 @@ def reads(tree: exp.Query, bindings: dict[str, Binding]) -> Counter:
 
 
 @pytest.mark.parametrize("counts_the_absent", [False, True])
+@pytest.mark.slow
 def test_criteria_read_each_source_table_once(counts_the_absent):
     example = Generator(Random(0)).flags(criteria=40, patients=1)
     once = dict.fromkeys((name for plan in example.plans.values() for name in plan.bindings), 1)

@@ -48,6 +48,7 @@ def test_an_agent_plays_the_roles_and_answers_a_question(prose, tmp_path):
     assert products(study)
 
 
+@pytest.mark.slow
 def test_the_command_serves_on_standard_input_and_output(paused):
     study = paused("outline")
 

@@ -145,6 +145,7 @@ def test_an_outline_that_fails_can_be_taken_from_the_headings(paused):
     assert decisions(study)[1:6] == [*ARMS, AGE, PLATELETS, LIVER]
 
 
+@pytest.mark.slow
 def test_an_agent_answers_with_options_and_is_named_for_it(paused):
     study = paused(None, document(exclusion=[WARFARIN]))
     (question,) = study.questions()
@@ -156,6 +157,7 @@ def test_an_agent_answers_with_options_and_is_named_for_it(paused):
 
 
 @pytest.mark.parametrize(("verdict", "asks"), [("settled", False), ("default", True)])
+@pytest.mark.slow
 def test_a_choice_follows_a_skills_prose_only_with_a_quote_from_it(verdict, asks, own_prose, tmp_path):
     with own_prose.skill.open("a") as skill:
         skill.write("\n## Eligibility\n\nWhere a criterion does not say, a drug means an order.\n")
@@ -168,6 +170,7 @@ def test_a_choice_follows_a_skills_prose_only_with_a_quote_from_it(verdict, asks
     assert asks or "record: ordered (chosen by a model)" in study.report()
 
 
+@pytest.mark.slow
 def test_a_log_cut_short_by_a_crash_loses_only_its_last_line(paused):
     study = paused(AGE)
     with (study.path / "exchanges.jsonl").open("a") as log:
@@ -187,6 +190,7 @@ def test_where_the_grammar_reads_it_otherwise_a_person_chooses_with_counts(pause
     assert played.contracts().protocol.criteria == study.contracts().protocol.criteria
 
 
+@pytest.mark.slow
 def test_an_undo_while_the_agent_is_awaited_stays_undone(paused):
     study = paused(None)
     earlier = products(study)

@@ -162,6 +162,7 @@ SALAD = st.lists(st.sampled_from(PIECES.replace("\n", "").split("|")), max_size=
 
 @settings(max_examples=250, derandomize=True, deadline=None, database=None)
 @given(SALAD | st.text(max_size=20), st.sampled_from(["inclusion", "exclusion"]))
+@pytest.mark.slow
 def test_any_words_give_a_reading_or_a_question(text, side):
     with contextlib.suppress(InputError):
         found = REASONER.propose(Brief(ReadTask(part=side, words=text), ()))

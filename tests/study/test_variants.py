@@ -110,6 +110,7 @@ def test_variants_share_every_result_that_is_the_same(study):
     assert results.flags.items() < liver.flags.items() and liver.analysed.traits == results.analysed.traits
 
 
+@pytest.mark.slow
 def test_variants_are_read_back_exported_and_replayed(study, tmp_path):
     said = " ".join(study.report().split())
     assert "Differs: time zero: 24 hours after" in said and "Eligible patients in each variant" in said

@@ -180,6 +180,7 @@ def test_one_patient_with_the_simulators_own_ids_is_enough(tmp_path, name):
 
 
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap["name"])
+@pytest.mark.slow
 def test_a_trap_changes_what_is_read_without_emptying_it(rendered, tmp_path, trap):
     pack = shutil.copytree(shipped_packs()[f"hospital-{trap['hospital']}"], tmp_path / "pack")
     skill = pack / trap["skill"] / "SKILL.md"

@@ -61,6 +61,12 @@ def reference(case, sample):
         return {name: folded(db.execute(query).fetchall()) for name, query in EXPECTED.items()}
 
 
+def delivered(study):
+    with duckdb.connect(study / "study.duckdb", read_only=True) as db:
+        columns = {name: ", ".join(PRODUCTS[name].columns) for name in EXPECTED}
+        return {name: folded(db.execute(f"SELECT {columns[name]} FROM {name}").fetchall()) for name in EXPECTED}
+
+
 def verdict(case):
     """exact, wrong, asked or failed, and what explains it."""
     sample, pack = SITES[case.name.split("-")[0]]
@@ -73,9 +79,7 @@ def verdict(case):
             return "failed", [str(error)]
         if questions := study.questions():
             return "asked", [f"{one.about}: {one.words!r}: {one.text}" for one in questions]
-        with duckdb.connect(study.path / "study.duckdb", read_only=True) as db:
-            columns = {name: ", ".join(PRODUCTS[name].columns) for name in EXPECTED}
-            found = {name: folded(db.execute(f"SELECT {columns[name]} FROM {name}").fetchall()) for name in EXPECTED}
+        found = delivered(study.path)
     differences = [
         f"{name}: missing {list(rows - found[name])[:2]}, unexpected {list(found[name] - rows)[:2]}"
         for name, rows in reference(case, sample).items()

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from vtharness.bench.memory.analyst import site_rules
-from vtharness.bench.memory.suite import verdict
+from vtharness.bench.memory.suite import floor, verdict
 from vtharness.bench.memory.trials import Run, halves
 from vtharness.bench.memory.wording import lists_left_out, plainly
 from vtharness.bench.scoring import Score
@@ -32,6 +32,13 @@ def runs(questions, score=RIGHT, products="true"):
 )
 def test_the_target_can_be_missed(without, with_memory, made_stale, expected):
     assert verdict(without, with_memory, made_stale) == expected
+
+
+def test_the_floor_counts_questions_with_anything_new_in_them():
+    def about(*things):
+        return [Run(protocol="p", asked={}, things=things, score=RIGHT)]
+
+    assert floor(about(("record",), ("sepsis",)), about(("record",), ("sepsis", "gout"), ("gout",))) == 2
 
 
 def test_no_drug_comparison_is_in_both_halves():

@@ -26,7 +26,7 @@ Cause = Literal[
 ]
 
 # Upstream first, since a wrong base cohort makes all the rest wrong too.
-_CAUSES: dict[str, Cause] = {
+CAUSES: dict[str, Cause] = {
     "cohort_index": "wrong base cohort",
     "criterion_flags": "wrong flags",
     "eligibility": "wrong eligibility",
@@ -67,7 +67,7 @@ class Score(Contract):
         """Adds the verdict on the relabelled copy, which is needed only if the original matches."""
         if not self.is_complete or (copy := score_copy()).is_complete:
             return self
-        is_wrong = copy.cause in (*_CAUSES.values(), "error")
+        is_wrong = copy.cause in (*CAUSES.values(), "error")
         cause = "only fails on relabelled ids" if is_wrong else copy.cause
         return self.model_copy(update={"cause": cause, "detail": copy.detail, "differing_rows": copy.differing_rows})
 
@@ -77,7 +77,7 @@ def compare(delivered: Products, truth: Products) -> Score:
     agreement = {name: _agreement(delivered[name], truth[name]) for name in PRODUCTS if name in delivered}
     if absent := [name for name in PRODUCTS if name not in delivered]:
         return Score(cause="missing output", detail=f"There is no {', '.join(absent)}.", agreement=agreement)
-    for name, cause in _CAUSES.items():
+    for name, cause in CAUSES.items():
         if not (found := agreement[name]).matches:
             detail = f"{name} lacks {counted(found.missing, 'true row')} and has {counted(found.extra, 'wrong row')}."
             return Score(cause=cause, detail=detail, agreement=agreement)
@@ -86,7 +86,7 @@ def compare(delivered: Products, truth: Products) -> Score:
 
 def differing_rows(delivered: Products, truth: Products, most: int = 3) -> tuple[str, ...]:
     """A few missing and wrong rows of the first product that differs, under its columns."""
-    for name in (name for name in _CAUSES if name in delivered):
+    for name in (name for name in CAUSES if name in delivered):
         given, true = Counter(map(_caseless, delivered[name])), Counter(map(_caseless, truth[name]))
         lines = [
             f"{kind}: {', '.join('(empty)' if cell is None else str(cell) for cell in row)}"

@@ -1,13 +1,13 @@
-"""A simulated analyst, who knows a synthetic hospital as its shipped pack describes it."""
+"""A simulated analyst, who knows a hospital as its shipped pack describes it."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from vtharness.bench.folder import pack_of
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Question
 from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
+from vtharness.knowledge.lessons import mark
 from vtharness.knowledge.lists import Names
 from vtharness.knowledge.packs import load_library, merged
 from vtharness.knowledge.terminology import has_words
@@ -15,16 +15,18 @@ from vtharness.onboarding.draft.decisions import LEAVE_OUT, ROWS, TABLES, TIMES,
 from vtharness.onboarding.draft.pack import DraftedPack
 from vtharness.onboarding.draft.validity import EVERY_ROW
 from vtharness.onboarding.memory.learning import Proposal
+from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.lexer import normalised
+from vtharness.reasoners.builtin.names import names_of
 from vtharness.reasoners.builtin.nearest import with_codes
 from vtharness.roles.cautions import GO_ON
 from vtharness.study.recalling import would_settle
 
 
 class Analyst:
-    def __init__(self, hospital: str) -> None:
-        truth = load_library([pack_of(hospital)])
+    def __init__(self, pack: str) -> None:
+        truth = load_library([pack])
         self._names, self._site = Names(truth), merged(truth.sections("Grounding"), GroundingFacts)
         self._choices = merged([one for skill in truth.skills for one in skill.sections], ChoiceFacts).choices
 
@@ -82,6 +84,18 @@ class Analyst:
             return policy.use
         # The protocols' references follow the defaults wherever the words leave a choice.
         return self._site_name(question) or question.default
+
+    def things_in(self, question: Question) -> tuple[str, ...]:
+        """What it asks about, the same under any wording: conditions by their usual names, unread words, or topics."""
+        terms, things = self._names.terms, list[str]()
+        usual = {wider: name for name, wider in terms.histories.items()}
+        for one in question.covers or (question,):
+            if one.topic.startswith(CODES_FOR):
+                names = one.topic.removeprefix(CODES_FOR).strip().split(", ")
+                things += [usual.get(name) or names_of(terms).listed(name) or name.casefold() for name in names]
+            else:
+                things.append(mark(one.words) if one.topic in ("wording", WAIVE) else one.topic)
+        return tuple(dict.fromkeys(things))
 
     def _site_name(self, question: Question) -> str | None:
         for binding, held in self._site.holds.items():

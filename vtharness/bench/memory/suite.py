@@ -17,6 +17,14 @@ from vtharness.synth.hospitals import NAMES
 # With fewer questions than this before any learning, halving them would show little.
 ENOUGH = 20
 _HALVES = ("first half", "second half")
+_COLUMNS = (
+    *("Hospital", "Start", "Learned from", "Lessons", "Asked", "With memory", "Floor"),
+    *("Complete", "With memory", "Broken", "Target"),
+)
+_KEY = (
+    "Each row counts the half that was not learned from. The target is half the questions and no broken study. The "
+    "floor counts its questions about something that the other half was never asked about."
+)
 
 
 class Measured(Contract):
@@ -67,39 +75,34 @@ def verdict(without: Sequence[Run], with_memory: Sequence[Run], made_stale: int)
     return "met" if 2 * after <= before else "missed"
 
 
+def floor(taught: Sequence[Run], held_out: Sequence[Run]) -> int:
+    """The held-out questions about something that no study of the other half was asked about."""
+    met = {thing for run in taught for things in run.things for thing in things}
+    return sum(not met.issuperset(things) for run in held_out for things in run.things)
+
+
 def report(measured: Measured) -> str:
     settings = measured.settings
-    rows: list[list[object]] = [
-        [
-            "Hospital",
-            "Start",
-            "Learned from",
-            "Lessons",
-            "Asked",
-            "With memory",
-            "Complete",
-            "With memory",
-            "Broken",
-            "Target",
-        ]
-    ]
-    details = []
-    for trial in measured.trials:
-        for half, one in zip(_HALVES, trial.directions, strict=True):
+    head = (
+        f"Memory, reasoner {settings.reasoner}: {counted(settings.patients, 'patient')}, seed {settings.seed}, "
+        f'vtharness {settings.version}. From the start "open", only the draft\'s wrong guesses were answered in the '
+        'pack; from "answered", all its questions were. "plain" is "answered" with protocols that give no ICD lists '
+        'and do not say "given".'
+    )
+    return "\n\n".join([wrapped(head), results(measured.trials)])
+
+
+def results(trials: Sequence[Trial]) -> str:
+    rows: list[list[object]] = [list(_COLUMNS)]
+    for trial in trials:
+        for half, one, other in zip(_HALVES, trial.directions, reversed(trial.directions), strict=True):
             asked = [_asked(runs).total() for runs in (one.without, one.with_memory)]
             complete = [f"{_complete(runs)} of {len(runs)}" for runs in (one.without, one.with_memory)]
             broken = one.made_stale + _changed(one.without, one.with_memory)
             outcome = verdict(one.without, one.with_memory, one.made_stale)
-            rows.append([trial.hospital, trial.start, half, one.lessons, *asked, *complete, broken, outcome])
-        details.append(_details(trial))
-    head = (
-        f"Memory, reasoner {settings.reasoner}: {counted(settings.patients, 'patient')}, seed {settings.seed}, "
-        f"vtharness {settings.version}. Each row counts the half that was not learned from. The target is half the "
-        'questions and no broken study. From the start "open", only the draft\'s wrong guesses were answered in the '
-        'pack; from "answered", all its questions were. "plain" is "answered" with protocols that give no ICD lists '
-        'and do not say "given".'
-    )
-    return "\n\n".join([wrapped(head), table(rows, left=3, indent=0), *details])
+            least = floor(other.without, one.without)
+            rows.append([trial.hospital, trial.start, half, one.lessons, *asked, least, *complete, broken, outcome])
+    return "\n\n".join([wrapped(_KEY), table(rows, left=3, indent=0), *map(_details, trials)])
 
 
 def _details(trial: Trial) -> str:

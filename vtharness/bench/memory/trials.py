@@ -2,12 +2,13 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from vtharness.bench import attempts
-from vtharness.bench.folder import Folder, store, stored
+from vtharness.bench.folder import Folder, pack_of, store, stored
 from vtharness.bench.memory.analyst import Analyst, site_rules
 from vtharness.bench.memory.wording import lists_left_out, plainly
 from vtharness.bench.scoring import Score
@@ -31,6 +32,8 @@ class Run(Contract):
     protocol: str
     asked: dict[str, int]
     """By topic, as a person sees them: questions that are put as one count once."""
+    things: tuple[tuple[str, ...], ...] = ()
+    """What each of those questions is about."""
     score: Score
     products: str = ""
     """Their hash, if there are any."""
@@ -58,6 +61,15 @@ class Trial(Contract):
     directions: tuple[Direction, ...]
 
 
+@dataclass(frozen=True)
+class Hospital:
+    name: str
+    source: Path
+    analyst: Analyst
+    score: Callable[[Path, Task], Score]
+    """Of the study in that folder."""
+
+
 def halves(tasks: Sequence[Task]) -> tuple[Sequence[Task], Sequence[Task]]:
     """The tasks are listed by drug comparison, so of all 24 no comparison is in both."""
     return tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :]
@@ -72,17 +84,21 @@ def trials_of(folder: Folder, hospital: str, tasks: Sequence[Task], starts: Sequ
                 folder.build(hospital, relabelled)
         shutil.rmtree(home / "drafted", ignore_errors=True)
         DraftedPack.draft(folder.database(hospital), home / "drafted")
-    trials = []
+
+    def score(study: Path, task: Task) -> Score:
+        return score_study(study, folder, hospital, task.name, clarified=False)
+
+    trials, place = [], Hospital(hospital, folder.database(hospital), Analyst(pack_of(hospital)), score)
     for start in starts:
-        trials.append(known[start] or _Site(folder, hospital, start, home / start).trial(home / "drafted", tasks))
+        trials.append(known[start] or Experiment(place, start, home / start).trial(home / "drafted", tasks))
         store(home / f"{start}.json", trials[-1])
     return trials
 
 
-class _Site:
-    def __init__(self, folder: Folder, hospital: str, start: Start, home: Path) -> None:
-        self._folder, self._hospital, self._start, self._home = folder, hospital, start, home
-        self._pack, self._analyst = home / "pack", Analyst(hospital)
+class Experiment:
+    def __init__(self, hospital: Hospital, start: Start, home: Path) -> None:
+        self._hospital, self._start, self._home = hospital, start, home
+        self._pack, self._analyst = home / "pack", hospital.analyst
 
     def trial(self, drafted: Path, tasks: Sequence[Task]) -> Trial:
         shutil.rmtree(self._home, ignore_errors=True)
@@ -93,7 +109,7 @@ class _Site:
         first, second = halves(tasks)
         directions = tuple(self._direction(*pair, without) for pair in ((first, second), (second, first)))
         return Trial(
-            hospital=self._hospital,
+            hospital=self._hospital.name,
             start=self._start,
             draft_questions=left,
             answered_first=answered,
@@ -136,7 +152,7 @@ class _Site:
 
     def _run(self, task: Task, arm: str) -> Run:
         out, seen = self._home / arm / task.name, dict[str, Question]()
-        source, products = self._folder.database(self._hospital), ""
+        source, products = self._hospital.source, ""
         protocol, lists = self._worded(task)
         try:
             study = Study.run(protocol, source=source, out=out, skills=[self._pack], by=_BY)
@@ -147,7 +163,7 @@ class _Site:
             state = study.revision.state
             if state.results:
                 products = digest(state.results.hashes)
-                score = score_study(out, self._folder, self._hospital, task.name, clarified=False)
+                score = self._hospital.score(out, task)
             else:
                 score = Score(cause="asked", detail=f"{state.questions[0].about}: {state.questions[0].text}")
         except VtharnessError as error:
@@ -155,4 +171,5 @@ class _Site:
                 raise
             score = attempts.failed(error)
         topics = (OF_THE_DRAFT if one.topic.startswith("open question") else one.topic for one in seen.values())
-        return Run(protocol=task.name, asked=Counter(topics), score=score, products=products)
+        things = tuple(map(self._analyst.things_in, seen.values()))
+        return Run(protocol=task.name, asked=Counter(topics), things=things, score=score, products=products)

@@ -1,4 +1,5 @@
 import gzip
+from contextlib import closing
 from datetime import datetime
 
 import duckdb
@@ -8,6 +9,7 @@ import sqlglot
 from vtharness import InputError, sources
 from vtharness.compiler.bindings import compile_binding
 from vtharness.contracts.bindings import Binding
+from vtharness.contracts.resources import Resources
 from vtharness.sources import files
 
 FIELDS = {"patient": "id", "time": "taken", "code": "code", "value": "amount"}
@@ -138,3 +140,29 @@ def test_a_url_is_refused_without_repeating_its_password():
     with pytest.raises(InputError) as refusal:
         sources.locate("mysql://ann:s3cret@localhost/ehr")
     assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("limit", "rows_after_the_edit"), [(None, 2), ("1GB", 3)])
+def test_a_small_file_is_parsed_once_until_it_is_seen_to_change(tmp_path, limit, rows_after_the_edit):
+    (tmp_path / "labs.csv").write_text(CLEAN)
+    query = compile_binding(Binding(kind="measurement", table="labs", fields=FIELDS), FIELDS)
+    with closing(sources.connect(tmp_path, Resources(memory_limit=limit))) as engine:
+        before = engine.fingerprint("labs")
+        assert engine.query(query).num_rows == 2
+        (tmp_path / "labs.csv").write_text(CLEAN + "9,2021-05-01,401,2\n")
+        assert engine.query(query).num_rows == rows_after_the_edit
+        assert engine.fingerprint("labs") != before
+        assert engine.query(query).num_rows == 3
+
+
+def test_a_broken_file_that_is_parsed_ahead_fails_only_its_own_statement(tmp_path):
+    (tmp_path / "labs.csv").write_text(CLEAN)
+    (tmp_path / "broken.csv").write_text(CLEAN + "9,2021-05-01,401,2,secret\n")
+    labs, broken = (
+        compile_binding(Binding(kind="measurement", table=name, fields=FIELDS), FIELDS) for name in ("labs", "broken")
+    )
+    with closing(sources.connect(tmp_path)) as engine:
+        assert engine.columns("broken")
+        assert engine.query(labs).num_rows == 2
+        with pytest.raises(InputError, match=r"broken\.csv is not well-formed CSV at line 4"):
+            engine.query(broken)

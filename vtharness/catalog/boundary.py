@@ -8,8 +8,6 @@ from vtharness.catalog import privacy
 from vtharness.catalog.checks import admission_fault, binding_fault
 from vtharness.catalog.links import Link, Links, Place, looks_like_id, stated_joins
 from vtharness.catalog.probes import Probes, quoted, rows_of
-from vtharness.catalog.sharing import shareable
-from vtharness.catalog.summary import cells
 from vtharness.catalog.tallies import Whose, scanned
 from vtharness.catalog.wording import name as _name
 from vtharness.catalog.wording import text as _text
@@ -143,6 +141,8 @@ class Boundary:
 
     def _holdings(self, name: str, budget: int) -> str:
         """The table's line of the profile's summary, from its first rows, so that a brief waits for no long scan."""
+        from vtharness.catalog.summary import cells
+
         try:
             known = self._remembered(name, ("holdings",), lambda: self._profiled(name).model_dump_json())
         except VtharnessError:
@@ -164,6 +164,7 @@ class Boundary:
         # Imported late, since they are slow to load and only a model is shown a profile.
         from vtharness.catalog.glances import glance
         from vtharness.catalog.profiling import table_profile, unit_spellings
+        from vtharness.catalog.sharing import shareable
 
         probes, units, table = self._scans, unit_spellings(self._library), self._whole[name]
         whose = self._whose(name)

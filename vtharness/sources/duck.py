@@ -50,21 +50,21 @@ class DuckEngine:
         self._db.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")
         self._db.execute(duck_cells.MACROS)
         try:
-            self._tables = self._open(path)
+            self._tables = self._open(path, resources)
         except BaseException:
             self._db.close()
             self._spill.cleanup()
             raise
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
-    def _open(self, path: Path) -> Tables:
+    def _open(self, path: Path, resources: Resources) -> Tables:
         if is_fhir(path):
             # Imported late, since most sources are not FHIR.
             from vtharness.sources.fhir.tables import FhirFiles
 
             return FhirFiles(path, self._db, Path(self._spill.name), self._timeout)
         if path.is_dir():
-            return Folder(path, self._db, Path(self._spill.name))
+            return Folder(path, self._db, Path(self._spill.name), resources)
         if is_sqlite(path):
             return SqliteFile(path, self._db, Path(self._spill.name), self._timeout)
         return DuckFile(path, self._db)

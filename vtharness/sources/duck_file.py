@@ -1,6 +1,7 @@
 """A DuckDB file, attached read-only, with its comments and declared keys."""
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
@@ -16,6 +17,10 @@ _OF_SITE = "WHERE database_name = 'site'"
 _COLUMNS = (
     "SELECT lower(schema_name), lower(table_name), lower(column_name), data_type, coalesce(comment, '') "
     f"FROM duckdb_columns() {_OF_SITE} ORDER BY 1, 2, column_index"
+)
+_TYPES = (
+    "SELECT [lower(table_name), lower(schema_name || '.' || table_name)], schema_name, table_name, "
+    f"list((lower(column_name), data_type)) FROM duckdb_columns() {_OF_SITE} GROUP BY ALL ORDER BY schema_name"
 )
 _COMMENTS = (
     f"SELECT lower(schema_name), lower(table_name), comment FROM duckdb_tables() {_OF_SITE} "
@@ -55,12 +60,17 @@ class DuckFile(Tables):
     def fingerprint(self, name: str) -> str:
         return files.fingerprint([self._path, Path(f"{self._path}.wal")])
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[str, str, list[tuple[str, str]]]]]:
+        """Each table's schema, spelling and typed columns, under its name with the schema and without."""
+        found = defaultdict(list)
+        for names, *table in self._db.execute(_TYPES).fetchall():
+            for name in names:
+                found[name].append(tuple(table))
+        return found
+
     def _stored_table(self, name: str) -> Relation | None:
-        found = self._db.execute(
-            "SELECT schema_name, table_name, list((lower(column_name), data_type)) FROM duckdb_columns() "
-            f"WHERE database_name = 'site' AND {literal(name)} "
-            "IN (lower(table_name), lower(schema_name || '.' || table_name)) GROUP BY ALL ORDER BY ALL"
-        ).fetchall()
+        found = self._by_name.get(name, [])
         if len(found) > 1:
             schemas = " and ".join(row[0] for row in found)
             raise InputError(f"The table {name} is in the schemas {schemas}. Name one in the skill, as schema.{name}.")

@@ -7,14 +7,17 @@ import duckdb
 from sqlglot import exp
 
 from vtharness.contracts.errors import InputError, VtharnessError
+from vtharness.contracts.marks import SOURCE_TABLE
+from vtharness.contracts.resources import Resources
 from vtharness.sources import files
 from vtharness.sources.duck_errors import without_cells
+from vtharness.sources.duck_parsed import Parsed
 from vtharness.sources.duck_tables import Relation, Tables, literal, quoted
 from vtharness.sources.engine import Column, Table, with_unreadable
 
 
 class Folder(Tables):
-    def __init__(self, path: Path, db: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+    def __init__(self, path: Path, db: duckdb.DuckDBPyConnection, scratch: Path, resources: Resources) -> None:
         self._db, self._scratch = db, scratch
         self._files = files.find_tables(path.resolve())
         if not self._files:
@@ -24,6 +27,7 @@ class Folder(Tables):
         self._originals: dict[Path, Path] = {}
         paths = [literal(path) for same in self._files.values() for table in same for path in table]
         db.execute(f"SET allowed_paths = [{', '.join(paths)}]")
+        self._parsed = Parsed(db, resources)
 
     def find(self, name: str) -> Relation | None:
         if name not in self._views and (paths := self._paths(name)):
@@ -54,6 +58,13 @@ class Folder(Tables):
             self._views.pop(name, None)
         self._seen_as[name] = found
         return found
+
+    def prepare(self, tree: exp.Query) -> None:
+        names = (name for table in tree.find_all(exp.Table) if (name := table.meta_get(SOURCE_TABLE)))
+        self._parsed.use(found.relation.name for name in names if (found := self.find(name.casefold())))
+
+    def close(self) -> None:
+        self._parsed.close()
 
     def is_columnar(self) -> bool:
         return all(path.suffix.lower() == ".parquet" for name in self._views for path in self._paths(name))
@@ -87,7 +98,10 @@ class Folder(Tables):
         columns = {column.strip().casefold(): (column, stored) for column, stored, *_ in described}
         renamed = ", ".join(f"{quoted(column)} AS {quoted(clean)}" for clean, (column, _) in columns.items() if clean)
         view = exp.table_(f"file:{name}", quoted=True)
-        self._db.execute(f"CREATE OR REPLACE VIEW {view.sql('duckdb')} AS SELECT {renamed} FROM ({rows})")
+        query = f"SELECT {renamed} FROM ({rows})"
+        self._db.execute(f"CREATE OR REPLACE VIEW {view.sql('duckdb')} AS {query}")
+        if all(path.suffix.lower() != ".parquet" for path in paths):
+            self._parsed.offer(view.name, query, paths)
         return Relation(view, {clean: stored for clean, (_, stored) in columns.items()})
 
     def _content_of(self, path: Path) -> Path:

@@ -37,8 +37,7 @@ class Parsed:
         views = list(views)
         for view in dict.fromkeys([*views, *self._offered]):
             if rows := self._offered.pop(view, None):
-                cursor = self._db.cursor()
-                parse = f"SET enable_progress_bar = false; CREATE OR REPLACE TABLE {_table_of(view)} AS {rows}"
+                cursor, parse = self._db.cursor(), f"CREATE OR REPLACE TABLE {_table_of(view)} AS {rows}"
                 self._begun[view] = cursor, self._threads.submit(cursor.execute, parse)
         for view in filter(self._begun.__contains__, views):
             if not self._begun[view][1].exception():

@@ -1,6 +1,6 @@
 """Masks the labels of a fifth of MIMIC-IV's patients at a time, and has `prepare` infer them from the other patients.
 
-VTHARNESS_DATA=... python -m benchmark.labels.inference [TASK ...] [--accuracy 0.7]
+VTHARNESS_DATA=... python -m benchmark.labels.inference [TASK ...] [--accuracy 0.7 | --ceiling]
 """
 
 import argparse
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import duckdb
 
 from benchmark.labels.cases import HERE
+from benchmark.labels.ceiling import print_ceiling
 from benchmark.labels.figures import print_table, share_by_patient, verdict
 from vtharness.preparation.preparer import Preparer
 
@@ -34,6 +35,7 @@ TASKS = {
     "unseen-test": Task("labevents", "labevent_id", "measurement", ("itemid", "comments"), masks_whole_tests=True),
     "patient-class": Task("admissions", "hadm_id", "patient_class", ("admission_type",), 0.92),
     "admission-type": Task("admissions", "hadm_id", "raw_type", ("admission_type",)),
+    "two-classes": Task("admissions", "hadm_id", "two_classes", ("admission_type",)),
     "planned": Task("admissions", "hadm_id", "planned", ("admission_type",)),
 }
 
@@ -108,15 +110,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TASKS)}; all by default")
     parser.add_argument("--accuracy", type=float, help="the step's own, in place of its default")
+    parser.add_argument("--ceiling", action="store_true", help="what a forest and boosting reach on the admissions")
     options = parser.parse_args()
-    names = options.tasks or list(TASKS)
-    if unknown := set(names) - TASKS.keys():
-        parser.error(f"there is no task {min(unknown)}")
+    tasks = [name for name, task in TASKS.items() if task.table == "admissions" or not options.ceiling]
+    names = options.tasks or tasks
+    if unknown := set(names) - set(tasks):
+        parser.error(f"{min(unknown)} is not one of {', '.join(tasks)}")
     with duckdb.connect() as db:
         db.execute("SET VARIABLE folder = ?", [str(Path(os.environ["VTHARNESS_DATA"], "mimic-iv-demo", "hosp"))])
         db.execute((HERE / "masked.sql").read_text())
         for name in names:
-            measure(db, name, options.accuracy)
+            if options.ceiling:
+                print(f"## {name}\n")
+                print_ceiling(db, TASKS[name].truth)
+            else:
+                measure(db, name, options.accuracy)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
--- MIMIC-IV's rows with their true labels and their groups. The labels were defined before any result was seen.
+-- MIMIC-IV's rows with their true labels and their groups. The labels were defined before any result was seen,
+-- but for two_classes.
 CREATE MACRO source(name) AS TABLE FROM read_csv(getvariable('folder') || '/' || name || '.csv.gz', all_varchar = true);
 CREATE MACRO age_group(age) AS CASE WHEN age < 50 THEN '18 to 49' WHEN age < 65 THEN '50 to 64'
     WHEN age < 80 THEN '65 to 79' ELSE '80 or more' END;
@@ -31,7 +32,8 @@ SELECT hadm_id, subject_id, fold, sex, age_group(year(admittime::TIMESTAMP) - bo
         WHEN admission_type IN ('ELECTIVE', 'SURGICAL SAME DAY ADMISSION') THEN 'planned inpatient'
         ELSE 'unplanned inpatient' END AS patient_class,
     admission_type AS raw_type,
-    CASE WHEN admission_type IN ('ELECTIVE', 'SURGICAL SAME DAY ADMISSION') THEN 'planned' ELSE 'unplanned' END AS planned
+    CASE WHEN admission_type IN ('ELECTIVE', 'SURGICAL SAME DAY ADMISSION') THEN 'planned' ELSE 'unplanned' END AS planned,
+    CASE WHEN admission_type LIKE '%OBSERVATION%' THEN 'observation' ELSE 'inpatient' END AS two_classes
 FROM admissions
 JOIN people USING (subject_id)
 LEFT JOIN (

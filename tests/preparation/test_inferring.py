@@ -107,6 +107,31 @@ def test_a_class_is_told_by_how_long_it_lasts_and_by_no_date():
     assert answers(rules, visits(2024)) == {("inpatient", "inpatient"), ("outpatient", "outpatient")}
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"booked": "2020-03-{:02} 07:15:00", "urgent": "2020-03-{:02} 22:40:00"},
+        {"two places": "{}.50", "one place": "{}.5"},
+    ],
+)
+def test_the_hour_of_the_day_and_the_decimal_places_tell(cells, engine, tmp_path):
+    rows = [
+        (n, name, name if n < 40 else None, cell.format(n % 28 + 1)) for n in range(43) for name, cell in cells.items()
+    ]
+    source = engine({"t": (["who", "truth", "label", "cell"], rows)}, tmp_path / "source")
+    with Preparer.open(source, [tmp_path / "pack"], with_profile=False) as preparer:
+        step = {"step": "infer", "table": "t", "column": "label", "patient": "who", "columns": ["cell"]}
+        preparer.apply(preparer.propose(step))
+        prepared = preparer.table("t").to_pylist()
+    assert [row["label"] for row in prepared] == [row["truth"] for row in prepared]
+
+
+def test_one_stray_row_does_not_cost_a_rule():
+    rows = results(tests={"sodium": TESTS["sodium"]}) * 10 + results(20, tests={"iron": ("ug/dL", None, 90)})
+    found = learned([*rows, rows[-1] | {"test": "zinc"}], accuracy=0.998)
+    assert {rule.then for rule in found.rules} == {"sodium", "iron"}
+
+
 def test_what_holds_only_for_the_patients_learned_from_is_refused():
     chance = random.Random(0)
     rows = []

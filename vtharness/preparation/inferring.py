@@ -38,6 +38,7 @@ _DOUBT = 0.2
 """The chance that accuracy is under the bound that is held against the aim."""
 _WORST_RULE = 3
 """How many times the allowed share of errors a single rule may have, so that good rules cannot carry a bad one."""
+_BY_CHANCE = 0.05
 
 
 class HeldOut(NamedTuple):
@@ -94,9 +95,7 @@ def learn(
         return [
             leaf
             for leaf in tree.leaves(among)
-            if leaf.tests
-            and leaf.rows - leaf.right <= _WORST_RULE * (1 - aim) * leaf.rows
-            and may_show(names[leaf.label], is_code=True)
+            if leaf.tests and not _is_bad(leaf, aim) and may_show(names[leaf.label], is_code=True)
         ]
 
     trials = []
@@ -150,6 +149,12 @@ def _features(
             features += of_values(cells, patients)
     # Of tests that gain the same, the first is taken, and a value reads better than a threshold.
     return sorted([*features, *of_times(times)], key=lambda one: isinstance(one, Amount)), unused
+
+
+def _is_bad(leaf: Leaf, aim: float) -> bool:
+    """It errs more than chance explains. One stray row among a hundred is not enough to tell."""
+    wrong = leaf.rows - leaf.right
+    return bool(wrong and betaincinv(wrong, leaf.right + 1, _BY_CHANCE) > _WORST_RULE * (1 - aim))
 
 
 def _calibrated(trials: list[tuple[float, int, int]], aim: float, rows: int) -> tuple[float, HeldOut]:

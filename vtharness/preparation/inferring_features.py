@@ -32,6 +32,8 @@ class Choice:
     values: tuple[str, ...]
     """As SQL, for the codes from 2 on."""
     is_text: bool
+    is_of_form: bool = False
+    """It is about how a cell is written, which another extract may change."""
 
     @property
     def size(self) -> int:
@@ -142,6 +144,8 @@ def of_values(cells: Cells, patients: Codes) -> list[Feature]:
         literals = ["", *map(_literal, values)]
         codes, kept = _common(own, patients, np.array([may_show(one, is_code=False) for one in literals]))
         found.insert(0, Choice((cells.name,), codes, cell, tuple(literals[place] for place in kept), is_text=False))
+    else:
+        found.append(_decimals(cells, texts, patients))
     if (is_filled & ~is_number).any():
         is_word = np.ones(len(texts), bool)
         is_word[cells.places[is_number]] = False
@@ -150,7 +154,7 @@ def of_values(cells: Cells, patients: Codes) -> list[Feature]:
 
 
 def of_times(columns: list[Cells]) -> list[Feature]:
-    """Whether each time is there, and how far apart two of them are. No rule sees a date."""
+    """Whether each time is there, its hour of the day, and how far apart two of them are. No rule sees a date."""
     found: list[Feature] = [
         Choice((one.name,), np.minimum(one.places, RARE), f"CAST({one.sql} AS TEXT)", (), is_text=True)
         for one in columns
@@ -165,7 +169,23 @@ def of_times(columns: list[Cells]) -> list[Feature]:
         steps = np.where(np.isnan(spans), EMPTY, np.searchsorted(_SPANS, spans) + 1)
         edges = tuple(_later(start, minutes) for minutes in _SPANS)
         found.append(Amount((first.name, second.name), steps, end, edges, f"{start} IS NULL OR {end} IS NULL"))
-    return found
+    # A zoned time is read in the site's zone, so its hour is not the one that is written.
+    return found + [_hour(one, times) for one, times in timed if not pc.any(pc.ends_with(one.texts, "Z")).as_py()]
+
+
+def _hour(cells: Cells, times: NDArray[np.datetime64]) -> Amount:
+    hours = (times - times.astype("datetime64[D]")) / np.timedelta64(1, "h")
+    steps = np.where(np.isnan(hours), EMPTY, np.floor(hours) + 1).astype(np.intp)
+    time = f"CAST({cells.sql} AS TIMESTAMP)"
+    return Amount((cells.name,), steps, f"EXTRACT(HOUR FROM {time})", tuple(map(str, range(23))), f"{time} IS NULL")
+
+
+def _decimals(cells: Cells, texts: list[str], patients: Codes) -> Choice:
+    """An analyser writes each test to a fixed number of places."""
+    places = np.array([len(f"{text}.".split(".")[1]) for text in texts])[cells.places] + 1
+    codes, kept = _common(places, patients, np.ones(places.max() + 1, bool))
+    cell = f"LENGTH(SPLIT_PART(COALESCE(CAST({cells.sql} AS TEXT), ''), '.', 2))"
+    return Choice((cells.name,), codes, cell, tuple(str(place - 1) for place in kept), is_text=False, is_of_form=True)
 
 
 def _texts(cells: Cells, texts: list[str], wanted: Mask, patients: Codes) -> Choice:

@@ -102,9 +102,9 @@ class Tree:
         if not self._are_many(own):
             return None
         holders = int(patients_of(np.zeros(len(own), np.intp), self._patients[own], 1)[0])
-        for feature in self._features:
+        for feature in (one for one in self._features if isinstance(one, Choice) and not one.is_of_form):
             code = feature.codes[own[0]]
-            is_shared = isinstance(feature, Choice) and code != RARE and (feature.codes[own] == code).all()
+            is_shared = code != RARE and (feature.codes[own] == code).all()
             if is_shared and shares[feature][code] ** holders < _BY_CHANCE:
                 tests = tests | {feature: np.arange(feature.size) == code}
                 rows = rows[feature.codes[rows] == code]

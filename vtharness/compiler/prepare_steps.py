@@ -133,8 +133,14 @@ def _names(step: MapNames, rows: Rows) -> Change:
     for local, term in step.names.items():
         if local.strip() != term:
             by_term[term].append(local.strip())
-    terms = ((one_of(rows.helper("was"), names), exp.Literal.string(term)) for term, names in by_term.items())
-    return rows.replacing({step.column: _case(terms, "TEXT")}, rows.layer(was=rows.text(step.column)))
+    was, read = rows.helper("was"), {"was": rows.text(step.column)} | ({"id": rows.text(step.id)} if step.id else {})
+    tests = [
+        (every([one_of(rows.helper("id"), [one.id.strip()]), one_of(was.copy(), [one.name.strip()])]), one.term)
+        for one in step.entries
+    ]
+    tests += [(one_of(was.copy(), names), term) for term, names in by_term.items()]
+    terms = ((test, exp.Literal.string(term)) for test, term in tests)
+    return rows.replacing({step.column: _case(terms, "TEXT")}, rows.layer(**read))
 
 
 def _units(step: MapUnits, rows: Rows) -> Change:

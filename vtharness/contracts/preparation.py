@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from vtharness.contracts.base import Contract, digest
+from vtharness.contracts.base import Contract, digest, is_unsaid
 from vtharness.contracts.inference import Inferred
 
 SourceName = Annotated[str, Field(min_length=1), AfterValidator(str.casefold)]
@@ -21,12 +21,40 @@ class OnTable(Contract):
     table: SourceName
 
 
+class Entry(Contract):
+    """A dictionary's row, which becomes the term only while it has both this id and this name."""
+
+    id: str
+    name: str
+    term: str
+
+    @property
+    def is_set_apart(self) -> bool:
+        """The term only adds to the name, as "Glucose (Urine)" does, and does not say which test it is."""
+        return self.term.startswith(f"{self.name} (")
+
+
 class MapNames(OnTable):
     """A cell that is one of the local names, but for spaces at its ends, becomes the term."""
 
     step: Literal["map names"]
     column: SourceName
-    names: dict[str, str] = Field(min_length=1)
+    names: dict[str, str] = {}
+    id: SourceName | None = Field(default=None, exclude_if=is_unsaid, description="Of a dictionary: its key")
+    entries: tuple[Entry, ...] = Field(default=(), exclude_if=is_unsaid, description="They go before `names`")
+
+    @model_validator(mode="after")
+    def _has_its_columns(self) -> Self:
+        if not (self.names or self.entries):
+            raise ValueError("say what is mapped, with `names` or `entries`")
+        if self.entries and not self.id:
+            raise ValueError("`entries` need `id`")
+        return self
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each local name, with a term that it becomes."""
+        return [*((one.name, one.term) for one in self.entries), *self.names.items()]
 
 
 class Conversion(Contract):

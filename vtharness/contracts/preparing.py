@@ -47,6 +47,7 @@ class Proposed(Contract):
     step: Step
     effect: Effect
     before: str | None = Field(default=None, description="The step that it goes in front of; with none, it goes last")
+    meanings: dict[str, str] = Field(default={}, description="The test behind each label that is only a code")
     notes: tuple[str, ...] = ()
 
 

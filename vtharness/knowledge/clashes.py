@@ -96,7 +96,7 @@ def _of_versions(step: AnyStep, binding: Binding) -> Iterator[str]:
 
 def _of_literals(step: AnyStep, binding: Binding) -> Iterator[str]:
     if isinstance(step, MapNames):
-        renamed = list(step.names.items())
+        renamed = step.pairs
     elif isinstance(step, MapUnits):
         renamed = [(one.unit, one.to) for one in step.conversions]
     else:

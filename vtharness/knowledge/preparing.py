@@ -77,11 +77,16 @@ def _pointing_to(key: Pointer, bindings: Mapping[str, Binding]) -> Iterator[Poin
     is_admission = any(one.kind == "encounter" and column_of(one, "encounter") == key for one in bindings.values())
     for binding in bindings.values():
         found = [column_of(binding, "encounter")] * is_admission
-        for join in (step for step in binding.steps if isinstance(step, Join)):
-            for equality in parsed(join.match).find_all(exp.EQ):
-                sides = [column_at(binding, side) for side in (equality.left, equality.right)]
-                found += sides * (key in sides)
+        found += [other for one, other in joined_on(binding) if one == key]
         yield from (one for one in found if one and one != key)
+
+
+def joined_on(binding: Binding) -> Iterator[tuple[Pointer, Pointer]]:
+    """Each two columns that a join sets equal, both ways round."""
+    for join in (step for step in binding.steps if isinstance(step, Join)):
+        for equality in parsed(join.match).find_all(exp.EQ):
+            if (left := column_at(binding, equality.left)) and (right := column_at(binding, equality.right)):
+                yield from ((left, right), (right, left))
 
 
 def column_at(binding: Binding, node: exp.Expr) -> Pointer | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from vtharness.catalog.links import looks_like_id
 from vtharness.contracts.bindings import Binding
@@ -11,7 +12,7 @@ from vtharness.contracts.preparation import Pointer
 from vtharness.contracts.preparing import Unclear
 from vtharness.contracts.profile import ColumnProfile, Profile, TableProfile
 from vtharness.knowledge.facts import Holding
-from vtharness.knowledge.preparing import column_of, columns_in
+from vtharness.knowledge.preparing import column_of, columns_in, joined_on
 
 # For each everyday word: the kind of record, and how its tables tend to be called.
 SUBJECTS = {
@@ -64,6 +65,7 @@ _PARTS = {
         [r"\w*class", r"((enc(ounter)?|visit|adm(ission|it)?|patient|pat|stay)_?)?(type|kind|category)|setting"],
     ),
     "specimen": ([], [r"(specimen|sample)(_?(type|source))?|fluid"]),
+    "category": ([], [r"category|department|section"]),
     "loinc": ([], [r"loinc(_?(code|num))?"]),
 }
 PARTS = tuple(_PARTS)
@@ -71,6 +73,20 @@ _IN_THE_SAME_UNIT = (
     r"(ref(erence)?|range|normal|norm)_?\w*(low(er)?|high|upper|lo|hi|min|max)|(upper|lower)_limit|[ul]ln"
     r"|value(_?(text|num\w*|as_number))?|result(_(text|num\w*|value))?"
 )
+_NAME = r"(\w+_)?(name|label|title|desc(ription)?)|(test|item|lab|drug)name"
+_OF_ITEMS = r"test|(?<![a-z])lab|item|component|analyte|assay|drug|med"
+
+Held = dict[str, tuple[str, str | None]]
+"""By a recorded label: its concept, and the unit of rows that state none."""
+
+
+class Dictionary(NamedTuple):
+    """The events' `column` holds the `key` of a row of `table`, which has the `name`."""
+
+    column: str
+    table: str
+    key: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -131,13 +147,55 @@ class Layout:
     def candidates(self, table: str, part: str) -> list[str]:
         if (table, part) in self.told:
             return [self.told[table, part]]
-        fields, patterns = _PARTS[part]
-        for bound in fields:
+        for bound in _PARTS[part][0]:
             if found := self._in_field(table, bound):
                 return found
-        names = self.columns[table]
-        found = next(filter(None, ([one for one in names if _is_like(by, one)] for by in patterns)), [])
+        found = self._called(table, *_PARTS[part][1])
+        if part == "label" and not self._called(table, _PARTS[part][1][0]) and (book := self.dictionary(table)):
+            return [book.column]
         return found if len(found) == 1 else self._measured(table, part) or found
+
+    def _called(self, table: str, *patterns: str) -> list[str]:
+        """The columns that fit the first pattern that any fits."""
+        return next(filter(None, ([one for one in self.columns[table] if _is_like(by, one)] for by in patterns)), [])
+
+    def dictionary(self, table: str) -> Dictionary | None:
+        """Where the names of its tests or drugs are, if its own rows have only their ids."""
+        found = {
+            Dictionary(own.column, name.table, key.column, name.column)
+            for binding in self.bound(table).values()
+            if (name := column_of(binding, "name")) and name.table != table and self._is_in(name.table, name)
+            for own, key in joined_on(binding)
+            if (own.table, key.table) == (table, name.table)
+        }
+        if not any("name" in one.fields for one in self.bound(table).values()) and not self._called(table, _NAME):
+            found = set(self._unbound_dictionaries(table))
+        fitting = [one for one in found if self.told.get((table, "label"), one.column) == one.column]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _unbound_dictionaries(self, table: str) -> list[Dictionary]:
+        """By a column that is called alike in both, or else by the profile's joins."""
+        names = {
+            other: found[0]
+            for other in self.columns
+            if other != table and re.search(_OF_ITEMS, other) and not self._called(other, *_PARTS["patient"][1])
+            if len(found := self._called(other, _PARTS["label"][1][0]) or self._called(other, _NAME)) == 1
+        }
+        codes = self._called(table, *_PARTS["label"][1])
+        links = [(code, other, code) for other in names for code in codes if code in self.columns[other]]
+        if names and not links and (whole := self.profile(None)) and (own := whole.table(table)):
+            links = [(one.column, one.target, one.key) for one in own.joins if one.target in names]
+        return [Dictionary(code, other, key, names[other]) for code, other, key in links if key != names[other]]
+
+    def user_of(self, table: str, name: str | None) -> str | None:
+        """The table whose dictionary this is."""
+        if self.bound(table) or self._called(table, *_PARTS["patient"][1]):
+            return None
+        books = {other: self.dictionary(other) for other in self.columns if self.kind(other) in ("measurement", "drug")}
+        users = [other for other, book in books.items() if book and book.table == table and name in (None, book.name)]
+        if len(users) > 1:
+            raise Unclear(f"{table} has the names of several tables. Which table is meant: {', '.join(users)}?")
+        return next(iter(users), None)
 
     def _in_field(self, table: str, field: str) -> list[str]:
         read = (columns_in(one, field) for one in self.bound(table).values() if one.kind != "death")
@@ -209,13 +267,13 @@ class Layout:
         found |= {(one.table, one.column) for one in joins if (one.target, one.key) == (table, key)}
         return [Pointer(table=other, column=name) for other, name in sorted(found)]
 
-    def held(self, table: str, label: str) -> dict[str, tuple[str, str | None]]:
-        """By a code in that column: the concept that the skills say it is, and the unit of rows that state none."""
-        found: dict[str, tuple[str, str | None]] = {}
+    def held(self, table: str, owner: str, label: str) -> Held:
+        """What the skills say of the table's codes or names in the owner's column, which are in lower case."""
+        found: Held = {}
         for name, binding in self.bound(table).items():
             for concept, holding in self.holds.get(name, {}).items():
                 for held_in, values in (("code", holding.codes), ("name", holding.names)):
-                    if column_of(binding, held_in) == Pointer(table=table, column=label):
+                    if column_of(binding, held_in) == Pointer(table=owner, column=label):
                         found |= {one.casefold(): (concept, holding.unit) for one in values}
         return found
 

@@ -50,24 +50,29 @@ def namer_of(terminology: Terminology) -> Namer:
 
 def map_names(seen: Iterable[Local], kind: Kind, terminology: Terminology) -> Names:
     """A step goes by the name alone, so a name is mapped only if it means one thing in all its rows."""
-    namer, contexts = namer_of(terminology), defaultdict(list)
+    contexts = defaultdict(list)
     for one in seen:
         contexts[one.name.strip()].append(one)
     contexts.pop("", None)
-    matches = {name: _agreed(namer, kind, ones) for name, ones in sorted(contexts.items())}
+    matches = {name: agreed(ones, kind, terminology) for name, ones in sorted(contexts.items())}
     found = Names()
     for name, match in sorted(matches.items(), key=lambda item: item[1].basis != "curated"):
         if not match.targets:
-            perhaps = f" Perhaps: {', '.join(match.candidates[:3])}." if match.candidates else ""
-            found.left[name] = match.reason + perhaps
-        elif (term := _drug_term(name, match, terminology) if kind == "drug" else match.targets[0]) != name:
+            found.left[name] = why_left(match)
+        elif (term := term_of(name, match, kind, terminology)) != name:
             found.names[name] = term
             if match.basis == "suggested":
                 found.suggested[name] = match.reason
     return found
 
 
-def _agreed(namer: Namer, kind: Kind, contexts: list[Local]) -> Match:
+def why_left(match: Match) -> str:
+    return match.reason + f" Perhaps: {', '.join(match.candidates[:3])}." * bool(match.candidates)
+
+
+def agreed(contexts: list[Local], kind: Kind, terminology: Terminology) -> Match:
+    """Of one name, in all that stands beside it."""
+    namer = namer_of(terminology)
     if _A_PATIENTS.search(contexts[0].name):
         return left("It has a date or a long number, which may be a patient's and is not written into a skill.")
     if kind != "measurement":
@@ -83,8 +88,10 @@ def _agreed(namer: Namer, kind: Kind, contexts: list[Local]) -> Match:
     return max(matches, key=lambda match: match.basis == "suggested")
 
 
-def _drug_term(name: str, match: Match, terminology: Terminology) -> str:
-    """The recorded words stay, because studies go by them to tell eye drops from tablets."""
+def term_of(name: str, match: Match, kind: Kind, terminology: Terminology) -> str:
+    """A drug's recorded words stay, because studies go by them to tell eye drops from tablets."""
+    if kind != "drug":
+        return match.targets[0]
     drugs = terminology.drugs
     absent = [key for key in match.targets if not any(has_words(name, one) for one in (key, *drugs[key].names))]
     if not absent:
@@ -93,8 +100,8 @@ def _drug_term(name: str, match: Match, terminology: Terminology) -> str:
     return absent[0] if drugs[absent[0]].fluid else f"{' / '.join(absent)} ({name})"
 
 
-def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = True) -> Units:
-    """With `convert`, a known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
+def map_units(pairs: Iterable[Pair], terminology: Terminology) -> Units:
+    """A known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
     namer = namer_of(terminology)
     unknown: dict[Pair, str] = {}
     labels: dict[tuple[str, str, float, float], list[str]] = defaultdict(list)
@@ -108,13 +115,14 @@ def map_units(pairs: Iterable[Pair], terminology: Terminology, convert: bool = T
         own = terminology.measurements[key].unit if key else None
         if not given:
             unknown[label, unit] = match.reason
-        elif label and key and own and convert and (factor := terminology.factor(key, given)):
+        elif label and key and own and (factor := terminology.factor(key, given)):
             offset = -terminology.units[given].zero * factor or 0.0
             if unit != own:
                 labels[unit, own, factor, offset].append(label)
         elif label and not match.target:
             labels[unit, given, 1, 0].append(label)
-        elif unit != given:
+        # A pH is in "units" too, and those are not international ones.
+        elif unit != given and not re.fullmatch(r"(?i)u(?:nits?)?", unit):
             respelt[unit] = given
     conversions = [
         Conversion(of=tuple(of), unit=unit, to=to, factor=factor, offset=offset)

@@ -1,8 +1,7 @@
 """The tests and units that a table holds, under the skills' names for its own codes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from vtharness.catalog.columns import OLD_AGES
 from vtharness.contracts.preparation import Conversion, Limits
@@ -10,16 +9,8 @@ from vtharness.contracts.preparing import Unclear
 from vtharness.contracts.profile import ColumnProfile
 from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation import mapping
-from vtharness.preparation.layout import Layout
+from vtharness.preparation.layout import Held
 from vtharness.preparation.mapping import Pair
-
-Held = Mapping[str, tuple[str, str | None]]
-
-
-def held(layout: Layout, table: str, label: str, seen: Iterable[tuple[Any, ...]]) -> Held:
-    """By each recorded label that the skills know: its concept, and the unit of rows that state none."""
-    known = layout.held(table, label)
-    return {key[0]: known[key[0].casefold()] for key in seen if key[0] and key[0].casefold() in known}
 
 
 def sentinels(column: ColumnProfile) -> list[str]:
@@ -33,6 +24,10 @@ class Measured:
     held: Held
     terminology: Terminology
     is_of_one: bool = False
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return {label: term for label, (term, _) in self.held.items() if label.casefold() != term.casefold()}
 
     def _meant(self, label: str | None) -> str | None:
         return self.held[label][0] if label and label in self.held else label

@@ -59,15 +59,16 @@ class Planner:
                 self._check(step)
                 before = later[0].name if later else None
                 draft.notes += [f"It goes before {before}, so that the rows it labels are treated alike."] * bool(later)
-                self.steps.append(Proposed(step=step, effect=effect, notes=tuple(draft.notes), before=before))
+                notes, meanings = tuple(draft.notes), draft.meanings
+                self.steps.append(Proposed(step=step, effect=effect, notes=notes, before=before, meanings=meanings))
                 tables = tables.after(step)
                 self._tables = tables.after(*later)
                 continue
             self.notes += [] if step else draft.notes
             if draft.left:
                 listed = "; ".join(f'"{name}": {why}' for name, why in list(draft.left.items())[:_MOST_LEFT])
-                rows = counted(draft.left_rows, "row")
-                self.notes.append(f"In {wish.table}, {rows} left for a person: {listed}")
+                more = f" And {len(draft.left) - _MOST_LEFT:,} more." * (len(draft.left) > _MOST_LEFT)
+                self.notes.append(f"Left for a person in {wish.table}: {listed}{more}")
         if len(self.steps) == taken:
             self.notes.append(f'"{wish.step}" would change no row of {wish.table}.')
 

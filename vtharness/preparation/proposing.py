@@ -1,8 +1,9 @@
 """Completes a wish into steps, from the skills and the data."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -19,6 +20,7 @@ from vtharness.knowledge.terminology import Terminology
 from vtharness.preparation import mapping, measuring
 from vtharness.preparation.inferring_sample import sample
 from vtharness.preparation.layout import Layout, which_column
+from vtharness.preparation.renaming import Renamer
 from vtharness.preparation.tables import Tables
 
 _TESTS = ("sentinels", "limits", "not_before", "when")
@@ -35,6 +37,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
     left_rows: int = 0
+    meanings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -91,35 +94,35 @@ class Proposer:
             raise Unclear(f"The step cannot run: {fault}.")
         return step
 
-    def _tested(self, column: str) -> list[str]:
+    def _tested(self, table: str, column: str) -> list[str]:
         """A binding that looks for the old values would silently find none."""
-        names = testing(self.layout.bindings, Pointer(table=self._table, column=column))
+        names = testing(self.layout.bindings, Pointer(table=table, column=column))
         return [f"The binding {name} tests {column} for its values as they are recorded." for name in names]
 
+    @property
+    def _renamer(self) -> Renamer:
+        return Renamer(self._table, self.tables, self.layout, self.terminology)
+
     def _names(self) -> Draft:
-        kind, label = self.layout.kind(self._table), self.layout.part(self._table, "label")
-        is_class = self.wish.only == "class" or (kind == "encounter" and not self._given("column"))
+        layout, table = self.layout, self._table
+        if self._given("entries"):
+            return Draft(self._step(column=self._needed("column", "label")))
+        if not self._given("names") and (user := layout.user_of(table, self._named("column"))):
+            return replace(self, wish=Wish(step="map names", table=user))._names()
+        is_class = self.wish.only == "class" or (layout.kind(table) == "encounter" and not self._given("column"))
         column = self._needed("column", "class" if is_class else "label")
-        if self._given("names"):
-            return Draft(self._step(column=column), [f"{one} Check it." for one in self._tested(column)])
-        is_class = is_class or (column != label and column == self.layout.part(self._table, "class"))
-        of: mapping.Kind = "class" if is_class else "drug" if kind == "drug" else "measurement"
-        beside = [self.layout.part(self._table, one) for one in ("unit", "specimen", "loinc") if of == "measurement"]
-        seen = {key: rows for key, rows in self.tables.tally(self._table, [column, *beside]).items() if key[0]}
-        if all(key[0].isdigit() for key in seen):
-            return Draft(None, [f"{self._table}.{column} holds no names."])
-        if tested := self._tested(column):
+        is_class = is_class or (column != layout.part(table, "label") and column == layout.part(table, "class"))
+        kind: mapping.Kind = "class" if is_class else "drug" if layout.kind(table) == "drug" else "measurement"
+        book = found if (found := layout.dictionary(table)) and found.column == column else None
+        if names := self._given("names"):
+            if book and not set(map(str, names)) & {one for (one,) in self.tables.tally(table, [column])}:
+                table, column = book.table, book.name
+            notes = [f"{one} Check it." for one in self._tested(table, column)]
+            return Draft(self._step(table=table, column=column), notes)
+        if tested := self._tested(book.table, book.name) if book else self._tested(table, column):
             return Draft(None, [f"{tested[0]} So its names are not mapped."])
-        found = mapping.map_names((mapping.Local(*key) for key in seen), of, self.terminology)
-        # The skills have the last word on the site's own codes.
-        held = {name: one[0] for name, one in measuring.held(self.layout, self._table, column, seen).items()}
-        names = {
-            name: term for name, term in (found.names | (held if of == "measurement" else {})).items() if name != term
-        }
-        left = {name: why for name, why in found.left.items() if name not in held}
-        notes = [f'Suggested, not curated: "{name}" is {names[name]}.' for name in found.suggested if name not in held]
-        step = self._step(column=column, names=names) if names else None
-        return Draft(step, notes, left, sum(rows for key, rows in seen.items() if key[0] in left))
+        new = self._renamer.in_dictionary(book, kind) if book else self._renamer.in_rows(column, kind)
+        return Draft(self._step(**new.fields) if new.fields else None, new.notes, new.left, new.left_rows)
 
     def _units(self) -> Draft:
         column, label = self._needed("column", "unit"), self._optional("label", "label")
@@ -130,8 +133,8 @@ class Proposer:
             numbers = [one for one in names if one not in written and self.tables.reads_as(self._table, one, "DOUBLE")]
             values = {"values": numbers, "results": [one for one in names if one not in numbers]}
         if self._given("conversions"):
-            return Draft(self._step(column=column, label=label, **values), self._tested(column))
-        if tested := self._tested(column):
+            return Draft(self._step(column=column, label=label, **values), self._tested(self._table, column))
+        if tested := self._tested(self._table, column):
             return Draft(None, [f"{tested[0]} So its units are not mapped."])
         seen = self._measured(label, column)
         conversions, left = seen.conversions(self.wish.to)
@@ -139,9 +142,14 @@ class Proposer:
             # With no test to go by, mixed units would pass for standard ones.
             self.layout.needed(self._table, "label")
         step = self._step(column=column, label=label, conversions=conversions, **values) if conversions else None
-        said = {f"{unit} of {name}" if name else str(unit): why for (name, unit), why in left.items()}
+        # A spelling that is left for several tests is one thing to settle.
+        tests = Counter((unit, why) for (_, unit), why in left.items())
+        said = {
+            f"{unit} of {name}" if name and tests[unit, why] == 1 else str(unit): why
+            for (name, unit), why in left.items()
+        }
         notes = self._unconverted(step) if step and any(one.is_scaled for one in conversions) else []
-        return Draft(step, notes, said, sum(seen.rows[pair] for pair in left))
+        return Draft(step, notes, said, sum(seen.rows[pair] for pair in left), seen.meanings)
 
     def _unconverted(self, step: AnyStep) -> list[str]:
         """A limit of normal under an unknown name would stay in the old unit unseen."""
@@ -156,7 +164,7 @@ class Proposer:
 
     def _measured(self, label: str | None, unit: str | None) -> measuring.Measured:
         rows = self.tables.tally(self._table, [label, unit]) if label or unit else {}
-        held = measuring.held(self.layout, self._table, label, rows) if label else {}
+        held = self._renamer.meanings(label, rows) if label else {}
         return measuring.Measured({(one[0], one[1]): n for one, n in rows.items()}, held, self.terminology).of(
             self.wish.of
         )
@@ -294,13 +302,15 @@ class Proposer:
             return
         kind, is_all = layout.kind(table), self.wish.only != "sentinels"
         tests: dict[str, dict[str, Any]] = {}
+        meanings: dict[str, str] = {}
         if is_all and kind == "measurement" and not layout.candidates(table, "value"):
             # Else a column that is the value would be tested for sentinels alone.
             layout.needed(table, "value")
         if is_all and kind == "measurement" and value in (*layout.candidates(table, "value"), None):
             value, label = self._needed("column", "value"), self._needed("label", "label")
             unit = self._optional("unit", "unit")
-            limits = self._measured(label, unit).limits()
+            seen = self._measured(label, unit)
+            limits, meanings = seen.limits(), seen.meanings
             if not (limits or unit or layout.profiled(table)):
                 layout.needed(table, "unit")
             copies = [one for one in layout.results(table) if self.wish.step == "blank impossible"]
@@ -321,7 +331,7 @@ class Proposer:
             )
         for name, test in tests.items():
             if any(map(test.get, _TESTS)):
-                yield Draft(self._with_words_allowed(self._step(column=name, **test)))
+                yield Draft(self._with_words_allowed(self._step(column=name, **test)), meanings=meanings)
 
     def _as_told(self, column: str) -> AnyStep:
         found: dict[str, Any] = {"column": column}

@@ -86,11 +86,6 @@ class Tables:
             return False
         return True
 
-    def texts(self, table: str) -> pa.Table:
-        names = self.columns[table]
-        cells = {f"c{place}": self.rows(table).text(name) for place, name in enumerate(names)}
-        return self.run(self.select(table, **cells)).rename_columns(names)
-
     def whole(self, table: str) -> pa.Table:
         query, names = self.marked(table)
         return self.run(query).rename_columns(names)

@@ -35,11 +35,17 @@ def _proposed(place: int, one: Proposed) -> str:
     counts += [f"{effect.abstained:,} abstained on"] * bool(effect.abstained)
     counts += [f"{effect.left_rows:,} left for a person"] * bool(effect.left_rows)
     # All of it, since this is what is confirmed.
-    lines = [preparation_words.step(one.step, most=1_000_000), f"Rows: {', '.join(counts)}."]
+    head, items = preparation_words.parts(one.step, one.meanings)
+    said = (
+        [wrapped(head, 3), *(wrapped(item, 5) for item in items)]
+        if items[1:]
+        else [wrapped(" ".join([head, *items]), 3)]
+    )
+    lines = [f"Rows: {', '.join(counts)}."]
     followed = [f"{counted(rows, 'row')} of {table}" for table, rows in effect.followed.items()]
     lines += [f"Follow the merge: {', '.join(followed)}."] * bool(followed)
     lost = [f"{name} on {counted(days, 'day')}" for name, days in list(effect.outranked.items())[:_MOST_LISTED]]
     lines += [f"Studies will no longer see an encounter of its class: {', '.join(lost)}."] * bool(lost) + [*one.notes]
     lines += [f'Left: "{" ".join(name.split())}". {why}' for name, why in list(effect.left.items())[:_MOST_LISTED]]
     lines += [f"{len(effect.left) - _MOST_LISTED:,} more are left; --json has all."] * (len(effect.left) > _MOST_LISTED)
-    return "\n".join([f"{place}. {one.step.name}", *(wrapped(line, 3) for line in lines)])
+    return "\n".join([f"{place}. {one.step.name}", *said, *(wrapped(line, 3) for line in lines)])

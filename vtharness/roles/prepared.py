@@ -55,8 +55,8 @@ def under_mapped_names(
             for field in ("name", "code"):
                 if column_of(binding, field) != Pointer(table=step.table, column=step.column):
                     continue
-                if all(one.binding != name for one in searches) and own & set(step.names.values()):
-                    searches.append(Search(binding=name, codes=_spelled(field, own & set(step.names.values()))))
+                if all(one.binding != name for one in searches) and (given := own & {term for _, term in step.pairs}):
+                    searches.append(Search(binding=name, codes=_spelled(field, given)))
                 if is_listed and any(_outgrows(one, field, step) for one in searches if one.binding == name):
                     raise InputError(
                         f'The study lists some names or codes for "{concept.name}", and the preparation step '
@@ -74,19 +74,24 @@ def _finds(search: Search, field: str, cell: str) -> bool:
 
 def _outgrows(search: Search, field: str, step: MapNames) -> bool:
     """Whether rows that it finds can no longer be told from rows that it does not."""
-    wanted = {term for local, term in step.names.items() if _finds(search, field, local)}
-    others = (term for local, term in step.names.items() if term in wanted and not _finds(search, field, local))
+    wanted = {term for local, term in step.pairs if _finds(search, field, local)}
+    others = (term for local, term in step.pairs if term in wanted and not _finds(search, field, local))
     return any(not _finds(search, field, term) for term in others)
 
 
 def _widened(search: Search, field: str, step: MapNames, own: set[str]) -> Search:
     if not (search.names or search.codes):
         return search
-    held = {local for local in step.names if _finds(search, field, local)}
-    wanted = {step.names[local] for local in held} | (own & set(step.names.values()))
-    joined = {local for local, term in step.names.items() if term in wanted} - held
+    terms = {term for _, term in step.pairs}
+    held = {(local, term) for local, term in step.pairs if _finds(search, field, local)}
+    # A dictionary's "Glucose" of urine was found by its name, but the step has said that it is not the test.
+    held -= {(one.name, one.term) for one in step.entries if own and one.term not in own}
+    wanted = {term for _, term in held} | (own & terms)
+    by_id = {(one.name, one.term) for one in step.entries if _finds(search, "code", one.id)}
+    joined = {pair for pair in step.pairs if pair[1] in wanted} - held - by_id
     # "UCREA" was no match for "creatinine", and must not become one as "urine creatinine".
-    others = {term for term in step.names.values() if own and term not in wanted and group_of(term, search)}
+    others = {term for term in terms if own and term not in wanted and group_of(term, search)}
+    others -= {one.term for one in step.entries if one.is_set_apart}
     unmatched = [term for term in wanted if field == "code" or group_of(term, search) != "matched"]
     return search.model_copy(
         update={

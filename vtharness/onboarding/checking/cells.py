@@ -57,10 +57,8 @@ class Present:
 
 def _as_mapped(holding: Holding, binding: Binding) -> Holding:
     """With the terms to which the preparation steps rename what it holds."""
-    maps = [step.names for step in binding.prepared if isinstance(step, MapNames)]
-    codes, names = (
-        [*own, *(one[local] for one in maps for local in own if local in one)] for own in (holding.codes, holding.names)
-    )
+    pairs = [pair for step in binding.prepared if isinstance(step, MapNames) for pair in step.pairs]
+    codes, names = ([*own, *(term for local, term in pairs if local in own)] for own in (holding.codes, holding.names))
     return holding.model_copy(update={"codes": tuple(codes), "names": tuple(names)})
 
 

@@ -115,6 +115,8 @@ class Store:
             shutil.copyfile(self.file, file)
         with workspace.db.cursor() as db:
             db.execute(f"SET enable_progress_bar = false; ATTACH {literal(file)} AS draft ({_LAYOUT}); USE draft")
+            # Or each checkpoint would write the earlier results again, to pack them closer.
+            db.execute("SET max_vacuum_tasks = 0")
             db.execute("BEGIN" + ("" if workspace.exists else ";" + _SCHEMA))
             for key, rows in workspace.fresh_tables.items():
                 db.register("fresh", rows)

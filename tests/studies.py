@@ -130,6 +130,10 @@ def products(study: Study) -> Products:
         return {name: db.sql(f"FROM {name} ORDER BY ALL").fetchall() for name in PRODUCTS if name in views}
 
 
+def asked(study: Study) -> list[tuple[str, str]]:
+    return [(one.about, one.topic) for shown in study.questions() for one in shown.covers or [shown]]
+
+
 def contents(folder: Path) -> dict[str, bytes]:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from scripted import BINDINGS, ORDERS, decision_in, doses, in_prose, play, propose, right_reply
-from studies import WARFARIN, contents, copy_of, document, edit, products
+from studies import WARFARIN, asked, contents, copy_of, document, edit, products
 
 from vtharness import Study
 from vtharness.cli.main import main
@@ -13,32 +13,6 @@ READ = "Any platelet count below 100 x 10^9/L in the 48 hours before time zero"
 HEPARIN = "Heparin in the 60 days before time zero"
 LACTATE = "Any lactate above 2 mmol/L in the 2 days before time zero"
 CANARIES = ("Zebedee", "7741902", "1961-07-04", "4711", "quillfeather")
-
-
-@pytest.fixture
-def run(own_site, tmp_path):
-    def run(name, *exclusion, answers=None, **options):
-        study = own_site.run(tmp_path / name, document(inclusion=(), exclusion=exclusion), threads=1, **options)
-        if answers:
-            study.answer(answers, by="Ann")
-        return study
-
-    return run
-
-
-@pytest.fixture
-def learn(capsys):
-    def learn(study, *options, code=0):
-        capsys.readouterr()
-        assert main(["skills", "learn", str(study.path), "--json", *options]) == code
-        printed = capsys.readouterr()
-        return printed.err if code else json.loads(printed.out)
-
-    return learn
-
-
-def asked(study):
-    return [(one.about, one.topic) for shown in study.questions() for one in shown.covers or [shown]]
 
 
 def learned(site):

@@ -63,7 +63,7 @@ def test_plain_wording_leaves_out_only_code_lists_and_the_sites_convention():
 def test_a_site_rule_takes_two_studies_and_no_dissent(studies, widened):
     def proposal(answer):
         lesson = SimpleNamespace(role="Eligibility", topic="record", answer=answer)
-        return SimpleNamespace(id=answer, may_widen=True, lesson=lesson)
+        return SimpleNamespace(id=answer, may_widen=True, trusts_all_lists=False, lesson=lesson)
 
     assert site_rules([list(map(proposal, own)) for own in studies]) == widened
 

@@ -4,12 +4,12 @@ import pytest
 from studies import document
 
 import vtharness
+from vtharness.contracts.questions import WITHOUT_HISTORY
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.briefs import USE_THE_LIST, Setting
 from vtharness.reasoners.builtin.asking import answered
 from vtharness.reasoners.builtin.context import Context, Undecided
-from vtharness.reasoners.builtin.history import WITHOUT_HISTORY
 from vtharness.reasoners.builtin.language import Language
 
 COUNTED = {

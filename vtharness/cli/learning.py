@@ -96,7 +96,8 @@ def _ask(learning: "Learning") -> tuple[list[str], list[str]]:
             continue
         may_widen = one.may_widen and not one.conflicts
         replies = {"r": "replace what it conflicts with"} if one.conflicts else {"y": "yes"}
-        replies |= {"w": "widen it to every protocol"} if may_widen else {}
+        widened = "take every offered list from now on" if one.trusts_all_lists else "widen it to every protocol"
+        replies |= {"w": widened} if may_widen else {}
         prompt = f"Learn it? {'; '.join(f'{key}: {text}' for key, text in replies.items())}; Enter: no. "
         try:
             while (reply := input(prompt).strip().casefold()[:1]) not in ("", "n", *replies):
@@ -128,7 +129,8 @@ def _described(one: "Proposal") -> str:
     lines += [wrapped(origin(each), 2, "From: ") for each in lesson.origins]
     lines += [wrapped(each.text, 2, "Conflict: ") for each in one.conflicts]
     if one.may_widen:
-        lines.append(f"  If it is the site's rule, whatever the words: --widen {one.id}")
+        rule = "to take every list that is offered" if one.trusts_all_lists else "whatever the words"
+        lines.append(f"  If it is the site's rule, {rule}: --widen {one.id}")
     return "\n".join(lines)
 
 

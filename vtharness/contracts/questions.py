@@ -8,7 +8,8 @@ from vtharness.contracts.base import Contract, digest, is_unsaid
 from vtharness.contracts.outline import Part
 
 SET_ASIDE, LEAVE_OUT, NO_ESTIMATE = "set it aside", "leave it out", "make no estimate"
-CODES_FOR, USE_THE_LIST = "codes for", "use that list"
+CODES_FOR, USE_THE_LIST, WITHOUT_HISTORY = "codes for", "use that list", "use the list without history codes"
+OR_ITS_HISTORY, STATUS_AFTER = " or its history", "status after "
 # "primary" is the cohort or the primary estimate, and stands wherever that is in doubt.
 Bearing = Literal["primary", "calibration", "secondary"]
 
@@ -30,6 +31,9 @@ class Question(Contract):
     )
     cause: str = Field(default="", exclude_if=is_unsaid, description="Questions with the same are asked as one")
     lists: dict[str, str] = Field(default={}, exclude_if=is_unsaid, description="By name: the lists that it offers")
+    uncoded: dict[str, str] = Field(
+        default={}, exclude_if=is_unsaid, description="The names that lack codes, each as the words have it, if plain"
+    )
     covers: tuple["Question", ...] = Field(default=(), exclude_if=is_unsaid, description="Its answer settles these too")
 
 
@@ -66,6 +70,11 @@ class SavedRewording(Contract):
 class AnswerFile(Contract):
     answers: tuple[SavedAnswer, ...] = ()
     rewordings: tuple[SavedRewording, ...] = ()
+
+
+def without_history(name: str) -> str:
+    """The condition or procedure whose history codes a list of this name has. Any other name stays."""
+    return name.removesuffix(OR_ITS_HISTORY).removeprefix(STATUS_AFTER)
 
 
 def question_id(about: str, topic: str, words: str) -> str:

@@ -1,6 +1,6 @@
 """What a site's earlier studies taught, and which questions that answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -9,9 +9,10 @@ from pydantic import Field
 
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.bindings import Binding, Name
-from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Answer, Question
+from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, WITHOUT_HISTORY, Answer, Question, without_history
 from vtharness.knowledge.facts import Role
 
+ALL_LISTS = "offered code lists"
 Scope = Literal["site", "concept", "words"]
 
 
@@ -104,21 +105,31 @@ class Memory:
             if one.form == "option" and one.fits(question) and (one.role == role or not one.is_widened)
         ]
 
-    def answer_to(self, question: Question, role: Role) -> Answer | None:
+    def answer_to(self, question: Question, role: Role, redefined: Collection[str] = ()) -> Answer | None:
+        """`redefined` are the conditions for which the study's own list is offered in place of the terminology's."""
         if fitting := self.options_for(question, role):
             is_agreed = {one.answer for one in fitting} == {fitting[0].answer} <= set(question.options)
             return taught(question, fitting[0].answer, fitting[0]) if is_agreed else None
-        confirmed = self._confirmed(question.lists)
-        return taught(question, USE_THE_LIST, *confirmed) if confirmed else None
+        found = {name: self._confirming(name, codes, name in redefined) for name, codes in question.lists.items()}
+        lessons = {name: one for name, one in found.items() if one}
+        # One answer stands for all its lists, so they must agree on history codes.
+        of_history = {one.answer for name, one in lessons.items() if name != without_history(name)}
+        text = WITHOUT_HISTORY if WITHOUT_HISTORY in of_history else USE_THE_LIST
+        if not found or len(lessons) < len(found) or len(of_history) > 1 or text not in question.options:
+            return None
+        answer = taught(question, text, *{one.id: one for one in lessons.values()}.values())
+        return answer.model_copy(update={"is_unseen": any(one.scope == "site" for one in lessons.values())})
 
-    def _confirmed(self, offered: Mapping[str, str]) -> list[Lesson]:
-        """A lesson for every list, or none at all."""
-        found = [
-            agreed(one for one in self.about(f"{CODES_FOR} {name}") if not one.words and one.asked in ("", mark(codes)))
-            for name, codes in offered.items()
-        ]
-        confirmed = [one for one in found if one and one.form == "list"]
-        return confirmed if len(confirmed) == len(offered) else []
+    def _confirming(self, name: str, codes: str, is_redefined: bool) -> Lesson | None:
+        known = self.about(f"{CODES_FOR} {name}")
+        lesson = agreed(one for one in known if not one.words and one.asked in ("", mark(codes)))
+        if lesson and (lesson.form == "list" or (is_redefined and (lesson.form, lesson.answer) == ("codes", codes))):
+            return lesson
+        # The site's rule is for the lists on which it has never said anything else.
+        others = self.about(f"{CODES_FOR} {without_history(name)}")
+        if known or is_redefined or any(one.form != "list" for one in others):
+            return None
+        return next(iter(self.about(ALL_LISTS)), None)
 
 
 def taught(question: Question, text: str, *lessons: Lesson) -> Answer:

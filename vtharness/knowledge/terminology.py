@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from vtharness.contracts.concepts import Code, Concept, System
 from vtharness.contracts.errors import InputError
+from vtharness.contracts.questions import OR_ITS_HISTORY, STATUS_AFTER
 from vtharness.knowledge.facts import Condition, InterpretationFacts, Unit
 from vtharness.knowledge.packs import merged
 from vtharness.knowledge.skills import Section
@@ -142,7 +143,7 @@ class Terminology:
     def histories(self) -> dict[str, str]:
         """By condition or procedure, the name of the list that has its history codes."""
         return {
-            name: f"{name} or its history" if set(one.codes) <= _DIAGNOSES else f"status after {name}"
+            name: name + OR_ITS_HISTORY if set(one.codes) <= _DIAGNOSES else STATUS_AFTER + name
             for name, one in self.conditions.items()
             if one.history and not one.source
         }

@@ -59,7 +59,11 @@ def report(
 
 def learned(state: State) -> list[str]:
     """What earlier studies at the site settled for this one, each with its entries' ids."""
-    said = [(f"{one.question.about}, {one.question.topic}: {one.text}", one.lessons) for one in state.answered]
+    by_rule = ", by the site's rule and unchecked"
+    said = [
+        (f"{one.question.about}, {one.question.topic}: {one.text}{by_rule * one.is_unseen}", one.lessons)
+        for one in state.answered
+    ]
     said += [(f"{one.id} reads: {one.words}", one.lessons) for one in state.inputs.script.entries if one.is_learned]
     return [f"{text} ({', '.join(lessons)})" for text, lessons in said if lessons]
 

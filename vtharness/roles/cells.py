@@ -12,9 +12,14 @@ from vtharness.roles.loop import Subject
 
 LEAVE_OUT, COUNT = "leave them out", "count them"
 _AT_START, _RUNNING = "they end where they start", "they still run"
+NO_ENDS = "no ends in"
 # With more unclear rows than this, the first option is no safe default.
 FEW = 0.1
 _LISTED, _WIDTH = 8, 40
+_ONLY_STARTS = (
+    "The skills or the source give {} no ends. Whatever it records would count only in a window that it starts in, "
+    "and not if it began earlier and went on."
+)
 _NAMES = {"route": "route", "finding": "coded result", "admission_type": "type of admission", "position": "position"}
 
 
@@ -24,14 +29,14 @@ class CellReader:
     def __init__(self, subject: Subject, grounding: Grounding, concept: Concept, chosen: Sequence[Candidate]) -> None:
         self._subject, self._grounding, self._concept, self._chosen = subject, grounding, concept, chosen
 
-    def cells(self, uses: Sequence[Events], arms: Sequence[Arm]) -> list[Cells]:
+    def cells(self, uses: Sequence[Events], arms: Sequence[Arm], counts_days: bool) -> list[Cells]:
         """One for each candidate. `uses` are the events that read the concept."""
         counts = {label: self._counts(label) for label in find(uses, Label)}
         doses = find(uses, Dose)
         for dose in doses:
             self._check_dose(dose)
         written = {limit.unit for limit in find(doses, Limit)}
-        endless_count = self._runs_on(uses)
+        endless_count = self._runs_on(uses, counts_days)
         own_arm = self._arm(arms) if any(one.other_arm for one in uses) else None
 
         def of(candidate: Candidate) -> Cells:
@@ -86,7 +91,7 @@ class CellReader:
                 raise self._subject.block(what, text)
             self._ask(what, field, is_unclear, f"have no {what} that can be read", (LEAVE_OUT,))
 
-    def _runs_on(self, uses: Sequence[Events]) -> bool:
+    def _runs_on(self, uses: Sequence[Events], counts_days: bool) -> bool:
         """Whether a row with no end still runs. In an era it never does."""
         if any(one.ongoing and not one.era for one in uses):
             said = "have no end, so they may or may not still run at time zero"
@@ -104,6 +109,11 @@ class CellReader:
             options.insert(self._concept.domain != "encounter", _RUNNING)
         # Beside a table with ends, one without is a table of moments. Alone, it may lack what the rule is about.
         has_lengths = timed or any(map(self._is_of_doses, self._chosen))
+        if not has_lengths and not counts_days and all(map(_looks_in_a_period, spans)):
+            for one in instant:
+                topic = f"{NO_ENDS} {one.binding}"
+                self._subject.ask(topic, _ONLY_STARTS.format(one.binding), (_AT_START,), cause=topic)
+            return False
         asked = CellReader(self._subject, self._grounding, self._concept, timed if has_lengths else instant)
         return asked._ask("no end", "end", _is_empty, "have no end, so their length is not known", options) == _RUNNING
 
@@ -140,6 +150,15 @@ class CellReader:
         text = f'{rows:,} of {total:,} rows of "{name}" {said}{self._unbound(field)}{listed}.'
         default = options[0] if rows <= FEW * total else None
         return self._subject.ask(f"{topic} of {name}", text, options, default, is_exact=True)
+
+
+def _looks_in_a_period(events: Events) -> bool:
+    """Starts alone can answer this in part. At one moment, or for a length, they would find nothing."""
+    window = events.window
+    if not window or events.must_end or events.lasting or window.ends_observed or window.holds != "any_part":
+        return False
+    start, end = window.start, window.end
+    return not (start and end and (start.anchor, start.offset) == (end.anchor, end.offset))
 
 
 def _is_empty(one: Spelling) -> bool:

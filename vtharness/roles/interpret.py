@@ -16,6 +16,7 @@ from vtharness.reasoners import briefs
 from vtharness.reasoners.briefs import ReadTask, Setting
 from vtharness.reasoners.builtin.glossary import only_points_to_codes
 from vtharness.reasoners.builtin.straying import is_of_the_method
+from vtharness.reasoners.builtin.uncoded import with_uncoded
 from vtharness.roles import script as scripts
 from vtharness.roles.arms import check_arms, ingredients
 from vtharness.roles.definitions import definition_of
@@ -105,6 +106,8 @@ class _Interpreter:
             if not (self._glossary.has_files and only_points_to_codes(entry.words)):
                 self._stray(entry)
         self._say_what_setting_aside_does()
+        for subject in self._reading.subjects.values():
+            subject.amend(partial(with_uncoded, terms=self._terminology))
         return self._reading
 
     def _say_what_setting_aside_does(self) -> None:

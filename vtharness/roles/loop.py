@@ -10,9 +10,9 @@ from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.memo import Memo
 from vtharness.contracts.plans import Choice, Origin
 from vtharness.contracts.questions import Answer, Bearing, Question, question_id
-from vtharness.knowledge.facts import Role
+from vtharness.knowledge.facts import InterpretationFacts, Role
 from vtharness.knowledge.lessons import Lesson, agreed, binding_topic, mark, taught
-from vtharness.knowledge.packs import Library
+from vtharness.knowledge.packs import Library, merged
 from vtharness.knowledge.selection import Selector
 from vtharness.reasoners.briefs import (
     CODES_FOR,
@@ -184,6 +184,11 @@ class Subject:
         self.bears_on = bearing
         self.questions[:] = [one.model_copy(update={"bears_on": bearing}) for one in self.questions]
 
+    def amend(self, change: Callable[[Question], Question]) -> None:
+        """Its questions, both the open and the answered."""
+        self.questions[:] = map(change, self.questions)
+        self.answers[:] = [one.model_copy(update={"question": change(one.question)}) for one in self.answers]
+
     def thread(self) -> Thread:
         """No model is asked what an answer that was not given would lead to."""
         return Thread(self.about, may_ask=not self.forced)
@@ -292,9 +297,14 @@ class Subject:
 
     def _answer_to(self, question: Question, is_exact: bool) -> Answer | None:
         """The study's own answer, else a learned one, else the default if those are accepted."""
-        memory, own = self.loop.library.memory, self.loop.answers.get(question.id)
-        learned = memory.answer_to(question, self.role)
+        library, own = self.loop.library, self.loop.answers.get(question.id)
+        memory = library.memory
+        redefined = merged(library.overlay, InterpretationFacts).conditions if question.lists else ()
+        learned = memory.answer_to(question, self.role, redefined)
         if own and own.origin == "learned":
+            # What the site learns of one list later does not undo a study that took its rule for all.
+            if own.is_unseen and memory.has_all(own.lessons) and own.question.lists == question.lists:
+                return own
             # When the lesson is forgotten or replaced, a person decides whether this study follows.
             return learned if learned and learned.text == own.text else None
         if own and (question.takes_note or own.text in question.options):

@@ -10,7 +10,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Candidate, Grounding, Scale
 from vtharness.contracts.plans import Feed, Supply
 from vtharness.contracts.protocol import Arm
-from vtharness.contracts.rules import Dose, Events, Limit, Record, Score
+from vtharness.contracts.rules import DaysExposed, Dose, Events, Limit, Record, Score
 from vtharness.contracts.time import ON_OR_BEFORE, Window
 from vtharness.roles import cautions, picking
 from vtharness.roles.anchoring import Anchoring
@@ -273,7 +273,8 @@ class Supplier:
                     "`clock: date`."
                 )
                 subject.choose("midnights", why, (KEEP,), KEEP, one.binding)
-        cells = CellReader(subject, self._grounding, concept, chosen).cells(uses, self._arms)
+        counts_days = concept in find(find(part, DaysExposed), Concept)
+        cells = CellReader(subject, self._grounding, concept, chosen).cells(uses, self._arms, counts_days)
         feeds = tuple(
             Feed(binding=one.binding, selector=selector, scale=one.scale, cells=read)
             for one, selector, read in zip(chosen, selectors, cells, strict=True)

@@ -22,15 +22,14 @@ from vtharness.contracts.study import Inputs, State
 from vtharness.documents.files import read_text
 from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
 from vtharness.reasoners.builtin.asking import WAIVE
-from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.endpoints import reworded_in_part
 from vtharness.reasoners.builtin.lexer import normalised
-from vtharness.reasoners.builtin.nearest import with_codes
+from vtharness.reasoners.builtin.uncoded import are_codes, with_answered_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
 from vtharness.roles.interpret import AS_IT_WAS, FULLER_TEXT, OTHER_PLACES, SERIES_OPTIONS, STRAY_OPTIONS
-from vtharness.study import folding, leftovers, rewording
+from vtharness.study import carrying, folding, leftovers, rewording
 from vtharness.study.rewording import Said
 
 _GIVES_UP = (SET_ASIDE, WAIVE, "set aside", "waive it")
@@ -79,6 +78,7 @@ def with_answers(inputs: Inputs, given: Sequence[tuple[Question, str]]) -> Input
                 new = [one for one in leftovers.waiting(script) if one not in before.entries]
                 script = leftovers.without(script, [one for one in new if one.written in question.topic])
             inputs = _scripted(inputs, script)
+    inputs = carrying.with_answers_kept(inputs, _all([question for question, _ in given]))
     typed = [one.words for one in inputs.script.entries if one.reworded and not one.removed]
     new = [one for one in leftovers.waiting(inputs.script) if one not in start.entries]
     return _scripted(
@@ -227,9 +227,7 @@ def check_understood(state: State, question: Question, text: str) -> None:
 
 
 def _are_codes(question: Question, text: str) -> bool:
-    codes = normalised(text).strip(" \n().")
-    found = read_codes(codes, 0) if question.topic.startswith(CODES_FOR) else None
-    return bool(found and found[1] == len(codes))
+    return question.topic.startswith(CODES_FOR) and are_codes(normalised(text).strip(" \n()."))
 
 
 def _words(question: Question, text: str) -> str:
@@ -239,7 +237,7 @@ def _words(question: Question, text: str) -> str:
     if not _are_codes(question, text):
         return text.strip()
     codes = normalised(text).strip(" \n().")
-    if words := with_codes(question.words, question.topic.removeprefix(CODES_FOR), codes):
+    if words := with_answered_codes(question, codes):
         return words
     raise InputError(f"It is not clear which name those codes are for. Answer {question.id} with the whole sentence.")
 

@@ -11,6 +11,7 @@ from vtharness.contracts.study import Inputs, State
 from vtharness.reasoners.briefs import USE_THE_LIST
 from vtharness.roles.giving_up import giving_up
 from vtharness.roles.loop import KEEP, NO_MATCH, RECORD
+from vtharness.study.carrying import is_of_its_rows
 
 SECONDARY, CONTROLS, METHOD, UNPLACED, DATA, CODES, RECORDS, ABSENT = FOLDS = (
     "secondary",
@@ -80,7 +81,9 @@ def settling(question: Question, script: Script, by_default: bool = False) -> An
 
 
 def _shown(state: State) -> list[Question]:
-    script, asked = state.inputs.script, list(state.questions)
+    script, uncoded = state.inputs.script, [one for one in state.questions if one.uncoded]
+    # An offered list only stands in, and other codes would find other rows.
+    asked = [one for one in state.questions if not any(is_of_its_rows(one, other) for other in uncoded)]
     entries = {one.id: one for one in script.entries}
     side = _of_secondary_parts(asked, script)
     if not _has_design(state):

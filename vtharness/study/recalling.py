@@ -6,14 +6,16 @@ Options are taken where they are asked, in `roles/loop.py`.
 from collections.abc import Callable, Iterator, Sequence
 
 from vtharness.contracts.outline import Entry, Script
-from vtharness.contracts.questions import CODES_FOR, Question
+from vtharness.contracts.questions import CODES_FOR, Answer, Question, without_history
 from vtharness.contracts.study import Inputs, State
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.lessons import Lesson, Memory, agreed, mark, part_of
 from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library, merged
+from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.glossary import mentions
-from vtharness.reasoners.builtin.nearest import with_codes
+from vtharness.reasoners.builtin.nearest import has_examples
+from vtharness.reasoners.builtin.uncoded import coded, same_for
 from vtharness.roles import script as scripts
 from vtharness.roles.definitions import definition_of
 
@@ -30,9 +32,13 @@ def recalled(inputs: Inputs, library: Library, is_new: Callable[[], bool], deriv
         state = derive(inputs.model_copy(update={"script": script}))
         defaulted = (one.question for one in state.answered if one.origin == "default")
         asked = [*shown(state), *(one for one in defaulted if one.id not in inputs.answers)]
+        # A passage whose learned answer is gone waits for a person.
+        asked = [one for one in asked if not ((own := inputs.answers.get(one.id)) and own.origin == "learned")]
         before = script
         for question in asked if memory.lessons else ():
             script = _reworded(script, question, memory)
+        if script == before and any(one.form == "codes" and not one.words for one in memory.lessons):
+            script = _with_lists(script, asked, state.answered, library)
         if any(one.form == "definition" for one in memory.lessons):
             script = _defined(script, asked, _drugs(state) if is_new() else set(), library)
         if script == before:
@@ -85,24 +91,49 @@ def _reworded(script: Script, question: Question, memory: Memory) -> Script:
     lesson = agreed(one for one in memory.lessons if (one.topic, one.part, one.words) == here)
     if lesson and lesson.form == "rewording":
         return _marked(scripts.revised(script, entry.id, lesson.answer), entry, [lesson])
-    if not question.topic.startswith(CODES_FOR):
-        return script
-    words, used = entry.words, list[Lesson]()
-    for name in question.topic.removeprefix(CODES_FOR).strip().split(", "):
+    used: dict[str, Lesson] = {}
+    for name, written in question.uncoded.items():
         known = memory.about(f"{CODES_FOR} {name}")
         lesson = agreed(one for one in known if not one.words or (one.part, one.words) == here[1:])
-        coded = with_codes(words, name, lesson.answer) if lesson and lesson.form == "codes" else None
-        if not lesson or not coded:
+        # Any other name of the site's becomes a definition, and so means the same in the whole study.
+        has_a_place = (written and name != without_history(name)) or has_examples(name)
+        if not lesson or lesson.form != "codes" or not (lesson.words or has_a_place):
             return script
-        words, used = coded, [*used, lesson]
-    return _marked(scripts.revised(script, entry.id, words), entry, used)
+        used[name] = lesson
+    words = coded(question, {name: one.answer for name, one in used.items()}) if used else None
+    return _marked(scripts.revised(script, entry.id, words), entry, list(used.values())) if words else script
+
+
+def _with_lists(script: Script, asked: Sequence[Question], answered: Sequence[Answer], library: Library) -> Script:
+    """Defines each name that lacks codes and that the site has its own for."""
+    terms = Terminology(library.sections("Interpretation"))
+    uncoded = [name for one in asked for name in one.uncoded]
+    # A definition holds for the whole study. It must not overrule an answer, or settle history codes unasked.
+    spoken_for = [name for one in answered if one.question not in asked for name in one.question.lists]
+    spoken_for += [name for name in uncoded if name != without_history(name)]
+    spoken_for += [*_defined_names(script), *(one.name for one in library.lists)]
+    taken = {same_for(without_history(name), terms) for name in spoken_for}
+    known = [one for one in library.memory.lessons if one.topic.startswith(CODES_FOR) and not one.words]
+    for name in uncoded:
+        key = same_for(without_history(name), terms)
+        own = [one for one in known if same_for(one.topic.removeprefix(CODES_FOR).strip(), terms) == key]
+        is_agreed = len({one.answer for one in own}) == 1 and own[0].form == "codes"
+        if is_agreed and key not in taken and not has_examples(name):
+            script = scripts.revised(script, "definition", f"{name}: {own[0].answer}")
+            script = _marked(script, script.entries[-1], own[:1])
+            taken.add(key)
+    return script
+
+
+def _defined_names(script: Script) -> list[str]:
+    """A definition that was learned and then taken out is not brought back."""
+    entries = (one for one in script.entries if one.part == "definition" and (one.lessons or not one.removed))
+    return [name for one in entries if (found := definition_of(one)) for name in found.names]
 
 
 def _defined(script: Script, asked: Sequence[Question], drugs: set[str], library: Library) -> Script:
     names, memory = Names(library), library.memory
-    # A definition that was learned and then taken out is not brought back.
-    entries = (one for one in script.entries if one.part == "definition" and (one.lessons or not one.removed))
-    taken = {known_as(name, names) for one in entries if (found := definition_of(one)) for name in found.names}
+    taken = {known_as(name, names) for name in _defined_names(script)}
     taken |= {known_as(one.name, names) for one in library.lists}
     holds = merged(library.sections("Grounding"), GroundingFacts).holds
     # A class that matches other members raises no question, and would miss this one unseen.

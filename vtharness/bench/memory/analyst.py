@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from vtharness.contracts.concepts import Code
-from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Question
+from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Question, without_history
 from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
 from vtharness.knowledge.lessons import mark
 from vtharness.knowledge.lists import Names
@@ -15,11 +15,9 @@ from vtharness.onboarding.draft.decisions import LEAVE_OUT, ROWS, TABLES, TIMES,
 from vtharness.onboarding.draft.pack import DraftedPack
 from vtharness.onboarding.draft.validity import EVERY_ROW
 from vtharness.onboarding.memory.learning import Proposal
-from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.lexer import normalised
-from vtharness.reasoners.builtin.names import names_of
-from vtharness.reasoners.builtin.nearest import with_codes
+from vtharness.reasoners.builtin.uncoded import with_answered_codes
 from vtharness.roles.cautions import GO_ON
 from vtharness.study.recalling import would_settle
 
@@ -87,14 +85,10 @@ class Analyst:
 
     def things_in(self, question: Question) -> tuple[str, ...]:
         """What it asks about, the same under any wording: conditions by their usual names, unread words, or topics."""
-        terms, things = self._names.terms, list[str]()
-        usual = {wider: name for name, wider in terms.histories.items()}
+        things: list[str] = []
         for one in question.covers or (question,):
-            if one.topic.startswith(CODES_FOR):
-                names = one.topic.removeprefix(CODES_FOR).strip().split(", ")
-                things += [usual.get(name) or names_of(terms).listed(name) or name.casefold() for name in names]
-            else:
-                things.append(mark(one.words) if one.topic in ("wording", WAIVE) else one.topic)
+            names = [without_history(name).casefold() for name in one.uncoded]
+            things += names or [mark(one.words) if one.topic == "wording" else one.topic]
         return tuple(dict.fromkeys(things))
 
     def _site_name(self, question: Question) -> str | None:
@@ -108,12 +102,15 @@ class Analyst:
 
 
 def site_rules(studies: Sequence[Sequence[Proposal]]) -> set[str]:
-    """The proposals to widen: two or more of these studies gave that answer, and none gave another."""
+    """The proposals to widen: two or more of these studies gave that answer, and none gave another.
+
+    It judges each offered list, so it never makes them all the site's.
+    """
     given = [{(one.lesson.role, one.lesson.topic.casefold(), one.lesson.answer) for one in own} for own in studies]
     times = Counter(one for own in given for one in own)
     answers = Counter((role, topic) for role, topic, _ in times)
     rules = {(role, topic) for (role, topic, _), count in times.items() if count > 1 and answers[role, topic] == 1}
-    proposals = (one for own in studies for one in own if one.may_widen)
+    proposals = (one for own in studies for one in own if one.may_widen and not one.trusts_all_lists)
     return {one.id for one in proposals if (one.lesson.role, one.lesson.topic.casefold()) in rules}
 
 
@@ -125,11 +122,7 @@ def _true_codes(question: Question, lists: Mapping[str, str]) -> str | None:
     if set(map(_codes, question.lists.values())) == set(map(_codes, meant.values())):
         return USE_THE_LIST
     first, *others = meant.values()
-    if (
-        not others
-        and question.topic != "wording"
-        and with_codes(question.words, question.topic.removeprefix(CODES_FOR), first)
-    ):
+    if not others and question.topic != "wording" and with_answered_codes(question, first):
         return first
     return re.sub(rf"\b({'|'.join(meant)})\b", lambda word: f"{word[0]} ({meant[word[0]]})", question.words)
 

@@ -1,6 +1,6 @@
 """Finds what a study can teach: a person's answers, and the failures that were repaired."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,7 +8,15 @@ from vtharness.contracts import code_words
 from vtharness.contracts.base import Contract
 from vtharness.contracts.concepts import Code
 from vtharness.contracts.outline import Entry
-from vtharness.contracts.questions import CODES_FOR, USE_THE_LIST, Answer, Question
+from vtharness.contracts.questions import (
+    CODES_FOR,
+    OR_ITS_HISTORY,
+    USE_THE_LIST,
+    WITHOUT_HISTORY,
+    Answer,
+    Question,
+    without_history,
+)
 from vtharness.contracts.study import Revision
 from vtharness.knowledge.facts import GroundingFacts, Role
 from vtharness.knowledge.lessons import Lesson, Source, binding_topic, mark, part_of
@@ -18,8 +26,9 @@ from vtharness.onboarding.memory.scopes import Reach, reach_of
 from vtharness.onboarding.memory.screening import Screen, has_safe_literals, quotes
 from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.glossary import mentions
-from vtharness.reasoners.builtin.nearest import with_codes
+from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.site_names import is_of_the_site, read_site_names
+from vtharness.reasoners.builtin.uncoded import codes_given, same_for
 from vtharness.roles.definitions import Definition, definition_of, definitions_of
 from vtharness.roles.ground import CLOCK
 from vtharness.study import folding
@@ -82,7 +91,7 @@ class _Gatherer:
             question, reach = answer.question, reach_of(answer, of_the_site)
             if isinstance(reach, str):
                 yield Passed(about=question.about, topic=question.topic, why=reach)
-            elif question.lists and answer.text == USE_THE_LIST:
+            elif question.lists and answer.text in (USE_THE_LIST, WITHOUT_HISTORY):
                 yield from self._lists(answer)
             else:
                 yield self._option(answer, reach)
@@ -95,18 +104,26 @@ class _Gatherer:
         return self._origins(next(filter(has_it, self._log)), answer.question.id)
 
     def _lists(self, answer: Answer) -> Iterator[Finding]:
+        """Whoever has seen a list with history codes has seen the list without them."""
+        terms = self._names.terms
         for name, codes in answer.question.lists.items():
-            lesson = Lesson(
-                form="list",
-                scope="concept",
-                role="Interpretation",
-                topic=f"{CODES_FOR} {name}",
-                answer=USE_THE_LIST,
-                asked=mark(codes),
-                quoted="" if self._screen.suspects(codes) else codes,
-                origins=self._given(answer),
-            )
-            yield Finding(lesson, written=answer.question.words)
+            usual = without_history(name)
+            yield self._list(answer, name, codes, USE_THE_LIST if name == usual else answer.text)
+            if codes == code_words.codes(terms.suggested_codes(name)) and name == f"{usual}{OR_ITS_HISTORY}":
+                yield self._list(answer, usual, code_words.codes(terms.suggested_codes(usual)), USE_THE_LIST)
+
+    def _list(self, answer: Answer, name: str, codes: str, taken: str) -> Finding:
+        lesson = Lesson(
+            form="list",
+            scope="concept",
+            role="Interpretation",
+            topic=f"{CODES_FOR} {name}",
+            answer=taken,
+            asked=mark(codes),
+            quoted="" if self._screen.suspects(codes) else codes,
+            origins=self._given(answer),
+        )
+        return Finding(lesson, may_widen=answer.text == USE_THE_LIST, written=answer.question.words)
 
     def _option(self, answer: Answer, reach: Reach) -> Finding | Passed:
         question = answer.question
@@ -151,7 +168,7 @@ class _Gatherer:
         for entry in self._entries.values():
             if entry.reworded and not (entry.removed or entry.lessons) and entry.part != "stray":
                 found = self._definition(entry) if entry.part == "definition" else self._rewording(entry)
-                yield Passed(about=entry.id, topic="new words", why=found) if isinstance(found, str) else found
+                yield from [Passed(about=entry.id, topic="new words", why=found)] if isinstance(found, str) else found
 
     def _changes(self, entry: Entry) -> list[tuple[Revision, Revision]]:
         """Before and after each change of its words, since they last stood as written."""
@@ -165,7 +182,7 @@ class _Gatherer:
                 changes = [*changes, (before, after)] if reworded(before) else [(before, after)]
         return changes
 
-    def _rewording(self, entry: Entry) -> Finding | str:
+    def _rewording(self, entry: Entry) -> list[Finding] | str:
         changes = self._changes(entry)
         asked = [_asked(before, lambda one: one.about == entry.id) for before, _ in changes]
         failures = [one for one in asked[0] if _is_unread(one)] if asked else []
@@ -174,8 +191,7 @@ class _Gatherer:
         if entry.id not in self._state.readings or any(one.about == entry.id for one in shown(self._state)):
             return "it is not read yet"
         question, origins = failures[0], self._origins(changes[-1][1], failures[0].id)
-        name = question.topic.removeprefix(CODES_FOR).strip()
-        if question.topic.startswith(CODES_FOR) and (codes := _codes_added(entry, name)):
+        if question.words == entry.written and (codes := codes_given(question, entry.words)):
             return self._own_codes(question, codes, origins)
         defined = [one for one in definitions_of(self._state.inputs.script) if not is_of_the_site(one.meaning)]
         own = [*(name for one in defined for name in one.names), *(one.name for one in self._state.inputs.codes.lists)]
@@ -195,37 +211,45 @@ class _Gatherer:
             quoted="" if unsafe else entry.written,
             origins=origins,
         )
-        return Finding(lesson, written=entry.written)
+        return [Finding(lesson, written=entry.written)]
 
-    def _own_codes(self, question: Question, codes: str, origins: tuple[Source, ...]) -> Finding | str:
+    def _own_codes(
+        self, question: Question, given: Mapping[str, str], origins: tuple[Source, ...]
+    ) -> list[Finding] | str:
         """In place of a list that was offered, they are what this protocol means by the name."""
-        if self._screen.suspects(f"{question.topic.removeprefix(CODES_FOR)} {codes}", question.about):
-            return _UNSAFE
-        lesson = Lesson(
-            form="codes",
-            scope="concept",
-            role="Interpretation",
-            topic=question.topic,
-            answer=code_words.codes(_only_codes(codes)),
-            origins=origins,
-        )
-        if question.lists:
-            lesson = lesson.model_copy(update=self._of_its_words(question))
-        return Finding(lesson, may_widen=bool(question.lists), written=question.words)
+        findings = []
+        for name, codes in given.items():
+            if self._screen.suspects(f"{without_history(name)} {codes}", question.about):
+                return _UNSAFE
+            lesson = Lesson(
+                form="codes",
+                scope="concept",
+                role="Interpretation",
+                topic=f"{CODES_FOR} {name}",
+                answer=code_words.codes(_only_codes(codes)),
+                origins=origins,
+            )
+            if question.lists:
+                lesson = lesson.model_copy(update=self._of_its_words(question))
+            findings.append(Finding(lesson, may_widen=bool(question.lists), written=question.words))
+        return findings
 
-    def _definition(self, entry: Entry) -> Finding | str:
+    def _definition(self, entry: Entry) -> list[Finding] | str:
         found, changes = definition_of(entry), self._changes(entry)
         if not found or not changes or entry.written:
             return "it changes this protocol, and answers no question"
         name, before, after = found.names[0], changes[0][0], changes[-1][1]
         if is_of_the_site(found.meaning):
             return self._site_name(found, before, after)
-        asked = _asked(before, lambda one: one.topic.casefold() == f"{CODES_FOR} {name}".casefold())
+        terms, key = self._names.terms, same_for(name, self._names.terms)
+        lacking = ((one, each) for one in _asked(before, lambda _: True) for each in one.uncoded)
+        asked = [(one, each) for one, each in lacking if same_for(without_history(each), terms) == key]
         if not asked or not _only_codes(found.meaning):
             return "it says what this protocol means by a name"
-        return self._own_codes(asked[0], found.meaning, self._origins(after, asked[0].id))
+        question, uncoded = asked[0]
+        return self._own_codes(question, {uncoded: found.meaning}, self._origins(after, question.id))
 
-    def _site_name(self, found: Definition, before: Revision, after: Revision) -> Finding | str:
+    def _site_name(self, found: Definition, before: Revision, after: Revision) -> list[Finding] | str:
         name, names = found.names[0], self._names
         key = known_as(name, names)
         lacking = _asked(before, lambda one: would_settle(name, one, names))
@@ -250,7 +274,7 @@ class _Gatherer:
             quoted=name,
             origins=self._origins(after, asked[0].id),
         )
-        return Finding(lesson, written=asked[0].words)
+        return [Finding(lesson, written=asked[0].words)]
 
     # A model's bindings
 
@@ -308,12 +332,5 @@ def _adds_passages(before: Revision, after: Revision) -> bool:
 
 
 def _only_codes(text: str) -> tuple[Code, ...]:
-    found = read_codes(text, 0)
+    found = read_codes(text := normalised(text), 0)
     return found[0] if found and found[1] == len(text) else ()
-
-
-def _codes_added(entry: Entry, name: str) -> str | None:
-    """If the new words are the old with codes after the name, and nothing else."""
-    opening, slot, closing = (with_codes(entry.written, name, "\0") or "").partition("\0")
-    codes = entry.words.removeprefix(opening).removesuffix(closing)
-    return codes if slot and opening + codes + closing == entry.words and _only_codes(codes) else None

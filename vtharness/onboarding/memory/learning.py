@@ -8,7 +8,7 @@ from typing import Literal
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge import packs
 from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
-from vtharness.knowledge.lessons import Lesson, Source
+from vtharness.knowledge.lessons import ALL_LISTS, Lesson, Source
 from vtharness.knowledge.lists import key_of
 from vtharness.knowledge.writing import own_pack
 from vtharness.onboarding.memory.gathering import Finding, Passed, gather
@@ -38,6 +38,11 @@ class Proposal:
     """One that is repeated adds an origin to an entry, and one that is known adds nothing."""
     conflicts: tuple[Conflict, ...] = ()
 
+    @property
+    def trusts_all_lists(self) -> bool:
+        """Whether, widened, it would speak for lists that nobody has seen."""
+        return self.may_widen and self.lesson.form == "list"
+
 
 class Learning:
     def __init__(self, study: Study, to: str | None = None, widen: Collection[str] = ()) -> None:
@@ -51,8 +56,10 @@ class Learning:
         found = gather(study, self._library)
         self.passed = list(dict.fromkeys(one for one in found if isinstance(one, Passed)))
         self._findings = [one for one in found if isinstance(one, Finding)]
-        self.widened = self._named(widen, [one.lesson.id for one in self._findings if one.may_widen])
-        if narrow := self.widened - {one.lesson.id for one in self._findings if one.may_widen}:
+        wide = {one.lesson.id: one.lesson for one in self._findings if one.may_widen}
+        # To trust every list is never a side effect of `all`.
+        self.widened = self._named(widen, [identity for identity, one in wide.items() if one.form != "list"])
+        if narrow := self.widened - wide.keys():
             raise InputError(f"{min(narrow)} is no convention that a whole site could follow, and is not widened.")
 
     @property
@@ -106,9 +113,8 @@ class Learning:
             lesson = _widened(lesson) if identity in self.widened else lesson
             if same := proposals.get(identity):
                 lesson = _with_origins(same.lesson, lesson.origins)
-            proposals[identity] = Proposal(
-                identity, lesson, finding.may_widen and lesson.scope == "words", finding.written
-            )
+            may_widen = finding.may_widen and identity not in self.widened
+            proposals[identity] = Proposal(identity, lesson, may_widen, finding.written)
         found = []
         for one in proposals.values():
             conflicts = self._conflicts(one.lesson, known, list(proposals.values()))
@@ -166,7 +172,8 @@ def _folder_for(named: Sequence[str]) -> Path:
 
 
 def _widened(lesson: Lesson) -> Lesson:
-    reach = {"scope": "concept"} if lesson.form == "codes" else {"scope": "site", "is_widened": True}
+    topic = ALL_LISTS if lesson.form == "list" else lesson.topic
+    reach = {"scope": "concept"} if lesson.form == "codes" else {"scope": "site", "is_widened": True, "topic": topic}
     return lesson.model_copy(update={**reach, **dict.fromkeys(("part", "words", "asked", "quoted"), "")})
 
 

@@ -1,6 +1,6 @@
 """A lesson in words, for the person who accepts it and for the skill."""
 
-from vtharness.contracts.questions import CODES_FOR
+from vtharness.contracts.questions import CODES_FOR, WITHOUT_HISTORY
 from vtharness.knowledge.lessons import Lesson, Source
 from vtharness.study.recalling import NAME_OF
 
@@ -15,6 +15,13 @@ def statement(lesson: Lesson) -> str:
     where = f"Where {_PARTS.get(lesson.part, 'a passage')} has {words}"
     answered = f'"{lesson.topic}" is answered "{lesson.answer}"'
     match lesson.form, lesson.scope:
+        case "list", "site":
+            return (
+                "Every study at this site takes the terminology's code lists as they are offered, with history codes, "
+                "unless the site has learned something else of that name. Most are model-labelled."
+            )
+        case "list", _ if lesson.answer == WITHOUT_HISTORY:
+            return f'Of the list that is offered for "{name}", while it stays the same, history codes are left out.'
         case "list", _:
             codes = f": {quoted}" * bool(quoted)
             return f'The list that is offered for "{name}" is confirmed, while it stays the same{codes}.'

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vtharness.contracts.questions import CODES_FOR, LEAVE_OUT, NO_ESTIMATE, SET_ASIDE, Answer
 from vtharness.knowledge.lessons import Scope
 from vtharness.reasoners.builtin.asking import WAIVE
+from vtharness.roles.cells import NO_ENDS
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,10 @@ class Reach:
 
 
 # How the site keeps its records.
-_SITE = ("rows with no admission", "dose count", "absent", "midnights", "observation of", "deaths with no time")
+_SITE = (
+    *("rows with no admission", "dose count", "absent", "midnights", "observation of", "deaths with no time"),
+    NO_ENDS,
+)
 # What one concept's rows look like. The answer holds while the question shows the same names and cells.
 _CONCEPT = (
     *("suspicious names", "brand names", "carriers", "items", "no numbers", "descendants", "dated rows", "time of"),
@@ -25,11 +29,11 @@ _CONCEPT = (
 )
 _CONVENTIONS = (
     *("record", "other record", "history", "diagnoses early in a stay", "days of a stay", "unmeasured organ"),
-    *("calendar period", "onset", "death first"),
+    *("calendar period", "onset", "death first", "usual window", WAIVE),
 )
 # What a passage means, or leaves unsaid.
 _WORDS = (
-    *("wording", CODES_FOR, "waive", "no match", "window", "usual window", "direction", "unit", "units", "qualifier"),
+    *("wording", CODES_FOR, "no match", "window", "direction", "unit", "units", "qualifier"),
     *("current use", "length of stay", "dose per", "doses at time zero", "earlier record", "source concepts"),
     *("kind of stay", "of whom", "same moment", "the reading of", "which admission", "which event", "assignment"),
     *("side of the event", "route of the first dose", "and", "together", "span", "landmark", "baseline", "KDIGO"),

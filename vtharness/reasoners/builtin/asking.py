@@ -25,7 +25,7 @@ from vtharness.reasoners.builtin.shorthand import is_assumed
 from vtharness.reasoners.builtin.truths import some
 
 WAIVE = "waive"
-_BY_CODES, _OTHER_WINDOW = "the codes alone decide", "choose another window"
+QUALIFIER, BY_CODES, _OTHER_WINDOW = "qualifier", "the codes alone decide", "choose another window"
 _ONSET, _FIRST_RECORD, _ANY_RECORD = "onset", "only the first record counts", "any record counts"
 _MOST_TRIED, _MOST_OFFERED = 5, 3
 _ARM = "(?:arm|group|cohort|strategy|users)"
@@ -167,11 +167,11 @@ def _settled(found: Understood, context: Context) -> Noted:
             rule, rules.Exists
         ):
             notes.append(f"{grades} is taken to mean what the criterion tests, and no more.")
-        elif "qualifier" in context.answers:
+        elif QUALIFIER in context.answers:
             notes.append(f"{grades} is not tested: the codes alone decide.")
         else:
             text = f"No record grades a condition, so {grades} holds only as far as the codes say it."
-            doubts.append(Doubt(topic="qualifier", text=text, options=(_BY_CODES,), default=_BY_CODES))
+            doubts.append(Doubt(topic=QUALIFIER, text=text, options=(BY_CODES,), default=BY_CODES))
     if doubt := next(filter(None, doubts), None):
         raise Undecided(doubt.model_copy(update={"sketch": rule}))
     if context.answers.get(_ONSET) == _FIRST_RECORD:

@@ -6,13 +6,13 @@ from functools import partial
 from vtharness.contracts import rules, words
 from vtharness.contracts.base import find, rewrite
 from vtharness.contracts.concepts import Concept
+from vtharness.contracts.questions import WITHOUT_HISTORY
 from vtharness.knowledge.terminology import Terminology, codes_of
 from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST, Doubt
 from vtharness.reasoners.builtin.context import Context
 from vtharness.reasoners.builtin.events import offer_of_lists
 from vtharness.reasoners.builtin.truths import some
-
-WITHOUT_HISTORY = "use the list without history codes"
+from vtharness.reasoners.builtin.uncoded import OF_A_CLASS
 
 
 def completed(rule: rules.Rule, listed: Sequence[Concept], context: Context) -> tuple[rules.Rule, Doubt | None]:
@@ -33,7 +33,7 @@ def completed(rule: rules.Rule, listed: Sequence[Concept], context: Context) -> 
     offer = offer_of_lists(terms, names, topic)
     drugs = [one.name for one in find(plain, Concept) if one not in find(rule, Concept)]
     text = offer.text + "".join(f' The class "{name}" counts too.' for name in dict.fromkeys(drugs))
-    lists = offer.lists | {f"the class {name}": ", ".join(terms.ingredients(name)) for name in drugs}
+    lists = offer.lists | {OF_A_CLASS + name: ", ".join(terms.ingredients(name)) for name in drugs}
     options = offer.options + (WITHOUT_HISTORY,) * (full != plain)
     return full, offer.model_copy(update={"text": text, "options": options, "lists": lists})
 

@@ -242,7 +242,13 @@ def with_codes(text: str, name: str, codes: str) -> str | None:
     found = list(re.finditer(rf"(?i)\b{re.escape(name)}\b", text))
     if len(found) == 1:
         return f"{text[: found[0].end()]} ({codes}){text[found[0].end() :]}"
-    return None if re.search(r"(?i)\b(?:or|and|with)\b|[,;/\n]", text) else f"{text.rstrip('.')} ({codes})"
+    # At the end, they would be those of whatever is named last.
+    is_one_name = not found and ", " not in name and not re.search(r"(?i)\b(?:or|and|with)\b|[,;/\n]", text)
+    return f"{text.rstrip('.')} ({codes})" if is_one_name else None
+
+
+def has_examples(name: str) -> bool:
+    return bool(_EXAMPLE_LIST.search(name))
 
 
 def change(text: str, rewording: str) -> str:

@@ -83,6 +83,13 @@ def test_the_sites_codes_reach_other_names_and_roles_but_no_history(own_site, ru
 
 
 @pytest.mark.slow
+def test_codes_for_a_history_reach_no_recent_event(run, learn):
+    learn(run("first", "Prior CVA", answers={"E1": "ICD-10 K76, Z86.73"}), "--accept", "all", "--widen", "all")
+    assert "E1 reads: History of stroke (ICD-10 K76, Z86.73)" in run("second", "History of stroke").report()
+    assert len(asked(run("third", "History of stroke", f"Stroke {YEAR}"))) == 2
+
+
+@pytest.mark.slow
 def test_a_study_that_took_a_list_never_moves_to_its_replacement(run, learn):
     own = run("own", "History of hypertension", answers={"E1": "ICD-10 I10"})
     learn(run("first", "History of hypertension", answers={"E1": "use that list"}), "--accept", "all")

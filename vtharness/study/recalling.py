@@ -14,6 +14,7 @@ from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library, merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.reasoners.builtin.glossary import mentions
+from vtharness.reasoners.builtin.names import Key
 from vtharness.reasoners.builtin.nearest import has_examples
 from vtharness.reasoners.builtin.uncoded import coded, same_for
 from vtharness.roles import script as scripts
@@ -37,8 +38,9 @@ def recalled(inputs: Inputs, library: Library, is_new: Callable[[], bool], deriv
         before = script
         for question in asked if memory.lessons else ():
             script = _reworded(script, question, memory)
-        if script == before and any(one.form == "codes" and not one.words for one in memory.lessons):
-            script = _with_lists(script, asked, state.answered, library)
+        has_codes = any(one.form == "codes" for one in memory.lessons)
+        if has_codes and script == before and any(one.uncoded for one in asked):
+            script = _coded(script, asked, state.answered, library)
         if any(one.form == "definition" for one in memory.lessons):
             script = _defined(script, asked, _drugs(state) if is_new() else set(), library)
         if script == before:
@@ -83,46 +85,70 @@ def _without_forgotten(script: Script, memory: Memory) -> Script:
     return script
 
 
-def _reworded(script: Script, question: Question, memory: Memory) -> Script:
+def _as_written(script: Script, question: Question) -> Entry | None:
+    """Its passage, if no person or lesson has changed that."""
     entry = next((one for one in script.entries if one.id == question.about), None)
-    if not entry or not entry.written or entry.reworded or entry.removed or entry.given or entry.lessons:
+    is_changed = not entry or not entry.written or entry.reworded or entry.removed or entry.given or entry.lessons
+    return None if is_changed else entry
+
+
+def _place_of(entry: Entry) -> tuple[str, str]:
+    return part_of(entry.id), mark(entry.written)
+
+
+def _reworded(script: Script, question: Question, memory: Memory) -> Script:
+    if not (entry := _as_written(script, question)):
         return script
-    here = (question.topic, part_of(entry.id), mark(entry.written))
-    lesson = agreed(one for one in memory.lessons if (one.topic, one.part, one.words) == here)
-    if lesson and lesson.form == "rewording":
-        return _marked(scripts.revised(script, entry.id, lesson.answer), entry, [lesson])
+    lesson = agreed(one for one in memory.about(question.topic) if (one.part, one.words) == _place_of(entry))
+    if not lesson or lesson.form != "rewording":
+        return script
+    return _marked(scripts.revised(script, entry.id, lesson.answer), entry, [lesson])
+
+
+def _coded(script: Script, asked: Sequence[Question], answered: Sequence[Answer], library: Library) -> Script:
+    """Gives the site's codes to the names that lack them."""
+    terms, memory = Terminology(library.sections("Interpretation")), library.memory
+
+    def key(name: str) -> Key:
+        return same_for(without_history(name), terms)
+
+    # Codes reach every passage that names their condition. They must not overrule an answer, or pass unasked
+    # between a condition and its history.
+    uncoded = [name for one in asked for name in one.uncoded]
+    histories = [name for name in uncoded if name != without_history(name)]
+    taken = {key(name) for name in histories} & {key(name) for name in uncoded if name not in histories}
+    taken |= {key(name) for one in answered if one.question not in asked for name in one.question.lists}
+    before = script
+    for question in (one for one in asked if one.uncoded and taken.isdisjoint(map(key, one.uncoded))):
+        script = _coded_in_place(script, question, memory)
+    if script != before:
+        return script
+    taken |= set(map(key, [*histories, *_defined_names(script), *(one.name for one in library.lists)]))
+    known = [one for one in memory.lessons if one.topic.startswith(CODES_FOR) and not one.words]
+    for name in uncoded:
+        own = [one for one in known if same_for(one.topic.removeprefix(CODES_FOR).strip(), terms) == key(name)]
+        is_agreed = len({one.answer for one in own}) == 1 and own[0].form == "codes"
+        if is_agreed and key(name) not in taken and not has_examples(name):
+            script = scripts.revised(script, "definition", f"{name}: {own[0].answer}")
+            script = _marked(script, script.entries[-1], own[:1])
+            taken.add(key(name))
+    return script
+
+
+def _coded_in_place(script: Script, question: Question, memory: Memory) -> Script:
+    """For codes that hold only for these words, and for the names that no definition can have."""
+    if not (entry := _as_written(script, question)):
+        return script
     used: dict[str, Lesson] = {}
     for name, written in question.uncoded.items():
         known = memory.about(f"{CODES_FOR} {name}")
-        lesson = agreed(one for one in known if not one.words or (one.part, one.words) == here[1:])
-        # Any other name of the site's becomes a definition, and so means the same in the whole study.
-        has_a_place = (written and name != without_history(name)) or has_examples(name)
-        if not lesson or lesson.form != "codes" or not (lesson.words or has_a_place):
+        lesson = agreed(one for one in known if not one.words or (one.part, one.words) == _place_of(entry))
+        is_undefinable = (written and name != without_history(name)) or has_examples(name)
+        if not lesson or lesson.form != "codes" or not (lesson.words or is_undefinable):
             return script
         used[name] = lesson
-    words = coded(question, {name: one.answer for name, one in used.items()}) if used else None
+    words = coded(question, {name: one.answer for name, one in used.items()})
     return _marked(scripts.revised(script, entry.id, words), entry, list(used.values())) if words else script
-
-
-def _with_lists(script: Script, asked: Sequence[Question], answered: Sequence[Answer], library: Library) -> Script:
-    """Defines each name that lacks codes and that the site has its own for."""
-    terms = Terminology(library.sections("Interpretation"))
-    uncoded = [name for one in asked for name in one.uncoded]
-    # A definition holds for the whole study. It must not overrule an answer, or settle history codes unasked.
-    spoken_for = [name for one in answered if one.question not in asked for name in one.question.lists]
-    spoken_for += [name for name in uncoded if name != without_history(name)]
-    spoken_for += [*_defined_names(script), *(one.name for one in library.lists)]
-    taken = {same_for(without_history(name), terms) for name in spoken_for}
-    known = [one for one in library.memory.lessons if one.topic.startswith(CODES_FOR) and not one.words]
-    for name in uncoded:
-        key = same_for(without_history(name), terms)
-        own = [one for one in known if same_for(one.topic.removeprefix(CODES_FOR).strip(), terms) == key]
-        is_agreed = len({one.answer for one in own}) == 1 and own[0].form == "codes"
-        if is_agreed and key not in taken and not has_examples(name):
-            script = scripts.revised(script, "definition", f"{name}: {own[0].answer}")
-            script = _marked(script, script.entries[-1], own[:1])
-            taken.add(key)
-    return script
 
 
 def _defined_names(script: Script) -> list[str]:

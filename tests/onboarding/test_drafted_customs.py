@@ -1,46 +1,16 @@
 """Customs of claims, of a hospital with names of another language, and of stays with offsets, each in a few rows."""
 
-import csv
 from contextlib import closing
 from datetime import date, datetime
 
 import pytest
+from onboarded.drafted import DRUGS, PEOPLE, Drafted
 
-from vtharness.compiler.bindings import compile_binding
-from vtharness.knowledge.facts import GroundingFacts
-from vtharness.knowledge.packs import load_library, merged
 from vtharness.onboarding.checking import check
-from vtharness.onboarding.draft.pack import DraftedPack
 from vtharness.onboarding.draft.words import meant_tags
 from vtharness.sources import connect
 
 pytestmark = pytest.mark.slow
-
-PEOPLE = range(10, 40)
-DRUGS = ("pantoprazole", "famotidine", "warfarin")
-
-
-class Drafted:
-    def __init__(self, folder, tables, dictionary=None):
-        self.source = folder / "source"
-        self.source.mkdir()
-        for name, (header, rows) in tables.items():
-            with (self.source / f"{name}.csv").open("w", newline="") as file:
-                csv.writer(file).writerows([header.split(), *rows])
-        if dictionary:
-            (folder / "dictionary.md").write_text(dictionary)
-        self.pack = DraftedPack.draft(self.source, folder / "pack", dictionary=dictionary and folder / "dictionary.md")
-        self.library = load_library([str(self.pack.path)])
-        self.facts = merged(self.library.sections("Grounding"), GroundingFacts)
-        self.without_default = {one.about: one.options for one in self.pack.questions() if not one.default}
-
-    def bindings(self, kind):
-        return [one for one in self.facts.bindings.values() if one.kind == kind]
-
-    def rows(self, kind, *fields):
-        with closing(connect(self.source)) as engine:
-            found = [engine.query(compile_binding(one, list(fields))).to_pylist() for one in self.bindings(kind)]
-        return {tuple(row[field] for field in fields) for rows in found for row in rows}
 
 
 @pytest.fixture(scope="module")
@@ -108,11 +78,11 @@ DICTIONARY = """| table | column | description |
 @pytest.fixture(scope="module")
 def foreign(tmp_path_factory):
     results = [
-        ("Creatinine", "88,4", "umol/l", "Blut"),
-        ("Creatinine", "<17,7", "umol/l", "Blut"),
-        ("Platelets", "150", "G/l", "Blut"),
-        ("Albumin", "35,5", "G/l", "Blut"),
-        ("Sodium", "20", "mmol/l", "Urin"),
+        ("Creatinine", "88,4", "umol/l", "Krew"),
+        ("Creatinine", "<17,7", "umol/l", "Krew"),
+        ("Platelets", "150", "G/l", "Krew"),
+        ("Albumin", "35,5", "G/l", "Krew"),
+        ("Sodium", "20", "mmol/l", "Mocz"),
     ]
     tables = {
         "patient": ("pat_nr geschl gebdat", [(f"P{n}", "WM"[n % 2], f"13.02.19{n}") for n in PEOPLE]),
@@ -149,7 +119,7 @@ def test_a_diagnosis_on_the_day_of_discharge_is_coded_at_discharge(foreign):
 
 
 def test_results_have_decimal_commas_local_specimens_and_a_unit_of_two_meanings(foreign):
-    assert foreign.without_default["befund.stoff"] == ("only Blut", "only Urin", "none")
+    assert foreign.without_default["befund.stoff"] == ("only Krew", "only Mocz", "none")
     assert set(foreign.facts.holds["results_in_befund"]) == {"creatinine", "platelets", "albumin"}
     assert foreign.rows("measurement", "code", "comparator", "value", "unit") >= {
         ("Creatinine", None, 88.4, "umol/l"),

@@ -178,6 +178,8 @@ def test_sentinels_stand_apart(name, cells, expected):
         ("t.a", "2160-0 718-7 4548-4 777-3", ["LOINC"]),
         ("medications.code", "197361 860975 1049221", ["RxNorm"]),
         ("t.a", "0002-8215-01 50090-2875-0", ["NDC"]),
+        ("t.a", "A02BC02 B01AA03 C03CA01 N02BE01", ["ATC"]),
+        ("t.atc", "A02 B01A C03CA N02BE01", ["ATC"]),
         ("t.cpt", "99213 0001F", ["CPT4"]),
         ("t.weight", "140.5 250.0 101.2 180.4", []),
         ("labs.itemid", "50912 51265 50983", []),

@@ -8,11 +8,12 @@ from vtharness.catalog.tallies import Count
 from vtharness.contracts.profile import Codes, CodeSystem
 from vtharness.contracts.regex import Regex
 
-CODE_NAME = Regex(r"code|(?<![a-z])(?:cd|dx|px)(?![a-z])|icd|item_?id|concept_id|loinc|snomed|ndc|cpt|rxcui|rxnorm")
+CODE_NAME = Regex(r"code|(?<![a-z])(?:cd|dx|px|atc)(?![a-z])|icd|item_?id|concept_id|loinc|snomed|ndc|cpt|rxcui|rxnorm")
 _FORMS: dict[CodeSystem, Regex] = {
     "LOINC": Regex(r"\d{1,6}-\d"),
     "SNOMED": Regex(r"[1-9]\d{2,14}[01]0\d"),
     "NDC": Regex(r"\d{4,5}-\d{3,4}-\d\d?|\d{9,11}"),
+    "ATC": Regex(r"[A-DGHJLMNPRSV]\d\d(?:[A-Z](?:[A-Z](?:\d\d)?)?)?"),
     "ICD10PCS": Regex(r"[0-9BCDFGHX][0-9A-HJ-NP-Z]{6}"),
     "ICD9Proc": Regex(r"\d\d\.\d\d?|\d{2,4}"),
     "CPT4": Regex(r"\d{4}[0-9FTU]"),
@@ -23,6 +24,7 @@ _FORMS: dict[CodeSystem, Regex] = {
 _PROCEDURE = Regex(r"proc|(?<![a-z])px|surg|operation")
 _DIAGNOSIS = Regex(r"icd|diag|(?<![a-z])dx|condition|problem")
 _DRUG = Regex(r"drug|med(?:ication|icine)?s?(?![a-z])|rx|prescri|pharm")
+_ATC = Regex(r"(?<![a-z])atc")
 _LIST = Regex(r"[;|,]")
 _LEAST_SHARE, _MOSTLY = 0.02, 0.8
 
@@ -95,6 +97,10 @@ def _is_meant(system: CodeSystem, table: str, column: str, own: list[Count], dis
             return is_named or len(own) >= 4
         case "NDC":
             return "ndc" in column or has_letters or (is_named and is_most and bool(_DRUG.search(words)))
+        case "ATC":
+            # Only a code of the lowest level has a form that no diagnosis has.
+            is_lowest = sum(len(one.text) == 7 for one in own) >= _MOSTLY * distinct
+            return bool(_ATC.search(column)) or (is_lowest and not _PROCEDURE.search(words))
         case "ICD10PCS":
             return has_letters and bool(_PROCEDURE.search(words) or "icd" in column or "pcs" in column)
         case "ICD9Proc":

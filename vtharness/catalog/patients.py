@@ -8,7 +8,7 @@ import networkx as nx
 
 from vtharness.catalog.glances import Glance
 from vtharness.catalog.joins import PERSON, STAY, joined
-from vtharness.catalog.links import COSTS, Link, Place, overlap_of
+from vtharness.catalog.links import COSTS, Link, Place, looks_like_id, overlap_of
 from vtharness.catalog.probes import Probes
 from vtharness.contracts.errors import VtharnessError
 from vtharness.contracts.profile import JoinProfile, Patient
@@ -42,7 +42,16 @@ def find_patient(glances: Mapping[str, Glance], joins: Sequence[JoinProfile], de
     # What most tables point to may be a dictionary.
     if not is_named and signs < 2 and not any(one.times for one in glances[table].columns.values()):
         return None
+    # Eleven stays may be one person's.
+    if STAY.search(column) and (person := _person_beside(glances[table])):
+        return Patient(table=table, column=person, basis="name")
     return Patient(table=table, column=column, basis="name" if is_named else "joins")
+
+
+def _person_beside(stays: Glance) -> str | None:
+    named = (name for name in stays.samples if PERSON.search(name) and not STAY.search(name))
+    ids = (name for name in named if stays.columns[name].distinct > stays.rows / 10 and not _STAFF.search(name))
+    return next((name for name in ids if looks_like_id(name) or stays.columns[name].kind == "id"), None)
 
 
 def repeating_joins(

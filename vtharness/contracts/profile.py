@@ -9,7 +9,9 @@ from vtharness.contracts.base import Contract
 Basis = Literal["declared", "skill", "same name", "overlap only"]
 ColumnKind = Literal["empty", "id", "time", "number", "code", "category", "text"]
 TimeForm = Literal["timestamp", "date", "date at midnight", "time of day", "offset", "year"]
-CodeSystem = Literal["ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "NDC", "CPT4", "local"]
+CodeSystem = Literal[
+    "ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS", "SNOMED", "LOINC", "RxNorm", "NDC", "ATC", "CPT4", "local"
+]
 
 
 class Value(Contract):

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from vtharness.catalog import privacy, wording
 from vtharness.catalog.code_systems import systems_of
-from vtharness.catalog.links import looks_like_id
+from vtharness.catalog.links import Place, looks_like_id
 from vtharness.catalog.probes import Probes, quoted
 from vtharness.catalog.tallies import Count, Tally, tallied
 from vtharness.contracts.bindings import Binding, Filter, Join, Latest
@@ -23,6 +23,7 @@ from vtharness.onboarding.checking.findings import Finding
 from vtharness.onboarding.checking.joins import tree_of
 from vtharness.sources.engine import Column
 
+_WHOSE = "whose_stay"
 _MOST_WATCHED, _MOST_NAMED, _STRAY = 200, 6, 0.05
 _IN = " in "
 _OF_DIAGNOSES = {"ICD9CM", "ICD10CM", "SNOMED"}
@@ -76,15 +77,20 @@ class Cells:
         self._holds = {concept: _as_mapped(one, binding) for concept, one in holds.items() if one.codes or one.names}
         self._withheld = library.listed("withheld")
         self._counted = False
+        self._to_person: tuple[Join, ...] = ()
+        self._person = binding.fields.get("patient", "")
         self.findings: list[Finding] = []
         self.unnamed: list[Finding] = []
 
-    def present(self, rows: int, counted: bool) -> Present:
-        """`counted` says that the site declares its patients, without which no value may be named."""
+    def present(self, rows: int, person: Place | None, unit: Place | None) -> Present:
+        """With no `person` declared, no value may be named. `unit` is the column that a binding's patient is of."""
         binding, fields = self._binding, self._binding.fields
         if "patient" not in fields:
             return Present({}, {})
-        self._counted = counted
+        self._counted = bool(person)
+        if person and unit and person != unit:
+            match = f"{quoted(unit[1], _WHOSE)} = {fields['patient']}"
+            self._to_person, self._person = (Join(join=unit[0], alias=_WHOSE, match=match),), quoted(person[1], _WHOSE)
         watched = self._filtered()
         cells: dict[str, str] = {
             field: fields[field] for field in ("system", "code") if field in fields and not binding.lookup
@@ -102,7 +108,8 @@ class Cells:
         return Present(watched, self._held(found) if rows else {})
 
     def _tallied(self, rows: Binding, cells: Mapping[str, str]) -> Mapping[str, Tally]:
-        return tallied(self._probes, rows, cells, self._binding.fields["patient"]) if cells else {}
+        rows = rows.model_copy(update={"steps": (*rows.steps, *self._to_person)})
+        return tallied(self._probes, rows, cells, self._person) if cells else {}
 
     def _values(self, topic: Literal["values", "units"], values: Sequence[Count], is_open: bool = True) -> Values:
         def patients(one: Count) -> int:

@@ -150,7 +150,7 @@ class _Observer:
             self._findings += joins.findings(name, binding, found)
             holds = self._facts.holds.get(name, {})
             cells = Cells(name, binding, holds, self._terms, self._library, self._probes)
-            self._present[name] = present = cells.present(rows, counted=bool(self._patient))
+            self._present[name] = present = cells.present(rows, self._patient, self._unit_of_study())
         except VtharnessError as error:
             self._findings.append(Finding("error", "cast", name, str(error)))
             return None

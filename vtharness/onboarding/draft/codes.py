@@ -87,7 +87,6 @@ def _is_coded_care(view: View, cell: Cell, kind: Coded) -> bool:
 def _may_be_code(cell: Cell, kind: Coded) -> bool:
     is_standard = any(one.system in _FORMS[kind] for one in cell.profile.codes)
     is_named = cell.says("icd", "snomed", "cpt") or (cell.has(kind) and not cell.has("id")) or is_prefixed(cell)
-    # An ATC code has the form of an ICD-10 code.
     is_other = cell.has("reason", "type", "name", "drug") or (cell.has("position") and not is_standard)
     return (is_standard or is_named) and not cell.is_moment and not is_other
 
@@ -102,6 +101,7 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
     # A row's own number has the form of an ICD-9 code too.
     cells = [one for one in cells if one.has("icd", "code") or not (one.is_id or one.has("offset", "time"))]
+    cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith("id")]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells, kind)))]
@@ -125,7 +125,10 @@ def _siblings(cell: Cell, cells: list[Cell], kind: Coded) -> list[Cell]:
 def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes | None:
     found = _Codes(cell.ref, f"`{cell}`", cell)
     if len(siblings) > 1:
-        joined = ", '|', ".join(one.text for one in siblings)
+        lists = (
+            f"REPLACE({one.text}, '{mark}', '|')" if (mark := one.profile.separator) else one.text for one in siblings
+        )
+        joined = ", '|', ".join(lists)
         found = _Codes(_ITEM, f"each of `{siblings[0]}` to `{siblings[-1].name}`", cell)
         found.steps += [Unnest(unnest=f"CONCAT({joined})", separator="|", into=_ITEM), Filter(where=f"{_ITEM} <> ''")]
     elif separator := cell.profile.separator:
@@ -213,7 +216,10 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         if site.decisions.choose(LABELS, f"system of {codes.cell}", text, (system, LEAVE_OUT), None, [kind]) != system:
             return chapter.leave_out(view.name, "since its codes are the site's own")
     admission, discharge = _stay(site, view)
-    time, others = event_time(site, view, kind, kind, has_fallback=bool(discharge and view.table.says("claim")))
+    time, others = None, ""
+    # The offsets in a table of stays are of the stay, and not of its codes.
+    if not (site.identity.offsets and view.table is site.identity.root):
+        time, others = event_time(site, view, kind, kind, has_fallback=bool(discharge and view.table.says("claim")))
     said = f"The time is {time}{others}."
     is_late = bool(time and discharge and 2 * view.count(_at_discharge(time, admission, discharge)) > view.table.rows)
     if not time and discharge:
@@ -277,6 +283,9 @@ def _stay(site: Site, view: View) -> tuple[Moment | None, Moment | None]:
     tables = {one.table for one in site.admissions}
     stays = [one for one in view.joined if one.table in tables and not one.is_looked_up]
     is_own = view.name in tables or (not stays and any(one.is_moment and one.has("discharge") for one in view.own))
+    # An account or a claim dates its admission too.
+    dated = {one.alias for one in view.joined if one.is_moment and one.has("discharge") and one.depth == 1}
+    stays = stays or [one for one in view.joined if one.alias in dated]
     cells = list(view.own) if is_own else [one for one in stays if one.alias == stays[0].alias]
     found = moments(site, view, cells)
     start, end = span([one for one in found if one.cell.says("hospital")] or found)

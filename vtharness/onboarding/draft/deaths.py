@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from vtharness.contracts.bindings import Filter
+from vtharness.contracts.bindings import Filter, Latest
 from vtharness.knowledge.facts import Policy
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import ROWS, listed
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among
-from vtharness.onboarding.draft.times import Moment, moments, span
+from vtharness.onboarding.draft.times import Moment, last_rows, moments, span
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import FEW, View
 
@@ -23,6 +23,7 @@ class _Record:
     condition: str
     said: str
     is_in_hospital: bool
+    last: tuple[Latest, ...] = ()
 
 
 def draft_deaths(site: Site) -> Chapter:
@@ -44,18 +45,24 @@ def draft_deaths(site: Site) -> Chapter:
     )
     records = [one for one in records if one.view in used or one.view.name in stays]
     if not any(one.is_in_hospital or one.time.clock == "timestamp" for one in records):
-        records += [record for view in views if view.name in stays and (record := _by_outcome(site, view))]
+        # Beside a register of deaths, the codes of a discharge could add only a time of day, and are not asked about.
+        asks = all(one.view.name in stays for one in records)
+        records += [record for view in views if view.name in stays and (record := _by_outcome(site, view, asks))]
+    records = records or _at_the_last_row(site)
     timed = [one for one in records if one.time.clock == "timestamp"]
     for record in records:
         view, steps = record.view, [Filter(where=record.condition)]
-        valid = valid_rows(site, view, "death") if view.name not in stays else None
+        valid = valid_rows(site, view, "death") if view.name not in stays and not record.last else None
         if better := next((one for one in timed if record not in timed and _yields(site, record, one, steps)), None):
             chapter.say(f"A death with a time of day in `{better.view.name}` is not read again as a date.")
         binding = view.binding(
-            "death", {"time": record.time.sql}, [*(valid.steps if valid else ()), *steps], clock=record.time.clock
+            "death",
+            {"time": record.time.sql},
+            [*(valid.steps if valid else ()), *steps, *record.last],
+            clock=record.time.clock,
         )
         chapter.say(
-            f"{record.said} It is found in {rows(view.count(record.condition))}.",
+            f"{record.said} It is found in {rows(view.count(record.condition, record.last))}.",
             str(valid or ""),
             events.way_of(view),
             bindings={binding_name(view.name, "deaths"): binding},
@@ -110,7 +117,7 @@ def _outlasts(site: Site, view: View, time: Moment) -> bool:
     )
 
 
-def _by_outcome(site: Site, view: View) -> _Record | None:
+def _by_outcome(site: Site, view: View, asks: bool) -> _Record | None:
     """By the status at discharge from hospital and from the unit. Either may be blank, and the unit's comes sooner."""
     cells = [one for one in view.near if one.has_at_most(FEW) and one.says("discharge", "death", "status")]
     cells.sort(key=lambda one: (one.has("unit", "icu"), not one.has("status", "death"), one.has("segment")))
@@ -119,7 +126,11 @@ def _by_outcome(site: Site, view: View) -> _Record | None:
     for cell in (one for one in cells if not one.says("cause")):
         is_of_unit = cell.has("unit", "icu")
         level = [one for one in ends if one.cell.has("unit", "icu") == is_of_unit]
-        if is_of_unit not in found and (end := span(level or ends)[1]) and (dead := _dead_values(site, view, cell)):
+        if (
+            is_of_unit not in found
+            and (end := span(level or ends)[1])
+            and (dead := _dead_values(site, view, cell, asks))
+        ):
             said = f"A patient died at {end} where `{cell}` is {' or '.join(dead)}."
             found[is_of_unit] = _Record(view, end, among(cell.text, dead), said, True)
     if len(found) < 2:
@@ -132,13 +143,24 @@ def _by_outcome(site: Site, view: View) -> _Record | None:
     return _Record(view, time, f"{unit.condition} OR {hospital.condition}", said, True)
 
 
-def _dead_values(site: Site, view: View, cell: Cell) -> list[str]:
+def _at_the_last_row(site: Site) -> list[_Record]:
+    if not site.ends_at_the_last_row or not (last := last_rows(site)):
+        return []
+    view, time, latest = last
+    for cell in (one for one in view.root.values() if one.has_at_most(FEW) and one.says("discharge", "death")):
+        if dead := _dead_values(site, view, cell, True):
+            said = f"Where `{cell}` is {' or '.join(dead)}, a patient died at the last {time} in `{view.name}`."
+            return [_Record(view, time, among(cell.text, dead), said, True, (latest,))]
+    return []
+
+
+def _dead_values(site: Site, view: View, cell: Cell, asks: bool) -> list[str]:
     found = [one for one in view.meanings(cell) if one.may_quote]
     if dead := [one.value for one in found if "dead" in one.tags or (cell.has("death") and "yes" in one.tags)]:
         return dead
     if not cell.says("discharge") or (not cell.has("status") and "dispo" not in cell.name):
         return []
-    if not found or any(len(one.label) > 3 for one in found):
+    if not asks or not found or any(len(one.label) > 3 for one in found):
         return []
     values = [one.value for one in found]
     text = f"`{cell}` has the codes {some(values, FEW)}. Which mean that the patient died? Answer with a list."

@@ -1,17 +1,17 @@
 """The skill for drugs: which tables name them, and whether those are orders, doses or dispensings."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
-from difflib import get_close_matches
-from functools import cache
 
-from vtharness.contracts.bindings import Caveat, Filter
+from vtharness.contracts.bindings import Binding, Filter
 from vtharness.contracts.rules import Record
-from vtharness.knowledge.facts import Holding, Policy
-from vtharness.knowledge.terminology import Terminology, has_words, words_of
+from vtharness.knowledge.facts import Policy
+from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft import events
-from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
-from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT, TABLES
+from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
+from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
+from vtharness.onboarding.draft.ingredients import Ingredients
+from vtharness.onboarding.draft.products import Products, has_drug_codes
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, is_prefixed
 from vtharness.onboarding.draft.times import end_of, event_time
@@ -28,27 +28,8 @@ _RECORDS: dict[str, tuple[Record, ...]] = {
     LEAVE_OUT: (),
 }
 _BY_SIGN = {"given": "doses given", "ordered": "orders", "dispensed": "dispensings"}
-_BY_CODE, _NOT_FOUND = "name them as other rows with the code are named", "leave them out"
-_COUNT, _UNNAMED = "count them", "it is not named for drugs"
-_MOSTLY_DRUGS, _SEVERAL, _LONGEST_NAME = 0.3, 3, 80
-
-
-class _Ingredients:
-    """The terminology's drugs in a name, by whole words, as a study finds them."""
-
-    def __init__(self, terms: Terminology) -> None:
-        self._starts: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
-        for key, drug in terms.drugs.items():
-            for name in (key, *drug.names, *drug.brands) * (not drug.fluid and not drug.carrier):
-                self._starts[words_of(name)[0]].append((name, key, name in drug.brands))
-        self.run_together = {
-            "".join(words_of(name)): key for listed in self._starts.values() for name, key, _ in listed
-        }
-        self.of = cache(self._of)
-
-    def _of(self, name: str, brands: bool = True) -> frozenset[str]:
-        listed = (one for word in words_of(name) for one in self._starts.get(word, ()))
-        return frozenset(key for each, key, is_brand in listed if has_words(name, each) and (brands or not is_brand))
+_UNNAMED = "it is not named for drugs"
+_MOSTLY_DRUGS, _SEVERAL, _SHARED_DAYS = 0.3, 3, 0.02
 
 
 @dataclass(frozen=True)
@@ -64,7 +45,7 @@ class _Names:
 
 def draft_drugs(site: Site) -> Chapter:
     chapter = Chapter("site-medications", "Orders, doses given and dispensings of drugs at this site.")
-    known = _Ingredients(site.namer.terminology)
+    known = site.drugs
 
     def names_drugs(cell: Cell) -> bool:
         return sum(bool(known.of(one.text)) for one in cell.profile.values) >= 2
@@ -72,7 +53,8 @@ def draft_drugs(site: Site) -> Chapter:
     def might_hold(table: Table) -> bool:
         return table.says("drug", "given") or events.has_or_points_to(site, table, names_drugs)
 
-    named = {view: found for view in events.candidates(site, chapter, might_hold) if (found := _names(view, known))}
+    views = list(events.candidates(site, chapter, might_hold))
+    named = {view: found for view in views if (found := _names(view, known))}
     named = {
         view: found
         for view, found in named.items()
@@ -84,8 +66,13 @@ def draft_drugs(site: Site) -> Chapter:
     sizes = {view: view.table.rows for view in named}
     used = list(named) if is_unknown and len(named) > 1 else events.admitted(site, chapter, "drug", sizes, doubts)
     records = {view: _records(site, view, used) for view in used}
-    repeats = sum("given" in one for one in records.values()) > 1
-    bound = [view for view in used if _bind(site, chapter, view, named[view], records[view], repeats, known)]
+    made = {view: one for view in used if (one := _binding(site, chapter, view, named[view], records[view]))}
+    for view, drafted in made.items():
+        others = [one.binding for other, one in made.items() if other is not view]
+        _say(site, chapter, view, drafted, _repeats_doses(site, view, drafted.binding, others))
+    bound = list(made)
+    for view in (one for one in views if one not in named and any(map(has_drug_codes, one.near))):
+        _leave_unnamed(chapter, view)
     if not bound:
         chapter.say("No table of drugs with a time and a patient was found.")
     seen = [name for view in bound for name in named[view].seen]
@@ -104,7 +91,7 @@ def draft_drugs(site: Site) -> Chapter:
     return chapter
 
 
-def _names(view: View, known: _Ingredients) -> _Names | None:
+def _names(view: View, known: Ingredients) -> _Names | None:
     """The column that most often has a drug's generic name. A dose may have it only in its order."""
     of_orders = [one for one in view.joined if one not in view.near and one.says("drug", "name")]
     for cells in (view.near, of_orders * view.table.says("given")):
@@ -115,18 +102,18 @@ def _names(view: View, known: _Ingredients) -> _Names | None:
             if is_text and (cell.says("drug", "name") or any(known.of(one.text) for one in cell.profile.values)):
                 groups = [one for one in view.groups(cell.ref) if one.value]
                 drugs = frozenset(drug for one in groups for drug in known.of(one.value))
-                generic = sum(one.rows for one in groups if known.of(one.value, False))
+                generic = sum(one.rows for one in groups if known.generic(one.value))
                 share = sum(one.rows for one in groups if known.of(one.value)) / view.table.rows
                 is_meant = view.table.says("drug", "given") or cell.has("drug")
                 if (len(drugs) >= _SEVERAL and (is_meant or share >= _MOSTLY_DRUGS / 10)) or (drugs and share > 0.5):
                     seen = tuple(one.value for one in groups)
                     found.append(_Names(cell, generic, drugs, seen, _by_prefix(view, cell, known)))
         if found:
-            return max(found, key=lambda one: (one.rows, one.cell.filled))
+            return max(found, key=lambda one: (one.rows, not has_drug_codes(one.cell), len(one.drugs), one.cell.filled))
     return None
 
 
-def _by_prefix(view: View, name: Cell, known: _Ingredients) -> tuple[Filter, ...]:
+def _by_prefix(view: View, name: Cell, known: Ingredients) -> tuple[Filter, ...]:
     """So that a drug's level in the blood is not taken for the drug."""
     code = next(filter(is_prefixed, view.own), None)
     if not code:
@@ -138,23 +125,13 @@ def _by_prefix(view: View, name: Cell, known: _Ingredients) -> tuple[Filter, ...
     return (Filter(where=among(prefix, +lead)),) if +lead else ()
 
 
-def _respelled(site: Site, view: View, names: _Names, known: _Ingredients) -> dict[str, list[str]]:
-    """By drug, the site's spellings that a study's search by whole words would miss."""
-    found = defaultdict(set)
-    for name in (one for one in names.seen if not known.of(one) and len(one) <= _LONGEST_NAME):
-        # Only the word is kept, since the rest of a cell may be free text.
-        for word in (one for one in words_of(name) if len(one) > 4 and one.isalpha()):
-            # Another brand may be of eye drops, so only the spelling of a listed name may differ.
-            drug = known.run_together.get(word) or site.namer.drug(word).target
-            near = get_close_matches(word, known.run_together, 1, 0.8) if drug else []
-            if drug and near and known.run_together[near[0]] == drug:
-                found[drug].add(word)
-    if not found:
-        return {}
-    listing = some([f"{word} ({drug})" for drug in sorted(found) for word in sorted(found[drug])], 200)
-    text = f"`{view.name}` spells some drugs in its own way: {listing}."
-    answer = site.decisions.choose(LABELS, f"spellings in {view.name}", text, (_COUNT, _NOT_FOUND), _COUNT, ["drug"])
-    return {drug: sorted(words) for drug, words in found.items()} if answer == _COUNT else {}
+def _leave_unnamed(chapter: Chapter, view: View) -> None:
+    why = "its drugs have only codes that the terminology does not list"
+    chapter.leave_out(view.name, f"since {why}")
+    meant = set(_RECORDS[_named_record(view) or list(_RECORDS)[4]])
+    if beside := [name for name, one in chapter.bindings.items() if meant & set(one.records)]:
+        says = f"`{view.name}` is not read, since {why}. Drugs that only it has are missed."
+        chapter.caution(f"codes in {view.name}", says, bindings=beside, asks=True)
 
 
 def _doubt(view: View, names: _Names) -> str | None:
@@ -180,7 +157,9 @@ def _named_record(view: View) -> str | None:
 
 def _hints(view: View) -> list[tuple[str, str]]:
     hints = [(sign, cell.name) for sign in ("ordered", "dispensed") for cell in view.own if cell.has(sign)]
-    return hints + [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
+    hints += [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
+    # A dose names its order too, but no order has the amount that was given.
+    return [("given", cell.name) for cell in view.own if cell.has("administered") and not cell.is_id] + hints
 
 
 def _records(site: Site, view: View, used: list[View]) -> tuple[Record, ...]:
@@ -198,29 +177,23 @@ def _records(site: Site, view: View, used: list[View]) -> tuple[Record, ...]:
     return _RECORDS[site.decisions.choose(TABLES, view.name, text, options, default, ["drug"])]
 
 
-def _bind(
-    site: Site,
-    chapter: Chapter,
-    view: View,
-    names: _Names,
-    records: tuple[Record, ...],
-    repeats: bool,
-    known: _Ingredients,
-) -> bool:
+@dataclass(frozen=True)
+class _Drafted:
+    binding: Binding
+    products: Products
+    said: str
+
+
+def _binding(site: Site, chapter: Chapter, view: View, names: _Names, records: tuple[Record, ...]) -> _Drafted | None:
     time, others = event_time(site, view, "drug", records[0]) if records else (None, "")
     if not time:
         chapter.leave_out(view.name, "since no row has a time" if records else "as answered")
-        return False
+        return None
     end = end_of(site, view, time)
     valid = valid_rows(site, view, "drug", records[0], has_end=bool(end))
     if records == ("given",):
         without_empty_doses(site, view, valid)
-    name = binding_name(view.name, {"given": "doses", "ordered": "orders", "dispensed": "dispensings"}[records[0]])
-    code, holds, of_nameless = _nameless(site, chapter, view, names.cell, name, known)
-    valid.steps += names.only
-    spellings = _respelled(site, view, names, known)
-    for drug, words in spellings.items():
-        holds[drug] = holds.get(drug, Holding()).model_copy(update={"names": tuple(words)})
+    products = Products(site, view, names.cell, names.only)
     rxnorm = [one for one in view.near if any(each.system == "RxNorm" for each in one.profile.codes)]
     routes = [one for one in view.own if one.has("route") and not one.has("source") and not one.profile.numbers]
     fields = {
@@ -228,87 +201,46 @@ def _bind(
         "end": end.sql if end else None,
         "encounter": events.admission_of(site, view),
         "name": names.cell.ref,
-        "code": code or (rxnorm[0].ref if rxnorm else None),
+        "code": products.code or (rxnorm[0].ref if rxnorm else None),
         "route": routes[0].ref if routes and not routes[0].is_id else None,
         "source_row": events.row_id(view),
     }
-    caveats: tuple[Caveat, ...] = ("repeats_doses",) if repeats and "given" in records else ()
-    systems = ("local",) if code else ("RxNorm",) * bool(rxnorm)
+    systems = ("local",) if products.code else ("RxNorm",) * bool(rxnorm)
+    steps = [*valid.steps, *names.only]
+    binding = view.binding("drug", fields, steps, clock=time.clock, records=records, systems=systems)
     meant = next(words for words, listed in _RECORDS.items() if listed == records)
+    said = (
+        f"`{view.name}` has {rows(view.table.rows)} of {meant}. The time is {time}{others}. "
+        f"The drug is named by `{names.cell}`, which has {len(names.drugs)} of the terminology's drugs. {valid}"
+    )
+    return _Drafted(binding, products, said.strip())
+
+
+def _repeats_doses(site: Site, view: View, binding: Binding, others: list[Binding]) -> bool:
+    """A pump has a row for each change of rate, and two tables that cover the same days may both have a dose."""
+    if "given" not in binding.records or any(one.has("rate") and not one.is_id for one in view.own):
+        return "given" in binding.records
+
+    def days(one: Binding) -> Binding:
+        fields = {"encounter": one.fields["patient"], "name": f"CAST({one.fields['time']} AS DATE)"}
+        return one.model_copy(update={"fields": fields})
+
+    shares = (site.source.probes.found_in(days(binding), days(one)).share for one in others if "given" in one.records)
+    return any(share > _SHARED_DAYS for share in shares)
+
+
+def _say(site: Site, chapter: Chapter, view: View, drafted: _Drafted, repeats: bool) -> None:
+    record, holds = drafted.binding.records[0], drafted.products.holds
+    name = binding_name(view.name, {"given": "doses", "ordered": "orders", "dispensed": "dispensings"}[record])
+    caveats = ("repeats_doses",) * repeats + site.caveats
     chapter.say(
-        f"`{view.name}` has {rows(view.table.rows)} of {meant}. The time is {time}{others}.",
-        f"The drug is named by `{names.cell}`, which has {len(names.drugs)} of the terminology's drugs.",
-        str(valid),
-        of_nameless,
-        "The names under `holds` are the site's own spellings." * bool(spellings),
+        drafted.said,
+        str(drafted.products),
         events.way_of(view),
-        bindings={
-            name: view.binding(
-                "drug",
-                fields,
-                valid.steps,
-                clock=time.clock,
-                records=records,
-                systems=systems,
-                caveats=caveats + site.caveats,
-            )
-        },
+        bindings={name: drafted.binding.model_copy(update={"caveats": caveats})},
         holds={name: holds} if holds else None,
     )
-    return True
-
-
-def _nameless(
-    site: Site, chapter: Chapter, view: View, cell: Cell, binding: str, known: _Ingredients
-) -> tuple[str | None, dict[str, Holding], str]:
-    """Rows with only a code are the drug that the named rows with that code agree on."""
-    nameless = view.count(f"{cell.text} IS NULL")
-    if nameless < 0.01 * view.table.rows:
-        return None, {}, ""
-    codes = [one for one in view.own if one.says("code", "drug") and one is not cell and one is not cell.through]
-    codes = [one for one in codes if (one.is_id or one.has("code")) and one not in view.table.keys]
-    # An order's number belongs to one patient, and must not stand in a skill.
-    shared = (view.rows({"patient": view.patient, "code": one.ref}) for one in codes)
-    codes = [one for one, each in zip(codes, shared, strict=True) if site.source.probes.shared_keys(each) > 0.3]
-    ways = [(one, *_by_code(view, one, cell, known)) for one in codes if not one.has("person", "encounter", "ordered")]
-    code, drugs, found = max(ways, key=lambda way: way[2], default=(None, {}, 0))
-    text = f"`{cell}` is empty in {rows(nameless)}."
-    if code and found:
-        text += f" For {rows(found)} of those, other rows with the same `{code.name}` agree on a drug."
-        options = (_BY_CODE, _NOT_FOUND)
-        found *= (
-            site.decisions.choose(LABELS, f"{view.name} without a name", text, options, _BY_CODE, ["drug"]) == _BY_CODE
-        )
-    if found < nameless:
-        says = f"In `{view.name}`, {rows(nameless - found)} have no name that could be found, and count for no drug."
-        chapter.caution(f"nameless rows of {view.name}", says, bindings=[binding])
-    if not code or not found:
-        return None, {}, ""
-    holds = {drug: Holding(codes=tuple(sorted(drugs[drug]))) for drug in sorted(drugs)}
-    return f"CASE WHEN {cell.text} IS NULL THEN {code.text} END", holds, f"{text} They count for that drug."
-
-
-def _by_code(view: View, code: Cell, name: Cell, known: _Ingredients) -> tuple[dict[str, list[str]], int]:
-    votes: dict[str, Counter[frozenset[str]]] = defaultdict(Counter)
-    nameless: Counter[str] = Counter()
-    for group in view.groups(code.ref, name.ref):
-        value, text = group.values
-        if value and not text:
-            nameless[value] += group.rows
-        elif value and (drugs := known.of(text)):
-            is_barred = any(has_words(text, word) for word in phrases("no treatment"))
-            votes[value][frozenset() if is_barred else drugs] += group.rows
-    found, count = defaultdict(list), 0
-    for value in nameless.keys() & votes.keys():
-        total = votes[value].total()
-        listed = {drug for drugs in votes[value] for drug in drugs}
-        agreed = [
-            drug for drug in listed if sum(n for drugs, n in votes[value].items() if drug in drugs) >= 0.9 * total
-        ]
-        for drug in agreed:
-            found[drug].append(value)
-        count += nameless[value] * bool(agreed)
-    return found, count
+    drafted.products.state_the_rest(chapter, name)
 
 
 def _compare_doses_with_orders(chapter: Chapter, tables: dict[View, tuple[tuple[Record, ...], _Names]]) -> None:

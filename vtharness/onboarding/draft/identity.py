@@ -6,7 +6,7 @@ from vtharness.contracts.bindings import Filter
 from vtharness.contracts.errors import InputError
 from vtharness.onboarding.draft.decisions import Decisions
 from vtharness.onboarding.draft.joins import Joins, is_own_number
-from vtharness.onboarding.draft.offsets import Offsets, is_offset, offsets_of
+from vtharness.onboarding.draft.offsets import Offsets, is_an_end, is_offset, offsets_of
 from vtharness.onboarding.draft.source import Cell, Source, Table
 from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.words import value_tags
@@ -51,6 +51,8 @@ class Identity:
     def attach(self, view: View, cell: Cell) -> None:
         """Gives the view its patient, which `cell` holds."""
         view.patient = cell.ref
+        if self.person and self.person is not self.patient:
+            view.person = view.root[self.person.name].ref
         if merges := self.merges:
             table = view.source.tables[merges.retired.table]
             merged = view.add(table, "merged", f"\0.{merges.retired.ref} = {cell.ref}", cell)
@@ -84,7 +86,7 @@ def is_sex(cell: Cell) -> bool:
 def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decisions: Decisions) -> Identity:
     counted = [one for one in tables.values() if any(map(is_offset, one.cells))]
     dated = [one for one in tables.values() if any(cell.is_moment for cell in one.cells)]
-    stays = [one for one in counted if any(is_offset(cell) and cell.says("end") for cell in one.cells)]
+    stays = [one for one in counted if any(map(is_an_end, one.cells))]
     by_offsets = sum(one.rows for one in counted if one not in dated) > sum(one.rows for one in dated)
     if by_offsets:
         root, key = _most_used(stays or [one for one in tables.values() if one.says("encounter")], joins, decisions)
@@ -105,17 +107,20 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
         return replace(found, offsets=offsets)
     admission = next((cell for cell in ids if cell.has("encounter")), None)
     starts = [cell for cell in root.cells if is_offset(cell) and cell.says("start")]
+    starts = [cell for cell in starts if not cell.has("earlier", "procedure")]
     admitted = next((cell for cell in starts if cell.says("hospital")), None) if admission else None
     found = replace(found, admission=admission, admitted=admitted, offsets=offsets)
-    return replace(found, unit=_unit(found, [cell for cell in starts if not cell.says("hospital")], decisions))
+    own = [cell for cell in starts if not cell.says("hospital")]
+    return replace(found, unit=_unit(View(source, root), found, own, decisions))
+
+
+def _signs_of_people(table: Table) -> int:
+    has_age = any(cell.says("birth") or cell.has("age") for cell in table.cells)
+    return 2 * any(map(is_sex, table.cells)) + 2 * has_age + table.says("person") - 5 * table.has("staff")
 
 
 def _of_people(source: Source, tables: dict[str, Table]) -> list[Table]:
-    def signs(table: Table) -> int:
-        has_age = any(cell.says("birth") or cell.has("age") for cell in table.cells)
-        return 2 * any(map(is_sex, table.cells)) + 2 * has_age + table.says("person") - 5 * table.has("staff")
-
-    scores = {table: signs(table) for table in tables.values() if table.keys}
+    scores = {table: _signs_of_people(table) for table in tables.values() if table.keys}
     best = max(scores.values(), default=0)
     if best < 1 and (guess := source.profile.patient) and guess.table in tables:
         return [tables[guess.table]]
@@ -129,22 +134,35 @@ def _most_used(tables: list[Table], joins: Joins, decisions: Decisions) -> tuple
             "No table of this source has one row for each patient or stay, with an id that does not repeat, so no "
             "pack can be drafted. `vtharness profile` shows what was found."
         )
-    ranked = sorted(uses, key=lambda pair: (-uses[pair], is_own_number(pair[1]), not pair[1].says("person")))
-    rivals = {str(key): (table, key) for table, key in ranked if uses[table, key] > 0.6 * uses[ranked[0]]}
+    ranked = sorted(
+        uses,
+        key=lambda pair: (-uses[pair], is_own_number(pair[1]), not pair[1].says("person"), -_signs_of_people(pair[0])),
+    )
+    # A table with one row for each stay repeats the stays' id, and is no rival.
+    first = {key.name if not is_own_number(key) else str(key): (table, key) for table, key in reversed(ranked)}
+    close = (pair for pair in ranked if pair in first.values() and uses[pair] > 0.6 * uses[ranked[0]])
+    rivals = {str(key): (table, key) for table, key in close}
     if len(rivals) < 2:
         return ranked[0]
     text = "More than one column could identify the patient, and other tables point to each."
     return rivals[decisions.choose("patient id", "source", text, list(rivals), None)]
 
 
-def _unit(found: Identity, starts: list[Cell], decisions: Decisions) -> str:
+def _unit(stays: View, found: Identity, starts: list[Cell], decisions: Decisions) -> str:
     person = found.person
     if not person:
         return STAY
     if person in found.root.keys:
         return PERSON
     # Where a stay starts later than its offsets' zero, they may count from the person's first.
-    may_share = any(cell.profile.numbers and (cell.profile.numbers.high or 0) > 0 for cell in starts)
+    starts = [cell for cell in starts if cell.profile.numbers and (cell.profile.numbers.high or 0) > 0]
+    may_share = bool(starts)
+    if may_share and _on_one_clock(stays, person, starts[0]):
+        text = (
+            f"In `{stays.name}`, each person's first stay has `{starts[0].name}` zero and later ones follow it, so "
+            f"offsets seem to count from a person's first stay. What is a study's patient?"
+        )
+        return decisions.choose("unit of study", stays.name, text, (PERSON, STAY, ONLY_ONCE), PERSON)
     options = [STAY, *[FIRST_STAY, ADMISSION] * bool(found.admitted), ONLY_ONCE, *[PERSON] * may_share]
     text = (
         f"`{found.root.name}` has a row for each stay, and some people (`{person.name}`) have several. Times are "
@@ -153,6 +171,13 @@ def _unit(found: Identity, starts: list[Cell], decisions: Decisions) -> str:
     )
     text += f' Choose "{PERSON}" only if the offsets of all of a person\'s stays count from one moment.' * may_share
     return decisions.choose("unit of study", found.root.name, text, options, None if may_share else STAY)
+
+
+def _on_one_clock(stays: View, person: Cell, start: Cell) -> bool:
+    ends = [cell for cell in stays.own if is_an_end(cell)]
+    if not ends or stays.count(f"{ends[0].number} < {start.number}") > 0.01 * stays.table.rows:
+        return False
+    return abs(stays.count(f"{start.number} = 0") - person.profile.distinct) <= 0.02 * person.profile.distinct
 
 
 def _merges(source: Source, tables: dict[str, Table], key: Cell) -> Merges | None:

@@ -7,7 +7,7 @@ from functools import cache
 
 from vtharness.catalog.probes import rows_of
 from vtharness.onboarding.draft.source import Cell, Source, Table
-from vtharness.onboarding.draft.words import divided
+from vtharness.onboarding.draft.words import divided, squeezed
 
 _ENOUGH, _MOST = 0.5, 0.7
 _LARGE = 100
@@ -19,6 +19,8 @@ class Link:
     cell: Cell
     key: Cell
     overlap: float
+    only: tuple[Cell, str] | None = None
+    """In a table of several systems' ids or codes, the rows of one."""
 
 
 def copies(source: Source) -> dict[str, str]:
@@ -65,13 +67,14 @@ class Joins:
                 if key in table.keys or is_code:
                     for name in _names_for(table, key):
                         self._by_name[name].append(key)
+        self._by_subject = _by_subject(tables)
         self.of = cache(self._of)
 
     def pointing_at(self, key: Cell) -> int:
         """How many other tables have a column that is named for it."""
         names = _names_for(self._tables[key.table], key)
         others = (table for table in self._tables.values() if table.name != key.table)
-        return sum(any(_squeezed(cell.name) in names for cell in table.cells) for table in others)
+        return sum(any(squeezed(cell.name) in names for cell in table.cells) for table in others)
 
     def _of(self, cell: Cell) -> list[Link]:
         """The likeliest first."""
@@ -89,7 +92,12 @@ class Joins:
         named = [key for key in self._named(cell) if key.table != cell.table]
         named.sort(key=lambda key: (key is not self._tables[key.table].cells[0], -self._tables[key.table].rows))
         links = [
-            Link(cell, key, measured[key].overlap if key in measured else self._source.overlap(cell, key))
+            Link(
+                cell,
+                key,
+                measured[key].overlap if key in measured else self._source.overlap(cell, key),
+                self._part(cell, key),
+            )
             for key in dict.fromkeys([*measured, *named[:_MOST_TRIED]])
         ]
 
@@ -100,6 +108,13 @@ class Joins:
 
         return sorted((link for link in links if link.overlap >= _ENOUGH), key=rank)
 
+    def _part(self, cell: Cell, key: Cell) -> tuple[Cell, str] | None:
+        """A dictionary of both drugs and tests may give one code to each, and say which table it is for."""
+        listing, own = self._tables[key.table], squeezed(str(cell))
+        marks = (one for one in listing.cells if one.has_at_most(12) and one.filled == 1 and key not in listing.keys)
+        parts = [(one, each.text) for one in marks for each in one.profile.values if squeezed(each.text) in own]
+        return next((part for part in parts if len(part[1]) > 2), None)
+
     def _named(self, cell: Cell) -> list[Cell]:
         """Keys that its name, the end of its name or its comment names."""
         words = divided(cell.name)
@@ -109,15 +124,31 @@ class Joins:
             for table, name in re.findall(r"(\w+)\.(\w+)", cell.comment.casefold())
             if table in self._tables and (key := self._tables[table].cell(name)) and key in self._tables[table].keys
         ]
-        return stated + next((self._by_name[ending] for ending in endings if ending in self._by_name), [])
+        named = next((self._by_name[ending] for ending in endings if ending in self._by_name), [])
+        return stated + named + self._by_subject.get(squeezed(cell.name).removesuffix("id"), [])
 
 
-def _squeezed(name: str) -> str:
-    return "".join(divided(name))
+def _by_subject(tables: dict[str, Table]) -> dict[str, list[Cell]]:
+    """One dictionary may hold all of a site's codes, with a column that says which column each is for."""
+    found = defaultdict(list)
+    for table in (one for one in tables.values() if one.keys and not any(cell.is_moment for cell in one.cells)):
+        for cell in table.cells:
+            if (
+                cell.profile.kind in ("category", "text")
+                and cell.has("name", "type")
+                and cell.profile.distinct < table.rows
+            ):
+                for subject in {squeezed(one.text) for one in cell.profile.values}:
+                    found[subject].append(table.keys[0])
+    return found
 
 
 def _names_for(table: Table, key: Cell) -> set[str]:
-    own, stem = _squeezed(key.name), _squeezed(table.name.rpartition(".")[2]).removesuffix("s")
+    own, stem = squeezed(key.name), squeezed(table.name.rpartition(".")[2]).removesuffix("s")
     if key.has("row") and is_own_number(key):
         return set()
-    return {stem, stem + own, f"{stem}id"} if is_own_number(key) or own == "code" else {own}
+    if is_own_number(key) or own == "code":
+        return {stem, stem + own, f"{stem}id"}
+    # The key of a short list may have a longer name than the columns that point to it: member_sex_c for sex_c.
+    words, is_a_list = key.name.split("_"), table.rows <= _LARGE and len(table.cells) <= 6
+    return {own, *("".join(words[start:]) for start in range(1, len(words) - 1) if is_a_list)}

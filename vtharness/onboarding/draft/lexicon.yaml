@@ -7,8 +7,8 @@ names:
     demog people
   staff: staff employee provider practitioner physician doctor nurse caregiver clinician prescriber attending author
     surgeon user kin guarantor donor mother father
-  sex: sex gender
-  birth: birth born dob birthdate birthday yob
+  sex: sex gender geschlecht geslacht sexe sexo sesso
+  birth: birth born dob birthdate birthday yob geburtsdatum geboortedatum naissance nacimiento nascita
   age: age
   death: death died dead deceased dod dth expire expired mortality decedent
   cause: cause predicted prediction risk notified notice
@@ -21,6 +21,9 @@ names:
   millisecond: millisecond ms
   time: time date datetime timestamp dt dttm dtm tm ts instant when dat at on
   duration: duration length los
+  # Of another stay, or of the person's whole record.
+  earlier: first previous prior
+  share: per
   offset: offset elapsed since relative rel
   start: start started begin began bgn from in onset arrival arrived arrive arr admit admitted admission adm admsn
     admittance opened effective eff
@@ -38,19 +41,22 @@ names:
   outpatient: outpatient ambulatory clinic
   segment: transfer movement segment location loc adt bed
   period: enrollment enrolment enrol enroll enrl eligibility registration attribution attributed membership period
-  clerical: store stored post posted recorded entered entry keyed saved revised revision verified coded update updated
+  clerical: store stored post posted recorded enter entered entry keyed saved revised revision verified coded update updated
     modified create created insert inserted import download upload load loaded etl edit edited comment void voided cancel
     cancelled canceled withdrawn scheduled sched due planned notified received signed registered extract refresh audit
     paid adjudicated processed submitted
+  revised: revised revision corrected amended
   reported: result resulted reported report issued released final
   taken: collect collected collection coll drawn draw specimen sample sampled taken measured observed
   happened: action performed administered given event occurred noted asserted made
-  drug: drug medication med medicine rx pharmacy pharm prescription prescribing prescribed formulary mar emar infusion
+  drug: drug medication med medicine rx pharmacy pharm pharma prescription prescribing prescribed formulary mar emar infusion
     product prod generic ingredient medadmin dispensing atc
   given: administration administered admin admn given mar emar infusion input dose medadmin
+  administered: administered given
   ordered: order ordered ord prescription prescribing prescribed request requested rx authored
   dispensed: dispense dispensed dispensing dispensation fill refill
   exposure: exposure
+  continuous: infusion continuous drip pump
   home: home history hx past prior reconciliation preadmission previous
   diagnosis: diagnosis diagnoses diagnosed diag dgns dx condition problem prob disease morbidity
   procedure: procedure proc px operation surgery intervention intv pcs cpt hcpcs
@@ -91,37 +97,38 @@ names:
   source: source src raw original orig interface
   shifted: shifted shift shifting
   # These mean nothing here. They are listed so that names which run them together divide rightly.
-  other: health care unique first last total actual measure upon active loading dosage frequency strength admixture
+  other: health care unique last total actual measure upon active loading dosage frequency strength admixture
     height weight region teaching ethnicity race marital language religion service site body heart respiration systolic
     diastolic mean periodic aperiodic custom other general exam physical treatment intake net cell path sub section header
     anchor dimension dim fact master detail header info data table main brand trade short long full base mode method
-    stage average percentage message package coverage image usage storage triage dialysis bottle bag link by of reg
+    stage average percentage message package coverage image usage storage triage dialysis bottle bag group band center centre link by of reg
 
 # What a cell's words, or those that a dictionary gives for its code, are signs of. A phrase counts wherever it stands
 # in the cell. One with "=" before it must be the whole cell.
 values:
-  female: [=f, =female, =woman, =w, =fem]
-  male: [=m, =male, =man]
+  female: [=f, =female, =woman, =w, =fem, =weiblich, =vrouw, =femme, =féminin, =mujer, =femenino, =femmina]
+  male: [=m, =male, =man, =männlich, =homme, =masculin, =hombre, =masculino, =maschio]
   "yes": [=y, =yes, =true, =t, =1, =x]
   "no": [=n, =no, =false, =f, =0]
   unknown: [=u, =un, =ni, =unk, unknown, =ot, =other]
-  dead: [expired, died, dead, death, deceased, =exp]
+  dead: [expired, died, dead, death, deceased, =exp, overleden, verstorben, décédé, fallecido, deceduto]
   alive: [alive, living, survived, possible]
   void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
     invalid, superseded, refuted, ruled out, rule out, wrong patient, duplicate, not done, not performed, no show, aborted,
-    abandoned, retired, draft, denied]
+    abandoned, retired, draft, denied, storniert, geannuleerd, annulé, anulado]
   not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, =due, scheduled, planned]
   ended: [stopped, stop, paused, changed, change, flushed, discontinued, expired, confirmed, verify, verified, assessed,
     removed, reconciled, inactive, resolved]
+  running: [rate change, rate changed, dose change, rate verify, rate verified, dose verify, running, going, infusing]
   counts: [given, administered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,
     final, corrected, amended, active, done, performed, open, closed, sent, signed, dispensed, in progress, valid,
     resulted, arrived, discharged, admitted, late, accepted, paid]
   doubtful: [suspected, provisional, differential, possible, probable, preliminary, unconfirmed, pending]
-  hospital: [inpatient, =ip, =i, =imp, =ei, =inp, =acute, =hospital, =admission, =admitted, hospital admission,
+  hospital: [inpatient, =ip, =i, =imp, =ei, =inp, =acute, stationär, =hospital, =admission, =admitted, hospital admission,
     hospitalization, hospital stay]
   emergency: [emergency, =ed, =er, =e, =emer, =ei]
-  outpatient: [outpatient, ambulatory, =op, =o, =av, =amb, clinic, office, wellness, urgentcare, urgent care]
-  icu: [icu, micu, sicu, ccu, cicu, csicu, cticu, cvicu, tsicu, nicu, picu, csru, itu, intensive, critical care,
+  outpatient: [outpatient, ambulatory, =op, =o, =av, =amb, ambulant, clinic, office, wellness, urgentcare, urgent care]
+  icu: [icu, =ic, micu, sicu, ccu, cicu, csicu, cticu, cvicu, tsicu, nicu, picu, csru, itu, intensive, critical care,
     coronary care]
   not icu: [step down, stepdown, intermediate, high dependency, non icu]
   primary: [=1, =p, primary, principal]
@@ -136,3 +143,40 @@ values:
   bedside: [gas, bedside, point of care, poc, fingerstick]
   no treatment: [flush, lock, dwell]
   local form: [ophth, cream, ointment, crrt]
+
+# Words in the names of tests and specimens that the matcher does not know, most of them German, Dutch, French or
+# Spanish, by what it knows them as. An empty key takes the word out.
+tests:
+  creatinine: kreatinin kreatinine kreat krea créatinine creatinina
+  sodium: natrium sodio
+  potassium: kalium potasio potassio
+  chloride: chlorid chloor chlore cloro
+  calcium: kalzium calcio
+  phosphate: phosphat fosfaat
+  glucose: glukose glycémie glucosa glucosio
+  lactate: laktat lactat lactaat laktaat lactato lactates
+  platelets: thrombozyten thrombocyten trombocyten thrombo's trombo's plaquettes plaquetas piastrine
+  leukocytes: leukozyten leucocyten leukocyten leuco's leucocitos
+  hemoglobin: hämoglobin haemoglobine hemoglobine hémoglobine hemoglobina emoglobina
+  hematocrit: hämatokrit hematocriet hématocrite hematocrito
+  bilirubin: bilirubine bilirrubina
+  albumin: albumine albúmina
+  bicarbonate: bikarbonat bicarbonaat bicarbonato
+  fibrinogen: fibrinogeen fibrinogène
+  ALT: alat
+  AST: asat
+  heart rate: herzfrequenz hartfrequentie
+  respiratory rate: atemfrequenz ademfrequentie respiration
+  temperature: temperatur temperatuur température temperatura
+  mean: gemiddeld
+  systolic: systolisch
+  diastolic: diastolisch
+  total: gesamt totaal totale
+  direct: direkt
+  enzymatic: enzym enzymatisch
+  blood: blut bloed sang sangre
+  urine: urin harn urines orina
+  csf: liquor
+  blood gas: bga astrup
+  arterial: arteriell arterieel systemic
+  "": zl

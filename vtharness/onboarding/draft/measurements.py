@@ -14,10 +14,10 @@ from vtharness.onboarding.draft.offsets import is_offset
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, literal, translated
 from vtharness.onboarding.draft.times import event_time
-from vtharness.onboarding.draft.validity import valid_rows
+from vtharness.onboarding.draft.validity import valid_rows, without_replaced_results
 from vtharness.onboarding.draft.views import FEW, View, may_quote
 from vtharness.onboarding.draft.wide import draft_wide, wide_columns
-from vtharness.onboarding.draft.words import value_tags
+from vtharness.onboarding.draft.words import in_english, value_tags
 
 _SIGNS = ("<", "<=", ">", ">=", "=")
 _TWIN = "blood gas "
@@ -45,7 +45,7 @@ class _Item:
         return re.sub(r"(?i)\s+[x*×]\s*(?:1,?000|10[\^*e]\d+)$", "", self.label) if self.units else self.label
 
     def match(self, namer: Namer) -> Match:
-        return namer.measurement(self.bare_label, self.unit, self.specimen, self.loinc)
+        return namer.measurement(in_english(self.bare_label), self.unit, in_english(self.specimen or ""), self.loinc)
 
 
 @dataclass
@@ -123,8 +123,9 @@ def _tests(site: Site, view: View) -> _Tests | None:
     loincs = [one for one in view.near if any(each.system == "LOINC" for each in one.profile.codes)]
     labels = [one for one in view.near if one.profile.kind in ("category", "text", "code") and not one.profile.is_unit]
     labels = [
-        one for one in labels if one.says("name", "measurement", "code") and not one.has("value", "status", "reason")
+        one for one in labels if one.says("name", "measurement", "code", "value") and not one.has("status", "reason")
     ]
+    labels = [one for one in labels if one.is_looked_up or not one.has("value")]
     units = _unit_cells(site, view)[:1]
     labels = [one for one in labels if one not in loincs and one not in units and not one.profile.numbers]
     labels = [one for one in labels if one.profile.kind != "code"] or labels
@@ -171,12 +172,14 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
         else:
             tests.others += 1
             for candidate in (*match.targets, *match.candidates) * item.is_quotable:
-                is_alike = has_words(item.label, candidate.split()[-1])
+                is_alike = has_words(in_english(item.label), candidate.split()[-1])
                 if is_alike and candidate in terms.measurements and item.unit and terms.factor(candidate, item.unit):
                     tests.doubtful[candidate].append(item)
     for test, held in tests.held.items():
         # A plain name means the central laboratory's number, wherever there is one.
-        central = [one for one in held if "bedside" not in value_tags(f"{one.label} {one.specimen}")] or held
+        central = [
+            one for one in held if "bedside" not in value_tags(in_english(f"{one.label} {one.specimen}"))
+        ] or held
         tests.held[test] = [one for one in central if one.units] or central
         tests.doubtful[test] += [one for one in held if one not in central]
     return tests
@@ -231,6 +234,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     if unit and (ways := _by_test(site, tests, unit)):
         unit = f"CASE {' '.join(ways)} ELSE CAST({unit} AS TEXT) END"
     valid = valid_rows(site, view, "measurement")
+    without_replaced_results(site, view, (tests.code.ref, time.sql), number or values[0], valid)
     value = number.ref if number else None
     for sentinel in number.profile.sentinels if number else ():
         if number and sentinel.text.lstrip("-").replace(".", "").isdigit() and abs(float(sentinel.text)) >= 999:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from vtharness.onboarding.draft.decisions import Decisions
 from vtharness.onboarding.draft.source import Cell, Table
 from vtharness.onboarding.draft.views import View
+from vtharness.onboarding.draft.words import divided, name_tags
 
 # Mid-year, so that a birth year gives the stated age for six months either way.
 YEAR, FIRST_DAY = 2000, "2000-07-01"
@@ -45,10 +46,21 @@ class Offsets:
 def is_offset(cell: Cell) -> bool:
     if cell.has("offset") and not cell.is_moment and not cell.has("birth"):
         return True
-    if not cell.profile.numbers or cell.says("duration", "birth") or cell.has("age", "year", "id"):
+    if not cell.profile.numbers or cell.says("duration", "birth") or cell.has("age", "year", "id", "share"):
         return False
-    is_counted = cell.has("minute", "hour", "second", "day", "millisecond") and not cell.has("rate", "value")
-    return bool(cell.profile.times) or cell.says("offset") or cell.has("time") or is_counted
+    words = divided(cell.name)
+    # "Hours of dialysis" and "stay days" are lengths, and "weight on admission" is no time.
+    is_length = "of" in words or cell.has("encounter") or cell.has("rate", "value")
+    is_counted = cell.has("minute", "hour", "second", "day", "millisecond") and not is_length
+    is_time = any("time" in name_tags(word) and (len(word) > 2 or word == words[-1]) for word in words)
+    is_bare = len(words) == 1 and cell.has("start", "end") and cell.tags <= {"start", "end"}
+    return bool(cell.profile.times) or cell.says("offset") or is_time or is_counted or is_bare
+
+
+def is_an_end(cell: Cell) -> bool:
+    """Of a stay. Its time in all, counted from its start, is its end."""
+    is_whole = cell.tags - {"other"} == {"time", "encounter"} and not cell.has("start")
+    return is_offset(cell) and (is_whole or (cell.says("end") and not cell.has("procedure")))
 
 
 def is_time_of_day(cell: Cell) -> bool:
@@ -85,7 +97,10 @@ def offsets_of(stays: View, tables: list[Table], decisions: Decisions) -> Offset
     if len(origins) > 1:
         text = f"Times are offsets. Which column of `{stays.name}` is the moment that they count from?"
         origin = stays.table.cell(decisions.choose("origin", stays.name, text, [one.name for one in origins], None))
-    stated = {unit for table in tables for cell in table.cells if is_offset(cell) and (unit := unit_of(cell))}
+    every = [cell for table in tables for cell in table.cells if is_offset(cell)]
+    # One column's "day" says nothing of the others.
+    naming = [cell for cell in every if unit_of(cell)]
+    stated = {unit for cell in naming if (unit := unit_of(cell)) and (cell.comment or 2 * len(naming) >= len(every))}
     if origin and not dated and (proven := _by_times_of_day(stays, origin, offsets)):
         unit, evidence = proven, f"as the times of day in `{stays.name}` bear out"
     elif len(stated) == 1:
@@ -114,7 +129,7 @@ def _by_times_of_day(stays: View, origin: Cell, offsets: list[Cell]) -> str | No
 
 
 def _asked(stays: View, offsets: list[Cell], decisions: Decisions) -> str:
-    ends = [cell for cell in offsets if cell.says("end") and cell.profile.numbers]
+    ends = [cell for cell in offsets if is_an_end(cell) and cell.profile.numbers and not unit_of(cell)]
     usual = (ends[0].profile.numbers.median or 0) if ends and ends[0].profile.numbers else 0
     fitting = [unit for unit, size in _SECONDS.items() if _USUAL_STAY[0] <= usual * size <= _USUAL_STAY[1]]
     text = "Times are offsets from the start of a stay, and nothing states their unit."

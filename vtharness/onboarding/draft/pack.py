@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vtharness import sources
-from vtharness.catalog.profiling import profile
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.profile import Profile
 from vtharness.contracts.questions import Answer, Question
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.naming import Namer
@@ -17,6 +15,7 @@ from vtharness.knowledge.packs import load_library, merged
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import own_pack, write_skill
 from vtharness.onboarding.checking import write_baseline
+from vtharness.onboarding.draft import outline
 from vtharness.onboarding.draft.consulting import consult, of_proposals
 from vtharness.onboarding.draft.decisions import AS_LISTED, Decisions, folded, listed
 from vtharness.onboarding.draft.dictionary import Dictionary, read_dictionary
@@ -30,6 +29,7 @@ from vtharness.onboarding.draft.folder import (
     write_record,
     write_skills,
 )
+from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Source
 from vtharness.reasoners.names import EXTERNAL, check_name
@@ -43,8 +43,6 @@ class DraftedPack:
     path: Path
     progress: Progress = lambda _: None
     access: sources.Access = field(default_factory=sources.Access)
-    _profile: Profile | None = None
-    """Kept from one answer to the next, and never stored, since it holds cells."""
 
     @classmethod
     def draft(
@@ -64,6 +62,8 @@ class DraftedPack:
         located, pack = sources.locate(source), cls(own_pack(str(out)), progress, sources.Access(given=source))
         check_folder(pack.path, located)
         changes = {"source": located} | ({"dictionary": str(Path(dictionary).resolve())} if dictionary else {})
+        # A server's fingerprints do not show that its rows have changed.
+        (pack.path / outline.NAME).unlink(missing_ok=True)
         pack._redraft(
             (read_record(pack.path) or Record(source=located)).model_copy(update=changes), accept_defaults, reasoner
         )
@@ -130,12 +130,15 @@ class DraftedPack:
             if stated.unmatched:
                 warnings.warn(f"The source lacks {stated.unmatched:,} of the dictionary's columns.", stacklevel=2)
             library = load_library([])
-            self.progress("Profiling the source")
-            self._profile = self._profile or profile(engine, library)
-            self.progress("Drafting its skills")
             namer = Namer(Terminology(library.sections("Interpretation")))
-            chapters = draft_chapters(Site(Source(engine, self._profile, stated), decisions, namer))
+            drugs = Ingredients(namer, merged(library.sections("Grounding"), GroundingFacts))
+            if not (profile := outline.recalled(self.path, engine)):
+                self.progress("Profiling the source")
+                profile = outline.outlined(engine, library, drugs)
+            self.progress("Drafting its skills")
+            chapters = draft_chapters(Site(Source(engine, profile, stated), decisions, namer, drugs))
             self.path.mkdir(parents=True, exist_ok=True)
+            outline.keep(self.path, engine, profile)
             if reasoner != "builtin":
                 self.progress(f"Asking {reasoner} about the rest")
                 proposals = consult(reasoner, engine, stated, chapters, self.path)

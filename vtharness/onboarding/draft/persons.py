@@ -1,5 +1,7 @@
 """The skill that says who the patient is, what the clock is, and where age and sex are."""
 
+import re
+
 from vtharness.catalog.columns import OLD_AGES
 from vtharness.catalog.times import SHIFTED_BIRTHS
 from vtharness.contracts.bindings import Filter, Latest
@@ -8,11 +10,12 @@ from vtharness.onboarding.draft import offsets
 from vtharness.onboarding.draft.chapter import PATIENTS, Chapter, rows
 from vtharness.onboarding.draft.identity import ADMISSION, FIRST_STAY, ONLY_ONCE, PERSON, STAY, is_sex
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, translated
+from vtharness.onboarding.draft.source import Cell, in_words, translated
 from vtharness.onboarding.draft.times import moments, span
-from vtharness.onboarding.draft.views import Step, View
+from vtharness.onboarding.draft.views import FEW, Step, View
 
 _OLDEST, _BEYOND_LIFE = 90, 130
+_BAND = r"[\[(>=≥ ]*(\d+)(?:\.0)? ?(?:\+|(?:-|–|to) ?\d+[\])]?)?"
 _AS_OLDEST, _AS_UNKNOWN = f"count them as {_OLDEST}", "leave their age unknown"
 _UNITS = {
     STAY: "Each stay is a patient of its own, so one person can enter twice, and no earlier stay is seen.",
@@ -116,12 +119,13 @@ def _birth(
     }
     if "birth_year" in parts:
         return parts, f"Birth is {', '.join(f'`{one}`' for one in parts.values())}; a missing month or day counts as 1."
-    ages = [cell for cell in cells if cell.has("age") and cell.profile.numbers and not cell.has("day", "month")]
+    ages = [cell for cell in cells if cell.has("age") and not cell.has("day", "month")]
+    ages = [cell for cell in ages if cell.profile.numbers] or [cell for cell in ages if _bands(view, cell)]
     if not ages:
         chapter.caution("age", "No birth date or age was found, so every age is unknown.", ages_from=0)
         return {}, ""
     cell = max(ages, key=lambda one: one.filled)
-    age, said = _stated_age(chapter, cell), f"There is no birth date. `{cell.name}` is the age"
+    age, said = _stated_age(chapter, view, cell), f"There is no birth date. `{cell.name}` is the age"
     if site.identity.has_no_calendar:
         # The stays of one admission may state different ages. The youngest is that at its start.
         steps += [Latest(latest=f"-({age})", per=(view.patient,))] * (site.identity.patient is not site.identity.key)
@@ -141,8 +145,23 @@ def _birth(
     return {}, ""
 
 
-def _stated_age(chapter: Chapter, cell: Cell) -> str:
+def _bands(view: View, cell: Cell) -> list[int]:
+    """The least age of each band, where ages are given as "60-69" or in steps of five years."""
+    texts = [one.value for one in view.groups(cell.ref) if one.value] if cell.has_at_most(FEW) else []
+    least = sorted({int(found[1]) for text in texts if (found := re.fullmatch(_BAND, text))})
+    is_stepped = len(least) > 3 and not any(age % 5 for age in least)
+    return least if is_stepped or (not cell.profile.numbers and 2 * len(least) > len(texts)) else []
+
+
+def _stated_age(chapter: Chapter, view: View, cell: Cell) -> str:
     """An age such as "> 89" is the least that it can be."""
+    if bands := _bands(view, cell):
+        says = (
+            f"`{cell}` gives ages only in steps, and each counts as its first number: {in_words(bands)}. A limit of "
+            "age between two of these is not exact, nor is any if the ages were rounded."
+        )
+        chapter.caution("steps of age", says, ages_from=0)
+        return f"CAST(NULLIF(REGEXP_EXTRACT({cell.text}, '[0-9]+'), '') AS INT)"
     digits = f"CAST(NULLIF(REGEXP_EXTRACT({cell.text}, '^[>=≥ ]*([0-9]+)([.][0-9]*)?[+]?$', 1), '') AS INT)"
     bounds = [one.text for one in cell.profile.exceptions if one.text[:1] in ">≥" or one.text.endswith("+")]
     is_hidden = any(one.text == OLD_AGES for one in cell.profile.sentinels)

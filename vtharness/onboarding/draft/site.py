@@ -1,12 +1,12 @@
 """What every part of a draft shares: each table's way to the patient, the clock, and the questions so far."""
 
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 from vtharness.contracts.bindings import Binding, Caveat, DateStyle, Filter
 from vtharness.knowledge.naming import Namer
 from vtharness.onboarding.draft.decisions import Decisions
 from vtharness.onboarding.draft.identity import identity_of
+from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.joins import Joins, Link, copies, is_own_number
 from vtharness.onboarding.draft.source import Cell, Source, Table, ids_of, literal
 from vtharness.onboarding.draft.views import View
@@ -19,25 +19,20 @@ _NEARLY_ALL = 0.95
 _FAR_FUTURE = 2080
 
 
-@dataclass(frozen=True)
-class Hop:
-    link: Link
-    only: tuple[Cell, str] | None = None
-    """In a table of several systems' ids, the rows of one."""
-
-
-Way = tuple[Hop, ...]
+Way = tuple[Link, ...]
 
 
 class Site:
-    def __init__(self, source: Source, decisions: Decisions, namer: Namer) -> None:
+    def __init__(self, source: Source, decisions: Decisions, namer: Namer, drugs: Ingredients) -> None:
         self.source, self.decisions, self.namer = source, decisions, namer
+        self.drugs = drugs
         self.copies = copies(source)
         self.tables = {name: table for name, table in source.tables.items() if name not in self.copies}
         self._joins = Joins(source, self.tables)
         self.identity = identity_of(source, self.tables, self._joins, decisions)
         self.admissions: list[Binding] = []
         """The hospital stays, once they are drafted."""
+        self.ends_at_the_last_row = False
         self._ways: dict[str, Way | None] = {self.identity.root.name: ()}
         self.view = cache(self._view)
 
@@ -66,28 +61,25 @@ class Site:
         )
         return ("shifted_dates",) if is_shifted or is_said else ()
 
-    def link(self, cell: Cell) -> Link | None:
+    def links(self, cell: Cell) -> list[Link]:
         own = self.tables[cell.table].cell(cell.name)
-        return next(iter(self._joins.of(own)), None) if own else None
+        return self._joins.of(own) if own else []
+
+    def link(self, cell: Cell) -> Link | None:
+        return next(iter(self.links(cell)), None)
 
     def _view(self, table: Table) -> View:
         view, identity = View(self.source, table, self.dates), self.identity
         way = self._way(table, frozenset())
         cells = {cell.name: cell for cell in table.cells}
-        for hop in way or ():
-            cell = cells[hop.link.cell.name]
-            if hop.only:
-                system, issuer = hop.only
-                match = f"\0.{hop.link.key.ref} = {cell.ref} AND CAST(\0.{system.ref} AS TEXT) = {literal(issuer)}"
-                cells = view.add(self.tables[hop.link.key.table], cell.name, match, cell)
-            else:
-                cells = view.follow(hop.link, cell)
+        for link in way or ():
+            cells = view.follow(link, cells[link.cell.name])
         if way is not None:
             view.root = cells
             patient = cells[identity.patient.name]
-            if way and way[-1].link.key is identity.patient and patient.through:
+            if way and way[-1].key is identity.patient and patient.through:
                 patient = patient.through
-            view.way = " and ".join(f"`{hop.link.cell} = {hop.link.key}`" for hop in way)
+            view.way = " and ".join(f"`{link.cell} = {link.key}`" for link in way)
             self._widen(view, list(table.cells), 2)
             identity.attach(view, patient)
         return view
@@ -114,7 +106,7 @@ class Site:
             return None
         ids = [one for one in table.cells if one.is_id or one.has("person", "encounter")]
         ids = [one for one in ids if not one.says("staff") and not one.is_moment and not is_own_number(one)]
-        ways: list[Way] = [(Hop(link),) for cell in ids if (link := self._to_root(cell))]
+        ways: list[Way] = [(link,) for cell in ids if (link := self._to_root(cell))]
         if not any(_reach(way) >= _NEARLY_ALL for way in ways):
             ways += [way for cell in ids if cell.says("person") and (way := self._across(cell))]
         if not any(_reach(way) >= _NEARLY_ALL for way in ways):
@@ -122,7 +114,7 @@ class Site:
                 # A dictionary's key is no way to the one patient who happens to have it.
                 if link.cell not in table.keys or link.overlap >= _NEARLY_ALL:
                     rest = self._way(self.tables[link.key.table], passed | {table.name})
-                    ways += [(Hop(link), *rest)] if rest is not None else []
+                    ways += [(link, *rest)] if rest is not None else []
         best = max(ways, key=lambda way: (round(_reach(way), 2), -len(way)), default=None)
         if best or not passed:
             self._ways[table.name] = best
@@ -166,7 +158,7 @@ class Site:
                 issuer for issuer, share in shares.items() if share >= max(0.8, max(shares.values()) - 0.01)
             ]:
                 issuer_name = self._issuer(cell, fitting, system)
-                return Hop(Link(cell, local, shares[issuer_name]), (system, issuer_name)), Hop(link)
+                return Link(cell, local, shares[issuer_name], (system, issuer_name)), link
         return None
 
     def _issuer(self, cell: Cell, fitting: list[str], system: Cell) -> str:
@@ -186,6 +178,6 @@ class Site:
 def _reach(way: Way) -> float:
     """The share of rows that find a patient along it, roughly."""
     share = 1.0
-    for hop in way:
-        share *= hop.link.cell.filled * hop.link.overlap
+    for link in way:
+        share *= link.cell.filled * link.overlap
     return share

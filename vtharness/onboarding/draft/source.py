@@ -20,6 +20,7 @@ from vtharness.sources.engine import Engine
 
 # Fields that a binding reads as plain text, in which any expression can be counted.
 SLOTS = ("name", "code", "unit", "route")
+PREFIX = r"([A-Za-z][\w|-]*):\S+$"
 _MOST_GROUPS = 50_000
 # Words that SQL reads as something else, though it does not reserve them.
 _KEYWORDS = frozenset("date time timestamp end interval values year month day first last left right index row".split())
@@ -196,10 +197,7 @@ class Source:
 
 def is_prefixed(cell: Cell) -> bool:
     """As in ICD9:250.00, where one table holds every kind of fact."""
-    return (
-        sum(bool(re.match(r"[A-Za-z][\w|-]*:\S+$", one.text)) for one in cell.profile.values)
-        > len(cell.profile.values) / 2
-    )
+    return sum(bool(re.match(PREFIX, one.text)) for one in cell.profile.values) > len(cell.profile.values) / 2
 
 
 def ids_of(cell: Cell) -> Binding:

@@ -9,7 +9,7 @@ from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES, listed
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among
-from vtharness.onboarding.draft.times import Moment, moments, span
+from vtharness.onboarding.draft.times import Moment, last_rows, moments, span
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
 from vtharness.onboarding.draft.words import value_tags
@@ -48,6 +48,8 @@ def draft_stays(site: Site) -> Chapter:
         used = events.admitted(site, chapter, "encounter", stays, doubts if len(doubts) < len(stays) else {})
         for view in sorted(used, key=lambda view: not view.table.has("admit", "inpatient")):
             _encounters(site, chapter, view, *spans[view])
+    if not chapter.bindings:
+        _until_the_last_row(site, chapter)
     if "icu" not in chapter.held:
         ranked = sorted(units, key=lambda view: (not view.table.has("icu"), -view.table.rows))
         taken = next((view for view in ranked if _icu(site, chapter, view, *spans[view])), None)
@@ -250,6 +252,25 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
                 holds={name: dict.fromkeys(held, Holding())},
             )
             site.admissions += [binding] * ("hospital" in held)
+
+
+def _until_the_last_row(site: Site, chapter: Chapter) -> None:
+    """For a table of patients that has the time of their one admission, and none of a discharge."""
+    if not (last := last_rows(site) if any(one.has("admit") for one in site.identity.root.cells) else None):
+        return
+    view, end, latest = last
+    if not (start := next((one for one in moments(site, view, list(view.root.values())) if one.has("admit")), None)):
+        return
+    text = f"Stays begin at {start} and have no end. Each is taken to end at its last row in `{view.name}`."
+    meant = site.decisions.choose(
+        TABLES, start.cell.table, f"{text} What are they?", list(_WHOLE), None, ["encounter", "death"]
+    )
+    if held := _WHOLE[meant]:
+        fields = {"time": start.sql, "end": end.sql}
+        binding = view.binding("encounter", fields, [latest], clock=end.clock, caveats=site.caveats)
+        name = binding_name(start.cell.table, "encounters")
+        chapter.say(f"{text} They are {meant}.", bindings={name: binding}, holds={name: dict.fromkeys(held, Holding())})
+        site.ends_at_the_last_row = True
 
 
 def _periods(site: Site, chapter: Chapter) -> None:

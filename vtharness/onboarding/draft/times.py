@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from vtharness.catalog import privacy
 from vtharness.catalog.times import SHIFTED_BIRTHS
-from vtharness.contracts.bindings import Kind
+from vtharness.contracts.bindings import Kind, Latest
 from vtharness.contracts.time import Clock
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TIMES
-from vtharness.onboarding.draft.offsets import is_offset, is_time_of_day, on_day
+from vtharness.onboarding.draft.offsets import is_an_end, is_offset, is_time_of_day, on_day
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, among, in_words, literal
 from vtharness.onboarding.draft.views import View
@@ -38,7 +38,7 @@ class Moment:
     @property
     def tags(self) -> Tags:
         """A comment speaks only where the name does not say what sort of time it is."""
-        own = self.cell.tags
+        own = self.cell.tags | ({"end"} if is_an_end(self.cell) else set())
         return own if own & _TELLING else own | comment_tags(self.cell.comment)
 
     def has(self, *tags: str) -> bool:
@@ -106,7 +106,10 @@ def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool
     `has_fallback` says that the caller has a better time than that at which a bill was paid.
     """
     parents = [one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.says("taken")]
-    found = moments(site, view, [*view.own, *parents * (kind == "measurement")])
+    parents = [one for one in parents if one.is_moment or is_time_of_day(one) or is_offset(one)]
+    found = moments(
+        site, view, [*view.own, *(parents or _of_the_specimen(site, view) if kind == "measurement" else ())]
+    )
     found = [one for one in found if not one.has("birth", "death") and (one.has("start") or not one.has("end"))]
     # The admission's own date, copied to each of its rows, says nothing about the row.
     copied = [one for one in found if one.cell.is_moment and one.cell.has("admit", "encounter") and sort != "given"]
@@ -131,6 +134,17 @@ def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool
     return best, f", and not {in_words([f'`{one.label}`' for one in others], 'or')}" * bool(others)
 
 
+def _of_the_specimen(site: Site, view: View) -> list[Cell]:
+    """An order's columns may be spread over several tables with its id."""
+    if any(cell.is_moment and cell.says("taken") for cell in view.own):
+        return []
+    for cell in (one for one in view.own if one.is_id and not one.says("person", "encounter", "staff")):
+        for link in site.links(cell):
+            if any(one.is_moment and one.says("taken") for one in site.tables[link.key.table].cells):
+                return [one for one in view.follow(link, cell).values() if one.says("taken")]
+    return []
+
+
 def _rank(moment: Moment, sort: str) -> float:
     if moment.has("clerical"):
         return _CLERICAL
@@ -138,6 +152,15 @@ def _rank(moment: Moment, sort: str) -> float:
     is_late = moment.has("reported", "ordered") and not places
     rank = _LATE + moment.has("ordered") / 2 if is_late else min(places, default=_PLAIN)
     return rank if moment.cell.filled >= 0.5 else _LATE + 1
+
+
+def last_rows(site: Site) -> tuple[View, Moment, Latest] | None:
+    """Each patient's last row in the largest table of measurements, which stands in where no stay has an end."""
+    tables = (one for one in site.tables.values() if one.says("measurement") and site.view(one).root)
+    view = site.view(largest) if (largest := max(tables, key=lambda one: one.rows, default=None)) else None
+    if not view or not (time := event_time(site, view, "measurement", "measurement")[0]):
+        return None
+    return view, time, Latest(latest=time.typed, per=(view.patient,))
 
 
 def end_of(site: Site, view: View, start: Moment) -> Moment | None:
@@ -149,6 +172,7 @@ def end_of(site: Site, view: View, start: Moment) -> Moment | None:
 def span(found: Sequence[Moment]) -> tuple[Moment | None, Moment | None]:
     """The start and end of a stay or a period."""
     usable = [one for one in found if not one.has("birth", "death")]
+    usable = [one for one in usable if one.cell.is_moment or not one.has("earlier", "procedure")]
     plain = [one for one in usable if not one.has("clerical")]
     # "Registered from" is a period's start, but "scheduled start" is none beside the real one.
     usable = plain if len(plain) > 1 else [one for one in usable if one in plain or one.has("start", "end")]

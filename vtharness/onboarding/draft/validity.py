@@ -7,11 +7,13 @@ from vtharness.onboarding.draft.chapter import rows, some
 from vtharness.onboarding.draft.decisions import ROWS, listed
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, among
+from vtharness.onboarding.draft.times import moments
 from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
 from vtharness.onboarding.draft.words import is_opaque, is_vocabulary, value_tags
 
 EVERY_ROW = "count every row"
 _MOST_STATES = 200
+_OF_DOSES = frozenset(("given", "administered", "continuous", "drug"))
 # A column named with one of these too is the status of something else.
 _OF_ANOTHER = ("other", "discharge", "type", "source", "person", "route", "position", "start", "time")
 
@@ -56,6 +58,23 @@ def _latest(view: View) -> Latest | None:
     return Latest(latest=versions[0].number, per=(ids[0].ref,))
 
 
+def without_replaced_results(site: Site, view: View, same: tuple[str, str], value: Cell, valid: Valid) -> None:
+    """`same` are the test and its time. A result that was revised may stand beside the one that replaced it."""
+    revised = [one for one in moments(site, view, view.own) if one.has("revised")]
+    if not revised or any(isinstance(step, Latest) for step in valid.steps):
+        return
+    latest = Latest(latest=revised[0].typed, per=(view.patient, *same))
+    is_filled = f"{value.text} IS NOT NULL"
+    if replaced := view.count(is_filled) - view.count(is_filled, [latest]):
+        text = (
+            f"In `{view.name}`, {rows(replaced)} have the patient, test and time of another with a later {revised[0]}."
+        )
+        usual = "count only the last revision"
+        if site.decisions.choose(ROWS, str(revised[0].cell), text, (usual, EVERY_ROW), usual, ["measurement"]) == usual:
+            valid.steps.insert(0, latest)
+        valid.sentences.append(f"{text} They {'do not count' if latest in valid.steps else 'count all the same'}.")
+
+
 def _void_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> None:
     """A flag, a reason or a time that is set only on rows that are void."""
     found = view.meanings(cell) if cell.has_at_most(FEW) else []
@@ -82,7 +101,7 @@ def _unexplained_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Val
 
 
 def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, valid: Valid) -> None:
-    is_flag = cell.has("valid") and cell.tags <= {"valid", "flag", "given", "happened", "surviving", "row", "type"}
+    is_flag = cell.has("valid") and cell.tags <= {"valid", "flag", "happened", "surviving", "row", "type", *_OF_DOSES}
     is_named = cell.says("status") and not cell.has(*_OF_ANOTHER) and (cell.has("status") or cell.has("code"))
     signs = {tag for one in cell.profile.values if is_vocabulary(one.text) for tag in value_tags(one.text)}
     is_marked = "void" in signs or {"counts", "not given"} <= signs
@@ -94,8 +113,10 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     found = view.meanings(cell)
     against = {"void", "doubtful", *["not given"] * (kind != "measurement"), *["ended"] * is_an_action}
     against |= {"no"} if is_flag else set()
-    bad = [one for one in found if one.tags & against and not _is_a_swap(one)]
-    known = {"counts", "ended", *["yes"] * is_flag}
+    # In a table of drips, a change of rate shows that the drug is running.
+    is_drip = view.table.has("continuous")
+    bad = [one for one in found if one.tags & against and not _is_a_swap(one, is_drip)]
+    known = {"counts", "ended", *["yes"] * is_flag, *["running"] * is_drip}
     unknown = [one for one in found if one not in bad and not one.tags & known]
     terse = sum(one.rows for one in unknown if len(one.label) <= 3)
     is_cryptic = len(found) > 1 and (len(unknown) == len(found) or terse > 0.01 * view.table.rows)
@@ -126,9 +147,10 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
         valid.sentences.append(f"Only rows whose `{cell.name}` is one of {', '.join(kept)} count.")
 
 
-def _is_a_swap(meaning: Meaning) -> bool:
+def _is_a_swap(meaning: Meaning, is_drip: bool) -> bool:
     """Such as "removed existing, applied new", which is a dose."""
-    return {"counts", "ended"} <= meaning.tags and not meaning.tags & {"void", "not given", "doubtful"}
+    is_given = {"counts", "ended"} <= meaning.tags or (is_drip and "running" in meaning.tags)
+    return is_given and not meaning.tags & {"void", "not given", "doubtful"}
 
 
 def _named(meanings: list[Meaning], joiner: str = "and") -> str:
@@ -138,7 +160,7 @@ def _named(meanings: list[Meaning], joiner: str = "and") -> str:
 
 
 def without_empty_doses(site: Site, view: View, valid: Valid) -> None:
-    sizes = [one for one in view.own if one.profile.numbers and one.tags - {"given", "drug"} in ({"amount"}, {"rate"})]
+    sizes = [one for one in view.own if one.profile.numbers and one.tags - _OF_DOSES in ({"amount"}, {"rate"})]
     if not sizes:
         return
     # Where nearly every row has a rate, an amount beside it is what the bag holds, and shows no dose.

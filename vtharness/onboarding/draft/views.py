@@ -11,7 +11,7 @@ from vtharness.catalog import privacy
 from vtharness.compiler.bindings import alias_of
 from vtharness.contracts.bindings import Binding, DateStyle, Filter, Join, Kind, Latest, Unnest
 from vtharness.onboarding.draft.joins import Link
-from vtharness.onboarding.draft.source import SLOTS, Cell, Group, Source, Table
+from vtharness.onboarding.draft.source import SLOTS, Cell, Group, Source, Table, literal
 from vtharness.onboarding.draft.words import Tags, is_vocabulary, legend, value_tags
 
 Step = Filter | Latest | Unnest
@@ -43,6 +43,8 @@ class View:
     dates: DateStyle = field(default_factory=DateStyle)
     patient: str = ""
     """Empty until a way to the patient is found."""
+    person: str = ""
+    """Where the patient is a stay, the person who had it."""
     way: str = ""
     """That way, in words."""
     root: dict[str, Cell] = field(default_factory=dict)
@@ -83,6 +85,8 @@ class View:
         """`cell` is the link's column, as this view reads it."""
         known = {one.name: one for one in self.joined if one.through is cell and one.table == link.key.table}
         match = f"\0.{link.key.ref} = {cell.ref}"
+        if link.only:
+            match += f" AND CAST(\0.{link.only[0].ref} AS TEXT) = {literal(link.only[1])}"
         return known or self.add(self.source.tables[link.key.table], cell.name, match, cell, is_looked_up)
 
     def binding(self, kind: Kind, fields: Mapping[str, str | None], steps: Sequence[Step] = (), **rest: Any) -> Binding:
@@ -98,7 +102,7 @@ class View:
         )
 
     def groups(self, *expressions: str, steps: Sequence[Step] = ()) -> list[Group]:
-        fields = {"patient": self.patient or "''", **dict(zip(SLOTS, expressions, strict=False))}
+        fields = {"patient": self.person or self.patient or "''", **dict(zip(SLOTS, expressions, strict=False))}
         return self.source.groups(self.rows(fields, steps))
 
     def count(self, condition: str, steps: Sequence[Step] = ()) -> int:
@@ -106,7 +110,8 @@ class View:
         return sum(group.rows for group in found if group.value)
 
     def meanings(self, cell: Cell, steps: Sequence[Step] = ()) -> list[Meaning]:
-        labels = [one for one in self.joined if one.through is cell and one.is_looked_up and one.has("name")]
+        labels = [one for one in self.joined if one.through is cell and one.is_looked_up and one.has("name", "value")]
+        labels = sorted((one for one in labels if not one.profile.numbers), key=lambda one: -one.profile.distinct)
         found = [one for one in self.groups(cell.ref, *(one.ref for one in labels[:1]), steps=steps) if one.value]
         stated = legend(cell.comment, [one.value for one in found[:FEW]])
         return [

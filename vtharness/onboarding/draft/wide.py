@@ -13,7 +13,7 @@ from vtharness.onboarding.draft.source import Cell, Table, in_words
 from vtharness.onboarding.draft.times import event_time
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import View
-from vtharness.onboarding.draft.words import divided
+from vtharness.onboarding.draft.words import divided, in_english
 
 _LONGEST_UNIT = 3
 
@@ -45,7 +45,7 @@ def _named(namer: Namer, column: str, comment: str) -> tuple[str, str | None] | 
             ways.insert(0, ("_".join(parts[:-length]), ending))
     for name, unit in ways:
         for words in (name.replace("_", " "), " ".join(divided(name))):
-            target = namer.measurement(words, unit).target
+            target = namer.measurement(in_english(words), unit).target
             if target and not terms.measurements[target].formula and not terms.measurements[target].coded:
                 return target, unit
     return None

@@ -48,6 +48,10 @@ def divided(name: str) -> tuple[str, ...]:
     return tuple(word for token in re.findall(r"[^\W\d_]+|\d+", name.casefold()) for word in _divided(token))
 
 
+def squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
 def _divided(token: str) -> tuple[str, ...]:
     known = _tags_by_word()
     if token in known or token.isdigit() or (len(token) > 3 and token in _tags_by_skeleton()):
@@ -116,6 +120,18 @@ def value_tags(cell: str) -> Tags:
         for tag, phrases in _lexicon()["values"].items()
         if any(whole == one[1:] if one[0] == "=" else has_words(spaced, one) or has_words(cell, one) for one in phrases)
     )
+
+
+def in_english(label: str) -> str:
+    """A test's name, with the words that the lexicon has another for."""
+    meant = _test_words()
+    changed = re.sub(r"[^\W\d_]+(?:'s)?", lambda word: meant.get(word[0].casefold(), word[0]), label)
+    return changed.replace("()", "").strip()
+
+
+@cache
+def _test_words() -> dict[str, str]:
+    return {word.casefold(): key for key, words in _lexicon()["tests"].items() for word in str(words).split()}
 
 
 def phrases(tag: str) -> list[str]:

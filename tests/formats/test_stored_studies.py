@@ -1,11 +1,13 @@
 """Each folder here is a study, skill pack and contract as one format version stored them. They are never rewritten."""
 
 import gzip
+import shutil
 from pathlib import Path
 
 import pytest
 
 from vtharness import Study
+from vtharness.cli.main import main
 from vtharness.contracts.study import FORMAT_VERSION
 
 HERE = Path(__file__).parent
@@ -18,6 +20,10 @@ def stored(request):
 
 @pytest.fixture
 def study(stored, tmp_path):
+    return unpacked(stored, tmp_path)
+
+
+def unpacked(stored, tmp_path):
     (tmp_path / "study").mkdir()
     (tmp_path / "study/study.duckdb").write_bytes(gzip.decompress((stored / "study.duckdb.gz").read_bytes()))
     return Study(tmp_path / "study")
@@ -58,3 +64,17 @@ def test_its_contract_and_pack_start_a_new_study(stored, tmp_path):
     site = {"source": stored / "hospital", "skills": [stored / "pack"]}
     again = Study.run(stored / "protocol.yaml", out=tmp_path / "again", accept_defaults=True, **site)
     assert exported(again, tmp_path / "out") == tables(stored / "products")
+
+
+def test_a_drafted_pack_with_steps_and_lessons_asks_nothing_and_gives_the_same(stored, tmp_path):
+    pack = shutil.copytree(stored / "onboarded/pack", tmp_path / "pack")
+    assert main(["questions", str(pack)]) == 0
+    assert main(["skills", "check", str(stored / "hospital"), "--skills", str(pack)]) == 0
+    again = Study.run(stored / "protocol.md", source=stored / "hospital", skills=[pack], out=tmp_path / "again")
+    assert exported(again, tmp_path / "out") == tables(stored / "onboarded/products")
+
+
+def test_a_study_of_prepared_tables_replays(stored, tmp_path):
+    study = unpacked(stored / "onboarded", tmp_path)
+    assert study.replay(source=stored / "hospital") == study.revision.state.results.hashes
+    assert exported(study, tmp_path / "out") == tables(stored / "onboarded/products")

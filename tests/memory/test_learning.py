@@ -143,6 +143,18 @@ def test_a_convention_becomes_the_sites_only_when_widened(own_site, run, learn, 
 
 
 @pytest.mark.slow
+def test_an_answer_that_overrules_a_skills_default_is_learned(own_site, tmp_path, capsys):
+    edit(own_site.skill, "deaths: {use: until the horizon}", "deaths: {default: until the horizon}")
+    text = document(inclusion=(), exclusion=()) + "\n## Outcome\nDeath within 30 days.\n"
+    first = own_site.run(tmp_path / "first", text, threads=1)
+    first.answer({"O1": "until the last discharge"})
+    assert main(["skills", "learn", str(first.path), "--accept", "all"]) == 0
+    assert 'default, "until the horizon"' in capsys.readouterr().out
+    second = own_site.run(tmp_path / "second", text.replace("30", "90"), threads=1)
+    assert not asked(second) and "observation of deaths: until the last discharge" in second.report()
+
+
+@pytest.mark.slow
 def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
     for number in range(12):
         own_site.add("lab_results", f"Y{number},Y{number}-1,2021-03-04 18:00:00,L77,3,mmol/L")

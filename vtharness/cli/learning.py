@@ -127,6 +127,7 @@ def _described(one: "Proposal") -> str:
     for name, binding in lesson.bindings.items():
         lines.append(wrapped(binding.model_dump_json(exclude_defaults=True), 2, f"{name}: "))
     lines += [wrapped(origin(each), 2, "From: ") for each in lesson.origins]
+    lines += [wrapped(f'It takes the place of a skill\'s default, "{one.default}".', 2)] * bool(one.default)
     lines += [wrapped(each.text, 2, "Conflict: ") for each in one.conflicts]
     if one.may_widen:
         rule = "to take every list that is offered" if one.trusts_all_lists else "whatever the words"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from vtharness.contracts.errors import InputError
 from vtharness.knowledge import packs
-from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts
+from vtharness.knowledge.facts import ChoiceFacts, GroundingFacts, Policy
 from vtharness.knowledge.lessons import ALL_LISTS, Lesson, Source
 from vtharness.knowledge.lists import key_of
 from vtharness.knowledge.writing import own_pack
@@ -37,6 +37,8 @@ class Proposal:
     status: Literal["new", "repeated", "known", "conflict"] = "new"
     """One that is repeated adds an origin to an entry, and one that is known adds nothing."""
     conflicts: tuple[Conflict, ...] = ()
+    default: str | None = None
+    """A skill's, if it is another. That is no conflict, since a default stands only until a person answers."""
 
     @property
     def trusts_all_lists(self) -> bool:
@@ -114,7 +116,9 @@ class Learning:
             if same := proposals.get(identity):
                 lesson = _with_origins(same.lesson, lesson.origins)
             may_widen = finding.may_widen and identity not in self.widened
-            proposals[identity] = Proposal(identity, lesson, may_widen, finding.written)
+            default = self._policy(lesson).default
+            default = None if default == lesson.answer else default
+            proposals[identity] = Proposal(identity, lesson, may_widen, finding.written, default=default)
         found = []
         for one in proposals.values():
             conflicts = self._conflicts(one.lesson, known, list(proposals.values()))
@@ -156,13 +160,13 @@ class Learning:
                 for name, one in held.items()
                 if key_of(name) == lesson.topic.removeprefix(NAME_OF)
             ]
-        choices = packs.merged(self._library.sections(lesson.role), ChoiceFacts).choices
-        policy = choices.get(lesson.topic) or choices.get(lesson.topic.partition(" of ")[0])
-        if policy and policy.use not in (None, lesson.answer):
-            return [Conflict(f'A skill settles it as "{policy.use}". Edit that skill.', is_final=True)]
-        if policy and not policy.use and policy.default not in (None, lesson.answer) and lesson.scope == "site":
-            return [Conflict(f'A skill gives it the default "{policy.default}".')]
+        if (settled := self._policy(lesson).use) not in (None, lesson.answer):
+            return [Conflict(f'A skill settles it as "{settled}". Edit that skill.', is_final=True)]
         return []
+
+    def _policy(self, lesson: Lesson) -> Policy:
+        choices = packs.merged(self._library.sections(lesson.role), ChoiceFacts).choices
+        return choices.get(lesson.topic) or choices.get(lesson.topic.partition(" of ")[0]) or Policy()
 
 
 def _folder_for(named: Sequence[str]) -> Path:

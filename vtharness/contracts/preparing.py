@@ -28,6 +28,7 @@ class Wish(Contract):
 class Asked(Contract):
     wishes: tuple[Wish, ...]
     is_advice: bool = False
+    notes: tuple[str, ...] = Field(default=(), description="On words that were passed over")
 
 
 class Effect(Contract):

@@ -38,6 +38,9 @@ class Planner:
                 self._take(wish, is_chosen=self._is_advice)
                 continue
             for action in _GOALS.get(self._layout.kind(wish.table), ("drop duplicates",)):
+                if action == "merge same day" and any((one.step, one.table) == (action, wish.table) for one in wishes):
+                    # The request has its own rule, which would find nothing left to merge.
+                    continue
                 given = wish.given if action == "merge same day" else {}
                 try:
                     self._take(Wish(step=action, table=wish.table, given=given), is_chosen=True)

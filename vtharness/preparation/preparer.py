@@ -21,7 +21,7 @@ from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.preparing import as_spelled, with_pointers
 from vtharness.knowledge.terminology import Terminology
 from vtharness.knowledge.writing import own_pack
-from vtharness.preparation import exporting, saving, wording
+from vtharness.preparation import exporting, saving, sentences, wording
 from vtharness.preparation.layout import Layout
 from vtharness.preparation.mapping import namer_of
 from vtharness.preparation.planning import Planner
@@ -113,7 +113,7 @@ class Preparer:
 
     def propose(self, request: str | Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Proposal:
         """From words, or from steps whose missing fields are to be filled in. It changes nothing."""
-        is_advice, reasoner = isinstance(request, str) and wording.is_advice(request), "builtin"
+        is_advice, reasoner = isinstance(request, str) and sentences.is_advice(request), "builtin"
         try:
             if isinstance(request, str):
                 try:
@@ -133,7 +133,7 @@ class Preparer:
         except Unclear as unclear:
             return Proposal(status="question", question=str(unclear), notes=tuple(self._faults), reasoner=reasoner)
         status = "advice" if is_advice else "plan" if planner.steps else "no action"
-        notes = (*self._faults, *planner.notes)
+        notes = (*self._faults, *asked.notes, *planner.notes)
         proposal = self._sealed(Proposal(status=status, steps=tuple(planner.steps), notes=notes, reasoner=reasoner))
         self._planned_on[proposal.id] = read
         return proposal
@@ -141,7 +141,7 @@ class Preparer:
     def _read(self, request: str) -> Asked:
         if len(request) > _LONGEST_REQUEST:
             raise InputError(f"A request has at most {_LONGEST_REQUEST:,} characters. Give steps with --step.")
-        return wording.read(request, self._layout, namer_of(self._terminology))
+        return wording.read(request, self._layout, namer_of(self._terminology), self._reasoner == "builtin")
 
     def consult(self, request: str, reasoner: str) -> Asked:
         # Imported late, since most requests need no model.

@@ -1,4 +1,4 @@
-"""The built-in reading of a request in words. It takes one only if every word is accounted for."""
+"""The built-in reading of a request in words. It makes a plan only if every word is accounted for."""
 
 import re
 from collections.abc import Sequence
@@ -7,41 +7,15 @@ from typing import Any
 
 from vtharness.contracts.preparing import GOAL, Asked, Unclear, Unread, Wish
 from vtharness.knowledge.naming import Namer
-from vtharness.preparation.idioms import plainly
+from vtharness.preparation import sentences
+from vtharness.preparation.clause import Clause
 from vtharness.preparation.layout import PARTS, Layout
-from vtharness.preparation.phrases import OBJECTS, VERBS, Clause, Reader, part_of
+from vtharness.preparation.phrases import Reader
+from vtharness.preparation.vocabulary import PART_WORDS
 
-_VERB, _OBJECT = "|".join(VERBS.values()), "|".join(OBJECTS.values())
-_POLITE = re.compile(
-    r"^(?:(?:please|hi|hello|ok|okay),? )*(?:(?:can|could|would|will) you|i(?: would|'d) like (?:you )?to"
-    r"|(?:i|we) (?:want|need) (?:you )?to|let'?s|go ahead and)\b"
-)
-_ADVICE = re.compile(
-    r"\b(?:should|recommend\w*|suggest\w*|advi[sc]\w*|how|what|whether|why|worth|wonder\w*|think\w*|consider\w*|opinion"
-    r"|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me know|explain)\b|\?"
-    r"|(?:^|[.;] |\b(?:just|only|then|and|please) )(?:describe|report|count|check|list|review|show|find)\b"
-    r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could"
-    r"|do (?:i|we|you|the(?! (?:\w+ )?cleaning)|any))\b"
-)
-_OF_ADVICE = frozenset(
-    """about advice advise affected am anything at before best better can change changed check consider contain contains
-    could count describe did do does doing dry-run exist explain find first go good got happen happens has how i i'm
-    idea if know let like list look lose lost many may might much necessary need needed needs or preparation preview
-    recommend recommendation recommendations recommended report review rule safe sense shall should show step steps
-    suggest suggestions tell think use was way were what what's whether why will wise wondering worth would wrong you
-    your""".split()
-)
-_HANDS_OFF = (
-    r"(?:but )?(?:(?:do not|don't) (?:change|apply|modify|touch)|without (?:changing|applying)) (?:anything|it)"
-    r"(?: yet)?"
-)
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|none|nothing|neither|nor|without|except|unless|but|avoid|stop|undo|cannot)\b|\w+n't|\bdont\b"
-)
-_BETWEEN = re.compile(
-    r"[;?!] ?|\.(?: |$)|,? (?:and )?(?:then|after that|afterwards|next|finally|lastly)\b,?|^(?:then|next|finally)\b,?"
-    rf"|(?:,? and|,| as well as| plus) (?=(?:also )?(?:(?:{_VERB})\b(?! (?:them )?as inferred)"
-    rf"|(?:the |any |all |their |missing )*(?:{_OBJECT})\b(?!,| and| ?\+)))"
+_STEPS = (
+    "The steps are: map names, map units, infer missing labels or classes, merge same-day encounters, drop duplicates, "
+    "and drop or blank impossible values."
 )
 _FAULTS = ("impossible", "sentinels", "backwards")
 _ACTIONS: dict[tuple[str | None, str | None], str] = {
@@ -49,18 +23,22 @@ _ACTIONS: dict[tuple[str | None, str | None], str] = {
     ("dedupe", None): "drop duplicates",
     **{(verb, thing): f"{verb} impossible" for verb in ("drop", "blank") for thing in _FAULTS},
     **{(None, thing): "blank impossible" for thing in _FAULTS},
-    **{(verb, "same day"): "merge same day" for verb in ("merge", "dedupe", None)},
-    **{(verb, "units"): "map units" for verb in ("map", "convert", "ready", None)},
-    **{(verb, thing): "map names" for verb in ("map", "ready", None) for thing in ("names", "class")},
+    **{(verb, "same day"): "merge same day" for verb in ("merge", "dedupe", "ready", None)},
+    **{(verb, "units"): "map units" for verb in ("map", "convert", "merge", "ready", None)},
+    **{
+        (verb, thing): "map names"
+        for verb in ("map", "convert", "merge", "ready", None)
+        for thing in ("names", "class")
+    },
     **{("infer", thing): "infer" for thing in ("names", "class", None)},
-    **{(verb, thing): GOAL for verb in ("ready", None) for thing in (GOAL, None)},
+    **{(verb, None): GOAL for verb in ("ready", None)},
 }
 # What each kind of step may be told, and under which field a column that plays a part goes.
 _TAKES: dict[str, tuple[set[str], dict[str, str]]] = {
     "drop duplicates": ({"key", "keep", "time"}, {"time": "time"}),
     "map names": ({"column", "names"}, {"label": "column", "class": "column"}),
     "map units": ({"column"}, {"unit": "column", "label": "label"}),
-    "infer": ({"column"}, {"label": "column", "class": "column", "patient": "patient"}),
+    "infer": ({"column", "columns"}, {"label": "column", "class": "column", "patient": "patient"}),
     "merge same day": (
         {"rule", "classes", "touching"},
         {"id": "id", "encounter": "id", "patient": "patient", "time": "start", "end": "end", "class": "label"},
@@ -73,74 +51,57 @@ _TAKES: dict[str, tuple[set[str], dict[str, str]]] = {
 _TAKES[GOAL] = _TAKES["merge same day"]
 
 
-def is_advice(request: str) -> bool:
-    plain = _plain(request, [])
-    polite = _POLITE.match(plain)
-    rest = plain[polite.end() :].strip().removesuffix("?") if polite else plain
-    rest = re.sub(r"(?<=[,.;] )(?:can|could) you ([^?]+)\?$", r"\1", rest)
-    return bool(_ADVICE.search(rest) or re.search(_HANDS_OFF, rest))
-
-
-def read(request: str, layout: Layout, namer: Namer) -> Asked:
-    quoted: list[str] = []
-    text, advice = _POLITE.sub("", _plain(request, quoted)).strip(), is_advice(request)
-    for number, one in enumerate(quoted):
-        if one.casefold() in layout.columns or any(one.casefold() in names for names in layout.columns.values()):
-            text = re.sub(rf"(?<!» to )«{number}»(?! to «)", one.casefold().replace("\\", r"\\"), text)
-    text = re.sub(_HANDS_OFF, "", text)
-    text = plainly(text)
-    if negation := _NEGATION.search(text):
-        raise Unclear(
-            f'The request has "{negation[0]}" in it, so nothing is done. Say only what is to be done, or take a step '
-            "out with --remove."
-        )
-    reader = Reader(layout, namer, quoted, _OF_ADVICE if advice else frozenset())
-    clauses = [found for part in _BETWEEN.split(text) if (found := reader.read(part.strip())) != Clause()]
-    if not clauses and not advice:
-        raise Unread("The request names nothing to do.")
-    clauses = clauses or [Clause()]
-    wishes = []
+def read(request: str, layout: Layout, namer: Namer, is_last_resort: bool = False) -> Asked:
+    """With `is_last_resort`, no model could read it instead, so advice is given on what is understood of it."""
+    advice = sentences.is_advice(request)
+    is_lenient = advice and is_last_resort
+    said = sentences.said(request, layout, namer, is_lenient)
+    reader = Reader(layout, namer, said, advice, is_lenient)
+    clauses = sentences.clauses(said.text, reader)
+    if not clauses and (not advice or reader.unread):
+        raise Unread(f"The request names nothing to do. {_STEPS}")
+    clauses, wishes = clauses or [Clause()], []
     for place, clause in enumerate(clauses):
-        if clause.thing == "same day" and "rule" in clause.given and not clause.verb:
-            clause.verb = "merge"
-        if not place and len(clauses) > 1 and clause == Clause(tables=clause.tables, subjects=clause.subjects):
-            # As in "in labs, drop duplicates", it only says where.
+        if len(clauses) > 1 and not place and clause.is_only_a_place:
             continue
-        if place and clause.thing and not clause.verb:
-            clause.verb = clauses[place - 1].verb
         action = _action(clause, advice)
         near = [*reversed(clauses[:place]), *clauses[place + 1 :]]
-        wishes += [_wish(clause, action, table, layout) for table in _tables(clause, action, near, layout, advice)]
-    return Asked(wishes=tuple(wishes), is_advice=advice)
-
-
-def _plain(request: str, quoted: list[str]) -> str:
-    def kept(found: re.Match[str]) -> str:
-        quoted.append(next(one for one in found.groups() if one is not None))
-        return f"«{len(quoted) - 1}»"
-
-    text = request.translate(str.maketrans("“”«»‘’", '""""\'\''))
-    return " ".join(re.sub(r"\"([^\"]*)\"|`([^`]*)`|(?<!\w)'([^']*)'(?!\w)", kept, text).casefold().split())
+        for table in _tables(clause, action, near, layout, advice):
+            wishes += [_wish(clause, action, table, test, layout) for test in clause.of or [None]]
+    notes = [f'Taken as background, which changes no step: "{one}".' for one in said.background]
+    if unread := ", ".join(filter(None, reader.unread)):
+        notes.append(f"These words are not understood, so the advice leaves them out: {unread}.")
+    return Asked(
+        wishes=tuple(dict(zip(map(repr, wishes), wishes, strict=True)).values()), is_advice=advice, notes=tuple(notes)
+    )
 
 
 def _action(clause: Clause, advice: bool) -> str:
     thing, given = clause.thing, clause.given
-    if advice and clause.is_of_missing:
+    if clause.is_of_missing and (advice or clause.verb == "ready"):
         clause.verb = "infer"
+    if clause.is_of_missing and clause.verb != "infer":
+        raise Unread('What is missing can only be inferred. Say "infer the missing labels".')
+    # To say which row stays is to ask for the step.
+    if thing == "same day" and "rule" in given and clause.verb in (None, "drop"):
+        clause.verb = "merge"
+    if thing == "duplicates" and not clause.verb and ("rule" in given or clause.keeps_one):
+        clause.verb = "dedupe"
     if not thing and (given.keys() & {"limits", "sentinels"}):
         thing = "impossible"
-    elif not thing and clause.verb in ("convert", "map") and clause.to:
+    elif not thing and clause.verb in ("convert", "map", "ready") and clause.to:
         thing = "units"
     elif not thing and clause.verb == "map" and "column" in given:
         thing = "names"
+    elif not thing and clause.verb == "merge" and "rule" in given and "encounters" in clause.subjects:
+        raise Unclear('Which encounters are to be merged? Say "same-day" or "overlapping".')
     if (clause.verb or advice) and (action := _ACTIONS.get((clause.verb, thing))):
         return action
+    if advice:
+        return _ACTIONS[None, thing]
     if thing in _FAULTS:
         raise Unclear('Are those rows to be dropped, or only the cells blanked? Say "drop" or "blank".')
-    raise Unread(
-        "It is not clear what is to be done. The steps are: map names, map units, infer missing labels or classes, "
-        "merge same-day encounters, drop duplicates, and drop or blank impossible values."
-    )
+    raise Unread(f"It is not clear what is to be done. {_STEPS}")
 
 
 def _named(clause: Clause, layout: Layout) -> list[str]:
@@ -158,15 +119,18 @@ def _named(clause: Clause, layout: Layout) -> list[str]:
 
 def _tables(clause: Clause, action: str, near: Sequence[Clause], layout: Layout, advice: bool) -> list[str]:
     if named := _named(clause, layout):
-        if len(named) > 1 and not clause.is_list:
+        if len(named) > 1 and not (clause.is_list or advice):
             raise Unclear(f"One part of the request names both {' and '.join(named)}. Which table is to change?")
         return named
     kind = "encounter" if action == "merge same day" or clause.thing == "class" else None
-    kind = "measurement" if action == "map units" or clause.of or (action, clause.thing) == ("infer", "names") else kind
+    if action == "map units" or clause.of or clause.is_of_tests or (action, clause.thing) == ("infer", "names"):
+        kind = kind or "measurement"
+    if clause.thing == "backwards" or clause.given.get("column") == "end":
+        kind = "encounter"
     columns = [*clause.given.get("key", ()), *filter(None, [clause.given.get("column")])]
 
     def fits(table: str) -> bool:
-        has_columns = all(one in layout.columns[table] or part_of(one) for one in columns)
+        has_columns = all(one in layout.columns[table] or one in PART_WORDS for one in columns)
         return has_columns and (not kind or layout.kind(table) in (kind, None))
 
     for other in () if clause.is_of_all else near:
@@ -181,22 +145,25 @@ def _tables(clause: Clause, action: str, near: Sequence[Clause], layout: Layout,
     raise Unclear(f"Which table is meant: {', '.join((tables or list(layout.columns))[:30])}?")
 
 
-def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
+def _wish(clause: Clause, action: str, table: str, test: str | None, layout: Layout) -> Wish:
     given: dict[str, Any] = dict(clause.given)
     if action == "drop duplicates" and given.get("rule") in ("first", "last"):
         given["keep"] = given.pop("rule")
+    if action == "merge same day" and "encounters" not in clause.subjects and layout.kind(table) != "encounter":
+        if layout.kind(table) or layout.tables_of("encounters"):
+            raise Unclear(f'Only encounters are merged by day. If {table} holds them, say "encounters in {table}".')
     fields, parts = _TAKES[action]
     unfit = [*(given.keys() - fields), *(clause.parts.keys() - parts.keys() - set(PARTS))]
-    unfit += [one for one in (clause.of, clause.to) if one and not re.search("units|impossible", action)]
+    unfit += [one for one in (test, clause.to) if one and not re.search("units|impossible", action)]
     if unfit:
         raise Unread(f'The request\'s {min(unfit)} has no meaning for "{action}".')
 
     def column(word: str) -> str:
-        part = None if word in layout.columns[table] else part_of(word)
+        part = None if word in layout.columns[table] else PART_WORDS.get(word)
         return layout.needed(table, part) if part and part != "id" else layout.column(table, word)
 
     given |= {key: column(given[key]) for key in given.keys() & {"column", "time"}}
-    given |= {"key": [column(one) for one in given["key"]]} if "key" in given else {}
+    given |= {key: [column(one) for one in given[key]] for key in given.keys() & {"key", "columns"}}
     given |= {parts[part]: name for part, name in clause.parts.items() if part in parts}
     told = {part: layout.column(table, name) for part, name in clause.parts.items() if part in PARTS}
     layout = replace(layout, told={(table, part): name for part, name in told.items()})
@@ -204,5 +171,5 @@ def _wish(clause: Clause, action: str, table: str, layout: Layout) -> Wish:
         given |= {"column": layout.needed(table, "end"), "not_before": layout.needed(table, "time")}
     only = "exact" if clause.is_exact else clause.thing if clause.thing in ("sentinels", "class") else None
     return Wish.model_validate(
-        {"step": action, "table": table, "given": given, "parts": told, "of": clause.of, "to": clause.to, "only": only}
+        {"step": action, "table": table, "given": given, "parts": told, "of": test, "to": clause.to, "only": only}
     )

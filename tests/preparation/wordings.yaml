@@ -1,0 +1,480 @@
+# Each plain request, with other wordings that mean the same. They are model-written.
+drop duplicate labs:
+- We need to drop the duplicate labs, if there are any
+- pls dedupe the lab table
+- There are duplicate rows in the lab results. Please remove them.
+- labs has dupes, kill them
+- Some lab results were loaded twice - get rid of the extra copies
+- the interface sent some labs twice, can you clean that up?
+- Duplicate lab rows should be removed
+- find and delete duplicated lab records
+- I don't want any duplicates in labs
+- remove dupliactes from the labs
+- we need the labs deduplicated
+- Hi, could you strip the double-entered results out of labs? Thanks!
+- each lab result should appear only once
+- drop lab rows that show up more than once
+- labs need deduping
+- get rid of duplicate labs because they inflate the counts
+- Remove duplicates from labs, nothing else.
+- we're seeing the same lab result more than once, please fix
+- can we get the dups out of labs
+- clear the duplicates out of the lab table
+- each lab should only be in there once
+- Duplicated labs - remove
+- zap duplicate lab rows
+- the labs were imported twice, keep one copy of each
+- looks like a bunch of lab rows got duplicated during the ETL, clean those out
+- get rid of the repeats in lab results
+- labs table has repeated rows, collapse them
+- no duplicate labs please
+- uniquify labs
+- I keep finding duplicate results in labs. Take them out.
+- the lab extract has the same rows in it several times; I only want each once
+- can you de-dup the lab results for me?
+- labs - there's duplication, sort it
+- Please make sure no lab result is listed twice
+- throw away repeated lab entries
+- I think the labs got loaded twice. Remove the duplicates.
+- we've got double entries in labs, those need to come out
+- drop duplicate lab rows, keep one
+- clean up the labs by removing duplicates
+- make sure the labs are deduplicated
+- drop duplicate labs b/c they skew things
+- dedupe labs when you get a chance
+- find the duplicate labs and remove them
+- dedupe labs so that each result appears only once
+- the interface sends each lab twice, fix it
+- make the lab rows unique
+- dedupe labs and leave everything else as is
+drop exact duplicates from labs:
+- drop lab rows that match on all columns
+- remove lab rows where every column is the same
+- keep only distinct rows in labs
+- delete lab rows that are exact copies of each other
+- labs - drop 100% identical rows
+- only remove lab rows that are completely identical
+- drop true duplicates in labs (all columns equal)
+- remove labs rows that are identical across the board
+- drop lab rows only if every field matches
+dedupe labs by patient, test and time, keeping the last by entered_at:
+- dedupe labs by patient, test and time, keep the row entered last
+- one row per patient, test and collection time in labs, keep the most recently entered
+- drop duplicate labs (same patient, test and collection time), keeping the last one entered
+- Dedupe labs on patient_id/test_name/collected_at. Keep the row with the latest entered_at.
+- deduplicate labs by patient id, test name and collected at; take the newest based on entered_at
+- 'dedupe labs. key: patient_id, test_name, collected_at. keep: latest entered_at'
+- for labs with the same patient, test and time, only the newest entered_at should survive
+- dedupe labs by (patient_id, test_name, collected_at) order by entered_at desc
+- if a lab has been re-entered for the same patient, test and time, keep the newest by entered_at
+- one result per patient/test/time, most recent entered_at wins
+- labs with the same patient_id, test_name and collected_at are duplicates; retain the last by entered_at
+- keep only the latest entered_at for each patient, test and time in labs
+map the lab names:
+- the test names in labs are a mess, standardise them
+- Lab names are inconsistent across sites. Can you map them to the standard vocabulary?
+- use standard names for the lab tests
+- match our local test names to the terminology
+- the same test is spelled several different ways, please unify the names
+- lab name harmonization please
+- give the labs their canonical names
+- rename the lab tests so that each test has one name
+- translate our in-house lab codes into standard names
+- we call the same test five different things, get them onto one name
+- lab test names need to be mapped to the standard list
+- fix the spelling of the test names
+- make the test names in labs match the standard terminology
+- lab names -> standard names
+- bring the lab names in line with the standard vocabulary
+- tidy up the naming of lab tests
+- consolidate the lab name variants
+- our labs go by local names, swap them for the standard ones
+- give each lab test one consistent name
+- the lab labels aren't standardized, please do that
+- lab names need cleaning up
+- replace the local lab abbreviations with proper names
+- get the lab test names standardised
+map the lab units:
+- get all the labs into the same units
+- Lab units are all over the place; fix them
+- one unit per test please
+- each test should be in a single unit
+- put the lab values on standard units
+- we have mixed units in the labs - harmonise
+- run unit conversion on labs
+- sort out the lab units so I can compare results across hospitals
+- labs are in a mix of units, put them all in the standard one
+- the units differ between sites. make them the same
+- convert everything in labs to the canonical unit for each test
+- unit harmonisation for labs
+- I need the lab values in consistent units
+- get every test onto a single unit
+- rescale lab results to standard units
+- standardise the units of measure on the lab results
+- lab values need to be in standard units
+- labs come in different units depending on the site, please unify
+- bring all lab results onto common units
+- make sure each lab test is reported in one unit
+- the lab units aren't consistent, fix that
+- apply the standard unit conversions to labs
+- the lab units don't match, harmonise them
+convert glucose to mg/dL:
+- glucose -> mg/dL
+- change glucose from mmol/L to mg/dL
+- all glucose values should be in mg/dL
+- glucose in mg/dL please
+- Some glucose results are in mmol/L. Convert them to mg/dL.
+- express glucose levels as mg/dl
+- switch glucose over to mg/dL
+- glucose is reported in both mmol/L and mg/dL, convert everything to mg/dL
+- glucose needs to be mg/dL
+- can I get glucose in mg/dL?
+- turn the mmol/L glucose values into mg/dL
+- we use mg/dL for glucose, convert the rest
+- standardize glucose on mg/dL
+- glucose mmol/L -> mg/dL
+- all glucoses to mg/dL
+- make glucose mg/dL
+convert glucose to mg/dL, then convert creatinine to mg/dL:
+- convert glucose and creatinine to mg/dL
+blank -999 in labs:
+- the -999s in labs should be NULL
+- In labs, -999 is our code for missing. Null it out.
+- treat -999 as missing in the lab results
+- change any lab value of -999 to NA
+- labs use -999 for no result, make those null
+- labs with value = -999, set to null
+- blank the lab values where value is -999
+- -999 is a missing code in labs; turn it into null
+- the lab system writes -999 when there's no result. Make it NULL.
+- get the -999 placeholders in labs turned into proper nulls
+- any lab with a value of -999 should have the value blanked
+- labs -999 -> NULL
+- convert -999 to NaN in lab values
+- nullify lab values equal to -999
+- those -999 lab values are really just missing data, blank them
+- wherever a lab value is -999, make it empty
+- -999 isn't a real lab value, null it
+- swap -999 for null in labs
+- turn the -999s in the lab values into blanks
+drop impossible labs:
+- throw out lab results that can't be real
+- get rid of nonsense lab values
+- delete labs that aren't physiologically plausible
+- Some lab values are impossible. Drop those rows.
+- exclude lab results outside the plausible range
+- lab values that no living patient could have need to go
+- lose the lab rows with crazy impossible values
+- some lab values make no sense physiologically, delete those
+- remove labs that are not biologically possible
+- anything physiologically impossible in labs can go
+- cut implausible lab measurements
+- take out any lab results that couldn't have come from a living person
+- there are some absurd values in the labs. delete the rows.
+- remove labs with values outside physiological limits
+- discard lab results that are clearly not possible
+blank impossible labs:
+- null impossible lab values, don't delete the rows
+- implausible lab results should be set to missing
+- wipe the impossible lab values but keep the rows
+- deal with impossible values in labs - set them to NA
+- keep the rows but blank any non-physiological lab values
+- impossible lab values -> null
+- if a lab value is impossible, set it to missing
+- keep the row, but null the value when a lab result is implausible
+- blank out lab numbers that can't be right
+- replace implausible lab values with NA instead of dropping them
+- leave the rows in but null out lab values that are impossible
+- mark physiologically implausible lab results as missing
+- impossible lab values should become NULL
+- blank the impossible cells in labs
+drop potassium outside 2 to 8 mmol/L:
+- delete potassium <2 or >8 mmol/L
+- exclude potassium results that are not between 2 and 8 mmol/L
+- potassium under 2 or over 8 mmol/L should be dropped
+- only keep potassium between 2 and 8 mmol/L, leave the other tests alone
+- potassium must be between 2 and 8 mmol/L, drop anything else
+- remove potassium rows where value < 2 or value > 8 mmol/L
+- valid potassium range is 2-8 mmol/L; remove results outside it
+- drop potassium less than 2 mmol/L or greater than 8 mmol/L
+- get rid of potassiums outside the 2-8 mmol/L range
+- any potassium over 8 or under 2 mmol/L is an error, remove it
+- toss potassium readings lower than 2 or higher than 8 mmol/L
+- remove potassium unless it's between 2 and 8 mmol/L
+- drop potassium outside 2–8 mmol/L
+- drop the whole row where potassium is outside 2 to 8 mmol/L
+infer the missing lab names:
+- some lab rows are missing a test name, can you work out what test they are?
+- backfill the blank test names in labs
+- guess the label for unlabelled labs
+- The test name is blank for some labs. Fill it in from the other fields.
+- labs without a name - infer it
+- a few labs came through with no name, try to recover them
+- identify the tests for lab rows that have no label
+- label the unlabeled lab rows
+- complete the missing test names
+- a handful of lab rows lost their test name; can you reconstruct it from the other columns?
+- predict the test name where it's missing
+- some results have a blank label, figure out what they are
+- fill the gaps in the lab names
+- labs w/o a test name, infer it
+merge same-day encounters, keeping the first:
+- one encounter per patient per day, keep the earliest
+- When a patient has two visits on the same date, use the earlier one
+- same-day visits should count as one, first one wins
+- multiple encounters in a day - keep whichever came first
+- I only want the first visit of each day
+- Merge visits that share a date. Keep the first and drop the rest.
+- remove same-day duplicates from encounters, keep first
+- just the first visit per patient per day please
+- where there are several encounters on one date keep the one that started first
+- a patient should have at most one encounter a day; keep the earliest
+- only the earliest encounter of the day should be kept
+merge same-day encounters, keeping the longest:
+- roll same-day visits up into one, pick the one that lasted longest
+- reduce encounters to one per day, keeping the longer stay
+merge same-day encounters into one span:
+- fold same-day visits into one record spanning the whole period
+- combine same-day encounters, first admit to last discharge
+- merge a patient's same-day visits into one that runs from the first arrival to the last discharge
+- same-day encounters should become one stay covering all of them
+- combine visits on the same day, min start and max end
+- turn same-day encounters into a single stay covering the full span
+- glue same-day visits together from first start to last end
+- consolidate same-day visits by merging their spans
+merge same-day encounters, inpatient > emergency > outpatient:
+- collapse same-day visits; inpatient beats emergency beats outpatient
+merge overlapping encounters into one span:
+- join back-to-back stays into one continuous stay
+- merge encounters that overlap into a single episode of care
+- transfers show up as separate encounters, merge them into one stay
+- overlapping stays should be combined into one episode
+- stitch the transfers together
+blank ends before starts in encounters:
+- null the discharge time where discharge is before admission
+- some encounters end before they start, clear the end date
+- set discharge dates that precede the admit date to null
+- encounters with a negative length of stay - null the discharge time
+get the labs ready for analysis:
+- scrub the lab data
+- The labs are a mess. Clean them up.
+- I'm running a regression on the labs, get them into shape
+- do whatever is needed to make the labs usable
+- give the lab table the usual cleanup
+- I need the labs analysis-ready
+- labs need a good clean before we model them
+- get the lab results into a usable state
+- make the lab table fit for research
+- sort the labs out for me
+- I have to hand the labs to a statistician tomorrow, clean them up
+- full cleanup of labs
+- prepare labs for the analysis team
+- do your usual on the labs
+- the lab table is pretty dirty, can you get it into decent shape?
+- I'd like the labs cleaned before I start my analysis
+- do all the standard lab cleanup
+- make the labs research-grade
+- Before I build the cohort, tidy the lab table
+clean the encounters:
+- We're studying readmissions. Prep the visit data.
+- tidy up the encounters so I can count 30-day returns
+- set up the encounters for a readmission analysis
+- encounters need to be ready for a 30 day readmit study
+- I want to measure revisits, so get the visits ready
+- clean up the visit data so readmissions aren't double counted
+- I'm going to calculate 30-day readmissions; get the encounter table ready for that
+get this dataset ready for analysis:
+- clean everything
+- run the usual cleaning on the whole extract
+- clean up all the data
+- make the whole database analysis ready
+- tidy up everything you can
+map the lab names, then map the lab units, then drop duplicate labs:
+- 'Clean up the labs: standardize names, convert units, remove duplicates'
+- 'labs:
+
+  - map names
+
+  - map units
+
+  - dedupe'
+- start by mapping the lab names, then fix the units, and finally dedupe
+- lab names & units need standardizing, then drop dupes
+drop duplicate labs and drop impossible labs:
+- The labs have duplicates and impossible values. Remove them.
+merge same-day encounters, keeping the last:
+- if someone came in twice on one day, only count the last visit
+- two visits same day = one visit, keep the later
+- dedupe encounters per patient per day, latest wins
+- for visits on the same calendar day just keep the final one
+- treat same-day encounters as a single encounter (the last one)
+- collapse to one visit per patient-day using the most recent
+- same day visits - last one only
+- merge same-day encounters w/ the last one
+- merge same-day encounters using the rule last
+- merge same-day encounters by the last rule
+- count same-day visits as one, keeping the last
+merge same-day encounters, keeping the highest class:
+- for same-day visits keep whichever has the highest acuity
+- merge same day encounters and keep the most acute one
+blank -999 in labs, then drop duplicate labs:
+- two things for labs - null the -999s and drop the dupes
+- 'labs: -999 to null; dedupe'
+- in labs, first replace -999 with null, second remove duplicate rows
+- after nulling -999 in labs, dedupe them
+convert creatinine to mg/dL:
+- creatinine is partly in umol/L, I want it all in mg/dL
+- please have all creatinine values as mg/dL
+- creatinine umol/L to mg/dL conversion
+map the lab names, then map the lab units:
+- standardize both the names and the units of the labs
+- labs need standard names and units
+- 'labs: 1) map names 2) map units'
+- before mapping the lab units, map the lab names
+- after mapping the lab names, map the units
+- map the lab names before you map the units
+- map the lab names. Once that's done, map the units
+- map the lab names first, then the units
+blank sentinels in encounters.discharge_time:
+- null out the placeholder discharge_time values
+map the patient classes, then merge same-day encounters, inpatient > emergency > outpatient:
+- normalise patient class, then for same-day encounters prefer inpatient over emergency over outpatient
+blank sentinels in labs:
+- null the dummy values in labs
+advice:
+- do we have a duplicate problem in labs
+- I'm curious if the lab units are consistent
+- is it better to drop or blank impossible lab values?
+- just tell me which lab names aren't mapped
+- merge same-day visits keeping the first, but don't apply it yet
+- have a look at the encounters, no changes
+- my PI wonders if same-day visits inflate the readmission rate
+- maybe dedupe the labs
+- we should probably drop the duplicate labs
+- could you check the labs for duplicates
+- can you tell me if there are duplicate labs
+- I wonder how messy the encounters are
+- need a count of duplicate labs
+- number of duplicate labs?
+- flag any problems in the labs
+- before changing anything, what would unit conversion do to the labs
+- don't touch anything, just report the duplicates in labs
+question:
+- remove outliers from labs
+- drop out of range lab values
+- drop abnormal labs
+- convert the labs to SI units
+- convert the labs to conventional units
+- convert glucose in mmol/L
+- fix the impossible lab values
+- wipe the impossible lab values
+- the labs have duplicates
+- -999 means missing in labs
+- the duplicates were removed from labs
+- I already dropped the duplicate labs
+- drop duplicate labs from the old system
+- drop duplicate labs since 2020
+- Remove duplicate labs. The ICU ones are legit.
+- drop duplicate labs because the potassium ones are wrong
+- Map the lab names. The units are fine.
+- Map the lab names. The units are a mess.
+- Clean up the labs. Drop duplicates.
+- Some labs have no test name. Drop them.
+- The labs are a mess. Drop them.
+- drop labs with missing values
+- drop impossible labs like 999
+- blank ref_low in labs where value is -999
+- drop potassium of 8 or more
+- drop potassium >= 8
+- keep potassium between 2 and 8
+- drop same-day encounters
+- merge encounters keeping the first
+- merge encounters within 2 days, keeping the first
+- merge same-day emergency visits keeping the first
+- keep the first encounter per patient
+- keep the duplicates in labs
+- I don't want the duplicate labs removed
+- I don't want to drop duplicate labs
+- duplicate labs must not be removed
+- leave the duplicate labs
+- what is the weather like?
+- remove the first of the same-day visits
+- drop the older duplicate labs
+- merge same-day visits, dropping the first
+- merge same-day visits first
+- dedupe labs by patient, also test
+- dedupe labs by patient and test within an hour
+- blank the value when lab_id is 3
+- blank the unit if value is -999
+- drop labs if the value is 5 for patient 3
+- set potassium to 5
+- change -999 to 0 in labs
+- replace -999 with 0 in the lab values
+- drop the real labs
+- drop all labs
+- make the labs go away
+- lose the labs
+- I want duplicates in labs
+- we need the duplicate labs
+- duplicate the labs
+- the labs should have duplicates
+- the lab units are already standardized
+- glucose is in mg/dL
+- labs are in standard units
+- the labs are clean
+- the duplicate labs should stay
+- drop potassium between 2 and 8 mmol/L
+- drop labs that are not impossible
+- drop labs that are possible
+- keep the impossible lab values
+- clear the labs
+- drop glucose in mmol/L
+- drop labs with the same value
+- drop patients with duplicate labs
+- drop encounters that have impossible labs
+- drop labs that look like duplicates of vitals
+- keep one lab per patient per day
+- restore the duplicate labs
+- put the duplicate labs back
+- rename the labs table
+- get the labs
+- get the duplicate labs
+- get me the impossible lab values
+- give me the duplicate labs
+- I need the labs
+- the labs were cleaned
+- mark the duplicate labs
+- mark impossible lab values
+- drop -999 labs and 5 more
+- drop the labs with mixed units
+- convert the labs from standard units
+- make duplicate labs
+- set labs ref_low to null
+- blank the discharge time
+- drop labs where the test is missing
+- merge the labs and encounters
+- match labs to encounters
+- remove duplicate labs for each patient
+- drop duplicate labs per test
+- labs has 12 impossible values, blank them
+- lab values are between 2 and 8, drop those
+- blank ref_low in labs where value > 5
+- drop duplicate labs with different values
+- 'drop duplicate labs: the first one'
+- blank -999 in ref_low and value
+- I will drop the duplicate labs
+- drop 5 labs
+- dedupe labs by patient and test, keep the highest value
+- merge same-day visits for inpatients, keep first
+- drop labs older than 5
+- drop duplicate labs unless the note differs
+- drop duplicate labs if the note is empty
+- convert all but glucose to standard units
+- blank the test names
+- clear the lab units
+- drop the lab units
+- drop potassium
+- null glucose
+- remove the labs that have no unit
+- set lab units to mg/dL
+- set the test name to "glucose" in labs

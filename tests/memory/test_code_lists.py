@@ -52,6 +52,13 @@ def test_codes_leave_the_other_answers_on_their_passage(run):
 
 
 @pytest.mark.slow
+def test_a_list_that_was_taken_follows_the_studys_own_under_another_name(run):
+    study = run("first", f"CVA {YEAR}", answers={"E1": "use that list"})
+    study.revise("definition", "Cerebrovascular accident: ICD-10 K76")
+    assert "a diagnosis of stroke (ICD-10 K76)" in study.report()
+
+
+@pytest.mark.slow
 def test_a_list_with_history_codes_confirms_the_list_without(run, learn):
     answers = {"E1": "use that list", "E2": "use the list without history codes", "E3": "use that list"}
     first = run("first", "Prior MI", "History of stroke", f"Venous thromboembolism {YEAR}", answers=answers)

@@ -16,6 +16,7 @@ from vtharness.knowledge.packs import merged
 from vtharness.knowledge.selection import Selector
 from vtharness.knowledge.terminology import has_words, words_of
 from vtharness.reasoners.briefs import (
+    CODES_FOR,
     Bindings,
     BindTask,
     Brief,
@@ -91,7 +92,10 @@ def key(generation: int, reasoner: Reasoner, selector: Selector, role: Role, bri
     skills = library.hash(role) if selector.policy == "staged" else [skill.hash for skill in library.skills]
     # What a drug is searched by may come from the study's own list.
     classes = merged(library.overlay, InterpretationFacts).classes if isinstance(task, SearchTask) else {}
-    listed = [classes[one.name] for one in find(task, Concept) if one.name in classes] if classes else []
+    listed: list[object] = [classes[one.name] for one in find(task, Concept) if one.name in classes] if classes else []
+    if any(topic.startswith(CODES_FOR) for topic in brief.answers):
+        # And the list that an answer took may be the study's own, under another name.
+        listed += merged(library.overlay, InterpretationFacts).conditions.items()
     return digest(
         "standing", generation, reasoner.name, selector.policy, role, task, brief.answers, skills, *listed, *defined
     )

@@ -267,6 +267,12 @@ class Layout:
         found |= {(one.table, one.column) for one in joins if (one.target, one.key) == (table, key)}
         return [Pointer(table=other, column=name) for other, name in sorted(found)]
 
+    def holding(self, concepts: Iterable[str | None]) -> list[str]:
+        """The tables in which the skills say that any of them is."""
+        wanted = set(concepts)
+        bound = (one for name, one in self.bindings.items() if wanted & self.holds.get(name, {}).keys())
+        return [table for table in dict.fromkeys(one.table.casefold() for one in bound) if table in self.columns]
+
     def held(self, table: str, owner: str, label: str) -> Held:
         """What the skills say of the table's codes or names in the owner's column, which are in lower case."""
         found: Held = {}

@@ -66,8 +66,11 @@ def read(request: str, layout: Layout, namer: Namer, is_last_resort: bool = Fals
             continue
         action = _action(clause, advice)
         near = [*reversed(clauses[:place]), *clauses[place + 1 :]]
+        if clause.of and not any(one.places for one in clauses):
+            clause.tables = layout.holding(namer.measurement(test).target for test in clause.of)
+        tests: list[str | None] = [*clause.of] or [None]
         for table in _tables(clause, action, near, layout, advice):
-            wishes += [_wish(clause, action, table, test, layout) for test in clause.of or [None]]
+            wishes += [_wish(clause, action, table, test, layout) for test in tests]
     notes = [f'Taken as background, which changes no step: "{one}".' for one in said.background]
     if unread := ", ".join(filter(None, reader.unread)):
         notes.append(f"These words are not understood, so the advice leaves them out: {unread}.")

@@ -42,7 +42,7 @@ def _proposed(place: int, one: Proposed) -> str:
         else [wrapped(" ".join([head, *items]), 3)]
     )
     lines = [f"Rows: {', '.join(counts)}."]
-    followed = [f"{counted(rows, 'row')} of {table}" for table, rows in effect.followed.items()]
+    followed = [f"{counted(rows, 'row')} of {table}" for table, rows in effect.followed.items() if rows]
     lines += [f"Follow the merge: {', '.join(followed)}."] * bool(followed)
     lost = [f"{name} on {counted(days, 'day')}" for name, days in list(effect.outranked.items())[:_MOST_LISTED]]
     lines += [f"Studies will no longer see an encounter of its class: {', '.join(lost)}."] * bool(lost) + [*one.notes]

@@ -96,7 +96,8 @@ def _is_meant(system: CodeSystem, table: str, column: str, own: list[Count], dis
         case "LOINC" | "SNOMED":
             return is_named or len(own) >= 4
         case "NDC":
-            return "ndc" in column or has_letters or (is_named and is_most and bool(_DRUG.search(words)))
+            is_coded = is_named or (not column.endswith("id") and all(len(one.text) == 11 for one in own))
+            return "ndc" in column or has_letters or (is_coded and is_most and bool(_DRUG.search(words)))
         case "ATC":
             # Only a code of the lowest level has a form that no diagnosis has.
             is_lowest = sum(len(one.text) == 7 for one in own) >= _MOSTLY * distinct

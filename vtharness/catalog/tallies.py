@@ -103,27 +103,26 @@ def scanned(
     """Duplicates are alike in those columns. With `containing`, only rows whose first column has those words count."""
     cells = cells_of(list(grains))
     cells |= {"encounter": quoted(whose.path[0].column if whose.path else whose.column)} if whose else {}
-    return _scan(probes, rows_of(name, cells), grains, whose, alike_in, containing, most)
+    read = compile_binding(rows_of(name, cells), cells)
+    read = read.limit(most, copy=False) if most else read
+    if containing is not None:
+        read = over(read, "whole", *cells).where(holds(column("c0"), containing), copy=False)
+    return _scan(probes, read, grains, whose, alike_in)
 
 
 def tallied(probes: Probes, rows: Binding, cells: Mapping[str, str], patient: str) -> Mapping[str, Tally]:
     """The values of some fragments, in the rows of a binding."""
     fields = {f"c{place}": cell for place, cell in enumerate(cells.values())} | {"encounter": patient}
     grains: dict[str, Grain] = dict.fromkeys(cells, "values")
-    return _scan(probes, rows.model_copy(update={"fields": fields}), grains, Whose((), "")).tallies
+    read = compile_binding(rows.model_copy(update={"fields": fields}), fields)
+    return _scan(probes, read, grains, Whose((), ""), ()).tallies
 
 
 def _scan(
-    probes: Probes,
-    source: Binding,
-    grains: Mapping[str, Grain],
-    whose: Whose | None,
-    alike_in: Sequence[str] = (),
-    containing: str | None = None,
-    most: int | None = None,
+    probes: Probes, read: exp.Select, grains: Mapping[str, Grain], whose: Whose | None, alike_in: Sequence[str]
 ) -> Scan:
-    """The source has a field for each grain, and then `encounter`, the id that leads to the patient."""
-    own = dict(zip(grains, source.fields, strict=False))
+    """What is read has a field for each grain, and then `encounter`, the id that leads to the patient."""
+    own = dict(zip(grains, read.named_selects, strict=False))
     patient = sql("CAST(NULL AS TEXT)") if not whose else column("patient", "p") if whose.path else sql("r.encounter")
     bars = [part for one in alike_in for part in (column(own[one], "r"), exp.Literal.string("|"))]
     counted = [
@@ -131,17 +130,10 @@ def _scan(
         *(exp.Literal.string("row"), patient, _joined(bars) if bars else sql("'row'")),
     ]
     cell = exp.Case(ifs=[exp.If(this=sql(f"place = {place}"), true=one) for place, one in enumerate(counted)])
-    read = compile_binding(source, source.fields)
-    rows = over(
-        read.limit(most, copy=False) if most else read,
-        "r",
-        *("place", "grain", named(cell, "cell"), named(patient.copy(), "patient")),
-    )
+    rows = over(read, "r", "place", "grain", named(cell, "cell"), named(patient.copy(), "patient"))
     if whose and whose.path:
         rows.join(_patients(whose).subquery("p", copy=False), "p.encounter = r.encounter", join_type="left", copy=False)
     rows.join(table("places"), join_type="cross", copy=False)
-    if containing is not None:
-        rows.where(holds(column("c0", "r"), containing), copy=False)
     query = sql(_TALLY)
     assert isinstance(query, exp.Select)
     next(query.find_all(exp.Table)).replace(rows.subquery("cells", copy=False))

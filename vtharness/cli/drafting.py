@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from vtharness.cli.meter import meter
 from vtharness.contracts.errors import InputError, WaitingForAnswers
+from vtharness.contracts.resources import Resources
 from vtharness.report.text import printable
 
 if TYPE_CHECKING:
@@ -17,13 +18,18 @@ if TYPE_CHECKING:
     from vtharness.onboarding.draft.pack import DraftedPack
 
 
-def add_verbs(verb: Callable[..., ArgumentParser]) -> None:
+def add_verbs(verb: Callable[..., ArgumentParser], add_resources: Callable[[ArgumentParser], None]) -> None:
     draft = verb("draft", "draft a site's pack from its data, and ask what the data cannot settle", _draft)
     draft.add_argument("source", metavar="SOURCE", help="a folder of CSV or Parquet, a DuckDB or SQLite file, or a URL")
     draft.add_argument("--out", required=True, metavar="PACK", help="a new folder, or a pack to draft again")
     draft.add_argument("--dictionary", metavar="FILE", help="the site's data dictionary: CSV, xlsx or Markdown")
     draft.add_argument("--reasoner", default="builtin", help="builtin (default), anthropic:MODEL or openai:MODEL")
     draft.add_argument("--accept-defaults", action="store_true", help="answer the questions that have a default")
+    add_resources(draft)
+
+
+def _limits(arguments: Namespace) -> Resources:
+    return Resources(threads=arguments.threads, memory_limit=arguments.memory_limit, timeout=arguments.timeout)
 
 
 def is_drafted(folder: str) -> bool:
@@ -34,7 +40,7 @@ def _draft(arguments: Namespace) -> int:
     from vtharness.onboarding.draft.pack import DraftedPack
 
     options = {name: getattr(arguments, name) for name in ("dictionary", "reasoner", "accept_defaults")}
-    pack = DraftedPack.draft(arguments.source, arguments.out, progress=meter, **options)
+    pack = DraftedPack.draft(arguments.source, arguments.out, progress=meter, resources=_limits(arguments), **options)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_in_place(pack)
     return _standing(pack, arguments.out)
@@ -60,14 +66,12 @@ def questions(arguments: Namespace) -> int:
 
 
 def answer(arguments: Namespace) -> int:
-    from vtharness.contracts.resources import Resources
     from vtharness.onboarding.draft.pack import DraftedPack
     from vtharness.sources import Access
 
     if arguments.preview:
         raise InputError("--preview is only for a study. An answer to a pack can be changed by answering again.")
-    limits = Resources(threads=arguments.threads, memory_limit=arguments.memory_limit, timeout=arguments.timeout)
-    pack = DraftedPack(Path(arguments.study), meter, Access(limits))
+    pack = DraftedPack(Path(arguments.study), meter, Access(_limits(arguments)))
     pack.answer({arguments.question: arguments.text})
     return _standing(pack, arguments.study)
 

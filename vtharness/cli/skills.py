@@ -41,7 +41,7 @@ def add_commands(command: Callable[..., ArgumentParser], add_resources: Callable
     check.add_argument("--json", action="store_true")
     add_resources(check)
     learning.add_verbs(verb)
-    drafting.add_verbs(verb)
+    drafting.add_verbs(verb, add_resources)
 
 
 def _list(arguments: Namespace) -> int:

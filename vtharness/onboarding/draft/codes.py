@@ -94,7 +94,11 @@ def _may_be_code(cell: Cell, kind: Coded) -> bool:
 def _codes_of(view: View, kind: Coded) -> _Codes | None:
     other = "procedure" if kind == "diagnosis" else "diagnosis"
     is_named = view.table.says(kind)
-    if view.table.has(other, "drug", "measurement") and not is_named and not any(map(is_prefixed, view.own)):
+    # One table may hold all that was observed, coded by a prefix or in SNOMED.
+    holds_all = any(map(is_prefixed, view.own)) or (
+        kind == "diagnosis" and not view.table.has("drug") and any(one.alias and one.has("snomed") for one in view.near)
+    )
+    if view.table.has(other, "drug", "measurement") and not is_named and not holds_all:
         return None
     cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
@@ -226,7 +230,8 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         time, is_late = discharge, True
         said = f"A row has no time of its own, so it counts as coded at discharge, at {time}."
     if not time:
-        return chapter.leave_out(view.name, "since no row has a time")
+        says = f"`{view.name}` has {rows(codes.rows)} with {kind} codes and no time, which no study reads."
+        return chapter.caution(f"untimed rows of {view.name}", says, kinds=[kind], asks=True, default=True)
     valid = valid_rows(site, view, kind, has_end=True)
     if codes.is_unsure:
         text = f"`{codes.cell}` mixes both revisions of the ICD, and some codes in V and E fit either."
@@ -281,10 +286,13 @@ def _at_discharge(time: Moment, admission: Moment | None, discharge: Moment) -> 
 def _stay(site: Site, view: View) -> tuple[Moment | None, Moment | None]:
     """The start and end of the admission that a row belongs to. A visit with no end has its start for one."""
     tables = {one.table for one in site.admissions}
+    tables |= {site.identity.root.name} if site.identity.person is not site.identity.key else set()
+    tables -= set() if view.has_a_stay else {site.identity.root.name}
     stays = [one for one in view.joined if one.table in tables and not one.is_looked_up]
     is_own = view.name in tables or (not stays and any(one.is_moment and one.has("discharge") for one in view.own))
     # An account or a claim dates its admission too.
     dated = {one.alias for one in view.joined if one.is_moment and one.has("discharge") and one.depth == 1}
+    dated -= {one.alias for one in view.root.values()}
     stays = stays or [one for one in view.joined if one.alias in dated]
     cells = list(view.own) if is_own else [one for one in stays if one.alias == stays[0].alias]
     found = moments(site, view, cells)

@@ -12,6 +12,7 @@ from vtharness.onboarding.draft.source import Cell, Table, among
 from vtharness.onboarding.draft.times import Moment, last_rows, moments, span
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import FEW, View
+from vtharness.onboarding.draft.words import divided, is_opaque
 
 _UNTIL_DISCHARGE = "until the last discharge"
 
@@ -48,7 +49,7 @@ def draft_deaths(site: Site) -> Chapter:
         # Beside a register of deaths, the codes of a discharge could add only a time of day, and are not asked about.
         asks = all(one.view.name in stays for one in records)
         records += [record for view in views if view.name in stays and (record := _by_outcome(site, view, asks))]
-    records = records or _at_the_last_row(site)
+    records = records or _at_the_last_row(site) or _unnamed(site)
     timed = [one for one in records if one.time.clock == "timestamp"]
     for record in records:
         view, steps = record.view, [Filter(where=record.condition)]
@@ -86,7 +87,8 @@ def _names_death(table: Table) -> bool:
 
 
 def _timed(site: Site, view: View, is_of_stays: bool) -> _Record | None:
-    found = [one for one in moments(site, view, view.own) if not one.has("clerical", "cause", "birth")]
+    found = [one for one in moments(site, view, view.own) if not one.has("clerical", "birth")]
+    found = [one for one in found if not one.has("cause") or "all" in divided(one.cell.name)]
     # A comment may well say that a stay ends in discharge or death.
     hinted = [
         one
@@ -152,6 +154,19 @@ def _at_the_last_row(site: Site) -> list[_Record]:
             said = f"Where `{cell}` is {' or '.join(dead)}, a patient died at the last {time} in `{view.name}`."
             return [_Record(view, time, among(cell.text, dead), said, True, (latest,))]
     return []
+
+
+def _unnamed(site: Site) -> list[_Record]:
+    """A date that only some people have, and whose name does not say what it is."""
+    view = site.view(site.identity.root)
+    dates = {
+        one.label: one for one in moments(site, view, view.own) if is_opaque(one.cell.name) and one.cell.filled < 1
+    }
+    if not dates or site.identity.person is not site.identity.key:
+        return []
+    text = f"No column is named for deaths. Is one of these dates in `{view.name}` that of death?"
+    time = dates.get(site.decisions.choose("deaths", view.name, text, ["none", *dates], None, ["death"]))
+    return [_Record(view, time, f"{time.typed} IS NOT NULL", f"The time of death is {time}.", False)] if time else []
 
 
 def _dead_values(site: Site, view: View, cell: Cell, asks: bool) -> list[str]:

@@ -1,8 +1,9 @@
 """The skill for drugs: which tables name them, and whether those are orders, doses or dispensings."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from vtharness.catalog import privacy
 from vtharness.contracts.bindings import Binding, Filter
 from vtharness.contracts.rules import Record
 from vtharness.knowledge.facts import Policy
@@ -13,11 +14,11 @@ from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
 from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.products import Products, has_drug_codes
 from vtharness.onboarding.draft.site import Site
-from vtharness.onboarding.draft.source import Cell, Table, among, is_prefixed
+from vtharness.onboarding.draft.source import Cell, Table, among, is_prefixed, literal
 from vtharness.onboarding.draft.times import end_of, event_time
 from vtharness.onboarding.draft.validity import valid_rows, without_empty_doses
 from vtharness.onboarding.draft.views import View
-from vtharness.onboarding.draft.words import phrases
+from vtharness.onboarding.draft.words import name_tags, phrases
 
 _RECORDS: dict[str, tuple[Record, ...]] = {
     "orders": ("ordered",),
@@ -28,7 +29,7 @@ _RECORDS: dict[str, tuple[Record, ...]] = {
     LEAVE_OUT: (),
 }
 _BY_SIGN = {"given": "doses given", "ordered": "orders", "dispensed": "dispensings"}
-_UNNAMED = "it is not named for drugs"
+_UNNAMED, _AND = "it is not named for drugs", " + "
 _MOSTLY_DRUGS, _SEVERAL, _SHARED_DAYS = 0.3, 3, 0.02
 
 
@@ -87,7 +88,7 @@ def draft_drugs(site: Site) -> Chapter:
             not_drug_words=barred,
             suspect_drug_words=doubted,
         )
-    _compare_doses_with_orders(chapter, {view: (records[view], named[view]) for view in bound})
+    _compare_doses_with_orders(site, chapter, list(made.values()))
     return chapter
 
 
@@ -109,8 +110,27 @@ def _names(view: View, known: Ingredients) -> _Names | None:
                     seen = tuple(one.value for one in groups)
                     found.append(_Names(cell, generic, drugs, seen, _by_prefix(view, cell, known)))
         if found:
-            return max(found, key=lambda one: (one.rows, not has_drug_codes(one.cell), len(one.drugs), one.cell.filled))
+            found.sort(key=lambda one: (-one.rows, has_drug_codes(one.cell), -len(one.drugs), -one.cell.filled))
+            return _widened(view, found[0], [one.cell for one in found[1:] if not has_drug_codes(one.cell)], known)
     return None
+
+
+def _widened(view: View, names: _Names, others: list[Cell], known: Ingredients) -> _Names:
+    """With a product's further ingredients, as in drug_name2, and with another name where it has none."""
+    cell, stem = names.cell, names.cell.name.rstrip("0123456789_")
+    further = [one for one in view.near if one is not cell and one.alias == cell.alias and one.name[-1].isdigit()]
+    further = [one for one in further if one.name.rstrip("0123456789_") == stem]
+    others = [one for one in others if view.count(f"{cell.text} IS NULL AND {one.text} IS NOT NULL")]
+    if further:
+        widened = (
+            f"NULLIF(CONCAT({', '.join([cell.text, *(f'{literal(_AND)} || {one.text}' for one in further)])}), '')"
+        )
+    elif others:
+        widened = f"COALESCE({cell.text}, {others[0].text})"
+    else:
+        return names
+    seen = tuple(one.value for one in view.groups(widened) if one.value)
+    return replace(names, cell=replace(cell, widened=widened), drugs=frozenset().union(*map(known.of, seen)), seen=seen)
 
 
 def _by_prefix(view: View, name: Cell, known: Ingredients) -> tuple[Filter, ...]:
@@ -158,8 +178,13 @@ def _named_record(view: View) -> str | None:
 def _hints(view: View) -> list[tuple[str, str]]:
     hints = [(sign, cell.name) for sign in ("ordered", "dispensed") for cell in view.own if cell.has(sign)]
     hints += [("given", cell.name) for cell in view.own if cell.has("given") and cell.is_moment]
-    # A dose names its order too, but no order has the amount that was given.
-    return [("given", cell.name) for cell in view.own if cell.has("administered") and not cell.is_id] + hints
+    # A dose names its order too, but no order has what was given.
+    return [("given", cell.name) for cell in view.own if _tells_of_doses(cell)] + hints
+
+
+def _tells_of_doses(cell: Cell) -> bool:
+    states = {tag for one in cell.profile.values if cell.has("status") for tag in name_tags(one.text)}
+    return (cell.has("administered") and not cell.is_id) or "administered" in states
 
 
 def _records(site: Site, view: View, used: list[View]) -> tuple[Record, ...]:
@@ -243,10 +268,12 @@ def _say(site: Site, chapter: Chapter, view: View, drafted: _Drafted, repeats: b
     drafted.products.state_the_rest(chapter, name)
 
 
-def _compare_doses_with_orders(chapter: Chapter, tables: dict[View, tuple[tuple[Record, ...], _Names]]) -> None:
+def _compare_doses_with_orders(site: Site, chapter: Chapter, tables: list[_Drafted]) -> None:
     """A table of infusions, or of one ward's doses, would pass for all that was given."""
-    given, ordered = ([one for kinds, one in tables.values() if kind in kinds] for kind in ("given", "ordered"))
-    in_doses, in_orders = ({drug for names in side for drug in names.drugs} for side in (given, ordered))
+    in_doses, in_orders = (
+        sum((one.products.patients for one in tables if record in one.binding.records), Counter[str]())
+        for record in ("given", "ordered")
+    )
     if in_doses and len(in_doses) < 0.5 * len(in_orders):
         says = (
             f"Doses given name only {len(in_doses)} drugs, and orders {len(in_orders)}. They may be only infusions, or "
@@ -255,6 +282,11 @@ def _compare_doses_with_orders(chapter: Chapter, tables: dict[View, tuple[tuple[
         )
         doses = [name for name, one in chapter.bindings.items() if one.records == ("given",)]
         chapter.caution("doses given", says, bindings=doses, asks=True, default=True)
+        rare = {drug for drug, count in in_orders.items() if count >= privacy.SMALL and 4 * in_doses[drug] < count}
+        classes = site.namer.terminology.classes
+        if rare := rare | {name for name, one in classes.items() if rare.intersection(one.members)}:
+            says = 'Most patients with an order for this drug have no dose of it. To read orders, write "ordered".'
+            chapter.caution("drugs seldom charted", says, bindings=doses, concepts=sorted(rare), asks=True)
         for role in ("Cohort", "Eligibility", "Endpoint"):
             why = "Where a protocol says neither given nor ordered, orders are the default, since doses are incomplete."
             chapter.choose(role, why, {"record": Policy(default="ordered")})

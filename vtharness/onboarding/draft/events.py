@@ -65,8 +65,8 @@ def admitted(
 def admission_of(site: Site, view: View) -> str | None:
     """The column that names a row's hospital admission as the stays do, by the same patient and id."""
     identity = site.identity
-    if identity.offsets or (view.root and identity.person is not identity.key and not identity.root.says("person")):
-        cell = view.root.get((identity.admission or identity.key).name)
+    if identity.offsets or (view.has_a_stay and identity.person is not identity.key):
+        cell = view.root.get((identity.admission or identity.key).name) if view.has_a_stay else None
         return (cell.through if cell.through and cell.name == cell.through.name else cell).ref if cell else None
     stays = [one for one in site.admissions if "encounter" in one.fields]
     if own_id := next((one.fields["encounter"] for one in stays if one.table == view.name), None):

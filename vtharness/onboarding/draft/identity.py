@@ -98,6 +98,7 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     persons = [cell for cell in ids if cell.says("person") and not cell.has("encounter", "unit")]
     persons.sort(key=lambda cell: (not cell.has("person"), -(cell.profile.distinct or 0)))
     is_stay = by_offsets or key.has("encounter") or (root.has("encounter") and not key.has("person"))
+    is_stay |= not key.has("person") and _repeats_people(root, persons)
     person = next(iter(persons), None) if is_stay else key
     found = Identity(root, key, person, unit=PERSON if person else STAY)
     if not by_offsets:
@@ -107,11 +108,16 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
         return replace(found, offsets=offsets)
     admission = next((cell for cell in ids if cell.has("encounter")), None)
     starts = [cell for cell in root.cells if is_offset(cell) and cell.says("start")]
-    starts = [cell for cell in starts if not cell.has("earlier", "procedure")]
+    starts = [cell for cell in starts if not cell.has("earlier", "procedure", "death")]
     admitted = next((cell for cell in starts if cell.says("hospital")), None) if admission else None
     found = replace(found, admission=admission, admitted=admitted, offsets=offsets)
     own = [cell for cell in starts if not cell.says("hospital")]
-    return replace(found, unit=_unit(View(source, root), found, own, decisions))
+    return replace(found, unit=_unit(View(source, root), found, own, counted, decisions))
+
+
+def _repeats_people(root: Table, persons: list[Cell]) -> bool:
+    is_dated = any(cell.is_moment and cell.has("admit", "discharge") for cell in root.cells)
+    return is_dated and any(cell.profile.distinct < root.keys[0].profile.distinct for cell in persons[:1])
 
 
 def _signs_of_people(table: Table) -> int:
@@ -148,7 +154,7 @@ def _most_used(tables: list[Table], joins: Joins, decisions: Decisions) -> tuple
     return rivals[decisions.choose("patient id", "source", text, list(rivals), None)]
 
 
-def _unit(stays: View, found: Identity, starts: list[Cell], decisions: Decisions) -> str:
+def _unit(stays: View, found: Identity, starts: list[Cell], tables: list[Table], decisions: Decisions) -> str:
     person = found.person
     if not person:
         return STAY
@@ -157,11 +163,10 @@ def _unit(stays: View, found: Identity, starts: list[Cell], decisions: Decisions
     # Where a stay starts later than its offsets' zero, they may count from the person's first.
     starts = [cell for cell in starts if cell.profile.numbers and (cell.profile.numbers.high or 0) > 0]
     may_share = bool(starts)
-    if may_share and _on_one_clock(stays, person, starts[0]):
-        text = (
-            f"In `{stays.name}`, each person's first stay has `{starts[0].name}` zero and later ones follow it, so "
-            f"offsets seem to count from a person's first stay. What is a study's patient?"
-        )
+    by_person = [one.name for one in tables if one.cell(person.name) and not one.cell(found.key.name)]
+    if 2 * len(by_person) >= len(tables) or (may_share and _on_one_clock(stays, person, starts[0])):
+        why = f"`{by_person[0]}` names the person and no stay" if by_person else "only first stays begin at zero"
+        text = f"Offsets seem to count from one moment for each person, since {why}. What is a study's patient?"
         return decisions.choose("unit of study", stays.name, text, (PERSON, STAY, ONLY_ONCE), PERSON)
     options = [STAY, *[FIRST_STAY, ADMISSION] * bool(found.admitted), ONLY_ONCE, *[PERSON] * may_share]
     text = (

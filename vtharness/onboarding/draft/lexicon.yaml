@@ -10,7 +10,7 @@ names:
   sex: sex gender geschlecht geslacht sexe sexo sesso
   birth: birth born dob birthdate birthday yob geburtsdatum geboortedatum naissance nacimiento nascita
   age: age
-  death: death died dead deceased dod dth expire expired mortality decedent
+  death: death died dead deceased dod dth allcause expire expired mortality decedent
   cause: cause predicted prediction risk notified notice
   year: year yr yob
   month: month mon
@@ -19,17 +19,17 @@ names:
   minute: minute min
   second: second sec
   millisecond: millisecond ms
-  time: time date datetime timestamp dt dttm dtm tm ts instant when dat at on
+  time: time date adate datetime timestamp dt dttm dtm tm ts instant when dat at on
   duration: duration length los
   # Of another stay, or of the person's whole record.
   earlier: first previous prior
   share: per
   offset: offset elapsed since relative rel
-  start: start started begin began bgn from in onset arrival arrived arrive arr admit admitted admission adm admsn
+  start: adate start started begin began bgn from in onset arrival arrived arrive arr admit admitted admission adm admsn
     admittance opened effective eff
   end: end ended ending stop stopped to until thru through out discharge discharged disch dischg dsch dschrg dc departure
     depart leaving left resolve resolved resolution abatement discontinue discontinued discon finish closed expiry exit term
-  admit: admit admitted admission adm admsn hadm hospitalization hospitalisation spell
+  admit: adate admit admitted admission adm admsn hadm hospitalization hospitalisation spell
   inpatient: inpatient inpt ip
   discharge: discharge discharged disch dischg dsch dschrg disposition dispo disp
   encounter: encounter enc visit stay admission hadm contact episode case spell csn hospitalization hospitalisation
@@ -50,14 +50,14 @@ names:
   taken: collect collected collection coll drawn draw specimen sample sampled taken measured observed
   happened: action performed administered given event occurred noted asserted made
   drug: drug medication med medicine rx pharmacy pharm pharma prescription prescribing prescribed formulary mar emar infusion
-    product prod generic ingredient medadmin dispensing atc
+    product prod generic ingredient medadmin dispensing atc pyxis omnicell medrec
   given: administration administered admin admn given mar emar infusion input dose medadmin
   administered: administered given
-  ordered: order ordered ord prescription prescribing prescribed request requested rx authored
-  dispensed: dispense dispensed dispensing dispensation fill refill
+  ordered: order ordered ord prescription prescribing prescribed request requested rx authored issue
+  dispensed: dispense dispensed dispensing dispensation fill refill pyxis omnicell
   exposure: exposure
   continuous: infusion continuous drip pump
-  home: home history hx past prior reconciliation preadmission previous
+  home: home history hx past prior reconciliation recon medrec preadmission previous
   diagnosis: diagnosis diagnoses diagnosed diag dgns dx condition problem prob disease morbidity
   procedure: procedure proc px operation surgery intervention intv pcs cpt hcpcs
   reason: reason rsn indication
@@ -75,7 +75,7 @@ names:
   rxnorm: rxnorm rxcui cui
   cpt: cpt hcpcs
   code: code cd item itemid concept mnemonic ndc gsn
-  name: name nm label description descr desc dsc title display text txt string char
+  name: name nm label description descr desc dsc title display text txt string char term
   type: type typ class cls category cat kind setting system set indicator ind version vocabulary level lvl
   version: version vrsn ver revision
   status: status stts stat state action actn outcome otcm certainty verification vrfy validity event

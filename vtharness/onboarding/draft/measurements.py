@@ -1,67 +1,22 @@
 """The skill for laboratory results and vital signs, in long tables and in wide ones."""
 
-import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
 
 from vtharness.knowledge.facts import Holding
-from vtharness.knowledge.naming import Match, Namer
-from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
-from vtharness.onboarding.draft.decisions import LABELS, listed
+from vtharness.onboarding.draft.decisions import LABELS
+from vtharness.onboarding.draft.items import Item, Tests, part_sorts, shown, tests_of, unit_cells
 from vtharness.onboarding.draft.offsets import is_offset
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, literal, translated
 from vtharness.onboarding.draft.times import event_time
 from vtharness.onboarding.draft.validity import valid_rows, without_replaced_results
-from vtharness.onboarding.draft.views import FEW, View, may_quote
+from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.wide import draft_wide, wide_columns
-from vtharness.onboarding.draft.words import in_english, value_tags
 
 _SIGNS = ("<", "<=", ">", ">=", "=")
 _TWIN = "blood gas "
-
-
-@dataclass
-class _Item:
-    """One test, as the site codes it."""
-
-    code: str
-    label: str
-    specimen: str | None
-    loinc: str | None
-    units: Counter[str] = field(default_factory=Counter)
-    rows: int = 0
-    is_quotable: bool = False
-
-    @property
-    def unit(self) -> str | None:
-        return self.units.most_common(1)[0][0] if self.units else None
-
-    @property
-    def bare_label(self) -> str:
-        """Without a multiple such as "x 1000", which its unit states too."""
-        return re.sub(r"(?i)\s+[x*×]\s*(?:1,?000|10[\^*e]\d+)$", "", self.label) if self.units else self.label
-
-    def match(self, namer: Namer) -> Match:
-        return namer.measurement(in_english(self.bare_label), self.unit, in_english(self.specimen or ""), self.loinc)
-
-
-@dataclass
-class _Tests:
-    code: Cell
-    label: Cell | None
-    held: dict[str, list[_Item]]
-    doubtful: dict[str, list[_Item]]
-    """By a measurement that each might be."""
-    others: int
-    stood_in: set[str] = field(default_factory=set)
-    """Those that the site has only as tests of whole blood."""
-
-    @property
-    def rows(self) -> int:
-        return sum(item.rows for items in self.held.values() for item in items)
 
 
 def draft_measurements(site: Site) -> Chapter:
@@ -73,9 +28,9 @@ def draft_measurements(site: Site) -> Chapter:
         has_values = any(_is_a_value(cell) for cell in table.cells) and not table.has("drug", "given", "procedure")
         return has_values and (table.says("measurement") or any(cell.profile.is_unit for cell in table.cells))
 
-    found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := _tests(site, view))}
-    if any(_unit_cells(site, view) for view in found):
-        for view in [view for view in found if not _unit_cells(site, view)]:
+    found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := tests_of(site, view))}
+    if any(unit_cells(site, view) for view in found):
+        for view in [view for view in found if not unit_cells(site, view)]:
             chapter.leave_out(view.name, "since it has no units, and other results have")
             del found[view]
     doubts = {view: "it is not named for results" for view in found if not view.table.says("measurement")}
@@ -86,6 +41,7 @@ def draft_measurements(site: Site) -> Chapter:
                 tests.held[name] = tests.held[_TWIN + name]
                 tests.stood_in.add(name)
     for view in events.admitted(site, chapter, "measurement", {view: one.rows for view, one in found.items()}, doubts):
+        part_sorts(site, view, found[view])
         _bind(site, chapter, view, found[view])
     held, quiet = set(chapter.held), Chapter("", "")
     for view in events.candidates(site, quiet, lambda table: len(wide_columns(site, table)) >= 2):
@@ -101,123 +57,7 @@ def _is_a_value(cell: Cell) -> bool:
     return cell.has("value") and not cell.is_moment and not is_other and not cell.is_id
 
 
-def _unit_cells(site: Site, view: View) -> list[Cell]:
-    """The one whose values are most often known units comes first."""
-    cells = [
-        one
-        for one in view.near
-        if (one.profile.kind in ("category", "text", "code") and not one.has("value")) or one.profile.is_unit
-    ]
-
-    def known(cell: Cell) -> float:
-        filled = sum(one.rows for one in cell.profile.values)
-        listed = sum(
-            one.rows for one in cell.profile.values if len(one.text) > 1 and site.namer.terminology.unit(one.text)
-        )
-        return cell.filled * listed / filled if 4 * listed > filled else 0
-
-    return sorted(filter(known, cells), key=lambda one: (bool(one.alias), one.has("source"), -known(one)))
-
-
-def _tests(site: Site, view: View) -> _Tests | None:
-    loincs = [one for one in view.near if any(each.system == "LOINC" for each in one.profile.codes)]
-    labels = [one for one in view.near if one.profile.kind in ("category", "text", "code") and not one.profile.is_unit]
-    labels = [
-        one for one in labels if one.says("name", "measurement", "code", "value") and not one.has("status", "reason")
-    ]
-    labels = [one for one in labels if one.is_looked_up or not one.has("value")]
-    units = _unit_cells(site, view)[:1]
-    labels = [one for one in labels if one not in loincs and one not in units and not one.profile.numbers]
-    labels = [one for one in labels if one.profile.kind != "code"] or labels
-    found = [_read(site, view, label, loincs, units) for label in [*labels[:5], *[None] * bool(loincs and not labels)]]
-    best = max(found, key=lambda one: (len(one.held), one.rows), default=None)
-    return best if best and best.held else None
-
-
-def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units: list[Cell]) -> _Tests:
-    own_loinc = next((one for one in loincs if not one.alias and one.filled > 0.99), None)
-    code = (label.through or own_loinc or _code_beside(view, label) or label) if label else loincs[0]
-    kinds = [one for one in view.near if one.says("specimen") or (one.alias and one.has("type"))]
-    kinds = [one for one in kinds if one is not label and _may_name_specimens(one)][:2]
-    parts = [label, loincs[0] if loincs else None, *kinds]
-    described = " || '\t' || ".join(f"COALESCE({one.text}, '')" if one else "''" for one in parts)
-    items: dict[tuple[str, str], _Item] = {}
-    for group in view.groups(code.ref, described, *(one.ref for one in units)):
-        if group.value:
-            text, loinc, *specimen = group.values[1].split("\t")
-            fresh = _Item(group.value, text, ", ".join(filter(None, specimen)) or None, loinc or _loinc_in(group.value))
-            item = items.setdefault(group.values[:2], fresh)
-            item.rows += group.rows
-            for unit in filter(None, group.values[2:]):
-                item.units[unit if site.namer.terminology.unit(unit) else site.namer.unit(unit).target or unit] += (
-                    group.rows
-                )
-            item.is_quotable |= may_quote(text, group.patients, bool(label and label.is_looked_up))
-    for item in (one for one in items.values() if not one.units):
-        stated = re.search(r"\(([^()]+)\)$", item.label)
-        if stated and site.namer.terminology.unit(stated[1]):
-            item.units[stated[1]] = item.rows
-    if len(kinds) == 1:
-        _name_blood(site, view, kinds[0], list(items.values()))
-    matches = [(item, item.match(site.namer)) for item in items.values()]
-    meant: dict[str, set[str | None]] = defaultdict(set)
-    terms = site.namer.terminology
-    for item, match in matches:
-        meant[item.code] |= {match.target} if match.target or item.specimen else set()
-    tests = _Tests(code, label, defaultdict(list), defaultdict(list), 0)
-    for item, match in sorted(matches, key=lambda pair: pair[0].code):
-        # One code for blood and urine alike cannot stand for either.
-        if match.target and len(meant[item.code]) == 1 and not terms.measurements[match.target].formula:
-            tests.held[match.target].append(item)
-        else:
-            tests.others += 1
-            for candidate in (*match.targets, *match.candidates) * item.is_quotable:
-                is_alike = has_words(in_english(item.label), candidate.split()[-1])
-                if is_alike and candidate in terms.measurements and item.unit and terms.factor(candidate, item.unit):
-                    tests.doubtful[candidate].append(item)
-    for test, held in tests.held.items():
-        # A plain name means the central laboratory's number, wherever there is one.
-        central = [
-            one for one in held if "bedside" not in value_tags(in_english(f"{one.label} {one.specimen}"))
-        ] or held
-        tests.held[test] = [one for one in central if one.units] or central
-        tests.doubtful[test] += [one for one in held if one not in central]
-    return tests
-
-
-def _may_name_specimens(cell: Cell) -> bool:
-    is_coded = cell.profile.kind == "code" and cell.is_looked_up and cell.has("specimen") and cell.has_at_most(FEW)
-    return is_coded or cell.profile.kind in ("category", "text")
-
-
-def _name_blood(site: Site, view: View, cell: Cell, items: list[_Item]) -> None:
-    """Where specimens have the site's own names, no test can be told from its namesake in urine until one says."""
-    known = [one for one in items if one.specimen and replace(one, specimen=None).match(site.namer).target]
-    if not known or not cell.has_at_most(FEW) or any(one.match(site.namer).target for one in known):
-        return
-    found = sorted((one for one in view.meanings(cell) if one.may_quote), key=lambda one: -one.rows)
-    values = [one.value for one in found]
-    text = f"`{cell}` has {some([f'{one} in {rows(one.rows)}' for one in found], FEW)}. "
-    text += "Which are blood, serum or plasma? An answer may list them, with commas between."
-    options = [*(f"only {value}" for value in values), "none"]
-    blood = listed(site.decisions.choose("specimens", str(cell), text, options, None, ["measurement"], values), values)
-    for item in (one for one in items if one.specimen in blood):
-        item.specimen = "Blood"
-
-
-def _loinc_in(code: str) -> str | None:
-    return code.partition(":")[2] if code.upper().startswith("LOINC:") else None
-
-
-def _code_beside(view: View, label: Cell) -> Cell | None:
-    """The site's own code of the test, which may tell apart two that share a name."""
-    codes = [one for one in view.own if one.has("code") and one is not label and one.filled >= label.filled]
-    codes = [one for one in codes if not one.has("status", "unit", "flag") and not one.profile.is_unit]
-    named = label.profile.distinct or 0
-    return next((one for one in codes if named <= (one.profile.distinct or 0) <= 2 * named), None)
-
-
-def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
+def _bind(site: Site, chapter: Chapter, view: View, tests: Tests) -> None:
     time, others = event_time(site, view, "measurement", "measurement")
     if not time:
         return chapter.leave_out(view.name, "since no row has a time")
@@ -255,7 +95,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     is_loinc = not tests.code.alias and any(one.system == "LOINC" for one in tests.code.profile.codes)
     name = binding_name(view.name, "results")
     holds = {test: _holding(site, test, items) for test, items in sorted(tests.held.items())}
-    named = [f"{test} is {some(list(dict.fromkeys(map(_shown, items))))}" for test, items in sorted(tests.held.items())]
+    named = [f"{test} is {some(list(dict.fromkeys(map(shown, items))))}" for test, items in sorted(tests.held.items())]
     binding = view.binding(
         "measurement",
         fields,
@@ -280,11 +120,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: _Tests) -> None:
     _state_doubts(site, chapter, view, tests, name)
 
 
-def _shown(item: _Item) -> str:
-    return item.code if item.label in ("", item.code) or not item.is_quotable else f"{item.code} ({item.label})"
-
-
-def _holding(site: Site, test: str, items: list[_Item]) -> Holding:
+def _holding(site: Site, test: str, items: list[Item]) -> Holding:
     """Rows with no unit take that of the others, where those agree. Where none has one, a study asks."""
     factors = {site.namer.terminology.factor(test, unit): unit for item in items for unit in sorted(item.units)}
     unit = next(iter(factors.values())) if len(factors) == 1 and None not in factors else None
@@ -292,24 +128,24 @@ def _holding(site: Site, test: str, items: list[_Item]) -> Holding:
     return Holding(codes=tuple(dict.fromkeys(item.code for item in items)), unit=unit)
 
 
-def _state_doubts(site: Site, chapter: Chapter, view: View, tests: _Tests, name: str) -> None:
+def _state_doubts(site: Site, chapter: Chapter, view: View, tests: Tests, name: str) -> None:
     """Only a study that reads the test hears of them."""
     terms = site.namer.terminology
     for test, items in sorted(tests.held.items()):
         sentences = []
         if test in tests.stood_in:
-            sentences.append(f"The only {test} in `{view.name}` is that of whole blood, {_shown(items[0])}.")
-        if near := [_shown(one) for one in tests.doubtful.get(test, ())]:
+            sentences.append(f"The only {test} in `{view.name}` is that of whole blood, {shown(items[0])}.")
+        if near := [shown(one) for one in tests.doubtful.get(test, ())]:
             sentences.append(f"In `{view.name}`, {some(near, 6)} may be {test} too, and the pack does not read it so.")
         if len({item.label.casefold() for item in items}) > 1:
-            sentences.append(f"In `{view.name}`, {test} is all of {some([_shown(one) for one in items], 6)}.")
+            sentences.append(f"In `{view.name}`, {test} is all of {some([shown(one) for one in items], 6)}.")
         if terms.measurements[test].unit and not any(item.units for item in items):
             says = f"In `{view.name}`, {test} is read in {terms.measurements[test].unit}, though no row has a unit."
             chapter.caution(f"unit of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
         unplaced = {item.code: item for item in items if not item.specimen and not item.loinc}
         if len({item.label.casefold() for item in unplaced.values()}) < len(unplaced):
             says = (
-                f"In `{view.name}`, {some(list(map(_shown, unplaced.values())), 6)} are all read as {test}. Tests of "
+                f"In `{view.name}`, {some(list(map(shown, unplaced.values())), 6)} are all read as {test}. Tests of "
                 "one name may be of blood and of urine. If so, take the others out of `holds`."
             )
             chapter.caution(f"namesakes of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
@@ -323,7 +159,7 @@ def _unit_spellings(site: Site, view: View, unit: str) -> dict[str, str]:
     return {spelling: meant for spelling in unknown if (meant := site.namer.unit(spelling).target)}
 
 
-def _by_test(site: Site, tests: _Tests, unit: str) -> list[str]:
+def _by_test(site: Site, tests: Tests, unit: str) -> list[str]:
     """A spelling with two meanings has the one that fits the test: G/l is 10^9/L of cells, and grams of protein."""
     codes, factor = defaultdict(set), site.namer.terminology.factor
     for test, items in tests.held.items():
@@ -357,8 +193,8 @@ def _signs(view: View, cell: Cell) -> str | None:
     return translated(cell.text, bounds) if bounds else "CAST(NULL AS TEXT)"
 
 
-def _unit(site: Site, view: View, tests: _Tests) -> tuple[str | None, str]:
-    cells = _unit_cells(site, view)
+def _unit(site: Site, view: View, tests: Tests) -> tuple[str | None, str]:
+    cells = unit_cells(site, view)
     if not cells:
         return None, "No column of units was found."
     first, second = cells[0], next((one for one in cells[1:] if not one.alias), None)

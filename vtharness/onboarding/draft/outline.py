@@ -1,4 +1,4 @@
-"""The profile with no cell left in it, which a pack keeps so that an answer need not profile the source again."""
+"""The profile with only listed words for cells, which a pack keeps so that an answer need not profile the source again."""
 
 import os
 import re
@@ -9,14 +9,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from vtharness.catalog.columns import BOUNDED
-from vtharness.catalog.profiling import profile, unit_spellings
+from vtharness.catalog.profiling import profile
 from vtharness.contracts.base import Contract, digest
 from vtharness.contracts.profile import ColumnProfile, Profile, Value
 from vtharness.knowledge.packs import Library
-from vtharness.knowledge.terminology import words_of
+from vtharness.knowledge.terminology import Terminology, words_of
 from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.source import PREFIX
-from vtharness.onboarding.draft.words import is_vocabulary, squeezed, value_tags
+from vtharness.onboarding.draft.words import is_vocabulary, name_tags, squeezed, value_tags
 from vtharness.sources.engine import Engine
 
 NAME = ".profile.json"
@@ -51,13 +51,13 @@ def _state(engine: Engine, outline: Profile) -> str:
     )
 
 
-def outlined(engine: Engine, library: Library, known: Ingredients) -> Profile:
-    exact, units = profile(engine, library), unit_spellings(library)
+def outlined(engine: Engine, library: Library, terms: Terminology, known: Ingredients) -> Profile:
+    exact = profile(engine, library)
     names = {squeezed(column.name).removesuffix("id") for table in exact.tables for column in table.columns}
 
     def column(one: ColumnProfile) -> ColumnProfile:
         values = () if one.numbers and one.distinct > 2 else one.values
-        signs = (_signs(each.text, one.personal, known, units, names) for each in values)
+        signs = (_signs(each.text, one.personal, known, terms, names) for each in values)
         changes: dict[str, object] = {
             "values": tuple(Value(text=text, rows=each.rows) for text, each in zip(signs, values, strict=True)),
             "exceptions": tuple(each for each in one.exceptions if BOUNDED.fullmatch(each.text)),
@@ -71,9 +71,10 @@ def outlined(engine: Engine, library: Library, known: Ingredients) -> Profile:
     return exact.model_copy(update={"tables": tuple(tables)})
 
 
-def _signs(cell: str, is_personal: bool, known: Ingredients, units: Collection[str], names: Collection[str]) -> str:
+def _signs(cell: str, is_personal: bool, known: Ingredients, terms: Terminology, names: Collection[str]) -> str:
     """All that a draft reads in a frequent value: its lexicon's words, a unit, a column's name, a drug or a prefix."""
-    if not is_personal and (is_vocabulary(cell) or cell.casefold() in units or squeezed(cell) in names):
+    is_listed = is_vocabulary(cell) and (value_tags(cell) or name_tags(cell))
+    if not is_personal and (is_listed or terms.unit(cell) or squeezed(cell) in names):
         return cell
     if prefix := re.match(PREFIX, cell):
         return f"{prefix[1] if is_vocabulary(prefix[1].rstrip('0123456789')) else 'code'}:{_WITHHELD}"

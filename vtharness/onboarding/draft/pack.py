@@ -9,6 +9,7 @@ from pathlib import Path
 from vtharness import sources
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.questions import Answer, Question
+from vtharness.contracts.resources import Resources
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.naming import Namer
 from vtharness.knowledge.packs import load_library, merged
@@ -53,13 +54,15 @@ class DraftedPack:
         dictionary: str | Path | None = None,
         reasoner: str = "builtin",
         accept_defaults: bool = False,
+        resources: Resources | None = None,
         progress: Progress = lambda _: None,
     ) -> "DraftedPack":
         """Into a pack that was drafted before, it keeps the answers, the dictionary and a person's edits."""
         check_name(reasoner)
         if reasoner == EXTERNAL:
             raise InputError("An outside agent cannot draft a pack. Use builtin, anthropic:MODEL or openai:MODEL.")
-        located, pack = sources.locate(source), cls(own_pack(str(out)), progress, sources.Access(given=source))
+        access = sources.Access(resources or Resources(), given=source)
+        located, pack = sources.locate(source), cls(own_pack(str(out)), progress, access)
         check_folder(pack.path, located)
         changes = {"source": located} | ({"dictionary": str(Path(dictionary).resolve())} if dictionary else {})
         # A server's fingerprints do not show that its rows have changed.
@@ -134,7 +137,7 @@ class DraftedPack:
             drugs = Ingredients(namer, merged(library.sections("Grounding"), GroundingFacts))
             if not (profile := outline.recalled(self.path, engine)):
                 self.progress("Profiling the source")
-                profile = outline.outlined(engine, library, drugs)
+                profile = outline.outlined(engine, library, namer.terminology, drugs)
             self.progress("Drafting its skills")
             chapters = draft_chapters(Site(Source(engine, profile, stated), decisions, namer, drugs))
             self.path.mkdir(parents=True, exist_ok=True)

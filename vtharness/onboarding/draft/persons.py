@@ -119,7 +119,10 @@ def _birth(
     }
     if "birth_year" in parts:
         return parts, f"Birth is {', '.join(f'`{one}`' for one in parts.values())}; a missing month or day counts as 1."
-    ages = [cell for cell in cells if cell.has("age") and not cell.has("day", "month")]
+    # To hide a date of birth, some sources put the age in its column.
+    small = [one for one in births if one.profile.numbers and (one.profile.numbers.high or 0) <= _BEYOND_LIFE]
+    ages = [cell for cell in cells if cell.has("age")] or [one for one in small if one.has("time")]
+    ages = [cell for cell in ages if not cell.has("day", "month")]
     ages = [cell for cell in ages if cell.profile.numbers] or [cell for cell in ages if _bands(view, cell)]
     if not ages:
         chapter.caution("age", "No birth date or age was found, so every age is unknown.", ages_from=0)

@@ -62,6 +62,14 @@ class Products:
             for drug in sorted({*codes, *self._words})
         }
 
+    @property
+    def patients(self) -> Counter[str]:
+        """By drug. One who has it under two names counts twice."""
+        found = Counter[str]()
+        for one in (one for one in self._seen if one.value):
+            found.update(dict.fromkeys(self._drugs(one.value), one.patients))
+        return found
+
     def __str__(self) -> str:
         said = ["The names under `holds` are brands and the site's own spellings."] * bool(self._words)
         if self._coded:
@@ -120,9 +128,9 @@ class Products:
 
     def _code_cells(self) -> list[Cell]:
         view, name = self._view, self._cell
-        standard = [one for one in view.near if has_drug_codes(one) and one is not name]
+        standard = [one for one in view.near if has_drug_codes(one) and one.name != name.name]
         own = [one for one in view.own if one.says("code", "drug") and (one.is_id or one.has("code"))]
-        own = [one for one in own if one not in (name, name.through, *standard, *view.table.keys)]
+        own = [one for one in own if one not in (name.through, *standard, *view.table.keys) and one.name != name.name]
         own = [one for one in own if not one.has("person", "encounter", "ordered", "type", "route", "status", "unit")]
         # An order's number belongs to one patient, and must not stand in a skill.
         shared = self._site.source.probes.shared_keys

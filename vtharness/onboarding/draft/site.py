@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from vtharness.contracts.bindings import Binding, Caveat, DateStyle, Filter
 from vtharness.knowledge.naming import Namer
 from vtharness.onboarding.draft.decisions import Decisions
-from vtharness.onboarding.draft.identity import identity_of
+from vtharness.onboarding.draft.identity import PERSON, identity_of
 from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.joins import Joins, Link, copies, is_own_number
 from vtharness.onboarding.draft.source import Cell, Source, Table, ids_of, literal
@@ -76,6 +76,7 @@ class Site:
             cells = view.follow(link, cells[link.cell.name])
         if way is not None:
             view.root = cells
+            view.has_a_stay = not way or way[-1].key is identity.key
             patient = cells[identity.patient.name]
             if way and way[-1].key is identity.patient and patient.through:
                 patient = patient.through
@@ -115,7 +116,8 @@ class Site:
                 if link.cell not in table.keys or link.overlap >= _NEARLY_ALL:
                     rest = self._way(self.tables[link.key.table], passed | {table.name})
                     ways += [(link, *rest)] if rest is not None else []
-        best = max(ways, key=lambda way: (round(_reach(way), 2), -len(way)), default=None)
+        key = self.identity.key
+        best = max(ways, key=lambda way: (round(_reach(way), 2), -len(way), way[-1].key is key), default=None)
         if best or not passed:
             self._ways[table.name] = best
         return best
@@ -124,7 +126,9 @@ class Site:
         identity = self.identity
         if link := next((one for one in self._joins.of(cell) if one.key is identity.key), None):
             return link
-        for key in (identity.key, *[identity.person] * (not identity.offsets)):
+        # An offset needs its stay, unless all of a person's count from one moment.
+        is_enough = not identity.offsets or (identity.unit == PERSON and not identity.offsets.origin)
+        for key in (identity.key, *[identity.person] * is_enough):
             is_alike = key and cell.says("person") and cell.has("encounter") == key.has("encounter")
             if key and (is_alike or (cell.name == key.name)):
                 if (overlap := self.source.overlap(cell, key)) >= (0.5 if cell.name == key.name else _NEARLY_ALL):

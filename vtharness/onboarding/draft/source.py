@@ -21,7 +21,7 @@ from vtharness.sources.engine import Engine
 # Fields that a binding reads as plain text, in which any expression can be counted.
 SLOTS = ("name", "code", "unit", "route")
 PREFIX = r"([A-Za-z][\w|-]*):\S+$"
-_MOST_GROUPS = 50_000
+_MOST_GROUPS, _NEARLY_UNIQUE = 50_000, 0.95
 # Words that SQL reads as something else, though it does not reserve them.
 _KEYWORDS = frozenset("date time timestamp end interval values year month day first last left right index row".split())
 
@@ -40,6 +40,8 @@ class Cell:
     """The column by which its table is joined."""
     is_looked_up: bool = False
     """Its table is a dictionary, with no patient in it."""
+    widened: str | None = None
+    """The expression that reads it together with other columns."""
 
     def __str__(self) -> str:
         return f"{self.table}.{self.name}"
@@ -59,7 +61,7 @@ class Cell:
 
     @property
     def ref(self) -> str:
-        return ".".join(spelled(part) for part in (self.alias, self.name) if part)
+        return self.widened or ".".join(spelled(part) for part in (self.alias, self.name) if part)
 
     @property
     def text(self) -> str:
@@ -133,7 +135,11 @@ class Table:
 
     @cached_property
     def keys(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.name in self.profile.keys and not cell.is_moment]
+        keys = [cell for cell in self.cells if cell.name in self.profile.keys and not cell.is_moment]
+        if keys or not any(cell.has("sex") for cell in self.cells):
+            return keys
+        # A list of patients or stays is one still, though a few rows were loaded twice.
+        return [cell for cell in self.cells if cell.is_id and cell.profile.distinct >= _NEARLY_UNIQUE * self.rows]
 
     def cell(self, name: str) -> Cell | None:
         return next((cell for cell in self.cells if cell.name == name), None)

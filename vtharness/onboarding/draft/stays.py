@@ -227,6 +227,8 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
     found, clock = moments(site, view, view.own), site.identity.offsets
     outer = [one for one in found if one.cell.says("hospital") and not one.cell.has("unit", "icu")]
     inner = [one for one in found if one not in outer and not one.cell.has("emergency")]
+    if not span(outer)[1] and all(span(units := [one for one in inner if one.cell.has("icu")])):
+        outer, inner = [one for one in inner if one not in units], units
     has_units = any("icu" in value_tags(one.text) for c in view.own for one in c.profile.values[:5])
     for level, (start, end) in (("hospital", span(outer)), ("stay", span(inner))):
         begins = start.sql if start else clock.moment(view, None, site.identity.zero) if clock else None
@@ -239,6 +241,9 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
         else:
             is_icu = has_units or end.cell.says("icu") or view.table.says("icu")
             default = list(_WHOLE)[2] if is_icu else "hospital admissions" if end.has("discharge") else None
+            default = "emergency visits" if view.table.has("emergency") else default
+            # Within an admission, an unexplained span is that of an operation or the like.
+            default = default or (LEAVE_OUT if span(outer)[1] else None)
             text = f"`{view.name}` has stays that end at {end}, and their kind is not stated."
             options = [*([default] if default else []), *_WHOLE]
             meant = site.decisions.choose(TABLES, view.name, text, options, default, ["encounter"])

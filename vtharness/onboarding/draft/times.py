@@ -1,7 +1,7 @@
 """Which of a row's times is when it happened."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vtharness.catalog import privacy
 from vtharness.catalog.times import SHIFTED_BIRTHS
@@ -34,11 +34,13 @@ class Moment:
     sql: str
     clock: Clock
     label: str
+    is_an_end: bool = False
+    """Though its name does not say so."""
 
     @property
     def tags(self) -> Tags:
         """A comment speaks only where the name does not say what sort of time it is."""
-        own = self.cell.tags | ({"end"} if is_an_end(self.cell) else set())
+        own = self.cell.tags | ({"end"} if self.is_an_end or is_an_end(self.cell) else set())
         return own if own & _TELLING else own | comment_tags(self.cell.comment)
 
     def has(self, *tags: str) -> bool:
@@ -64,7 +66,23 @@ def moments(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
         elif offsets and view.root and is_offset(cell):
             clock: Clock = "date" if offsets.seconds(cell) >= 86_400 and _is_whole(cell) else "timestamp"
             found.append(Moment(cell, offsets.moment(view, cell, site.identity.zero), clock, label))
-    return found
+    return _with_an_end(site, view, found)
+
+
+def _with_an_end(site: Site, view: View, found: list[Moment]) -> list[Moment]:
+    """Beside its admission, a stay's only other time is its end if it is never the earlier."""
+    plain = [one for one in found if not one.has("clerical", "birth", "death")]
+    starts, others = [one for one in plain if one.has("admit")], [one for one in plain if not one.tags & _TELLING]
+    if (
+        len(plain) != 2
+        or not starts
+        or not others
+        or site.tables[others[0].cell.table].tags - {"other"} != {"encounter"}
+    ):
+        return found
+    if view.count(f"{others[0].typed} < {starts[0].typed}") > 0.01 * view.table.rows:
+        return found
+    return [replace(one, is_an_end=one is others[0]) for one in found]
 
 
 def _is_whole(cell: Cell) -> bool:

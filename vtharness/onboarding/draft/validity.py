@@ -41,7 +41,8 @@ def valid_rows(site: Site, view: View, kind: Kind, sort: str = "", has_end: bool
         elif _is_an_unexplained_mark(cell):
             _unexplained_mark(site, view, cell, kind, valid)
         elif cell.has_at_most(_MOST_STATES) and (cell.has("status") or not cell.is_id):
-            _status(site, view, cell, kind, sort == "given" and not has_end, valid)
+            # That its order was discontinued later does not undo a dose.
+            _status(site, view, cell, kind, sort == "given" and not has_end and not cell.has("ordered"), valid)
     if sort == "given" and not valid.sentences:
         valid.sentences.append("No column marks doses that were not given, so every row counts.")
     return valid

@@ -49,6 +49,8 @@ class View:
     """That way, in words."""
     root: dict[str, Cell] = field(default_factory=dict)
     """The columns of the table where it ends."""
+    has_a_stay: bool = False
+    """The way ends at one row of that table, and not at all of a person's stays."""
     joined: list[Cell] = field(default_factory=list)
     joins: list[Join] = field(default_factory=list)
     filters: list[Filter] = field(default_factory=list)

@@ -118,9 +118,9 @@ def test_the_hour_of_the_day_and_the_decimal_places_tell(cells, engine, tmp_path
     rows = [
         (n, name, name if n < 40 else None, cell.format(n % 28 + 1)) for n in range(43) for name, cell in cells.items()
     ]
-    source = engine({"t": (["who", "truth", "label", "cell"], rows)}, tmp_path / "source")
+    source = engine({"t": (["who", "truth", "label", "value"], rows)}, tmp_path / "source")
     with Preparer.open(source, [tmp_path / "pack"], with_profile=False) as preparer:
-        step = {"step": "infer", "table": "t", "column": "label", "patient": "who", "columns": ["cell"]}
+        step = {"step": "infer", "table": "t", "column": "label", "patient": "who", "columns": ["value"]}
         preparer.apply(preparer.propose(step))
         prepared = preparer.table("t").to_pylist()
     assert [row["label"] for row in prepared] == [row["truth"] for row in prepared]

@@ -3,7 +3,7 @@ import pytest
 from vtharness.contracts.preparation import Conversion, Limits
 from vtharness.knowledge.packs import load_library
 from vtharness.knowledge.terminology import Terminology
-from vtharness.preparation.mapping import Local, limits_for, map_names, map_units
+from vtharness.preparation.mapping import Local, conversion, limits_for, map_names
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +38,14 @@ def test_a_drug_keeps_the_words_of_its_form(terminology):
 
 
 def test_units_convert_by_their_measurement(terminology):
-    pairs = [("Temp", "deg F"), ("PLT", "G/L"), ("Creatinine", "mg/dL"), ("Zinc", "MCG/DL"), ("Zinc", "G/L")]
-    conversions, left = map_units(pairs, terminology)
-    platelets, temperature, zinc = conversions
+    pairs = [("Temp", "deg F"), ("PLT", "G/L"), ("Zinc", "MCG/DL")]
+    temperature, platelets, zinc = (conversion(*pair, terminology)[0] for pair in pairs)
     assert platelets == Conversion(of=("PLT",), unit="G/L", to="10^9/L")
     assert 98.6 * temperature.factor + temperature.offset == pytest.approx(37)
     assert zinc == Conversion(unit="MCG/DL", to="ug/dL")
-    assert list(left) == [("Zinc", "G/L")]
+    assert conversion("Creatinine", "mg/dL", terminology) == conversion("pH", "units", terminology) == (None, None)
+    unsure, why = conversion("Zinc", "G/L", terminology)
+    assert unsure is None and why
 
 
 def test_limits_hold_only_where_the_unit_is_known(terminology):

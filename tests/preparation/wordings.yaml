@@ -47,6 +47,13 @@ drop duplicate labs:
 - the interface sends each lab twice, fix it
 - make the lab rows unique
 - dedupe labs and leave everything else as is
+- lab results are showing up in duplicate, can we clean those up
+- need the dupes gone from labs
+- strip repeats from the lab file
+- labs dedup
+- lose the duplicate labs
+- Our vendor botched the migration. Remove the duplicate labs.
+- The lab interface had a hiccup; get rid of the duplicates
 drop exact duplicates from labs:
 - drop lab rows that match on all columns
 - remove lab rows where every column is the same
@@ -70,6 +77,8 @@ dedupe labs by patient, test and time, keeping the last by entered_at:
 - one result per patient/test/time, most recent entered_at wins
 - labs with the same patient_id, test_name and collected_at are duplicates; retain the last by entered_at
 - keep only the latest entered_at for each patient, test and time in labs
+- dedupe labs using patient_id + test_name + collected_at as the key, newest entered_at wins
+- labs should be unique on patient_id, test_name and collected_at; keep the latest entered_at
 map the lab names:
 - the test names in labs are a mess, standardise them
 - Lab names are inconsistent across sites. Can you map them to the standard vocabulary?
@@ -94,6 +103,13 @@ map the lab names:
 - lab names need cleaning up
 - replace the local lab abbreviations with proper names
 - get the lab test names standardised
+- get the lab names onto our standard vocabulary
+- every site names its tests differently - line them up
+- local lab names need translating to the common terminology
+- make the labs use standard test names
+- sort out the lab naming
+- map our lab tests to standard concepts
+- I want standard test names instead of our local ones
 map the lab units:
 - get all the labs into the same units
 - Lab units are all over the place; fix them
@@ -118,6 +134,12 @@ map the lab units:
 - the lab units aren't consistent, fix that
 - apply the standard unit conversions to labs
 - the lab units don't match, harmonise them
+- the labs mix mg/dL and mmol/L, standardise
+- put every lab on the same scale
+- labs should all be in standard units
+- each analyte should only have one unit
+- get rid of the mixed units in labs
+- units in the lab table need to be made uniform
 convert glucose to mg/dL:
 - glucose -> mg/dL
 - change glucose from mmol/L to mg/dL
@@ -135,6 +157,10 @@ convert glucose to mg/dL:
 - glucose mmol/L -> mg/dL
 - all glucoses to mg/dL
 - make glucose mg/dL
+- glucose should be reported in mg/dL, not mmol/L
+- put the glucoses in mg/dL
+- I'd prefer glucose in mg/dL
+- any glucose in mmol/L needs converting to mg/dL
 convert glucose to mg/dL, then convert creatinine to mg/dL:
 - convert glucose and creatinine to mg/dL
 blank -999 in labs:
@@ -157,6 +183,8 @@ blank -999 in labs:
 - -999 isn't a real lab value, null it
 - swap -999 for null in labs
 - turn the -999s in the lab values into blanks
+- our lab system uses -999 to mean no result. those should be blank
+- -999 in labs is a placeholder, clear it
 drop impossible labs:
 - throw out lab results that can't be real
 - get rid of nonsense lab values
@@ -173,6 +201,10 @@ drop impossible labs:
 - there are some absurd values in the labs. delete the rows.
 - remove labs with values outside physiological limits
 - discard lab results that are clearly not possible
+- remove any lab results that are physically impossible
+- toss the lab rows whose values can't possibly be real
+- I don't want impossible lab values in my data
+- kick out labs with values no human could have
 blank impossible labs:
 - null impossible lab values, don't delete the rows
 - implausible lab results should be set to missing
@@ -188,6 +220,9 @@ blank impossible labs:
 - mark physiologically implausible lab results as missing
 - impossible lab values should become NULL
 - blank the impossible cells in labs
+- impossible lab values should be treated as missing
+- keep the rows, just blank the impossible lab values
+- NA out the implausible labs
 drop potassium outside 2 to 8 mmol/L:
 - delete potassium <2 or >8 mmol/L
 - exclude potassium results that are not between 2 and 8 mmol/L
@@ -218,6 +253,8 @@ infer the missing lab names:
 - some results have a blank label, figure out what they are
 - fill the gaps in the lab names
 - labs w/o a test name, infer it
+- a few results came over without a test name - can you work them out?
+- recover the test for labs where the name is missing
 merge same-day encounters, keeping the first:
 - one encounter per patient per day, keep the earliest
 - When a patient has two visits on the same date, use the earlier one
@@ -230,6 +267,9 @@ merge same-day encounters, keeping the first:
 - where there are several encounters on one date keep the one that started first
 - a patient should have at most one encounter a day; keep the earliest
 - only the earliest encounter of the day should be kept
+- count only one visit per patient per day (the first)
+- we only want one encounter a day per patient, the earliest one
+- if there's more than one visit on a day, the first one should be kept
 merge same-day encounters, keeping the longest:
 - roll same-day visits up into one, pick the one that lasted longest
 - reduce encounters to one per day, keeping the longer stay
@@ -242,8 +282,10 @@ merge same-day encounters into one span:
 - turn same-day encounters into a single stay covering the full span
 - glue same-day visits together from first start to last end
 - consolidate same-day visits by merging their spans
+- join up visits that start on the same day, earliest start to latest end
 merge same-day encounters, inpatient > emergency > outpatient:
 - collapse same-day visits; inpatient beats emergency beats outpatient
+- merge same-day encounters with priority inpatient, then emergency, then outpatient
 merge overlapping encounters into one span:
 - join back-to-back stays into one continuous stay
 - merge encounters that overlap into a single episode of care
@@ -275,6 +317,10 @@ get the labs ready for analysis:
 - do all the standard lab cleanup
 - make the labs research-grade
 - Before I build the cohort, tidy the lab table
+- the labs need cleaning before analysis
+- can you make the lab data presentable
+- do a general tidy of the lab results
+- fix whatever is wrong with the labs
 clean the encounters:
 - We're studying readmissions. Prep the visit data.
 - tidy up the encounters so I can count 30-day returns
@@ -283,12 +329,16 @@ clean the encounters:
 - I want to measure revisits, so get the visits ready
 - clean up the visit data so readmissions aren't double counted
 - I'm going to calculate 30-day readmissions; get the encounter table ready for that
+- get the encounters ready so we can look at 30-day readmissions
+- encounters need prepping for a revisit analysis
 get this dataset ready for analysis:
 - clean everything
 - run the usual cleaning on the whole extract
 - clean up all the data
 - make the whole database analysis ready
 - tidy up everything you can
+- clean the whole thing up
+- we need all the tables ready for analysis
 map the lab names, then map the lab units, then drop duplicate labs:
 - 'Clean up the labs: standardize names, convert units, remove duplicates'
 - 'labs:
@@ -314,6 +364,8 @@ merge same-day encounters, keeping the last:
 - merge same-day encounters using the rule last
 - merge same-day encounters by the last rule
 - count same-day visits as one, keeping the last
+- for each patient and day, keep the last encounter
+- same-day visits -> keep latest
 merge same-day encounters, keeping the highest class:
 - for same-day visits keep whichever has the highest acuity
 - merge same day encounters and keep the most acute one
@@ -341,6 +393,9 @@ map the patient classes, then merge same-day encounters, inpatient > emergency >
 - normalise patient class, then for same-day encounters prefer inpatient over emergency over outpatient
 blank sentinels in labs:
 - null the dummy values in labs
+drop duplicate labs and merge same-day encounters, keeping the last:
+- dedupe labs & keep just the last visit of each day
+- 'two jobs: remove the duplicate labs, and collapse same-day encounters to the latest one'
 advice:
 - do we have a duplicate problem in labs
 - I'm curious if the lab units are consistent
@@ -359,6 +414,10 @@ advice:
 - flag any problems in the labs
 - before changing anything, what would unit conversion do to the labs
 - don't touch anything, just report the duplicates in labs
+- is it worth deduping the labs
+- not sure whether to merge same-day visits - thoughts?
+- what happens if I drop the impossible labs
+- give me a rundown of the problems in labs
 question:
 - remove outliers from labs
 - drop out of range lab values
@@ -478,3 +537,10 @@ question:
 - remove the labs that have no unit
 - set lab units to mg/dL
 - set the test name to "glucose" in labs
+- The cardiology repeats are deliberate. Remove duplicate labs.
+- The ICU labs have duplicates. Remove them.
+- Email Bob. Drop duplicate labs.
+- The potassium analyser was faulty. Drop impossible labs.
+- Our 2019 feed was faulty. Drop duplicate labs.
+- for each patient, keep the last encounter
+- convert the labs to mg/dL, not glucose

@@ -26,6 +26,7 @@ class Clause:
     is_of_missing: bool = False
     is_of_all: bool = False
     is_of_tests: bool = False
+    is_to_terms: bool = False
     keeps_one: bool = False
     is_list: bool = False
     """Its tables are named side by side, as in "labs and vitals"."""

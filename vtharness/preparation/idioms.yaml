@@ -12,7 +12,7 @@ parts:
   IS_NOT: (is|are)( not|n't)
   WHICH: '((that|which) )?'
   ONLY: '(only |just |at most )?'
-  TWICE: twice|more than once|(multiple|several|two) times
+  TWICE: twice|more than once|(multiple|several|two|two or (three|more)) times
   UNIT: '[^\s,;]+/[^\s,;.!?]+'
   NOTHING: missing|nulls?|blanks?|empty|nan?s?|n/a
   NAME: '((test|lab|analyte|patient) )?(names?|labels?|class(es)?)|\w+_\w+'
@@ -41,7 +41,8 @@ manner:
   for:
   - \b(?<!what )(?<!how )((can|could|will) (you|u)|would you( mind)?|any chance you could)\b(?P<a>[^?.;]*)\??
   - \b(?<!how )(can|could) (we|i)(?P<a> (get|have)\b[^?.;]*)\??
-- {plain: i want, for: ['\b(i|we)( would|''d) like\b']}
+  - (?<=, )(can|could) we(?P<a> $VERB\b[^?.;]*)$
+- {plain: i want, for: ['\b(i|we)( would|''d) (like|prefer)\b']}
 - plain: ''
   for:
   - ^((hi|hello|hey|ok|okay|right|so|team|good morning|quick one|todo|task)\b[,:!.]? ?)+(?<=[,:!.] )
@@ -57,12 +58,12 @@ manner:
   - ^(i|we) think (?![^.;]*\b$VERB\b[^.;]*[.;])(?=[^.;]*[.;] $VERB\b)
   - \b(find|identify|look for|check for|detect) and (?=$VERB\b)
   - \bdo (what(ever)?|everything|all)( is| that is| you)? (needed|necessary|need|it takes) to\b
-  - \b(?<!we )(?<!\bi )$MUST (be|get) (?=($VERB|kept)\b)
+  - \b(?<!we )(?<!\bi )$MUST (be|get) (?!null\b|blank\b)(?=($VERB|kept)\b)
   - \bneeds? (?=$VERB\b)
 - {plain: '\g<b> \g<a>', for: ['\b(find|identify|look for|detect) (?P<a>$WORDS),? and (?P<b>$VERB) (them|those)\b']}
 - {plain: them, for: ['(?<=out |fer )what (it|they) (is|are)\b']}
 - {plain: the test names, for: ['\b(what|which) (test|analyte)s? (it|they|each one|each) (is|are|was|were)']}
-- {plain: 'keep ', for: ['\b(only )?count $ONLY(?=the $RULE\b)']}
+- {plain: 'keep ', for: ['\b(only )?count $ONLY(?=the $RULE\b|one \w+ $A_DAY)']}
 - {plain: 'set to \g<a>', for: ['\b$MUST (be|become|read as|count as) (?P<a>$NOTHING)\b']}
 - {plain: 'convert to \g<a>', for: ['\b$MUST (be|come)( reported| given| shown)? (in |as )?(?P<a>$UNIT)']}
 - {plain: 'map to ', for: ['\b$MUST (be in|be on|use|have|share|follow) (?=(the |a )?(same|single|standard|common|one) (unit|name))']}
@@ -77,6 +78,7 @@ meaning:
 - plain: \g<a> \g<c> \g<b>
   for:
   - \b(?P<a>sort|clear|take|throw|toss|strip|filter|weed|cut|get|blank|null) (?P<b>(?!(rid|out)\b)$NOUNS)(?P<c>out|away)\b(?! of range)
+  - \b(?P<a>work|figure|fill|line|match|roll|clean|tidy|kick|chuck) (?P<b>them|it|those|these) (?P<c>out|in|up)\b
 - {plain: drop, for: ['\b(clear|wipe|erase)( out)?(?= (\w+ ){0,2}dup)']}
 - {plain: 'replace \g<a> with', for: ['\b(swap|switch|exchange) (?P<a>$WORDS) for\b']}
 - {plain: fix it, for: ['(?<=[,.;:] )(do|sort) (that|it|this)$ENDS']}
@@ -123,6 +125,7 @@ meaning:
   - (((make sure|ensure)( that)? there are|$WANT) no|(i|we) $DONT want|^no( more)?) (?=(any )?(dup|impossible|implausible))(?![^.;]*\b$VERB\b)
 - {plain: '', for: [',? so (that )?(\w+ ){1,2}($IS_NOT|don''t get) duplicate\b']}
 - {plain: 'dedupe \g<a>', for: ['\bmake (?P<a>$WORDS) unique\b']}
+- {plain: ' dedupe ', for: ['\b$MUST be unique(?= (on|by|per)\b)']}
 - {plain: ' by ', for: ['[.,;]? ?\bkeys?: ']}
 
 # Impossible values and sentinels
@@ -142,7 +145,7 @@ meaning:
 - plain: \g<a> is a sentinel \g<b>
   for:
   - (?P<a>$NUMBER)(?P<b>( [a-z]+){1,3}) (is|are)( just| really| actually)+ missing( data)?
-  - (?P<a>$NUMBER|$QUOTED)(?P<b> in $WORDS)?( just| really| actually)? (means?|stands? for|(is|are)( just| really| actually)?( used for| (our|the|a)( (code|placeholder) for)?)?|for|=|(when|if) (there|it|the \w+) (is|was)) ($NOTHING|unknown|no (result|value))\b( (value|result|data)s?)?
+  - (?P<a>$NUMBER|$QUOTED)(?P<b> in $WORDS)?( just| really| actually)? (means?|to (mean|indicate|mark)|stands? for|(is|are)( just| really| actually)?( used for| (our|the|a)( (code|placeholder) for)?)?|for|=|(when|if) (there|it|the \w+) (is|was)) ($NOTHING|unknown|no (result|value))\b( (value|result|data)s?)?
 - plain: drop \g<a> outside \g<b> to \g<c>
   for:
   - \b(valid |plausible |allowed )?(?P<a>\w+) (range is|$MUST be( between| within)?) (?P<b>$NUMBER) ?(-|to|and) ?(?P<c>$NUMBER( [^\s,;]+?)?)[,.;:] $DROP (anything else|(\w+ )?outside( of)? (it|that|this)( range)?)
@@ -184,9 +187,10 @@ meaning:
   - \b((only )?keep|$WANT|^only|^just) $ONLY(the |each patient's )?(?P<a>$RULE) (?P<b>\w+) ($A_DAY|of the day)( per patient| for each patient)?( kept)?
 - plain: ' merge same-day \g<a>'
   for:
-  - (\b(keep|$WANT|(down )?to) |$OPENS)${ONLY}one (?P<a>\w+ )?$A_DAY
+  - (\b(keep|$WANT|(down )?to) |$OPENS)${ONLY}one (?P<a>\w+ )?$A_DAY( per patient)?
   - \b($DEDUPE|$MERGE) (?P<a>(the )?$STAY) (by patient and (day|date)|$A_DAY)
-- {plain: 'merge \g<a> into one', for: ['\btreat (?P<a>[^,.;]*same-day[^,.;]*?) as (one|a single)\b']}
+  - ${OPENS}(?P<a>)$A_DAY(?=,? keep)
+- {plain: 'merge \g<a> into one', for: ['\b(treat|make) (?P<a>[^,.;]*same-day[^,.;]*?) (as )?(one|a single)\b']}
 
 # Which row stays
 - {plain: 'dedupe by \g<c> keeping the \g<a> by \g<b>', for: ['^keep ${ONLY}the (?P<a>$RULE) (?P<b>\w+_\w+) (for each|per) (?P<c>[^.;]+)']}
@@ -202,6 +206,10 @@ meaning:
   - \b(by|using|with|under) (the )?(?P<a>[\w ]+) rule
 - {plain: 'the ', for: ['\bthe one (that|which) (is|was|came|started|starts|lasted|lasts) (the )?']}
 - {plain: 'the \g<b> \g<a>', for: ['\bthe (row|one|record) (?P<a>\w+ed) (?P<b>first|last)$ENDS']}
+- {plain: 'the \g<b> \g<a>', for: ['\bwhichever (is|was) (?P<a>\w+ed) (?P<b>first|last)$ENDS']}
+- plain: ranked \g<a> > \g<b> > \g<c>
+  for:
+  - \b((with|by|in) )?(the )?(priority( order)?|order|ranking|prefer(ring)?):? (?P<a>\w+),( then)? (?P<b>\w+),?( and| then| and then)? (?P<c>\w+)(?=$|[.;])
 - {plain: ' over ', for: [' (beats|trumps|outranks|wins over|takes (priority|precedence) over) ']}
 - plain: ' into one span'
   for:
@@ -215,7 +223,10 @@ meaning:
   - \b$DONT (match|agree)( up)?$ENDS
 - {plain: 'standardise \g<a>', for: ['\b(make|get) (?P<a>$WORDS) (consistent|uniform|standard|the same|agree|comparable|match( up)?)$ENDS']}
 - {plain: 'standardise \g<a> to', for: ['\bmake (?P<a>$WORDS) (match|follow|consistent with|conform to)\b']}
+- {plain: standardise, for: ['\b($MUST be )?made (consistent|uniform)\b|\b$MUST be (consistent|uniform)\b', '\bget rid of(?= (the )?(mixed|inconsistent) (lab )?(units|names))']}
 - {plain: to, for: ['\b(in|into) line with\b']}
+- {plain: 'have mixed units', for: ['\b(mix(es)?|use both|(have|are in|are) a mix of) $UNIT and $UNIT']}
+- {plain: '\g<a>', for: ['(?P<a>\b(to|in) $UNIT),? (not|instead of|rather than) $UNIT$ENDS']}
 - plain: convert \g<a> to \g<b>
   for:
   - (\b($WANT|need|put|express|get|give me|have|make) |^(?=(all )?\w+( results| values)? in \S+$))(?P<a>((?!are |is )[^,.;])+?) (in|as) (?P<b>$UNIT)$ENDS
@@ -225,7 +236,7 @@ meaning:
 - plain: is in mixed units
   for:
   - \b(is|are|comes?)( partly| sometimes)?( \w+ed)?( in| as)?( both| a mix of)? $UNIT( (and|or)( some(times)?| others)?( in)? $UNIT)?(?=[,.;:].*to $UNIT)
-- {plain: 'map \g<a> to ', for: ['(${OPENS}use|\bgive (?P<a>$WORDS)) (?=(the |their )?(standard|canonical|consistent) (name|unit|term))']}
+- {plain: 'map \g<a> to ', for: ['(${OPENS}(use|$WANT)|\b(give|make) (?P<a>$WORDS)( use)?) (?=(the |their )?(standard|canonical|consistent) (test |lab )?(name|unit|term))']}
 - plain: ' to standard \g<a>s'
   for:
   - ',? so (that )?(each|every|the same) (test|analyte) (always )?(has|uses|is in) $ONLY(one|a single|the same) (?P<a>unit|name)'
@@ -236,6 +247,7 @@ meaning:
   for:
   - \b(do|run|apply|give (?P<a>$WORDS)) (the|your|an?)( standard| usual| full| basic| general| good| normal)*( data)? (cleaning|clean-?up|clean|prep|preparation|scrub|tidy)\b( pass| steps)?
 - {plain: clean, for: ['\bdo (your|the) usual\b|\bset up\b|\ba good (clean|scrub)\b']}
+- {plain: 'clean ', for: ['\bfix (whatever|anything|everything)( that)? is (wrong|broken) (with|in) ']}
 - {plain: '\1 are ', for: ['\b(i|we) keep (?=\w+ing)']}
 - {plain: '', for: ['$OPENS($WANT|run|do|apply) (?=[^,.;]*\b($VERB|ready|usable)\b)']}
 
@@ -243,7 +255,7 @@ meaning:
 - plain: ''
   for:
   - $OPENS(first(ly)?|to start|start by|begin by|step one),? (?=$VERB\b)
-  - ^(two|three|a few|a couple of) things\b
+  - ^(two|three|a few|a couple of) (things|jobs|steps|tasks)\b
   - ',? first(?=,? (and )?then\b)(?<!the first)(?<!keep first)(?<!keeping first)'
 - plain: ' then '
   for:

@@ -37,11 +37,6 @@ class Names:
     left: dict[str, str] = field(default_factory=dict)
 
 
-class Units(NamedTuple):
-    conversions: tuple[Conversion, ...]
-    left: dict[Pair, str]
-
-
 @lru_cache(maxsize=1)
 def namer_of(terminology: Terminology) -> Namer:
     """Its index takes far longer to build than a name takes to match."""
@@ -100,35 +95,22 @@ def term_of(name: str, match: Match, kind: Kind, terminology: Terminology) -> st
     return absent[0] if drugs[absent[0]].fluid else f"{' / '.join(absent)} ({name})"
 
 
-def map_units(pairs: Iterable[Pair], terminology: Terminology) -> Units:
-    """A known measurement goes into its own unit. Any other unit is only spelt in the standard way."""
-    namer = namer_of(terminology)
-    unknown: dict[Pair, str] = {}
-    labels: dict[tuple[str, str, float, float], list[str]] = defaultdict(list)
-    respelt: dict[str, str] = {}
-    for label, unit in _distinct(pairs):
-        if not unit:
-            continue
-        match = namer.unit(unit)
-        key = namer.measurement(label, unit).target if label else None
-        given = _unit_of(match, key, terminology)
-        own = terminology.measurements[key].unit if key else None
-        if not given:
-            unknown[label, unit] = match.reason
-        elif label and key and own and (factor := terminology.factor(key, given)):
-            offset = -terminology.units[given].zero * factor or 0.0
-            if unit != own:
-                labels[unit, own, factor, offset].append(label)
-        elif label and not match.target:
-            labels[unit, given, 1, 0].append(label)
-        # A pH is in "units" too, and those are not international ones.
-        elif unit != given and not re.fullmatch(r"(?i)u(?:nits?)?", unit):
-            respelt[unit] = given
-    conversions = [
-        Conversion(of=tuple(of), unit=unit, to=to, factor=factor, offset=offset)
-        for (unit, to, factor, offset), of in labels.items()
-    ]
-    return Units((*conversions, *(Conversion(unit=unit, to=to) for unit, to in respelt.items())), unknown)
+def conversion(label: str | None, unit: str, terminology: Terminology) -> tuple[Conversion | None, str | None]:
+    """Or why there is none. A known measurement goes into its own unit, and any other unit is only respelt."""
+    namer, unit = namer_of(terminology), unit.strip()
+    match = namer.unit(unit)
+    key = namer.measurement(label, unit).target if label else None
+    if not (given := _unit_of(match, key, terminology)):
+        return None, match.reason
+    own = terminology.measurements[key].unit if key else None
+    if label and key and own and (factor := terminology.factor(key, given)):
+        offset = -terminology.units[given].zero * factor or 0.0
+        return Conversion(of=(label,), unit=unit, to=own, factor=factor, offset=offset) if unit != own else None, None
+    if label and not match.target:
+        return Conversion(of=(label,), unit=unit, to=given), None
+    # A pH is in "units" too, and those are not international ones.
+    is_kept = unit == given or re.fullmatch(r"(?i)u(?:nits?)?", unit)
+    return None if is_kept else Conversion(unit=unit, to=given), None
 
 
 def limits_for(pairs: Iterable[Pair], terminology: Terminology) -> tuple[Limits, ...]:

@@ -58,7 +58,8 @@ class Measured:
         respelt: dict[str, Conversion] = {}
         left: dict[Pair, str] = {}
         for pair in (pair for pair in self.rows if pair[1]):
-            found, unknown = self._into(pair, to) if to else self._into_its_own(pair)
+            test, unit = self._meant(pair[0]), str(pair[1])
+            found, unknown = self._into(pair, to) if to else mapping.conversion(test, unit, self.terminology)
             left |= {pair: unknown} if unknown else {}
             if found and pair[0] and (found.of or self.is_of_one):
                 labelled.setdefault(found.model_copy(update={"of": ()}), []).append(pair[0])
@@ -66,10 +67,6 @@ class Measured:
                 respelt[found.unit] = found
         listed = [one.model_copy(update={"of": tuple(labels)}) for one, labels in labelled.items()]
         return [*listed, *respelt.values()], left
-
-    def _into_its_own(self, pair: Pair) -> tuple[Conversion | None, str | None]:
-        found = mapping.map_units([(self._meant(pair[0]), pair[1])], self.terminology)
-        return next(iter(found.conversions), None), next(iter(found.left.values()), None)
 
     def _into(self, pair: Pair, to: str) -> tuple[Conversion | None, str | None]:
         label, unit = str(pair[0]), str(pair[1])

@@ -35,7 +35,7 @@ _OF_A_PATIENT = r"(?:(?:for|of|per|by|within) )?(?:each |the same |same[- ]|a )?
 # As in "the 12 impossible values". A run of nines is a sentinel.
 _A_COUNT = r"(?<![\w.-])(?!9{3,} |0 )\d+ (?!(?:in|to|into|with|as|and|or|from|is|are|for)\b)[a-z]|\bbetween -?\d"
 _IS_SO = re.compile(
-    r"\b(?:is|are|was|were|has|have|had|got|contains?|uses?|seems?|looks?|comes?|came|vary|differ|some)\b"
+    r"\b(?:is|are|was|were|has|have|had|got|contains?|uses?|seems?|looks?|comes?|came|vary|differ|some|mix|showing)\b"
 )
 _IS_WANTED = re.compile(r"\b(?:need|want|should|must)|sure ")
 _IS_DONE = re.compile(rf"\b(?:is|are)(?: all| now)? (?!blank|null)(?:{VERB}|{vocabulary.READY})\b")
@@ -162,7 +162,9 @@ class Reader:
         if not (is_named or "rule" in found.given or found.keeps_one):
             return
         alike = f"({_BY})|{_PER}" if is_named else f"()(?:{_PER})"
-        for one in self._take(rf"(?:{alike}) (?:the )?(?:columns? )?\(?({self._list_of_columns})(?! tables?| names)"):
+        for one in self._take(
+            rf"(?:{alike}) (?:the )?(?:columns? )?\(?({self._list_of_columns})(?: as (?:the )?key)?(?! tables?| names)"
+        ):
             if len(key := self._columns_in(one[2])) == 1 and not one[1]:
                 raise Unclear(f'Is only one row to stay for each {key[0]}? If so, say "dedupe by {key[0]}".')
             self._give("key", key)
@@ -209,6 +211,7 @@ class Reader:
             self._refuse("The request says how things are, and not what is to be done.", "")
         found.is_exact = bool(re.search(r"\b(?:exact|identical|(?:full|complete)(?:l?y)? dup)", text))
         found.is_of_tests = bool(re.search(rf"\b(?:{vocabulary.OF_TESTS})\b", text))
+        found.is_to_terms = bool(re.search(r"\b(?:terminology|vocab(?:ulary)?|terms|concepts)\b", text))
         if is_to_standard := self._take(vocabulary.TO_STANDARD):
             self._take(r"(?:per|for each) (?:lab )?(?:test|analyte)")
         things, verbs = self._things(), self._verbs()

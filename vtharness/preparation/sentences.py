@@ -5,22 +5,22 @@ from dataclasses import fields, replace
 
 from rapidfuzz.distance import OSA
 
-from vtharness.contracts.preparing import Unclear
+from vtharness.contracts.preparing import Unclear, Unread
 from vtharness.knowledge.naming import Namer
 from vtharness.preparation.clause import Clause, Said
 from vtharness.preparation.idioms import rewritten
 from vtharness.preparation.layout import Layout
 from vtharness.preparation.phrases import Reader
-from vtharness.preparation.vocabulary import KEY_WORDS, OBJECTS, RULE, SUBJECTS, VERB, any_of
+from vtharness.preparation.vocabulary import FILLERS, KEY_WORDS, OBJECTS, RULE, SUBJECTS, VERB, any_of
 
-_OBJECT = "|".join(OBJECTS.values())
+_OBJECT, _SUBJECT = "|".join(OBJECTS.values()), "|".join(SUBJECTS.values())
 _ADVICE = re.compile(
     r"(?:^|[.;:,] |\b(?:i|we|you|or) )should\b|\bshould (?:i|we|you)\b|\b(?:count|number|list) of\b"
     r"|^flag (?:any|the) (?:prob|iss)|\b(?:recommend\w*|suggest\w*|advi[sc]\w*|how|what|whether|why|worth"
     r"|wonder\w*|think\w*|consider\w*"
     r"|opinion|preview|dry[- ]run|hypothetical\w*|tell me|show me|let me (?:know|see)|explain|curious|thoughts|maybe"
     r"|not sure|(?:want|need) to (?:know|see)|see if"
-    r"|give me an? (?:\w+ )?(?:count|summary|idea|sense|report|overview))\b|\?"
+    r"|give me an? (?:\w+ )?(?:count|summary|idea|sense|report|overview|rundown))\b|\?"
     r"|(?:^|[.;:] |\b(?:just|only|then|and) )(?:describe|report|count|check|list|review|show|find|audit|assess"
     r"|summari[sz]e|simulate|inspect|(?:(?:have|take) a )?look)\b"
     r"|(?:^|[.;] )(?:is|are|does|did|which|would|will|shall|may|might|can|could|any(?= dup| imp)|do (?:i|we|you|any)"
@@ -40,9 +40,11 @@ _BACKGROUND = re.compile(
     r"|(?:i|we) (?:am|are) (?:(?:runn|do|study|work|build|writ|try|prepar|go|plann|start)ing|about to))"
     r" [^,.;:!?]*(?=[,.;:] )"
 )
+_A_STORY = re.compile(r"(?:the|our|my|we|i|there|every|each|an?|some|\w+ (?:is|are|was|were|has|have))\b")
 _MAY_LIMIT = (
-    rf"\d(?!\d*[- ]day)|«|\b(?:only|just|keep\w*|leave|some|other|rest|alone|fine|ok|real|valid|legit\w*"
-    rf"|{RULE}|{VERB}|{_OBJECT})\b"
+    rf"\d(?!\d*[- ]day)|«|\b(?:only|just|keep\w*|leave|other|rest|alone|fine|ok|real|valid|legit\w*"
+    r"|intend\w*|deliberate\w*|purpose|genuine|stay|correct"
+    rf"|{RULE}|{VERB})\b"
 )
 _BETWEEN = re.compile(
     r"([;?!] ?|:(?: |$)|\.(?: |$)|,? (?:and )?(?:then|after that|afterwards|next|finally|lastly|followed by)\b,?"
@@ -71,16 +73,11 @@ def said(request: str, layout: Layout, namer: Namer, is_lenient: bool) -> Said:
             text = re.sub(rf"(?<!» to )«{number}»(?! to «)", one.casefold().replace("\\", r"\\"), text)
 
     def passed_over(found: re.Match[str]) -> str:
-        """A reason that names a column, a test, a number or a step may say which rows are meant."""
         words = found[0].strip(", ")
-        columns = any_of(names - layout.columns.keys())
-        is_of_a_test = any(namer.measurement(one).basis == "curated" for one in words.split() if one[3:])
-        if is_of_a_test or re.search(rf"{_MAY_LIMIT}|\b(?:{columns})\b", words) or _NEGATION.search(words):
+        if _may_limit(words, layout, namer) or re.search(rf"\b(?:some|{_OBJECT})\b", words):
             return re.sub(r"^,? (?:because|since)", ".", found[0])
         background.append(words)
-        # What follows may call the table "them".
-        places = re.findall(rf"\b(?:{any_of(layout.columns)}|{'|'.join(SUBJECTS.values())})\b", words)
-        return " and ".join(dict.fromkeys(places)) if not found.start() else ""
+        return "" if found.start() else _places(words, layout)
 
     text = rewritten(_BACKGROUND.sub(passed_over, _HANDS_OFF.sub("", rewritten(text, "manner"))), "meaning")
     if not is_lenient and (negation := _NEGATION.search(text)):
@@ -89,6 +86,33 @@ def said(request: str, layout: Layout, namer: Namer, is_lenient: bool) -> Said:
             "out with --remove."
         )
     return Said(text, quoted, background)
+
+
+def _may_limit(words: str, layout: Layout, namer: Namer) -> bool:
+    """A remark that names a column, a test, a number or a step may say which rows are meant."""
+    columns = any_of({name for own in layout.columns.values() for name in own} - FILLERS)
+    is_of_a_test = any(namer.measurement(one).basis == "curated" for one in words.split() if one[3:])
+    return bool(is_of_a_test or re.search(rf"{_MAY_LIMIT}|\b(?:{columns})\b", words) or _NEGATION.search(words))
+
+
+def _places(words: str, layout: Layout) -> str:
+    """What follows a remark may call its table "them"."""
+    return " and ".join(dict.fromkeys(re.findall(rf"\b(?:{any_of(layout.columns)}|{_SUBJECT})\b", words)))
+
+
+def without_preamble(said: Said, reader: Reader, layout: Layout, namer: Namer) -> Said:
+    """A first sentence that tells a story is background, if the order after it is whole without it."""
+    story, *rest = re.split(r"[.;:] ", said.text, maxsplit=1)
+    if not rest or not _A_STORY.match(story) or _may_limit(story, layout, namer):
+        return said
+    try:
+        reader.read(story)
+    except Unread:
+        order = reader.read(_BETWEEN.split(rest[0])[0])
+        if order.verb and (order.names_a_fault or order.places):
+            text = rest[0] if order.places else f"{_places(story, layout)}: {rest[0]}"
+            return Said(text, said.quoted, [story, *said.background])
+    return said
 
 
 def clauses(text: str, reader: Reader) -> list[Clause]:

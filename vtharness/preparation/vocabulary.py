@@ -62,7 +62,7 @@ OBJECTS = {
     "impossible": r"(?:(?:physiologically|biologically|clinically|physically|medically) )?"
     r"(?:impossible|implausible|invalid)",
     "same day": r"same[- ]day|overlapping",
-    "units": r"(?:measurement )?units?(?: of measure(?:ment)?s?)?(?: column| field)?|uoms",
+    "units": r"(?:measurement )?units?(?: of measure(?:ment)?s?)?(?: column| field)?|uoms|scale",
     "class": r"(?:(?:patient|encounter|visit) )?class(?:es)?|(?:admission|encounter|visit|patient) types?",
     "names": r"(?:names?|labels?|naming|spellings?)(?: column| field| variants)?",
 }
@@ -84,7 +84,7 @@ SPAN = (
     r" (?:them all|all of them|both|the (?:whole|full|entire) (?:period|time|span))"
 )
 PURPOSE = (
-    r"(?:for(?: counting)?|ahead of|to (?:compute|calculate|count|measure|estimate))"
+    r"(?:for(?: counting)?|ahead of|before|to (?:compute|calculate|count|measure|estimate))"
     r" (?:an? |the |our |my )?(?:\d+[- ]day )?(?:(?:downstream|statistical|cohort|research) )?"
     r"(?:(?:analys[ie]s|analytics|study|research|modell?ing|use|regression|stats|paper|project)(?: team)?"
     r"|(?:revisit|re-?admission|readmit|return[- ]visit)s?"
@@ -92,13 +92,14 @@ PURPOSE = (
 )
 READY = (
     r"(?:analysis|research|study|model)[- ](?:ready|grade)|ready(?: to (?:use|go|analy[sz]e))?|fit|suitable|usable"
+    r"|presentable"
     r"|in(?:to)? (?:good |decent )?shape"
 )
 TO_STANDARD = (
     r"(?:(?:on|in)?to|in|on|with|for|against|using) (?:the |their |our |your |a |its )?"
     r"(?:(?:standard(?:i[sz]ed)?|canonical|common|preferred|consistent|same|single|one|controlled)"
-    r"(?: terminology| vocab(?:ulary)?| terms| ones?| list| set of)?|terminology|vocab(?:ulary)?|terms)"
-    r"|(?<!from )standard(?= units?| names?|(?: \w+)? clean)"
+    r"(?: terminology| vocab(?:ulary)?| terms| concepts| ones?| list| set of)?|terminology|vocab(?:ulary)?|terms)"
+    r"|(?<!from )standard(?=(?: test| lab)? (?:unit|name)s?|(?: \w+)? clean)"
 )
 OF_ALL = (
     r"(?:this|whole|entire) (?:data ?set|database|db|extract|source|thing|lot)|database"
@@ -136,15 +137,15 @@ FILLERS = frozenset(
     whenever where wherever which whichever whose wildly with within you your""".split()
 )
 OF_STATEMENTS = frozenset(
-    """abbreviated amended apparently appear appears arrive arrived arrives believe between bug bunch by call called
-    calls came chaos comes contain contains conventions corrected currently departments depending differ differently
-    dump duplicating enter enters error errors etl export exported feeds few finding five found four free-text glitch go
-    goes had half hospital hospitals inconsistently interface issue like lis load loaded loads look looks lot lots many
-    mess migration mistake mistakes mix moment mostly multiple noticed occasionally often others partially partly
-    patient patients people place plenty problem re-entered reason received registered resulted right same see seeing
-    seem seems sends sent several show shows site sites some sometimes source sources spelled spelt spotted still stored
-    system systems tend tends think three ton tons two typo typos under upstream use used uses using varies vary vendor
-    vendors was ways were writes written wrong""".split()
+    """abbreviated amended apparently appear appearing appears arrive arrived arrives arriving believe between bug bunch
+    by call called calls came chaos comes contain contains conventions corrected currently departments depending differ
+    differently double dump duplicating enter enters error errors etl export exported feeds few finding five found four
+    free-text glitch go goes had half hospital hospitals inconsistently interface issue like lis load loaded loads look
+    looks lot lots many mess migration mistake mistakes mix moment mostly multiple new noticed occasionally often others
+    partially partly patient patients people place plenty problem re-entered reason received registered resulted right
+    same see seeing seem seems sends sent several show showing shows site sites some sometimes source sources spelled
+    spelt spotted still stored system systems tend tends think three ton tons two typo typos under upstream use used
+    uses using varies vary vendor vendors was ways were writes written wrong""".split()
 )
 """They describe a fault. In a clause that has a verb, they might limit it."""
 OF_ADVICE = frozenset(

@@ -57,6 +57,7 @@ def read(request: str, layout: Layout, namer: Namer, is_last_resort: bool = Fals
     is_lenient = advice and is_last_resort
     said = sentences.said(request, layout, namer, is_lenient)
     reader = Reader(layout, namer, said, advice, is_lenient)
+    said = said if is_lenient else sentences.without_preamble(said, reader, layout, namer)
     clauses = sentences.clauses(said.text, reader)
     if not clauses and (not advice or reader.unread):
         raise Unread(f"The request names nothing to do. {_STEPS}")
@@ -94,7 +95,7 @@ def _action(clause: Clause, advice: bool) -> str:
         thing = "impossible"
     elif not thing and clause.verb in ("convert", "map", "ready") and clause.to:
         thing = "units"
-    elif not thing and clause.verb == "map" and "column" in given:
+    elif not thing and clause.verb == "map" and ("column" in given or clause.is_to_terms):
         thing = "names"
     elif not thing and clause.verb == "merge" and "rule" in given and "encounters" in clause.subjects:
         raise Unclear('Which encounters are to be merged? Say "same-day" or "overlapping".')

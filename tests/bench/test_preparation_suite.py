@@ -12,6 +12,7 @@ from vtharness.bench.preparation.rules import expected
 from vtharness.bench.preparation.site import ORDER, Site, files_in
 from vtharness.bench.preparation.tasks import chosen, tasks
 from vtharness.cli.main import main
+from vtharness.contracts.preparing import Unread
 from vtharness.preparation.preparer import Preparer
 
 slow = pytest.mark.slow
@@ -163,6 +164,10 @@ def test_a_model_is_scored_and_its_failing_server_stops_the_run(monkeypatch, tmp
         said = {"step": "map names", "table": "labs", "quote": "harmonise them"} | step
         return {"reply": {"action": "propose", "intent": "change", "steps": [said]}}
 
+    def unread(*_):
+        raise Unread("These words are left to the model.")
+
+    monkeypatch.setattr("vtharness.preparation.wording.read", unread)
     server.upsets["preparation"] = [reply(), reply(step="drop duplicates"), 401]
     command = ["bench", "preparation", "--tasks", "lab-names-3", "--reasoner", "openai:test", "--jobs", "1", "--out"]
     try:

@@ -89,6 +89,7 @@ def _checks(system: CodeSystem, code: str) -> bool:
 
 def _is_meant(system: CodeSystem, table: str, column: str, own: list[Count], distinct: int) -> bool:
     is_named = bool(CODE_NAME.search(column)) and not column.endswith("id")
+    is_named |= column == "value" and bool(_DIAGNOSIS.search(table))
     words = f"{table} {column}" if is_named else column
     has_letters = any(not one.text.replace(".", "").isdigit() for one in own)
     is_most = len(own) >= _MOSTLY * distinct
@@ -110,7 +111,7 @@ def _is_meant(system: CodeSystem, table: str, column: str, own: list[Count], dis
         case "CPT4":
             return "cpt" in column or "hcpcs" in column or (is_named and is_most and bool(_PROCEDURE.search(words)))
         case "ICD9CM":
-            is_diagnosis = bool(_DIAGNOSIS.search(words)) and not column.endswith("id")
+            is_diagnosis = bool(_DIAGNOSIS.search(words)) and not column.endswith(("id", "key"))
             is_varied = len({one.text[:3] for one in own}) >= 3
             has_digits = any(one.text[0].isdigit() for one in own)
             return (is_diagnosis and (is_named or is_most)) or (has_letters and has_digits and is_varied)

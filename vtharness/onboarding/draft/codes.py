@@ -12,6 +12,7 @@ from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
 from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT
 from vtharness.onboarding.draft.identity import PERSON
+from vtharness.onboarding.draft.joins import Link
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, in_words, is_prefixed, literal, translated
 from vtharness.onboarding.draft.times import Moment, event_time, moments, span
@@ -65,7 +66,8 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     def might_hold(table: Table) -> bool:
         return table.says(kind) or events.has_or_points_to(site, table, lambda cell: _may_be_code(cell, kind))
 
-    found = {view: one for view in events.candidates(site, chapter, might_hold) if (one := _codes_of(view, kind))}
+    views = events.candidates(site, chapter, might_hold)
+    found = {view: one for view in views if (one := _codes_of(view, kind) or _codes_apart(site, view, kind))}
     doubts = {
         view: f"it is not named for {plural}"
         for view, one in found.items()
@@ -104,12 +106,27 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
     # A row's own number has the form of an ICD-9 code too.
-    cells = [one for one in cells if one.has("icd", "code") or not (one.is_id or one.has("offset", "time"))]
-    cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith("id")]
+    cells = [
+        one
+        for one in cells
+        if one.has("icd", "code") or one.profile.codes or not (one.is_id or one.has("offset", "time"))
+    ]
+    cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith(("id", "key"))]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells, kind)))]
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
+
+
+def _codes_apart(site: Site, view: View, kind: Coded) -> _Codes | None:
+    """A table of terms may have a row for each of an entry's codes, and so no key to be joined by."""
+    entries = [one for one in view.own if one.is_id and one.has(kind) and one not in view.table.keys]
+    for entry, table in ((one, table) for one in entries for table in site.tables.values() if view.table.says(kind)):
+        is_coded = any(each.system in _FORMS[kind] for one in table.cells for each in one.profile.codes)
+        if is_coded and (key := table.cell(entry.name)) and not site.view(table).patient:
+            view.follow(Link(entry, key, site.source.overlap(entry, key)), entry, is_looked_up=True)
+            return _codes_of(view, kind)
+    return None
 
 
 def _siblings(cell: Cell, cells: list[Cell], kind: Coded) -> list[Cell]:
@@ -289,6 +306,7 @@ def _stay(site: Site, view: View) -> tuple[Moment | None, Moment | None]:
     tables |= {site.identity.root.name} if site.identity.person is not site.identity.key else set()
     tables -= set() if view.has_a_stay else {site.identity.root.name}
     stays = [one for one in view.joined if one.table in tables and not one.is_looked_up]
+    stays = stays or (site.follow_to(view, tables) if view.name not in tables else [])
     is_own = view.name in tables or (not stays and any(one.is_moment and one.has("discharge") for one in view.own))
     # An account or a claim dates its admission too.
     dated = {one.alias for one in view.joined if one.is_moment and one.has("discharge") and one.depth == 1}

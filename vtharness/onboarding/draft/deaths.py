@@ -48,7 +48,8 @@ def draft_deaths(site: Site) -> Chapter:
     if not any(one.is_in_hospital or one.time.clock == "timestamp" for one in records):
         # Beside a register of deaths, the codes of a discharge could add only a time of day, and are not asked about.
         asks = all(one.view.name in stays for one in records)
-        records += [record for view in views if view.name in stays and (record := _by_outcome(site, view, asks))]
+        undated = [view for view in views if view.name in stays and all(one.view is not view for one in records)]
+        records += [record for view in undated if (record := _by_outcome(site, view, asks))]
     records = records or _at_the_last_row(site) or _unnamed(site)
     timed = [one for one in records if one.time.clock == "timestamp"]
     for record in records:

@@ -17,7 +17,7 @@ from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, is_prefixed, literal
 from vtharness.onboarding.draft.times import end_of, event_time
 from vtharness.onboarding.draft.validity import valid_rows, without_empty_doses
-from vtharness.onboarding.draft.views import View
+from vtharness.onboarding.draft.views import FEW, View
 from vtharness.onboarding.draft.words import name_tags, phrases
 
 _RECORDS: dict[str, tuple[Record, ...]] = {
@@ -108,7 +108,7 @@ def _names(view: View, known: Ingredients) -> _Names | None:
                 is_meant = view.table.says("drug", "given") or cell.has("drug")
                 if (len(drugs) >= _SEVERAL and (is_meant or share >= _MOSTLY_DRUGS / 10)) or (drugs and share > 0.5):
                     seen = tuple(one.value for one in groups)
-                    found.append(_Names(cell, generic, drugs, seen, _by_prefix(view, cell, known)))
+                    found.append(_Names(cell, generic, drugs, seen, _by_prefix(view, cell, known) or _by_type(view)))
         if found:
             found.sort(key=lambda one: (-one.rows, has_drug_codes(one.cell), -len(one.drugs), -one.cell.filled))
             return _widened(view, found[0], [one.cell for one in found[1:] if not has_drug_codes(one.cell)], known)
@@ -131,6 +131,16 @@ def _widened(view: View, names: _Names, others: list[Cell], known: Ingredients) 
         return names
     seen = tuple(one.value for one in view.groups(widened) if one.value)
     return replace(names, cell=replace(cell, widened=widened), drugs=frozenset().union(*map(known.of, seen)), seen=seen)
+
+
+def _by_type(view: View) -> tuple[Filter, ...]:
+    """In a table of all orders, so that a test for heparin is not taken for it."""
+    for cell in (one for one in view.own if one.has("type") and one.has_at_most(FEW) and not view.table.has("drug")):
+        found = {one.value: name_tags(one.label) for one in view.meanings(cell) if one.may_quote}
+        drugs = [value for value, tags in found.items() if "drug" in tags and "measurement" not in tags]
+        if drugs and any("measurement" in tags for tags in found.values()):
+            return (Filter(where=among(cell.text, drugs)),)
+    return ()
 
 
 def _by_prefix(view: View, name: Cell, known: Ingredients) -> tuple[Filter, ...]:

@@ -7,7 +7,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.onboarding.draft.decisions import Decisions
 from vtharness.onboarding.draft.joins import Joins, is_own_number
 from vtharness.onboarding.draft.offsets import Offsets, is_an_end, is_offset, offsets_of
-from vtharness.onboarding.draft.source import Cell, Source, Table
+from vtharness.onboarding.draft.source import Cell, Source, Table, among
 from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.words import value_tags
 
@@ -19,6 +19,14 @@ ADMISSION, ONLY_ONCE = "each admission", "each person who was admitted only once
 class Merges:
     retired: Cell
     surviving: Cell
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The table of people has a row for each change, and its key numbers those."""
+
+    person: Cell
+    is_current: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class Identity:
     offsets: Offsets | None = None
     unit: str = PERSON
     merges: Merges | None = None
+    versions: Versions | None = None
 
     @property
     def has_no_calendar(self) -> bool:
@@ -41,6 +50,8 @@ class Identity:
 
     @property
     def patient(self) -> Cell:
+        if self.versions:
+            return self.versions.person
         return {PERSON: self.person, ONLY_ONCE: self.person, ADMISSION: self.admission}.get(self.unit) or self.key
 
     @property
@@ -51,7 +62,7 @@ class Identity:
     def attach(self, view: View, cell: Cell) -> None:
         """Gives the view its patient, which `cell` holds."""
         view.patient = cell.ref
-        if self.person and self.person is not self.patient:
+        if self.person and self.unit not in (PERSON, ONLY_ONCE):
             view.person = view.root[self.person.name].ref
         if merges := self.merges:
             table = view.source.tables[merges.retired.table]
@@ -101,6 +112,8 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     is_stay |= not key.has("person") and _repeats_people(root, persons)
     person = next(iter(persons), None) if is_stay else key
     found = Identity(root, key, person, unit=PERSON if person else STAY)
+    if not is_stay and (versions := _versions(View(source, root), ids)):
+        return replace(found, versions=versions)
     if not by_offsets:
         return replace(found, merges=None if is_stay else _merges(source, tables, key))
     offsets = offsets_of(View(source, root), counted, decisions)
@@ -113,6 +126,15 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     found = replace(found, admission=admission, admitted=admitted, offsets=offsets)
     own = [cell for cell in starts if not cell.says("hospital")]
     return replace(found, unit=_unit(View(source, root), found, own, counted, decisions))
+
+
+def _versions(people: View, ids: list[Cell]) -> Versions | None:
+    for flag in (one for one in people.own if one.has("valid") and one.profile.distinct == 2):
+        is_current = among(flag.text, [one.value for one in people.meanings(flag) if "yes" in one.tags] or [""])
+        current = people.count(is_current)
+        if lasting := [one for one in ids if abs(one.profile.distinct - current) <= 0.01 * current]:
+            return Versions(min(lasting, key=lambda one: one.has("person")), is_current)
+    return None
 
 
 def _repeats_people(root: Table, persons: list[Cell]) -> bool:

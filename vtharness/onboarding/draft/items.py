@@ -70,7 +70,10 @@ def unit_cells(site: Site, view: View) -> list[Cell]:
         )
         return cell.filled * listed / filled if 4 * listed > filled else 0
 
-    return sorted(filter(known, cells), key=lambda one: (bool(one.alias), one.has("source"), -known(one)))
+    found = sorted(filter(known, cells), key=lambda one: (bool(one.alias), one.has("source"), -known(one)))
+    # In a dictionary of all codes, few entries are units.
+    coded = (label for one in view.own if one.has("unit") and one.has("value") for label in view.labels(one)[:1])
+    return list(coded)[:1] or found
 
 
 def tests_of(site: Site, view: View) -> Tests | None:

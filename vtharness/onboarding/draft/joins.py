@@ -9,7 +9,7 @@ from vtharness.catalog.probes import rows_of
 from vtharness.onboarding.draft.source import Cell, Source, Table
 from vtharness.onboarding.draft.words import divided, squeezed
 
-_ENOUGH, _MOST = 0.5, 0.7
+_ENOUGH, _MOST, _ALL = 0.5, 0.7, 0.99
 _LARGE = 100
 _MOST_TRIED = 6
 
@@ -68,6 +68,7 @@ class Joins:
                     for name in _names_for(table, key):
                         self._by_name[name].append(key)
         self._by_subject = _by_subject(tables)
+        self._general = [table.keys[0] for table in tables.values() if _lists_all_codes(table)]
         self.of = cache(self._of)
 
     def pointing_at(self, key: Cell) -> int:
@@ -101,6 +102,12 @@ class Joins:
             for key in dict.fromkeys([*measured, *named[:_MOST_TRIED]])
         ]
 
+        if cell.has("code") and not any(link.overlap >= _ENOUGH for link in links):
+            tried = (
+                Link(cell, key, self._source.overlap(cell, key)) for key in self._general if key.table != cell.table
+            )
+            links = [link for link in tried if link.overlap >= _ALL]
+
         def rank(link: Link) -> tuple[bool, float, bool, int]:
             target = self._tables[link.key.table]
             is_declared = link.key in measured and measured[link.key].basis == "declared"
@@ -126,6 +133,12 @@ class Joins:
         ]
         named = next((self._by_name[ending] for ending in endings if ending in self._by_name), [])
         return stated + named + self._by_subject.get(squeezed(cell.name).removesuffix("id"), [])
+
+
+def _lists_all_codes(table: Table) -> bool:
+    """Its name says that it has codes, and not of what."""
+    is_plain = table.has("code") and table.tags <= {"code", "value", "type", "limit", "name"}
+    return is_plain and bool(table.keys) and any(cell.has("name") for cell in table.cells)
 
 
 def _by_subject(tables: dict[str, Table]) -> dict[str, list[Cell]]:

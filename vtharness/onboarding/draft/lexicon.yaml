@@ -78,7 +78,7 @@ names:
   name: name nm label description descr desc dsc title display text txt string char term
   type: type typ class cls category cat kind setting system set indicator ind version vocabulary level lvl
   version: version vrsn ver revision
-  status: status stts stat state action actn outcome otcm certainty verification vrfy validity event
+  status: status stts stat state action actn outcome otcm certainty verification vrfy validity event active
   void: void voided cancel cancelled canceled cancellation delete deleted del error erroneous invalid omit omitted omission
     withdrawn retracted rejected refused held struck
   valid: valid current given performed
@@ -97,11 +97,11 @@ names:
   source: source src raw original orig interface
   shifted: shifted shift shifting
   # These mean nothing here. They are listed so that names which run them together divide rightly.
-  other: health care unique last total actual measure upon active loading dosage frequency strength admixture
+  other: health care unique last total actual measure upon loading dosage frequency strength admixture
     height weight region teaching ethnicity race marital language religion service site body heart respiration systolic
     diastolic mean periodic aperiodic custom other general exam physical treatment intake net cell path sub section header
     anchor dimension dim fact master detail header info data table main brand trade short long full base mode method
-    stage average percentage message package coverage image usage storage triage dialysis bottle bag group band center centre link by of reg
+    stage average percentage message package coverage image usage storage triage dialysis bottle bag terminology group band center centre link by of reg
 
 # What a cell's words, or those that a dictionary gives for its code, are signs of. A phrase counts wherever it stands
 # in the cell. One with "=" before it must be the whole cell.
@@ -120,7 +120,7 @@ values:
   ended: [stopped, stop, paused, changed, change, flushed, discontinued, expired, confirmed, verify, verified, assessed,
     removed, reconciled, inactive, resolved]
   running: [rate change, rate changed, dose change, rate verify, rate verified, dose verify, running, going, infusing]
-  counts: [given, administered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,
+  counts: [given, administered, ordered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,
     final, corrected, amended, active, done, performed, open, closed, sent, signed, dispensed, in progress, valid,
     resulted, arrived, discharged, admitted, late, accepted, paid]
   doubtful: [suspected, provisional, differential, possible, probable, preliminary, unconfirmed, pending]

@@ -26,7 +26,7 @@ def draft_measurements(site: Site) -> Chapter:
 
     def might_hold(table: Table) -> bool:
         has_values = any(_is_a_value(cell) for cell in table.cells) and not table.has("drug", "given", "procedure")
-        return has_values and (table.says("measurement") or any(cell.profile.is_unit for cell in table.cells))
+        return has_values and (table.says("measurement") or any(map(_may_be_a_unit, table.cells)))
 
     found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := tests_of(site, view))}
     if any(unit_cells(site, view) for view in found):
@@ -52,6 +52,10 @@ def draft_measurements(site: Site) -> Chapter:
     return chapter
 
 
+def _may_be_a_unit(cell: Cell) -> bool:
+    return cell.profile.is_unit or (cell.has("unit") and cell.has("value") and cell.has("code"))
+
+
 def _is_a_value(cell: Cell) -> bool:
     is_other = cell.has("limit", "high", "low", "unit", "type", "status", "code", "flag") or is_offset(cell)
     return cell.has("value") and not cell.is_moment and not is_other and not cell.is_id
@@ -73,7 +77,7 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: Tests) -> None:
         unit = f"COALESCE({translated(f'CAST({unit} AS TEXT)', spellings)}, CAST({unit} AS TEXT))"
     if unit and (ways := _by_test(site, tests, unit)):
         unit = f"CASE {' '.join(ways)} ELSE CAST({unit} AS TEXT) END"
-    valid = valid_rows(site, view, "measurement")
+    valid = valid_rows(site, view, "measurement", subject=tests.code)
     without_replaced_results(site, view, (tests.code.ref, time.sql), number or values[0], valid)
     value = number.ref if number else None
     for sentinel in number.profile.sentinels if number else ():

@@ -1,4 +1,4 @@
-"""The profile with only listed words for cells, which a pack keeps so that an answer need not profile the source again."""
+"""The profile with only listed words for its cells. A pack keeps it, so that an answer need not profile again."""
 
 import os
 import re

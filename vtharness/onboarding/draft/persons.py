@@ -28,7 +28,7 @@ _UNITS = {
 def draft_persons(site: Site) -> Chapter:
     identity = site.identity
     chapter = Chapter(PATIENTS, "Who the patient is at this site, its clock, and where age and sex are.")
-    chapter.metadata["patient"] = str(identity.person or identity.key)
+    chapter.metadata["patient"] = str(identity.patient if identity.versions else identity.person or identity.key)
     view = site.view(identity.root)
     each = "person" if identity.person is identity.key else "stay"
     chapter.say(
@@ -40,6 +40,9 @@ def draft_persons(site: Site) -> Chapter:
     _say_clock(site, chapter)
     cells = _of_the_person(site, view)
     steps: list[Step] = []
+    if identity.versions:
+        chapter.say("A person has a row for each change, and only the current one is read.")
+        steps.append(Filter(where=identity.versions.is_current))
     if merges := identity.merges:
         chapter.say(f"Where `{merges.retired}` names a patient, the rows are those of `{merges.surviving}`.")
         if merges.retired is not identity.key and site.source.overlap(merges.surviving, merges.retired):

@@ -1,5 +1,6 @@
 """What every part of a draft shares: each table's way to the patient, the clock, and the questions so far."""
 
+from collections.abc import Collection
 from functools import cache, cached_property
 
 from vtharness.contracts.bindings import Binding, Caveat, DateStyle, Filter
@@ -65,6 +66,12 @@ class Site:
         own = self.tables[cell.table].cell(cell.name)
         return self._joins.of(own) if own else []
 
+    def follow_to(self, view: View, tables: Collection[str]) -> list[Cell]:
+        """The columns of one of those tables, if the view's own ids lead there."""
+        ids = (cell for cell in view.own if cell.is_id and not cell.says("person", "staff"))
+        found = next(((link, cell) for cell in ids for link in self.links(cell) if link.key.table in tables), None)
+        return list(view.follow(*found).values()) if found else []
+
     def link(self, cell: Cell) -> Link | None:
         return next(iter(self.links(cell)), None)
 
@@ -128,7 +135,7 @@ class Site:
             return link
         # An offset needs its stay, unless all of a person's count from one moment.
         is_enough = not identity.offsets or (identity.unit == PERSON and not identity.offsets.origin)
-        for key in (identity.key, *[identity.person] * is_enough):
+        for key in (identity.key, *[identity.person] * is_enough, *[identity.patient] * bool(identity.versions)):
             is_alike = key and cell.says("person") and cell.has("encounter") == key.has("encounter")
             if key and (is_alike or (cell.name == key.name)):
                 if (overlap := self.source.overlap(cell, key)) >= (0.5 if cell.name == key.name else _NEARLY_ALL):

@@ -47,6 +47,10 @@ class Moment:
         return not self.tags.isdisjoint(tags)
 
     @property
+    def is_timed(self) -> bool:
+        return self.clock == "timestamp"
+
+    @property
     def typed(self) -> str:
         return self.sql if self.sql != self.cell.ref else f"CAST({self.sql} AS TIMESTAMP)"
 
@@ -196,5 +200,9 @@ def span(found: Sequence[Moment]) -> tuple[Moment | None, Moment | None]:
     usable = plain if len(plain) > 1 else [one for one in usable if one in plain or one.has("start", "end")]
     ends = [one for one in usable if one.has("end")]
     starts = [one for one in usable if one not in ends]
-    start = max(starts, key=lambda one: (one.has("start"), one.cell.filled > 0.9, one.has("admit")), default=None)
-    return start, max(ends, key=lambda one: (round(one.cell.filled, 1), one.has("discharge")), default=None)
+    start = max(
+        starts, key=lambda one: (one.has("start"), one.cell.filled > 0.9, one.has("admit"), one.is_timed), default=None
+    )
+    return start, max(
+        ends, key=lambda one: (round(one.cell.filled, 1), one.has("discharge"), one.is_timed), default=None
+    )

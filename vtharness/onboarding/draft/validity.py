@@ -12,7 +12,7 @@ from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
 from vtharness.onboarding.draft.words import is_opaque, is_vocabulary, value_tags
 
 EVERY_ROW = "count every row"
-_MOST_STATES = 200
+_MOST_STATES, _FOR_EVER = 200, 2099
 _OF_DOSES = frozenset(("given", "administered", "continuous", "drug"))
 # A column named with one of these too is the status of something else.
 _OF_ANOTHER = ("other", "discharge", "type", "source", "person", "route", "position", "start", "time")
@@ -27,17 +27,24 @@ class Valid:
         return " ".join(self.sentences)
 
 
-def valid_rows(site: Site, view: View, kind: Kind, sort: str = "", has_end: bool = False) -> Valid:
-    """`has_end` says that a row is a stretch of time, whose status may only tell how it ended."""
+def valid_rows(
+    site: Site, view: View, kind: Kind, sort: str = "", has_end: bool = False, subject: Cell | None = None
+) -> Valid:
+    """`has_end` says that a row is a stretch of time, whose status may only tell how it ended.
+
+    `subject` is the column that says what a row is of, and so no status.
+    """
     valid = Valid()
     if latest := _latest(view):
         valid.steps.append(latest)
         valid.sentences.append(f"Only the highest version of each `{latest.per[0]}` is read.")
-    for cell in view.own:
+    for cell in (one for one in view.own if one is not subject):
         if cell.says("staff") or "by" in cell.name.split("_")[-1:] or cell.name.endswith("by"):
             continue
         if cell.has("void") and not cell.has("status"):
             _void_mark(site, view, cell, kind, valid)
+        elif cell.is_moment and cell.has("valid") and cell.has("end"):
+            _replaced(site, view, cell, kind, valid)
         elif _is_an_unexplained_mark(cell):
             _unexplained_mark(site, view, cell, kind, valid)
         elif cell.has_at_most(_MOST_STATES) and (cell.has("status") or not cell.is_id):
@@ -88,6 +95,14 @@ def _void_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> 
     _ask(site, cell, kind, text, f"leave out rows with {cell.name} set", condition, valid)
 
 
+def _replaced(site: Site, view: View, cell: Cell, kind: Kind, valid: Valid) -> None:
+    """Where most rows are valid until a far future, the others are earlier versions."""
+    is_open = f"YEAR(CAST({cell.ref} AS DATE)) >= {_FOR_EVER}"
+    if kind != "observation_period" and view.table.rows / 2 < (kept := view.count(is_open)) < view.table.rows:
+        text = f"`{cell}` has passed in {rows(view.table.rows - kept)}, as when a row is replaced by a later version."
+        _ask(site, cell, kind, text, "leave those out", f"{cell.text} IS NULL OR {is_open}", valid)
+
+
 def _is_an_unexplained_mark(cell: Cell) -> bool:
     is_a_tick = cell.has_at_most(1) and any("yes" in value_tags(one.text) for one in cell.profile.values)
     return is_a_tick and cell.filled < 0.5 and is_opaque(cell.name) and not cell.comment
@@ -104,6 +119,8 @@ def _unexplained_mark(site: Site, view: View, cell: Cell, kind: Kind, valid: Val
 def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, valid: Valid) -> None:
     is_flag = cell.has("valid") and cell.tags <= {"valid", "flag", "happened", "surviving", "row", "type", *_OF_DOSES}
     is_named = cell.says("status") and not cell.has(*_OF_ANOTHER) and (cell.has("status") or cell.has("code"))
+    # An inactive row may be void, or a problem that has resolved.
+    is_named |= cell.tags >= {"status", "flag"} and cell.tags <= {"status", "flag", "type"}
     signs = {tag for one in cell.profile.values if is_vocabulary(one.text) for tag in value_tags(one.text)}
     is_marked = "void" in signs or {"counts", "not given"} <= signs
     # Whatever else its name says, a status whose codes are explained as cancelled is the row's own.

@@ -111,9 +111,14 @@ class View:
         found = self.groups(f"CASE WHEN {condition} THEN 'yes' END", steps=steps)
         return sum(group.rows for group in found if group.value)
 
+    def labels(self, cell: Cell) -> list[Cell]:
+        """A dictionary's words for the column's codes, those that tell most of them apart first."""
+        entries = (one for one in self.joined if one.through is cell and one.is_looked_up and not one.is_id)
+        worded = (one for one in entries if one.has("name") or (one.has("value") and one.profile.kind != "code"))
+        return sorted((one for one in worded if not one.profile.numbers), key=lambda one: -one.profile.distinct)
+
     def meanings(self, cell: Cell, steps: Sequence[Step] = ()) -> list[Meaning]:
-        labels = [one for one in self.joined if one.through is cell and one.is_looked_up and one.has("name", "value")]
-        labels = sorted((one for one in labels if not one.profile.numbers), key=lambda one: -one.profile.distinct)
+        labels = self.labels(cell)
         found = [one for one in self.groups(cell.ref, *(one.ref for one in labels[:1]), steps=steps) if one.value]
         stated = legend(cell.comment, [one.value for one in found[:FEW]])
         return [
@@ -140,7 +145,9 @@ class View:
 
 def may_quote(value: str, patients: int, is_listed: bool = False) -> bool:
     """Whether a cell may stand in a skill: it is of a vocabulary, or too many patients have it for it to be theirs."""
-    return privacy.may_show(value, is_listed) and (is_listed or patients >= privacy.SMALL or is_vocabulary(value))
+    # A dictionary's code may look like a year.
+    may_show = privacy.may_show(value, is_listed) or (is_listed and len(value) == 4)
+    return may_show and (is_listed or patients >= privacy.SMALL or is_vocabulary(value))
 
 
 def _fragments(step: Step) -> tuple[str, ...]:

@@ -70,7 +70,7 @@ def _divided(token: str) -> tuple[str, ...]:
         return words
     # Beside letters that mean nothing, a short word is likelier to be a part of them.
     return _rejoined(
-        words, [word in known and (len(word) > 3 or word in ("id", "icd", "icu", "lab")) for word in words]
+        words, [word in known and (len(word) > 3 or word in ("id", "key", "icd", "icu", "lab")) for word in words]
     )
 
 

@@ -64,3 +64,14 @@ def test_a_study_finds_the_mapped_entries_and_not_their_namesake(engine, tmp_pat
     with Preparer.open(site.source, site.skills, with_profile=False) as preparer:
         preparer.apply(preparer.propose("map the lab names"))
     assert flags(site.start(include=rule, accept_defaults=True))["I1"] == [F, T, U]
+
+
+@pytest.mark.slow
+def test_infusions_are_drugs_though_some_are_also_bound_as_rates(engine, tmp_path):
+    tables = {
+        "inputevents": (["subject_id", "itemid", "starttime"], [(1, item, "2020-01-01 08:00") for item in (221906, 1)]),
+        "d_items": (["itemid", "label"], [(221906, "Norepinephrine"), (1, "Lasix")]),
+    }
+    with Preparer.open(engine(tables, tmp_path / "source"), ["mimic-iv"], with_profile=False) as preparer:
+        (proposed,) = preparer.propose("map the names in d_items").steps
+    assert proposed.step.pairs == [("Lasix", "furosemide (Lasix)")]

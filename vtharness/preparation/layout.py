@@ -121,7 +121,8 @@ class Layout:
     def kind(self, table: str) -> str | None:
         kinds = [one.kind for one in self.bound(table).values()]
         if kinds:
-            return "encounter" if "encounter" in kinds else kinds[0]
+            # Infusions may also be bound as rates and as transfusions.
+            return next((one for one in ("encounter", "drug") if one in kinds), kinds[0])
         if not self.candidates(table, "patient"):
             return None
         named = [kind for kind, pattern in SUBJECTS.values() if re.search(pattern, table.replace("_", " "))]
@@ -277,7 +278,7 @@ class Layout:
         """What the skills say of the table's codes or names in the owner's column, which are in lower case."""
         found: Held = {}
         for name, binding in self.bound(table).items():
-            for concept, holding in self.holds.get(name, {}).items():
+            for concept, holding in self.holds.get(name, {}).items() if binding.kind == self.kind(table) else ():
                 for held_in, values in (("code", holding.codes), ("name", holding.names)):
                     if column_of(binding, held_in) == Pointer(table=owner, column=label):
                         found |= {one.casefold(): (concept, holding.unit) for one in values}

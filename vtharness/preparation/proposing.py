@@ -119,6 +119,8 @@ class Proposer:
                 table, column = book.table, book.name
             notes = [f"{one} Check it." for one in self._tested(table, column)]
             return Draft(self._step(table=table, column=column), notes)
+        if layout.kind(table) in ("diagnosis", "procedure") and not self._given("column"):
+            return Draft(None, ["Only the names of tests, drugs and patient classes are matched to the terminology."])
         if tested := self._tested(book.table, book.name) if book else self._tested(table, column):
             return Draft(None, [f"{tested[0]} So its names are not mapped."])
         new = self._renamer.in_dictionary(book, kind) if book else self._renamer.in_rows(column, kind)

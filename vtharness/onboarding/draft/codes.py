@@ -136,11 +136,15 @@ def _siblings(cell: Cell, cells: list[Cell], kind: Coded) -> list[Cell]:
         words = (word for word in divided(one.name) if not word.isdigit() and word not in ("code", "cd"))
         return [word for word in words if not name_tags(word) & {"position", "icd"} and word not in _FURTHER]
 
+    def is_beside(one: Cell) -> bool:
+        """Each revision may have a dictionary of its own."""
+        return one.alias == cell.alias or (one.is_looked_up and cell.is_looked_up and one.table != cell.table)
+
     def is_member(one: Cell) -> bool:
         is_numbered = any(word.isdigit() for word in divided(one.name))
         return is_numbered or any(each.system in _FORMS[kind] for each in one.profile.codes)
 
-    return [one for one in cells if stem(one) == stem(cell) and one.alias == cell.alias and is_member(one)]
+    return [one for one in cells if stem(one) == stem(cell) and is_beside(one) and is_member(one)]
 
 
 def _read(view: View, cell: Cell, kind: Coded, siblings: list[Cell]) -> _Codes | None:
@@ -214,6 +218,8 @@ def _is_of(kind: Coded, mark: str, marks: list[Cell], view: View) -> bool:
 
 def _systems(codes: Counter[str], kind: Coded) -> list[System]:
     """Those that the codes show, or none if most fit no system. A code that fits two shows neither."""
+    # A word such as "Missing" stands for no code.
+    codes = Counter({code: count for code, count in codes.items() if any(map(str.isdigit, code))})
     shown: Counter[System] = Counter()
     fitting = 0
     for code, count in codes.items():

@@ -7,6 +7,7 @@ from vtharness.knowledge.facts import Policy
 from vtharness.onboarding.draft import events
 from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import ROWS, listed
+from vtharness.onboarding.draft.offsets import is_offset
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among
 from vtharness.onboarding.draft.times import Moment, last_rows, moments, span
@@ -84,7 +85,9 @@ def draft_deaths(site: Site) -> Chapter:
 
 
 def _names_death(table: Table) -> bool:
-    return table.says("death") or any(cell.is_moment and cell.says("death") for cell in table.cells)
+    return table.says("death") or any(
+        cell.says("death") and (cell.is_moment or is_offset(cell)) for cell in table.cells
+    )
 
 
 def _timed(site: Site, view: View, is_of_stays: bool) -> _Record | None:

@@ -23,10 +23,10 @@ class Merges:
 
 @dataclass(frozen=True)
 class Versions:
-    """The table of people has a row for each change, and its key numbers those."""
+    """The table of people has a row for each change of a person, or for each hospital, and its key numbers those."""
 
     person: Cell
-    is_current: str
+    is_current: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,9 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     is_stay |= not key.has("person") and _repeats_people(root, persons)
     person = next(iter(persons), None) if is_stay else key
     found = Identity(root, key, person, unit=PERSON if person else STAY)
-    if not is_stay and (versions := _versions(View(source, root), ids)):
+    if not is_stay and (
+        versions := _versions(View(source, root), ids) or _shared_id(View(source, root), key, decisions)
+    ):
         return replace(found, versions=versions)
     if not by_offsets:
         return replace(found, merges=None if is_stay else _merges(source, tables, key))
@@ -134,6 +136,22 @@ def _versions(people: View, ids: list[Cell]) -> Versions | None:
         current = people.count(is_current)
         if lasting := [one for one in ids if abs(one.profile.distinct - current) <= 0.01 * current]:
             return Versions(min(lasting, key=lambda one: one.has("person")), is_current)
+    return None
+
+
+def _shared_id(people: View, key: Cell, decisions: Decisions) -> Versions | None:
+    """Another id of the person, which a few rows with one birth date share."""
+    births = [one for one in people.own if one.has("birth")]
+    ids = [
+        one for one in people.own if one.has("person") and one.filled == 1 and not one.has("name", "retired", "birth")
+    ]
+    shared = [one for one in ids if people.table.rows / 3 < one.profile.distinct < 0.99 * people.table.rows]
+    for cell in sorted(shared, key=lambda one: one.profile.distinct) if births else ():
+        pairs = people.rows({"name": f"CONCAT({cell.text}, ' ', {births[0].text})"})
+        if people.source.probes.totals(pairs, "COUNT(DISTINCT name)")[0] <= 1.02 * cell.profile.distinct:
+            text = f"Some rows of `{people.name}` have the same `{cell.name}` and birth. Which id is the patient?"
+            answer = decisions.choose("shared id", people.name, text, (cell.name, key.name), cell.name)
+            return Versions(cell) if answer == cell.name else None
     return None
 
 
@@ -173,7 +191,9 @@ def _most_used(tables: list[Table], joins: Joins, decisions: Decisions) -> tuple
     if len(rivals) < 2:
         return ranked[0]
     text = "More than one column could identify the patient, and other tables point to each."
-    return rivals[decisions.choose("patient id", "source", text, list(rivals), None)]
+    # Two keys of one table name the same people.
+    default = next(iter(rivals)) if len({table for table, _ in rivals.values()}) == 1 else None
+    return rivals[decisions.choose("patient id", "source", text, list(rivals), default)]
 
 
 def _unit(stays: View, found: Identity, starts: list[Cell], tables: list[Table], decisions: Decisions) -> str:

@@ -35,8 +35,14 @@ class Item:
         """Without a multiple such as "x 1000", which its unit states too."""
         return re.sub(r"(?i)\s+[x*×]\s*(?:1,?000|10[\^*e]\d+)$", "", self.label) if self.units else self.label
 
+    @property
+    def is_bedside(self) -> bool:
+        return "bedside" in value_tags(in_english(f"{self.label} {self.specimen}"))
+
     def match(self, namer: Namer) -> Match:
-        return namer.measurement(in_english(self.bare_label), self.unit, in_english(self.specimen or ""), self.loinc)
+        # As a specimen, blood from a vein is what any laboratory gets.
+        specimen = re.sub(r"(?i)^venous blood$", "blood", in_english(self.specimen or ""))
+        return namer.measurement(in_english(self.bare_label), self.unit, specimen, self.loinc)
 
 
 @dataclass
@@ -53,6 +59,11 @@ class Tests:
     @property
     def rows(self) -> int:
         return sum(item.rows for items in self.held.values() for item in items)
+
+    def is_mostly_in_doubt(self, test: str) -> bool:
+        """Items that could not be matched, and are no bedside tests, have more rows than those that were."""
+        unsure = (one for one in self.doubtful.get(test, ()) if not one.is_bedside)
+        return sum(one.rows for one in unsure) > sum(one.rows for one in self.held[test])
 
 
 def unit_cells(site: Site, view: View) -> list[Cell]:
@@ -91,12 +102,18 @@ def tests_of(site: Site, view: View) -> Tests | None:
     return best if best and best.held else None
 
 
-def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units: list[Cell]) -> Tests:
+def _read(
+    site: Site, view: View, label: Cell | None, loincs: list[Cell], units: list[Cell], is_split: bool = False
+) -> Tests:
+    """`is_split` reads the specimen and the LOINC code as part of the test's code."""
     own_loinc = next((one for one in loincs if not one.alias and one.filled > 0.99), None)
     code = (label.through or own_loinc or _code_beside(view, label) or label) if label else loincs[0]
     kinds = [one for one in view.near if one.says("specimen") or (one.alias and one.has("type"))]
     kinds = [one for one in kinds if one is not label and _may_name_specimens(one)][:2]
     parts = [label, loincs[0] if loincs else None, *kinds]
+    if is_split:
+        further = (f"' ' || {one.text}" for one in parts[1:] if one)
+        code = replace(code, widened=f"CONCAT({code.text}, {', '.join(further)})")
     described = " || '\t' || ".join(f"COALESCE({one.text}, '')" if one else "''" for one in parts)
     items: dict[tuple[str, str], Item] = {}
     for group in view.groups(code.ref, described, *(one.ref for one in units)):
@@ -120,10 +137,12 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
     meant: dict[str, set[str | None]] = defaultdict(set)
     terms = site.namer.terminology
     for item, match in matches:
-        meant[item.code] |= {match.target} if match.target or item.specimen else set()
+        meant[item.code] |= {match.target} if match.target or item.specimen or item.loinc else set()
+    # One code for blood and urine alike cannot stand for either.
+    if not is_split and any(parts[1:]) and any(len(targets) > 1 for targets in meant.values()):
+        return _read(site, view, label, loincs, units, is_split=True)
     tests = Tests(code, label, defaultdict(list), defaultdict(list), 0)
     for item, match in sorted(matches, key=lambda pair: pair[0].code):
-        # One code for blood and urine alike cannot stand for either.
         if match.target and len(meant[item.code]) == 1 and not terms.measurements[match.target].formula:
             tests.held[match.target].append(item)
         else:
@@ -134,9 +153,7 @@ def _read(site: Site, view: View, label: Cell | None, loincs: list[Cell], units:
                     tests.doubtful[candidate].append(item)
     for test, held in tests.held.items():
         # A plain name means the central laboratory's number, wherever there is one.
-        central = [
-            one for one in held if "bedside" not in value_tags(in_english(f"{one.label} {one.specimen}"))
-        ] or held
+        central = [one for one in held if not one.is_bedside] or held
         tests.held[test] = [one for one in central if one.units] or central
         tests.doubtful[test] += [one for one in held if one not in central]
     return tests

@@ -51,7 +51,7 @@ names:
   happened: action performed administered given event occurred noted asserted made
   drug: drug medication med medicine rx pharmacy pharm pharma prescription prescribing prescribed formulary mar emar infusion
     product prod generic ingredient medadmin dispensing atc pyxis omnicell medrec
-  given: administration administered admin admn given mar emar infusion input dose medadmin
+  given: administration administered admin admn given mar emar infusion input dose medadmin bcma
   administered: administered given
   ordered: order ordered ord prescription prescribing prescribed request requested rx authored issue
   dispensed: dispense dispensed dispensing dispensation fill refill pyxis omnicell
@@ -87,7 +87,7 @@ names:
   limit: range limit normal norm reference ref uln
   high: high hi upper max uln
   low: low lo lower min
-  specimen: specimen spec fluid sample material matrix
+  specimen: specimen spec fluid sample material matrix topography
   route: route
   amount: amount dose quantity qty
   rate: rate

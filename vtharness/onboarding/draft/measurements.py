@@ -96,7 +96,9 @@ def _bind(site: Site, chapter: Chapter, view: View, tests: Tests) -> None:
         "upper_limit": limits[0].number if limits else None,
         "source_row": events.row_id(view),
     }
-    is_loinc = not tests.code.alias and any(one.system == "LOINC" for one in tests.code.profile.codes)
+    is_loinc = not (tests.code.alias or tests.code.widened) and any(
+        one.system == "LOINC" for one in tests.code.profile.codes
+    )
     name = binding_name(view.name, "results")
     holds = {test: _holding(site, test, items) for test, items in sorted(tests.held.items())}
     named = [f"{test} is {some(list(dict.fromkeys(map(shown, items))))}" for test, items in sorted(tests.held.items())]
@@ -154,7 +156,9 @@ def _state_doubts(site: Site, chapter: Chapter, view: View, tests: Tests, name: 
             )
             chapter.caution(f"namesakes of {test} in {view.name}", says, bindings=[name], concepts=[test], asks=True)
         if sentences:
-            chapter.caution(f"{test} in {view.name}", " ".join(sentences), bindings=[name], concepts=[test])
+            asks = tests.is_mostly_in_doubt(test)
+            says = " ".join(sentences)
+            chapter.caution(f"{test} in {view.name}", says, bindings=[name], concepts=[test], asks=asks)
 
 
 def _unit_spellings(site: Site, view: View, unit: str) -> dict[str, str]:

@@ -41,8 +41,9 @@ def draft_persons(site: Site) -> Chapter:
     cells = _of_the_person(site, view)
     steps: list[Step] = []
     if identity.versions:
-        chapter.say("A person has a row for each change, and only the current one is read.")
-        steps.append(Filter(where=identity.versions.is_current))
+        is_current = identity.versions.is_current
+        chapter.say(f"A person may have several rows, and only the {'current' if is_current else 'last'} one is read.")
+        steps.append(Filter(where=is_current) if is_current else Latest(latest=identity.key.text, per=(view.patient,)))
     if merges := identity.merges:
         chapter.say(f"Where `{merges.retired}` names a patient, the rows are those of `{merges.surviving}`.")
         if merges.retired is not identity.key and site.source.overlap(merges.surviving, merges.retired):

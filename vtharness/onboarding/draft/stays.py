@@ -227,8 +227,10 @@ def _of_the_root(site: Site, chapter: Chapter, view: View) -> None:
     found, clock = moments(site, view, view.own), site.identity.offsets
     outer = [one for one in found if one.cell.says("hospital") and not one.cell.has("unit", "icu")]
     inner = [one for one in found if one not in outer and not one.cell.has("emergency")]
-    if not span(outer)[1] and all(span(units := [one for one in inner if one.cell.has("icu")])):
-        outer, inner = [one for one in inner if one not in units], units
+    units = [one for one in inner if one.cell.has("icu")]
+    if not span(outer)[1] and span(units)[1] and span(rest := [one for one in inner if one not in units])[1]:
+        # With no start of its own, an ICU stay cannot be placed within its admission.
+        outer, inner = rest, units * bool(span(units)[0] or span(rest)[0])
     has_units = any("icu" in value_tags(one.text) for c in view.own for one in c.profile.values[:5])
     for level, (start, end) in (("hospital", span(outer)), ("stay", span(inner))):
         begins = start.sql if start else clock.moment(view, None, site.identity.zero) if clock else None

@@ -38,7 +38,12 @@ def valid_rows(
     if latest := _latest(view):
         valid.steps.append(latest)
         valid.sentences.append(f"Only the highest version of each `{latest.per[0]}` is read.")
-    for cell in (one for one in view.own if one is not subject):
+    cells = [one for one in view.own if not subject or one.name != subject.name]
+    # The products of a dose may be listed apart from what became of it.
+    if sort == "given" and not any(one.has("status", "void") for one in cells):
+        parents = (one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.has("status", "void"))
+        cells += [one for one in parents if site.tables[one.table].has("given")]
+    for cell in cells:
         if cell.says("staff") or "by" in cell.name.split("_")[-1:] or cell.name.endswith("by"):
             continue
         if cell.has("void") and not cell.has("status"):

@@ -194,3 +194,17 @@ def test_a_conversion_names_the_numbers_that_it_leaves(tmp_path):
     with Preparer.open(csv_folder({"labs": (header, [row])}, tmp_path / "source"), with_profile=False) as preparer:
         (proposed,) = preparer.propose("map the units in labs").steps
     assert "Numbers in norm_unten are not converted" in proposed.notes[0]
+
+
+def test_a_step_on_a_table_that_no_study_reads_says_so(messy, tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/SKILL.md").write_text(
+        "---\nname: tables\ndescription: The people.\n---\n## Grounding\n```yaml\n"
+        "bindings: {people: {kind: person, table: patients, fields: {patient: patient_id, sex: sex}}}\n```\n"
+    )
+    with Preparer.open(messy, [tmp_path], with_profile=False) as preparer:
+        read, unread = (
+            preparer.propose({"step": "drop duplicates", "table": table, "key": [key]}).steps[0].notes
+            for table, key in (("patients", "sex"), ("labs", "unit"))
+        )
+    assert "no study would change" in unread[-1] and "no study would change" not in "".join(read)

@@ -62,6 +62,8 @@ class Planner:
                 self._check(step)
                 before = later[0].name if later else None
                 draft.notes += [f"It goes before {before}, so that the rows it labels are treated alike."] * bool(later)
+                if self._is_unread(step):
+                    draft.notes.append(f"No binding in the skills reads {step.table}, so no study would change.")
                 notes, meanings = tuple(draft.notes), draft.meanings
                 self.steps.append(Proposed(step=step, effect=effect, notes=notes, before=before, meanings=meanings))
                 tables = tables.after(step)
@@ -84,6 +86,13 @@ class Planner:
             if isinstance(step, MapUnits | RemoveImpossible) and (step.table, step.label) == (wish.table, label):
                 return self._tables.steps[place:]
         return ()
+
+    def _is_unread(self, step: AnyStep) -> bool:
+        read = {table.casefold().rpartition(".")[2] for one in self._layout.bindings.values() for table in one.tables}
+        changed = (
+            {step.table, *(one.table for one in step.pointers)} if isinstance(step, MergeSameDay) else {step.table}
+        )
+        return bool(read) and read.isdisjoint(table.rpartition(".")[2] for table in changed)
 
     def _fit(self, draft: Draft) -> None:
         if draft.step:

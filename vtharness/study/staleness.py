@@ -10,7 +10,7 @@ from pathlib import Path
 from vtharness.compiler import VERSION
 from vtharness.contracts.base import digest
 from vtharness.contracts.errors import InputError
-from vtharness.contracts.study import Inputs, Revision, Status
+from vtharness.contracts.study import Inputs, Revision, State, Status
 from vtharness.documents.files import file_hash, read_document
 from vtharness.knowledge import packs
 from vtharness.reasoners.briefs import Awaited
@@ -62,7 +62,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))
             if changed:
                 now = site.derive(handed(inputs, edited) if edited else inputs, workspace, lambda _: None)
-                stale = graph.stale(state.graph, now.graph) if now.graph else _all_of(changed)
+                stale = _between(state, now) if now.graph else _all_of(changed)
     except (Awaited, NotRecorded):
         stale = _all_of(changed)
     except InputError as error:
@@ -86,6 +86,14 @@ def documents_may_differ(inputs: Inputs) -> bool:
         return bool(inputs.codes.paths) or file_hash(Path(inputs.protocol)) != inputs.file
     except InputError:
         return True
+
+
+def _between(state: State, now: State) -> dict[str, str]:
+    """A part that was taken out, or that an open question holds back, has no node to compare."""
+    known = {one.id for one in state.questions}
+    reopened = {f"plan of {one.about}": "it would be asked about" for one in now.questions if one.id not in known}
+    gone = {name: "no longer in the study" for name in state.graph if name not in now.graph}
+    return graph.stale(state.graph, now.graph) or reopened or gone
 
 
 def _all_of(changed: list[str]) -> dict[str, str]:

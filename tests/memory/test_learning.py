@@ -155,6 +155,18 @@ def test_an_answer_that_overrules_a_skills_default_is_learned(own_site, tmp_path
 
 
 @pytest.mark.slow
+def test_records_that_last_until_one_horizon_are_asked_about_for_a_longer(own_site, learn, tmp_path):
+    def run(days):
+        text = document(inclusion=(), exclusion=()) + f"\n## Outcome\nDeath within {days} days.\n"
+        return own_site.run(tmp_path / f"for{days}", text, threads=1)
+
+    edit(own_site.skill, "deaths: {use: until the horizon}", "deaths: {default: until the horizon}")
+    run(90).answer({"O1": "until the horizon"})
+    assert "up to 90 days" in learn(Study(tmp_path / "for90"), "--accept", "all")["proposals"][0]["text"]
+    assert not asked(run(30)) and asked(run(91)) == [("O1", "observation of deaths")]
+
+
+@pytest.mark.slow
 def test_a_sites_names_and_own_codes_reach_other_words(own_site, run, learn):
     for number in range(12):
         own_site.add("lab_results", f"Y{number},Y{number}-1,2021-03-04 18:00:00,L77,3,mmol/L")

@@ -34,6 +34,9 @@ class Question(Contract):
     uncoded: dict[str, str] = Field(
         default={}, exclude_if=is_unsaid, description="The names that lack codes, each as the words have it, if plain"
     )
+    followed_days: int = Field(
+        default=0, exclude_if=lambda days: not days, description="The longest horizon that its answer speaks for"
+    )
     covers: tuple["Question", ...] = Field(default=(), exclude_if=is_unsaid, description="Its answer settles these too")
 
 

@@ -38,6 +38,7 @@ class Lesson(Contract):
     words: str = Field(default="", description="The mark of the passage's words")
     asked: str = Field(default="", description="The mark of what the question showed, which may be names in the data")
     among: tuple[str, ...] = Field(default=(), description="The options")
+    within_days: int = Field(default=0, description="The longest horizon that it holds for, if it has a limit")
     quoted: str = Field(default="", description="For people: what of the words or the question is safe to show")
     bindings: dict[Name, Binding] = {}
     origins: tuple[Source, ...] = ()
@@ -45,7 +46,7 @@ class Lesson(Contract):
     @property
     def id(self) -> str:
         where = (self.topic.casefold(), self.part, self.words, self.asked, self.among, self.is_widened and self.role)
-        return "m" + digest(self.form, where, self.answer, self.bindings)[:7]
+        return "m" + digest(self.form, where, self.answer, self.bindings, *filter(None, [self.within_days]))[:7]
 
     def fits(self, question: Question) -> bool:
         return (
@@ -54,6 +55,7 @@ class Lesson(Contract):
             and self.words in ("", mark(question.words))
             and self.asked in ("", mark(question.text))
             and self.among in ((), tuple(sorted(question.options)))
+            and (not self.within_days or 0 < question.followed_days <= self.within_days)
         )
 
     def contradicts(self, other: "Lesson") -> bool:

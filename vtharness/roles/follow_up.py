@@ -1,6 +1,8 @@
 """The fifth role, for one outcome: what ends its follow-up."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
 from typing import Literal
 
 from vtharness.contracts import rules
@@ -10,7 +12,7 @@ from vtharness.contracts.endpoints import AFTER_TIME_ZERO, DEVIATIONS, Censoring
 from vtharness.contracts.grounding import Grounding
 from vtharness.contracts.outcome_parts import alternatives, names
 from vtharness.contracts.plans import CohortPlan, CovariatePlan, EndingPlan, OnsetPlan, OutcomePlan
-from vtharness.contracts.time import Duration
+from vtharness.contracts.time import MINUTES, Duration
 from vtharness.roles.ground import VISITS
 from vtharness.roles.loop import Subject
 from vtharness.roles.onsets import OutcomeFinder
@@ -18,12 +20,12 @@ from vtharness.roles.sharing import first_to_ask
 from vtharness.roles.supplies import Supplier
 
 _FROM_MIDNIGHT = "count it from the start of its day"
-_THROUGHOUT = "until the horizon"
+THROUGHOUT = "until the horizon"
 _LAST_VISIT = "until the last visit or death"
 _OBSERVED = {
     "until the last discharge": None,
     "until a year after the last discharge": Duration(amount=1, unit="years"),
-    _THROUGHOUT: None,
+    THROUGHOUT: None,
 }
 _IF_DEAD: dict[str, Literal["absent", "present", "unknown"]] = {
     "as not having it": "absent",
@@ -45,7 +47,10 @@ def _stay(ending: str) -> rules.Events:
 
 
 class OutcomePlanner:
-    """`shared` is the subject of the questions that hold for every outcome, and `others` those of all outcomes."""
+    """`shared` is the subject of the questions that hold for every outcome, and `others` those of all outcomes.
+
+    `horizons` are those of all outcomes too.
+    """
 
     def __init__(
         self,
@@ -54,7 +59,9 @@ class OutcomePlanner:
         grounding: Grounding,
         cohort: CohortPlan,
         others: Sequence[Subject] = (),
+        horizons: Sequence[Duration | None] = (),
     ) -> None:
+        self._longest = max((ceil(one.rough_minutes / MINUTES["days"]) for one in horizons if one), default=0)
         self._subject, self._grounding, self._cohort, self._others = subject, grounding, cohort, others
         self._shared = subject.regarding(shared.about, shared.words)
         self._supplier = Supplier(subject, grounding, cohort.traits)
@@ -158,7 +165,8 @@ class OutcomePlanner:
                 "followed for longer than that counts as free of the outcome."
             )
             options = [_LAST_VISIT] * has_visits + list(_OBSERVED)
-            return self._shared.choose(f"observation of {what}", why, options, options[0] if has_end else _THROUGHOUT)
+            shared = replace(self._shared, followed_days=self._longest if outcome.horizon else 0)
+            return shared.choose(f"observation of {what}", why, options, options[0] if has_end else THROUGHOUT)
 
         answer = observed("deaths" if concepts == [DEATH] else "other outcomes")
         ends_in_hospital = any(one.at in _STAYS for one in outcome.censoring)
@@ -169,14 +177,14 @@ class OutcomePlanner:
             )
             subject = first_to_ask(self._subject, self._others, why)
             answer = subject.choose("observation of a composite", why, (of_deaths, answer), of_deaths)
-        if answer == _THROUGHOUT and not outcome.horizon:
+        if answer == THROUGHOUT and not outcome.horizon:
             raise self._subject.block("horizon", "Nothing at this site says when observation ends. Give it a horizon.")
         if answer == _LAST_VISIT:
             contacts = (self._quietly_supplied("last_visit", VISITS), *self._death())
             return [EndingPlan(at="last_visit", supplies=tuple(each for one in contacts for each in one.supplies))]
-        if answer != _THROUGHOUT and not has_stays:
+        if answer != THROUGHOUT and not has_stays:
             raise self._subject.block("stays", "The skills do not say how to find a discharge at this site.")
-        return [] if answer == _THROUGHOUT else [self._quietly_supplied("last_discharge", stays, _OBSERVED[answer])]
+        return [] if answer == THROUGHOUT else [self._quietly_supplied("last_discharge", stays, _OBSERVED[answer])]
 
     def _ending(self, censoring: Censoring) -> EndingPlan:
         if censoring.at in _STAYS:

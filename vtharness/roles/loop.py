@@ -170,6 +170,7 @@ class Subject:
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     bears_on: Bearing = "primary"
+    followed_days: int = 0
 
     def supposing(self, forced: Mapping[str, str]) -> "Subject":
         """A scratch copy, whose questions and answers go on no record."""
@@ -287,6 +288,7 @@ class Subject:
             bears_on=bears_on or self.bears_on,
             cause=cause.casefold(),
             lists=dict(lists),
+            followed_days=self.followed_days,
         )
         if not (answer := self._answer_to(question, is_exact)):
             self.questions += [question] * all(other.id != identity for other in self.questions)

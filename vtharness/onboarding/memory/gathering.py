@@ -30,6 +30,7 @@ from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.site_names import is_of_the_site, read_site_names
 from vtharness.reasoners.builtin.uncoded import codes_given, same_for
 from vtharness.roles.definitions import Definition, definition_of, definitions_of
+from vtharness.roles.follow_up import THROUGHOUT
 from vtharness.roles.ground import CLOCK
 from vtharness.study import folding
 from vtharness.study.recalling import NAME_OF, known_as, shown, would_settle
@@ -142,6 +143,8 @@ class _Gatherer:
             topic=question.topic,
             answer=answer.text,
             among=tuple(sorted(question.options)),
+            # That the records last for 90 days does not say that they last for a year.
+            within_days=question.followed_days if answer.text == THROUGHOUT else 0,
             origins=self._given(answer),
         )
         return Finding(

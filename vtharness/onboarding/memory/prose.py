@@ -43,7 +43,9 @@ def statement(lesson: Lesson) -> str:
             among = f" Among them: {quoted}." * bool(quoted)
             return f"While the question shows the same names and rows as it did, {answered}.{among}"
     scope = f"For the {_DECIDED[lesson.role]} of every study" if lesson.is_widened else "In every study"
-    return f"{scope} at this site, {answered}{', while the skills say the same of it' * bool(lesson.asked)}."
+    limit = f", for horizons of up to {lesson.within_days} days" * bool(lesson.within_days)
+    limit += ", while the skills say the same of it" * bool(lesson.asked)
+    return f"{scope} at this site, {answered}{limit}."
 
 
 def origin(one: Source) -> str:

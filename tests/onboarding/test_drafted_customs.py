@@ -140,6 +140,15 @@ def test_tables_and_times_that_nothing_explains_are_each_one_question_with_no_de
     assert sorted(asked) == [("gabe", "tables", None), ("gabe", "time columns", None), ("vorrat", "tables", None)]
 
 
+def test_a_status_that_would_void_most_doses_has_no_default(tmp_path):
+    doses = [(f"P{n}", DRUGS[n % 3], "2020-03-14 08:00", "Confirmed" if n > 20 else "Applied") for n in PEOPLE]
+    tables = {
+        "patient": ("pat_id sex dob", [(f"P{n}", "FM"[n % 2], f"19{n}-02-13") for n in PEOPLE]),
+        "mar": ("pat_id drug given_at action", doses),
+    }
+    assert Drafted(tmp_path, tables).without_default["mar.action"][0] == "leave out Confirmed"
+
+
 def test_tests_of_one_name_are_asked_about_and_an_explained_status_voids_a_row(tmp_path):
     tables = {
         "patient": ("pat_id sex dob", [(f"P{n}", "FM"[n % 2], f"19{n}-02-13") for n in PEOPLE]),

@@ -8,6 +8,7 @@ from onboarded.drafted import DRUGS, PEOPLE, Drafted
 pytestmark = pytest.mark.slow
 
 DAY, FOR_EVER = 86_400_000, "2100-12-31 00:00:00"
+REAL = [n for n in PEOPLE if n != 30]
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,9 @@ def warehouse(tmp_path_factory):
             "patient_key durable_key sex_cd birth_date death_date is_current status end_date",
             [(*row, "Deceased" if row[4] else "Alive", "2022-01-01") for row in people],
         ),
+        "patient_2": ("patient_key is_test_pat_yn", [(row[0], "NY"[row[0] == "K30"]) for row in people]),
+        "dx_list": ("dx_id icd10_list", [(1, "I50.9"), (2, "E11.22, N18.30"), (3, "J18.9"), (4, "K74.60")]),
+        "diagnosis": ("patient_key dx_id noted_at", [(f"K{n}", 1 + n % 4, "2020-03-14") for n in PEOPLE]),
         "code_value": ("code_value display", list(words.items())),
         "orders": (
             "patient_key name catalog_type_cd start_time",
@@ -80,11 +84,15 @@ def warehouse(tmp_path_factory):
 
 
 def test_all_versions_of_a_person_are_one_patient_whose_sex_a_dictionary_of_all_codes_tells(warehouse):
-    assert warehouse.rows("person", "patient", "sex") == {(f"D{n}", ("female", "male")[n % 2]) for n in PEOPLE}
+    assert warehouse.rows("person", "patient", "sex") == {(f"D{n}", ("female", "male")[n % 2]) for n in REAL}
 
 
 def test_an_order_for_a_test_is_no_drug(warehouse):
-    assert warehouse.rows("drug", "patient", "name") == {(f"D{n}", DRUGS[n % 3]) for n in PEOPLE}
+    assert warehouse.rows("drug", "patient", "name") == {(f"D{n}", DRUGS[n % 3]) for n in REAL}
+
+
+def test_a_single_list_of_codes_in_a_dictionary_is_split(warehouse):
+    assert warehouse.rows("diagnosis", "code") == {(code,) for code in ("I50.9", "E11.22", "N18.30", "J18.9", "K74.60")}
 
 
 def test_a_date_of_death_is_not_replaced_by_a_status(warehouse):

@@ -151,3 +151,13 @@ def test_list_and_show(site, capsys):
 @pytest.mark.parametrize(("name", "pack"), [("mimic-iv-demo", "mimic-iv"), ("eunomia", "omop")])
 def test_a_shipped_pack_fits_its_sample(sample, name, pack):
     assert [one for one in checked(sample(name), [pack]) if one.level != "note"] == []
+
+
+@pytest.mark.slow
+def test_a_preparation_step_since_the_baseline_hides_no_drift(site, tmp_path):
+    source = changed(site, tmp_path, "UPDATE labs SET unit = 'umol/L' WHERE test = 'CREA'")
+    steps = "steps: [{name: once, step: drop duplicates, table: labs, key: [stay, test, status]}]"
+    (tmp_path / "pack/site/SKILL.md").write_text(f"{SKILL}\n## Preparation\n```yaml\n{steps}\n```\n")
+    packs, earlier = [str(tmp_path / "pack")], baseline.read(site / "pack" / baseline.NAME)
+    assert "units" in {one.topic for one in checked(source, packs, earlier) if one.level == "drift"}
+    assert [one for one in checked(site / "site.duckdb", packs, earlier) if one.level == "drift"] == []

@@ -38,7 +38,9 @@ def separator_of(values: Sequence[Count]) -> str | None:
         lists = [[item.strip() for item in one.text.split(mark)] for one in values if mark in one.text]
         items = [item for found in lists for item in found if item]
         known = sum(item in alone or _is_icd(item) for item in items)
-        if len(lists) >= max(2, 0.05 * len(values)) and known >= 0.7 * len(items) > 0:
+        # However few they are, lists of dotted codes can be nothing else.
+        is_plain = any(all(_is_icd(item) and "." in item for item in found) for found in lists)
+        if (is_plain or len(lists) >= max(2, 0.05 * len(values))) and known >= 0.7 * len(items) > 0:
             return mark
     return None
 

@@ -20,9 +20,8 @@ def drift(earlier: Baseline, seen: Observed) -> Iterator[Finding]:
         if before and before.definition == now.definition:
             yield from _of_binding(name, before, now, seen.present[name])
         else:
-            yield Finding(
-                "note", "rows", name, "It is new or edited since the baseline, so its rows were not compared."
-            )
+            text = "It is new or edited since the baseline, so its rows are not compared until `--accept`."
+            yield Finding("note", "rows", name, text)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -56,13 +56,16 @@ class _Answers:
         self.known[key] = value
 
 
-def observe(engine: Engine, library: Library, may_lack: Callable[[str], bool] = lambda _: False) -> Observed:
+def observe(
+    engine: Engine, library: Library, may_lack: Callable[[str], bool] = lambda _: False, is_prepared: bool = True
+) -> Observed:
     """`may_lack` tells the tables and columns whose absence is no error."""
-    return _Observer(engine, library, may_lack).observed()
+    return _Observer(engine, library, may_lack, is_prepared).observed()
 
 
 class _Observer:
-    def __init__(self, engine: Engine, library: Library, may_lack: Callable[[str], bool]) -> None:
+    def __init__(self, engine: Engine, library: Library, may_lack: Callable[[str], bool], is_prepared: bool) -> None:
+        self._steps = library.steps if is_prepared else ()
         self._may_lack, self._lacks = may_lack, set[str]()
         self._engine, self._library, self._probes = engine, library, Probes(engine, _Answers(), sample=None)
         self._facts = merged(library.sections("Grounding"), GroundingFacts)
@@ -144,7 +147,7 @@ class _Observer:
                 if "time" not in binding.fields or self._absent(name, binding):
                     return None
             bindings = self._bindings | {name: binding}
-            binding = through_steps(bindings, [name], self._library.steps, self._facts.holds, columns)[name]
+            binding = through_steps(bindings, [name], self._steps, self._facts.holds, columns)[name]
             rows, filled = self._filled(name, binding)
             found = joins.measure(binding, self._unit_of_study(), self._probes)
             self._findings += joins.findings(name, binding, found)

@@ -109,13 +109,17 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [
         one
         for one in cells
-        if one.has("icd", "code") or one.profile.codes or not (one.is_id or one.has("offset", "time"))
+        if one.has("icd", "code") or _has_letters_or_dots(one) or not (one.is_id or one.has("offset", "time"))
     ]
     cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith(("id", "key"))]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells, kind)))]
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
+
+
+def _has_letters_or_dots(cell: Cell) -> bool:
+    return any(one.dotted or one.system == "ICD10CM" for one in cell.profile.codes)
 
 
 def _codes_apart(site: Site, view: View, kind: Coded) -> _Codes | None:

@@ -43,6 +43,8 @@ class Identity:
     unit: str = PERSON
     merges: Merges | None = None
     versions: Versions | None = None
+    dummies: tuple[Cell, list[str]] | None = None
+    """The column and values that mark patients who were made up for tests."""
 
     @property
     def has_no_calendar(self) -> bool:
@@ -68,6 +70,12 @@ class Identity:
             table = view.source.tables[merges.retired.table]
             merged = view.add(table, "merged", f"\0.{merges.retired.ref} = {cell.ref}", cell)
             view.patient = f"COALESCE({merged[merges.surviving.name].ref}, {cell.ref})"
+        if self.dummies:
+            flag, marks = self.dummies
+            match = f"\0.{self.key.ref} = {view.root[self.key.name].ref}"
+            table = view.source.tables[flag.table]
+            flag = (view.root if table is self.root else view.add(table, "marked", match, cell))[flag.name]
+            view.filters.append(Filter(where=f"{flag.text} IS NULL OR NOT {among(flag.text, marks)}"))
         if self.unit in (FIRST_STAY, ONLY_ONCE):
             other = view.add(self.root, "other", self._rival(view), cell)
             view.joined = [one for one in view.joined if one not in other.values()]
@@ -111,7 +119,7 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     is_stay = by_offsets or key.has("encounter") or (root.has("encounter") and not key.has("person"))
     is_stay |= not key.has("person") and _repeats_people(root, persons)
     person = next(iter(persons), None) if is_stay else key
-    found = Identity(root, key, person, unit=PERSON if person else STAY)
+    found = Identity(root, key, person, unit=PERSON if person else STAY, dummies=_dummies(source, key, decisions))
     if not is_stay and (
         versions := _versions(View(source, root), ids) or _shared_id(View(source, root), key, decisions)
     ):
@@ -130,6 +138,19 @@ def identity_of(source: Source, tables: dict[str, Table], joins: Joins, decision
     return replace(found, unit=_unit(View(source, root), found, own, counted, decisions))
 
 
+def _dummies(source: Source, key: Cell, decisions: Decisions) -> tuple[Cell, list[str]] | None:
+    """The mark may be in a table of further columns."""
+    tables = (one for one in source.tables.values() if any(own.name == key.name for own in one.keys))
+    for table in (one for one in tables if one.name == key.table or not is_own_number(key)):
+        flags = (one for one in table.cells if one.has("dummy") and one.has_at_most(3))
+        for cell in (one for one in flags if one.tags - {"dummy", "measurement"} <= {"person", "flag", "type"}):
+            if marks := [one.value for one in View(source, table).meanings(cell) if "yes" in one.tags]:
+                text, options = f"`{cell}` marks what seem to be test patients.", ("leave them out", "count them")
+                if decisions.choose("test patients", str(cell), text, options, options[0]) == options[0]:
+                    return cell, marks
+    return None
+
+
 def _versions(people: View, ids: list[Cell]) -> Versions | None:
     for flag in (one for one in people.own if one.has("valid") and one.profile.distinct == 2):
         is_current = among(flag.text, [one.value for one in people.meanings(flag) if "yes" in one.tags] or [""])
@@ -140,16 +161,16 @@ def _versions(people: View, ids: list[Cell]) -> Versions | None:
 
 
 def _shared_id(people: View, key: Cell, decisions: Decisions) -> Versions | None:
-    """Another id of the person, which a few rows with one birth date share."""
+    """Another id of the person, which a few rows with one birth date, or else one sex, share."""
     births = [one for one in people.own if one.has("birth")]
-    ids = [
-        one for one in people.own if one.has("person") and one.filled == 1 and not one.has("name", "retired", "birth")
-    ]
-    shared = [one for one in ids if people.table.rows / 3 < one.profile.distinct < 0.99 * people.table.rows]
-    for cell in sorted(shared, key=lambda one: one.profile.distinct) if births else ():
-        pairs = people.rows({"name": f"CONCAT({cell.text}, ' ', {births[0].text})"})
-        if people.source.probes.totals(pairs, "COUNT(DISTINCT name)")[0] <= 1.02 * cell.profile.distinct:
-            text = f"Some rows of `{people.name}` have the same `{cell.name}` and birth. Which id is the patient?"
+    traits, rows = births or list(filter(is_sex, people.own)), people.table.rows
+    ids = [one for one in people.own if one.has("person") and one.filled == 1 and (births or one.is_id)]
+    shared = [one for one in ids if rows / 3 < one.profile.distinct < 0.99 * rows and not one.has("name", "birth")]
+    for cell in sorted(shared, key=lambda one: one.profile.distinct) if traits else ():
+        pairs = people.rows({"name": f"CONCAT({cell.text}, ' ', {traits[0].text})"})
+        disagreeing = people.source.probes.totals(pairs, "COUNT(DISTINCT name)")[0] - cell.profile.distinct
+        if disagreeing <= 0.1 * (rows - cell.profile.distinct):
+            text = f"Rows of `{people.name}` share `{cell.name}` and `{traits[0].name}`. Which id is the patient?"
             answer = decisions.choose("shared id", people.name, text, (cell.name, key.name), cell.name)
             return Versions(cell) if answer == cell.name else None
     return None

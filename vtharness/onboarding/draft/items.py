@@ -62,7 +62,8 @@ class Tests:
 
     def is_mostly_in_doubt(self, test: str) -> bool:
         """Items that could not be matched, and are no bedside tests, have more rows than those that were."""
-        unsure = (one for one in self.doubtful.get(test, ()) if not one.is_bedside)
+        matched = [one for items in self.held.values() for one in items]
+        unsure = (one for one in self.doubtful.get(test, ()) if not one.is_bedside and one not in matched)
         return sum(one.rows for one in unsure) > sum(one.rows for one in self.held[test])
 
 

@@ -126,6 +126,7 @@ class Joins:
         """Keys that its name, the end of its name or its comment names."""
         words = divided(cell.name)
         endings = ["".join(words[start:]) for start in range(max(len(words) - 1, 1))]
+        endings += [re.sub("sid$", "id", ending) for ending in endings]
         stated = [
             key
             for table, name in re.findall(r"(\w+)\.(\w+)", cell.comment.casefold())

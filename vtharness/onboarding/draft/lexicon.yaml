@@ -7,6 +7,7 @@ names:
     demog people
   staff: staff employee provider practitioner physician doctor nurse caregiver clinician prescriber attending author
     surgeon user kin guarantor donor mother father
+  dummy: test dummy fake fictitious
   sex: sex gender geschlecht geslacht sexe sexo sesso
   birth: birth born dob birthdate birthday yob geburtsdatum geboortedatum naissance nacimiento nascita
   age: age

@@ -25,7 +25,8 @@ def draft_measurements(site: Site) -> Chapter:
     )
 
     def might_hold(table: Table) -> bool:
-        has_values = any(_is_a_value(cell) for cell in table.cells) and not table.has("drug", "given", "procedure")
+        has_values = any(_is_a_value(cell) for cell in table.cells) and not table.has("drug", "given")
+        has_values &= table.has("measurement") or not table.has("procedure")
         return has_values and (table.says("measurement") or any(map(_may_be_a_unit, table.cells)))
 
     found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := tests_of(site, view))}
@@ -42,6 +43,7 @@ def draft_measurements(site: Site) -> Chapter:
                 tests.stood_in.add(name)
     for view in events.admitted(site, chapter, "measurement", {view: one.rows for view, one in found.items()}, doubts):
         part_sorts(site, view, found[view])
+        _offer_twins(site, view, found[view])
         _bind(site, chapter, view, found[view])
     held, quiet = set(chapter.held), Chapter("", "")
     for view in events.candidates(site, quiet, lambda table: len(wide_columns(site, table)) >= 2):
@@ -50,6 +52,17 @@ def draft_measurements(site: Site) -> Chapter:
     if not chapter.bindings:
         chapter.say("No table of results with a known test, a patient and a time was found.")
     return chapter
+
+
+def _offer_twins(site: Site, view: View, tests: Tests) -> None:
+    twins = {test: tests.held.get(_TWIN + test, []) for test in sorted(tests.held) if test not in tests.stood_in}
+    if not (listing := [f"{shown(one)} for {test}" for test, items in twins.items() for one in items]):
+        return
+    text = f"`{view.name}` also has tests of whole blood, as at the bedside: {some(listing)}. Do they count?"
+    options = ("leave them out", "count them")
+    answer = site.decisions.choose(LABELS, f"bedside tests in {view.name}", text, options, options[0], ["measurement"])
+    for test, items in twins.items():
+        (tests.doubtful if answer == options[0] else tests.held)[test] += items
 
 
 def _may_be_a_unit(cell: Cell) -> bool:

@@ -43,7 +43,7 @@ def draft_persons(site: Site) -> Chapter:
     if identity.versions:
         is_current = identity.versions.is_current
         chapter.say(f"A person may have several rows, and only the {'current' if is_current else 'last'} one is read.")
-        steps.append(Filter(where=is_current) if is_current else Latest(latest=identity.key.text, per=(view.patient,)))
+        steps += [Filter(where=is_current)] if is_current else []
     if merges := identity.merges:
         chapter.say(f"Where `{merges.retired}` names a patient, the rows are those of `{merges.surviving}`.")
         if merges.retired is not identity.key and site.source.overlap(merges.surviving, merges.retired):
@@ -52,6 +52,8 @@ def draft_persons(site: Site) -> Chapter:
         steps.append(Filter(where=f"CAST({view.patient} AS TEXT) = {identity.key.text}"))
     sex, of_sex = _sex(site, view, cells)
     birth, of_birth = _birth(site, chapter, view, cells, steps)
+    if identity.versions and not identity.versions.is_current and not any(isinstance(one, Latest) for one in steps):
+        steps.append(Latest(latest=identity.key.text, per=(view.patient,)))
     race = next((cell.ref for cell in cells if cell.name in ("race", "race_cd", "race_code")), None)
     fields = {"sex": sex, **birth, "race": race}
     chapter.say(of_sex, of_birth, bindings={"persons": view.binding("person", fields, steps)})
@@ -128,6 +130,8 @@ def _birth(
     ages = [cell for cell in cells if cell.has("age")] or [one for one in small if one.has("time")]
     ages = [cell for cell in ages if not cell.has("day", "month")]
     ages = [cell for cell in ages if cell.profile.numbers] or [cell for cell in ages if _bands(view, cell)]
+    stay = [] if ages else _of_a_visit(site, view)
+    ages = ages or [cell for cell in stay if cell.has("age") and cell.profile.numbers and not cell.has("day", "month")]
     if not ages:
         chapter.caution("age", "No birth date or age was found, so every age is unknown.", ages_from=0)
         return {}, ""
@@ -140,7 +144,7 @@ def _birth(
     years = [one for one in cells if one.has("year") and one.name.split("_")[0] == cell.name.split("_")[0]]
     if years := [one for one in years if one.profile.numbers]:
         return {"birth_year": f"CAST({years[0].ref} AS INT) - {age}"}, f"{said} in the year `{years[0].name}`."
-    if start := span(moments(site, view, view.own))[0]:
+    if start := span(moments(site, view, stay or view.own))[0]:
         steps.append(Latest(latest=start.typed, per=(view.patient,)))
         chapter.caution(
             "stated ages",
@@ -150,6 +154,16 @@ def _birth(
         return {"birth_date": f"{start.typed} - INTERVAL (12 * {age} + 6) MONTH"}, f"{said} at {start}."
     chapter.caution("age", f"`{cell}` is an age, but nothing says at what time, so every age is unknown.", ages_from=0)
     return {}, ""
+
+
+def _of_a_visit(site: Site, view: View) -> list[Cell]:
+    """The columns of a person's visits, where only those state an age."""
+    key = site.identity.key
+    for table in (site.tables[one.table] for one in site.admissions if one.table != view.name):
+        own = next((cell for cell in table.cells if (link := site.link(cell)) and link.key is key), None)
+        if own and any(cell.has("age") for cell in table.cells):
+            return list(view.add(table, "visit", f"\0.{own.ref} = {key.ref}", key).values())
+    return []
 
 
 def _bands(view: View, cell: Cell) -> list[int]:

@@ -153,8 +153,9 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     said = f"leave out {_named(bad)}" if 0 < len(bad) <= len(good) + 3 else f"count {_named(good or found)}"
     usual = [said] if bad and good else []
     options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_cryptic and len(quoted) <= 6)]
-    # A site whose usual word is on the list of those that do not count means something else by it.
-    is_most = sum(one.rows for one in bad) > sum(one.rows for one in good) and not is_flag
+    # Where "confirmed" or the like is the usual word, it may well mean a dose.
+    unsure = (one for one in bad if not one.tags & {"void", "not given", "no"})
+    is_most = sum(one.rows for one in unsure) > sum(one.rows for one in good)
     default = None if is_cryptic or is_most or not usual else usual[0]
     answer = site.decisions.choose(ROWS, str(cell), text, options, default, [kind], [one.value for one in quoted])
     if answer == EVERY_ROW:

@@ -69,7 +69,10 @@ def warehouse(tmp_path_factory):
         ),
         "patient_2": ("patient_key is_test_pat_yn", [(row[0], "NY"[row[0] == "K30"]) for row in people]),
         "dx_list": ("dx_id icd10_list", [(1, "I50.9"), (2, "E11.22, N18.30"), (3, "J18.9"), (4, "K74.60")]),
-        "diagnosis": ("patient_key dx_id noted_at", [(f"K{n}", 1 + n % 4, "2020-03-14") for n in PEOPLE]),
+        "diagnosis": (
+            "condition_no patient_key dx_id noted_at",
+            [(400 + n, f"K{n}", 1 + n % 4, "2020-03-14") for n in PEOPLE],
+        ),
         "code_value": ("code_value display", list(words.items())),
         "orders": (
             "patient_key name catalog_type_cd start_time",

@@ -105,12 +105,7 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
-    # A row's own number has the form of an ICD-9 code too.
-    cells = [
-        one
-        for one in cells
-        if one.has("icd", "code") or _has_letters_or_dots(one) or not (one.is_id or one.has("offset", "time"))
-    ]
+    cells = [one for one in cells if one.has("icd", "code") or not _is_a_number(one)]
     cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith(("id", "key"))]
     if not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
@@ -118,8 +113,10 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
 
 
-def _has_letters_or_dots(cell: Cell) -> bool:
-    return any(one.dotted or one.system == "ICD10CM" for one in cell.profile.codes)
+def _is_a_number(cell: Cell) -> bool:
+    """A row's own has the form of an ICD code too. Only a dictionary may call the code itself an identifier."""
+    is_an_entry = cell.is_looked_up and any(one.dotted for one in cell.profile.codes)
+    return (cell.is_id or cell.has("offset", "time")) and not is_an_entry
 
 
 def _codes_apart(site: Site, view: View, kind: Coded) -> _Codes | None:

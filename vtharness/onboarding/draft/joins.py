@@ -67,7 +67,7 @@ class Joins:
                 if key in table.keys or is_code:
                     for name in _names_for(table, key):
                         self._by_name[name].append(key)
-        self._by_subject = _by_subject(tables)
+        self._hinted = _hinted(tables)
         self._general = [table.keys[0] for table in tables.values() if _lists_all_codes(table)]
         self.of = cache(self._of)
 
@@ -102,11 +102,12 @@ class Joins:
             for key in dict.fromkeys([*measured, *named[:_MOST_TRIED]])
         ]
 
-        if cell.has("code") and not any(link.overlap >= _ENOUGH for link in links):
-            tried = (
-                Link(cell, key, self._source.overlap(cell, key)) for key in self._general if key.table != cell.table
-            )
-            links = [link for link in tried if link.overlap >= _ALL]
+        if not any(link.overlap >= _ENOUGH for link in links):
+            own = squeezed(cell.name)
+            hinted = self._hinted.get(own) or self._hinted.get(own.removesuffix("id"), [])
+            keys = (key for key in hinted[:_MOST_TRIED] + self._general * cell.has("code") if key.table != cell.table)
+            tried = (Link(cell, key, self._source.overlap(cell, key), self._part(cell, key)) for key in keys)
+            links = [link for link in tried if link.overlap >= (_ENOUGH if link.key in hinted else _ALL)]
 
         def rank(link: Link) -> tuple[bool, float, bool, int]:
             target = self._tables[link.key.table]
@@ -133,7 +134,7 @@ class Joins:
             if table in self._tables and (key := self._tables[table].cell(name)) and key in self._tables[table].keys
         ]
         named = next((self._by_name[ending] for ending in endings if ending in self._by_name), [])
-        return stated + named + self._by_subject.get(squeezed(cell.name).removesuffix("id"), [])
+        return stated + named
 
 
 def _lists_all_codes(table: Table) -> bool:
@@ -142,18 +143,18 @@ def _lists_all_codes(table: Table) -> bool:
     return is_plain and bool(table.keys) and any(cell.has("name") for cell in table.cells)
 
 
-def _by_subject(tables: dict[str, Table]) -> dict[str, list[Cell]]:
-    """One dictionary may hold all of a site's codes, with a column that says which column each is for."""
+def _hinted(tables: dict[str, Table]) -> dict[str, list[Cell]]:
+    """By the name of a column, the dictionaries that may be its own. They are tried only where nothing else fits."""
     found = defaultdict(list)
     for table in (one for one in tables.values() if one.keys and not any(cell.is_moment for cell in one.cells)):
-        for cell in table.cells:
-            if (
-                cell.profile.kind in ("category", "text")
-                and cell.has("name", "type")
-                and cell.profile.distinct < table.rows
-            ):
-                for subject in {squeezed(one.text) for one in cell.profile.values}:
-                    found[subject].append(table.keys[0])
+        key, words = table.keys[0], table.keys[0].name.split("_")
+        # A short list's key may have a longer name: member_sex_c for sex_c.
+        names = {"".join(words[start:]) for start in range(1, len(words) - 1) if table.rows <= _LARGE}
+        # A dictionary of all codes may have a column that says which column each is for.
+        subjects = (one for one in table.cells if one.has("name", "type") and one.profile.distinct < table.rows)
+        names |= {squeezed(value.text) for one in subjects for value in one.profile.values}
+        for name in names:
+            found[name].append(key)
     return found
 
 
@@ -161,8 +162,4 @@ def _names_for(table: Table, key: Cell) -> set[str]:
     own, stem = squeezed(key.name), squeezed(table.name.rpartition(".")[2]).removesuffix("s")
     if key.has("row") and is_own_number(key):
         return set()
-    if is_own_number(key) or own == "code":
-        return {stem, stem + own, f"{stem}id"}
-    # The key of a short list may have a longer name than the columns that point to it: member_sex_c for sex_c.
-    words, is_a_list = key.name.split("_"), table.rows <= _LARGE and len(table.cells) <= 6
-    return {own, *("".join(words[start:]) for start in range(1, len(words) - 1) if is_a_list)}
+    return {stem, stem + own, f"{stem}id"} if is_own_number(key) or own == "code" else {own}

@@ -544,3 +544,30 @@ question:
 - Our 2019 feed was faulty. Drop duplicate labs.
 - for each patient, keep the last encounter
 - convert the labs to mg/dL, not glucose
+- drop chloride above 130 mmol/L and sodium below 100 mmol/L
+- drop glucose above 1,000 mg/dL
+- drop potassium below 1,5 mmol/L
+- blank 9,999 in labs
+- drop impossible labs from 2019
+- drop labs from 2 to 8
+- drop potassium at or above 8
+- drop "Glucose" labs above 500
+- drop labs with value above 8 for patient_id 5
+- drop labs where the test is "K"
+- I want glucose in mg/dL and creatinine in umol/L
+- convert mmol/L to mg/dL in labs
+- drop duplicate labs after admission
+- after admission, drop impossible labs
+- potassium values need to be below 8, so drop the impossible ones
+- usual potassium values are below 8; drop the impossible ones
+- drop potassium, it must be under 8
+- drop rows so that potassium is below 8
+- cut the labs down to values below 8
+- Drop impossible labs. Potassium can be above 8
+- drop duplicate labs. We need the -999 values
+- drop impossible labs, the duplicates survive
+- no impossible values in labs. map the units
+- map "A" to "B" and "A" to "C" in labs
+- dedupe labs by patient and test. The first one is a mistake
+- convert glucose to mg/dL in labs, then drop values above 500
+- blank ref_low above 100 in labs, then blank those below 0

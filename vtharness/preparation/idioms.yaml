@@ -122,7 +122,7 @@ meaning:
 - {plain: drop exact duplicates, for: ['\b(keep $ONLY(the )?|select |down to )(unique|distinct)\b']}
 - plain: 'drop '
   for:
-  - (((make sure|ensure)( that)? there are|$WANT) no|(i|we) $DONT want|^no( more)?) (?=(any )?(dup|impossible|implausible))(?![^.;]*\b$VERB\b)
+  - (((make sure|ensure)( that)? there are|$WANT) no|(i|we) $DONT want|^no( more)?(?!.*\b$VERB\b)) (?=(any )?(dup|impossible|implausible))(?![^.;]*\b$VERB\b)
 - {plain: '', for: [',? so (that )?(\w+ ){1,2}($IS_NOT|don''t get) duplicate\b']}
 - {plain: 'dedupe \g<a>', for: ['\bmake (?P<a>$WORDS) unique\b']}
 - {plain: ' dedupe ', for: ['\b$MUST be unique(?= (on|by|per)\b)']}
@@ -232,7 +232,6 @@ meaning:
   - (\b($WANT|need|put|express|get|give me|have|make) |^(?=(all )?\w+( results| values)? in \S+$))(?P<a>((?!are |is )[^,.;])+?) (in|as) (?P<b>$UNIT)$ENDS
   - ^(we|i) use (?P<b>$UNIT) for (?P<a>\w+)[,.;] convert( the rest)?
   - \b(make|$MAP) (?P<a>((?!to |in |from )\w+ ){1,3}?)(on |as )?(?P<b>$UNIT)$ENDS
-- {plain: '', for: ['\b(from|in) $UNIT (?=(over )?(in)?to $UNIT)']}
 - plain: is in mixed units
   for:
   - \b(is|are|comes?)( partly| sometimes)?( \w+ed)?( in| as)?( both| a mix of)? $UNIT( (and|or)( some(times)?| others)?( in)? $UNIT)?(?=[,.;:].*to $UNIT)
@@ -262,6 +261,6 @@ meaning:
   - ',? (and )?(second|third)(ly)?,? (?=$VERB\b)'
   - \b(once|when|after) (that is|you are) done\b
 - {plain: '\2 then \1', for: ['^before ([^,]+), (.+)']}
-- {plain: '\1 then \2', for: ['^(?:after|once) (?!that)([^,]+), (.+)']}
-- {plain: '\2 then \1', for: ['^(.+?),? after (?!that)(.+)']}
+- {plain: '\1 then \2', for: ['^(?:after|once) (?=[^,]*\b$VERB\b)([^,]+), (.+)']}
+- {plain: '\2 then \1', for: ['^(.+?),? after (?!that)(?=[^,.;]*\b$VERB\b)(.+)']}
 - {plain: ' then ', for: [',? before (you )?(?=$VERB\b)']}

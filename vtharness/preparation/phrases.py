@@ -34,6 +34,19 @@ _INTO_ONE = r"(?:down )?(?:in)?to (?:one|a single)(?! span| unit| name| set)(?: 
 _OF_A_PATIENT = r"(?:(?:for|of|per|by|within) )?(?:each |the same |same[- ]|a )?(?:patient(?:'s)?|someone)"
 # As in "the 12 impossible values". A run of nines is a sentinel.
 _A_COUNT = r"(?<![\w.-])(?!9{3,} |0 )\d+ (?!(?:in|to|into|with|as|and|or|from|is|are|for)\b)[a-z]|\bbetween -?\d"
+# "From 2019" and "2 to 8" list no values. "1,500" is not 1 and 500, and 8 is not above 8.
+_NO_PLAIN_NUMBERS = re.compile(r"\b(?:from|in|on|during) -?\d|\d to -?\d|\d[, ]\d|\bat or\b")
+_ABOVE, _BELOW = (
+    r"above|over|(?:greater|more|higher) than|exceed(?:s|ing)?|>",
+    r"below|under|(?:less|lower|smaller) than|<",
+)
+# As in "it must be under 8" and "cut it down to values under 8", where the limit is on what stays.
+_IS_TO_STAY = re.compile(
+    rf"\b(?:be|to|(?:down to|so|get(?! rid| out)|(?:en)?sure(?=.* (?:is|are) (?:{_ABOVE}|{_BELOW})))\b.*)"
+    rf" (?:{_ABOVE}|{_BELOW}) ?-?\d"
+)
+_HOW_TO_LIMIT = 'Say which go, as in "drop glucose above 1500" or "drop potassium outside 1.5 to 9".'
+_A_UNIT = r"[^\s|,()]+/[^\s|,()]+"
 _IS_SO = re.compile(
     r"\b(?:is|are|was|were|has|have|had|got|contains?|uses?|seems?|looks?|comes?|came|vary|differ|some|mix|showing)\b"
 )
@@ -64,11 +77,13 @@ class Reader:
         self._read_settings()
         self._read_rule()
         self._read_key()
-        self._read_unit()
+        has_old_unit = self._read_unit()
         self._read_tests()
         self._read_action()
         self._read_rest()
         self._check_condition(text)
+        if has_old_unit and not self._found.of:
+            self._refuse('A conversion goes by the test. Name it, as in "convert glucose to mg/dL".', "")
         return self._found
 
     def _refuse(self, why: str, words: str) -> None:
@@ -118,7 +133,10 @@ class Reader:
             for one in self._take(rf"(?:from|using|based on) (?:the )?({self._list_of_columns})"):
                 self._give("columns", self._columns_in(one[1]))
         pairs = self._take(rf"((?:{QUOTED}(?:,? and |, )?)+) (?:to|as|into) ({QUOTED})")
-        if names := {self._said(local): self._said(one[2]) for one in pairs for local in re.findall(QUOTED, one[1])}:
+        said = [(self._said(local), self._said(one[2])) for one in pairs for local in re.findall(QUOTED, one[1])]
+        if names := dict(said):
+            if twice := [local for local, term in said if names[local] != term]:
+                raise Unclear(f'The request gives "{twice[0]}" two names. Which is meant?')
             self._give("names", names)
             self._found.thing = "names"
 
@@ -144,10 +162,12 @@ class Reader:
             r"(?: (?:one|row|record|copy|entry|version|occurrence|result|value|encounter|visit|stay))?"
             rf"(?: of (?:each|the) day)?(?: (?:by|based on|according to) ({self._column})| ({times}))?"
         )
+        # As in "the first is wrong".
+        needs_keep = self._needs_keep or bool(re.search(rf"\b(?:{vocabulary.RULE})\b.*{_IS_SO.pattern}", self._text))
         for rule, words in RULES.items():
             # A bare "first" may say when the step is done.
-            bare = "" if self._needs_keep else f"|the (?:{words})|(?:{words}) (?:one|only)"
-            for one in self._take(f"(?:{_KEPT}(?:{words}){bare}){which}"):
+            bare = "" if needs_keep else f"|the (?:{words})|(?:{words}) (?:one|only)"
+            for one in self._take(f"(?:{_KEPT}(?:{words}){bare}){which}(?: (?:should |must )?survives?)?"):
                 self._give("rule", rule)
                 self._found.given |= {"time": self._meant(one[1] or one[2])} if one[1] or one[2] else {}
         if re.search(OBJECTS["same day"], self._text):
@@ -170,7 +190,9 @@ class Reader:
             self._give("key", key)
             found.thing = "duplicates"
 
-    def _read_unit(self) -> None:
+    def _read_unit(self) -> bool:
+        """Whether it also names the unit to convert from."""
+        olds = re.findall(rf"({_A_UNIT})(?=.* (?:in)?to {_A_UNIT})|(?<=from )({_A_UNIT})", self._text)
         for word in re.findall(rf"(?:{NUMBER}|\b(?:to|into)) (?=([^\s|,()]+))", self._text):
             is_plain = word in self._fillers or word in ("or", "to") or re.fullmatch(NUMBER, word)
             if not is_plain and (unit := self._namer.unit(self._said(word)).target):
@@ -178,17 +200,18 @@ class Reader:
                     raise Unclear(f"One part of the request has both {self._found.to} and {unit}. Which is meant?")
                 self._found.to = unit
                 self._text = re.sub(rf"(?:(?<=\d)|\b(?:to|into)) {re.escape(word)}(?!\w)", "", self._text)
-        if self._found.to and not re.search(NUMBER, self._text):
-            # Beside the unit to convert to, another is the one to convert from.
-            for word in re.findall(r"[^\s|,()]+/[^\s|,()]+", self._text):
-                if self._namer.unit(word).target:
-                    self._take(re.escape(word))
+        units = [word for word in map("".join, olds) if self._found.to and self._namer.unit(word).target]
+        return bool(self._take(any_of(units)))
 
     def _read_tests(self) -> None:
         span = rf"({NUMBER}) ?(?:to|-|and|\.\.) ?({NUMBER})"
         ranges = self._take(rf"outside(?: of)?(?: the)?(?: range)?(?: of)? {span}(?: range)?")
-        above = self._take(rf"(?:or )?(?:above|over|(?:greater|more|higher) than|exceed(?:s|ing)?|>) ?({NUMBER})")
-        below = self._take(rf"(?:or )?(?:below|under|(?:less|lower|smaller) than|<) ?({NUMBER})")
+        if found := _NO_PLAIN_NUMBERS.search(self._text):
+            self._refuse(f"The numbers are not understood. {_HOW_TO_LIMIT}", found[0])
+            return
+        if _IS_TO_STAY.search(self._text):
+            raise Unclear(f"Do the values that are named go or stay? {_HOW_TO_LIMIT}")
+        above, below = (self._take(rf"(?:or )?(?:{side}) ?({NUMBER})") for side in (_ABOVE, _BELOW))
         lows = [float(one[1]) for one in (*ranges, *below)] + [0.0] * bool(self._take("(?:or )?negative"))
         highs = [float(one[2]) for one in ranges] + [float(one[1]) for one in above]
         if len(lows) > 1 or len(highs) > 1 or (lows and highs and lows > highs):
@@ -200,7 +223,9 @@ class Reader:
         if re.search(_A_COUNT, self._text):
             return
         listed = self._take(rf"(?:(?:equal to|equals?|such as|like|or|=) )?(\d{{4}}-\d\d-\d\d|{NUMBER}|{QUOTED})")
-        if listed:
+        if listed and (lows or highs):
+            self._refuse("One part of the request has both a limit and a value. Give each its own sentence.", "")
+        elif listed:
             self._give("sentinels", [self._said(one[1]) for one in listed])
 
     def _read_action(self) -> None:
@@ -278,7 +303,7 @@ class Reader:
             if (kept := [word for word in run.split() if word not in fillers])
         ]
         tests = [self._as_a_test(run) for run in runs]
-        if all(tests) and (len(runs) < 2 or found.to):
+        if all(tests) and (len(runs) < 2 or (found.to and "limits" not in found.given)):
             found.of = list(filter(None, tests))
         else:
             hint = perhaps(runs[0], [*self._layout.columns, *sorted(own)]) if len(runs) == 1 else ""
@@ -297,11 +322,13 @@ class Reader:
     def _check_condition(self, text: str) -> None:
         """In "blank the value where flag is 1", the column that is tested is not the one that is to change."""
         found = self._found
-        if not found.given.keys() & {"sentinels", "limits"} or (found.verb, found.thing) == ("drop", None):
+        if not found.given.keys() & {"sentinels", "limits"}:
             return
         opening = r"\b(?:for|where|wherever|when|whenever|if|with|whose|of|have) (?:the |an? )?"
         for tested in re.findall(rf"{opening}({self._column})\b", text):
-            if PART_WORDS.get(tested) != "value" or found.given.get("column", tested) != tested:
+            is_of_rows = (found.verb, found.thing) == ("drop", None) and "column" in found.given
+            meant = self._meant(tested)
+            if not (is_of_rows or PART_WORDS.get(tested) == "value") or found.given.get("column", meant) != meant:
                 raise Unread("A step cannot be limited to some rows in words. Give it with --step, and its `when`.")
 
 

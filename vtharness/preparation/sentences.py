@@ -129,15 +129,27 @@ def clauses(text: str, reader: Reader) -> list[Clause]:
                 earlier.verb = earlier.verb or (clause.verb if not earlier.is_only_a_place else None)
             found[-1] = _joined(found[-1], clause)
             continue
-        if found and clause.names_a_fault and not (clause.verb or clause.is_statement or "rule" in clause.given):
+        # A sentence of its own may as well say what is to stay.
+        goes_on = found and not re.fullmatch(r"[.;:?!] ?", mark)
+        if goes_on and clause.names_a_fault and not (clause.verb or clause.is_statement or "rule" in clause.given):
             clause.verb, clause.is_statement = found[-1].verb, found[-1].is_statement
         if found and found[-1].thing and not (found[-1].verb or found[-1].is_statement) and mark.strip() == "and":
             # As in "names and units standardised".
             found[-1].verb = clause.verb
         if found and _is_goal(found[-1]) and clause.places <= found[-1].places and not re.search("[a-z]", mark):
             raise Unclear('Is it all the usual cleaning, or only the steps that follow? Join them with "and then".')
+        if found and _may_narrow(found[-1], clause):
+            raise Unclear("Is each step for the test or column of the one before it? Name it, or the table, in each.")
         found.append(clause)
     return found
+
+
+def _may_narrow(first: Clause, second: Clause) -> bool:
+    """As in "convert glucose to mg/dL, then drop values above 500", which is hardly meant for every test."""
+    if second.places or second.of or "column" in second.given:
+        return False
+    is_of_its_test = first.of and (second.to or "limits" in second.given)
+    return bool(is_of_its_test or ("column" in first.given and second.given.keys() & {"limits", "sentinels"}))
 
 
 def _is_goal(clause: Clause) -> bool:
@@ -160,7 +172,8 @@ def _is_one(first: Clause, second: Clause, mark: str) -> bool:
         return False
     if not first.verb:
         # An order that is whole by itself is not narrowed by an example before it.
-        return not (second.verb and second.thing and second.places and (first.of or first.given))
+        is_whole = second.places or (second.thing == "impossible" and not first.thing and first.given)
+        return not (second.verb and second.thing and is_whole and (first.of or first.given))
     if not second.verb:
         return not second.names_a_fault or (
             second.is_statement and bool(second.thing) and not second.of and not second.given

@@ -131,7 +131,7 @@ FILLERS = frozenset(
     messy missing mixed much must my need needed needs nice non-standard nonstandard now number numbers obvious
     obviously of on once one ones only onto our out over particular pesky plainly please pretty proper properly quickly
     quite raw readings really record recorded records relevant reported result results row rows separate sheet should
-    silly simple simply single site's so sort spreadsheet state straight stuff stupid such sure survive survives table
+    silly simple simply single site's so sort spreadsheet state straight stuff stupid such sure table
     tables test tests that the their them there these they thing things this thoroughly those through throughout to
     together too totally true truly unwanted up us usual value values various want wanted way we well whatever when
     whenever where wherever which whichever whose wildly with within you your""".split()

@@ -3,6 +3,8 @@
 import pytest
 from tiny import F, Mimic, T, U, flags
 
+from vtharness.contracts.bindings import Binding, Join
+from vtharness.preparation.layout import Layout
 from vtharness.preparation.preparer import Preparer
 
 ITEMS = [(1, "CREAT", "Blood"), (2, "Glucose", "Serum"), (3, "Glucose", "Urine"), (4, "Zinc", "Blood"), (5, "Hgb", "")]
@@ -36,7 +38,27 @@ def test_each_entry_is_mapped_by_its_own_specimen_and_gives_its_rows_their_unit_
 def test_a_name_that_the_request_gives_is_mapped_in_the_dictionary(source):
     with Preparer.open(source, with_profile=False) as preparer:
         (proposed,) = preparer.propose('map "Zinc" to "zinc in blood" in labs').steps
+        (named,) = preparer.propose({"step": "map names", "table": "lab_items", "name": "ours"}).steps
+    assert named.step.name == "ours"
     assert (proposed.step.table, proposed.step.column, proposed.effect.changed) == ("lab_items", "name", 1)
+
+
+def test_ids_that_no_two_patients_share_reach_no_step(engine, tmp_path):
+    ids = range(7001, 7013)
+    tables = {
+        "labs": (["patient_id", "test_id", "value", "unit"], [(n, n, 1, "mg/dL") for n in ids]),
+        "tests": (["test_id", "test_name"], [(n, "CREAT") for n in ids]),
+    }
+    with Preparer.open(engine(tables, tmp_path / "source"), with_profile=False) as preparer:
+        assert "is no dictionary" in preparer.propose("map the names in labs").question
+
+
+def test_a_table_of_orders_is_no_dictionary():
+    join = Join(join="requests", alias="r", match="r.order_id = labs.order_id")
+    fields = {"patient": "patient_id", "time": "taken_at", "name": "r.test_name"}
+    binding = Binding(kind="measurement", table="labs", clock="timestamp", steps=(join,), fields=fields)
+    columns = {"labs": ("patient_id", "order_id", "taken_at"), "requests": ("order_id", "test_name")}
+    assert not Layout(columns, {"labs": binding}, {}, lambda _: None).dictionary("labs")
 
 
 @pytest.mark.slow

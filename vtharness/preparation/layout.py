@@ -74,6 +74,7 @@ _IN_THE_SAME_UNIT = (
     r"|value(_?(text|num\w*|as_number))?|result(_(text|num\w*|value))?"
 )
 _NAME = r"(\w+_)?(name|label|title|desc(ription)?)|(test|item|lab|drug)name"
+_OF_AN_ORDER = r"(\w+_)?(ord(er)?|request|prescription|rx|specimen|sample|accession)_?(id|no|nr|nbr|num(ber)?|key|ref)"
 _OF_ITEMS = r"test|(?<![a-z])lab|item|component|analyte|assay|drug|med"
 
 Held = dict[str, tuple[str, str | None]]
@@ -172,14 +173,20 @@ class Layout:
         if not any("name" in one.fields for one in self.bound(table).values()) and not self._called(table, _NAME):
             found = set(self._unbound_dictionaries(table))
         fitting = [one for one in found if self.told.get((table, "label"), one.column) == one.column]
+        fitting = [one for one in fitting if not self._is_of_patients(one)]
         return fitting[0] if len(fitting) == 1 else None
+
+    def _is_of_patients(self, book: Dictionary) -> bool:
+        """A step lists a dictionary's ids, so those of orders would end in a skill."""
+        is_of_orders = any(_is_like(_OF_AN_ORDER, one) for one in (book.column, book.key))
+        return is_of_orders or bool(self._called(book.table, *_PARTS["patient"][1], _ENCOUNTER))
 
     def _unbound_dictionaries(self, table: str) -> list[Dictionary]:
         """By a column that is called alike in both, or else by the profile's joins."""
         names = {
             other: found[0]
             for other in self.columns
-            if other != table and re.search(_OF_ITEMS, other) and not self._called(other, *_PARTS["patient"][1])
+            if other != table and re.search(_OF_ITEMS, other)
             if len(found := self._called(other, _PARTS["label"][1][0]) or self._called(other, _NAME)) == 1
         }
         codes = self._called(table, *_PARTS["label"][1])

@@ -108,7 +108,8 @@ class Proposer:
         if self._given("entries"):
             return Draft(self._step(column=self._needed("column", "label")))
         if not self._given("names") and (user := layout.user_of(table, self._named("column"))):
-            return replace(self, wish=Wish(step="map names", table=user))._names()
+            given = {key: one for key, one in self.wish.given.items() if key != "column"}
+            return replace(self, wish=Wish(step="map names", table=user, given=given))._names()
         is_class = self.wish.only == "class" or (layout.kind(table) == "encounter" and not self._given("column"))
         column = self._needed("column", "class" if is_class else "label")
         is_class = is_class or (column != layout.part(table, "label") and column == layout.part(table, "class"))

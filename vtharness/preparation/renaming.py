@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from vtharness.catalog.privacy import SMALL
 from vtharness.contracts.preparation import Entry
+from vtharness.contracts.preparing import Unclear
 from vtharness.knowledge.naming import Match
 from vtharness.knowledge.terminology import Terminology, is_same_name
 from vtharness.preparation import mapping
@@ -110,6 +112,7 @@ class Renamer:
         for (key, *cells), count in self.tables.tally(self.table, columns).items():
             rows[key] += count
             beside[key].append(cells)
+        self._check_shared(book, len(rows))
         by_id = self.layout.held(self.table, self.table, book.column)
         by_name = self.layout.held(self.table, book.table, book.name)
         recorded = replace(self.tables, steps=()).tally(book.table, [book.key, book.name])
@@ -129,6 +132,17 @@ class Renamer:
                 telling = [one for one in contexts if one.unit] or contexts
                 matches[item] = mapping.agreed(telling, kind, self.terminology)
         return rows, matches
+
+    def _check_shared(self, book: Dictionary, ids: int) -> None:
+        """Whatever they are called, ids that no two patients share are not written into a skill."""
+        if ids < SMALL or not (patient := self.layout.part(self.table, "patient")):
+            return
+        pairs, patients = (self.tables.distinct(self.table, one) for one in ([book.column, patient], [patient]))
+        if pairs == ids and patients >= SMALL:
+            raise Unclear(
+                f"No two patients share a {book.column}, so {book.table} is no dictionary. To map its names, give "
+                "them with --step."
+            )
 
 
 def _set_apart(items: list[_Item], terms: set[str]) -> dict[_Item, str]:

@@ -87,6 +87,15 @@ def test_the_sites_codes_reach_other_names_and_roles_but_no_history(own_site, ru
     assert [one["met"] for one in flags if one["patient_id"] == "X2"] == [True]
     assert "reads: stroke: ICD-10 K76" in second.report() and "reads: hypertension: ICD-10 I10" in second.report()
     assert [about for about, _ in asked(run("third", f"Stroke {YEAR}", "History of stroke"))] == ["E1", "E2"]
+    second.revise("exclusion", "History of stroke")
+    assert "stroke: ICD-10 K76" not in second.report()
+
+
+@pytest.mark.slow
+def test_codes_for_a_name_too_long_to_define_go_into_its_passage(run, learn):
+    name = "pseudopseudohypoparathyroidism pneumonoultramicroscopicsilicovolcanoconiosis"
+    learn(run("first", f"{name} {YEAR}", answers={"E1": "ICD-10 K76"}), "--accept", "all")
+    assert products(run("second", f"{name} in the 30 days before time zero"))
 
 
 @pytest.mark.slow

@@ -157,7 +157,8 @@ def test_an_answer_that_overrules_a_skills_default_is_learned(own_site, tmp_path
 @pytest.mark.slow
 def test_records_that_last_until_one_horizon_are_asked_about_for_a_longer(own_site, learn, tmp_path):
     def run(days):
-        text = document(inclusion=(), exclusion=()) + f"\n## Outcome\nDeath within {days} days.\n"
+        text = document(inclusion=(), exclusion=()) + f"\n## Outcomes\n- Death within {days} days\n"
+        text += "- Liver disease (ICD-10 K76) within 365 days\n" * (days == 90)
         return own_site.run(tmp_path / f"for{days}", text, threads=1)
 
     edit(own_site.skill, "deaths: {use: until the horizon}", "deaths: {default: until the horizon}")

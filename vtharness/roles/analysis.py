@@ -63,10 +63,10 @@ def plan_analysis(
     }
     bearings |= endpoints.bearings
     subjects = {name: Subject(loop, "Endpoint", name, words[name], bears_on=bearings[name]) for name in entries}
-    analysis, plans, horizons = endpoints.analysis, {}, [one.horizon for one in asking]
+    analysis, plans = endpoints.analysis, {}
 
     def plan_outcome(outcome: Outcome, trial: Subject) -> OutcomePlan:
-        planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort, list(subjects.values()), horizons)
+        planner = OutcomePlanner(trial, subjects[entries[0]], grounding, cohort, list(subjects.values()), asking)
         return planner.plan(outcome, bool(set(analysis.contrasts) - {"intention_to_treat"}))
 
     for outcome in asking:

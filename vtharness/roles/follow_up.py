@@ -21,6 +21,7 @@ from vtharness.roles.supplies import Supplier
 
 _FROM_MIDNIGHT = "count it from the start of its day"
 THROUGHOUT = "until the horizon"
+_DEATHS = "deaths"
 _LAST_VISIT = "until the last visit or death"
 _OBSERVED = {
     "until the last discharge": None,
@@ -46,11 +47,13 @@ def _stay(ending: str) -> rules.Events:
     return rules.Events(concepts=(Concept(domain="encounter", name=_STAYS[ending]),))
 
 
-class OutcomePlanner:
-    """`shared` is the subject of the questions that hold for every outcome, and `others` those of all outcomes.
+def _observed_as(outcome: Outcome) -> list[str]:
+    concepts = find(outcome.rule, Concept)
+    return ["other outcomes"] * (concepts != [DEATH]) + [_DEATHS] * (DEATH in concepts)
 
-    `horizons` are those of all outcomes too.
-    """
+
+class OutcomePlanner:
+    """`shared` is the subject of the questions that hold for all the `outcomes`, and `others` are their own."""
 
     def __init__(
         self,
@@ -59,9 +62,9 @@ class OutcomePlanner:
         grounding: Grounding,
         cohort: CohortPlan,
         others: Sequence[Subject] = (),
-        horizons: Sequence[Duration | None] = (),
+        outcomes: Sequence[Outcome] = (),
     ) -> None:
-        self._longest = max((ceil(one.rough_minutes / MINUTES["days"]) for one in horizons if one), default=0)
+        self._outcomes = outcomes
         self._subject, self._grounding, self._cohort, self._others = subject, grounding, cohort, others
         self._shared = subject.regarding(shared.about, shared.words)
         self._supplier = Supplier(subject, grounding, cohort.traits)
@@ -149,7 +152,7 @@ class OutcomePlanner:
         if any(binding.kind == "observation_period" for binding in self._grounding.bindings.values()):
             periods = self._supplier.of_kind("observation_period", "observation periods")
             return [EndingPlan(at="observation_period", periods=periods)]
-        stays, concepts = _stay("last_discharge"), find(outcome.rule, Concept)
+        stays, kinds = _stay("last_discharge"), _observed_as(outcome)
         has_stays = self._is_recorded(stays)
         if has_stays and any(one.at == "discharge" for one in outcome.censoring):
             # Follow-up ends by then, however long the records run on.
@@ -165,12 +168,14 @@ class OutcomePlanner:
                 "followed for longer than that counts as free of the outcome."
             )
             options = [_LAST_VISIT] * has_visits + list(_OBSERVED)
-            shared = replace(self._shared, followed_days=self._longest if outcome.horizon else 0)
+            horizons = [one.horizon for one in self._outcomes if one.horizon and what in _observed_as(one)]
+            longest = max((ceil(one.rough_minutes / MINUTES["days"]) for one in horizons), default=0)
+            shared = replace(self._shared, followed_days=longest if outcome.horizon else 0)
             return shared.choose(f"observation of {what}", why, options, options[0] if has_end else THROUGHOUT)
 
-        answer = observed("deaths" if concepts == [DEATH] else "other outcomes")
+        answer = observed(kinds[0])
         ends_in_hospital = any(one.at in _STAYS for one in outcome.censoring)
-        if DEATH in concepts and not ends_in_hospital and (of_deaths := observed("deaths")) != answer:
+        if _DEATHS in kinds and not ends_in_hospital and (of_deaths := observed(_DEATHS)) != answer:
             why = (
                 f"This site shows deaths {of_deaths}, and a composite's other parts {answer}. Following all parts as "
                 "deaths are misses the others outside hospital; the alternative loses deaths that are known."

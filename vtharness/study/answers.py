@@ -24,7 +24,7 @@ from vtharness.reasoners.briefs import CODES_FOR, USE_THE_LIST
 from vtharness.reasoners.builtin.asking import WAIVE
 from vtharness.reasoners.builtin.endpoints import reworded_in_part
 from vtharness.reasoners.builtin.lexer import normalised
-from vtharness.reasoners.builtin.uncoded import are_codes, with_answered_codes
+from vtharness.reasoners.builtin.uncoded import only_codes, with_answered_codes
 from vtharness.roles import binder
 from vtharness.roles import script as scripts
 from vtharness.roles.giving_up import GIVEN_UP, READ_IT, giving_up
@@ -227,7 +227,7 @@ def check_understood(state: State, question: Question, text: str) -> None:
 
 
 def _are_codes(question: Question, text: str) -> bool:
-    return question.topic.startswith(CODES_FOR) and are_codes(normalised(text).strip(" \n()."))
+    return question.topic.startswith(CODES_FOR) and bool(only_codes(normalised(text).strip(" \n().")))
 
 
 def _words(question: Question, text: str) -> str:

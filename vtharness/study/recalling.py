@@ -5,18 +5,21 @@ Options are taken where they are asked, in `roles/loop.py`.
 
 from collections.abc import Callable, Iterator, Sequence
 
+from vtharness.contracts.base import find
+from vtharness.contracts.concepts import Concept
 from vtharness.contracts.outline import Entry, Script
 from vtharness.contracts.questions import CODES_FOR, Answer, Question, without_history
+from vtharness.contracts.rules import Exists, Score
 from vtharness.contracts.study import Inputs, State
 from vtharness.knowledge.facts import GroundingFacts
 from vtharness.knowledge.lessons import Lesson, Memory, agreed, mark, part_of
 from vtharness.knowledge.lists import Names, key_of
 from vtharness.knowledge.packs import Library, merged
 from vtharness.knowledge.terminology import Terminology
-from vtharness.reasoners.builtin.glossary import mentions
+from vtharness.reasoners.builtin.glossary import mentions, split_definition
 from vtharness.reasoners.builtin.names import Key
 from vtharness.reasoners.builtin.nearest import has_examples
-from vtharness.reasoners.builtin.uncoded import coded, same_for
+from vtharness.reasoners.builtin.uncoded import coded, only_codes, same_for
 from vtharness.roles import script as scripts
 from vtharness.roles.definitions import definition_of
 
@@ -35,7 +38,7 @@ def recalled(inputs: Inputs, library: Library, is_new: Callable[[], bool], deriv
         asked = [*shown(state), *(one for one in defaulted if one.id not in inputs.answers)]
         # A passage whose learned answer is gone waits for a person.
         asked = [one for one in asked if not ((own := inputs.answers.get(one.id)) and own.origin == "learned")]
-        before = script
+        before, script = script, _without_codes_in_a_history(script, state, library)
         for question in asked if memory.lessons else ():
             script = _reworded(script, question, memory)
         has_codes = any(one.form == "codes" for one in memory.lessons)
@@ -85,6 +88,22 @@ def _without_forgotten(script: Script, memory: Memory) -> Script:
     return script
 
 
+def _without_codes_in_a_history(script: Script, state: State, library: Library) -> Script:
+    """A passage that is read or added after the site's codes were taken may be about the condition's history."""
+    learned = [one for one in script.entries if one.part == "definition" and one.is_learned]
+    if not learned or not state.contracts:
+        return script
+    terms, protocol = Terminology(library.sections("Interpretation")), state.contracts.protocol
+    events = (one.events for one in find(protocol, Exists) if one.events.window and one.events.window.is_history)
+    # A score has its own lists.
+    past = {each for one in events for each in one.concepts} - set(find(find(protocol, Score), Concept))
+    keys = {same_for(one.name, terms) for one in past} & {same_for(name, terms) for name in terms.histories}
+    for entry in learned:
+        if (found := definition_of(entry)) and only_codes(found.meaning) and same_for(found.names[0], terms) in keys:
+            script = scripts.revised(script, entry.id, remove=True)
+    return script
+
+
 def _as_written(script: Script, question: Question) -> Entry | None:
     """Its passage, if no person or lesson has changed that."""
     entry = next((one for one in script.entries if one.id == question.about), None)
@@ -128,7 +147,7 @@ def _coded(script: Script, asked: Sequence[Question], answered: Sequence[Answer]
     for name in uncoded:
         own = [one for one in known if same_for(one.topic.removeprefix(CODES_FOR).strip(), terms) == key(name)]
         is_agreed = len({one.answer for one in own}) == 1 and own[0].form == "codes"
-        if is_agreed and key(name) not in taken and not has_examples(name):
+        if is_agreed and key(name) not in taken and _is_definable(name):
             script = scripts.revised(script, "definition", f"{name}: {own[0].answer}")
             script = _marked(script, script.entries[-1], own[:1])
             taken.add(key(name))
@@ -143,12 +162,17 @@ def _coded_in_place(script: Script, question: Question, memory: Memory) -> Scrip
     for name, written in question.uncoded.items():
         known = memory.about(f"{CODES_FOR} {name}")
         lesson = agreed(one for one in known if not one.words or (one.part, one.words) == _place_of(entry))
-        is_undefinable = (written and name != without_history(name)) or has_examples(name)
+        is_undefinable = (written and name != without_history(name)) or not _is_definable(name)
         if not lesson or lesson.form != "codes" or not (lesson.words or is_undefinable):
             return script
         used[name] = lesson
     words = coded(question, {name: one.answer for name, one in used.items()})
     return _marked(scripts.revised(script, entry.id, words), entry, list(used.values())) if words else script
+
+
+def _is_definable(name: str) -> bool:
+    found = split_definition(f"{name}: codes")
+    return bool(found and found[0] == (name,)) and not has_examples(name)
 
 
 def _defined_names(script: Script) -> list[str]:

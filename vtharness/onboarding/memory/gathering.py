@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from vtharness.contracts import code_words
 from vtharness.contracts.base import Contract
-from vtharness.contracts.concepts import Code
 from vtharness.contracts.outline import Entry
 from vtharness.contracts.questions import (
     CODES_FOR,
@@ -24,11 +23,9 @@ from vtharness.knowledge.lists import Names
 from vtharness.knowledge.packs import Library, merged
 from vtharness.onboarding.memory.scopes import Reach, reach_of
 from vtharness.onboarding.memory.screening import Screen, has_safe_literals, quotes
-from vtharness.reasoners.builtin.codes import read_codes
 from vtharness.reasoners.builtin.glossary import mentions
-from vtharness.reasoners.builtin.lexer import normalised
 from vtharness.reasoners.builtin.site_names import is_of_the_site, read_site_names
-from vtharness.reasoners.builtin.uncoded import codes_given, same_for
+from vtharness.reasoners.builtin.uncoded import codes_given, only_codes, same_for
 from vtharness.roles.definitions import Definition, definition_of, definitions_of
 from vtharness.roles.follow_up import THROUGHOUT
 from vtharness.roles.ground import CLOCK
@@ -229,7 +226,7 @@ class _Gatherer:
                 scope="concept",
                 role="Interpretation",
                 topic=f"{CODES_FOR} {name}",
-                answer=code_words.codes(_only_codes(codes)),
+                answer=code_words.codes(only_codes(codes)),
                 origins=origins,
             )
             if question.lists:
@@ -247,7 +244,7 @@ class _Gatherer:
         terms, key = self._names.terms, same_for(name, self._names.terms)
         lacking = ((one, each) for one in _asked(before, lambda _: True) for each in one.uncoded)
         asked = [(one, each) for one, each in lacking if same_for(without_history(each), terms) == key]
-        if not asked or not _only_codes(found.meaning):
+        if not asked or not only_codes(found.meaning):
             return "it says what this protocol means by a name"
         question, uncoded = asked[0]
         return self._own_codes(question, {uncoded: found.meaning}, self._origins(after, question.id))
@@ -332,8 +329,3 @@ def _is_unread(question: Question) -> bool:
 def _adds_passages(before: Revision, after: Revision) -> bool:
     earlier = {one.id for one in before.state.inputs.script.entries}
     return any(one.id not in earlier and one.part != "definition" for one in after.state.inputs.script.entries)
-
-
-def _only_codes(text: str) -> tuple[Code, ...]:
-    found = read_codes(text := normalised(text), 0)
-    return found[0] if found and found[1] == len(text) else ()

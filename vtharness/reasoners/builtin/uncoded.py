@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from vtharness.contracts.concepts import Code
 from vtharness.contracts.questions import CODES_FOR, Question, without_history
 from vtharness.contracts.regex import Regex
 from vtharness.knowledge.terminology import Terminology
@@ -73,15 +74,15 @@ def codes_given(question: Question, words: str) -> dict[str, str]:
     pattern = re.sub(r"\0(\d+)\0", r"(?P<of\1>[^()]+)", re.escape(coded(question, slots) or ""))
     found = re.fullmatch(pattern, words) if slots and pattern else None
     given = {name: found[f"of{place}"] for place, name in enumerate(slots)} if found else {}
-    return given if all(map(are_codes, given.values())) else {}
+    return given if all(map(only_codes, given.values())) else {}
 
 
-def are_codes(text: str) -> bool:
-    text = normalised(text)
-    found = read_codes(text, 0)
-    return bool(found and found[1] == len(text))
+def only_codes(text: str) -> tuple[Code, ...]:
+    """None, if it has anything else."""
+    found = read_codes(text := normalised(text), 0)
+    return found[0] if found and found[1] == len(text) else ()
 
 
 def without_codes(text: str) -> list[str]:
     """Its words, but for the brackets that hold only codes."""
-    return _BRACKET.sub(lambda one: "" if are_codes(one[1]) else one[0], text).rstrip(". ").split()
+    return _BRACKET.sub(lambda one: "" if only_codes(one[1]) else one[0], text).rstrip(". ").split()

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 
 DAY, FOR_EVER = 86_400_000, "2100-12-31 00:00:00"
 REAL = [n for n in PEOPLE if n != 30]
+CODES = ("I509", "E119", "J189", "N179")
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +106,39 @@ def test_a_date_of_death_is_not_replaced_by_a_status(warehouse):
 def test_one_name_for_blood_and_urine_counts_for_blood_alone_and_only_while_it_is_valid(warehouse):
     held = warehouse.facts.holds["results_in_labs"]["creatinine"].codes
     assert {value for code, value in warehouse.rows("measurement", "code", "value") if code in held} == {1.1}
+
+
+@pytest.fixture(scope="module")
+def unnamed(tmp_path_factory):
+    """No name says which column is a status, or which table has the diagnoses."""
+    stays = [(f"E{n}", f"P{n}", "IP", "2021-03-01 08:00:00", "2021-03-05 11:00:00") for n in PEOPLE]
+    states = {1: "Final", 2: "Corrected", 9: "Entered in error"}
+    labs = [(f"P{n}", "Creatinine", v, "mg/dL", "2021-03-02 06:00:00", states[v]) for n in PEOPLE for v in states]
+    letters = [
+        (f"P{n}", "Potassium", v, "mmol/L", "2021-03-02 06:00:00", "FFW"[v - 4]) for n in PEOPLE for v in (4, 5, 6)
+    ]
+    codes = [(f"E{n}", CODES[n % 4], n % 2, "2021-03-20") for n in PEOPLE]
+    tables = {
+        "patients": ("pt_key sex birth_dt", [(f"P{n}", "FM"[n % 2], f"19{n + 30}-01-15") for n in PEOPLE]),
+        "episodes": ("epi_key pt_key epi_type adm_dttm disch_dttm", stays),
+        "epi_coding": ("epi_key code cof coded_dt", codes),
+        "lab_results": ("pt_key test_name result_val units collect_dttm result_stg", labs),
+        "lab_feed": ("pt_key test_name result_val units collect_dttm obx11", letters),
+    }
+    return Drafted(tmp_path_factory.mktemp("unnamed"), tables)
+
+
+def test_a_status_is_known_by_its_values(unnamed):
+    assert {value for name, value in unnamed.rows("measurement", "name", "value") if name == "Creatinine"} == {1, 2}
+    assert "only F" in unnamed.without_default["lab_feed.obx11"]
+
+
+def test_codes_are_found_by_their_form_and_count_at_the_discharge_that_their_date_follows(unnamed):
+    discharge = datetime(2021, 3, 5, 11)
+    assert unnamed.rows("diagnosis", "code", "time") == {(code, discharge) for code in CODES}
+    assert unnamed.bindings("diagnosis")[0].caveats == ("coded_at_discharge",)
+
+
+def test_a_skill_names_the_columns_that_it_does_not_read(unnamed):
+    skill = (unnamed.pack.path / "site-diagnoses" / "SKILL.md").read_text()
+    assert "Not read from `epi_coding`: `cof` and `coded_dt`." in skill

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from vtharness.contracts.base import find, rewrite
-from vtharness.contracts.bindings import Binding, Kind
+from vtharness.contracts.bindings import Binding, Kind, kinds_of
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.errors import InputError
 from vtharness.contracts.grounding import Candidate, Grounding, Scale
@@ -226,11 +226,12 @@ class Supplier:
         if not chosen:
             systems = " or ".join(dict.fromkeys(code.system for code in concept.codes))
             how = f" by {systems} codes" if systems else ""
-            raise subject.block(
-                f"source of {name}",
-                f'The skills do not say how to find "{name}"{how} at this site. Reword it, or add it to a skill.'
-                + picking.advice(concept),
-            )
+            why, kinds = f'The skills do not say how to find "{name}"{how} at this site.', kinds_of(concept)
+            if any(one.kind in kinds for one in self._grounding.bindings.values()):
+                why += " Reword it, or add it to a skill." + picking.advice(concept)
+            else:
+                why += f" They describe no {' or '.join(kinds)} table. Add one to a skill, or do without this."
+            raise subject.block(f"source of {name}", why)
         searchable = {system for one in chosen for system in self._binding(one).searchable}
         if concept.domain not in ("drug", "measurement") and (
             unsearched := {code.system for code in concept.codes} - searchable - {"name"}

@@ -12,6 +12,7 @@ from vtharness.onboarding.draft.source import in_words
 from vtharness.onboarding.draft.words import divided
 
 PATIENTS = "site-patients"
+DESCRIBE_IT = "If the source has one, describe its columns in a file, and draft again with `--dictionary`."
 _MOST_NAMED = 12
 
 

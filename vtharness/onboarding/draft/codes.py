@@ -9,8 +9,8 @@ from vtharness.contracts.bindings import Caveat, Filter, Unnest
 from vtharness.contracts.concepts import System
 from vtharness.knowledge.facts import Policy
 from vtharness.onboarding.draft import events
-from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
-from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT
+from vtharness.onboarding.draft.chapter import DESCRIBE_IT, Chapter, binding_name, rows
+from vtharness.onboarding.draft.decisions import LABELS, LEAVE_OUT, TIMES
 from vtharness.onboarding.draft.identity import PERSON
 from vtharness.onboarding.draft.joins import Link
 from vtharness.onboarding.draft.site import Site
@@ -68,6 +68,9 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
 
     views = events.candidates(site, chapter, might_hold)
     found = {view: one for view in views if (one := _codes_of(view, kind) or _codes_apart(site, view, kind))}
+    if not found and kind == "diagnosis":
+        views = events.candidates(site, Chapter("", ""), lambda table: any(map(_has_the_form_of_icd, table.cells)))
+        found = {view: one for view in views if (one := _codes_of(view, kind, by_form=True))}
     doubts = {
         view: f"it is not named for {plural}"
         for view, one in found.items()
@@ -76,7 +79,7 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     for view in events.admitted(site, chapter, kind, {view: one.rows for view, one in found.items()}, doubts):
         _bind(site, chapter, view, kind, found[view], binding_name(view.name, plural))
     if not chapter.bindings:
-        chapter.say(f"No table of {plural} with standard codes, a patient and a time was found.")
+        chapter.say(f"No table of {plural} with standard codes, a patient and a time was found.", DESCRIBE_IT)
     return chapter
 
 
@@ -93,7 +96,13 @@ def _may_be_code(cell: Cell, kind: Coded) -> bool:
     return (is_standard or is_named) and not cell.is_moment and not is_other
 
 
-def _codes_of(view: View, kind: Coded) -> _Codes | None:
+def _has_the_form_of_icd(cell: Cell) -> bool:
+    """Plain digits could be any number."""
+    return any(one.system == "ICD10CM" or (one.system == "ICD9CM" and one.dotted) for one in cell.profile.codes)
+
+
+def _codes_of(view: View, kind: Coded, by_form: bool = False) -> _Codes | None:
+    """`by_form` takes a column that no name marks as a diagnosis."""
     other = "procedure" if kind == "diagnosis" else "diagnosis"
     is_named = view.table.says(kind)
     # One table may hold all that was observed, coded by a prefix or in SNOMED.
@@ -102,12 +111,16 @@ def _codes_of(view: View, kind: Coded) -> _Codes | None:
     )
     if view.table.has(other, "drug", "measurement") and not is_named and not holds_all:
         return None
-    cells = [one for one in view.near if _may_be_code(one, kind) or (is_named and one.has("code") and not one.is_id)]
+    # One dictionary may hold both kinds, and its profile then shows only the commoner.
+    coded = [one for one in view.near if is_named and one.has("code") and (not one.is_id or one.profile.codes)]
+    cells = [one for one in view.near if _may_be_code(one, kind) or one in coded]
     cells = [one for one in cells if not (one.has(other) and not one.has(kind)) and not one.has("reason", "type")]
     cells = [one for one in cells if not (one.through and one.through.has("type", "status", "reason"))]
     cells = [one for one in cells if one.has("icd", "code") or not _is_a_number(one)]
     cells = [one for one in cells if one.has("icd", "snomed", "cpt") or not one.name.endswith(("id", "key"))]
-    if not is_named:
+    if by_form:
+        cells = list(filter(_has_the_form_of_icd, cells))
+    elif not is_named:
         cells = [one for one in cells if one.says(kind, "icd") or is_prefixed(one) or one.is_looked_up]
     found = [one for cell in cells if (one := _read(view, cell, kind, _siblings(cell, cells, kind)))]
     return max(found, key=lambda one: (round(one.rows / view.table.rows, 1), not one.cell.alias), default=None)
@@ -246,13 +259,14 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
     admission, discharge = _stay(site, view)
     time, others = None, ""
     # The offsets in a table of stays are of the stay, and not of its codes.
-    if not (site.identity.offsets and view.table is site.identity.root):
+    is_of_stays = bool(site.identity.offsets) and view.table is site.identity.root
+    if not is_of_stays and not (discharge and _goes_by_discharge(site, view, kind, discharge)):
         time, others = event_time(site, view, kind, kind, has_fallback=bool(discharge and view.table.says("claim")))
     said = f"The time is {time}{others}."
     is_late = bool(time and discharge and 2 * view.count(_at_discharge(time, admission, discharge)) > view.table.rows)
     if not time and discharge:
         time, is_late = discharge, True
-        said = f"A row has no time of its own, so it counts as coded at discharge, at {time}."
+        said = f"No time of a row says when it happened, so it counts as coded at discharge, at {time}."
     if not time:
         says = f"`{view.name}` has {rows(codes.rows)} with {kind} codes and no time, which no study reads."
         return chapter.caution(f"untimed rows of {view.name}", says, kinds=[kind], asks=True, default=True)
@@ -298,6 +312,18 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
     ):
         says = f"In `{view.name}`, {rows(uncoded)} have no code, and are found by no list of codes."
         chapter.caution(f"uncoded rows of {view.name}", says, bindings=[name])
+
+
+def _goes_by_discharge(site: Site, view: View, kind: Coded, discharge: Moment) -> bool:
+    """Coders date their work days or weeks after the patient has left."""
+    own = moments(site, view, view.own)
+    after = (view.count(f"CAST({one.typed} AS DATE) > CAST({discharge.typed} AS DATE)") for one in own)
+    if not own or view.table.says("claim") or not all(2 * count > view.table.rows for count in after):
+        return False
+    listing = in_words([f"`{one.label}`" for one in own])
+    text = f"In most rows of `{view.name}`, {listing} is after the day of discharge, {discharge}. Which counts?"
+    options = ("the discharge", "the row's own time")
+    return site.decisions.choose(TIMES, f"coding of {view.name}", text, options, options[0], [kind]) == options[0]
 
 
 def _at_discharge(time: Moment, admission: Moment | None, discharge: Moment) -> str:

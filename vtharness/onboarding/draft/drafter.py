@@ -1,5 +1,9 @@
 """Drafts every skill of a pack, in the order in which they rest on each other."""
 
+from sqlglot import exp
+
+from vtharness.compiler.bindings import compile_binding
+from vtharness.contracts.marks import SOURCE_COLUMN
 from vtharness.onboarding.draft.chapter import Chapter, some
 from vtharness.onboarding.draft.codes import draft_codes
 from vtharness.onboarding.draft.deaths import draft_deaths
@@ -27,6 +31,7 @@ def draft_chapters(site: Site) -> list[Chapter]:
         listing = (table for table in joined if not site.view(site.tables[table]).patient)
         if shown := sorted(table for table in listing if _lists_no_people(site, table)):
             chapter.metadata["dictionaries"] = " ".join(shown)
+        _name_unread_columns(site, chapter)
     read = {table for chapter in chapters for binding in chapter.bindings.values() for table in binding.tables}
     made = site.decisions.made
     for identity in [
@@ -41,6 +46,17 @@ def draft_chapters(site: Site) -> list[Chapter]:
             "unreadable tables", f"The draft could not read {some(broken)}, so their rows are missed.", asks=True
         )
     return chapters
+
+
+def _name_unread_columns(site: Site, chapter: Chapter) -> None:
+    """Someone who knows the site may see among them one that decides which rows count."""
+    of_events = [one for one in chapter.bindings.values() if one.kind not in ("person", "death")]
+    cells = (cell for one in of_events for cell in compile_binding(one, one.fields).find_all(exp.Column))
+    read = {(found.table, found.column) for cell in cells if (found := cell.meta_get(SOURCE_COLUMN))}
+    for table in dict.fromkeys(one.table for one in of_events):
+        unread = [one for one in site.tables[table].cells if (table, one.name) not in read and not one.is_id]
+        if unread:
+            chapter.say(f"Not read from `{table}`: {some([f'`{one.name}`' for one in unread], 20)}.")
 
 
 def _lists_no_people(site: Site, name: str) -> bool:

@@ -9,7 +9,7 @@ from vtharness.contracts.rules import Record
 from vtharness.knowledge.facts import Policy
 from vtharness.knowledge.terminology import has_words
 from vtharness.onboarding.draft import events
-from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows
+from vtharness.onboarding.draft.chapter import DESCRIBE_IT, Chapter, binding_name, rows
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
 from vtharness.onboarding.draft.ingredients import Ingredients
 from vtharness.onboarding.draft.products import Products, has_drug_codes
@@ -75,7 +75,7 @@ def draft_drugs(site: Site) -> Chapter:
     for view in (one for one in views if one not in named and any(map(has_drug_codes, one.near))):
         _leave_unnamed(chapter, view)
     if not bound:
-        chapter.say("No table of drugs with a time and a patient was found.")
+        chapter.say("No table of drugs with a time and a patient was found.", DESCRIBE_IT)
     seen = [name for view in bound for name in named[view].seen]
     barred, doubted = (
         [word for word in phrases(tag) if any(has_words(name, word) for name in seen)]

@@ -30,9 +30,10 @@ names:
     admittance opened effective eff
   end: end ended ending stop stopped to until thru through out discharge discharged disch dischg dsch dschrg dc departure
     depart leaving left resolve resolved resolution abatement discontinue discontinued discon finish closed expiry exit term
+    cease ceased separation
   admit: adate admit admitted admission adm admsn hadm hospitalization hospitalisation spell
   inpatient: inpatient inpt ip
-  discharge: discharge discharged disch dischg dsch dschrg disposition dispo disp
+  discharge: discharge discharged disch dischg dsch dschrg disposition dispo disp separation
   encounter: encounter enc visit stay admission hadm contact episode case spell csn hospitalization hospitalisation
     inpatient attendance
   hospital: hospital hosp hsp
@@ -79,7 +80,7 @@ names:
   name: name nm label description descr desc dsc title display text txt string char term
   type: type typ class cls category cat kind setting system set indicator ind version vocabulary level lvl
   version: version vrsn ver revision
-  status: status stts stat state action actn outcome otcm certainty verification vrfy validity event active
+  status: status stts sts stat state action actn outcome otcm certainty verification vrfy validity event active
   void: void voided cancel cancelled canceled cancellation delete deleted del error erroneous invalid omit omitted omission
     withdrawn retracted rejected refused held struck
   valid: valid current given performed
@@ -96,13 +97,14 @@ names:
   retired: retired old from merged duplicate dup loser prior obsolete source superseded
   surviving: surviving survivor new to into master winner kept current target
   source: source src raw original orig interface
-  shifted: shifted shift shifting
+  shifted: shifted
   # These mean nothing here. They are listed so that names which run them together divide rightly.
   other: health care unique last total actual measure upon loading dosage frequency strength admixture
     height weight region teaching ethnicity race marital language religion service site body heart respiration systolic
     diastolic mean periodic aperiodic custom other general exam physical treatment intake net cell path sub section header
     anchor dimension dim fact master detail header info data table main brand trade short long full base mode method
     stage average percentage message package coverage image usage storage triage dialysis bottle bag terminology group band center centre link by of reg
+    shift
 
 # What a cell's words, or those that a dictionary gives for its code, are signs of. A phrase counts wherever it stands
 # in the cell. One with "=" before it must be the whole cell.
@@ -119,7 +121,7 @@ values:
     abandoned, retired, draft, denied, storniert, geannuleerd, annulé, anulado]
   not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, =due, scheduled, planned]
   ended: [stopped, stop, paused, changed, change, flushed, discontinued, expired, confirmed, verify, verified, assessed,
-    removed, reconciled, inactive, resolved]
+    removed, reconciled, inactive, resolved, ceased]
   running: [rate change, rate changed, dose change, rate verify, rate verified, dose verify, running, going, infusing]
   counts: [given, administered, ordered, started, restarted, applied, new bag, bolus, completed, complete, finished, finishedrunning,
     final, corrected, amended, active, done, performed, open, closed, sent, signed, dispensed, in progress, valid,

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from vtharness.knowledge.facts import Holding
 from vtharness.onboarding.draft import events
-from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
+from vtharness.onboarding.draft.chapter import DESCRIBE_IT, Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import LABELS
 from vtharness.onboarding.draft.items import Item, Tests, part_sorts, shown, tests_of, unit_cells
 from vtharness.onboarding.draft.offsets import is_offset
@@ -50,7 +50,7 @@ def draft_measurements(site: Site) -> Chapter:
         if view not in found:
             draft_wide(site, chapter, view, held)
     if not chapter.bindings:
-        chapter.say("No table of results with a known test, a patient and a time was found.")
+        chapter.say("No table of results with a known test, a patient and a time was found.", DESCRIBE_IT)
     return chapter
 
 

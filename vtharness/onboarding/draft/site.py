@@ -57,9 +57,7 @@ class Site:
         cells = [cell for table in self.tables.values() for cell in table.cells if cell.is_moment]
         ends = [one.profile.times.years[1] for one in cells if one.profile.times and one.profile.times.years]
         is_shifted = 2 * sum(year >= _FAR_FUTURE for year in ends) > len(ends)
-        is_said = any(cell.says("shifted") for cell in cells) or any(
-            "shifted" in one.comment.casefold() for one in cells
-        )
+        is_said = any(cell.has("shifted") or "shifted" in cell.comment.casefold() for cell in cells)
         return ("shifted_dates",) if is_shifted or is_said else ()
 
     def links(self, cell: Cell) -> list[Link]:

@@ -14,14 +14,16 @@ from vtharness.compiler.sql import column, identifier, named, select, sql
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.profile import ColumnProfile, Profile, TableProfile
 from vtharness.onboarding.draft.dictionary import Dictionary
-from vtharness.onboarding.draft.words import Tags, comment_tags, meant_tags
+from vtharness.onboarding.draft.words import Tags, comment_tags, meant_tags, value_tags
 from vtharness.sources.cells import BLANKS
 from vtharness.sources.engine import Engine
 
 # Fields that a binding reads as plain text, in which any expression can be counted.
 SLOTS = ("name", "code", "unit", "route")
 PREFIX = r"([A-Za-z][\w|-]*):\S+$"
-_MOST_GROUPS, _NEARLY_UNIQUE = 50_000, 0.95
+_MOST_GROUPS, _NEARLY_UNIQUE, _MOST_STATES = 50_000, 0.95, 12
+# HL7's letters for the status of a result, of which F is final.
+_RESULT_STATES = frozenset("ACDFINPRSUWX")
 # Words that SQL reads as something else, though it does not reserve them.
 _KEYWORDS = frozenset("date time timestamp end interval values year month day first last left right index row".split())
 
@@ -50,9 +52,11 @@ class Cell:
     def name(self) -> str:
         return self.profile.name
 
-    @property
+    @cached_property
     def tags(self) -> Tags:
-        return meant_tags(self.name, self.comment)
+        named = meant_tags(self.name, self.comment)
+        is_a_status = named.isdisjoint(("reason", "discharge", "sex")) and _lists_states(self.profile)
+        return named - {"value", "type", "other"} | {"status"} if is_a_status else named
 
     @property
     def said(self) -> Tags:
@@ -199,6 +203,17 @@ class Source:
     def overlap(self, cell: Cell, key: Cell) -> float:
         """The share of the column's values that the key has too."""
         return self.probes.found_in(ids_of(cell), ids_of(key)).share
+
+
+def _lists_states(profile: ColumnProfile) -> bool:
+    """Whatever the column is called, its values say what became of a row."""
+    if profile.numbers or not 1 < profile.distinct <= _MOST_STATES:
+        return False
+    half, values = sum(one.rows for one in profile.values) / 2, profile.values
+    if all(one.text in _RESULT_STATES for one in values):
+        return any(one.text == "F" and one.rows > half for one in values)
+    counting = sum(one.rows for one in values if "counts" in value_tags(one.text))
+    return counting > half and any(value_tags(one.text) & {"void", "not given"} for one in values)
 
 
 def is_prefixed(cell: Cell) -> bool:

@@ -8,6 +8,7 @@ A site is one of the four synthetic hospitals, or mimic-iv-demo or eunomia in th
 import argparse
 import os
 import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from vtharness import Study
@@ -54,6 +55,15 @@ def settle(asking: Study | DraftedPack) -> int:
     return count
 
 
+def without_ids(study: Study) -> Counter[str]:
+    """How many patients have each arm, time zero and set of flags."""
+    rows = defaultdict(list)
+    for product in ("cohort_index", "criterion_flags"):
+        for row in study.product(product).to_pylist():
+            rows[row.pop("patient_id")].append(str(row))
+    return Counter(str(sorted(one)) for one in rows.values())
+
+
 def compare(site: str, source: Path, protocols: dict[str, Path], folder: Path) -> None:
     pack = DraftedPack.draft(source, folder / "pack")
     print(f"{site}: {settle(pack)} answers to the draft, {len(pack.questions())} left open", flush=True)
@@ -72,6 +82,8 @@ def compare(site: str, source: Path, protocols: dict[str, Path], folder: Path) -
             differing |= {(row[0], row[1] if product == "criterion_flags" else "cohort") for row in written ^ drafted}
         where = ", ".join(sorted({part for _, part in differing}))
         verdict = f"WRONG for {len({patient for patient, _ in differing})} ({where})" if differing else "exact"
+        if differing and without_ids(studies[0]) == without_ids(studies[1]):
+            verdict = "the same but for the patients' ids"
         size = studies[0].product("cohort_index").num_rows
         print(f"  {name}: {verdict} of {size}; answers {answers[1]} against {answers[0]}", flush=True)
 

@@ -30,7 +30,8 @@ class Drafted:
     def bindings(self, kind):
         return [one for one in self.facts.bindings.values() if one.kind == kind]
 
-    def rows(self, kind, *fields):
+    def rows(self, kind, *fields, records=None):
+        read = [one for one in self.bindings(kind) if records in (None, one.records)]
         with closing(connect(self.source)) as engine:
-            found = [engine.query(compile_binding(one, list(fields))).to_pylist() for one in self.bindings(kind)]
+            found = [engine.query(compile_binding(one, list(fields))).to_pylist() for one in read]
         return {tuple(row[field] for field in fields) for rows in found for row in rows}

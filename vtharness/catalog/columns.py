@@ -71,8 +71,8 @@ def _reading(column: Column, tally: Tally, values: list[Count], setting: Setting
     if found := _as_times(name, values):
         return found
     is_id = looks_like_id(name) and not _PLACE_IN_ORDER.search(name) and not name.endswith("num")
-    # As in result_nbr. No id has a fraction.
-    is_id &= not (_mostly(values, _NUMBER, 0.95) and _mostly(values, _FRACTION, 0.05))
+    # A result_nbr has fractions, though a test_id may look like 100.0200.
+    is_id &= name.endswith("id") or not (_mostly(values, _NUMBER, 0.95) and _mostly(values, _FRACTION, 0.05))
     separator = None if is_id or _mostly(values, _NUMBER, 0.95) else separator_of(values)
     is_quantity = column.type.upper().startswith(("DOUBLE", "FLOAT", "REAL")) and not CODE_NAME.search(name)
     codes = () if is_quantity else systems_of(setting.table, name, values, separator)

@@ -38,7 +38,7 @@ class Link:
 
 
 def looks_like_id(column: str) -> bool:
-    return bool(_ID.search(column)) and not column.endswith(("fluid", "valid", "void", "acid", "oid"))
+    return bool(_ID.search(column)) and not column.endswith(("fluid", "valid", "void", "acid", "oid", "lipid"))
 
 
 def stated_joins(sections: Sequence[Section]) -> list[tuple[str, str, str, str]]:

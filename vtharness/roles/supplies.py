@@ -69,7 +69,7 @@ class Supplier:
                     self._subject.note("record", "this site does not tell orders from doses", "skill")
                 return events
             if events.records:
-                why = f"It asks for drugs {events.records[0]}, which this site does not record."
+                why = f"It asks for drugs {events.records[0]}, for which the skills name no table."
                 record = self._subject.choose("other record", why, kinds)
             elif len(kinds) == 1:
                 record = kinds[0]
@@ -237,7 +237,9 @@ class Supplier:
             unsearched := {code.system for code in concept.codes} - searchable - {"name"}
         ):
             of = "the score" if is_scored else name
-            subject.note(f"{' and '.join(sorted(unsearched))} codes of {of}", "not in use at this site", "skill")
+            subject.note(
+                f"{' and '.join(sorted(unsearched))} codes of {of}", "in no table that the skills describe", "skill"
+            )
         is_unlisted = all(self._binding(one).lookup and not one.selector.values for one in chosen)
         unlisted = " It is not in the source's vocabulary, which may be incomplete." * is_unlisted
         grounded = self._grounding.of(concept)

@@ -41,10 +41,12 @@ class Chapter:
         self._sections.setdefault(role, []).append(Passage(prose, ChoiceFacts(choices=choices)))
 
     def leave_out(self, table: str, why: str) -> None:
-        self._left_out[why].append(f"`{table}`")
+        self._left_out[why].append(table)
 
     def text(self) -> str:
-        left = [Passage(f"Left out, {why}: {some(tables)}.") for why, tables in self._left_out.items()]
+        read = {table for binding in self.bindings.values() for table in binding.tables}
+        unread = {why: [f"`{one}`" for one in tables if one not in read] for why, tables in self._left_out.items()}
+        left = [Passage(f"Left out, {why}: {some(tables)}.") for why, tables in unread.items() if tables]
         sections = {role: own + left * (role == "Grounding") for role, own in self._sections.items()}
         metadata = ({} if self.name == PATIENTS else {"requires": PATIENTS}) | self.metadata
         return skill_text(self.name, self.description, sections, metadata)

@@ -15,7 +15,7 @@ from vtharness.onboarding.draft.identity import PERSON
 from vtharness.onboarding.draft.joins import Link
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among, in_words, is_prefixed, literal, translated
-from vtharness.onboarding.draft.times import Moment, event_time, moments, span
+from vtharness.onboarding.draft.times import Moment, event_time, moments, span, times_of_a_stay
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import Step, View
 from vtharness.onboarding.draft.words import divided, legend, name_tags, value_tags
@@ -66,7 +66,7 @@ def draft_codes(site: Site, kind: Coded) -> Chapter:
     def might_hold(table: Table) -> bool:
         return table.says(kind) or events.has_or_points_to(site, table, lambda cell: _may_be_code(cell, kind))
 
-    views = events.candidates(site, chapter, might_hold)
+    views = events.candidates(site, chapter, might_hold, kind)
     found = {view: one for view in views if (one := _codes_of(view, kind) or _codes_apart(site, view, kind))}
     if not found and kind == "diagnosis":
         views = events.candidates(site, Chapter("", ""), lambda table: any(map(_has_the_form_of_icd, table.cells)))
@@ -346,7 +346,7 @@ def _stay(site: Site, view: View) -> tuple[Moment | None, Moment | None]:
     dated -= {one.alias for one in view.root.values()}
     stays = stays or [one for one in view.joined if one.alias in dated]
     cells = list(view.own) if is_own else [one for one in stays if one.alias == stays[0].alias]
-    found = moments(site, view, cells)
+    found = times_of_a_stay(site, view, cells)
     start, end = span([one for one in found if one.cell.says("hospital")] or found)
     if start and end and end.cell.filled < 0.9:
         end = Moment(

@@ -55,7 +55,7 @@ def draft_drugs(site: Site) -> Chapter:
         return table.says("drug", "given") or events.has_or_points_to(site, table, names_drugs)
 
     views = list(events.candidates(site, chapter, might_hold))
-    named = {view: found for view in views if (found := _names(view, known))}
+    named = {view: found for view in views if (found := _names(view, known) or _names_in_lines(site, view))}
     named = {
         view: found
         for view, found in named.items()
@@ -113,6 +113,14 @@ def _names(view: View, known: Ingredients) -> _Names | None:
             found.sort(key=lambda one: (-one.rows, has_drug_codes(one.cell), -len(one.drugs), -one.cell.filled))
             return _widened(view, found[0], [one.cell for one in found[1:] if not has_drug_codes(one.cell)], known)
     return None
+
+
+def _names_in_lines(site: Site, view: View) -> _Names | None:
+    """A dose may point to an order whose drug is in a further table with the same id."""
+    orders = [one for one in view.own if one.is_id and one.has("ordered") and view.table.says("given")]
+    for cell, link in ((one, each) for one in orders for each in site.links(one)[1:]):
+        site.widen(view, list(view.follow(link, cell).values()), 1)
+    return _names(view, site.drugs) if orders else None
 
 
 def _widened(view: View, names: _Names, others: list[Cell], known: Ingredients) -> _Names:
@@ -225,7 +233,7 @@ def _binding(site: Site, chapter: Chapter, view: View, names: _Names, records: t
         chapter.leave_out(view.name, "since no row has a time" if records else "as answered")
         return None
     end = end_of(site, view, time)
-    valid = valid_rows(site, view, "drug", records[0], has_end=bool(end))
+    valid = valid_rows(site, view, "drug", records[0], has_end=bool(end), order=time.cell.alias)
     if records == ("given",):
         without_empty_doses(site, view, valid)
     products = Products(site, view, names.cell, names.only)

@@ -13,21 +13,26 @@ from vtharness.onboarding.draft.views import Step, View
 USE = "use it"
 # Beside the main table of its kind, one this small is more often a register of something else.
 _MINOR = 0.02
+_MAJOR, _CODED = 1.5, ("diagnosis", "procedure")
 
 
-def candidates(site: Site, chapter: Chapter, might_hold: Callable[[Table], bool]) -> Iterator[View]:
-    """The tables that might hold a kind of record, and lead to a patient."""
+def candidates(site: Site, chapter: Chapter, might_hold: Callable[[Table], bool], sign: str = "") -> Iterator[View]:
+    """The tables that might hold a kind of record, and lead to a patient. One named with `sign` is never put aside."""
     for table in site.source.tables.values():
         if not might_hold(table):
             continue
         if table.name in site.copies or table.has("copy"):
             chapter.leave_out(table.name, "as copies or summaries of other tables")
-        elif table.has("aside") or (table.says("aside") and not table.tags - {"id", "row", "type", "unit", "other"}):
+        elif _is_aside(table) and not table.has(sign):
             chapter.leave_out(table.name, "as named for another kind of record")
         elif (view := site.view(table)).patient:
             yield view
         elif any(cell.is_moment for cell in table.cells):
             chapter.leave_out(table.name, "since no way to a patient was found")
+
+
+def _is_aside(table: Table) -> bool:
+    return table.has("aside") or (table.says("aside") and not table.tags - {"id", "row", "type", "unit", "other"})
 
 
 def has_or_points_to(site: Site, table: Table, test: Callable[[Cell], bool]) -> bool:
@@ -46,6 +51,8 @@ def admitted(
         doubts = {
             view: "it is of billing, beside the care record" for view in sizes if view.table.says("claim")
         } | dict(doubts)
+    aside = [view for view in sizes if _is_aside(view.table) and not view.table.says("claim")]
+    doubts = dict(doubts) | dict.fromkeys(aside, "it is named for another kind of record too")
     sure = [size for view, size in sizes.items() if view not in doubts]
     kept = []
     for view, size in sizes.items():
@@ -54,7 +61,10 @@ def admitted(
         if doubt:
             text = f"`{view.name}` has {rows(size)} that look like {kind} records, but {doubt}."
             options = (LEAVE_OUT, USE) if sure else (USE, LEAVE_OUT)
-            default = options[0] if sure or len(sizes) == 1 else None
+            default = options[0] if sure or (len(sizes) == 1 and view not in aside) else None
+            # Beside a short problem list, the bills may have most of what is known.
+            if sure and kind in _CODED and view.table.has(kind) and size > _MAJOR * sum(sure):
+                text, default = f"{text} The other tables have {rows(sum(sure))}.", None
             if site.decisions.choose(TABLES, f"{view.name} as {kind}", text, options, default, [kind]) == LEAVE_OUT:
                 chapter.leave_out(view.name, f"since {doubt}")
                 continue

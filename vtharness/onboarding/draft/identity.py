@@ -7,7 +7,7 @@ from vtharness.contracts.errors import InputError
 from vtharness.onboarding.draft.decisions import Decisions
 from vtharness.onboarding.draft.joins import Joins, is_own_number
 from vtharness.onboarding.draft.offsets import Offsets, is_an_end, is_offset, offsets_of
-from vtharness.onboarding.draft.source import Cell, Source, Table, among
+from vtharness.onboarding.draft.source import Cell, Source, Table, among, in_words
 from vtharness.onboarding.draft.views import View
 from vtharness.onboarding.draft.words import value_tags
 
@@ -211,7 +211,8 @@ def _most_used(tables: list[Table], joins: Joins, decisions: Decisions) -> tuple
     rivals = {str(key): (table, key) for table, key in close}
     if len(rivals) < 2:
         return ranked[0]
-    text = "More than one column could identify the patient, and other tables point to each."
+    used = in_words([f"`{name}` in {uses[pair]}" for name, pair in rivals.items()])
+    text = f"More than one column could identify the patient, and other tables have its name: {used}."
     # Two keys of one table name the same people.
     default = next(iter(rivals)) if len({table for table, _ in rivals.values()}) == 1 else None
     return rivals[decisions.choose("patient id", "source", text, list(rivals), default)]

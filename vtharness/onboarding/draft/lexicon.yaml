@@ -47,6 +47,7 @@ names:
     modified create created insert inserted import download upload load loaded etl edit edited comment void voided cancel
     cancelled canceled withdrawn scheduled sched due planned notified received signed registered extract refresh audit
     paid adjudicated processed submitted
+  loaded: update updated modified insert inserted import download upload load loaded etl edit edited extract refresh
   revised: revised revision corrected amended
   reported: result resulted reported report issued released final
   taken: collect collected collection coll drawn draw specimen sample sampled taken measured observed
@@ -116,7 +117,7 @@ values:
   unknown: [=u, =un, =ni, =unk, unknown, =ot, =other]
   dead: [expired, died, dead, death, deceased, =exp, overleden, verstorben, décédé, fallecido, deceduto]
   alive: [alive, living, survived, possible]
-  void: [cancelled, canceled, cancel, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
+  void: [cancelled, canceled, cancel, =canc, void, voided, deleted, error, erroneous, retracted, withdrawn, rewritten, rejected, reversed,
     invalid, superseded, refuted, ruled out, rule out, wrong patient, duplicate, not done, not performed, no show, aborted,
     abandoned, retired, draft, denied, storniert, geannuleerd, annulé, anulado]
   not given: [not, refused, held, hold, missed, omitted, withheld, unavailable, skipped, =due, scheduled, planned]

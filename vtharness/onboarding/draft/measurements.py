@@ -29,7 +29,10 @@ def draft_measurements(site: Site) -> Chapter:
         has_values &= table.has("measurement") or not table.has("procedure")
         return has_values and (table.says("measurement") or any(map(_may_be_a_unit, table.cells)))
 
-    found = {view: tests for view in events.candidates(site, chapter, might_hold) if (tests := tests_of(site, view))}
+    views = list(events.candidates(site, chapter, might_hold))
+    found = {view: tests for view in views if (tests := tests_of(site, view))}
+    for view in (one for one in views if one not in found):
+        chapter.leave_out(view.name, "since no column, here or in a dictionary, names a known test")
     if any(unit_cells(site, view) for view in found):
         for view in [view for view in found if not unit_cells(site, view)]:
             chapter.leave_out(view.name, "since it has no units, and other results have")

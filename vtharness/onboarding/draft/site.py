@@ -65,8 +65,9 @@ class Site:
         return self._joins.of(own) if own else []
 
     def follow_to(self, view: View, tables: Collection[str]) -> list[Cell]:
-        """The columns of one of those tables, if the view's own ids lead there."""
-        ids = (cell for cell in view.own if cell.is_id and not cell.says("person", "staff"))
+        """The columns of one of those tables, if the view's ids lead there, or those of a row that it belongs to."""
+        parents = [cell for cell in view.joined if cell.depth == 1 and not cell.is_looked_up and cell.has("encounter")]
+        ids = (cell for cell in (*view.own, *parents) if cell.is_id and not cell.says("person", "staff"))
         found = next(((link, cell) for cell in ids for link in self.links(cell) if link.key.table in tables), None)
         return list(view.follow(*found).values()) if found else []
 
@@ -86,11 +87,11 @@ class Site:
             if way and way[-1].key is identity.patient and patient.through:
                 patient = patient.through
             view.way = " and ".join(f"`{link.cell} = {link.key}`" for link in way)
-            self._widen(view, list(table.cells), 2)
+            self.widen(view, list(table.cells), 2)
             identity.attach(view, patient)
         return view
 
-    def _widen(self, view: View, cells: list[Cell], depth: int) -> None:
+    def widen(self, view: View, cells: list[Cell], depth: int) -> None:
         """Joins the dictionaries that the columns point to, and the rows that they belong to."""
         parents: list[Cell] = []
         for cell in cells:
@@ -103,7 +104,7 @@ class Site:
             elif depth > 1:
                 parents += view.follow(link, cell).values()
         if parents:
-            self._widen(view, parents, depth - 1)
+            self.widen(view, parents, depth - 1)
 
     def _way(self, table: Table, passed: frozenset[str]) -> Way | None:
         if table.name in self._ways:

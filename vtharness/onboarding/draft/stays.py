@@ -9,7 +9,7 @@ from vtharness.onboarding.draft.chapter import Chapter, binding_name, rows, some
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES, listed
 from vtharness.onboarding.draft.site import Site
 from vtharness.onboarding.draft.source import Cell, Table, among
-from vtharness.onboarding.draft.times import Moment, last_rows, moments, span
+from vtharness.onboarding.draft.times import Moment, last_rows, moments, span, times_of_a_stay
 from vtharness.onboarding.draft.validity import valid_rows
 from vtharness.onboarding.draft.views import FEW, Meaning, Step, View
 from vtharness.onboarding.draft.words import value_tags
@@ -36,7 +36,7 @@ def draft_stays(site: Site) -> Chapter:
     )
     unnamed = [] if is_named else [table for table in site.tables.values() if _dates_a_stay(table)]
     views = list(events.candidates(site, chapter, lambda table: _is_of_stays(table) or table in (root, *unnamed)))
-    spans = {view: span(moments(site, view, view.own)) for view in views}
+    spans = {view: span(times_of_a_stay(site, view, view.own)) for view in views}
     if site.identity.person is not site.identity.key:
         _of_the_root(site, chapter, site.view(root))
     views = [view for view in views if all(spans[view]) and view.table is not root]
@@ -46,7 +46,7 @@ def draft_stays(site: Site) -> Chapter:
         stays = {view: size for view, size in stays.items() if view not in units}
         doubts = {view: "it has no column for the class of a visit" for view in stays if not _is_clear(view)}
         used = events.admitted(site, chapter, "encounter", stays, doubts if len(doubts) < len(stays) else {})
-        for view in sorted(used, key=lambda view: not view.table.has("admit", "inpatient")):
+        for view in sorted(used, key=lambda view: (not view.table.has("admit", "inpatient"), view.table.rows)):
             _encounters(site, chapter, view, *spans[view])
     if not chapter.bindings:
         _until_the_last_row(site, chapter)
@@ -83,7 +83,7 @@ def _is_clear(view: View) -> bool:
 
 
 def _class_cells(view: View) -> list[Cell]:
-    cells = [cell for cell in view.near if cell.has_at_most(FEW) and cell.says("type", "flag")]
+    cells = [cell for cell in view.near if cell.has_at_most(FEW) and cell.says("type", "flag", "inpatient")]
     return [cell for cell in cells if not cell.has("status", "icd", "version")]
 
 
@@ -97,9 +97,14 @@ def _encounters(site: Site, chapter: Chapter, view: View, start: Moment | None, 
     assert start and end
     valid = valid_rows(site, view, "encounter", has_end=True)
     cell, holds, said = _by_class(site, view, start, end)
+    only = [Filter(where=among(cell.text, holds["hospital"].codes))] if cell and "hospital" in holds else []
+    if "hospital" in holds and (other := _told_elsewhere(site, view, start, [*valid.steps, *only])):
+        del holds["hospital"]
+        said += f" Admissions are taken from `{other}`."
+        if not holds:
+            return chapter.leave_out(view.name, f"as parts or repeats of the admissions in `{other}`")
     if not holds:
         return chapter.leave_out(view.name, "as answered")
-    only = [Filter(where=among(cell.text, holds["hospital"].codes))] if cell and "hospital" in holds else []
     urgency = [one for one in view.own if one.has("admit") and one.has("type") and one is not cell]
     fields = {
         "time": start.sql,
@@ -123,6 +128,25 @@ def _encounters(site: Site, chapter: Chapter, view: View, start: Moment | None, 
         holds={name: holds},
     )
     site.admissions += [binding] * ("hospital" in holds)
+
+
+def _told_elsewhere(site: Site, view: View, start: Moment, steps: list[Step]) -> str | None:
+    """The table whose admissions these rows repeat, or divide as a consultant's episodes do."""
+
+    def days(patient: str, time: str) -> dict[str, str]:
+        return {"encounter": patient, "name": f"CAST({time} AS DATE)"}
+
+    own, found_in = view.rows(days(view.patient, start.sql), steps), site.source.probes.found_in
+    for stays in site.admissions:
+        theirs = stays.model_copy(update={"fields": days(stays.fields["patient"], stays.fields["time"])})
+        if found_in(theirs, own).share > 0.5:
+            text = f"Most admissions in `{stays.table}` begin on the same day as a row of `{view.name}`."
+            options = (f"take admissions from {stays.table} alone", "count both")
+            is_covered = bool(site.follow_to(view, [stays.table])) or found_in(own, theirs).share > 0.9
+            default = options[0] if is_covered else None
+            if site.decisions.choose(TABLES, f"repeats in {view.name}", text, options, default) == options[0]:
+                return stays.table
+    return None
 
 
 def _by_class(site: Site, view: View, start: Moment, end: Moment) -> tuple[Cell | None, Holds, str]:

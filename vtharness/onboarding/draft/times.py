@@ -26,6 +26,7 @@ _SIGNS = {
     "measurement": ("taken", "happened", "start"),
 }
 _PLAIN, _LATE, _CLERICAL = 5, 6, 8
+_SAME_DAY = 0.95
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,19 @@ def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool
     # The admission's own date, copied to each of its rows, says nothing about the row.
     copied = [one for one in found if one.cell.is_moment and one.cell.has("admit", "encounter") and sort != "given"]
     found = [one for one in found if one not in copied] or (copied if kind == "measurement" else [])
+    if sort in ("ordered", "dispensed") and all(one.has("clerical") for one in found):
+        found += _of_the_order(site, view)
     if not found or (has_fallback and all(one.has("clerical") for one in found)):
         return None, ""
     best, *others = sorted(found, key=lambda one: (_rank(one, sort), one.clock == "date", -one.cell.filled))
     rivals = [one for one in others if _rank(one, sort) < _CLERICAL]
+    if finer := next((one for one in rivals if _gives_the_hour(view, one, best)), None):
+        best, others = finer, [best, *(one for one in others if one is not finer)]
     if not others and _rank(best, sort) >= _CLERICAL:
         text = f"The only time of `{view.name}` is `{best.label}`, which by its name is when a row was entered."
-        answer = site.decisions.choose(TIMES, view.name, text, (best.label, LEAVE_OUT), best.label, [kind])
+        # When a row was loaded, or last changed, may be years after the event.
+        options, default = (best.label, LEAVE_OUT), None if best.has("loaded") else best.label
+        answer = site.decisions.choose(TIMES, view.name, text, options, default, [kind])
         return (None, "") if answer == LEAVE_OUT else (best, ", which is when the row was entered; it has no other")
     if rivals or _rank(best, sort) >= _CLERICAL:
         offered = {one.label: one for one in (best, *others)}
@@ -150,10 +157,23 @@ def event_time(site: Site, view: View, kind: Kind, sort: str, has_fallback: bool
         listing = in_words([f"`{label}` (in {share} rows)" for label, share in zip(offered, shares, strict=True)])
         text = f"`{view.name}` has the times {listing}. Which is when it happened, and not when it was entered?"
         is_a_toss_up = all(is_opaque(one.cell.name) and not one.cell.comment for one in offered.values())
-        default = None if is_a_toss_up else best.label
+        default = None if is_a_toss_up or best.has("loaded") else best.label
         best = offered[site.decisions.choose(TIMES, view.name, text, list(offered), default, [kind])]
         others = [one for one in offered.values() if one is not best]
     return best, f", and not {in_words([f'`{one.label}`' for one in others], 'or')}" * bool(others)
+
+
+def _gives_the_hour(view: View, other: Moment, best: Moment) -> bool:
+    if best.is_timed or not other.is_timed or other.has("reported"):
+        return False
+    return view.count(f"CAST({other.typed} AS DATE) = CAST({best.typed} AS DATE)") >= _SAME_DAY * view.table.rows
+
+
+def _of_the_order(site: Site, view: View) -> list[Moment]:
+    """The times of the row of which this one is a line, unless that is a whole stay."""
+    parents = [one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.through]
+    parents = [one for one in parents if one.through and one.through.has("ordered", "dispensed", "drug")]
+    return [one for one in moments(site, view, parents) if not one.has("clerical", "end", "birth", "death")]
 
 
 def _of_the_specimen(site: Site, view: View) -> list[Cell]:
@@ -186,9 +206,23 @@ def last_rows(site: Site) -> tuple[View, Moment, Latest] | None:
 
 
 def end_of(site: Site, view: View, start: Moment) -> Moment | None:
-    ends = [one for one in moments(site, view, view.own) if one.has("end") and one.cell is not start.cell]
+    beside = [one for one in (*view.own, *view.joined) if one.alias == start.cell.alias]
+    ends = [one for one in moments(site, view, beside) if one.has("end") and one.cell is not start.cell]
     ends = [one for one in ends if not one.has("clerical", "admit", "encounter") and one.clock == start.clock]
     return max(ends, key=lambda one: one.cell.filled, default=None)
+
+
+def times_of_a_stay(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
+    """`cells` are those of one table. Its discharges may be kept in another, under the same id."""
+    found = moments(site, view, cells)
+    if not span(found)[0] or span(found)[1]:
+        return found
+    keys = [key.name for key in site.tables[cells[0].table].keys if key.is_id and not key.says("person")]
+    for cell, link in ((one, each) for one in cells if one.name in keys for each in site.links(one)):
+        if any(one.is_moment and one.has("discharge") for one in site.tables[link.key.table].cells):
+            ends = [one for one in view.follow(link, cell).values() if one.has("discharge")]
+            return found + moments(site, view, [replace(one, filled=one.filled * link.overlap) for one in ends])
+    return found
 
 
 def span(found: Sequence[Moment]) -> tuple[Moment | None, Moment | None]:

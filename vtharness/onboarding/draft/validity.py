@@ -28,17 +28,24 @@ class Valid:
 
 
 def valid_rows(
-    site: Site, view: View, kind: Kind, sort: str = "", has_end: bool = False, subject: Cell | None = None
+    site: Site,
+    view: View,
+    kind: Kind,
+    sort: str = "",
+    has_end: bool = False,
+    subject: Cell | None = None,
+    order: str | None = None,
 ) -> Valid:
     """`has_end` says that a row is a stretch of time, whose status may only tell how it ended.
 
-    `subject` is the column that says what a row is of, and so no status.
+    `subject` is the column that says what a row is of, and so no status. `order` is the alias of its order.
     """
     valid = Valid()
     if latest := _latest(view):
         valid.steps.append(latest)
         valid.sentences.append(f"Only the highest version of each `{latest.per[0]}` is read.")
     cells = [one for one in view.own if not subject or one.name != subject.name]
+    cells += [one for one in view.joined if one.alias == order and one.has("status", "void")]
     # The products of a dose may be listed apart from what became of it.
     if sort == "given" and not any(one.has("status", "void") for one in cells):
         parents = (one for one in view.joined if one.depth == 1 and not one.is_looked_up and one.has("status", "void"))

@@ -88,3 +88,36 @@ def test_an_id_may_look_like_a_fraction(split):
 
 def test_the_time_of_loading_is_no_default(split):
     assert "rowupdatedatetime" in split.without_default["problems"]
+
+
+@pytest.fixture(scope="module")
+def flat(tmp_path_factory):
+    visits = [(f"V{n}", f"P{n}", "IMP", IN, "0000-00-00 00:00:00", OUT) for n in PEOPLE]
+    coded = [(f"P{n}", IN, f"I50{n % 4}", CODES[n % 4], f"K7{n % 4}0", f"C3{n % 4}1") for n in PEOPLE]
+    header = "patient_id diagnosis_date primary_diagnosis secondary_diagnosis_1 secondary_diagnosis_2 complication_icd"
+    drugs = [(f"P{n}", (*DRUGS, "Co-amilofruse 5mg/40mg")[n % 4], IN) for n in PEOPLE]
+    tables = {
+        "patients": PATIENTS,
+        "encounters": ("encounter_id patient_id class_code date onset_date date_end", visits),
+        "diagnoses": (header, coded),
+        "prescriptions": ("patient_id drug start_time", drugs),
+    }
+    return Drafted(tmp_path_factory.mktemp("flat"), tables)
+
+
+def test_the_primary_diagnosis_is_read_with_the_others_and_a_further_column_is_asked_about(flat):
+    assert {code for patient, code in flat.rows("diagnosis", "patient", "code") if patient == "P12"} == {
+        "I500",
+        "I509",
+        "K700",
+    }
+    caution = flat.facts.cautions["other codes in diagnoses"]
+    assert caution.asks and "`complication_icd`" in caution.says
+
+
+def test_a_column_of_placeholders_is_no_time(flat):
+    assert flat.rows("encounter", "time", "end") == {(IN, OUT)}
+
+
+def test_a_british_combination_counts_for_each_ingredient(flat):
+    assert flat.facts.holds["orders_in_prescriptions"]["furosemide"].names == ("amilofruse",)

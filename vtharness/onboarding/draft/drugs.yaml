@@ -105,3 +105,9 @@ names:
    piperacillin-tazobactam: [tazobac], ciprofloxacin: [ciproxin, ciprobay], levofloxacin: [tavanic],
    flucloxacillin: [floxapen], insulin: [actrapid, novorapid, insulatard],
    potassium chloride: [kaliumchlorid, kaliumchloride], magnesium sulfate: [magnesiumsulfat, magnesiumsulfaat]}
+
+# The second word of a British name such as co-amilofruse.
+combinations:
+  {amiloride: [amilofruse, amilozide], furosemide: [amilofruse], hydrochlorothiazide: [amilozide, triamterzide, zidocapt],
+   triamterene: [triamterzide], captopril: [zidocapt], atenolol: [tenidone], chlorthalidone: [tenidone],
+   acetaminophen: [codamol, dydramol], codeine: [codamol], sulfamethoxazole: [trimoxazole], trimethoprim: [trimoxazole]}

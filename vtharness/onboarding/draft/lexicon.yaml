@@ -105,7 +105,7 @@ names:
     diastolic mean periodic aperiodic custom other general exam physical treatment intake net cell path sub section header
     anchor dimension dim fact master detail header info data table main brand trade short long full base mode method
     stage average percentage message package coverage image usage storage triage dialysis bottle bag terminology group band center centre link by of reg
-    shift
+    shift secondary
 
 # What a cell's words, or those that a dictionary gives for its code, are signs of. A phrase counts wherever it stands
 # in the cell. One with "=" before it must be the whole cell.

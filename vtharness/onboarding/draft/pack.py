@@ -117,9 +117,7 @@ class DraftedPack:
         values = next((one.values for one in self.record.decisions if one.question.id == question.id), ())
         is_a_value = len(named := listed(text, values)) == 1 and not text.strip().startswith("only ")
         if (option := option_of(question, text)) and is_a_value and option != f"only {named[0]}":
-            raise InputError(
-                f'"{text}" could be an option or a value. Write the option in words, or "only {named[0]}".'
-            )
+            raise InputError(f'"{text}" could be an option or a value. Write "{option}", or "only {named[0]}".')
         if option or named:
             return option or f"only {', '.join(named)}"
         options = "; ".join(f"{place}. {one}" for place, one in enumerate(question.options, start=1))

@@ -62,7 +62,7 @@ class Moment:
 def moments(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
     found = []
     offsets = site.identity.offsets
-    for cell in cells:
+    for cell in (one for one in cells if not _is_all_placeholders(one, site.tables[one.table].rows)):
         label = str(cell) if cell.alias else cell.name
         if cell.is_moment and not site.identity.has_no_calendar:
             found.append(
@@ -72,6 +72,10 @@ def moments(site: Site, view: View, cells: Sequence[Cell]) -> list[Moment]:
             clock: Clock = "date" if offsets.seconds(cell) >= 86_400 and _is_whole(cell) else "timestamp"
             found.append(Moment(cell, offsets.moment(view, cell, site.identity.zero), clock, label))
     return _with_an_end(site, view, found)
+
+
+def _is_all_placeholders(cell: Cell, rows: int) -> bool:
+    return sum(one.rows for one in cell.profile.sentinels) + cell.profile.missing >= rows
 
 
 def _with_an_end(site: Site, view: View, found: list[Moment]) -> list[Moment]:

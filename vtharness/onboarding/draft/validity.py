@@ -157,7 +157,13 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     text = f"`{cell}` has the values {some([f'{one} in {rows(one.rows)}' for one in quoted], FEW)}."
     text += " Which rows count? An answer may also list the values that do, with commas between."
     good = [one for one in found if one not in bad]
-    said = f"leave out {_named(bad)}" if 0 < len(bad) <= len(good) + 3 else f"count {_named(good or found)}"
+    # A rare value may not stand in a skill, so it falls outside whichever list is written.
+    listable = [one for one in good if one.may_quote]
+    is_a_ban = 0 < len(bad) <= len(good) + 3 and all(one.may_quote for one in bad)
+    if is_a_ban:
+        said = f"leave out {_named(bad)}"
+    else:
+        said = f"count only {_named(listable or found)}" + ", and no rare value" * (len(quoted) < len(found))
     usual = [said] if bad and good else []
     options = [*usual, EVERY_ROW, *(f"only {one.value}" for one in quoted if is_cryptic and len(quoted) <= 6)]
     # Where "confirmed" or the like is the usual word, it may well mean a dose.
@@ -167,15 +173,11 @@ def _status(site: Site, view: View, cell: Cell, kind: Kind, is_an_action: bool, 
     answer = site.decisions.choose(ROWS, str(cell), text, options, default, [kind], [one.value for one in quoted])
     if answer == EVERY_ROW:
         valid.sentences.append(f"Rows count whatever their `{cell.name}`.")
-    elif answer in usual and answer.startswith("leave") and all(one.may_quote for one in bad):
+    elif answer in usual and is_a_ban:
         valid.steps.append(Filter(where=f"{cell.text} IS NULL OR NOT {among(cell.text, (one.value for one in bad))}"))
         valid.sentences.append(f"Rows whose `{cell.name}` is {_named(bad, 'or')} do not count.")
     else:
-        kept = (
-            [one.value for one in good if one.may_quote]
-            if answer in usual
-            else listed(answer, [o.value for o in found])
-        )
+        kept = [one.value for one in listable] if answer in usual else listed(answer, [one.value for one in found])
         valid.steps.append(Filter(where=among(cell.text, kept or [""])))
         valid.sentences.append(f"Only rows whose `{cell.name}` is one of {', '.join(kept)} count.")
 

@@ -304,10 +304,10 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
     if is_late and site.identity.has_no_calendar and site.identity.unit != PERSON:
         why = "No earlier admission can be seen, so only the index admission's codes can show a history."
         chapter.choose("Eligibility", why, {"history": Policy(default="the index admission too")})
-    others = [one for one in view.own if _has_the_form_of_icd(one) and not one.has("admit", "reason", "source")]
-    others = [one for one in others if not one.name.endswith(("id", "key"))]
+    coded = [one for one in view.own if _has_the_form_of_icd(one) and not one.has("admit", "reason", "source")]
+    coded = [one for one in coded if not one.name.endswith(("id", "key"))]
     read = " ".join([codes.code, *(step.unnest for step in unnested)])
-    if unread := [f"`{one.name}`" for one in others if one.ref not in read and not codes.cell.alias]:
+    if unread := [f"`{one.name}`" for one in coded if one.ref not in read and not codes.cell.alias]:
         says = f"`{view.name}` also has ICD codes in {in_words(unread)}, which are not read."
         chapter.caution(f"other codes in {view.name}", says, bindings=[name], asks=kind == "diagnosis")
     if "SNOMED" in codes.systems:

@@ -264,11 +264,8 @@ def _repeats_doses(site: Site, view: View, binding: Binding, others: list[Bindin
     if "given" not in binding.records or any(one.has("rate") and not one.is_id for one in view.own):
         return "given" in binding.records
 
-    def days(one: Binding) -> Binding:
-        fields = {"encounter": one.fields["patient"], "name": f"CAST({one.fields['time']} AS DATE)"}
-        return one.model_copy(update={"fields": fields})
-
-    shares = (site.source.probes.found_in(days(binding), days(one)).share for one in others if "given" in one.records)
+    own, found_in = events.days_of(binding), site.source.probes.found_in
+    shares = (found_in(own, events.days_of(one)).share for one in others if "given" in one.records)
     return any(share > _SHARED_DAYS for share in shares)
 
 

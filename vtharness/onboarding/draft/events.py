@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from vtharness.contracts.bindings import Kind
+from vtharness.contracts.bindings import Binding, Kind
 from vtharness.onboarding.draft.chapter import Chapter, rows
 from vtharness.onboarding.draft.decisions import LEAVE_OUT, TABLES
 from vtharness.onboarding.draft.joins import is_own_number
@@ -102,6 +102,12 @@ def admission_of(site: Site, view: View) -> str | None:
     return next(
         (one.ref for one in shares if (link := site.link(one)) and (link.key.table, link.key.ref) in keys), None
     )
+
+
+def days_of(binding: Binding) -> Binding:
+    """Each row as its patient and day, to measure how far two tables tell of the same."""
+    fields = {"encounter": binding.fields["patient"], "name": f"CAST({binding.fields['time']} AS DATE)"}
+    return binding.model_copy(update={"fields": fields})
 
 
 def row_id(view: View) -> str | None:

@@ -132,13 +132,10 @@ def _encounters(site: Site, chapter: Chapter, view: View, start: Moment | None, 
 
 def _told_elsewhere(site: Site, view: View, start: Moment, steps: list[Step]) -> str | None:
     """The table whose admissions these rows repeat, or divide as a consultant's episodes do."""
-
-    def days(patient: str, time: str) -> dict[str, str]:
-        return {"encounter": patient, "name": f"CAST({time} AS DATE)"}
-
-    own, found_in = view.rows(days(view.patient, start.sql), steps), site.source.probes.found_in
+    own = events.days_of(view.rows({"patient": view.patient, "time": start.sql}, steps))
+    found_in = site.source.probes.found_in
     for stays in site.admissions:
-        theirs = stays.model_copy(update={"fields": days(stays.fields["patient"], stays.fields["time"])})
+        theirs = events.days_of(stays)
         if found_in(theirs, own).share > 0.5:
             text = f"Most admissions in `{stays.table}` begin on the same day as a row of `{view.name}`."
             options = (f"take admissions from {stays.table} alone", "count both")

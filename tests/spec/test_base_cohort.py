@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from tiny import ARMS, cohort, report, rows
 
 
@@ -50,6 +51,32 @@ def test_both_drugs_at_one_moment_put_a_patient_in_neither_arm(tiny):
     study = tiny.run()
     assert cohort(study) == {2: ("Enoxaparin", "2020-06-01 09:00")}
     assert left_out(study) == [1]
+
+
+@pytest.mark.parametrize(
+    ("remark", "members"),
+    [("", [2, 3, 4]), (" Patients who start two study drugs on the same day are excluded.", [3, 4])],
+)
+def test_any_two_of_three_arms_can_tie_but_only_at_the_start(tiny, remark, members):
+    tiny.add(
+        doses="""
+        patient | time             | drug
+        1       | 2020-06-01 09:00 | heparin
+        1       | 2020-06-01 09:00 | warfarin
+        2       | 2020-06-01 00:00 | warfarin
+        2       | 2020-06-01 23:59 | enoxaparin
+        3       | 2020-06-01 23:59 | warfarin
+        3       | 2020-06-02 00:00 | enoxaparin
+        3       | 2020-06-02 00:00 | heparin
+        4       | 2020-06-01 09:00 | warfarin
+        4       | 2020-06-01 10:00 | warfarin
+        4       |                  | heparin
+        """
+    )
+    arms = [*ARMS, "Warfarin: a dose of warfarin is given"]
+    study = tiny.run(arms=arms, time_zero=f"The first dose of any study drug.{remark}")
+    assert {patient: arm for patient, (arm, _) in cohort(study).items()} == dict.fromkeys(members, "Warfarin")
+    assert left_out(study) == [4 - len(members)]
 
 
 def test_the_first_exposure_ever_must_fall_in_the_enrolment_period(tiny):

@@ -17,7 +17,7 @@ from vtharness.compiler.entry import (
     outside,
     stage_of,
 )
-from vtharness.compiler.sql import column, every, named, select, shifted, sql, table, union_all
+from vtharness.compiler.sql import column, every, named, select, shifted, sql, sum_of, table, union_all
 from vtharness.compiler.windows import Moment, compare, covers
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
@@ -52,8 +52,11 @@ class _Cohort(Entry):
             for query, _ in self.rows(arm.events)
         ]
         self.steps.add("exposures", union_all(exposures), "Every event of every arm")
-        moments = sql(_MOMENTS, two_arms=sql(_SAME_DAY if design.tie == "day" else "MIN(arm) <> MAX(arm)"))
-        self.steps.add("moments", moments, "One row per patient and moment")
+        if design.washout:
+            moments = sql(_MOMENTS, two_arms=sql(_SAME_DAY if design.tie == "day" else "MIN(arm) <> MAX(arm)"))
+            self.steps.add("moments", moments, "One row per patient and moment")
+        else:
+            self._first_moments(design)
         zero = Moment(column("time", "m"), clock)
         barred: list[Reason] = [(UNTIMED, sql("m.time IS NULL")), *outside(design.period, zero)]
         ranked = select(sql("m.*")).from_(table("moments", "m"), copy=False)
@@ -70,14 +73,28 @@ class _Cohort(Entry):
         if design.washout:
             previous = Moment(sql("LAG(m.time) OVER (PARTITION BY m.patient ORDER BY m.time)"), clock)
             barred.append(("a study treatment in the washout", compare(previous, ">=", zero, -design.washout)))
-        self.steps.add("staged", ranked.select(stage_of(barred), copy=False), "How many conditions each moment meets")
-        order, why = (
-            ("stage DESC, time", "The earliest moment that qualifies") if design.washout else ("time", "The first ever")
-        )
-        self.steps.add("chosen", first_of(table("staged"), order), why)
+        staged = ranked.select(stage_of(barred), copy=False)
+        chosen = self.steps.add("staged", staged, "How many conditions each moment meets")
+        if design.washout:
+            earliest = first_of(table(chosen), "stage DESC, time")
+            chosen = self.steps.add("chosen", earliest, "The earliest moment that qualifies")
         left_out = first_that_holds([*barred_at(barred), (TWO_ARMS, column("two_arms"))])
         index_time = named(sql("CAST(time AS TIMESTAMP)"), "index_time")
-        return select("patient", "arm", index_time, named(left_out, "left_out")).from_(table("chosen"), copy=False)
+        return select("patient", "arm", index_time, named(left_out, "left_out")).from_(table(chosen), copy=False)
+
+    def _first_moments(self, design: FirstUse) -> None:
+        """With no washout only the first moment counts, and one grouping by patient finds it."""
+        starts = {arm.name: f"start_{place}" for place, arm in enumerate(self.plan.arms, start=1)}
+        firsts = select("patient", named(sql("MIN(time)"), "time")).from_(table("exposures"), copy=False)
+        for arm, start in starts.items():
+            firsts.select(named(sql("MIN(CASE WHEN arm = $arm THEN time END)", arm=arm), start), copy=False)
+        self.steps.add("firsts", firsts.group_by("patient", copy=False), "Each patient's first event, and each arm's")
+        is_first = [(arm, sql("$start = time", start=column(start))) for arm, start in starts.items()]
+        tie = "CAST($start AS DATE) = CAST(time AS DATE)" if design.tie == "day" else "$start = time"
+        tied = (sql(f"CASE WHEN {tie} THEN 1 ELSE 0 END", start=column(start)) for start in starts.values())
+        two_arms = sql("$arms > 1", arms=sum_of(tied))
+        moments = select("patient", "time", named(first_that_holds(is_first), "arm"), named(two_arms, "two_arms"))
+        self.steps.add("moments", moments.from_(table("firsts"), copy=False), "The first ever, with its arm")
 
     def landmark(self, design: Landmark) -> exp.Select:
         anchors = [query.select(self.time) for query, _ in self.rows(design.anchor)]

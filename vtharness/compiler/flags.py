@@ -1,7 +1,6 @@
 """One statement that evaluates many rules for every patient in the base cohort."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -23,6 +22,7 @@ from vtharness.compiler.sql import (
     select,
     some,
     sql,
+    sum_of,
     table,
     union_all,
 )
@@ -180,15 +180,11 @@ def _rests_on_time_zero(window: Window) -> bool:
     return any(bound.anchor == "time_zero" for bound in window.bounds)
 
 
-def _sum(terms: Iterable[exp.Expr]) -> exp.Expr:
-    return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
-
-
 def _at_least(count: int, truths: list[exp.Expr]) -> exp.Expr:
     return sql(
         "CASE WHEN $certain >= $count THEN TRUE WHEN $possible < $count THEN FALSE END",
-        certain=_sum(sql("CASE WHEN $truth THEN 1 ELSE 0 END", truth=truth) for truth in truths),
-        possible=_sum(sql("CASE WHEN NOT $truth THEN 0 ELSE 1 END", truth=truth) for truth in truths),
+        certain=sum_of(sql("CASE WHEN $truth THEN 1 ELSE 0 END", truth=truth) for truth in truths),
+        possible=sum_of(sql("CASE WHEN NOT $truth THEN 0 ELSE 1 END", truth=truth) for truth in truths),
         count=count,
     )
 
@@ -204,4 +200,4 @@ def _score(groups: list[list[tuple[int, exp.Expr]]], unknown_is_normal: bool) ->
                 case.when(sql("$truth IS NULL", truth=truth), exp.null(), copy=False)
         return case.else_(exp.convert(0))
 
-    return _sum(map(most, groups))
+    return sum_of(map(most, groups))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import TypeVar
 
 import sqlglot
@@ -76,6 +76,10 @@ def some(conditions: Iterable[exp.Expr]) -> exp.Expr:
     if exp.true() in kept:
         return exp.true()
     return exp.or_(*kept, copy=False) if kept else exp.false()
+
+
+def sum_of(terms: Iterable[exp.Expr]) -> exp.Expr:
+    return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
 
 
 def one_of(subject: exp.Expr, values: Sequence[str]) -> exp.Expr:

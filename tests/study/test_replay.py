@@ -70,19 +70,41 @@ def test_replay_accepts_the_same_rows_elsewhere_and_detects_one_changed_cell(sit
     assert contents(study.path) == before
 
 
-def test_flags_that_name_no_sheet_are_read_from_their_own_tables(study):
+def test_flags_that_were_stored_in_no_order_are_joined_by_id(study):
     expected = study.revise("I1", "Aged 60 or older", preview=True)
     with duckdb.connect(study.path / "study.duckdb") as db:
-        db.execute("DELETE FROM record.memo WHERE key LIKE 'sheet with %'")
+        db.execute("DELETE FROM record.memo WHERE key LIKE 'ordered sheet with %'")
     found = study.revise("I1", "Aged 60 or older")
     assert found.changes.patients and (found.hash, found.changes) == (expected.hash, expected.changes)
 
 
-def test_replay_rebuilds_stored_results_that_were_altered(study):
-    before, key = products(study), study.revision.state.results.flags["E1"]
+def alter_flags(study, criterion, statement):
+    key = study.revision.state.results.flags[criterion]
     with duckdb.connect(study.path / "study.duckdb") as db:
         ((sheet,),) = db.execute(f"FROM duckdb_columns() SELECT table_name WHERE column_name = 'c_{key}'").fetchall()
-        db.execute(f"UPDATE results.{sheet} SET c_{key} = NOT c_{key}")
+        db.execute(statement.format(sheet=f"results.{sheet}", flag=f"c_{key}"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM {sheet} WHERE rowid = 3",
+        "DELETE FROM {sheet} WHERE rowid = (SELECT max(rowid) FROM {sheet})",
+        "CREATE OR REPLACE TABLE {sheet} AS FROM {sheet} ORDER BY rowid DESC",
+    ],
+)
+def test_flags_that_no_longer_line_up_with_the_cohort_are_refused_until_a_replay(study, damage):
+    expected = study.revise("I1", OLDER, preview=True)
+    alter_flags(study, "E1", damage)
+    with pytest.raises(InputError, match=r"damaged: its stored flags.*replay"):
+        study.revise("I1", OLDER)
+    study.replay()
+    assert study.revise("I1", OLDER).hash == expected.hash
+
+
+def test_replay_rebuilds_stored_results_that_were_altered(study):
+    before = products(study)
+    alter_flags(study, "E1", "UPDATE {sheet} SET {flag} = NOT {flag}")
     assert products(study) != before
     study.replay()
     assert products(study) == before

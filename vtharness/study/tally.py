@@ -35,7 +35,7 @@ def summarise(
     cells += [f"CAST(CASE arm {place} END AS SMALLINT) AS arm", "epoch_us(index_time) AS index_time"]
     patients = workspace.recall(of_patients := f"hash of the patients of {cohort}")
     cells += ["patient_id"] * (not patients)
-    query = f"SELECT {', '.join(cells)} {workspace.beside(cohort, flags.values())} ORDER BY patient_id"
+    query = f"SELECT {', '.join(cells)} {workspace.beside(cohort, flags.values())}"
     rows: Mapping[str, Any] = workspace.db.execute(query).fetchnumpy()
     in_arm = {name: rows["arm"] == sorted(arms).index(name) for name in arms}
 

@@ -19,6 +19,7 @@ from vtharness.sources import Access
 from vtharness.sources.duck_tables import literal as literal
 
 _SHORT = 20_000
+_OUT_OF_LINE = "its stored flags are not those of its base cohort"
 
 
 def column_of(key: str) -> str:
@@ -26,11 +27,18 @@ def column_of(key: str) -> str:
     return f"c_{key}"
 
 
+def _sheet_with(key: str) -> str:
+    return f"ordered sheet with {key}"
+
+
 def patient_id(patients: pa.ChunkedArray) -> str:
     """Ids join in their own type, as `patient`, and are shown as text."""
+    return f"{_as_text(patients)} AS patient_id"
+
+
+def _as_text(patients: pa.ChunkedArray) -> str:
     has_fraction = pa.types.is_floating(patients.type) or pa.types.is_decimal(patients.type)
-    text = "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')" if has_fraction else "CAST(patient AS TEXT)"
-    return f"{text} AS patient_id"
+    return "regexp_replace(CAST(patient AS TEXT), '\\.0+$', '')" if has_fraction else "CAST(patient AS TEXT)"
 
 
 class Workspace:
@@ -77,8 +85,10 @@ class Workspace:
     def __enter__(self) -> "Workspace":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.close()
+        if isinstance(error, duckdb.Error) and _OUT_OF_LINE in str(error):
+            raise InputError(f"{self.folder} is damaged: {_OUT_OF_LINE}. `vtharness replay` rebuilds them.") from None
 
     def close(self) -> None:
         self.db.close()
@@ -153,17 +163,22 @@ class Workspace:
 
     def put_patients(self, key: str, rows: pa.Table) -> None:
         """A view adds `patient_id`, since text is slow to store."""
-        sheet = digest([key])
-        self.put(sheet, rows)
+        sheet = self._put_sheet([key], rows)
         self._put_view(key, f"SELECT {patient_id(rows['patient'])}, * FROM {{}}r_{sheet}")
 
     def put_columns(self, patients: pa.ChunkedArray, results: Mapping[str, pa.ChunkedArray], name: str) -> None:
         """Results of one statement share a sheet, so the ids are stored once. Each is a view, as the column `name`."""
-        sheet, names = digest(sorted(results)), ["patient", *map(column_of, results)]
-        self.put(sheet, pa.Table.from_arrays([patients, *results.values()], names))
+        rows = pa.Table.from_arrays([patients, *results.values()], ["patient", *map(column_of, results)])
+        sheet = self._put_sheet(sorted(results), rows)
         for key in results:
             self._put_view(key, f"SELECT {patient_id(patients)}, {column_of(key)} AS {name} FROM {{}}r_{sheet}")
-            self.remember(f"sheet with {key}", sheet)
+
+    def _put_sheet(self, keys: Sequence[str], rows: pa.Table) -> str:
+        """In the order of `patient_id`, so that the sheets of one cohort lie side by side with no join and no sort."""
+        self.put(sheet := digest(keys), self.db.from_arrow(rows).order(_as_text(rows["patient"])).to_arrow_table())
+        for key in keys:
+            self.remember(_sheet_with(key), sheet)
+        return sheet
 
     def _put_view(self, key: str, query: str) -> None:
         self.fresh_views[key] = query
@@ -177,18 +192,21 @@ class Workspace:
         return exp.table_(f"r_{key}") if is_fresh else exp.table_(f"r_{key}", "results", "stored")
 
     def beside(self, cohort: str, keys: Iterable[str]) -> str:
-        """FROM and WHERE for the cohort's members, with each flag as `column_of` names it. One may have no sheet."""
-        by_sheet: dict[str, list[str]] = {}
-        for key in dict.fromkeys(keys):
-            if (place := f"sheet with {key}") in self.fresh_values or place in self._memo:
-                by_sheet.setdefault(self.stored_value(place), ["patient"]).append(column_of(key))
-            else:
-                by_sheet[key] = ["patient_id", f"met AS {column_of(key)}"]
+        """The end of a query of the members, in the order of `patient_id`, with each flag as `column_of` names it."""
+        keys, members = list(dict.fromkeys(keys)), f"(FROM {self.table(cohort)} WHERE left_out IS NULL)"
+        if not all(one in self.fresh_values or one in self._memo for one in map(_sheet_with, [cohort, *keys])):
+            # A study may hold results that were stored in no order.
+            flags = (f"(SELECT patient_id, met AS {column_of(key)} FROM {self.table(key)})" for key in keys)
+            return f"FROM {members} {' '.join(f'JOIN {one} USING (patient_id)' for one in flags)} ORDER BY patient_id"
+        sheets: dict[str, list[str]] = {}
+        for key in keys:
+            sheets.setdefault(self.stored_value(_sheet_with(key)), []).append(column_of(key))
         joins = (
-            f"JOIN (SELECT {', '.join(columns)} FROM {self.table(sheet)}) USING ({columns[0]})"
-            for sheet, columns in by_sheet.items()
+            f"POSITIONAL JOIN (SELECT patient AS p_{sheet}, {', '.join(columns)} FROM {self.table(sheet)})"
+            for sheet, columns in sheets.items()
         )
-        return f"FROM {self.table(cohort)} {' '.join(joins)} WHERE left_out IS NULL"
+        in_line = " AND ".join(f"p_{sheet} = patient" for sheet in sheets) or "TRUE"
+        return f"FROM {members} {' '.join(joins)} WHERE CASE WHEN {in_line} THEN TRUE ELSE error('{_OUT_OF_LINE}') END"
 
     def members(self, cohort: str) -> pa.Table:
         query = f"SELECT * EXCLUDE (patient_id, left_out) FROM {self.table(cohort)} WHERE left_out IS NULL"

@@ -34,10 +34,10 @@ def having(*codes, window=BEFORE):
     return {"I1": CriterionPlan(id="I1", text="", rule=rule, if_unknown="fail", supplies=(supply,))}
 
 
-@pytest.fixture
-def source(tmp_path):
+@pytest.fixture(params=["int16", "int32", "int64", "string"])
+def source(tmp_path, request):
     days = [date(2020, 1, 1), date(2020, 1, 1), date(2021, 1, 1), date(2020, 1, 1)]
-    chart = pa.table({"who": [1, 2, 3, 9], "day": days, "id": pa.array([7, -8, 7, 7], pa.int16())})
+    chart = pa.table({"who": [1, 2, 3, 9], "day": days, "id": pa.array([7, -8, 7, 7]).cast(request.param)})
     pq.write_table(chart, tmp_path / "chart.parquet")
     with closing(connect(tmp_path)) as engine:
         yield engine
@@ -57,14 +57,26 @@ def patients(rows, label):
         (("7", "K74", "9" * 19), [1]),
     ],
 )
-def test_an_integer_id_matches_only_its_own_spelling(source, codes, expected):
-    assert patients(source.query(compile_flags(having(*codes), BINDINGS, "date"), MEMBERS), "I1") == expected
+@pytest.mark.parametrize("others", [(), ("1", "2", "3", "4", "999999999")], ids=["short", "long"])
+def test_an_integer_id_matches_only_its_own_spelling(source, codes, others, expected):
+    flags = source.query(compile_flags(having(*codes, *others), BINDINGS, "date"), MEMBERS)
+    assert patients(flags, "I1") == expected
+
+
+@pytest.mark.parametrize(("code", "expected"), [("id", [1, 2]), ("CONCAT('0', id)", [])])
+def test_a_long_list_is_joined_only_to_a_column_of_integers(source, caplog, request, code, expected):
+    bindings = {"rows": BINDINGS["rows"].model_copy(update={"fields": BINDINGS["rows"].fields | {"code": code}})}
+    with caplog.at_level("DEBUG", "vtharness.sql"):
+        flags = source.query(compile_flags(having("7", "-8", "1", "2", "3"), bindings, "date"), MEMBERS)
+    assert patients(flags, "I1") == expected
+    assert ("UNNEST" in caplog.text) == (code == "id" and request.node.callspec.params["source"] != "string")
 
 
 def test_both_ways_find_who_has_no_row_on_any_day(source):
     in_the_scan = source.query(compile_flags(having("7"), BINDINGS, "date", ["rows"]), MEMBERS)
     assert patients(in_the_scan, absent_column("rows")) == [4]
-    assert source.query(compile_absent(BINDINGS["rows"]), MEMBERS).to_pylist() == [{"n_patients": 1}]
+    counts = source.query(compile_absent(dict.fromkeys(["rows", "again"], BINDINGS["rows"])), MEMBERS).to_pylist()
+    assert {one["binding"]: one["n_patients"] for one in counts} == {"rows": 1, "again": 1}
 
 
 @pytest.mark.parametrize(("unit", "most"), [("hours", 48), ("months", 2400), ("years", 200)])

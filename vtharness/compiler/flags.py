@@ -69,11 +69,16 @@ def keep_labelled(query: exp.Select, labels: Collection[str]) -> exp.Select:
     return query
 
 
-def compile_absent(binding: Binding) -> exp.Select:
-    """How many patients have no row at all in it."""
-    rows = over(compile_binding(binding, ["patient"]), "e", "patient").distinct(copy=False)
-    query = select(named(sql("COUNT(*) - COUNT(e.patient)"), "n_patients")).from_(table(COHORT, "c"), copy=False)
-    return query.join(rows.subquery("e", copy=False), on=sql("e.patient = c.patient"), join_type="left", copy=False)
+def compile_absent(bindings: Mapping[str, Binding]) -> exp.Query:
+    """For each `binding`, how many patients have no row at all in it."""
+    counts = []
+    for name, binding in bindings.items():
+        rows = over(compile_binding(binding, ["patient"]), "e", "patient").group_by(column("patient"), copy=False)
+        count = select(named(exp.convert(name), "binding"), named(sql("COUNT(*) - COUNT(e.patient)"), "n_patients"))
+        count.from_(table(COHORT, "c"), copy=False)
+        count.join(rows.subquery("e", copy=False), on=sql("e.patient = c.patient"), join_type="left", copy=False)
+        counts.append(count)
+    return union_all(counts)
 
 
 class _Rule:

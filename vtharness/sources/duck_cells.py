@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from vtharness.sources.cells import BLANKS_SQL, UNREADABLE
+from vtharness.sources.duck_lists import as_integers
 from vtharness.sources.resolving import Cell
 
 ZONED = "TIMESTAMP WITH TIME ZONE"
@@ -66,7 +67,7 @@ def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool, any_t
     is_fraction = stored.startswith(("DOUBLE", "FLOAT", "DECIMAL"))
     read: exp.Expr = cell
     if use.is_listed and stored in _INTEGERS:
-        return exp.cast(cell, "BIGINT", copy=False)
+        return as_integers(cell, stored)
     if to.is_type(*exp.DataType.TEMPORAL_TYPES):
         if stored == ZONED:
             read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)

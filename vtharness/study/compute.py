@@ -111,8 +111,9 @@ class Computer:
         def total(name: str) -> int:
             return sum(chunk.true_count for chunk in rows[name].chunks) if name in rows.column_names else 0
 
+        absent |= {name: total(absent_column(name)) for name in in_the_scan}
+        absent |= self._count_absent(cohort, [name for name in uncounted if name not in absent])
         for name in uncounted:
-            absent[name] = total(absent_column(name)) if in_the_scan else self._count_absent(cohort, name)
             self.workspace.remember(self._absent_key(cohort, name), str(absent[name]))
         for key, plan in pending.items():
             counts = {name: absent[name] for name in plan.bindings if absent[name]}
@@ -129,8 +130,11 @@ class Computer:
     def _absent_key(self, cohort: str, binding: str) -> str:
         return digest("absent", cohort, self._inputs_of((binding,)))
 
-    def _count_absent(self, cohort: str, binding: str) -> int:
-        return int(self._on_cohort(cohort, compile_absent(self._bindings[binding]))[0][0].as_py())
+    def _count_absent(self, cohort: str, names: list[str]) -> dict[str, int]:
+        if not names:
+            return {}
+        counts = self._on_cohort(cohort, compile_absent({name: self._bindings[name] for name in names}))
+        return {row["binding"]: row["n_patients"] for row in counts.to_pylist()}
 
     def _on_cohort(self, cohort: str, query: exp.Query) -> pa.Table:
         if cohort not in self._members:

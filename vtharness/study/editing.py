@@ -124,7 +124,7 @@ class Editor:
                 inputs, said = _reworded(current.state.inputs, change)
             case Rerun():
                 inputs, said = _read_again(current, change, self.progress)
-        with open_site(workspace.access, inputs.source, inputs.packs) as site:
+        with open_site(workspace, inputs.source, inputs.packs) as site:
             state = site.derive(inputs, workspace, self.progress, retries=isinstance(change, Rerun))
         for question, text in given:
             with answering.naming(question, len(given)):

@@ -1,7 +1,7 @@
 """A study's surroundings: its source, skills and reasoner, opened together."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -27,7 +27,6 @@ from vtharness.report import reads
 from vtharness.roles.definitions import with_definitions
 from vtharness.roles.interpret import script_of
 from vtharness.roles.loop import Loop, Subject
-from vtharness.sources import Access
 from vtharness.sources.engine import Engine
 from vtharness.study.answers import with_saved
 from vtharness.study.derive import Progress, derive, halted
@@ -113,8 +112,12 @@ def shipped_for(engine: Engine, needs_pack: bool = True) -> str:
 
 
 @contextmanager
-def open_site(access: Access, source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
+def open_site(workspace: Workspace, source: str, named: Sequence[str], needs_pack: bool = True) -> Iterator[Site]:
     """With no pack named, the shipped one that describes the source is used."""
-    with closing(access.connect(source)) as engine:
+    engine = workspace.access.connect(source)
+    try:
         chosen = tuple(named) or (shipped_for(engine, needs_pack),)
         yield Site(engine, chosen, packs.load_library(chosen))
+    finally:
+        # Giving a large engine's memory back takes about as long as writing the read-back.
+        workspace.aside.submit(engine.close)

@@ -56,7 +56,7 @@ def staleness(workspace: Workspace, revision: Revision) -> Status:
         with (
             nullcontext(Site(Recorded(workspace, state), inputs.packs, library))
             if inputs.is_on_server
-            else open_site(workspace.access, inputs.source, inputs.packs)
+            else open_site(workspace, inputs.source, inputs.packs)
         ) as site:
             changed += [f"table {name}" for name in changed_tables(site.engine, manifest.tables)]
             changed += ["the compiler"] * (manifest.versions["compiler"] != str(VERSION))

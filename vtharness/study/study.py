@@ -103,7 +103,7 @@ class Study:
             previous = workspace.revision()
             kept = previous.state.inputs if previous else None
             named = named or (list(kept.packs) if kept and kept.source == located else [])
-            with open_site(workspace.access, located, named, needs_pack=reasoner == "builtin") as site:
+            with open_site(workspace, located, named, needs_pack=reasoner == "builtin") as site:
                 if not named and site.packs != (packs.BASE_PACK,):
                     progress(Notice(f"Using the skill pack {site.packs[0]}, whose tables the source has"))
                 inputs = Inputs(
@@ -190,7 +190,7 @@ class Study:
             # Nothing shows whether a server's rows have changed since the last time.
             if revision.state.inputs.is_on_server or not sensitivity.recalled(workspace, revision, hidden):
                 self._note_later_read(revision, "The rows that another answer needs")
-                with open_site(workspace.access, revision.state.inputs.source, revision.state.inputs.packs) as site:
+                with open_site(workspace, revision.state.inputs.source, revision.state.inputs.packs) as site:
                     sensitivity.explore(workspace, site, revision, self._progress)
             found = sensitivity.recalled(workspace, revision, hidden)
             assert found
@@ -276,7 +276,7 @@ class Study:
         with self._store.revising() as workspace:
             previous = revisions.current(workspace)
             inputs = agent.handed_in(previous.state, self.path, reply, brief)
-            with agent.without_causes(), open_site(workspace.access, inputs.source, inputs.packs) as site:
+            with agent.without_causes(), open_site(workspace, inputs.source, inputs.packs) as site:
                 state = site.derive(inputs, workspace, _quiet)
             if previous.state.awaited:
                 before = workspace.revision(previous.number - 1)

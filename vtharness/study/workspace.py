@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,8 @@ class Workspace:
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_views: dict[str, str] = {}
         self.fresh_values: dict[str, str] = {}
+        self.aside = ThreadPoolExecutor(1)
+        """For work that only `close` waits for."""
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
         self.db = duckdb.connect(config=self.access.resources.duckdb_settings | {"temp_directory": self._spill.name})
         self.db.execute("SET enable_progress_bar = false")
@@ -91,6 +94,7 @@ class Workspace:
             raise InputError(f"{self.folder} is damaged: {_OUT_OF_LINE}. `vtharness replay` rebuilds them.") from None
 
     def close(self) -> None:
+        self.aside.shutdown()
         self.db.close()
         self._spill.cleanup()
 

@@ -115,6 +115,14 @@ def test_the_primary_diagnosis_is_read_with_the_others_and_a_further_column_is_a
     assert caution.asks and "`complication_icd`" in caution.says
 
 
+def test_a_further_column_is_asked_about_though_its_name_is_part_of_one_that_is_read(tmp_path):
+    coded = [(f"P{n}", IN, f"I50{n % 4}", f"C3{n % 4}1") for n in PEOPLE]
+    tables = {"patients": PATIENTS, "diagnoses": ("patient_id diagnosis_date diagnosis_icd_code icd", coded)}
+    drafted = Drafted(tmp_path, tables)
+    assert ("P12", "I500") in drafted.rows("diagnosis", "patient", "code")
+    assert "`icd`" in drafted.facts.cautions["other codes in diagnoses"].says
+
+
 def test_a_column_of_placeholders_is_no_time(flat):
     assert flat.rows("encounter", "time", "end") == {(IN, OUT)}
 

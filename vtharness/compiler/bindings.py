@@ -99,6 +99,12 @@ def source_tables(query: exp.Expr) -> list[str]:
     return sorted({name for table in query.find_all(exp.Table) if (name := table.meta_get(SOURCE_TABLE))})
 
 
+def source_columns(query: exp.Expr) -> set[tuple[str, str]]:
+    """Each with its table."""
+    found = (one.meta_get(SOURCE_COLUMN) for one in query.find_all(exp.Column))
+    return {(one.table, one.column) for one in found if one}
+
+
 def without_absent_options(binding: Binding, columns: Columns) -> Binding:
     bare = binding.model_copy(update={"optional": ()})
     absent = set()

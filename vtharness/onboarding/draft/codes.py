@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vtharness.compiler.bindings import compile_binding, source_columns
 from vtharness.contracts.bindings import Caveat, Filter, Unnest
 from vtharness.contracts.concepts import System
 from vtharness.knowledge.facts import Policy
@@ -306,8 +307,8 @@ def _bind(site: Site, chapter: Chapter, view: View, kind: Coded, codes: _Codes, 
         chapter.choose("Eligibility", why, {"history": Policy(default="the index admission too")})
     coded = [one for one in view.own if _has_the_form_of_icd(one) and not one.has("admit", "reason", "source")]
     coded = [one for one in coded if not one.name.endswith(("id", "key"))]
-    read = " ".join([codes.code, *(step.unnest for step in unnested)])
-    if unread := [f"`{one.name}`" for one in coded if one.ref not in read and not codes.cell.alias]:
+    read = source_columns(compile_binding(binding, ["code"]))
+    if unread := [f"`{one.name}`" for one in coded if (one.table, one.name) not in read and not codes.cell.alias]:
         says = f"`{view.name}` also has ICD codes in {in_words(unread)}, which are not read."
         chapter.caution(f"other codes in {view.name}", says, bindings=[name], asks=kind == "diagnosis")
     if "SNOMED" in codes.systems:

@@ -1,9 +1,6 @@
 """Drafts every skill of a pack, in the order in which they rest on each other."""
 
-from sqlglot import exp
-
-from vtharness.compiler.bindings import compile_binding
-from vtharness.contracts.marks import SOURCE_COLUMN
+from vtharness.compiler.bindings import compile_binding, source_columns
 from vtharness.onboarding.draft.chapter import Chapter, some
 from vtharness.onboarding.draft.codes import draft_codes
 from vtharness.onboarding.draft.deaths import draft_deaths
@@ -51,8 +48,7 @@ def draft_chapters(site: Site) -> list[Chapter]:
 def _name_unread_columns(site: Site, chapter: Chapter) -> None:
     """Someone who knows the site may see among them one that decides which rows count."""
     of_events = [one for one in chapter.bindings.values() if one.kind not in ("person", "death")]
-    cells = (cell for one in of_events for cell in compile_binding(one, one.fields).find_all(exp.Column))
-    read = {(found.table, found.column) for cell in cells if (found := cell.meta_get(SOURCE_COLUMN))}
+    read = {place for one in of_events for place in source_columns(compile_binding(one, one.fields))}
     for table in dict.fromkeys(one.table for one in of_events):
         unread = [one for one in site.tables[table].cells if (table, one.name) not in read and not one.is_id]
         if unread:

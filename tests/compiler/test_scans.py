@@ -10,7 +10,7 @@ import pytest
 
 from vtharness.compiler.flags import absent_column, compile_absent, compile_flags
 from vtharness.compiler.reach import Reach
-from vtharness.contracts.bindings import Binding
+from vtharness.contracts.bindings import Binding, Filter
 from vtharness.contracts.concepts import Concept
 from vtharness.contracts.grounding import Selector
 from vtharness.contracts.plans import CriterionPlan, Feed, Supply
@@ -70,6 +70,23 @@ def test_a_long_list_is_joined_only_to_a_column_of_integers(source, caplog, requ
         flags = source.query(compile_flags(having("7", "-8", "1", "2", "3"), bindings, "date"), MEMBERS)
     assert patients(flags, "I1") == expected
     assert ("UNNEST" in caplog.text) == (code == "id" and request.node.callspec.params["source"] != "string")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"fields": BINDINGS["rows"].fields | {"time": "written"}},
+        {"steps": (Filter(where="CAST(written AS DATE) IS NOT NULL"),)},
+    ],
+    ids=["cell", "filter"],
+)
+@pytest.mark.parametrize("codes", [("10", "50"), ("10", "20", "30", "40", "50")], ids=["short", "long"])
+def test_the_cells_of_a_row_with_another_id_are_not_read(tmp_path, codes, extra):
+    chart = {"who": [1, 2, 3], "id": [10, 25, 50], "written": ["2020-01-01", "pending", "2020-01-01"]}
+    pq.write_table(pa.table(chart | {"day": [date(2020, 1, 1)] * 3}), tmp_path / "chart.parquet")
+    bindings = {"rows": BINDINGS["rows"].model_copy(update=extra)}
+    with closing(connect(tmp_path)) as engine:
+        assert patients(engine.query(compile_flags(having(*codes), bindings, "date"), MEMBERS), "I1") == [1, 3]
 
 
 def test_both_ways_find_who_has_no_row_on_any_day(source):

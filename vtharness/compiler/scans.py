@@ -13,6 +13,7 @@ from vtharness.compiler.sql import Steps, column, date_of, every, named, one_of,
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import CellTest, Code, DateTest, IdTest, fields_of
 from vtharness.contracts.grounding import Selector
+from vtharness.contracts.marks import SIEVE
 
 COHORT = "base_cohort"
 
@@ -104,6 +105,8 @@ def sieve(selectors: Collection[Selector], alias: str | None = None) -> exp.Expr
         for name, ids in selector.values.items():
             values.setdefault(name, {}).update(dict.fromkeys(ids))
     exact = [one_of(column(name, alias), list(ids)) for name, ids in values.items()]
+    for test in exact:
+        test.meta[SIEVE] = True
     others = (one.model_copy(update={"values": {}}) for one in selectors if one.everything or one.prefixes)
     return some([*exact, *(selected(one, alias) for one in others)])
 

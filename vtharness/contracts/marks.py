@@ -11,6 +11,8 @@ IDENTIFIER = "identifier"
 SORTED = "sorted"
 # A cast to text that is only counted, grouped, or compared with quoted whole numbers. An integer may stay one.
 LISTED = "listed"
+# The list of ids by which a statement's one reader of a binding keeps its rows.
+SIEVE = "sieve"
 # A column that a subquery only hands on, under the source's own name and type, to be read further out.
 STORED = "stored"
 

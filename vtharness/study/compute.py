@@ -86,7 +86,7 @@ class Computer:
         labels = {key: f"{getattr(plan, 'id', 'end')}v{place}" for place, (key, plan) in enumerate(pending.items())}
         for query in compile_values({labels[key]: plan for key, plan in pending.items()}, self._bindings, cohort_plan):
             self._require(query, "the analysis")
-            rows = self._on_cohort(cohort, query)
+            rows = self._for_each_member(cohort, query, pending.values())
             found = {key: rows[label] for key, label in labels.items() if label in rows.column_names}
             self.workspace.put_columns(rows["patient"], found, "value")
 
@@ -105,7 +105,7 @@ class Computer:
         if missing_from(query, self._engine.columns):
             for plan in pending.values():
                 self._require(compile_flags({plan.id: plan}, self._bindings, cohort_plan.clock), plan.id)
-        rows = self._on_cohort(cohort, query)
+        rows = self._for_each_member(cohort, query, pending.values())
         self.workspace.put_columns(rows["patient"], {key: rows[label] for key, label in labels.items()}, "met")
 
         def total(name: str) -> int:
@@ -140,6 +140,16 @@ class Computer:
         if cohort not in self._members:
             self._members = {cohort: self.workspace.members(cohort)}
         return self._engine.query(query, {COHORT: self._members[cohort]})
+
+    def _for_each_member(self, cohort: str, query: exp.Query, plans: Iterable[Reads]) -> pa.Table:
+        rows = self._on_cohort(cohort, query)
+        if len(rows) > len(self._members[cohort]):
+            tables = sorted({self._bindings[name].table for plan in plans for name in plan.bindings})
+            raise InputError(
+                f"Two spellings of one patient's id, such as 1 and 01, are in {' or '.join(tables)}. "
+                "CAST the patient to the same type in all of the skill's bindings."
+            )
+        return rows
 
     def of_cohort(self, cohort: str, query: Callable[[Mapping[str, Binding]], exp.Query], subject: str) -> pa.Table:
         """The rows of a statement on the base cohort, each with `patient_id`."""

@@ -121,13 +121,13 @@ def test_snomed_codes_include_descendants_and_icd_codes_match_the_source_concept
 
 
 def test_labs_go_by_loinc_code_with_unit_operator_and_upper_limit(omop):
-    """Patient 4's result is "<2", and patient 5's is of urine."""
+    """Patient 2's operator has an id beyond 32 bits, patient 4's result is "<2", and patient 5's is of urine."""
     omop.enrol(5)
     omop.add(
         measurement="""
         person_id | measurement_concept_id | value_as_number | unit_concept_id | operator_concept_id | range_high
         1         | 41                     | 2               | 51              | 4172703             | 1.2
-        2         | 41                     | 176.8           | 52              |                     | 80
+        2         | 41                     | 176.8           | 52              | 3000000003          | 80
         3         | 41                     | 176.7           | 52              |                     | 110
         4         | 41                     | 2               | 51              | 4171756             | 1.2
         5         | 42                     | 90              | 51              |                     | 1.2

@@ -17,6 +17,7 @@ from studies import AGE, OLDER, contents, copy_of, document, products
 
 from vtharness.contracts.errors import InputError, VtharnessError
 from vtharness.contracts.study import FORMAT_VERSION
+from vtharness.sources.duck import DuckEngine
 from vtharness.study.study import Study
 
 pytest.importorskip("resource", reason="These tests need fork, signals and resource limits")
@@ -219,3 +220,26 @@ def test_out_never_overwrites_another_database_of_the_same_name(site, tmp_path):
 def test_a_study_that_lost_its_hidden_folder_can_still_be_revised(study):
     shutil.rmtree(study.path / ".vtharness")
     assert study.revise("E1", remove=True).number == 2
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"), [(OSError("stuck"), VtharnessError), (KeyboardInterrupt(), KeyboardInterrupt)]
+)
+def test_a_failure_to_close_the_source_is_told_and_changes_nothing(study, monkeypatch, failure, raised):
+    before, close = contents(study.path), DuckEngine.close
+
+    def failing(engine):
+        close(engine)
+        raise failure
+
+    monkeypatch.setattr(DuckEngine, "close", failing)
+    with pytest.raises(raised):
+        study.revise("I1", OLDER)
+    assert contents(study.path) == before
+
+
+def test_a_connection_of_this_process_that_may_write_is_named_as_the_obstacle(site, study, tmp_path):
+    with duckdb.connect(study.path / "study.duckdb"), pytest.raises(InputError, match="open for writing"):
+        study.log()
+    with duckdb.connect(source := tmp_path / "site.duckdb"), pytest.raises(InputError, match="is writing to"):
+        Study.run(site.protocol, source=source, out=tmp_path / "other")

@@ -34,6 +34,11 @@ def stoppable(db: Interruptible, timeout: float | None, statement: Callable[[], 
                 wait([running], 0.02)
 
 
+def is_in_use(error: Exception) -> bool:
+    """Whether a file could not be attached because another process, or this one, has it open for writing."""
+    return "lock" in str(error) or "file handle conflict" in str(error)
+
+
 def without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessError:
     message = str(error)
     if named := re.search(r"^\s*file = (.+)$", message, re.MULTILINE):

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from vtharness.contracts.errors import InputError
 from vtharness.sources import files
-from vtharness.sources.duck_errors import without_cells
+from vtharness.sources.duck_errors import is_in_use, without_cells
 from vtharness.sources.duck_tables import Relation, Tables, literal
 from vtharness.sources.engine import Column, Table
 
@@ -40,8 +40,10 @@ class DuckFile(Tables):
         try:
             db.execute(f"ATTACH {literal(self._path)} AS site (TYPE duckdb, READ_ONLY)")
         except duckdb.Error as error:
-            if "lock" in str(error):
-                raise InputError(f"Another program is writing to {path}. Close it and run again.") from None
+            if is_in_use(error):
+                raise InputError(
+                    f"Another program or connection is writing to {path}. Close it and run again."
+                ) from None
             raise InputError(
                 f"The source {path} is not a DuckDB file, a SQLite file or a folder of CSV or Parquet files."
             ) from None

@@ -119,5 +119,4 @@ def open_site(workspace: Workspace, source: str, named: Sequence[str], needs_pac
         chosen = tuple(named) or (shipped_for(engine, needs_pack),)
         yield Site(engine, chosen, packs.load_library(chosen))
     finally:
-        # Giving a large engine's memory back takes about as long as writing the read-back.
-        workspace.aside.submit(engine.close)
+        workspace.close_aside(engine)

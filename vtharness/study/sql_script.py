@@ -26,8 +26,8 @@ _ASSUMED = (
     "The names, codes and units below are those that matched in the study's source when it was read. A spelling, "
     "code or unit that was not there is silently not matched, so on other or newer data, check them first.",
     "The tables mean what the study's skills say.",
-    "Times are stored as dates or timestamps, numbers as numbers, and patient ids as integers or text, of one type "
-    "throughout. A missing cell is null. A time with a zone is read in UTC, unless a skill names the site's zone.",
+    "Times are stored as dates or timestamps, numbers as numbers, and ids as integers or text, of one type in all "
+    "tables. A missing cell is null. A time with a zone is read in UTC, unless a skill names the site's zone.",
 )
 _PLAIN = "The tables are on the search path, and their names and columns can be written in lower case."
 _SPELLED = (

@@ -93,11 +93,11 @@ class Store:
             changes_file = is_new or approval or workspace.fresh_tables or workspace.fresh_values
             if changes_file:
                 self._build(draft / self.file.name, workspace, current, is_new, approval)
+                workspace.close()
+                _sync(draft / self.file.name)
             for name in COPIES:
                 (self.folder / name).unlink(missing_ok=True)
             if changes_file:
-                workspace.close()
-                _sync(draft / self.file.name)
                 (draft / self.file.name).replace(self.file)
                 # Not every system can sync a folder.
                 with suppress(OSError):

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from vtharness.contracts.errors import InputError
 from vtharness.contracts.plans import CriterionPlan
 from vtharness.contracts.study import FORMAT_VERSION, Approval, Revision
 from vtharness.sources import Access
+from vtharness.sources.duck_errors import is_in_use
 from vtharness.sources.duck_tables import literal as literal
+from vtharness.sources.engine import Engine
 
 _SHORT = 20_000
 _OUT_OF_LINE = "its stored flags are not those of its base cohort"
@@ -53,10 +55,11 @@ class Workspace:
         self.fresh_tables: dict[str, pa.Table] = {}
         self.fresh_views: dict[str, str] = {}
         self.fresh_values: dict[str, str] = {}
-        self.aside = ThreadPoolExecutor(1)
-        """For work that only `close` waits for."""
+        self._aside = ThreadPoolExecutor(1)
+        self._closing: list[Future[None]] = []
         self._spill = tempfile.TemporaryDirectory(prefix="vtharness-")
-        self.db = duckdb.connect(config=self.access.resources.duckdb_settings | {"temp_directory": self._spill.name})
+        settings: dict[str, Any] = {"temp_directory": self._spill.name, "preserve_insertion_order": True}
+        self.db = duckdb.connect(config=self.access.resources.duckdb_settings | settings)
         self.db.execute("SET enable_progress_bar = false")
         self.exists = file.exists()
         self._stored: set[str] = set()
@@ -71,9 +74,9 @@ class Workspace:
             ((version,),) = self.rows("SELECT version FROM stored.record.format")
         except (duckdb.Error, ValueError) as error:
             self.close()
-            if "lock" in str(error):
+            if is_in_use(error):
                 raise InputError(
-                    f"Another program has {file} open for writing. Close it, or open it read-only."
+                    f"Another program or connection has {file} open for writing. Close it, or open it read-only."
                 ) from None
             raise InputError(f"{file} is not a vtharness study, or is damaged.") from None
         if version > FORMAT_VERSION:
@@ -91,12 +94,20 @@ class Workspace:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.close()
         if isinstance(error, duckdb.Error) and _OUT_OF_LINE in str(error):
-            raise InputError(f"{self.folder} is damaged: {_OUT_OF_LINE}. `vtharness replay` rebuilds them.") from None
+            raise InputError(
+                f"{self.folder} is damaged: {_OUT_OF_LINE}. `vtharness replay` rebuilds the current revision's."
+            ) from None
+
+    def close_aside(self, engine: Engine) -> None:
+        """`close` waits for it. A large engine takes as long to give its memory back as the read-back to write."""
+        self._closing.append(self._aside.submit(engine.close))
 
     def close(self) -> None:
-        self.aside.shutdown()
         self.db.close()
         self._spill.cleanup()
+        self._aside.shutdown()
+        while self._closing:
+            self._closing.pop().result()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.db.execute(query).fetchall()
@@ -199,9 +210,7 @@ class Workspace:
         """The end of a query of the members, in the order of `patient_id`, with each flag as `column_of` names it."""
         keys, members = list(dict.fromkeys(keys)), f"(FROM {self.table(cohort)} WHERE left_out IS NULL)"
         if not all(one in self.fresh_values or one in self._memo for one in map(_sheet_with, [cohort, *keys])):
-            # A study may hold results that were stored in no order.
-            flags = (f"(SELECT patient_id, met AS {column_of(key)} FROM {self.table(key)})" for key in keys)
-            return f"FROM {members} {' '.join(f'JOIN {one} USING (patient_id)' for one in flags)} ORDER BY patient_id"
+            return self._joined_by_id(members, keys)
         sheets: dict[str, list[str]] = {}
         for key in keys:
             sheets.setdefault(self.stored_value(_sheet_with(key)), []).append(column_of(key))
@@ -211,6 +220,11 @@ class Workspace:
         )
         in_line = " AND ".join(f"p_{sheet} = patient" for sheet in sheets) or "TRUE"
         return f"FROM {members} {' '.join(joins)} WHERE CASE WHEN {in_line} THEN TRUE ELSE error('{_OUT_OF_LINE}') END"
+
+    def _joined_by_id(self, members: str, keys: Sequence[str]) -> str:
+        """For results that were stored in no order."""
+        flags = (f"(SELECT patient_id, met AS {column_of(key)} FROM {self.table(key)})" for key in keys)
+        return f"FROM {members} {' '.join(f'JOIN {one} USING (patient_id)' for one in flags)} ORDER BY patient_id"
 
     def members(self, cohort: str) -> pa.Table:
         query = f"SELECT * EXCLUDE (patient_id, left_out) FROM {self.table(cohort)} WHERE left_out IS NULL"

@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql.classic.dataframe import DataFrame
 
 from benchmark.speed.generate import generate
+from vtharness.contracts import limits
 from vtharness.sources.spark import SparkEngine
 from vtharness.study.study import Study
 
@@ -70,7 +71,12 @@ def measure(session: SparkSession, patients: int, folder: Path) -> None:
         print(f"  {cost(plan)}, sent {sent} B, returned {len(rows)} rows of {rows.nbytes} B", flush=True)
         return rows
 
-    with patch.object(DataFrame, "toArrow", kept), patch.object(SparkEngine, "query", counted):
+    with (
+        patch.object(DataFrame, "toArrow", kept),
+        patch.object(SparkEngine, "query", counted),
+        # At full size, surveys count only rows.
+        patch.object(limits, "COUNTED_PATIENTS", 0),
+    ):
         for criteria in (6, 30):
             print(f"{criteria} criteria")
             protocol = Path(__file__).with_name("speed") / "protocols" / f"{criteria}.md"

@@ -243,3 +243,9 @@ def test_a_connection_of_this_process_that_may_write_is_named_as_the_obstacle(si
         study.log()
     with duckdb.connect(source := tmp_path / "site.duckdb"), pytest.raises(InputError, match="is writing to"):
         Study.run(site.protocol, source=source, out=tmp_path / "other")
+
+
+def test_a_damaged_file_is_not_taken_for_a_locked_one_by_its_name(site, tmp_path):
+    (source := tmp_path / "locked.duckdb").write_bytes(b"\0" * 20_000)
+    with pytest.raises(InputError, match="is not a DuckDB file"):
+        Study.run(site.protocol, source=source, out=tmp_path / "study")

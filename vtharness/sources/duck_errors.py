@@ -36,7 +36,7 @@ def stoppable(db: Interruptible, timeout: float | None, statement: Callable[[], 
 
 def is_in_use(error: Exception) -> bool:
     """Whether a file could not be attached because another process, or this one, has it open for writing."""
-    return "lock" in str(error) or "file handle conflict" in str(error)
+    return bool(re.search("not set lock|already open in|file handle conflict", str(error)))
 
 
 def without_cells(error: duckdb.Error, where: str = "The source") -> VtharnessError:

@@ -17,6 +17,7 @@ def as_integers(cell: exp.Column, stored: str) -> exp.Expr:
 
 
 def tune_lists(tree: exp.Query) -> None:
+    """In place. The widening goes where every id fits, since it slows the scan, and long sieves become joins."""
     nodes = list(tree.find_all(exp.In, exp.Cast))
     lists = [node for node in nodes if isinstance(node, exp.In)]
     ids = (one.name.removeprefix("-") for node in lists for one in node.expressions)

@@ -18,7 +18,7 @@ from vtharness.sources.cells import UNREADABLE
 from vtharness.sources.duck_errors import stoppable
 from vtharness.sources.duck_file import DuckFile
 from vtharness.sources.duck_folder import Folder
-from vtharness.sources.duck_lists import tune_lists
+from vtharness.sources.duck_lists import join_sieves
 from vtharness.sources.duck_tables import Relation, Tables, literal, quoted
 from vtharness.sources.engine import Spelling, Table
 from vtharness.sources.fhir.export import is_fhir
@@ -126,7 +126,7 @@ class DuckEngine:
         for node in list(local.find_all(exp.Table)):
             if name := node.meta_get(SOURCE_TABLE):
                 node.replace(exp.alias_(self._known(name).relation, node.alias_or_name, table=True, quoted=True))
-        tune_lists(local)
+        join_sieves(local)
         sql = local.sql(dialect="duckdb", comments=False, copy=False)
         statements.debug("%s", sql)
         try:

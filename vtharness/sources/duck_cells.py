@@ -67,7 +67,7 @@ def reader(use: Cell, stored: str, style: str | None, has_loose_ids: bool, any_t
     is_fraction = stored.startswith(("DOUBLE", "FLOAT", "DECIMAL"))
     read: exp.Expr = cell
     if use.is_listed and stored in _INTEGERS:
-        return as_integers(cell, stored)
+        return as_integers(cell)
     if to.is_type(*exp.DataType.TEMPORAL_TYPES):
         if stored == ZONED:
             read = _call("timezone", exp.Literal.string(zone or "UTC"), cell)

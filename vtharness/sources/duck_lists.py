@@ -4,30 +4,21 @@ from sqlglot import exp
 
 from vtharness.contracts.marks import SIEVE
 
-_INTEGER_TYPE = "integer_type"
+_INTEGERS = "integers"
 _FEWEST_TO_JOIN = 5
-_DIGITS_THAT_FIT = 9
 
 
-def as_integers(cell: exp.Column, stored: str) -> exp.Expr:
+def as_integers(cell: exp.Column) -> exp.Expr:
     """Widened, since a listed id that is too large for the column would be an error."""
     read = exp.cast(cell, "BIGINT", copy=False)
-    read.meta[_INTEGER_TYPE] = stored
+    read.meta[_INTEGERS] = True
     return read
 
 
-def tune_lists(tree: exp.Query) -> None:
-    """In place. The widening goes where every id fits, since it slows the scan, and long sieves become joins."""
-    nodes = list(tree.find_all(exp.In, exp.Cast))
-    lists = [node for node in nodes if isinstance(node, exp.In)]
-    ids = (one.name.removeprefix("-") for node in lists for one in node.expressions)
-    if not any(one.isdigit() and len(one) > _DIGITS_THAT_FIT for one in ids):
-        for cast in nodes:
-            if cast.meta_get(_INTEGER_TYPE) == "INTEGER":
-                cast.replace(cast.this).meta[_INTEGER_TYPE] = "INTEGER"
-    for node in lists:
-        if node.meta_get(SIEVE) and len(node.expressions) >= _FEWEST_TO_JOIN and (scan := _scan_under(node)):
-            _join_in_scan(node, scan)
+def join_sieves(tree: exp.Query) -> None:
+    for test in list(tree.find_all(exp.In)):
+        if test.meta_get(SIEVE) and len(test.expressions) >= _FEWEST_TO_JOIN and (scan := _scan_under(test)):
+            _join_in_scan(test, scan)
 
 
 def _scan_under(sieve: exp.In) -> exp.Select | None:
@@ -52,10 +43,10 @@ def _scan_under(sieve: exp.In) -> exp.Select | None:
 
 
 def _join_in_scan(sieve: exp.In, scan: exp.Select) -> None:
-    """DuckDB applies a join's filter while it scans. Inside the scan, it comes before any cell is read."""
+    """On the bare column, DuckDB applies a join's filter as it scans, and before any other cell is read."""
     for cell in scan.selects:
-        if cell.alias == sieve.this.name and cell.this.meta_get(_INTEGER_TYPE):
+        if cell.alias == sieve.this.name and cell.this.meta_get(_INTEGERS):
             ids = exp.Array(expressions=[exp.Literal.number(one.name) for one in sieve.expressions])
             listed = exp.Subquery(this=exp.Select(expressions=[exp.Explode(this=ids)]))
-            scan.where(exp.In(this=cell.this.copy(), query=listed), copy=False)
+            scan.where(exp.In(this=cell.this.this.copy(), query=listed), copy=False)
             sieve.replace(exp.true())

@@ -17,7 +17,7 @@ from vtharness.compiler.entry import (
     outside,
     stage_of,
 )
-from vtharness.compiler.sql import column, every, named, select, shifted, sql, sum_of, table, union_all
+from vtharness.compiler.sql import column, count_true, every, named, select, shifted, sql, table, union_all
 from vtharness.compiler.windows import Moment, compare, covers
 from vtharness.contracts.bindings import Binding
 from vtharness.contracts.concepts import DEATH
@@ -91,8 +91,7 @@ class _Cohort(Entry):
         self.steps.add("firsts", firsts.group_by("patient", copy=False), "Each patient's first event, and each arm's")
         is_first = [(arm, sql("$start = time", start=column(start))) for arm, start in starts.items()]
         tie = "CAST($start AS DATE) = CAST(time AS DATE)" if design.tie == "day" else "$start = time"
-        tied = (sql(f"CASE WHEN {tie} THEN 1 ELSE 0 END", start=column(start)) for start in starts.values())
-        two_arms = sql("$arms > 1", arms=sum_of(tied))
+        two_arms = sql("$arms > 1", arms=count_true(sql(tie, start=column(start)) for start in starts.values()))
         moments = select("patient", "time", named(first_that_holds(is_first), "arm"), named(two_arms, "two_arms"))
         self.steps.add("moments", moments.from_(table("firsts"), copy=False), "The first ever, with its arm")
 

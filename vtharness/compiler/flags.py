@@ -16,6 +16,7 @@ from vtharness.compiler.sql import (
     Steps,
     column,
     commented,
+    count_true,
     identifier,
     named,
     over,
@@ -188,7 +189,7 @@ def _rests_on_time_zero(window: Window) -> bool:
 def _at_least(count: int, truths: list[exp.Expr]) -> exp.Expr:
     return sql(
         "CASE WHEN $certain >= $count THEN TRUE WHEN $possible < $count THEN FALSE END",
-        certain=sum_of(sql("CASE WHEN $truth THEN 1 ELSE 0 END", truth=truth) for truth in truths),
+        certain=count_true(truths),
         possible=sum_of(sql("CASE WHEN NOT $truth THEN 0 ELSE 1 END", truth=truth) for truth in truths),
         count=count,
     )

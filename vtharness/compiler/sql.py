@@ -82,6 +82,10 @@ def sum_of(terms: Iterable[exp.Expr]) -> exp.Expr:
     return reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
 
 
+def count_true(conditions: Iterable[exp.Expr]) -> exp.Expr:
+    return sum_of(sql("CASE WHEN $holds THEN 1 ELSE 0 END", holds=one) for one in conditions)
+
+
 def one_of(subject: exp.Expr, values: Sequence[str]) -> exp.Expr:
     return exp.In(this=subject, expressions=[exp.Literal.string(value) for value in values]) if values else exp.false()
 

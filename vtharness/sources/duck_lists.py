@@ -4,14 +4,14 @@ from sqlglot import exp
 
 from vtharness.contracts.marks import SIEVE
 
-_INTEGERS = "integers"
+_READ_AS_INTEGERS = "integers"
 _FEWEST_TO_JOIN = 5
 
 
 def as_integers(cell: exp.Column) -> exp.Expr:
     """Widened, since a listed id that is too large for the column would be an error."""
     read = exp.cast(cell, "BIGINT", copy=False)
-    read.meta[_INTEGERS] = True
+    read.meta[_READ_AS_INTEGERS] = True
     return read
 
 
@@ -45,7 +45,7 @@ def _scan_under(sieve: exp.In) -> exp.Select | None:
 def _join_in_scan(sieve: exp.In, scan: exp.Select) -> None:
     """On the bare column, DuckDB applies a join's filter as it scans, and before any other cell is read."""
     for cell in scan.selects:
-        if cell.alias == sieve.this.name and cell.this.meta_get(_INTEGERS):
+        if cell.alias == sieve.this.name and cell.this.meta_get(_READ_AS_INTEGERS):
             ids = exp.Array(expressions=[exp.Literal.number(one.name) for one in sieve.expressions])
             listed = exp.Subquery(this=exp.Select(expressions=[exp.Explode(this=ids)]))
             scan.where(exp.In(this=cell.this.this.copy(), query=listed), copy=False)

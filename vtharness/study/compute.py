@@ -111,8 +111,10 @@ class Computer:
         def total(name: str) -> int:
             return sum(chunk.true_count for chunk in rows[name].chunks) if name in rows.column_names else 0
 
-        absent |= {name: total(absent_column(name)) for name in in_the_scan}
-        absent |= self._count_absent(cohort, [name for name in uncounted if name not in absent])
+        if in_the_scan:
+            absent |= {name: total(absent_column(name)) for name in in_the_scan}
+        elif uncounted:
+            absent |= self._count_absent(cohort, uncounted)
         for name in uncounted:
             self.workspace.remember(self._absent_key(cohort, name), str(absent[name]))
         for key, plan in pending.items():
@@ -131,8 +133,6 @@ class Computer:
         return digest("absent", cohort, self._inputs_of((binding,)))
 
     def _count_absent(self, cohort: str, names: list[str]) -> dict[str, int]:
-        if not names:
-            return {}
         counts = self._on_cohort(cohort, compile_absent({name: self._bindings[name] for name in names}))
         return {row["binding"]: row["n_patients"] for row in counts.to_pylist()}
 
